@@ -1,0 +1,1 @@
+"""Coase turns a written spec into verified commits."""

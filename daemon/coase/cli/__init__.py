@@ -1,0 +1,1 @@
+"""The `coase` command: the only code that prints."""

@@ -1,0 +1,1 @@
+"""One module per command. Each exposes `command`, a function or a group."""

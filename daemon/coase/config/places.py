@@ -1,0 +1,92 @@
+"""Where a workspace's journal, socket and checkouts live.
+
+Every command starts here, so this module reads the file system and loads no git library.
+"""
+
+import hashlib
+import os
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from coase.records.errors import CoaseError
+
+CONFIG_NAME = "coase.toml"
+
+
+class NoRepositoryError(CoaseError):
+    """The folder is in no git repository."""
+
+
+@dataclass(frozen=True, slots=True)
+class Places:
+    """The folders and files that belong to one git workspace."""
+
+    root: Path
+    git_dir: Path
+
+    @classmethod
+    def around(cls, start: Path) -> "Places":
+        """The workspace that holds `start`."""
+        start = start.resolve()
+        for folder in (start, *start.parents):
+            if git_dir := _git_dir_of(folder):
+                return cls(folder, git_dir)
+        raise NoRepositoryError(f"{start} is not in a git repository. Run `git init` there first.")
+
+    @property
+    def state(self) -> Path:
+        """Inside git's folder, so that the journal moves, and goes, with the refs that it names."""
+        return self.git_dir / "coase"
+
+    @property
+    def journal(self) -> Path:
+        return self.state / "journal.sqlite"
+
+    @property
+    def package_cache(self) -> Path:
+        """Downloads that this workspace's checkouts share."""
+        return self.cache / "packages"
+
+    @property
+    def cache(self) -> Path:
+        """Checkouts, and whatever else can be made again."""
+        return _user_folder("XDG_CACHE_HOME", platformdirs.user_cache_path()) / self._key
+
+    @property
+    def socket(self) -> Path:
+        """Not in the workspace, since a socket's path has only about 100 bytes.
+
+        It depends on no variable either: an editor and a shell must find the same daemon.
+        """
+        return _private_folder(Path(f"/tmp/coase-{os.getuid()}")) / f"{self._key}.sock"
+
+    @property
+    def _key(self) -> str:
+        return hashlib.sha256(os.fsencode(self.git_dir)).hexdigest()[:16]
+
+
+def user_config_folder() -> Path:
+    return _user_folder("XDG_CONFIG_HOME", Path.home() / ".config")
+
+
+def _user_folder(variable: str, default: Path) -> Path:
+    return Path(os.environ.get(variable) or default) / "coase"
+
+
+def _git_dir_of(folder: Path) -> Path | None:
+    entry = folder / ".git"
+    if entry.is_file():  # A linked worktree or a submodule.
+        target = os.fsdecode(entry.read_bytes()).removeprefix("gitdir:").strip()
+        entry = (folder / target).resolve()
+    return entry if (entry / "HEAD").is_file() else None
+
+
+def _private_folder(folder: Path) -> Path:
+    folder.mkdir(mode=0o700, exist_ok=True)
+    found = folder.lstat()
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:
+        raise CoaseError(f"{folder} must be a folder that only you can open. Remove it and retry.")
+    return folder

@@ -1,0 +1,100 @@
+"""Every key of coase.toml, with its type and default."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
+
+Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Text = Annotated[str, Field(min_length=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
+
+
+class ModelSettings(Section):
+    """A litellm model name for each role."""
+
+    planner: Text | None = None
+    worker: Text | None = None
+    arbiter: Text | None = None
+    reconciler: Text | None = None
+    decomposer: Text | None = None
+    friend: Text | None = None
+    compressor: Text | None = None
+    reviewers: list[Text] = []
+
+
+class Endpoint(Section):
+    """What litellm does not know about a model, or has wrong. Prices are USD per million tokens."""
+
+    api_base: Text | None = None
+    api_key_env: Text | None = None
+    input_price: Price | None = None
+    output_price: Price | None = None
+    context_window: PositiveInt | None = None
+    max_output_tokens: PositiveInt | None = None
+    timeout: Amount = 600
+    tools: Literal["native", "json"] | None = None
+
+
+class RunSettings(Section):
+    mode: Literal["tree", "solo", "peers"] = "tree"
+    workers: PositiveInt = 8
+    verify: Text | None = None
+    setup: str | None = None
+    format: str | None = None
+    check_timeout: Amount | None = None
+    parallel_checks: PositiveInt | None = None
+    copied: list[str] = Field(default=[], alias="copy")  # `copy` is a method of pydantic's.
+    protected: list[str] = []
+
+
+class BudgetSettings(Section):
+    usd: Amount = 10.0
+    minutes: Amount = 240
+    breakage_minutes: Amount = 20
+    max_depth: PositiveInt = 4
+    max_agents: PositiveInt = 200
+    max_turns: PositiveInt = 60
+
+
+class ReviewSettings(Section):
+    lenses: list[Text] = ["transcript", "output", "codebase"]
+    rounds: PositiveInt = 2
+
+
+class MergeSettings(Section):
+    review: Literal["after", "before", "off"] = "after"
+
+
+class CheckSettings(Section):
+    decisions: Text = "docs/decisions"
+    megafile_lines: PositiveInt = 1000
+    exclude: list[str] = []
+
+
+class GuideSettings(Section):
+    path: Text = "docs/field-guide"
+    lines: NonNegativeInt = 200
+    commit: bool = True
+
+
+class SandboxSettings(Section):
+    mode: Literal["auto", "required", "off"] = "auto"
+    network: bool = False
+    ports: list[Annotated[int, Field(ge=1, le=65535)]] = []
+    env: list[str] = []
+
+
+class Settings(Section):
+    models: ModelSettings = Field(default_factory=ModelSettings)
+    endpoints: dict[str, Endpoint] = {}
+    run: RunSettings = Field(default_factory=RunSettings)
+    budget: BudgetSettings = Field(default_factory=BudgetSettings)
+    review: ReviewSettings = Field(default_factory=ReviewSettings)
+    merge: MergeSettings = Field(default_factory=MergeSettings)
+    check: CheckSettings = Field(default_factory=CheckSettings)
+    guide: GuideSettings = Field(default_factory=GuideSettings)
+    sandbox: SandboxSettings = Field(default_factory=SandboxSettings)

@@ -1,0 +1,14 @@
+"""The error that a user is meant to read."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class CoaseError(Exception):
+    """Bad usage, configuration or input. The message names the cause and the mend."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence, with its leading space, that offers the nearest known word; or nothing."""
+    nearest = difflib.get_close_matches(word, list(known), n=1, cutoff=0.5)
+    return f" Did you mean `{nearest[0]}`?" if nearest else ""

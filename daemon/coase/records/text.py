@@ -1,0 +1,68 @@
+"""Text as people save it, read and written back without changing a byte that was not edited."""
+
+import codecs
+import re
+from dataclasses import dataclass
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),  # Before UTF-16, whose mark is a prefix of this one.
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+_SNIFFED_BYTES = 8000  # As far as git looks for a zero byte.
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Decoded:
+    """A file's text, line endings untouched, and how to turn text back into such a file."""
+
+    text: str
+    encoding: str = "utf-8"
+    mark: bytes = b""
+
+    @property
+    def newline(self) -> str:
+        """The line ending that most lines have."""
+        return "\r\n" if 2 * self.text.count("\r\n") > self.text.count("\n") else "\n"
+
+    def encode(self, text: str) -> bytes:
+        """Raises `UnicodeEncodeError` for a character that the file's encoding lacks."""
+        return self.mark + text.encode(self.encoding)
+
+
+def decode(content: bytes) -> Decoded | None:
+    """The text in a file, or None if the file is binary."""
+    for mark, encoding in _MARKS:
+        if content.startswith(mark):
+            try:
+                return Decoded(content[len(mark) :].decode(encoding), encoding, mark)
+            except UnicodeDecodeError:
+                break
+    if b"\0" in content[:_SNIFFED_BYTES]:
+        return None
+    try:
+        return Decoded(content.decode())
+    except UnicodeDecodeError:
+        return Decoded(content.decode("latin-1"), "latin-1")
+
+
+def printable(text: str) -> str:
+    """Text without the escape codes and control characters that would steer a terminal."""
+    return _CONTROL.sub("", _ESCAPE.sub("", text))
+
+
+def abridge(text: str, limit: int) -> str:
+    """At most about `limit` characters. The end keeps the larger share: failures are there."""
+    if len(text) <= limit:
+        return text
+    head = limit // 3
+    return f"{text[:head]}\n[... {len(text) - limit:,} characters left out ...]\n{text[head - limit :]}"
+
+
+def count(number: int, noun: str) -> str:
+    """`1 task`, `2 tasks`."""
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")

@@ -1,0 +1,1 @@
+"""The Coase language server."""
