@@ -1,0 +1,1 @@
+"""All of tree-sitter: grammars, comments, syntax errors, outlines and merging."""

@@ -1,0 +1,1 @@
+"""The files that the checker reads, and its incremental index of them."""
