@@ -1,0 +1,148 @@
+"""Git's pack and pack index formats (version 2 of each), as `gitformat-pack` describes them."""
+
+import hashlib
+import struct
+import zlib
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from coase.git.objects import Kind
+from coase.git.trees import Tree
+
+_HEADER = struct.Struct(">4sII")
+_INDEX_HEADER = b"\xfftOc\0\0\0\2"
+_FAN_OUT = struct.Struct(">256I")
+_OFFSET_DELTA = 6
+_LARGE_OFFSET = 1 << 31
+_MAX_DEPTH = 50  # Git's own limit on a chain of deltas.
+_MAX_COPY = 0xFFFFFF
+_MAX_INSERT = 0x7F
+
+
+class _Stored(NamedTuple):
+    offset: int
+    checksum: int
+    depth: int
+
+
+class Pack:
+    """A pack that is being put together in memory."""
+
+    def __init__(self) -> None:
+        self._records: list[bytes] = []
+        self._stored: dict[bytes, _Stored] = {}
+        self.size = _HEADER.size
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+    def add(self, kind: Kind, id: bytes, data: bytes) -> None:
+        if id not in self._stored:
+            # Trees and commits are mostly ids, which do not compress.
+            level = zlib.Z_BEST_SPEED if kind is Kind.BLOB else zlib.Z_NO_COMPRESSION
+            self._append(id, _record_header(kind, len(data)) + zlib.compress(data, level), 0)
+
+    def add_tree(self, tree: Tree, previous: Tree) -> None:
+        """Store a large tree as its difference from `previous`, if that is in this pack too."""
+        base = self._stored.get(previous.id)
+        if base is None or base.depth >= _MAX_DEPTH or len(tree.pages) < 2:
+            self.add(Kind.TREE, tree.id, tree.data())
+        elif tree.id not in self._stored:
+            delta = _delta(previous, tree)
+            header = _record_header(_OFFSET_DELTA, len(delta)) + _distance(self.size - base.offset)
+            self._append(tree.id, header + zlib.compress(delta, 0), base.depth + 1)
+
+    def encode(self) -> tuple[str, bytes, bytes]:
+        """The pack's name, its content and its index."""
+        pack = _sealed(b"".join([_HEADER.pack(b"PACK", 2, len(self)), *self._records]))
+        return f"pack-{pack[-20:].hex()}", pack, _sealed(self._index() + pack[-20:])
+
+    def _append(self, id: bytes, record: bytes, depth: int) -> None:
+        self._stored[id] = _Stored(self.size, zlib.crc32(record), depth)
+        self._records.append(record)
+        self.size += len(record)
+
+    def _index(self) -> bytes:
+        ids = sorted(self._stored)
+        stored = [self._stored[id] for id in ids]
+        fan_out = [bisect_left(ids, bytes([first])) for first in range(1, 256)]
+        offsets: list[int] = []
+        large: list[int] = []
+        for each in stored:
+            if each.offset < _LARGE_OFFSET:
+                offsets.append(each.offset)
+            else:
+                offsets.append(_LARGE_OFFSET | len(large))
+                large.append(each.offset)
+        checksums = [each.checksum for each in stored]
+        tables = struct.pack(f">{2 * len(ids)}I{len(large)}Q", *checksums, *offsets, *large)
+        return b"".join([_INDEX_HEADER, _FAN_OUT.pack(*fan_out, len(ids)), *ids, tables])
+
+
+def listed_ids(index: bytes) -> bytes:
+    """The ids in a pack index, in hexadecimal, one to a line."""
+    count = _FAN_OUT.unpack_from(index, len(_INDEX_HEADER))[-1]
+    start = len(_INDEX_HEADER) + _FAN_OUT.size
+    return index[start : start + 20 * count].hex("\n", 20).encode() + b"\n"
+
+
+def _sealed(data: bytes) -> bytes:
+    return data + hashlib.sha1(data, usedforsecurity=False).digest()
+
+
+def _record_header(kind: int, size: int) -> bytes:
+    first = kind << 4 | size & 0xF
+    return bytes([first | 0x80]) + _number(size >> 4) if size > 0xF else bytes([first])
+
+
+def _number(value: int) -> bytes:
+    """Seven bits to a byte, least significant first."""
+    encoded = bytearray()
+    while value > 0x7F:
+        encoded.append(value & 0x7F | 0x80)
+        value >>= 7
+    encoded.append(value)
+    return bytes(encoded)
+
+
+def _distance(value: int) -> bytes:
+    """Seven bits to a byte, most significant first, with one taken from each but the last."""
+    encoded = [value & 0x7F]
+    while value := value >> 7:
+        value -= 1
+        encoded.append(value & 0x7F | 0x80)
+    return bytes(reversed(encoded))
+
+
+def _delta(old: Tree, new: Tree) -> bytes:
+    """Copy the pages that both trees start and end with, and insert those between."""
+    shared = min(len(old.pages), len(new.pages))
+    head = next((n for n in range(shared) if old.pages[n] is not new.pages[n]), shared)
+    rest = shared - head
+    tail = next((n for n in range(rest) if old.pages[~n] is not new.pages[~n]), rest)
+    head_size = sum([len(page.data) for page in old.pages[:head]])
+    tail_size = sum([len(page.data) for page in old.pages[len(old.pages) - tail :]])
+    removed = sum([len(page.data) for page in old.pages[head : len(old.pages) - tail]])
+    inserted = b"".join([page.data for page in new.pages[head : len(new.pages) - tail]])
+    return b"".join(
+        [
+            _number(head_size + removed + tail_size),
+            _number(head_size + len(inserted) + tail_size),
+            *_copies(0, head_size),
+            *_inserts(inserted),
+            *_copies(head_size + removed, tail_size),
+        ]
+    )
+
+
+def _copies(offset: int, size: int) -> Iterator[bytes]:
+    for done in range(0, size, _MAX_COPY):
+        length = min(size - done, _MAX_COPY)
+        yield b"\xff" + (offset + done).to_bytes(4, "little") + length.to_bytes(3, "little")
+
+
+def _inserts(data: bytes) -> Iterator[bytes]:
+    for start in range(0, len(data), _MAX_INSERT):
+        piece = data[start : start + _MAX_INSERT]
+        yield bytes([len(piece)]) + piece

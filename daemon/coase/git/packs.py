@@ -1,0 +1,141 @@
+"""The packs that this process writes: made durable, shielded from `git gc`, and kept few."""
+
+import contextlib
+import os
+import subprocess
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+from coase.git.pack import Pack, listed_ids
+
+_PACKS_PER_MERGE = 16
+_GC_PATIENCE = 3600  # Seconds after which a `gc.pid` is taken to be left over.
+
+
+class Packs:
+    """A repository's pack folder. Packs that others wrote are never touched."""
+
+    def __init__(self, objects_dir: Path) -> None:
+        self._folder = objects_dir / "pack"
+        self._git_dir = objects_dir.parent
+        self._lock = threading.Lock()
+        self._generations: dict[str, int] = {}
+        """How many merges each of our unpinned packs has been through."""
+
+    def write(self, pack: Pack, ref: str) -> str:
+        """Put a pack on disk, pinned until `ref` reaches it: `git gc --prune=now` would drop it."""
+        name, content, index = pack.encode()
+        self._folder.mkdir(exist_ok=True)
+        self._path(name, "keep").write_bytes(_pin(ref))
+        self._write(self._path(name, "pack"), content)
+        self._write(self._path(name, "idx"), index)  # Last, since readers go by the index.
+        self._sync_folder()
+        return name
+
+    def unpin(self, name: str) -> None:
+        self._path(name, "keep").unlink(missing_ok=True)
+        with self._lock:
+            self._generations[name] = 0
+
+    def unpin_all(self, ref: str) -> None:
+        """Remove the pins that a crash left."""
+        for path in self._folder.glob("pack-*.keep"):
+            with contextlib.suppress(FileNotFoundError):
+                if path.read_bytes() == _pin(ref):
+                    self.unpin(path.stem)
+
+    @property
+    def crowded(self) -> bool:
+        return bool(self._due())
+
+    def consolidate(self) -> None:
+        """Merge packs of one generation into one, so their number grows only as a logarithm."""
+        while (due := self._due()) and not self._gc_is_running():
+            with self._lock:
+                generation = max(self._generations.pop(name, 0) for name in due)
+            if merged := self._merge(due):
+                with self._lock:
+                    self._generations[merged] = generation + 1
+
+    def _due(self) -> list[str]:
+        by_generation: dict[int, list[str]] = {}
+        with self._lock:
+            for name, generation in self._generations.items():
+                by_generation.setdefault(generation, []).append(name)
+        return next(
+            (names for names in by_generation.values() if len(names) >= _PACKS_PER_MERGE), []
+        )
+
+    def _merge(self, names: list[str]) -> str | None:
+        """A merge that fails costs only speed, since its packs stay until `git gc` takes them."""
+        try:
+            names = self._removable(names)
+            if len(names) < 2:
+                return None
+            ids = b"".join(listed_ids(self._path(name, "idx").read_bytes()) for name in names)
+            merged = self._pack_objects(ids)
+            self._sync_folder()
+        except (OSError, subprocess.CalledProcessError):
+            return None
+        for name in set(names) - {merged}:
+            for suffix in ("idx", "pack", "rev"):
+                self._path(name, suffix).unlink(missing_ok=True)
+        return merged
+
+    def _removable(self, names: list[str]) -> list[str]:
+        """Not those that `git gc` took, nor those that `git maintenance` has indexed."""
+        indexes = [*self._folder.glob("multi-pack-index"), *self._folder.glob("*.d/*.midx")]
+        indexed = b"".join(path.read_bytes() for path in indexes)
+        return [n for n in names if self._path(n, "idx").exists() and n.encode() not in indexed]
+
+    def _pack_objects(self, ids: bytes) -> str:
+        command = ["git", f"--git-dir={self._git_dir}", "-c", "pack.packSizeLimit=0"]
+        command += ["-c", "core.fsync=pack,pack-metadata", "-c", "pack.indexVersion=2"]
+        # With no window, git copies each object as it is stored and searches for no deltas.
+        command += ["pack-objects", "--quiet", "--window=0", "--delta-base-offset"]
+        environment = {key: value for key, value in os.environ.items() if key[:4] != "GIT_"}
+        result = subprocess.run(
+            [*command, self._folder / "pack"],
+            input=ids,
+            env=environment,
+            capture_output=True,
+            check=True,
+        )
+        return f"pack-{result.stdout.decode().strip()}"
+
+    def _gc_is_running(self) -> bool:
+        """`git gc` can fail if a pack goes while it is reading."""
+        try:
+            return time.time() - (self._git_dir / "gc.pid").stat().st_mtime < _GC_PATIENCE
+        except FileNotFoundError:
+            return False
+
+    def _write(self, path: Path, content: bytes) -> None:
+        # Not named `tmp_*`, since `git gc --prune=now` deletes those while they are being written.
+        descriptor, name = tempfile.mkstemp(prefix="coase-", suffix=".tmp", dir=self._folder)
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(content)
+                file.flush()
+                os.fchmod(descriptor, 0o444)
+                os.fsync(descriptor)
+            Path(name).replace(path)
+        except OSError:
+            Path(name).unlink(missing_ok=True)
+            raise
+
+    def _sync_folder(self) -> None:
+        descriptor = os.open(self._folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+    def _path(self, name: str, suffix: str) -> Path:
+        return self._folder / f"{name}.{suffix}"
+
+
+def _pin(ref: str) -> bytes:
+    return f"Coase is about to move {ref}\n".encode()

@@ -1,0 +1,145 @@
+"""The files of a commit, and of a commit with edits applied."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from coase.git.objects import Kind, Objects, object_id
+from coase.git.trees import EMPTY, FOLDER, Entry, Tree, same
+from coase.records.files import SUBMODULE, Edits, File
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """A commit's files, read on demand. Snapshots of nearby commits share their memory."""
+
+    commit: str
+    root: Tree = field(compare=False, repr=False)
+    objects: Objects = field(compare=False, repr=False)
+
+    @property
+    def tree(self) -> str:
+        return self.root.id.hex()
+
+    def file(self, path: str) -> File | None:
+        entry = self._entry(path)
+        return self._file(entry) if entry else None
+
+    def mode(self, path: str) -> int | None:
+        """The mode of the file at `path`, if there is one. Reads no content."""
+        entry = self._entry(path)
+        return entry.mode if entry else None
+
+    def file_id(self, path: str) -> bytes | None:
+        """Equal for equal contents. Reads no content."""
+        entry = self._entry(path)
+        return entry.id if entry else None
+
+    def has(self, path: str, file: File | None) -> bool:
+        """Whether exactly this is at `path`. Reads no content."""
+        entry = self._entry(path)
+        if entry is None or file is None:
+            return entry is None and file is None
+        return entry.mode == file.mode and entry.id == file_id(file)
+
+    def agrees_with(self, other: "Snapshot", path: str) -> bool:
+        return same(self._entry(path), other._entry(path))
+
+    def paths(self, folder: str = "") -> Iterator[str]:
+        """Every file, or every file below a folder, in git's order."""
+        if not folder:
+            return self._walk(self.root, "")
+        tree = self._folder(_encode(folder).split(b"/"))
+        return self._walk(tree or EMPTY, folder + "/")
+
+    def changed_since(self, other: "Snapshot") -> list[str]:
+        return sorted(path for path, _ in self._changes(self.root, other.root, ""))
+
+    def edits_since(self, other: "Snapshot") -> Edits:
+        """What turns `other` into this."""
+        changes = dict(self._changes(self.root, other.root, ""))
+        return {path: self._file(new) if new else None for path, new in sorted(changes.items())}
+
+    def _entry(self, path: str) -> Entry | None:
+        *folders, name = _encode(path).split(b"/")
+        tree = self._folder(folders)
+        return tree.get(name) if tree else None
+
+    def _folder(self, names: list[bytes]) -> Tree | None:
+        tree = self.root
+        for name in names:
+            if (entry := tree.get(name + b"/")) is None:
+                return None
+            tree = entry.subtree(self.objects)
+        return tree
+
+    def _file(self, entry: Entry) -> File:
+        if entry.mode == SUBMODULE:
+            return File(entry.id.hex().encode(), SUBMODULE)
+        return File(self.objects.read(entry.id), entry.mode)
+
+    def _walk(self, tree: Tree, prefix: str) -> Iterator[str]:
+        for key, entry in tree.items():
+            if entry.mode == FOLDER:
+                yield from self._walk(entry.subtree(self.objects), prefix + _decode(key))
+            else:
+                yield prefix + _decode(key)
+
+    def _changes(self, new: Tree, old: Tree, prefix: str) -> Iterator[tuple[str, Entry | None]]:
+        for key, ours, theirs in new.differences(old):
+            if key.endswith(b"/"):
+                below = [side.subtree(self.objects) if side else EMPTY for side in (ours, theirs)]
+                yield from self._changes(below[0], below[1], prefix + _decode(key))
+            else:
+                yield prefix + _decode(key), ours
+
+
+class Rewrite:
+    """A tree with edits applied: its new root, and the objects that git needs to store it."""
+
+    def __init__(self, objects: Objects, root: Tree, edits: Edits) -> None:
+        self._objects = objects
+        self.blobs: dict[bytes, bytes] = {}
+        self.trees: list[tuple[Tree, Tree]] = []
+        """Each new tree, with the one that it replaces."""
+        self.root = self._apply(root, {_encode(path): file for path, file in edits.items()})
+
+    def _apply(self, tree: Tree, edits: dict[bytes, File | None]) -> Tree:
+        changes: dict[bytes, Entry | None] = {}
+        below: dict[bytes, dict[bytes, File | None]] = {}
+        for path, file in edits.items():
+            name, slash, rest = path.partition(b"/")
+            if slash:
+                below.setdefault(name, {})[rest] = file
+            else:
+                changes[name] = self._leaf(name, file) if file else None
+        for name, inner in below.items():
+            entry = tree.get(name + b"/")
+            new = self._apply(entry.subtree(self._objects) if entry else EMPTY, inner)
+            changes[name + b"/"] = Entry.of(name, FOLDER, new.id, new) if new.pages else None
+        result = tree.replaced(changes)
+        for key in changes:
+            name = key.removesuffix(b"/")
+            if result.get(name + b"/") and result.get(name):
+                raise ValueError(f"`{_decode(name)}` would be both a file and a folder")
+        self.trees.append((result, tree))
+        return result
+
+    def _leaf(self, name: bytes, file: File) -> Entry:
+        id = file_id(file)
+        if file.mode != SUBMODULE:
+            self.blobs[id] = file.content
+        return Entry.of(name, file.mode, id)
+
+
+def file_id(file: File) -> bytes:
+    if file.mode == SUBMODULE:
+        return bytes.fromhex(file.content.decode())
+    return object_id(Kind.BLOB, file.content)
+
+
+def _encode(path: str) -> bytes:
+    return path.encode(errors="surrogateescape")
+
+
+def _decode(name: bytes) -> str:
+    return name.decode(errors="surrogateescape")

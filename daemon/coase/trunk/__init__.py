@@ -1,0 +1,1 @@
+"""Drafts, and the one writer that merges, gates and lands them."""

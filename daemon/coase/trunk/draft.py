@@ -1,0 +1,85 @@
+"""An agent's files: edits in memory, on top of a commit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from coase.git.patches import patch
+from coase.git.snapshot import Rewrite, Snapshot
+from coase.records.files import SUBMODULE, SYMLINK, Edits, File
+
+_KINDS = {SYMLINK: "a symbolic link", SUBMODULE: "a submodule"}
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Never changed: an edit makes a new draft."""
+
+    base: Snapshot
+    edits: Edits = field(default_factory=dict)
+
+    def file(self, path: str) -> File | None:
+        return self.edits[path] if path in self.edits else self.base.file(path)
+
+    def mode(self, path: str) -> int | None:
+        """The mode of the file at `path`, if there is one. Reads no content."""
+        if path in self.edits:
+            file = self.edits[path]
+            return file.mode if file else None
+        return self.base.mode(path)
+
+    def paths(self, folder: str = "") -> Iterator[str]:
+        """Every file, or every file below a folder: the untouched ones, then the edited."""
+        prefix = folder and folder + "/"
+        yield from (path for path in self.base.paths(folder) if path not in self.edits)
+        yield from (path for path, file in self.edits.items() if file and path.startswith(prefix))
+
+    def changed(self, edits: Edits) -> "Draft":
+        """This draft with more edits. Raises `ValueError` if a file cannot be where it is put."""
+        combined = {**self.edits, **edits}
+        for path, file in edits.items():
+            if self.base.has(path, file):
+                del combined[path]
+        draft = Draft(self.base, combined)
+        if obstacles := draft.obstacles():
+            raise ValueError(next(iter(obstacles.values())))
+        return draft
+
+    def obstacles(self) -> dict[str, str]:
+        """Why each new file that git could not store cannot be where it is."""
+        added = [path for path, file in self.edits.items() if file and not self.base.mode(path)]
+        new_folders = {folder for path in added for folder in _folders_above(path)}
+        found = {}
+        for path in added:
+            if path in new_folders or any(map(self.mode, self.base.paths(path))):
+                found[path] = f"`{path}` is a folder, so it cannot also be a file"
+            for folder in _folders_above(path):
+                if mode := self.mode(folder):
+                    kind = _KINDS.get(mode, "a file")
+                    found[path] = f"`{folder}` is {kind}, so `{path}` cannot be inside it"
+        return found
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The id that git would give the draft's tree."""
+        if not self.edits:
+            return self.base.tree
+        return Rewrite(self.base.objects, self.base.root, self.edits).root.id.hex()
+
+    def differences(self, other: "Draft") -> Edits:
+        """What turns `other` into this draft."""
+        paths = {*self.base.changed_since(other.base), *self.edits, *other.edits}
+        files = {path: self.file(path) for path in sorted(paths)}
+        return {path: file for path, file in files.items() if not other._has(path, file)}
+
+    def patch(self) -> str:
+        """The edits as a unified diff."""
+        return patch(self.base, self.edits)
+
+    def _has(self, path: str, file: File | None) -> bool:
+        return self.edits[path] == file if path in self.edits else self.base.has(path, file)
+
+
+def _folders_above(path: str) -> Iterator[str]:
+    while path := path.rpartition("/")[0]:
+        yield path
