@@ -6,6 +6,7 @@ Every command starts here, so this module reads the file system and loads no git
 import hashlib
 import os
 import stat
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,7 +54,8 @@ class Places:
     @property
     def cache(self) -> Path:
         """Checkouts, and whatever else can be made again."""
-        return _user_folder("XDG_CACHE_HOME", platformdirs.user_cache_path()) / self._key
+        caches = os.environ.get("XDG_CACHE_HOME") or platformdirs.user_cache_path()
+        return Path(caches, "coase", self._key)
 
     @property
     def socket(self) -> Path:
@@ -68,12 +70,10 @@ class Places:
         return hashlib.sha256(os.fsencode(self.git_dir)).hexdigest()[:16]
 
 
-def user_config_folder() -> Path:
-    return _user_folder("XDG_CONFIG_HOME", Path.home() / ".config")
-
-
-def _user_folder(variable: str, default: Path) -> Path:
-    return Path(os.environ.get(variable) or default) / "coase"
+def user_config_folder(environ: Mapping[str, str] | None = None) -> Path:
+    """The daemon passes its client's environment, which may differ from its own."""
+    chosen = (os.environ if environ is None else environ).get("XDG_CONFIG_HOME")
+    return Path(chosen or Path.home() / ".config", "coase")
 
 
 def _git_dir_of(folder: Path) -> Path | None:

@@ -8,6 +8,15 @@ class CoaseError(Exception):
     """Bad usage, configuration or input. The message names the cause and the mend."""
 
 
+class ConsentError(CoaseError):
+    """A run needs the user's word. A client that can ask does, grants `key` and tries again."""
+
+    def __init__(self, message: str, *, key: str, question: str) -> None:
+        super().__init__(message)
+        self.key = key
+        self.question = question
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence, with its leading space, that offers the nearest known word; or nothing."""
     nearest = difflib.get_close_matches(word, list(known), n=1, cutoff=0.5)

@@ -1,0 +1,85 @@
+"""What only the user may allow: a cloned repository's coase.toml cannot allow it for them."""
+
+import hashlib
+import ipaddress
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from coase.config.loading import Layers
+from coase.config.places import CONFIG_NAME, user_config_folder
+from coase.records.errors import ConsentError
+
+
+def grant(key: str, environ: Mapping[str, str] | None = None) -> None:
+    """Remember that the user said yes to a `ConsentError`."""
+    record = _record_of(key, environ)
+    record.parent.mkdir(parents=True, exist_ok=True)
+    record.write_text(f"{key}\n", encoding="utf-8", errors="replace")
+
+
+def require_trust(layers: Layers, root: Path, environ: Mapping[str, str]) -> None:
+    """Raise unless the user has agreed to each liberty that the workspace's file takes."""
+    liberties = "".join(f"\n  {each}" for each in _liberties(layers))
+    key = f"{root}{liberties}"
+    if liberties and not _record_of(key, environ).exists():
+        claim = f"This repository's {CONFIG_NAME} asks for more than a repository may:{liberties}\n"
+        raise ConsentError(
+            f"{claim}To allow it, put the same settings in {_user_file(environ)}, "
+            "or run in a terminal to be asked.",
+            key=key,
+            question=f"{claim}Allow this?",
+        )
+
+
+def require_waiver(problem: str, environ: Mapping[str, str]) -> None:
+    """Raise unless the user has agreed to run agents' commands without a sandbox."""
+    key = "no sandbox"
+    if not _record_of(key, environ).exists():
+        risk = f"{problem}\nWithout a sandbox, agents' commands can do whatever you can."
+        raise ConsentError(
+            f'{risk} To accept that, set `sandbox.mode = "off"` in {_user_file(environ)}.',
+            key=key,
+            question=f"{risk} Go on, now and in later runs?",
+        )
+
+
+def _liberties(layers: Layers) -> Iterator[str]:
+    asked, allowed = layers.settings.sandbox, layers.trusted.sandbox
+    if asked.mode != allowed.mode and asked.mode != "required":
+        yield f'sandbox.mode = "{asked.mode}"'
+    if asked.network and not allowed.network:
+        yield "sandbox.network = true"
+    if not set(asked.ports) <= set(allowed.ports):
+        yield f"sandbox.ports = {asked.ports}"
+    if not set(asked.env) <= set(allowed.env):
+        yield f"sandbox.env = {asked.env}"
+    for name, endpoint in layers.settings.endpoints.items():
+        known = layers.trusted.endpoints.get(name)
+        destination = endpoint.api_base, endpoint.api_key_env
+        if destination == ((known.api_base, known.api_key_env) if known else (None, None)):
+            continue
+        if not (endpoint.api_base and _on_this_machine(endpoint.api_base)):
+            sent = f"${endpoint.api_key_env}" if endpoint.api_key_env else "your key"
+            yield f'endpoints."{name}" sends {sent} to {endpoint.api_base or "its provider"}'
+
+
+def _on_this_machine(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        if "@" in parts.netloc or "\\" in parts.netloc:  # Parsers disagree on such a host.
+            return False
+        return (
+            parts.hostname == "localhost" or ipaddress.ip_address(parts.hostname or "").is_loopback
+        )
+    except ValueError:
+        return False
+
+
+def _record_of(key: str, environ: Mapping[str, str] | None) -> Path:
+    digest = hashlib.sha256(key.encode(errors="replace")).hexdigest()[:32]
+    return user_config_folder(environ) / "consent" / digest
+
+
+def _user_file(environ: Mapping[str, str]) -> Path:
+    return user_config_folder(environ) / "config.toml"

@@ -1,0 +1,117 @@
+"""Settings from the user's file, the workspace's file and flags, each over the one before."""
+
+import re
+import tomllib
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from coase.config.places import CONFIG_NAME, user_config_folder
+from coase.config.settings import Section, Settings
+from coase.records.errors import CoaseError, did_you_mean
+from coase.records.text import decode
+
+Table = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Layers:
+    """The settings in force, and what they would be without the workspace's own file."""
+
+    settings: Settings
+    trusted: Settings
+
+
+def load_settings(root: Path) -> Settings:
+    return load_layers(root).settings
+
+
+def load_layers(
+    root: Path, overrides: Table | None = None, environ: Mapping[str, str] | None = None
+) -> Layers:
+    user_file = user_config_folder(environ) / "config.toml"
+    user = _read(user_file, str(user_file))
+    workspace = _read(root / CONFIG_NAME, CONFIG_NAME)
+    flags = overrides or {}
+    _validate(flags, "The command line", "")
+    return Layers(
+        settings=Settings.model_validate(overlay(user, workspace, flags)),
+        trusted=Settings.model_validate(overlay(user, flags)),
+    )
+
+
+def overlay(*tables: Table) -> dict[str, Any]:
+    """The tables as one, key by key, with later ones winning."""
+    merged: dict[str, Any] = {}
+    for table in tables:
+        for key, value in table.items():
+            merged[key] = overlay(merged.get(key, {}), value) if isinstance(value, dict) else value
+    return merged
+
+
+def _read(path: Path, name: str) -> Table:
+    try:
+        decoded = decode(path.read_bytes())
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise CoaseError(f"{name} cannot be read: {error.strerror}.") from error
+    if decoded is None:
+        raise CoaseError(f"{name} is not a text file. Save it as UTF-8.")
+    text = re.sub(r"\r\n?", "\n", decoded.text)
+    try:
+        table = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise CoaseError(f"{name} is not valid TOML: {error}.") from error
+    _validate(table, name, text)
+    return table
+
+
+def _validate(table: Table, name: str, text: str) -> None:
+    try:
+        Settings.model_validate(table)
+    except ValidationError as error:
+        problems = (f"{name}{_line_of(each, text)}: {_explain(each)}" for each in error.errors())
+        raise CoaseError("\n".join(problems)) from None
+
+
+def _explain(error: ErrorDetails) -> str:
+    *above, _ = path = [str(part) for part in error["loc"] if isinstance(part, str)]
+    key = ".".join(path)
+    if error["type"] == "extra_forbidden":
+        return f"unknown key `{key}`.{_suggest(above, path[-1])}"
+    if error["type"] in ("model_type", "dict_type"):
+        return f"`{key}` should be a table, such as `[{key}]`."
+    return f"`{key}` {error['msg'].partition(' ')[2]}, not {error['input']!r}."
+
+
+def _suggest(above: list[str], name: str) -> str:
+    """The key of that name in another section, the nearest in this one, or all in this one."""
+    for other, field in Settings.model_fields.items():
+        if other != "endpoints" and name in _keys(typing.cast(type[Section], field.annotation)):
+            return f" Did you mean `{other}.{name}`?"
+    section: Any = Settings.model_fields[above[0]].annotation if above else Settings
+    known = _keys(typing.get_args(section)[-1] if above[:1] == ["endpoints"] else section)
+    prefix = "".join(f"{part}." for part in above)
+    nearest = did_you_mean(name, known).replace("`", f"`{prefix}", 1)
+    return nearest or f" The keys here are {', '.join(known)}."
+
+
+def _keys(section: type[Section]) -> list[str]:
+    return [field.alias or name for name, field in section.model_fields.items()]
+
+
+def _line_of(error: ErrorDetails, text: str) -> str:
+    """`:LINE` for the first place where each part of the key follows the one before."""
+    position = 0
+    for part in filter(lambda part: isinstance(part, str), error["loc"]):
+        key = re.compile(rf"^[^#=\n]*?(?<![\w-])({re.escape(str(part))})[\"']?\s*[]=.]", re.M)
+        if not (found := key.search(text, position)):
+            return ""
+        position = found.start()
+    return f":{text.count(chr(10), 0, position) + 1}"

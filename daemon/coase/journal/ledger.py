@@ -1,0 +1,66 @@
+"""One run's part of the journal, kept live."""
+
+import time
+from collections.abc import Callable
+
+import anyio
+import anyio.to_thread
+
+from coase.journal.state import RunState
+from coase.journal.store import Entry, Journal
+from coase.journal.transcript import Transcript
+from coase.records.events import CallReserved, CallSettled, Event, RunResumed, RunStarted
+from coase.records.turns import AgentEvent
+
+# These come with every turn of every agent, and change nothing that anyone waits for.
+_QUIET = (AgentEvent, CallReserved, CallSettled)
+
+
+class Ledger:
+    """Records a run's events, folds them into its state, and wakes whoever waits on that."""
+
+    def __init__(self, journal: Journal, run: str) -> None:
+        self.run = run
+        self.state = RunState.read(journal, run)
+        self._journal = journal
+        self._epoch = time.monotonic() - self.state.clock
+        self._news: anyio.Event | None = None
+
+    @property
+    def clock(self) -> float:
+        """Seconds that the run has been running. Paused and suspended time does not count."""
+        running = self.state.phase == "running"
+        return time.monotonic() - self._epoch if running else self.state.clock
+
+    def record(self, *events: Event) -> None:
+        """Journal the events together, or not at all."""
+        if any(isinstance(event, RunStarted | RunResumed) for event in events):
+            self._epoch = time.monotonic() - self.state.clock
+        at, clock = time.time(), self.clock
+        entries = [Entry(event, at, clock) for event in events]
+        self._journal.append(self.run, entries)
+        self.assume(*entries)
+
+    def assume(self, *entries: Entry) -> None:
+        """Change the state without the journal. Only a full disk is a reason to call this."""
+        for entry in entries:
+            self.state.apply(entry)
+        if self._news and not all(isinstance(entry.event, _QUIET) for entry in entries):
+            self._news.set()
+            self._news = None
+
+    async def sync(self) -> None:
+        """Make what was recorded outlive a power cut."""
+        await anyio.to_thread.run_sync(self._journal.sync)
+
+    async def news(self) -> None:
+        """Wait for the next event, other than an agent's turn and its cost."""
+        self._news = self._news or anyio.Event()
+        await self._news.wait()
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            await self.news()
+
+    def transcript(self, agent: str) -> Transcript:
+        return Transcript.read(self._journal, self.run, agent)

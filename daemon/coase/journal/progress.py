@@ -1,0 +1,108 @@
+"""How each task stands."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from coase.records import events
+from coase.records.tasks import ON_TRUNK, UNFINISHED, Context, Outcome, Receipt, Task, TaskState
+
+
+@dataclass(slots=True)
+class Progress:
+    """One task, and its attempts so far."""
+
+    task: Task
+    call: str | None = None
+    state: TaskState = "queued"
+    children: list[str] = field(default_factory=list)
+    receipts: list[Receipt] = field(default_factory=list)
+    attempting: bool = False  # The last receipt is of an attempt that has not ended.
+    reopenings: list[events.TaskReopened] = field(default_factory=list)
+    shown: bool = False  # Its planner knows how it ended.
+    retired: str | None = None  # Why its check no longer has to pass.
+
+    @property
+    def id(self) -> str:
+        return self.task.id
+
+    @property
+    def receipt(self) -> Receipt | None:
+        return self.receipts[-1] if self.receipts else None
+
+    @property
+    def unfinished(self) -> bool:
+        return self.state in UNFINISHED
+
+    @property
+    def on_trunk(self) -> bool:
+        return self.state in ON_TRUNK
+
+    @property
+    def after(self) -> tuple[str, ...]:
+        return self.task.after + (self.reopenings[-1].after if self.reopenings else ())
+
+    @property
+    def usd(self) -> float:
+        return sum(receipt.usd for receipt in self.receipts)
+
+    def start(self, model: str, base: str, context: Context) -> None:
+        self.state, self.attempting = "active", True
+        self.receipts.append(
+            Receipt(
+                task=self.id,
+                attempt=len(self.receipts) + 1,
+                owner=model,
+                scope=self.task.scope,
+                base=base,
+                context=context,
+                state="active",
+            )
+        )
+
+    def end(self, outcome: Outcome, tip: str) -> None:
+        if not self.attempting:  # It ends without having started, and still leaves a receipt.
+            self.start("", tip, Context())
+        self.amend(**dict(outcome))
+        self.attempting = self.shown = False
+
+    def reopen(self, event: events.TaskReopened) -> None:
+        if event.failure_class:
+            self.amend(
+                state="failed",
+                failure_class=event.failure_class,
+                verifier=event.evidence,
+                blocker=event.note.partition("\n")[0],
+                stop_reason="error_threshold" if event.evidence else "human_interrupt",
+                next_action="Its next attempt takes this up.",
+            )
+        self.state, self.attempting = "queued", False
+        self.reopenings.append(event)
+
+    def amend(self, **fields: Any) -> None:
+        """Change the latest receipt, and the task's state with it."""
+        self.state = fields.get("state", self.state)
+        self.receipts[-1] = self.receipts[-1].model_copy(update=fields)
+
+
+class Tasks(dict[str, Progress]):
+    """A run's tasks by id, in the order that they were opened."""
+
+    def open(self, task: Task, call: str | None) -> None:
+        self[task.id] = Progress(task, call)
+        if task.parent:
+            self[task.parent].children.append(task.id)
+
+    def above(self, task: str) -> Iterator[Progress]:
+        """The task's parent, that one's parent, and so on."""
+        while parent := self[task].task.parent:
+            yield self[task := parent]
+
+    def below(self, task: str) -> Iterator[Progress]:
+        """The task's children and theirs, depth first."""
+        for child in self[task].children:
+            yield self[child]
+            yield from self.below(child)
+
+    def receipts(self) -> list[Receipt]:
+        return [receipt for each in self.values() for receipt in each.receipts]

@@ -1,0 +1,192 @@
+"""A run's state: the fold over its events."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Self
+
+from coase.journal.costs import Cost
+from coase.journal.progress import Tasks
+from coase.journal.store import Entry, Journal
+from coase.records import events as e
+from coase.records.runs import Breakage, Merge, Question, RunPhase
+from coase.records.tasks import StopReason
+
+UNDO = "undo:"
+"""An undo's change id is this, then the id of the change that it takes out."""
+
+
+@dataclass
+class RunState:
+    run: str
+    start: e.RunStarted = field(init=False)
+    terms: e.RunConfigured = field(init=False)
+    chosen: e.CheckChosen | None = None
+    phase: RunPhase = "running"
+    stop_reason: StopReason | None = None
+    detail: str = ""
+    resumptions: int = 0
+    started_at: float = 0.0
+    clock: float = 0.0
+    notices: list[str] = field(default_factory=list)
+    cost: Cost = field(default_factory=Cost)
+
+    tasks: Tasks = field(default_factory=Tasks)
+    set_aside: dict[str, str] = field(default_factory=dict)
+
+    base: str = ""
+    tip: str = ""
+    green: str = ""
+    landings: dict[str, e.ChangeLanded] = field(default_factory=dict)  # By change id, in order.
+    collisions: Counter[str] = field(default_factory=Counter)  # By path.
+    holds: dict[str, e.HoldTaken] = field(default_factory=dict)  # By holder.
+    flaky: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    merges: dict[str, Merge] = field(default_factory=dict)
+    breakages: dict[str, Breakage] = field(default_factory=dict)
+
+    board: list[e.Posted] = field(default_factory=list)
+    mail: defaultdict[str, list[e.Messaged]] = field(default_factory=lambda: defaultdict(list))
+    questions: dict[str, Question] = field(default_factory=dict)
+    reviews: list[e.Reviewed] = field(default_factory=list)
+    compared: set[tuple[str, int]] = field(default_factory=set)
+
+    @classmethod
+    def read(cls, journal: Journal, run: str) -> Self:
+        state = cls(run)
+        for entry in journal.entries(run):
+            state.apply(entry)
+        return state
+
+    @property
+    def branch(self) -> str:
+        return f"coase/{self.run}"
+
+    @property
+    def verify(self) -> str | None:
+        """The run's own check."""
+        return self.terms.verify or (self.chosen.verify if self.chosen else None)
+
+    @property
+    def open_breakages(self) -> list[Breakage]:
+        return [each for each in self.breakages.values() if each.state == "open"]
+
+    def undone(self, change: str) -> bool:
+        return UNDO + change in self.landings
+
+    def apply(self, entry: Entry) -> None:
+        self.clock = entry.clock
+        self.started_at = self.started_at or entry.at
+        for fold in (self._money, self._run, self._task, self._trunk, self._talk):
+            if fold(entry.event):
+                return
+
+    # Each of these returns whether the event was one of its own.
+
+    def _money(self, event: e.Event) -> bool:
+        match event:
+            case e.CallReserved():
+                self.cost.in_flight[event.call] = event
+            case e.CallSettled():
+                progress = self.tasks.get(self.cost.settle(event).task)
+                if progress and progress.receipt:
+                    progress.amend(usd=progress.receipt.usd + event.usd)
+            case _:
+                return False
+        return True
+
+    def _run(self, event: e.Event) -> bool:
+        match event:
+            case e.RunStarted():
+                self.start = event
+                self.base = self.tip = self.green = event.origin.base
+            case e.RunConfigured():
+                self.terms = event
+            case e.CheckChosen():
+                self.chosen = event
+            case e.RunResumed():
+                self.phase, self.stop_reason, self.detail = "running", None, ""
+                self.resumptions += 1
+            case e.RunEnded():
+                self.phase, self.stop_reason = event.phase, event.stop_reason
+                self.detail = event.detail
+            case e.Noticed():
+                self.notices.append(event.text)
+            case e.SectionsSetAside():
+                self.set_aside |= event.reasons
+            case _:
+                return False
+        return True
+
+    def _task(self, event: e.Event) -> bool:  # noqa: C901 - one flat case for each event
+        tasks = self.tasks
+        match event:
+            case e.TaskOpened():
+                tasks.open(event.task, event.call)
+            case e.AttemptStarted():
+                tasks[event.task].start(event.model, event.base, event.context)
+            case e.TaskBlocked():
+                tasks[event.task].amend(state="blocked", blocker=event.blocker)
+            case e.TaskContinued():
+                cleared = dict.fromkeys(("blocker", "stop_reason", "next_action"))
+                tasks[event.task].amend(state="active", **cleared)
+            case e.AttemptSuspended():
+                tasks[event.task].amend(**dict(event.outcome))
+            case e.AttemptEnded():
+                tasks[event.task].end(event.outcome, self.tip)
+            case e.TaskVerified():
+                tasks[event.task].amend(state="verified", verifier=event.evidence, next_action=None)
+            case e.TaskReopened():
+                tasks[event.task].reopen(event)
+            case e.ReceiptsShown():
+                for task in event.tasks:
+                    tasks[task].shown = True
+            case e.CheckRetired():
+                tasks[event.task].retired = event.reason
+            case _:
+                return False
+        return True
+
+    def _trunk(self, event: e.Event) -> bool:  # noqa: C901 - one flat case for each event
+        match event:
+            case e.ChangeLanded():
+                self.landings[event.change] = event
+                self.tip = event.commit
+            case e.ChangesCollided():
+                self.collisions.update(event.paths)
+            case e.HoldTaken():
+                self.holds[event.holder] = event
+            case e.HoldReleased():
+                self.holds.pop(event.holder, None)
+            case e.TurnedGreen():
+                self.green = event.commit
+            case e.FlakeSeen():
+                self.flaky[event.command].update(event.tests)
+            case e.MergeProposed():
+                self.merges[event.merge.id] = event.merge
+            case e.MergeJudged(merge=id, state=state, reason=reason):
+                verdict = {"state": state, "reason": reason}
+                self.merges[id] = self.merges[id].model_copy(update=verdict)
+            case e.BreakageOpened():
+                self.breakages[event.breakage.id] = event.breakage
+            case e.BreakageClosed(breakage=id):
+                self.breakages[id] = self.breakages[id].model_copy(update={"state": event.state})
+            case _:
+                return False
+        return True
+
+    def _talk(self, event: e.Event) -> bool:
+        match event:
+            case e.Posted():
+                self.board.append(event)
+            case e.Messaged():
+                self.mail[event.to].append(event)
+            case e.Asked():
+                self.questions[event.question.id] = event.question
+            case e.Answered(question=id):
+                self.questions[id] = self.questions[id].model_copy(update={"answer": event.text})
+            case e.Reviewed():
+                self.reviews.append(event)
+            case e.DecisionCompared():
+                self.compared.add((event.decision, event.version))
+            case _:
+                return False
+        return True

@@ -1,0 +1,136 @@
+"""The journal's file."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from coase.records.errors import CoaseError, did_you_mean
+from coase.records.events import Event
+
+FORMAT = 1
+
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS events (
+    seq INTEGER PRIMARY KEY,
+    run TEXT NOT NULL,
+    agent TEXT NOT NULL,  -- Empty for the run's own events.
+    at REAL NOT NULL,
+    clock REAL NOT NULL,
+    kind TEXT NOT NULL,
+    body TEXT NOT NULL
+);
+CREATE INDEX IF NOT EXISTS by_agent ON events (run, agent);
+CREATE INDEX IF NOT EXISTS starts ON events (seq, run) WHERE kind = 'RunStarted';
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class Entry(NamedTuple):
+    event: Event
+    at: float  # Seconds since the epoch.
+    clock: float  # Seconds that the run had been running.
+
+
+class Journal:
+    """Events by run, in order. The daemon writes; any process may read meanwhile."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._db = sqlite3.connect(path, timeout=30)
+        try:
+            self._prepare()
+        except BaseException:
+            self._db.close()
+            raise
+
+    def _prepare(self) -> None:
+        try:
+            [found] = self._db.execute("PRAGMA user_version").fetchone()
+        except sqlite3.DatabaseError as error:
+            raise CoaseError(
+                f"{self._path} cannot be read: {error}. Move it away to start a new journal; "
+                "the runs' branches and refs stay."
+            ) from error
+        if found > FORMAT:
+            raise CoaseError(f"A newer Coase wrote {self._path} (format {found}). Upgrade Coase.")
+        if found == 0:
+            self._db.execute("PRAGMA journal_mode = WAL")
+            self._db.executescript(_SCHEMA)
+        # A commit then outlives the process at once, and the machine after `sync`.
+        self._db.execute("PRAGMA synchronous = NORMAL")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._db.close()
+
+    def append(self, run: str, entries: Iterable[Entry]) -> None:
+        """Store all of the entries or none. A failing disk raises `OSError`."""
+        rows = [
+            (run, getattr(event, "agent", ""), at, clock, type(event).__name__, _encode(event))
+            for event, at, clock in entries
+        ]
+        try:
+            with self._db:
+                self._db.executemany("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
+        except sqlite3.OperationalError as error:
+            raise OSError(f"{self._path} cannot be written: {error}") from error
+
+    def sync(self) -> None:
+        """Make what was appended outlive a power cut. Any thread may call this."""
+        descriptor = os.open(f"{self._path}-wal", os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+    def entries(self, run: str, agent: str = "") -> Iterator[Entry]:
+        """The run's own events, or one agent's."""
+        rows = self._db.execute(
+            "SELECT kind, body, at, clock FROM events WHERE run = ? AND agent = ? ORDER BY seq",
+            (run, agent),
+        )
+        for kind, body, at, clock in rows.fetchall():
+            if kind not in Event.kinds:
+                raise CoaseError(f"A newer Coase wrote run {run} (`{kind}`). Upgrade Coase.")
+            yield Entry(Event.kinds[kind].model_validate(json.loads(body)), at, clock)
+
+    def agents(self, run: str) -> list[str]:
+        """The run's agents, in the order that they started."""
+        rows = self._db.execute(
+            "SELECT agent FROM events WHERE run = ? AND agent > '' GROUP BY agent ORDER BY min(seq)",
+            (run,),
+        )
+        return [agent for (agent,) in rows]
+
+    def runs(self) -> list[str]:
+        """Every run, oldest first."""
+        rows = self._db.execute("SELECT run FROM events WHERE kind = 'RunStarted' ORDER BY seq")
+        return [run for (run,) in rows]
+
+    def find(self, run: str | None) -> str:
+        """The run with this id or branch; without one, the latest."""
+        runs = self.runs()
+        if not runs:
+            raise CoaseError("This workspace has no runs yet. Start one with `coase run SPEC`.")
+        run = runs[-1] if run is None else run.removeprefix("coase/")
+        if run not in runs:
+            raise CoaseError(f"There is no run `{run}`.{did_you_mean(run, runs)} See `coase runs`.")
+        return run
+
+    def forget(self, run: str) -> None:
+        """Delete a run's events."""
+        with self._db:
+            self._db.execute("DELETE FROM events WHERE run = ?", (run,))
+
+
+def _encode(event: Event) -> str:
+    # Not pydantic's encoder, which refuses the lone surrogates in odd file names and replies.
+    return json.dumps(event.model_dump(exclude_defaults=True), separators=(",", ":"))

@@ -1,0 +1,114 @@
+"""One agent's state: the fold over its events."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from coase.journal.store import Journal
+from coase.records import turns
+from coase.records.events import Event
+from coase.records.files import File
+from coase.records.tasks import Outcome
+
+_THINKING = ("thinking_blocks", "reasoning_items", "reasoning_content")
+
+
+@dataclass
+class Transcript:
+    """All that was said, what the model is sent of it, and where the agent's draft stands."""
+
+    start: turns.AgentStarted | None = None
+    messages: list[dict[str, Any]] = field(default_factory=list)  # After the opening; only grows.
+    summary: str = ""
+    summarised: int = 0  # The summary stands for this many of the messages.
+    compressed_at: int = 0  # How many there were when it was written.
+
+    turn: int = 0
+    calls: list[dict[str, Any]] = field(default_factory=list)  # Of the latest reply.
+    answered: int = 0
+    cut: bool = False
+    marks: list[list[str | None]] = field(default_factory=list)  # By turn, in this attempt.
+    mail_read: int = 0
+    outcome: Outcome | None = None
+
+    base: str = ""
+    edits: dict[str, File | None] = field(default_factory=dict)
+    unread: frozenset[str] = frozenset()
+
+    @classmethod
+    def read(cls, journal: Journal, run: str, agent: str) -> Self:
+        transcript = cls()
+        for entry in journal.entries(run, agent):
+            transcript.apply(entry.event)
+        return transcript
+
+    @property
+    def pending(self) -> list[dict[str, Any]]:
+        """The calls of the latest reply that have no answer yet."""
+        return self.calls[self.answered :]
+
+    def history(self) -> list[dict[str, Any]]:
+        """What the model is sent."""
+        assert self.start
+        opening = "\n\n".join(filter(None, (self.start.opening, self.summary)))
+        # A provider refuses thinking that was signed under a history which has since changed.
+        unsigned = [
+            {key: value for key, value in message.items() if key not in _THINKING}
+            for message in self.messages[self.summarised : self.compressed_at]
+        ]
+        return [
+            {"role": "system", "content": self.start.system},
+            {"role": "user", "content": opening},
+            *unsigned,
+            *self.messages[self.compressed_at :],
+        ]
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case turns.AgentStarted():
+                self.start = event
+            case turns.Replied():
+                self.messages.append(event.message)
+                self.calls, self.answered = event.message.get("tool_calls") or [], 0
+                self.turn, self.cut = self.turn + 1, event.cut
+                self.marks.append([])
+            case turns.CallAnswered():
+                call = self.calls[self.answered]["id"]
+                self.messages.append({"role": "tool", "tool_call_id": call, "content": event.text})
+                self.answered += 1
+                self.marks[-1].append(event.mark)
+            case turns.Told():
+                self._hear(event)
+            case turns.MailRead():
+                self.mail_read = event.count
+            case turns.AgentEnded():
+                self.outcome = event.outcome
+            case turns.Compressed():
+                self.summary, self.compressed_at = event.summary, len(self.messages)
+                self.summarised = len(self.messages) - event.kept
+            case turns.DraftChanged():
+                self._redraft(event)
+
+    def _hear(self, event: turns.Told) -> None:
+        self.messages.append({"role": "user", "content": event.text})
+        if event.reopens:
+            self.outcome, self.marks = None, []
+
+    def _redraft(self, event: turns.DraftChanged) -> None:
+        if event.base:
+            self.base, self.edits = event.base, {}
+        self.edits.update(event.edits)
+        if event.unread is not None:
+            self.unread = frozenset(event.unread)
+
+    def as_text(self, first: int = 0, last: int | None = None) -> str:
+        """These messages for a reader: a person, or a model that is not the agent itself."""
+        return "\n\n".join(map(_as_text, self.messages[first:last]))
+
+
+def _as_text(message: dict[str, Any]) -> str:
+    content = message.get("content") or ""
+    if message["role"] != "assistant":
+        return f"[{'result' if message['role'] == 'tool' else 'told'}]\n{content}"
+    functions = [call["function"] for call in message.get("tool_calls") or []]
+    calls = [f"[call] {each['name']} {each['arguments']}" for each in functions]
+    return "\n".join([f"[said]\n{content}", *calls] if content else calls)

@@ -1,0 +1,262 @@
+"""Everything that can happen in a run. Its state is a fold over these.
+
+An event is stored under its class's name, with its fields. Both are the journal's format: add to
+them, with defaults, but rename nothing.
+"""
+
+from typing import Any, ClassVar, Literal
+
+from coase.records.record import Record
+from coase.records.runs import (
+    Breakage,
+    BreakageState,
+    Document,
+    Merge,
+    MergeState,
+    Origin,
+    PostKind,
+    Question,
+    Remark,
+    RunPhase,
+)
+from coase.records.tasks import Context, Evidence, FailureClass, Outcome, StopReason, Task
+
+
+class Event(Record):
+    kinds: ClassVar[dict[str, type["Event"]]] = {}
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        Event.kinds[cls.__name__] = cls
+
+
+# The run
+
+
+class RunStarted(Event):
+    documents: tuple[Document, ...] = ()
+    origin: Origin
+    mode: str = "tree"
+    here: bool = False
+    plan_only: bool = False
+    sections: tuple[str, ...] | None = None  # Those to build, under `--changed`.
+    excused: tuple[str, ...] = ()  # Tests that failed on the base, and need not pass.
+
+
+class RunConfigured(Event):
+    """The terms in force. They are read again each time that the run is resumed."""
+
+    overrides: dict[str, dict[str, Any]]
+    models: dict[str, str]
+    verify: str | None
+    usd: float
+    minutes: float
+
+
+class CheckChosen(Event):
+    """The root set the check, in a repository that showed none."""
+
+    verify: str
+    setup: str | None = None
+
+
+class RunResumed(Event):
+    pass
+
+
+class RunEnded(Event):
+    """The run is no longer running. Unless it is verified, it can be resumed."""
+
+    phase: RunPhase
+    stop_reason: StopReason | None
+    detail: str = ""
+
+
+class Noticed(Event):
+    """A line for the user."""
+
+    text: str
+
+
+# Money
+
+
+class CallReserved(Event):
+    call: str
+    role: str
+    task: str
+    model: str
+    usd: float
+
+
+class CallSettled(Event):
+    call: str
+    usd: float
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    billed: bool = True  # False for a request that the provider turned away.
+
+
+# Tasks
+
+
+class TaskOpened(Event):
+    task: Task
+    call: str | None = None  # The tool call that opened it.
+
+
+class AttemptStarted(Event):
+    task: str
+    model: str
+    base: str
+    context: Context
+
+
+class TaskBlocked(Event):
+    task: str
+    blocker: str
+
+
+class TaskContinued(Event):
+    """The attempt goes on, after a block or a break in the run."""
+
+    task: str
+
+
+class AttemptSuspended(Event):
+    """The run ended in mid-attempt."""
+
+    task: str
+    outcome: Outcome
+
+
+class AttemptEnded(Event):
+    task: str
+    outcome: Outcome
+
+
+class TaskVerified(Event):
+    task: str
+    evidence: Evidence
+
+
+class TaskReopened(Event):
+    task: str
+    note: str  # What its agent is told.
+    failure_class: FailureClass | None = None  # Set if the last attempt turned out to have failed.
+    evidence: Evidence | None = None
+    model: str | None = None
+    after: tuple[str, ...] = ()
+    approved: bool = False  # The user overrules its open review findings.
+
+
+class ReceiptsShown(Event):
+    """A planner has been told how these tasks ended."""
+
+    tasks: tuple[str, ...]
+
+
+class CheckRetired(Event):
+    task: str
+    reason: str
+
+
+class SectionsSetAside(Event):
+    reasons: dict[str, str]
+
+
+# The trunk
+
+
+class ChangeLanded(Event):
+    change: str
+    task: str
+    commit: str
+    parent: str
+    merge: Literal["none", "clean", "syntax"] = "none"
+    changed: tuple[str, ...] = ()
+
+
+class ChangesCollided(Event):
+    """Two tasks changed the same lines."""
+
+    task: str
+    paths: tuple[str, ...]
+
+
+class HoldTaken(Event):
+    holder: str
+    paths: tuple[str, ...]
+    reason: str
+    deadline: float  # On the run's clock, `Ledger.clock`.
+
+
+class HoldReleased(Event):
+    holder: str
+
+
+class TurnedGreen(Event):
+    commit: str
+
+
+class FlakeSeen(Event):
+    command: str
+    tests: tuple[str, ...]
+
+
+class MergeProposed(Event):
+    merge: Merge
+
+
+class MergeJudged(Event):
+    merge: str
+    state: MergeState
+    reason: str | None = None
+
+
+class BreakageOpened(Event):
+    breakage: Breakage
+
+
+class BreakageClosed(Event):
+    breakage: str
+    state: BreakageState
+
+
+# Talk
+
+
+class Posted(Event):
+    author: str
+    kind: PostKind
+    text: str
+
+
+class Messaged(Event):
+    sender: str
+    to: str
+    text: str
+
+
+class Asked(Event):
+    question: Question
+
+
+class Answered(Event):
+    question: str
+    text: str
+
+
+class Reviewed(Event):
+    review: str  # The same for the lenses that looked at one draft side by side.
+    task: str
+    lens: str
+    remarks: tuple[Remark, ...]
+
+
+class DecisionCompared(Event):
+    """This version of a decision has been held against the others."""
+
+    decision: str
+    version: int

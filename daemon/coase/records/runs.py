@@ -1,0 +1,101 @@
+"""What a run is asked to do, and what it keeps track of besides its tasks."""
+
+from typing import Any, Literal, TypeAlias
+
+from pydantic import Field
+
+from coase.records.record import Record
+
+RunPhase: TypeAlias = Literal["running", "paused", "verified", "failed", "stopped", "interrupted"]
+PostKind: TypeAlias = Literal["OBSERVED", "FACT", "FAIL", "CLAIM", "PATCH_SUMMARY"]
+MergeState: TypeAlias = Literal["pending", "accepted", "rejected"]
+BreakageState: TypeAlias = Literal["open", "settled", "undone"]
+
+USER = "user"
+DAEMON = "coase"
+TEAM = "team"
+
+
+class Document(Record):
+    """One file of a spec, by value."""
+
+    path: str
+    text: str
+    selection: tuple[int, int] | None = None  # The first and last line to build, from 1.
+
+
+class Caller(Record):
+    """What a client brings to a run. Its environment holds keys, and is never journalled."""
+
+    environ: dict[str, str] = Field(repr=False)
+    overrides: dict[str, dict[str, Any]] = {}  # Flags, in the shape of coase.toml.
+
+
+class Order(Caller):
+    """A request for a new run."""
+
+    documents: tuple[Document, ...]
+    here: bool = False
+    include_dirty: bool = False
+    excuse_failing: bool = False
+    plan_only: bool = False
+    changed: bool = False
+
+
+class Origin(Record):
+    """Where in the user's repository a run began."""
+
+    branch: str | None  # None on a detached head.
+    head: str | None  # None on a branch without commits.
+    base: str  # The trunk's first commit: `head`, or a child of it with the included changes.
+    included: tuple[str, ...] = ()  # Uncommitted paths that the base has.
+    left_out: tuple[str, ...] = ()  # Uncommitted paths that it lacks.
+
+
+class Merge(Record):
+    """One file that an arbiter merged."""
+
+    id: str
+    path: str
+    tasks: tuple[str, ...]  # Those already on the trunk, then the incoming one.
+    state: MergeState
+    summary: str
+    change: str  # The id under which the result lands.
+    base: str  # This and the next three are commits.
+    ours: str
+    theirs: str
+    result: str
+    lines: tuple[tuple[int, int], ...] = ()  # Where the result differs from ours, from 1.
+    reason: str | None = None  # The user's, for rejecting it.
+
+
+class Breakage(Record):
+    """A change that broke its dependents on purpose."""
+
+    id: str
+    task: str
+    change: str
+    path: str
+    reason: str
+    deadline: float  # On the run's clock.
+    state: BreakageState = "open"
+
+
+class Question(Record):
+    """What a planner found unclear in the spec, and what it assumes until it is told."""
+
+    id: str
+    task: str
+    text: str
+    assumption: str
+    section: str | None = None
+    answer: str | None = None
+
+
+class Remark(Record):
+    """A reviewer's finding."""
+
+    path: str
+    line: int
+    severity: Literal["severe", "minor"]
+    text: str
