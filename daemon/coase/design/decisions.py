@@ -1,0 +1,184 @@
+"""A decision, and the Markdown file that holds it."""
+
+import difflib
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+from coase.design import adr
+from coase.design.front_matter import FrontMatter, Problem, Value, render_value, split_front_matter
+from coase.records.errors import did_you_mean
+from coase.records.text import printable
+from coase.syntax.source import Source
+
+_TITLE = re.compile(r"^#(?:[ \t]+(.*))?$", re.MULTILINE)
+_VERSION = re.compile(r"[vV]?0*([1-9][0-9]{0,8})")
+_TOPIC_KEY = re.compile(r"^topic[ \t]*:", re.IGNORECASE | re.MULTILINE)
+
+
+class Status(StrEnum):
+    PROPOSED = "proposed"
+    ACCEPTED = "accepted"
+    SUPERSEDED = "superseded"
+    DEPRECATED = "deprecated"
+    REJECTED = "rejected"
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    id: str
+    path: str
+    title: str
+    topic: str = ""
+    """Empty in a record that another tool wrote."""
+    status: Status = Status.ACCEPTED
+    version: int = 1
+    superseded_by: str | None = None
+    scope: tuple[str, ...] = ()
+    owner: str | None = None
+    """None when a person wrote it."""
+    text: str = ""
+    """What follows the title."""
+
+
+@dataclass(frozen=True, slots=True)
+class DecisionFile:
+    """As much of a decision as could be read, where its parts are, and what is wrong with it."""
+
+    decision: Decision
+    lines: dict[str, int]
+    """The line of each front-matter key, and of `title`."""
+    problems: tuple[Problem, ...]
+    native: bool
+    """False for a record of another tool's, which is read as it is and never faulted."""
+
+    def line_of(self, key: str) -> int:
+        return self.lines.get(key) or self.lines["title"]
+
+
+def parse_decision(path: str, content: bytes) -> Decision:
+    """The decision in a file, with a default for whatever is missing or invalid."""
+    return read_decision(path, content).decision
+
+
+def read_decision(path: str, content: bytes) -> DecisionFile:
+    id = adr.id_of(path)
+    source = Source.of(path, content)
+    if source is None:
+        problem = Problem(1, "This file is not text. Save it as UTF-8.")
+        return DecisionFile(Decision(id, path, id), {"title": 1}, (problem,), native=True)
+    matter, body = split_front_matter(source.text)
+    body_line = source.text.count("\n", 0, len(source.text) - len(body)) + 1
+    reader = _Reader(matter, body, body_line)
+    title, text = reader.title_and_text()
+    status, successor = reader.status()
+    decision = Decision(
+        id=id,
+        path=path,
+        title=title or id,
+        topic=reader.scalar("topic"),
+        status=status,
+        version=reader.version(),
+        superseded_by=successor,
+        scope=reader.scope(),
+        owner=reader.scalar("owner") or None,
+        text=text,
+    )
+    reader.check_spelling()
+    unnumbered = adr.number_of(id) is None
+    native = bool(_TOPIC_KEY.search(matter.raw) or (matter.raw and unnumbered))
+    return DecisionFile(decision, reader.lines, tuple(reader.problems) if native else (), native)
+
+
+def render_decision(decision: Decision) -> str:
+    """The file for a decision. Its title becomes one line, and control characters are dropped."""
+    fields: dict[str, Value | None] = {
+        "topic": decision.topic,
+        "status": decision.status,
+        "version": decision.version,
+        "superseded-by": decision.superseded_by,
+        "scope": decision.scope or None,
+        "owner": decision.owner,
+    }
+    lines = [f"{key}: {render_value(value)}" for key, value in fields.items() if value is not None]
+    title = " ".join(printable(decision.title).split()) or decision.id
+    text = printable(decision.text).strip("\n").rstrip()
+    return "\n".join(["---", *lines, "---", f"# {title}", "", text]).rstrip() + "\n"
+
+
+class _Reader:
+    """Reads each part of a decision, and notes what is wrong on the way."""
+
+    def __init__(self, matter: FrontMatter, body: str, body_line: int) -> None:
+        self._fields = matter.fields
+        self._body = body
+        self._body_line = body_line
+        self.lines = {key: field.line for key, field in matter.fields.items()} | {"title": 1}
+        self.problems = list(matter.problems)
+
+    def title_and_text(self) -> tuple[str, str]:
+        heading = _TITLE.search(self._body)
+        text = self._body
+        if heading and not text[: heading.start()].strip():
+            text = text[heading.end() :]
+        text = text.strip("\n").rstrip()
+        if heading is None:
+            return self.scalar("title"), text
+        self.lines["title"] = self._body_line + self._body.count("\n", 0, heading.start())
+        return (heading[1] or "").strip(), text
+
+    def scalar(self, key: str) -> str:
+        value = self._fields[key].value if key in self._fields else ""
+        if isinstance(value, str):
+            return value
+        self._fault(key, f"`{key}` takes one value, not a list or a table.")
+        return ""
+
+    def status(self) -> tuple[Status, str | None]:
+        stated = self.scalar("status") or self._status_in_body()
+        named = self.scalar("superseded-by")
+        successor = adr.id_of(named) if named else adr.successor_in(stated)
+        word = re.sub(r"^[\W_]+|[\W_].*", "", stated, flags=re.DOTALL).lower()
+        if adr.successor_in(stated) or word == "superceded" or (successor and not word):
+            word = Status.SUPERSEDED
+        if word and word not in tuple(Status):
+            mend = did_you_mean(word, Status) or " Use proposed, accepted or superseded."
+            self._fault("status", f"`{stated}` is not a status.{mend}")
+            return Status.PROPOSED, None
+        status = Status(word or Status.ACCEPTED)
+        if status is Status.SUPERSEDED and not successor:
+            self._fault("status", "Name the decision that replaces this one, in `superseded-by`.")
+        if status is not Status.SUPERSEDED and successor:
+            self._fault("superseded-by", "`superseded-by` needs `status: superseded`.")
+        return status, successor
+
+    def version(self) -> int:
+        stated = self.scalar("version") or "1"
+        if found := _VERSION.fullmatch(stated.strip()):
+            return int(found[1])
+        self._fault("version", f"The version must be a whole number from 1, not `{stated}`.")
+        return 1
+
+    def scope(self) -> tuple[str, ...]:
+        value = self._fields["scope"].value if "scope" in self._fields else ()
+        if value is None:
+            self._fault("scope", '`scope` takes a list of globs, such as ["src/**"].')
+        return (value,) if value and isinstance(value, str) else tuple(value or ())
+
+    def check_spelling(self) -> None:
+        """Other keys are welcome, but a slip in one of these would silently change the meaning."""
+        absent = {"status", "version", "superseded-by"} - self._fields.keys()
+        for key in self._fields.keys() - {"topic", "status", "version", "scope", "owner"}:
+            for meant in difflib.get_close_matches(key, absent, n=1, cutoff=0.82):
+                self._fault(key, f"Unknown key `{key}`. Did you mean `{meant}`?")
+
+    def _status_in_body(self) -> str:
+        # In a file with a topic, a "Status" heading is part of the text.
+        found = None if "topic" in self._fields else adr.stated_status(self._body)
+        if found is None:
+            return ""
+        self.lines["status"] = self._body_line + found[1]
+        return found[0]
+
+    def _fault(self, key: str, message: str) -> None:
+        self.problems.append(Problem(self.lines.get(key, 1), message))

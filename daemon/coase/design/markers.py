@@ -1,0 +1,191 @@
+"""The markers in a file's comments: citations, breakage notices and megafile flags."""
+
+import codecs
+import re
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from coase.syntax.comments import Comment, Comments
+from coase.syntax.source import Place, Source
+
+ID = r"\w[\w.+-]*"
+
+_KEYWORD = re.compile(r"@(?:design|breaking|megafile)(?![\w/-]|\.\w)")
+_PLAIN = re.compile(r"ADR-[0-9]{1,5}(?!\w)")
+_DESIGN = re.compile(rf"@design\(\s*({ID})(?:[\s,]+[vV]([1-9][0-9]{{0,8}}))?\s*\)")
+_BREAKING = re.compile(rf"@breaking\(\s*({ID})\s*\)\s*:?")
+_MEGAFILE = re.compile(r"@megafile(?!\()\s*:?")
+# Without its brackets, a keyword that opens a comment is a slip. In a sentence it is only a word.
+_BRACKETED = re.compile(r"@\w+\(|@megafile:")
+_UNBRACKETED = re.compile(rf"@design\W*(?:{ID}(?:\s+v?\d+)?\W*)?$|@breaking|@megafile")
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    """`@design(id vN)`, or a plain `ADR-7`. Lines and columns count from 1, in characters."""
+
+    id: str
+    version: int
+    line: int
+    column: int
+    length: int
+    id_column: int
+    plain: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Breaking:
+    """`@breaking(id): reason`. The reason runs to the end of its paragraph."""
+
+    id: str
+    reason: str
+    line: int
+    column: int
+    length: int
+    end: Place
+    """Where the reason ends."""
+
+
+@dataclass(frozen=True, slots=True)
+class MegafileFlag:
+    """`@megafile: reason`. The reason ends with the line."""
+
+    reason: str
+    line: int
+    column: int
+    length: int
+
+
+@dataclass(frozen=True, slots=True)
+class Malformed:
+    problem: str
+    line: int
+    column: int
+    length: int
+
+
+Marker: TypeAlias = Citation | Breaking | MegafileFlag | Malformed
+
+
+def may_hold_markers(content: bytes) -> bool:
+    """A quick test that nearly every file fails, so that it is neither decoded nor parsed."""
+    if b"@" in content and (
+        b"@design" in content or b"@breaking" in content or b"@megafile" in content
+    ):
+        return True
+    return b"ADR-" in content or content.startswith(_WIDE_MARKS)
+
+
+def markers_in(path: str, content: bytes) -> list[Marker]:
+    source = Source.of(path, content) if may_hold_markers(content) else None
+    return markers_of(source) if source else []
+
+
+def markers_of(source: Source) -> list[Marker]:
+    """The markers in comments and Python docstrings, in order."""
+    offsets = [found.start() for each in (_KEYWORD, _PLAIN) for found in each.finditer(source.text)]
+    comments = Comments(source)
+    markers: list[Marker] = []
+    for place in source.places_of(sorted(offsets)):
+        comment = comments.at(place)
+        marker = _Reader(source, comments, comment, place).read() if comment else None
+        if marker and not (markers and _is_part_of(marker, markers[-1])):
+            markers.append(marker)
+    return markers
+
+
+def _is_part_of(marker: Marker, earlier: Marker) -> bool:
+    """Whether this is the `ADR-7` of `@design(ADR-7)`."""
+    inside = marker.line == earlier.line and marker.column < earlier.column + earlier.length
+    return inside and isinstance(earlier, Citation)
+
+
+class _Reader:
+    """Reads what starts at one place in a comment."""
+
+    def __init__(self, source: Source, comments: Comments, comment: Comment, place: Place) -> None:
+        self._source = source
+        self._comments = comments
+        self._comment = comment
+        self._place = place
+        start, end = _text_columns(source, comment, place.row)
+        self._before = source.lines[place.row][start : place.column]
+        self._text = source.lines[place.row][place.column : end].rstrip()
+        self._at = (place.row + 1, place.column + 1)
+
+    def read(self) -> Marker | None:
+        if self._is_quoted() or self._before[-1:].isalnum():
+            return None
+        if plain := _PLAIN.match(self._text):
+            return Citation(plain[0], 1, *self._at, plain.end(), self._at[1], plain=True)
+        opens_comment = not any(character.isalnum() for character in self._before)
+        if not (_BRACKETED.match(self._text) or (opens_comment and _UNBRACKETED.match(self._text))):
+            return None
+        if self._text.startswith("@design"):
+            return self._citation()
+        return self._breaking() if self._text.startswith("@breaking") else self._flag()
+
+    def _is_quoted(self) -> bool:
+        """Between backticks a marker is being talked about."""
+        return len(re.findall("`+", self._before)) % 2 == 1 and "`" in self._text
+
+    def _citation(self) -> Citation | Malformed:
+        found = _DESIGN.match(self._text)
+        if found is None:
+            return self._malformed("Write a citation as `@design(id v1)`.")
+        id_column = self._at[1] + found.start(1)
+        return Citation(found[1], int(found[2] or 1), *self._at, found.end(), id_column)
+
+    def _flag(self) -> MegafileFlag | Malformed:
+        found = _MEGAFILE.match(self._text)
+        if found is None:
+            return self._malformed("Write a flag as `@megafile: reason`.")
+        return MegafileFlag(self._text[found.end() :].strip(), *self._at, len(self._text))
+
+    def _breaking(self) -> Breaking | Malformed:
+        found = _BREAKING.match(self._text)
+        if found is None:
+            return self._malformed("Write a breakage as `@breaking(id): why, and how to adapt`.")
+        further, end = self._rest_of_paragraph()
+        reason = " ".join([self._text[found.end() :], *further]).strip()
+        if not any(character.isalnum() for character in reason):
+            mend = f"Write `@breaking({found[1]}): why, and how to adapt`."
+            return self._malformed(f"This breakage gives no reason. {mend}")
+        return Breaking(found[1], reason, *self._at, len(self._text), end)
+
+    def _rest_of_paragraph(self) -> tuple[list[str], Place]:
+        lines = []
+        end = Place(self._place.row, self._place.column + len(self._text))
+        while comment := self._continuation(end.row + 1):
+            start, stop = _text_columns(self._source, comment, end.row + 1)
+            line = self._source.lines[end.row + 1][start:stop].rstrip()
+            words = (line.lstrip().removeprefix("*") if comment.closer == "*/" else line).strip()
+            if not words or words.startswith("@"):
+                break
+            lines.append(words)
+            end = Place(end.row + 1, start + len(line))
+        return lines, end
+
+    def _continuation(self, row: int) -> Comment | None:
+        """The comment on a later row, if it is this one or is lined up under it."""
+        if self._comment.closer:
+            return self._comment if row <= self._comment.end.row else None
+        column = self._comment.start.column
+        if row >= len(self._source.lines) or self._source.lines[row][:column].strip():
+            return None
+        below = self._comments.at(Place(row, column))
+        lined_up = below and below.start == (row, column) and below.opener == self._comment.opener
+        return below if lined_up else None
+
+    def _malformed(self, problem: str) -> Malformed:
+        return Malformed(problem, *self._at, self._text.find(")") + 1 or len(self._text))
+
+
+def _text_columns(source: Source, comment: Comment, row: int) -> tuple[int, int]:
+    """The part of a row that is in the comment, without the opener or the closer."""
+    line = source.lines[row]
+    start = comment.start.column + len(comment.opener) if row == comment.start.row else 0
+    if row < comment.end.row:
+        return start, len(line)
+    return start, len(line[: comment.end.column].removesuffix(comment.closer))

@@ -1,0 +1,93 @@
+"""Writing markers into files and taking them out, with every other byte left as it was."""
+
+import re
+
+from coase.design.markers import Breaking, MegafileFlag, markers_in
+from coase.records.text import Decoded, decode, printable
+from coase.syntax.comments import Comments
+from coase.syntax.source import Place, Source
+from coase.syntax.styles import style_for
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+# Lines that lose their meaning unless they come first.
+_PREAMBLE = re.compile(
+    r"#!(?!\[)|<\?(?:php|xml)|@charset|(?i:<!doctype)|#.*coding[:=]|#\s*(?:syntax|escape|check)="
+)
+# What would close the comment, join the next line to it, or be read as a marker or an encoding.
+_HAZARDS = re.compile(r"\\|@(?=\w)|(?<=[*?#-])(?=[/>)}-])|(?<=/)(?=\*)|(?<=coding)(?=[:=])")
+
+
+def with_megafile_flag(path: str, content: bytes, reason: str) -> bytes | None:
+    """The file with a flag at its top. None if it cannot hold a comment there."""
+    if _flags(path, content):
+        return content
+    decoded = decode(content)
+    if decoded is None:
+        return None
+    source = Source(path, decoded.text)
+    style = style_for(path, source.language)
+    if style is None:
+        return None
+    opener, closer = style.blocks[0] if style.blocks else ("", "")
+    if style.prefixes and opener != "<!--":
+        opener, closer = style.prefixes[0], ""
+    words = " ".join(_HAZARDS.sub(" ", printable(reason)).split())
+    flag = f"{opener} @megafile: {words} {closer}".rstrip() + decoded.newline
+    lines = _LINE.findall(decoded.text)
+    row = _preamble_length(path, source.lines)
+    head = "".join(lines[:row])
+    if head and not head.endswith(("\n", "\r")):
+        head += decoded.newline
+    flagged = encode_as(decoded, head + flag + "".join(lines[row:]))
+    return flagged if _flags(path, flagged) else None
+
+
+def without_megafile_flag(path: str, content: bytes) -> bytes:
+    for flag in reversed(_flags(path, content)):
+        content = without_marker(path, content, flag)
+    return content
+
+
+def without_marker(path: str, content: bytes, marker: Breaking | MegafileFlag) -> bytes:
+    """The file without the marker, and without its comment if that says nothing else."""
+    decoded = decode(content)
+    if decoded is None:
+        return content
+    start, end = _extent(Source(path, decoded.text), marker)
+    lines = _LINE.findall(decoded.text)
+    head, tail = lines[start.row][: start.column], lines[end.row][end.column :]
+    if not tail.strip():
+        head, tail = (head.rstrip(), tail.lstrip(" \t")) if head.strip() else ("", "")
+    return decoded.encode("".join([*lines[: start.row], head, tail, *lines[end.row + 1 :]]))
+
+
+def encode_as(decoded: Decoded, text: str) -> bytes:
+    """Text in a file's own encoding, with escapes for any character that the encoding lacks."""
+    return decoded.mark + text.encode(decoded.encoding, "backslashreplace")
+
+
+def _flags(path: str, content: bytes) -> list[MegafileFlag]:
+    return [marker for marker in markers_in(path, content) if isinstance(marker, MegafileFlag)]
+
+
+def _preamble_length(path: str, lines: list[str]) -> int:
+    if path.lower().endswith(".md") and lines[0] == "---" and "---" in lines[1:]:
+        return lines.index("---", 1) + 1
+    return next((row for row, line in enumerate(lines) if not _PREAMBLE.match(line)), len(lines))
+
+
+def _extent(source: Source, marker: Breaking | MegafileFlag) -> tuple[Place, Place]:
+    """The marker's text, widened over the comment's punctuation where it leaves none needed."""
+    start = Place(marker.line - 1, marker.column - 1)
+    first_line_end = Place(start.row, start.column + marker.length)
+    end = marker.end if isinstance(marker, Breaking) else first_line_end
+    comment = Comments(source).at(start)
+    if comment is None or comment.is_docstring:  # A docstring may be all of a function's body.
+        return start, end
+    last = max(end, comment.end)
+    if not re.search(r"\w", source.between(comment.start, start) + source.between(end, last)):
+        return comment.start, last
+    if comment.start.row < start.row and end.row < comment.end.row:
+        decoration = source.lines[start.row][: start.column]
+        return (start if re.search(r"\w", decoration) else Place(start.row, 0)), end
+    return start, end

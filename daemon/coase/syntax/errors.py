@@ -1,0 +1,89 @@
+"""Syntax errors, for a gate that must not refuse valid code."""
+
+import ast
+import re
+import tomllib
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from coase.syntax.languages import language_for
+from coase.syntax.source import Source, text_of
+
+_MOST_ISSUES = 50
+_QUOTED_CHARACTERS = 40
+_LOOSE_JSON = re.compile(r"(?:^|/)(?:[tj]sconfig[^/]*|\.[^/]+/[^/]+|\.[^/]+)\.json$")
+
+
+@dataclass(frozen=True, slots=True)
+class SyntaxIssue:
+    """The message names no position, so an issue that only moved keeps its message."""
+
+    line: int
+    column: int
+    message: str
+
+
+def syntax_errors(path: str, content: bytes) -> list[SyntaxIssue]:
+    """What the file's grammar cannot parse. Nothing, for a file without a grammar."""
+    has_grammar = language_for(path) or content.startswith(b"#!")
+    source = Source.of(path, content) if has_grammar else None
+    return syntax_errors_of(source) if source else []
+
+
+def syntax_errors_of(source: Source) -> list[SyntaxIssue]:
+    # Editors' and compilers' settings allow trailing commas, which the grammar does not.
+    if _LOOSE_JSON.search(source.path) or source.root is None or not source.root.has_error:
+        return []
+    if _is_valid_after_all(source, source.root):
+        return []
+    faults = zip(range(_MOST_ISSUES), _faults(source.root), strict=False)
+    return [_issue(source, node) for _, node in faults]
+
+
+def _is_valid_after_all(source: Source, root: Node) -> bool:
+    """A second opinion, where the grammar is known to refuse some valid files."""
+    language = source.language.name if source.language else None
+    if language in ("c", "cpp") and "#" in source.text:
+        return _brackets_balance(root)  # Macros can make almost anything else valid.
+    try:
+        if language == "python":
+            with warnings.catch_warnings(action="ignore"):
+                ast.parse(source.text)
+        elif language == "toml":
+            tomllib.loads(source.text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return language in ("python", "toml")
+
+
+def _brackets_balance(root: Node) -> bool:
+    tokens: Counter[str] = Counter()
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        tokens[node.type] += not node.is_missing
+        pending += node.children
+    return all(tokens[left] == tokens[right] for left, right in ("{}", "()"))
+
+
+def _faults(root: Node) -> Iterator[Node]:
+    """The innermost faulty nodes, in order: an outer one may span the whole file."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        if inner := [child for child in node.children if child.has_error]:
+            pending += reversed(inner)
+        else:
+            yield node
+
+
+def _issue(source: Source, node: Node) -> SyntaxIssue:
+    row, column = source.start_of(node)
+    if node.is_missing:
+        return SyntaxIssue(row + 1, column + 1, f"missing `{node.type}`")
+    quoted = text_of(node).strip().partition("\n")[0][:_QUOTED_CHARACTERS]
+    return SyntaxIssue(row + 1, column + 1, f"cannot parse `{quoted}`")

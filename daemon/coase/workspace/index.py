@@ -1,0 +1,189 @@
+"""The checker's memory of a workspace. It is told about files, and reads none itself."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from coase.design import adr, rules
+from coase.design.catalog import Catalog
+from coase.design.decisions import Decision, DecisionFile, read_decision
+from coase.design.markers import Citation, Marker, markers_of, may_hold_markers
+from coase.records.findings import Finding
+from coase.records.paths import matches
+from coase.records.text import decode
+from coase.syntax.source import Source
+from coase.syntax.styles import MARKDOWN, style_for
+from coase.workspace import skips
+
+
+class CheckOptions(Protocol):
+    """The `[check]` section of the settings."""
+
+    @property
+    def decisions(self) -> str: ...
+    @property
+    def megafile_lines(self) -> int: ...
+    @property
+    def exclude(self) -> Sequence[str]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    """All that is kept of a file. One with nothing to say has no entry."""
+
+    markers: Sequence[Marker]
+    excess_lines: int
+    """Its length, if that is over the limit."""
+
+
+class Index:
+    """Files may arrive in any order. Findings are worked out when they are asked for."""
+
+    def __init__(self, settings: CheckOptions) -> None:
+        self.settings = settings
+        names = [name for name in settings.decisions.split("/") if name not in ("", ".")]
+        self._folder = "".join(f"{name}/" for name in names)
+        self._entries: dict[str, _Entry] = {}
+        self._files: dict[str, DecisionFile] = {}
+        self._catalog: Catalog | None = None
+        self._named_folders: dict[str, Iterable[str]] = {}
+        self._numbered: dict[
+            str, bytes
+        ] = {}  # Records, should a tool's settings name their folder.
+
+    def update(self, path: str, content: bytes | Source | None) -> None:
+        """Take a file's new content. None removes it. A `Source` shares its parse with others."""
+        if path.endswith((".md", ".MD")):
+            self._update_decision(path, None if content is None else _bytes_of(content))
+        elif path.endswith(adr.FOLDER_SETTINGS):
+            self._update_named_folders(path, None if content is None else _bytes_of(content))
+        if entry := self._entry_of(path, content):
+            self._entries[path] = entry
+        else:
+            self._entries.pop(path, None)
+
+    @property
+    def catalog(self) -> Catalog:
+        """The same object until a decision changes."""
+        if self._catalog is None:
+            self._catalog = Catalog(self._files.values(), self._home_of)
+        return self._catalog
+
+    @property
+    def decisions(self) -> Mapping[str, Decision]:
+        """By id, whatever their status."""
+        return self.catalog.decisions
+
+    @property
+    def paths(self) -> set[str]:
+        """The files that the index holds anything about."""
+        return {*self._entries, *self._files, *self._numbered, *self._named_folders}
+
+    def is_decision(self, path: str) -> bool:
+        """Whether a file at this path is, or would be, read as a decision."""
+        return adr.may_be_record(path) and self._home_of(path) is not None
+
+    def is_skipped(self, path: str) -> bool:
+        return matches(path, self.settings.exclude) or skips.is_foreign(path)
+
+    def markers(self, path: str) -> Sequence[Marker]:
+        return entry.markers if (entry := self._entries.get(path)) else ()
+
+    def findings(self, path: str | None = None) -> list[Finding]:
+        """In one file or in all, ordered by place."""
+        paths = sorted(self._entries.keys() | self._files.keys()) if path is None else [path]
+        return [
+            finding
+            for each in paths
+            for finding in self._findings(each, self._entries.get(each), self.catalog)
+        ]
+
+    def findings_if(self, path: str, content: bytes | Source | None) -> list[Finding]:
+        """The findings that the file would have with this content. Nothing changes."""
+        if content is None:
+            return []
+        catalog = self.catalog
+        if self.is_decision(path):
+            files = self._files | {path: read_decision(path, _bytes_of(content))}
+            catalog = Catalog(files.values(), self._home_of)
+        return self._findings(path, self._entry_of(path, content), catalog)
+
+    def citing(self, decision_id: str) -> dict[str, list[Citation]]:
+        """The citations of a decision by path, whether by its id or its number."""
+        found: dict[str, list[Citation]] = {}
+        for path in sorted(self._entries):
+            for marker in self._entries[path].markers:
+                if isinstance(marker, Citation):
+                    decision = self.catalog.resolve(marker.id, path)
+                    if (decision.id if decision else marker.id) == decision_id:
+                        found.setdefault(path, []).append(marker)
+        return found
+
+    def _findings(self, path: str, entry: _Entry | None, catalog: Catalog) -> list[Finding]:
+        found: list[Finding] = []
+        if file := catalog.files.get(path):
+            found += rules.decision_findings(file, catalog)
+        if entry:
+            found += filter(None, (rules.marker_finding(path, m, catalog) for m in entry.markers))
+        if entry and entry.excess_lines:
+            limit = self.settings.megafile_lines
+            found.append(rules.megafile_finding(path, entry.excess_lines, limit))
+        return sorted(found)
+
+    def _source_worth_reading(self, path: str, content: bytes) -> Source | None:
+        limit = self.settings.megafile_lines
+        may_be_long = len(content) > limit and content.count(b"\n") >= limit
+        if len(content) <= skips.MAX_FILE_BYTES and (may_be_long or may_hold_markers(content)):
+            return Source.of(path, content)
+        return None
+
+    def _entry_of(self, path: str, content: bytes | Source | None) -> _Entry | None:
+        source = (
+            self._source_worth_reading(path, content) if isinstance(content, bytes) else content
+        )
+        if source is None or len(source.text) > skips.MAX_FILE_BYTES:
+            return None
+        if self.is_skipped(path) or skips.is_generated(source.text):
+            return None
+        lines = source.text.count("\n") + (not source.text.endswith("\n"))
+        # Only code is asked to be short: data and prose are as long as they need to be.
+        is_code = style_for(source.path, source.language) not in (None, MARKDOWN)
+        excess = lines if is_code and lines > self.settings.megafile_lines else 0
+        markers = markers_of(source)
+        return _Entry(markers, excess) if markers or excess else None
+
+    def _update_decision(self, path: str, content: bytes | None) -> None:
+        self._numbered.pop(path, None)
+        if self._files.pop(path, None):
+            self._catalog = None
+        if content is None or len(content) > skips.MAX_FILE_BYTES:
+            return
+        if adr.number_of(adr.id_of(path)) is not None:
+            self._numbered[path] = content
+        if self.is_decision(path):
+            self._files[path] = read_decision(path, content)
+            self._catalog = None
+
+    def _update_named_folders(self, path: str, content: bytes | None) -> None:
+        self._named_folders.pop(path, None)
+        if decoded := content and decode(content):
+            self._named_folders[path] = adr.named_folders(path, decoded.text)
+        for numbered, kept in list(self._numbered.items()):
+            self._update_decision(numbered, kept)
+
+    def _home_of(self, path: str) -> str | None:
+        """The folder of the project whose decision this would be. None if it would be none."""
+        if path.startswith(self._folder):
+            return ""
+        if self.is_skipped(path):
+            return None
+        home = adr.usual_home(path)
+        if home is None and adr.number_of(adr.id_of(path)) is not None:
+            for settings, folders in self._named_folders.items():
+                if path.startswith(tuple(folders)):
+                    return settings.removesuffix(settings.rpartition("/")[2])
+        return home
+
+
+def _bytes_of(content: bytes | Source) -> bytes:
+    return content if isinstance(content, bytes) else content.text.encode(errors="replace")
