@@ -63,11 +63,16 @@ class Repository:
         return Batch(self._objects, self._packs)
 
     def commit(
-        self, parent: Snapshot | None, edits: Edits, message: str, ref: str | None = None
+        self,
+        parent: Snapshot | None,
+        edits: Edits,
+        message: str,
+        ref: str | None = None,
+        merge_parent: str | None = None,
     ) -> Snapshot:
         """Make one durable commit. Without `ref`, nothing reaches it and `git gc` may take it."""
         batch = self.batch()
-        snapshot = batch.commit(parent, edits, message)
+        snapshot = batch.commit(parent, edits, message, merge_parent)
         batch.write(ref or "a ref")
         if ref:
             self.set_ref(ref, snapshot.commit)

@@ -1,0 +1,55 @@
+"""What `git fsck --strict` rejects, and so what hosts refuse to have pushed to them."""
+
+import re
+import unicodedata
+
+from coase.records.files import SUBMODULE, SYMLINK, File
+from coase.records.paths import repo_path
+
+_LONGEST_ATTRIBUTES_LINE = 2047
+_MODULES = re.compile(r"\.gitmodules|gitmod~[1-4]|gi7eba~[1-9]")
+_ATTRIBUTES = re.compile(r"\.gitattributes|gitatt~[1-4]|gi7d29~[1-9]")
+_UNSAFE_SUBMODULE = re.compile(
+    rb"""(?imx)
+      \[ \s* submodule \s* " (?: (?:[^"\n]*[/\\])? \.\. (?:[/\\][^"\n]*)? )? "
+    | \b (?:url|path) \s*=\s* "?-
+    | \b url \s*= .* (?:%0a|\\n|https?:///)
+    | \b update \s*=\s* "?!
+    """
+)
+
+
+def objection(path: str, file: File) -> str | None:
+    """Why git would call a tree with this file in it corrupt or unsafe."""
+    try:
+        if repo_path(path) != path:
+            return "the path is not in its plain form"
+    except ValueError as error:
+        return str(error)
+    if file.mode == SUBMODULE and not re.fullmatch(rb"(?!0{40})[0-9a-f]{40}", file.content):
+        return "the submodule names no commit"
+    *folders, name = _canonical(path).split("/")
+    if any(_MODULES.fullmatch(each) or _ATTRIBUTES.fullmatch(each) for each in folders):
+        return "git reserves the name of its folder for a file"
+    if _MODULES.fullmatch(name):
+        return _modules_objection(file)
+    if _ATTRIBUTES.fullmatch(name):
+        longest = max(map(len, file.content.split(b"\n")))
+        return "a line is too long for git" if longest > _LONGEST_ATTRIBUTES_LINE else None
+    return None
+
+
+def _modules_objection(file: File) -> str | None:
+    if file.mode in (SYMLINK, SUBMODULE):
+        return "git requires it to be a regular file"
+    if _UNSAFE_SUBMODULE.search(file.content):
+        return "git takes a submodule's name, path, url or update command to be unsafe"
+    return None
+
+
+def _canonical(path: str) -> str:
+    """The path as HFS+ or NTFS would read it, since git guards those on every system."""
+    if not path.isascii():
+        path = "".join(each for each in path if unicodedata.category(each) != "Cf")
+    names = path.casefold().replace("\\", "/").split("/")
+    return "/".join([name.partition(":")[0].rstrip(". ") for name in names])

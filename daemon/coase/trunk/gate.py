@@ -1,0 +1,77 @@
+"""What a worker's change may not add to the trunk. Faults that were there already are not its."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from coase.config.places import CONFIG_NAME
+from coase.config.settings import Settings
+from coase.design.markers import Breaking
+from coase.records.paths import matches
+from coase.trunk import citations, content, fsck
+from coase.trunk.change import Terms
+from coase.trunk.content import Reading
+from coase.trunk.draft import Draft
+from coase.trunk.secrets import Secrets
+from coase.workspace.index import Index
+
+_MOST_PATHS = 10
+_MOST_REASONS = 30
+_IN_EVERY_SCOPE = re.compile(
+    r"(?:^|/)(?:\.gitignore|go\.(?:work\.)?sum|npm-shrinkwrap\.json|Package\.resolved)$"
+    r"|[.-]lock(?:\.json|\.yaml|\.hcl|b|file)?$"
+)
+
+
+class Gate:
+    """Works in two steps: `read` is slow and needs no tip, and `judge` is quick and does."""
+
+    def __init__(self, settings: Settings, secrets: Collection[str]) -> None:
+        self.settings = settings
+        self.secrets = Secrets(secrets)
+
+    def read(self, draft: Draft) -> Reading:
+        """Safe in any thread."""
+        return content.read(draft, self.secrets)
+
+    def judge(self, draft: Draft, terms: Terms, reading: Reading, index: Index) -> list[str]:
+        """Every reason to refuse the draft."""
+        forbidden = {
+            path: why for path in draft.edits if (why := self._forbids(draft, path, index))
+        }
+        reasons = [
+            *(f"{path}: {why}" for path, why in forbidden.items()),
+            *reading.faults,
+            *citations.marker_faults(reading, terms, index),
+            *_outside_scope(
+                [path for path in draft.edits if path not in forbidden], terms, reading
+            ),
+            *citations.uncited(reading, terms, index),
+        ]
+        if len(reasons) > _MOST_REASONS:
+            reasons[_MOST_REASONS:] = [f"And {len(reasons) - _MOST_REASONS:,} more."]
+        return [self.secrets.redact(reason) for reason in reasons]
+
+    def _forbids(self, draft: Draft, path: str, index: Index) -> str | None:
+        file = draft.edits[path]
+        undo = "Put it back as it was" if draft.base.mode(path) else "Delete it"
+        if path.casefold() == CONFIG_NAME or matches(path, self.settings.run.protected):
+            return f"this path is protected, and no agent may change it. {undo}."
+        if index.is_decision(path):
+            return f"only planners and people write decisions. {undo}, and tell your planner."
+        if file and (objection := fsck.objection(path, file)):
+            return f"git would reject this file: {objection}. {undo}."
+        return None
+
+
+def _outside_scope(paths: list[str], terms: Terms, reading: Reading) -> Iterator[str]:
+    strays = [p for p in paths if not matches(p, terms.scope) and not _IN_EVERY_SCOPE.search(p)]
+    if not strays or (terms.outside_scope or "").strip():
+        return
+    if any(isinstance(marker, Breaking) for _, marker in citations.added_markers(reading)):
+        return
+    more = f" and {len(strays) - _MOST_PATHS:,} more" if len(strays) > _MOST_PATHS else ""
+    yield (
+        f"{', '.join(strays[:_MOST_PATHS])}{more}: outside the task's scope "
+        f"({', '.join(terms.scope)}). Undo these edits, or say in `outside_scope` why the task "
+        "needs them."
+    )

@@ -1,0 +1,183 @@
+"""The one writer. It lands what is waiting as a batch, so that many changes share each fsync."""
+
+import time
+from collections import deque
+from dataclasses import dataclass, field
+
+import anyio
+import anyio.lowlevel
+from anyio import to_thread
+
+from coase.git.batch import Batch
+from coase.git.repository import Repository
+from coase.git.snapshot import Snapshot
+from coase.journal.ledger import Ledger
+from coase.records.events import ChangeLanded
+from coase.records.files import EXECUTABLE, REGULAR, Edits, File
+from coase.trunk.change import Change
+from coase.trunk.content import Reading
+from coase.trunk.gate import Gate
+from coase.trunk.holds import Holds
+from coase.trunk.merging import hardest, is_contested, move
+from coase.trunk.outcomes import Conflict, Landed, Moved, Outcome, Refused
+from coase.workspace.index import Index
+
+_BATCH_CHANGES = 128
+_BATCH_BYTES = 32 * 1024 * 1024
+_TURN_SECONDS = 0.005  # How long the writer keeps the event loop to itself.
+
+
+class Held:
+    """A hold was taken while the change was on its way."""
+
+
+@dataclass(eq=False)
+class Submission:
+    """A change that waits for the writer, with the slow work on it done."""
+
+    change: Change
+    moved: Moved
+    reading: Reading | None
+    outcome: Outcome | Held | Exception | None = None
+    answered: anyio.Event = field(default_factory=anyio.Event)
+
+
+@dataclass
+class _Round:
+    """One batch, while it is in memory."""
+
+    batch: Batch
+    tip: Snapshot
+    taken: list[Submission] = field(default_factory=list)
+    landings: dict[str, ChangeLanded] = field(default_factory=dict)
+    files: dict[str, File | None] = field(default_factory=dict)
+    closed: bool = False
+
+
+class Writer:
+    """Owns the tip, its index and its ref."""
+
+    def __init__(self, repository: Repository, ledger: Ledger, gate: Gate, holds: Holds) -> None:
+        self._repository = repository
+        self._ledger = ledger
+        self._gate = gate
+        self._holds = holds
+        self._waiting: deque[Submission] = deque()
+        self._arrival: anyio.Event | None = None
+        self.ref = f"refs/coase/{ledger.run}/trunk"
+        self.tip = repository.snapshot(ledger.state.tip)
+        repository.restore_ref(self.ref, self.tip.commit)
+        self.index = Index(gate.settings.check)
+        for path in self.tip.paths():
+            self.index.update(path, _source(self.tip.file(path)))
+
+    async def land(self, submission: Submission) -> Outcome | Held:
+        self._waiting.append(submission)
+        if self._arrival:
+            self._arrival.set()
+        try:
+            await submission.answered.wait()
+        except anyio.get_cancelled_exc_class():
+            if submission in self._waiting:
+                self._waiting.remove(submission)
+            raise
+        if isinstance(submission.outcome, Exception):
+            raise submission.outcome
+        assert submission.outcome
+        return submission.outcome
+
+    async def write_batch(self) -> None:
+        """Wait for changes and land them. If the disk fails, they go on waiting."""
+        await anyio.lowlevel.checkpoint()
+        while not self._waiting:
+            self._arrival = anyio.Event()
+            await self._arrival.wait()
+        round = _Round(self._repository.batch(), self.tip)
+        with anyio.CancelScope(shield=True):
+            try:
+                await self._fill(round)
+                await self._publish(round)
+            except OSError:
+                self._waiting.extendleft(reversed(round.taken))
+                raise
+        for submission in round.taken:
+            submission.answered.set()
+
+    async def _fill(self, round: _Round) -> None:
+        turn_ends = time.monotonic() + _TURN_SECONDS
+        while self._waiting and not round.closed:
+            submission = self._waiting.popleft()
+            round.taken.append(submission)
+            try:
+                submission.outcome = await self._decide(round, submission)
+            except Exception as error:  # One change's trouble is its author's, not the trunk's.
+                submission.outcome = error
+            round.closed |= len(round.taken) >= _BATCH_CHANGES or round.batch.size >= _BATCH_BYTES
+            if time.monotonic() > turn_ends:
+                await anyio.lowlevel.checkpoint()
+                turn_ends = time.monotonic() + _TURN_SECONDS
+
+    async def _decide(self, round: _Round, submission: Submission) -> Outcome | Held:
+        change, draft = submission.change, submission.moved.draft
+        if earlier := self._ledger.state.landings.get(change.id) or round.landings.get(change.id):
+            return _landed(earlier)
+        if change.terms and submission.reading:
+            if self._holds.blocking(draft.edits, change.terms.holder):
+                return Held()
+            if reasons := self._gate.judge(
+                change.draft, change.terms, submission.reading, self.index
+            ):
+                return Refused(reasons)
+        if is_contested(draft, round.tip):
+            moved = await to_thread.run_sync(move, draft, round.tip)
+        else:
+            moved = move(draft, round.tip)
+        if isinstance(moved, Conflict):
+            return moved
+        parent, edits = round.tip, moved.draft.edits
+        if edits or change.merge_parent:
+            self._commit(round, change, edits)
+        round.landings[change.id] = ChangeLanded(
+            change=change.id,
+            task=change.task,
+            commit=round.tip.commit,
+            parent=parent.commit,
+            merge=hardest(submission.moved.merge, moved.merge),
+            changed=tuple(sorted(edits)),
+        )
+        return _landed(round.landings[change.id])
+
+    def _commit(self, round: _Round, change: Change, edits: Edits) -> None:
+        trailers = {"Run": self._ledger.run, "Task": change.task, "Model": change.model}
+        lines = [f"Coase-{key}: {' '.join(text.split())}" for key, text in trailers.items() if text]
+        message = self._gate.secrets.redact(change.message).strip() or change.task
+        message = "\n".join([message, "", *lines])
+        round.tip = round.batch.commit(round.tip, edits, message, change.merge_parent)
+        round.files.update(edits)
+        # Later changes must be judged by this decision, which reaches the index with the batch.
+        round.closed |= any(map(self.index.is_decision, edits))
+
+    async def _publish(self, round: _Round) -> None:
+        """Pack, journal, ref: wherever a crash comes, the journal names only what is on disk."""
+        if round.landings:
+            await to_thread.run_sync(round.batch.write, self.ref)
+            self._ledger.record(*round.landings.values())
+            # No await comes between, so whoever the journal wakes finds the tip and index current.
+            self.tip = round.tip
+            for path, file in round.files.items():
+                self.index.update(path, _source(file))
+        if any(isinstance(each.outcome, Landed) for each in round.taken):
+            await self._ledger.sync()
+            await to_thread.run_sync(self._move_ref, round)
+
+    def _move_ref(self, round: _Round) -> None:
+        self._repository.set_ref(self.ref, round.tip.commit)
+        round.batch.release()
+
+
+def _landed(event: ChangeLanded) -> Landed:
+    return Landed(event.commit, event.parent, event.merge, event.changed)
+
+
+def _source(file: File | None) -> bytes | None:
+    return file.content if file and file.mode in (REGULAR, EXECUTABLE) else None
