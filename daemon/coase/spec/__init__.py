@@ -1,0 +1,1 @@
+"""A spec: read from files, cut into sections, outlined and compared."""

@@ -1,0 +1,47 @@
+"""Markdown that is made from another format, and remembers where each line came from."""
+
+import re
+from dataclasses import dataclass, field
+
+from coase.spec.headings import split_lines
+
+# What would make a line of prose a heading, or hide the headings after it.
+_MARKUP = re.compile(r"^( {0,3})(?=#|```|~~~|<|[-=]+\s*$)")
+
+
+@dataclass
+class Conversion:
+    lines: list[str] = field(default_factory=list)
+    origins: list[int] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines).rstrip() + "\n"
+
+    def heading(self, level: int, title: str, origin: int) -> None:
+        self.gap()
+        self._add(f"{'#' * min(level, 6)} {' '.join(title.split())}", origin)
+        self.gap()
+
+    def prose(self, line: str, origin: int) -> None:
+        self._add(_MARKUP.sub(r"\1\\", line), origin)
+
+    def code(self, text: str, origin: int) -> None:
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+        self.gap()
+        for line in (fence, *split_lines(text), fence):
+            self._add(line, origin)
+        self.gap()
+
+    def gap(self) -> None:
+        if self.lines and self.lines[-1]:
+            self._add("", self.origins[-1])
+
+    def span(self, first: int, last: int) -> tuple[int, int] | None:
+        """The lines, from 1, whose origins are in this range."""
+        found = [number for number, origin in enumerate(self.origins, 1) if first <= origin <= last]
+        return (found[0], found[-1]) if found else None
+
+    def _add(self, line: str, origin: int) -> None:
+        self.lines.append(line)
+        self.origins.append(origin)

@@ -1,0 +1,104 @@
+"""Cutting documents into sections, and naming them."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import PurePosixPath
+
+from coase.spec.headings import Heading, find_headings, front_matter
+
+PART_CHARACTERS = 12_000
+"""A section with more than this goes on in parts, so that a model can read any one of them."""
+
+_ID_CHARACTERS = 60
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    """A heading and its own text, without the sections below it. Lines count from 1."""
+
+    id: str
+    title: str
+    level: int  # 0 for the text before a document's first heading.
+    path: str
+    line: int
+    end_line: int
+    text: str
+    parent: str | None
+    body: str  # The text without its heading.
+
+    @property
+    def says_something(self) -> bool:
+        return any(map(str.isalnum, _COMMENT.sub("", self.body)))
+
+
+def slug(title: str) -> str:
+    plain = re.sub("['\u2019]", "", unicodedata.normalize("NFKC", title).lower())
+    # Not `\w`, which leaves out the vowel signs of many scripts.
+    kept = (
+        each if each == "_" or unicodedata.category(each)[0] in "LMN" else " " for each in plain
+    )
+    return "-".join("".join(kept).split())[:_ID_CHARACTERS].strip("-")
+
+
+def cut(documents: Mapping[str, Sequence[str]]) -> Iterator[Section]:
+    """The sections of documents that are given as lines, by path."""
+    names = _Names()
+    for path, lines in documents.items():
+        yield from _cut(path, lines, names)
+
+
+def _cut(path: str, lines: Sequence[str], names: "_Names") -> Iterator[Section]:
+    stem = PurePosixPath(path).stem
+    headings = find_headings(path, lines)
+    if any(map(str.strip, lines[: headings[0].first if headings else None])):
+        headings.insert(0, Heading(0, front_matter(lines), 0, "Preamble" if headings else stem))
+
+    def section(heading: Heading, end: int, parent: str | None) -> Section:
+        first, body, level, title = heading
+        text, rest = ("\n".join(lines[start:end]).rstrip() for start in (first, body))
+        id = names.take(slug(title) or "section", parent or slug(stem))
+        return Section(id, title, level, path, first + 1, end, text, parent, rest)
+
+    above: list[Section] = []
+    ends = [*(each.first for each in headings[1:]), len(lines)]
+    for heading, end in zip(headings, ends, strict=False):
+        above = [each for each in above if 0 < each.level < heading.level]
+        breaks = [*_breaks(lines, heading.body, end), end]
+        above.append(whole := section(heading, breaks[0], above[-1].id if above else None))
+        yield whole
+        for number, (first, last) in enumerate(pairwise(breaks), 2):
+            part = Heading(first, first, heading.level + 1, f"{heading.title}, part {number}")
+            yield section(part, last, whole.id)
+
+
+def _breaks(lines: Sequence[str], first: int, end: int) -> Iterator[int]:
+    """Where a long text's parts begin. Spaces do not count, so rewrapping moves no break."""
+    size = 0
+    for index in range(first, end):
+        line = "".join(lines[index].split())
+        allowed = PART_CHARACTERS * (2 if index and lines[index - 1].strip() else 1)
+        if line and size > allowed:
+            yield index
+            size = 0
+        size += len(line)
+
+
+class _Names:
+    def __init__(self) -> None:
+        self._taken: Counter[str] = Counter()
+
+    def take(self, name: str, context: str) -> str:
+        """A repeated name gets its context in front. Unlike a number, that survives most edits."""
+        if self._taken[name] and context not in ("", name):
+            name = f"{context}-{name}"
+        unique = name
+        while self._taken[unique]:
+            self._taken[name] += 1
+            unique = f"{name}-{self._taken[name]}"
+        self._taken[unique] += 1
+        return unique

@@ -1,0 +1,101 @@
+"""Where a document's headings are, in Markdown, reStructuredText and plain text."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+
+_LINE_END = re.compile(r"\r\n?|\n")
+_BLOCKS = MarkdownIt("commonmark").enable("table").disable("inline")
+_INLINE = MarkdownIt("commonmark")
+_ANCHOR = re.compile(r"\s*\{#[\w-]+\}$")
+_FIELD = re.compile(r"[\w-]+\s*[:=]")
+_ADORNMENT = re.compile(r"([!-/:-@\[-`{-~])\1+")
+_NUMBERED = re.compile(
+    r"(?:(?i:chapter|part|section|appendix) +(?:\d+|[A-Z]|[IVX]+)\b[.:]?"
+    r"|(?P<number>(?:\d{1,3}|[A-Z](?=\.\d))(?:\.\d{1,3})*)\.?(?= +[^\W\d_a-z]))"
+    r"(?: .{0,80}[^.,;:])?"
+)
+
+
+class Heading(NamedTuple):
+    first: int  # Index of its first line.
+    body: int  # Index of the line after its last.
+    level: int
+    title: str
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as an editor counts them: a form feed, say, ends none."""
+    lines = _LINE_END.split(text.removeprefix("\ufeff"))
+    return lines if lines[-1] else lines[:-1]
+
+
+def find_headings(path: str, lines: Sequence[str]) -> list[Heading]:
+    match PurePosixPath(path).suffix.lower():
+        case ".rst" | ".rest":
+            return list(_adorned(lines))
+        case ".md" | ".markdown" | ".mdx":
+            return list(_markdown(lines))
+    # Plain text follows no one convention, so the one that explains most of it wins.
+    return max(list(_markdown(lines)), list(_adorned(lines)), _numbered(lines), key=len)
+
+
+def front_matter(lines: Sequence[str]) -> int:
+    """How many lines of YAML or TOML the document opens with."""
+    fence = lines[0].rstrip() if len(lines) > 2 else ""
+    if fence not in ("---", "+++") or not _FIELD.match(lines[1]):
+        return 0
+    return next((n for n, line in enumerate(lines[1:], 2) if line.rstrip() == fence), 0)
+
+
+def _markdown(lines: Sequence[str]) -> Iterator[Heading]:
+    skipped = front_matter(lines)
+    tokens = _BLOCKS.parse("\n" * skipped + "\n".join(lines[skipped:]))
+    for opening, inline in pairwise(tokens):
+        if opening.type == "heading_open" and opening.level == 0 and opening.map:
+            first, body = opening.map
+            yield Heading(first, body, int(opening.tag[1]), _without_markup(inline.content))
+
+
+def _without_markup(title: str) -> str:
+    [inline] = _INLINE.parseInline(_ANCHOR.sub("", title).replace("\n", " "))
+    kept = [each for each in inline.children or () if each.type in ("text", "code_inline", "image")]
+    return " ".join("".join(each.content for each in kept).split())
+
+
+def _adorned(lines: Sequence[str]) -> Iterator[Heading]:
+    """Underlined titles. As in reStructuredText, each new style is one level deeper."""
+    levels: dict[tuple[str, bool], int] = {}
+    free = 0
+    for index in range(1, len(lines)):
+        title, rule = lines[index - 1].rstrip(), lines[index].rstrip()
+        if index <= free or not _ADORNMENT.fullmatch(rule) or not any(map(str.isalnum, title)):
+            continue
+        overlined = index - 2 >= free and lines[index - 2].rstrip() == rule
+        first = index - 1 - overlined
+        apart = first == free or not lines[first - 1].strip()
+        if apart and len(rule) >= min(len(title), 4) and (overlined or not title[0].isspace()):
+            level = levels.setdefault((rule[0], overlined), len(levels) + 1)
+            free = index + 1
+            yield Heading(first, free, level, title.strip().replace("``", ""))
+
+
+def _numbered(lines: Sequence[str]) -> list[Heading]:
+    """Lines such as `2.1  Syntax` or `Chapter 3` that stand alone, as in an RFC."""
+    blank = [True, *(not line.strip() for line in lines), True]
+    found = [
+        Heading(index, index + 1, (match["number"] or "").count(".") + 1, " ".join(line.split()))
+        for index, line in enumerate(lines)
+        if blank[index] and blank[index + 2] and (match := _NUMBERED.fullmatch(line.rstrip()))
+    ]
+    # A heading leads to text or to a subheading. An item of a list leads to the next item.
+    ends = [*found[1:], Heading(len(lines), len(lines), 0, "")]
+    return [
+        heading
+        for heading, following in zip(found, ends, strict=False)
+        if following.level > heading.level or not all(blank[heading.body + 1 : following.first + 1])
+    ]

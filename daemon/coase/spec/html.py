@@ -1,0 +1,102 @@
+"""A web page's text, as Markdown."""
+
+import re
+from html.parser import HTMLParser
+
+from coase.spec.conversion import Conversion
+
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_HIDDEN = {"script", "style", "title", "nav", "template", "svg", "noscript"}
+_PARAGRAPHS = {"p", "table", "ul", "ol", "dl", "blockquote", "section", "article", "hr", "figure"}
+_LINES = {"br", "div", "tr", "dt", "dd", "caption", "header", "footer", "main"}
+_PERMALINK = re.compile(r"\s*(?:[¶§\uf0c1🔗]|(?<=\s)#)$")
+
+
+def convert_html(source: str) -> Conversion:
+    """Each line's origin is its line in the source."""
+    reader = _Reader()
+    reader.feed(source)
+    reader.close()
+    reader.end_line()
+    return reader.conversion
+
+
+class _Reader(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.conversion = Conversion()
+        self._text = ""
+        self._origin = 1
+        self._prefix = ""
+        self._level = 0  # Of the heading that is being read.
+        self._hidden = 0
+        self._lists: list[int | None] = []  # For a numbered list, its last number.
+        self._verbatim = False
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self._hidden += tag in _HIDDEN
+        if self._hidden:
+            return
+        self._boundary(tag)
+        self._level = _HEADINGS.get(tag, self._level)
+        self._verbatim |= tag == "pre"
+        match tag:
+            case "ul" | "ol":
+                self._lists.append(0 if tag == "ol" else None)
+            case "li":
+                self._start_item()
+            case "td" | "th" if self._text.strip():
+                self.handle_data(" | ")
+            case "img":
+                self.handle_data(dict(attrs).get("alt") or "")
+            case "sup":
+                self.handle_data("^")
+
+    def handle_endtag(self, tag: str) -> None:
+        if self._hidden:
+            self._hidden -= tag in _HIDDEN
+            return
+        self._boundary(tag)
+        self._verbatim &= tag != "pre"
+        if tag in ("ul", "ol") and self._lists:
+            self._lists.pop()
+
+    def handle_data(self, data: str) -> None:
+        if self._hidden:
+            return
+        if not self._text.strip():
+            skipped = data[: len(data) - len(data.lstrip())]
+            self._origin = self.getpos()[0] + skipped.count("\n")
+        self._text += data
+
+    def end_line(self) -> None:
+        text, self._text = self._text, ""
+        if not text.strip():
+            return
+        if self._verbatim:
+            self.conversion.code(text.strip("\r\n"), self._origin)
+        elif self._level:
+            self.conversion.heading(self._level, _PERMALINK.sub("", text.strip()), self._origin)
+        else:
+            self.conversion.prose(self._prefix + " ".join(text.split()), self._origin)
+        self._prefix, self._level = "", 0
+
+    def _boundary(self, tag: str) -> None:
+        if tag == "br" and (self._verbatim or self._level):
+            self.handle_data("\n")
+        elif tag == "pre" or (not self._verbatim and tag in (*_HEADINGS, *_LINES, *_PARAGRAPHS)):
+            self.end_line()
+            if tag in _HEADINGS:
+                self._level = 0
+            if tag in _PARAGRAPHS and not self._lists:
+                self.conversion.gap()
+        elif tag == "code" and not self._verbatim:
+            self.handle_data("`")
+
+    def _start_item(self) -> None:
+        self.end_line()
+        marker = "-"
+        if self._lists and (last := self._lists[-1]) is not None:
+            self._lists[-1] = last + 1
+            marker = f"{last + 1}."
+        self._prefix = f"{'   ' * (len(self._lists) - 1)}{marker} "

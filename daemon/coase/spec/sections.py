@@ -1,0 +1,121 @@
+"""A spec as a tree of sections."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Protocol
+
+from coase.records.errors import did_you_mean
+from coase.records.runs import Document
+from coase.spec.cutting import Section, cut, slug
+from coase.spec.headings import split_lines
+from coase.spec.outline import RANGE, outline
+
+__all__ = ["Section", "Spec"]
+
+
+class Pattern(Protocol):
+    def search(self, line: str, /) -> object: ...
+
+
+class Spec:
+    """Methods that take ids pass over unknown ones, which an earlier version may have had."""
+
+    def __init__(self, documents: Iterable[Document]) -> None:
+        self._lines: dict[str, list[str]] = {}
+        self._selected: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+        for document in documents:
+            lines = self._lines[document.path] = split_lines(document.text)
+            self._selected[document.path].append(document.selection or (1, len(lines)))
+        self.sections: Mapping[str, Section] = {each.id: each for each in cut(self._lines)}
+        self.wanted = tuple(id for id, each in self.sections.items() if self._selection(each))
+
+    def find(self, name: str) -> Section:
+        """The section with this id, or else this title. Raises `ValueError` if there is none."""
+        if name in self.sections:
+            return self.sections[name]
+        keys = {_key(name), _key(name.rpartition("#")[2])} - {""}
+        for label in ("id", "title"):
+            for section in self.sections.values():
+                if _key(getattr(section, label)) in keys:
+                    return section
+        nearest = did_you_mean(slug(name), self.sections)
+        raise ValueError(f"The spec has no section `{name}`.{nearest}")
+
+    def resolve(self, names: Iterable[str]) -> list[str]:
+        """The ids of sections named as `find` takes them, or as an outline's `FIRST..LAST`."""
+        return list(dict.fromkeys(id for name in names for id in self._resolve(name)))
+
+    def expand(self, ids: Iterable[str]) -> list[str]:
+        """These sections and all below them, in order."""
+        chosen = set(ids)
+        for section in self.sections.values():
+            if section.parent in chosen:
+                chosen.add(section.id)
+        return [id for id in self.sections if id in chosen]
+
+    def text(self, ids: Iterable[str]) -> str:
+        """These sections and all below them, each under its id."""
+        return _labelled(self.sections[id] for id in self.expand(ids))
+
+    def brief(self, ids: Iterable[str], limit: int) -> str:
+        """Exactly these sections, cut to the selection; or their outline, if that is too long."""
+        chosen = set(ids)
+        sections = [
+            replace(section, text=self._selection(section) or section.text)
+            for section in self.sections.values()
+            if section.id in chosen
+        ]
+        text = _labelled(sections)
+        return text if len(text) <= limit else outline(sections, limit)
+
+    def outline(self, limit: int, ids: Iterable[str] | None = None) -> str:
+        """Of the whole spec, or of these sections and all below them."""
+        chosen = self.sections if ids is None else self.expand(ids)
+        return outline([self.sections[id] for id in chosen], limit)
+
+    def search(self, pattern: Pattern) -> Iterator[tuple[str, int, str]]:
+        """Each line that matches, after its section's id and its number."""
+        for section in self.sections.values():
+            for number, line in enumerate(section.text.split("\n"), section.line):
+                if pattern.search(line):
+                    yield section.id, number, line
+
+    def uncovered(self, wanted: Iterable[str], covered: Iterable[str]) -> list[str]:
+        """The topmost wanted sections that have text of their own, and that nothing covers."""
+        bare = set(wanted).difference(self.expand(covered))
+        sections = self.sections.values()
+        return self.topmost(each.id for each in sections if each.id in bare and each.says_something)
+
+    def topmost(self, ids: Iterable[str]) -> list[str]:
+        """Those of these sections that are below no other, in order."""
+        within = dict.fromkeys(self.expand(ids))
+        return [id for id in within if self.sections[id].parent not in within]
+
+    def _resolve(self, name: str) -> list[str]:
+        first, _, last = (each.strip() for each in name.partition(RANGE))
+        if not last.strip("."):
+            return [self.find(name).id]
+        order = list(self.sections)
+        start, end = sorted(order.index(self.find(each).id) for each in (first, last))
+        # A heading in the range may also have sections beyond its end, which it must not cover.
+        beyond, inside = self.sections[order[end]].parent, order[start : end + 1]
+        while beyond:
+            inside = [id for id in inside if id != beyond]
+            beyond = self.sections[beyond].parent
+        return self.topmost(inside)
+
+    def _selection(self, section: Section) -> str:
+        """The section's selected lines."""
+        lines, ranges = self._lines[section.path], self._selected[section.path]
+        numbers = range(section.line, section.end_line + 1)
+        kept = (n for n in numbers if any(first <= n <= last for first, last in ranges))
+        return "\n".join(lines[number - 1] for number in kept).rstrip()
+
+
+def _key(name: str) -> str:
+    return slug(name).replace("-", "").replace("_", "")
+
+
+def _labelled(sections: Iterable[Section]) -> str:
+    return "\n\n".join(f"[section {each.id}]\n{each.text}" for each in sections)
