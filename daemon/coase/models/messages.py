@@ -7,6 +7,8 @@ from typing import Any
 Message = dict[str, Any]
 """One message in OpenAI's chat form."""
 
+_THINKING = {"thinking_blocks", "reasoning_content", "reasoning_items", "provider_specific_fields"}
+
 
 @dataclass(frozen=True, slots=True)
 class ToolSpec:
@@ -33,6 +35,8 @@ class Request:
     task: str
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
+    must_call: bool = False
+    """Plain text is no answer. Only the JSON protocol can hold a model to that."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +46,7 @@ class Reply:
     cut: bool = False
     """The output limit ended it, so its last call may be incomplete."""
     problem: str | None = None
-    """A correction for the model, when its reply broke the JSON protocol."""
+    """A correction for the model, when it wrote a call that could not be read."""
 
 
 def calls_in(message: Message) -> list[ToolCall]:
@@ -57,3 +61,8 @@ def text_of(message: Message) -> str:
     if isinstance(content, str):
         return content
     return "\n".join(part.get("text", "") for part in content)
+
+
+def without_thinking(message: Message) -> Message:
+    """For a message that moves to another conversation: thinking is signed for its own."""
+    return {key: value for key, value in message.items() if key not in _THINKING}

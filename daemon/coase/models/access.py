@@ -1,0 +1,150 @@
+"""Where a model is reached, and with which key. Both come from the user's own environment."""
+
+import ipaddress
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from coase.config.settings import Endpoint
+from coase.models.errors import AccountError
+from coase.records.errors import CoaseError
+
+OLLAMA = "ollama_chat"
+
+_KEY_VARIABLES = {
+    "gemini": ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+    "perplexity": ["PERPLEXITYAI_API_KEY"],
+    "together_ai": ["TOGETHERAI_API_KEY", "TOGETHER_API_KEY"],
+    "fireworks_ai": ["FIREWORKS_AI_API_KEY", "FIREWORKS_API_KEY"],
+    "bedrock": ["AWS_BEARER_TOKEN_BEDROCK"],
+    OLLAMA: ["OLLAMA_API_KEY"],
+}
+# Named even when they are litellm's defaults, or it would look in the daemon's environment.
+_BASES = {
+    "anthropic": "https://api.anthropic.com",
+    "openai": "https://api.openai.com/v1",
+    "gemini": "https://generativelanguage.googleapis.com/v1beta",
+}
+# litellm's arguments for the providers that want more than a key, and the variable of each.
+_CLOUD_VARIABLES = {
+    "azure": {"api_version": "AZURE_API_VERSION"},
+    "bedrock": {
+        "aws_access_key_id": "AWS_ACCESS_KEY_ID",
+        "aws_secret_access_key": "AWS_SECRET_ACCESS_KEY",
+        "aws_session_token": "AWS_SESSION_TOKEN",
+        "aws_profile_name": "AWS_PROFILE",
+        "aws_region_name": "AWS_REGION",
+    },
+    "vertex_ai": {
+        "vertex_project": "VERTEXAI_PROJECT",
+        "vertex_location": "VERTEXAI_LOCATION",
+        "vertex_credentials": "GOOGLE_APPLICATION_CREDENTIALS",
+    },
+}
+_SIGNS_IN_WITHOUT_A_KEY = {"bedrock", "vertex_ai"}
+# Given no key at all, litellm would send one from the daemon's environment.
+_NO_KEY = "none"
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    provider: str
+    base: str | None
+    key: str | None = field(default=None, repr=False)
+    key_variable: str | None = None
+    cloud: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    @property
+    def is_local(self) -> bool:
+        return self.base is not None and _is_loopback(self.base)
+
+    @property
+    def host(self) -> str:
+        """What to call it in a message. A whole URL may hold a password."""
+        return urlsplit(self.base).netloc.rpartition("@")[2] if self.base else self.provider
+
+    @property
+    def arguments(self) -> dict[str, str | None]:
+        key = self.key or (None if self.provider in _SIGNS_IN_WITHOUT_A_KEY else _NO_KEY)
+        return {"api_base": self.base, "api_key": key, **self.cloud}
+
+
+def access_to(model: str, provider: str, endpoint: Endpoint, environ: Mapping[str, str]) -> Access:
+    base = _checked(model, endpoint.api_base or usual_base(provider, environ))
+    if endpoint.api_key_env:
+        variables, needed = [endpoint.api_key_env], True
+    elif endpoint.api_base:  # A file that names a host gets no key that it did not name too.
+        variables, needed = [], False
+    else:
+        variables = key_variables(provider)
+        keyless = provider in {OLLAMA, *_SIGNS_IN_WITHOUT_A_KEY}
+        needed = not keyless and not (base and _is_loopback(base))
+    variable = first_set(variables, environ)
+    if needed and not variable:
+        raise AccountError(
+            f"{model} needs a key, and {variables[0]} is not set. Export it, or name another "
+            f'variable with `api_key_env` under [endpoints."{model}"].'
+        )
+    wanted = _CLOUD_VARIABLES.get(provider, {})
+    cloud = {argument: environ[name] for argument, name in wanted.items() if environ.get(name)}
+    return Access(provider, base, _key_in(variable, environ) if variable else None, variable, cloud)
+
+
+def key_variables(provider: str) -> list[str]:
+    return _KEY_VARIABLES.get(provider) or [f"{provider.upper()}_API_KEY"]
+
+
+def first_set(variables: list[str], environ: Mapping[str, str]) -> str | None:
+    return next((name for name in variables if environ.get(name, "").strip()), None)
+
+
+def usual_base(provider: str, environ: Mapping[str, str]) -> str | None:
+    """The provider's address when no setting names one."""
+    if provider == OLLAMA:
+        return _ollama_base(environ.get("OLLAMA_API_BASE") or environ.get("OLLAMA_HOST", ""))
+    variable = first_set([f"{provider.upper()}_{end}" for end in ("BASE_URL", "API_BASE")], environ)
+    return environ[variable].strip() if variable else _BASES.get(provider)
+
+
+def _ollama_base(host: str) -> str:
+    """Read OLLAMA_HOST as Ollama does: the scheme, the name and the port are all optional."""
+    host = host.strip()
+    if "://" not in host:
+        address, slash, path = host.partition("/")
+        if address.count(":") > 1 and not address.startswith("["):
+            address = f"[{address}]"
+        if ":" not in address.rpartition("]")[2]:
+            address += ":11434"
+        host = f"http://{'127.0.0.1' * address.startswith(':')}{address}{slash}{path}"
+    # These tell the server to listen everywhere. A client finds it on loopback.
+    return host.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]")
+
+
+def _checked(model: str, base: str | None) -> str | None:
+    if base is None:
+        return None
+    try:
+        parts = urlsplit(base)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return base.rstrip("/")
+    except ValueError:
+        pass
+    raise CoaseError(
+        f"The address of {model} is not a URL. Set `api_base` under "
+        f'[endpoints."{model}"] to one such as "http://127.0.0.1:8080/v1".'
+    )
+
+
+def _key_in(variable: str, environ: Mapping[str, str]) -> str:
+    key = environ[variable].strip()
+    if not (key.isascii() and key.isprintable()):
+        raise AccountError(f"{variable} holds characters that no key has. Copy the key again.")
+    return key
+
+
+def _is_loopback(base: str) -> bool:
+    host = urlsplit(base).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,66 @@
+"""litellm, loaded late and kept quiet. No other module imports it."""
+
+import functools
+import logging
+import os
+import threading
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any
+
+# litellm reads these once, as it is imported.
+_SWITCHES = {
+    "LITELLM_MODE": "PRODUCTION",  # Otherwise it loads any .env file that it finds.
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+    "LITELLM_LOCAL_AUTOROUTER_PRESETS": "True",
+    "LITELLM_LOCAL_BLOG_POSTS": "True",
+    "LITELLM_LOCAL_POLICY_TEMPLATES": "True",
+    "AIOHTTP_CONNECTOR_LIMIT": "8192",
+    "AIOHTTP_CONNECTOR_LIMIT_PER_HOST": "8192",
+    "AIOHTTP_SO_KEEPALIVE": "True",  # Routers drop a connection that is silent for minutes.
+}
+
+_loading = threading.Lock()
+
+
+def load() -> ModuleType:
+    """litellm itself. The first call blocks for seconds."""
+    with _loading:
+        return _load()
+
+
+def table() -> Mapping[str, Mapping[str, Any]]:
+    """The prices and limits that litellm ships with."""
+    found: Mapping[str, Mapping[str, Any]] = load().model_cost
+    return found
+
+
+def providers() -> list[str]:
+    return [getattr(provider, "value", provider) for provider in load().provider_list]
+
+
+async def complete(arguments: Mapping[str, Any]) -> Any:
+    return await _load().acompletion(**arguments)
+
+
+async def close() -> None:
+    """Close the connections that all runs share, and end litellm's background task."""
+    from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER
+
+    litellm = _load()
+    await GLOBAL_LOGGING_WORKER.stop()
+    await litellm.close_litellm_async_clients()
+    litellm.in_memory_llm_clients_cache.flush_cache()
+
+
+@functools.cache
+def _load() -> ModuleType:
+    os.environ.update(_SWITCHES)
+    import litellm
+
+    litellm.suppress_debug_info = True
+    litellm.disable_hf_tokenizer_download = True
+    # Its log lines quote requests and providers' errors, which can hold a key.
+    logging.getLogger("LiteLLM").setLevel(logging.CRITICAL + 1)
+    return litellm

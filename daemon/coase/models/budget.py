@@ -1,0 +1,87 @@
+"""The ceiling on what a run spends."""
+
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import anyio
+
+from coase.journal.ledger import Ledger
+from coase.models.errors import BudgetSpentError
+from coase.models.messages import Request
+from coase.models.prices import Usage
+from coase.records.events import CallReserved, CallSettled
+
+
+@dataclass(slots=True)
+class Reservation:
+    """Money held for one call. All of it is charged, unless the holder learns better."""
+
+    settlement: CallSettled
+
+    def charge(self, usd: float, usage: Usage) -> None:
+        self.settlement = CallSettled(
+            call=self.settlement.call,
+            usd=usd,
+            input_tokens=usage.input_tokens,
+            output_tokens=usage.output_tokens,
+            cached_tokens=usage.cached_tokens,
+        )
+
+    def refund(self) -> None:
+        """The provider turned the call away, or never saw it."""
+        self.settlement = CallSettled(call=self.settlement.call, usd=0.0, billed=False)
+
+
+class Budget:
+    """Keeps what is spent, plus the worst case of every call in flight, within `usd`."""
+
+    def __init__(self, ledger: Ledger, usd: float) -> None:
+        self.usd = usd
+        self._ledger = ledger
+        self._held: dict[str, float] = {}
+        self._settled = anyio.Event()
+        # First come, first served, or a stream of cheap calls would starve a planner's.
+        self._queue = anyio.Lock(fast_acquire=True)
+
+    @asynccontextmanager
+    async def reserve(self, request: Request, usd: float) -> AsyncIterator[Reservation]:
+        """Hold `usd` while the body makes the call, and settle however the body ends."""
+        if usd:
+            await self._wait_for_room(request, usd)
+        call = uuid.uuid4().hex
+        self._ledger.record(
+            CallReserved(
+                call=call, role=request.role, task=request.task, model=request.model, usd=usd
+            )
+        )
+        self._held[call] = usd
+        reservation = Reservation(CallSettled(call=call, usd=usd))
+        try:
+            yield reservation
+        finally:
+            del self._held[call]
+            self._settled.set()
+            self._settled = anyio.Event()
+            self._ledger.record(reservation.settlement)
+
+    async def idle(self) -> None:
+        """Return once no call is in flight."""
+        while self._held:
+            await self._settled.wait()
+
+    async def _wait_for_room(self, request: Request, usd: float) -> None:
+        async with self._queue:
+            while usd > (left := self._left()):
+                if not self._held:
+                    raise BudgetSpentError(
+                        f"${max(left, 0):.2f} of the ${self.usd:.2f} budget is left, and the next "
+                        f"call to {request.model} could cost ${usd:.2f}."
+                    )
+                await self._settled.wait()
+
+    def _left(self) -> float:
+        # From the ledger, so that a call whose settlement could not be written still counts.
+        cost = self._ledger.state.cost
+        return self.usd - cost.usd - sum(call.usd for call in cost.in_flight.values())

@@ -1,0 +1,125 @@
+"""All that is known about a model, from the settings, litellm's table and its server."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from coase.config.settings import Endpoint
+from coase.models import backend, ollama
+from coase.models.access import OLLAMA, Access, access_to
+from coase.models.prices import Prices
+from coase.records.errors import CoaseError, did_you_mean
+
+# For a model that nobody describes, and the most asked of Ollama, which takes the memory at once.
+_MODEST_WINDOW = 32_768
+# Room for thinking and a long file. Every call reserves it, so a model's own maximum is too dear.
+_OUTPUT_LIMIT = 16_384
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    context_window: int
+    max_output_tokens: int
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    name: str
+    """As the user wrote it."""
+    route: str
+    """As litellm is given it, always with the provider."""
+    access: Access
+    prices: Prices
+    limits: Limits
+    timeout: float
+    native_tools: bool
+    marks_cache: bool
+
+
+def describe(name: str, endpoint: Endpoint, environ: Mapping[str, str]) -> Model:
+    """Raises CoaseError if the model cannot be called, or not within a budget. It blocks."""
+    provider, bare = _split(name)
+    access = access_to(name, provider, endpoint, environ)
+    entry = _served(bare, access) if provider == OLLAMA else _listed(provider, bare)
+    prices = _prices(name, endpoint, entry, free=provider == OLLAMA or access.is_local)
+    calls_tools = entry.get("supports_function_calling") or not entry
+    return Model(
+        name=name,
+        route=f"{provider}/{bare}",
+        access=access,
+        prices=prices,
+        limits=_limits(name, endpoint, entry),
+        timeout=endpoint.timeout,
+        native_tools=endpoint.tools == "native" if endpoint.tools else bool(calls_tools),
+        marks_cache=provider == "anthropic"
+        or ("claude" in bare and provider != "openai" and "cache_read_input_token_cost" in entry),
+    )
+
+
+def _split(name: str) -> tuple[str, str]:
+    prefix, _, rest = name.partition("/")
+    if rest and prefix in backend.providers():
+        # litellm's plain `ollama/` flattens a history into one prompt.
+        return (OLLAMA if prefix == "ollama" else prefix), rest
+    if provider := backend.table().get(name, {}).get("litellm_provider"):
+        return provider.partition("-")[0] if provider.startswith("vertex_ai") else provider, name
+    nearest = did_you_mean(prefix, backend.providers()) if rest else _nearest(name)
+    raise CoaseError(
+        f"`{name}` names no provider. Write PROVIDER/MODEL, such as `ollama_chat/{name}`, or "
+        f"`openai/{name}` for any OpenAI-compatible server.{nearest}"
+    )
+
+
+def _listed(provider: str, bare: str) -> Mapping[str, Any]:
+    table, bare = backend.table(), bare.removeprefix("responses/")
+    if entry := table.get(f"{provider}/{bare}"):
+        return entry
+    entry = table.get(bare, {})
+    return entry if entry.get("litellm_provider", "").startswith(provider) else {}
+
+
+def _served(bare: str, access: Access) -> Mapping[str, Any]:
+    abilities = ollama.abilities_of(bare, access)
+    return {
+        "max_input_tokens": min(abilities.context_window or _MODEST_WINDOW, _MODEST_WINDOW),
+        "supports_function_calling": abilities.calls_tools,
+    }
+
+
+def _prices(name: str, endpoint: Endpoint, entry: Mapping[str, Any], *, free: bool) -> Prices:
+    match endpoint.input_price, endpoint.output_price:
+        case (float() | int() as input, float() | int() as output):
+            return Prices.flat(input / 1e6, output / 1e6)
+        case (None, None):
+            if prices := Prices.listed(entry) or (Prices.flat(0, 0) if free else None):
+                return prices
+            problem = f"The price of {name} is not known, so no budget could hold."
+        case _:
+            problem = f"Only one of the prices of {name} is set."
+    raise CoaseError(
+        f"{problem} Set `input_price` and `output_price`, in USD per million tokens, under "
+        f'[endpoints."{name}"].{"" if entry or endpoint.api_base else _nearest(name)}'
+    )
+
+
+def _limits(name: str, endpoint: Endpoint, entry: Mapping[str, Any]) -> Limits:
+    window = endpoint.context_window or entry.get("max_input_tokens") or _MODEST_WINDOW
+    usual = min(entry.get("max_output_tokens") or _OUTPUT_LIMIT, _OUTPUT_LIMIT, window // 4 or 1)
+    output = endpoint.max_output_tokens or usual
+    if output >= window:
+        raise CoaseError(
+            f"{name} has a window of {window:,} tokens, and {output:,} for its reply leave none "
+            f'for a prompt. Lower `max_output_tokens` under [endpoints."{name}"], or raise '
+            "`context_window`."
+        )
+    return Limits(int(window), int(output))
+
+
+def _nearest(name: str) -> str:
+    prefix, slash, _ = name.partition("/")
+    known = [
+        f"{provider}/{key.removeprefix(f'{provider}/')}"
+        for key, entry in backend.table().items()
+        if (provider := entry.get("litellm_provider")) == prefix or (provider and not slash)
+    ]
+    return did_you_mean(name, known)

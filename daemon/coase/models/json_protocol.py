@@ -1,0 +1,129 @@
+"""Tool calls for a model that has none: each reply is one JSON object, held to a schema.
+
+Histories stay in native form. They are put into words here, on the way out.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from coase.models.messages import Message, Reply, Request, ToolCall, ToolSpec, calls_in, text_of
+
+_FORM = '{"say": "what you do next", "call": {"tool": "NAME", "arguments": {...}}}'
+_RULES = f"""\
+# How to reply
+
+Every reply is one JSON object and nothing else:
+
+{_FORM}
+
+It calls one tool. The result comes back in the next message."""
+_PLAIN_ANSWER = 'To give your final answer, put it in "say" and set "call" to null.'
+# Lenient about raw line breaks in strings, which is how small models write files.
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def schema_for(request: Request) -> dict[str, Any]:
+    calls = [
+        _object(tool={"type": "string", "enum": [tool.name]}, arguments=tool.parameters)
+        for tool in request.tools
+    ]
+    no_call = [] if request.must_call else [{"type": "null"}]
+    return _object(say={"type": "string"}, call={"anyOf": [*calls, *no_call]})
+
+
+def instructions_for(request: Request) -> str:
+    rules = _RULES if request.must_call else f"{_RULES} {_PLAIN_ANSWER}"
+    return "\n\n".join([rules, "# Tools", *map(_described, request.tools)])
+
+
+def in_words(messages: Sequence[Message], instructions: str | None = None) -> list[Message]:
+    """The history with calls and results as text, and with roles that alternate."""
+    if instructions:
+        after = next((n for n, m in enumerate(messages) if m["role"] != "system"), len(messages))
+        messages = [
+            *messages[:after],
+            {"role": "system", "content": instructions},
+            *messages[after:],
+        ]
+    worded: list[Message] = []
+    tools: dict[str, str] = {}
+    for message in messages:
+        role, text = message["role"], text_of(message)
+        if calls := calls_in(message):
+            tools = {call.id: call.name for call in calls}
+            text = "\n".join(_written(call, "" if n else text) for n, call in enumerate(calls))
+        elif role == "tool":
+            role, text = "user", f"Result of {tools[message['tool_call_id']]}:\n{text}"
+        if worded and worded[-1]["role"] == role:
+            worded[-1]["content"] += f"\n\n{text}"
+        else:
+            worded.append({"role": role, "content": text})
+    return worded
+
+
+def read(text: str, request: Request, *, cut: bool) -> Reply:
+    """The reply in native form. Its call has no id yet."""
+    plain = {"role": "assistant", "content": text}
+    try:
+        written, _ = _DECODER.raw_decode(text, text.index("{"))  # Past any fence or preamble.
+    except (ValueError, RecursionError) as error:
+        if cut:
+            return Reply(plain, cut=True, problem=_correction("was cut off before its JSON ended"))
+        if not request.must_call and '"call"' not in text:
+            return Reply(plain)
+        found = f"is not valid JSON ({error})" if "{" in text else "holds no JSON object"
+        return Reply(plain, problem=_correction(found))
+    say = written.get("say") if isinstance(written.get("say"), str) else ""
+    call = written.get("call", written)  # Some models leave out the wrapper.
+    if isinstance(call, dict) and isinstance(call.get("tool"), str):
+        arguments = call.get("arguments", {})
+        if not isinstance(arguments, str):
+            arguments = json.dumps(arguments, ensure_ascii=False)
+        function = {"name": call["tool"], "arguments": arguments}
+        calls = [{"id": "", "type": "function", "function": function}]
+        return Reply({"role": "assistant", "content": say, "tool_calls": calls})
+    if request.must_call or written.get("call") is not None:
+        names = ", ".join(tool.name for tool in request.tools)
+        return Reply(plain, problem=_correction(f"names no tool (the tools are {names})"))
+    return Reply({"role": "assistant", "content": say or text}, cut=cut)
+
+
+def _object(**properties: object) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def _described(tool: ToolSpec) -> str:
+    return f"## {tool.name}\n{tool.description}\nArguments: {_shape(tool.parameters)}"
+
+
+def _shape(schema: dict[str, Any]) -> str:
+    """A schema as a type, which is shorter, and which small models do not mistake for a value."""
+    if "enum" in schema:
+        return " | ".join(map(json.dumps, schema["enum"]))
+    if "anyOf" in schema:
+        return " | ".join(map(_shape, schema["anyOf"]))
+    if "items" in schema:
+        return f"[{_shape(schema['items'])}, ...]"
+    if "properties" not in schema:
+        return str(schema.get("type", "any"))
+    fields = (
+        f'"{name}"{"" if name in schema.get("required", ()) else "?"}: {_shape(field)}'
+        + (f" ({field['description']})" if "description" in field else "")
+        for name, field in schema["properties"].items()
+    )
+    return f"{{{', '.join(fields)}}}"
+
+
+def _written(call: ToolCall, say: str) -> str:
+    called = {"tool": call.name, "arguments": json.loads(call.arguments)}
+    return json.dumps({"say": say, "call": called}, ensure_ascii=False)
+
+
+def _correction(fault: str) -> str:
+    return f"Your reply {fault}, so nothing was run. Reply with one JSON object: {_FORM}"

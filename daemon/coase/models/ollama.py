@@ -1,0 +1,70 @@
+"""What an Ollama server says about its models. These calls block."""
+
+import http.client
+import json
+import urllib.error
+import urllib.request
+from dataclasses import dataclass
+from typing import Any
+
+from coase.models.access import Access
+from coase.models.errors import AccountError
+from coase.records.errors import did_you_mean
+
+_TIMEOUT_SECONDS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Abilities:
+    context_window: int | None
+    chats: bool
+    calls_tools: bool
+
+
+def installed(server: Access) -> list[str]:
+    """The models that run on the server itself, the latest first."""
+    listed = (_ask(server, "tags") or {}).get("models") or []
+    return [model["name"] for model in listed if not model.get("remote_host")]
+
+
+def abilities_of(model: str, server: Access) -> Abilities:
+    shown = _ask(server, "show", {"model": model})
+    if shown is None:
+        raise AccountError(
+            f"Ollama at {server.host} has no model `{model}`. Run `ollama pull {model}`."
+            + did_you_mean(model, installed(server))
+        )
+    about = shown.get("model_info") or {}
+    capabilities = shown.get("capabilities") or ["completion"]
+    return Abilities(
+        context_window=about.get(f"{about.get('general.architecture')}.context_length"),
+        chats="completion" in capabilities,
+        calls_tools="tools" in capabilities,
+    )
+
+
+def _ask(server: Access, path: str, body: object = None) -> dict[str, Any] | None:
+    """The server's answer, or None for what it does not have."""
+    data = None if body is None else json.dumps(body).encode()
+    request = urllib.request.Request(f"{server.base}/api/{path}", data)
+    if server.key:
+        request.add_unredirected_header("Authorization", f"Bearer {server.key}")
+    opener = urllib.request.build_opener(
+        urllib.request.ProxyHandler({} if server.is_local else None)
+    )
+    try:
+        with opener.open(request, timeout=_TIMEOUT_SECONDS) as response:
+            return dict(json.load(response))
+    except urllib.error.HTTPError as error:
+        error.close()
+        if error.code == 404:
+            return None
+        cause = f"HTTP {error.code}"
+    except (OSError, http.client.HTTPException) as error:
+        cause = str(getattr(error, "reason", error))
+    except (ValueError, TypeError):
+        cause = "something else answered"
+    raise AccountError(
+        f"Ollama does not answer at {server.host} ({cause}). Start it with `ollama serve`, or "
+        "set OLLAMA_HOST to its address."
+    )

@@ -1,0 +1,80 @@
+"""How fast calls go to one provider: at full concurrency, until it refuses."""
+
+import math
+import random
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+import anyio
+
+from coase.models.failures import Passing
+
+_LONGEST_BACKOFF = 60.0
+_LONGEST_RETRY_AFTER = 900.0  # Past this it is worth asking again: the limit may have been raised.
+_SETBACKS_IN_AN_OUTAGE = 4
+_WAIT_WORTH_TELLING = 10.0
+
+
+class Throttle:
+    """The pause, and the cap on calls in flight, that all callers of one provider share."""
+
+    def __init__(self, host: str, tell: Callable[[str], None], first_wait: float) -> None:
+        self._host = host
+        self._tell = tell
+        self._first_wait = first_wait
+        # It admits one call per turn of the event loop, so a thousand at once do not stall it.
+        self._turnstile = anyio.Lock()
+        self._left = anyio.Event()
+        self._in_flight = 0
+        self._cap = math.inf
+        self._resume_at = -math.inf
+        self._last_setback = -math.inf
+        self._setbacks = 0
+        self._told = False
+
+    @asynccontextmanager
+    async def slot(self) -> AsyncIterator[None]:
+        async with self._turnstile:
+            while self._in_flight >= self._cap or anyio.current_time() < self._resume_at:
+                if self._in_flight >= self._cap:
+                    await self._left.wait()
+                else:
+                    await anyio.sleep_until(self._resume_at)
+            self._in_flight += 1
+        try:
+            yield
+        finally:
+            self._in_flight -= 1
+            self._left.set()
+            self._left = anyio.Event()
+
+    def succeeded(self) -> None:
+        self._cap += 1
+        self._setbacks = 0
+        if self._told:
+            self._told = False
+            self._tell(f"{self._host} is answering again.")
+
+    def failed(self, failure: Passing, sent_at: float, tries: int) -> float:
+        """Slow everyone down if need be. Returns the seconds that this caller should wait."""
+        now = anyio.current_time()
+        if sent_at >= self._last_setback:  # Calls that were in flight together count as one.
+            self._last_setback = now
+            self._setbacks += 1
+            if failure.refusal:
+                self._cap = max(1, min(self._cap, self._in_flight) // 2)
+        if failure.retry_after:
+            wait = min(failure.retry_after, _LONGEST_RETRY_AFTER) * random.uniform(1, 1.2)
+        else:
+            wait = self._backoff(self._setbacks if failure.refusal else tries)
+        if failure.refusal:
+            self._resume_at = max(self._resume_at, now + wait)
+        lasts = self._setbacks >= _SETBACKS_IN_AN_OUTAGE or wait >= _WAIT_WORTH_TELLING
+        if (lasts or failure.timed_out) and not self._told:
+            self._told = True
+            self._tell(f"Waiting for {self._host}: {failure.reason}. Calls will be tried again.")
+        return wait
+
+    def _backoff(self, failures: int) -> float:
+        doubled = self._first_wait * 2.0 ** min(max(failures - 1, 0), 32)
+        return min(doubled, _LONGEST_BACKOFF) * random.uniform(0.5, 1)

@@ -1,0 +1,108 @@
+"""A request as litellm's arguments, and litellm's response as a reply."""
+
+import json
+from typing import Any
+
+from coase.models import json_protocol
+from coase.models.access import OLLAMA
+from coase.models.catalog import Model
+from coase.models.errors import RequestError
+from coase.models.history import sendable
+from coase.models.messages import Message, Reply, Request, ToolSpec, text_of
+from coase.models.prices import Usage
+
+# litellm says `tool_calls` for a cut reply from these, if it holds a call.
+_HIDE_A_CUT = {OLLAMA, "gemini", "vertex_ai"}
+
+
+def arguments_for(request: Request, model: Model) -> dict[str, Any]:
+    """Few parameters: temperature, tool_choice and the like each fail on some current model."""
+    arguments: dict[str, Any] = {
+        "model": model.route,
+        "max_tokens": model.limits.max_output_tokens,
+        "timeout": model.timeout,
+        "max_retries": 0,  # Each try must have its own reservation.
+        **model.access.arguments,
+        **_conversation(request, model),
+    }
+    if model.marks_cache and request.tools:  # Without tools no later turn would read the cache.
+        arguments["cache_control_injection_points"] = _cache_marks(arguments["messages"])
+    if model.access.provider == OLLAMA:  # Left alone, it drops the start of a long prompt.
+        arguments["num_ctx"] = model.limits.context_window
+        arguments["extra_body"] = {"truncate": False, "shift": False}
+    return arguments
+
+
+def usage_in(response: Any) -> Usage | None:
+    usage = getattr(response, "usage", None)
+    if not usage or not usage.prompt_tokens:  # litellm fills in zeros for missing figures.
+        return None
+    details = usage.prompt_tokens_details
+    return Usage(
+        input_tokens=usage.prompt_tokens,
+        output_tokens=usage.completion_tokens,
+        cached_tokens=getattr(details, "cached_tokens", 0) or 0,
+        cache_write_tokens=getattr(details, "cache_write_tokens", 0) or 0,
+    )
+
+
+def reply_in(response: Any, request: Request, model: Model) -> Reply:
+    choice = response.choices[0]
+    message: Message = choice.message.model_dump(exclude_none=True)
+    if choice.finish_reason == "content_filter":
+        raise RequestError(f"{model.name} declined to answer: its content filter stopped it.")
+    cut = choice.finish_reason == "length" or _ran_out(usage_in(response), model)
+    if request.tools and not model.native_tools:
+        return json_protocol.read(text_of(message), request, cut=cut)
+    for call in message.get("tool_calls", ()):
+        call["function"] = {"name": "", "arguments": "", **call.get("function", {})}
+    return Reply(message, cut=cut)
+
+
+def _conversation(request: Request, model: Model) -> dict[str, Any]:
+    messages = sendable(request.messages)
+    if not request.tools:  # Anthropic refuses calls to tools that the request does not define.
+        return {"messages": json_protocol.in_words(messages)}
+    if model.native_tools:
+        return {"messages": messages, "tools": _copied([_tool(t, model) for t in request.tools])}
+    schema = {"name": "reply", "schema": _copied(json_protocol.schema_for(request))}
+    return {
+        "messages": json_protocol.in_words(messages, json_protocol.instructions_for(request)),
+        "response_format": {"type": "json_schema", "json_schema": schema},
+        "drop_params": True,  # Where a provider takes no schema, the instructions must do.
+    }
+
+
+def _tool(tool: ToolSpec, model: Model) -> dict[str, Any]:
+    function: dict[str, Any] = {
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": tool.parameters,
+    }
+    if model.access.provider in ("openai", "azure"):
+        function["strict"] = False  # Otherwise /responses makes optional arguments required.
+    return {"type": "function", "function": function}
+
+
+def _copied(schemas: object) -> Any:
+    """litellm rewrites schemas in place for some providers, and ours are shared."""
+    return json.loads(json.dumps(schemas))
+
+
+def _cache_marks(messages: list[Message]) -> list[dict[str, Any]]:
+    """Mark what a role's agents share, where the last turn's prompt ended, and this one's end.
+
+    Anthropic looks only 20 blocks back from a mark, which a reply with many calls exceeds.
+    """
+    replies = [n for n, message in enumerate(messages) if message["role"] == "assistant"]
+    ends = {0, len(messages) - 1, *(max(0, n - 1) for n in replies[-1:])}
+    return [{"location": "message", "index": index} for index in sorted(ends)]
+
+
+def _ran_out(usage: Usage | None, model: Model) -> bool:
+    if usage is None or model.access.provider not in _HIDE_A_CUT:
+        return False
+    room = model.limits.max_output_tokens
+    if model.access.provider == OLLAMA:
+        room = min(room, model.limits.context_window - usage.input_tokens)
+    return usage.output_tokens >= room
