@@ -8,7 +8,7 @@ from pathlib import Path
 
 _LINES = 180
 _LONGEST_DEFINITION = 120
-_STATEMENT = re.compile(rb"^( +)(?:return|raise|if|for)\b", re.MULTILINE)
+_BLOCK = re.compile(rb":\n((?:    )+)(?:return|raise|if|for)\b")
 
 
 class Sources:
@@ -31,18 +31,13 @@ class Sources:
         return "\n\n".join(parts.values()).encode()
 
 
-def edited(content: bytes, number: int) -> bytes:
-    """The file with two more lines in one of its functions. The number picks the place."""
-    places = [match for match in _STATEMENT.finditer(content) if _starts_statement(content, match)]
-    if not places:
+def edited(content: bytes, where: float, number: int) -> bytes:
+    """The file with two more lines, in the first block after a fraction of its length."""
+    block = _BLOCK.search(content, int(where * len(content)))
+    if block is None:
         return content + b"\n\ndef step_%d():\n    return %d\n" % (number, number)
-    place = places[number * 7919 % len(places)]
-    lines = b"%bif sys.flags.debug:\n%b    print('step', %d)\n" % (place[1], place[1], number)
-    return content[: place.start()] + lines + content[place.start() :]
-
-
-def _starts_statement(content: bytes, match: re.Match[bytes]) -> bool:
-    return content.endswith(b":\n", 0, match.start()) and len(match[1]) % 4 == 0
+    lines = b"%bif sys.flags.debug:\n%b    print('step', %d)\n" % (block[1], block[1], number)
+    return content[: block.start(1)] + lines + content[block.start(1) :]
 
 
 def _definitions(module: Path) -> list[tuple[str, str]]:

@@ -1,7 +1,7 @@
 """A real trunk, with its repository, journal and gate."""
 
 import contextlib
-import itertools
+import uuid
 from collections.abc import AsyncIterator, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,8 +26,6 @@ RUN = "r1"
 REF = f"refs/coase/{RUN}/trunk"
 ANY_TERMS = Terms()
 
-_numbers = itertools.count()
-
 
 @dataclass
 class Rig:
@@ -39,7 +37,7 @@ class Rig:
         self, contents: Contents, terms: Terms | None = ANY_TERMS, base: Snapshot | None = None
     ) -> Change:
         draft = Draft(base or self.trunk.tip).changed(edits(contents))
-        return Change(f"change-{next(_numbers)}", "task", draft, "Change", "a/model", terms)
+        return Change(uuid.uuid4().hex, "task", draft, "Change", "a/model", terms)
 
     @contextlib.asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:

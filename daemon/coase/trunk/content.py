@@ -39,18 +39,18 @@ def read(draft: Draft, secrets: Secrets) -> Reading:
             faults += _oversize(path, before, content)
             continue
         # A syntax error quotes its line, so it is not reported while the file holds a secret.
-        faults += (
-            list(_secrets(path, list(old.values()), content, secrets))
-            or list(_conflict_markers(path, before, content))
-            or list(_syntax(path, before, content))
-        )
+        leaks = list(_secrets(path, list(old.values()), content, secrets))
+        if leaks or draft.mode(path) not in _FILE_MODES:
+            faults += leaks
+            continue
+        faults += list(_conflict_markers(path, before, content)) or _syntax(path, before, content)
         markers[path] = markers_in(path, content)
     return Reading(faults, [each for path in old for each in markers_in(path, old[path])], markers)
 
 
 def _contents(side: Draft, change: Draft) -> dict[str, bytes]:
     files = {path: side.file(path) for path in change.edits}
-    return {p: file.content for p, file in files.items() if file and file.mode in _FILE_MODES}
+    return {path: file.content for path, file in files.items() if file}
 
 
 def _origin(draft: Draft, path: str) -> str:

@@ -1,0 +1,197 @@
+"""How fast the trunk lands changes, against git's command line and `git fast-import`.
+
+The authors share the trunk's process. Every change passes the gate and is journalled, and counts
+once it is acknowledged as durable.
+"""
+
+import argparse
+import json
+import random
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import anyio
+
+from coase.records.files import File
+from coase.trunk.change import Change, Terms
+from coase.trunk.draft import Draft
+from coase.trunk.outcomes import Landed
+from tests.benchmarks.sources import Sources, edited
+from tests.support.repositories import assert_sound, git, make_repository
+from tests.support.trunks import REF, Rig, open_rig
+
+FILES_TO_A_FOLDER = 25
+CONTESTED = 10  # One change in so many is to a file that has changed since its base.
+CITING = 5  # One file in so many cites a decision.
+DECISION = "---\ntopic: logging\nstatus: accepted\nversion: 1\n---\n# Log to standard output\n"
+WORKTREES = 4
+CLI_CHANGES = 40
+TICK = 0.01
+
+
+class Swarm:
+    """Authors that each take the tip, edit a file, and submit while the others move the tip on."""
+
+    def __init__(self, rig: Rig, paths: list[str], authors: int) -> None:
+        self._rig = rig
+        self._paths = paths
+        self._authors = authors
+        self._random = random.Random(0)
+        self._started = 0
+        self._landed = 0
+        self._in_flight: dict[str, None] = {}
+        self.outcomes: Counter[str] = Counter()
+        self.staleness = 0
+        self.lags: list[float] = []
+        self.memory: list[float | None] = []
+
+    async def work(self, seconds: float = float("inf"), commits: float = float("inf")) -> None:
+        self.outcomes, self.staleness, self.lags, self.memory = Counter(), 0, [], []
+        deadline = time.monotonic() + seconds
+
+        async def author() -> None:
+            while time.monotonic() < deadline and self._landed < commits:
+                await self._change()
+
+        async with self._rig.serving(), anyio.create_task_group() as watching:
+            watching.start_soon(self._watch)
+            async with anyio.create_task_group() as authors:
+                for _ in range(self._authors):
+                    authors.start_soon(author)
+            watching.cancel_scope.cancel()
+
+    async def _change(self) -> None:
+        number = self._started = self._started + 1
+        if number % CONTESTED == 0 and self._in_flight:
+            # Another author's change to this file is not in the base, so one of the two must merge.
+            path, where = self._in_flight.popitem()[0], self._random.uniform(0.6, 0.9)
+        else:
+            path, where = self._paths[number % len(self._paths)], self._random.uniform(0, 0.3)
+            self._in_flight[path] = None
+        base, landed_before = self._rig.trunk.tip, self._landed
+        content = edited(base.file(path).content, where, number)
+        draft = Draft(base).changed({path: File(content)})
+        terms = Terms(scope=["src/**"], shown={"logging": 1})
+        change = Change(f"c{number}", f"t{number}", draft, f"Log step {number}", "a/model", terms)
+        outcome = await self._rig.trunk.submit(change)
+        self._in_flight.pop(path, None)
+        self.outcomes[outcome.merge if isinstance(outcome, Landed) else type(outcome).__name__] += 1
+        self.staleness += self._landed - landed_before
+        self._landed += isinstance(outcome, Landed)
+
+    async def _watch(self) -> None:
+        while True:
+            due = time.monotonic() + TICK
+            await anyio.sleep(TICK)
+            self.lags.append(time.monotonic() - due)
+            if len(self.lags) % 20 == 1:
+                self.memory.append(anonymous_megabytes())
+
+
+def anonymous_megabytes() -> float | None:
+    """Not all resident memory, which counts mapped packs. Linux only."""
+    status = Path("/proc/self/status")
+    found = status.exists() and re.search(r"RssAnon:\s+(\d+)", status.read_text())
+    return round(int(found[1]) / 1024) if found else None
+
+
+def build(root: Path, files: int, flat: bool) -> list[str]:
+    """Make the repository, and return its source files in the order that they will be edited."""
+    sources = Sources()
+    contents: dict[str, bytes] = {}
+    for number in range(files):
+        folder = "src" if flat else f"src/package_{number // FILES_TO_A_FOLDER}"
+        heading = "# @design(logging v1)" if number % CITING == 0 else f"# Module {number}."
+        contents[f"{folder}/module_{number}.py"] = sources.file(heading)
+    make_repository(root, {**contents, "docs/decisions/logging.md": DECISION})
+    git(root, "config", "gc.auto", "0")
+    return random.Random(0).sample(list(contents), files)
+
+
+async def trunk_rate(root: Path, paths: list[str], options: argparse.Namespace) -> dict:
+    with open_rig(root) as rig:
+        swarm = Swarm(rig, paths, options.authors)
+        await swarm.work(commits=options.after)
+        first, started, cpu = rig.trunk.tip.commit, time.monotonic(), time.process_time()
+        await swarm.work(seconds=options.seconds)
+        seconds, cpu = time.monotonic() - started, time.process_time() - cpu
+    commits = int(git(root, "rev-list", "--count", f"{first}..{REF}"))
+    assert commits == sum(swarm.outcomes[merge] for merge in ("none", "clean", "syntax"))
+    return {
+        "commits": commits,
+        "commits_per_second": round(commits / seconds, 1),
+        "cpu_ms_per_commit": round(1000 * cpu / commits, 2),
+        "outcomes": swarm.outcomes,
+        "mean_commits_since_base": round(swarm.staleness / swarm.outcomes.total()),
+        "loop_lag_p99_ms": round(1000 * statistics.quantiles(swarm.lags, n=100)[-1], 1),
+        "anonymous_mb": [swarm.memory[(len(swarm.memory) - 1) * part // 4] for part in range(1, 5)],
+        "packs": len(list(root.glob(".git/objects/pack/*.pack"))),
+    }
+
+
+def fast_import_rate(root: Path, commits: int) -> float:
+    """Git reads the measured commits from a file, into a repository that has all before them."""
+    copy, stream = root.with_name("import"), root.with_name("stream")
+    git(root.parent, "init", "--quiet", "--bare", copy.name)
+    git(root, "push", "--quiet", str(copy), f"{REF}~{commits}:refs/heads/before")
+    export = ["fast-export", "--reference-excluded-parents", f"{REF}~{commits}..{REF}"]
+    with stream.open("wb") as output:
+        subprocess.run(["git", "-C", root, *export], stdout=output, check=True)
+    with stream.open("rb") as input:
+        started = time.monotonic()
+        subprocess.run(["git", "-C", copy, "fast-import", "--quiet"], stdin=input, check=True)
+        seconds = time.monotonic() - started
+    assert git(copy, "rev-parse", REF) == git(root, "rev-parse", REF)
+    return commits / seconds
+
+
+def cli_rate(root: Path, paths: list[str]) -> float:
+    """Worktrees take turns, so each base is a few commits stale. No change needs a merge."""
+    worktrees = [root.with_name(f"worktree-{number}") for number in range(WORKTREES)]
+    for worktree in worktrees:
+        git(root, "worktree", "add", "--quiet", str(worktree))
+    for worktree in (root, *worktrees):
+        git(worktree, "status")  # Git rereads every file that is as new as its index, once.
+    started = time.monotonic()
+    for number, path in enumerate(paths[:CLI_CHANGES]):
+        worktree = worktrees[number % WORKTREES]
+        (worktree / path).write_bytes(edited((worktree / path).read_bytes(), 0, number))
+        git(worktree, "commit", "--quiet", "--all", f"--message=Log step {number}")
+        git(worktree, "rebase", "--quiet", "main")
+        git(root, "merge", "--quiet", "--ff-only", worktree.name)
+    return CLI_CHANGES / (time.monotonic() - started)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--authors", type=int, default=256)
+    parser.add_argument("--files", type=int, default=5000)
+    parser.add_argument("--flat", action="store_true", help="put every file in one folder")
+    parser.add_argument("--after", type=int, default=0, help="land so many commits first")
+    parser.add_argument("--alone", action="store_true", help="do not measure git")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder) / "repository"
+        paths = build(root, options.files, options.flat)
+        figures = anyio.run(trunk_rate, root, paths, options)
+        if not options.alone:
+            rate = figures["commits_per_second"]
+            cli, fast_import = cli_rate(root, paths), fast_import_rate(root, figures["commits"])
+            figures |= {
+                "git_cli_per_second": round(cli, 1),
+                "fast_import_per_second": round(fast_import, 1),
+                "vs_git_cli": round(rate / cli, 1),
+                "vs_fast_import": round(rate / fast_import, 2),
+            }
+            assert_sound(root)
+    print(json.dumps(vars(options) | figures))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,153 @@
+import subprocess
+
+import pytest
+
+from coase.config.settings import RunSettings, Settings
+from coase.records.files import SUBMODULE, SYMLINK, File
+from coase.trunk.change import Terms
+from coase.trunk.content import MAX_FILE_BYTES
+from tests.support.repositories import edits, head, make_repository
+from tests.support.trunks import open_rig
+
+KEY = "a-made-up-provider-key"
+TOKEN = "ghp_" + "a1B2" * 9
+BODY = "".join(f"def f{number}():\n    return {number}\n\n\n" for number in range(9))
+BASE = {
+    "coase.toml": "",
+    "exam/answers.txt": "hard\n",
+    "docs/decisions/money.md": "---\ntopic: money\nstatus: accepted\nversion: 2\n---\n# Cents\n",
+    "src/good.py": BODY,
+    "src/broken.py": BODY + "def g(:\n",
+    "src/stale.py": "# @design(money v1)\n" + BODY,
+    "src/cited.py": "# @design(money v2)\n" + BODY,
+    "src/fixture.txt": f"{TOKEN}\n<<<<<<< ours\n",
+}
+IN_SRC = Terms(scope=["src/**"])
+BOUND = Terms(binding=["money"])
+
+
+@pytest.fixture(scope="module")
+def rig(tmp_path_factory):
+    root = tmp_path_factory.mktemp("gate")
+    make_repository(root, BASE)
+    with open_rig(root, Settings(run=RunSettings(protected=["exam"])), [KEY, "none"]) as rig:
+        yield rig
+
+
+REFUSED = {
+    "a syntax error": ({"a.py": "x = 1\ndef f(:\n"}, Terms(), "a.py:2:"),
+    "a second syntax error": (
+        {"src/broken.py": "x = (1 +)\n" + BASE["src/broken.py"]},
+        Terms(),
+        "src/broken.py:1:",
+    ),
+    "a conflict marker": ({"a.txt": "a\r\n>>>>>>> b\r\n"}, Terms(), "a.txt:2: this is a conflict"),
+    "the run's key": ({"a.txt": f"\nkey={KEY}"}, Terms(), "a.txt:2: this looks like one of"),
+    "a token": ({"a.bin": b"\0" + TOKEN.encode()}, Terms(), "GitHub token"),
+    "a key in a link": ({"a": File(KEY.encode(), SYMLINK)}, Terms(), "this run's keys"),
+    "a private key": (
+        {"id": "-----BEGIN RSA PRIVATE KEY-----\n" + "Ab1/" * 16},
+        Terms(),
+        "a private key",
+    ),
+    "a protected file deleted": ({"exam/answers.txt": None}, IN_SRC, "protected"),
+    "the settings": ({"coase.toml": "a = 1\n"}, Terms(outside_scope="Why not."), "protected"),
+    "a decision": ({"docs/decisions/new.md": "# New\n"}, Terms(), "only planners"),
+    "a huge file": ({"a.bin": bytes(MAX_FILE_BYTES + 1)}, Terms(), ".gitignore"),
+    "an unknown decision": ({"a.py": "# @design(mony v2)\n"}, Terms(), "unknown-decision"),
+    "a stale citation": ({"a.py": "# @design(money v1)\n"}, Terms(), "stale-reference"),
+    "a second stale citation": (
+        {"src/stale.py": BASE["src/stale.py"] + "# @design(money v1)\n"},
+        Terms(),
+        "stale-reference",
+    ),
+    "a version not shown": (
+        {"a.py": "# @design(money v2)\n"},
+        Terms(shown={"money": 1}),
+        "you were shown v1",
+    ),
+    "a breakage without a reason": ({"a.py": "# @breaking(x):\n"}, Terms(), "malformed-marker"),
+    "a stray edit": ({"a.py": ""}, IN_SRC, "a.py: outside the task's scope (src/**)"),
+    "a blank excuse": ({"a.py": ""}, Terms(scope=["src"], outside_scope=" "), "outside_scope"),
+    "an uncited decision": ({"a.py": "x = 1\n"}, BOUND, "`@design(money v2)`"),
+}
+
+
+@pytest.mark.parametrize(("contents", "terms", "words"), REFUSED.values(), ids=REFUSED)
+def test_the_gate_refuses(rig, contents, terms, words):
+    [reason] = rig.trunk.inspect(rig.change(contents, terms))
+
+    assert words in reason
+    assert rig.trunk.inspect(rig.change(contents, None)) == []
+
+
+PASSED = {
+    "an edit to a broken file": ({"src/broken.py": "x = 1\n" + BASE["src/broken.py"]}, IN_SRC),
+    "a broken file renamed": ({"src/broken.py": None, "src/b.py": BASE["src/broken.py"]}, IN_SRC),
+    "an edit above a stale citation": ({"src/stale.py": "x = 1\n" + BASE["src/stale.py"]}, IN_SRC),
+    "a stale citation moved": ({"src/stale.py": BODY, "src/b.py": "# @design(money v1)\n"}, IN_SRC),
+    "an edit to a fixture": ({"src/fixture.txt": BASE["src/fixture.txt"] + "more\n"}, IN_SRC),
+    "an underlined heading": ({"a.md": "Heading\n=======\n"}, Terms()),
+    "a placeholder": ({"a.txt": "AKIAIOSFODNN7EXAMPLE none ghp_" + "x" * 36}, Terms()),
+    "a key's header": ({"a.py": 'HEADER = "-----BEGIN PRIVATE KEY-----"\n'}, Terms()),
+    "a word that ends like a key": ({"a.txt": "task-" + "a1" * 24}, Terms()),
+    "a link to nonsense": ({"a.py": File(b"def f(:", SYMLINK)}, Terms()),
+    "lock files": ({"uv.lock": "", "web/package-lock.json": "{}", ".gitignore": "x"}, IN_SRC),
+    "an explained stray": ({"a.py": ""}, Terms(scope=["src"], outside_scope="Needed.")),
+    "a breakage": ({"a.py": "# @breaking(x): sizes are in bytes now.\n", "b.py": ""}, IN_SRC),
+    "a citation": ({"a.py": "# @design(money v2)\n"}, Terms(shown={"money": 2}, binding=["money"])),
+    "a file that already cites": ({"src/cited.py": BASE["src/cited.py"] + "x = 1\n"}, BOUND),
+    "an excused decision": ({"a.py": ""}, Terms(binding=["money"], uncited="No money here.")),
+    "nowhere to cite": ({"a.json": "{}", "src/good.py": None}, BOUND),
+    "a submodule": ({".gitmodules": '[submodule "a..b"]\n\turl = ../a-b.git\n'}, Terms()),
+}
+
+
+@pytest.mark.parametrize(("contents", "terms"), PASSED.values(), ids=PASSED)
+def test_the_gate_passes(rig, contents, terms):
+    assert rig.trunk.inspect(rig.change(contents, terms)) == []
+
+
+def test_a_secret_is_never_echoed(rig):
+    contents = {"a.py": f"{TOKEN} {TOKEN}(\n", "b.py": f"# @design({KEY} v1)\n"}
+
+    reasons = "\n".join(rig.trunk.inspect(rig.change(contents)))
+
+    assert "a.py:1" in reasons
+    assert TOKEN[:12] not in reasons
+    assert KEY not in reasons
+
+
+def test_a_flood_of_reasons_is_cut_short(rig):
+    reasons = rig.trunk.inspect(rig.change({f"{number}.py": "def f(:\n" for number in range(200)}))
+
+    assert len(reasons) == 31
+    assert reasons[-1] == "And 170 more."
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        {"a/.Git/config": ""},
+        {"git~1/x": ""},
+        {".g\u200cit/x": ""},
+        {".gitmodules": File(b"x", SYMLINK)},
+        {"a/GITMOD~1": File(b"x", SYMLINK)},
+        {".gitmodules/x": ""},
+        {".gitmodules": '[submodule "../a"]\n\tpath = a\n'},
+        {".gitmodules": '[submodule "a"]\n\turl = -x\n'},
+        {".gitmodules": '[submodule "a"]\n\tupdate = !true\n'},
+        {".gitattributes": "a" * 3000},
+        {"module": File(b"0" * 40, SUBMODULE)},
+    ],
+)
+def test_what_git_fsck_rejects_is_refused(rig, tmp_path, contents):
+    scratch = make_repository(tmp_path)
+    scratch.commit(head(scratch), edits(contents), "Unsound", "refs/heads/unsound")
+    fsck = subprocess.run(["git", "-C", tmp_path, "fsck", "--strict"], capture_output=True)
+
+    [reason] = rig.trunk.inspect(rig.change(contents))
+
+    assert "git would reject" in reason
+    # Git has checked `.gitattributes` only since 2.39.2 or so.
+    assert fsck.returncode != 0 or ".gitattributes" in contents
