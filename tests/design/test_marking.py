@@ -15,7 +15,7 @@ FLAGGED = {
     "a.rs": "// @megafile: big\n#![no_std]\n",
     "a.php": "<?php\n// @megafile: big\necho 1;\n",
     "a.css": "/* @megafile: big */\na {}\n",
-    "a.sql": "-- @megafile: big\nselect 1;",
+    "a.sql": "-- @megafile: big\nselect 1;\n",
     "a.xml": '<?xml version="1.0"?>\n<!-- @megafile: big -->\n<a/>\n',
     "a.md": "---\na: 1\n---\n<!-- @megafile: big -->\n# A\n",
 }

@@ -7,7 +7,7 @@ from coase.syntax.source import Source
 
 SAMPLES = {
     "a.py": (
-        "LIMIT = 1\nclass Row:\n    size: int\n    @cache\n    def pack(self):\n        local = 1\n",
+        "LIMIT = 1\nclass Row:\n    size: int\n    @lru\n    def pack(self):\n        local = 1\n",
         "LIMIT Row .size .pack",
     ),
     "a.js": (

@@ -102,8 +102,13 @@ def render_decision(decision: Decision) -> str:
     }
     lines = [f"{key}: {render_value(value)}" for key, value in fields.items() if value is not None]
     title = " ".join(printable(decision.title).split()) or decision.id
-    text = printable(decision.text).strip("\n").rstrip()
+    text = _trimmed(printable(decision.text))
     return "\n".join(["---", *lines, "---", f"# {title}", "", text]).rstrip() + "\n"
+
+
+def _trimmed(text: str) -> str:
+    """Without blank lines at either end. The first line's indent may make it code, so it stays."""
+    return re.sub(r"\A\s*\n", "", text).rstrip()
 
 
 class _Reader:
@@ -121,7 +126,7 @@ class _Reader:
         text = self._body
         if heading and not text[: heading.start()].strip():
             text = text[heading.end() :]
-        text = text.strip("\n").rstrip()
+        text = _trimmed(text)
         if heading is None:
             return self.scalar("title"), text
         self.lines["title"] = self._body_line + self._body.count("\n", 0, heading.start())

@@ -49,8 +49,8 @@ class Comments:
     def at(self, place: Place) -> Comment | None:
         """The comment that holds the character after `place`."""
         node = self._source.node_at(place)
-        # The grammar could make nothing of this stretch, so it cannot say what is a comment.
-        if node is None or node.is_error:
+        # A grammar does not look inside a macro's body, nor what it could make nothing of.
+        if node is None or node.is_error or node.type == "preproc_arg":
             return self._scanned_at(place)
         for holder in (node, node.parent):
             if holder and holder.type in _COMMENT_NODES:

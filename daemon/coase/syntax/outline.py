@@ -118,6 +118,8 @@ def _name_of(node: Node) -> Node | None:
     if name := node.child_by_field_name("name"):
         return name
     for child in (node.child_by_field_name("declarator"), *node.named_children):
+        if child == node.child_by_field_name("type"):
+            continue
         if child and _NAME.search(child.type):
             return child
         if child and child.type.endswith(("_declarator", "variable_declaration", "_element")):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from coase.syntax.languages import Language, kind_of
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Style:
     prefixes: tuple[str, ...] = ()
     """What starts a comment that runs to the end of its line."""

@@ -1,0 +1,168 @@
+"""The files of a workspace on disk. Nothing is run to find them, not even git."""
+
+import os
+import re
+import stat
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from coase.config.places import user_config_folder
+from coase.design.adr import FOLDER_SETTINGS
+from coase.records.paths import matches
+from coase.records.text import decode
+from coase.workspace.ignores import Ignores, foreign_patterns
+from coase.workspace.index import CheckOptions, Index
+from coase.workspace.skips import MAX_FILE_BYTES, VENDORED_FOLDERS, is_foreign
+
+IGNORE_FILES = (".gitignore", ".ignore", ".gitattributes")
+UNREAD_FOLDERS = VENDORED_FOLDERS | {".git", ".hg", ".svn", ".jj"}
+
+_FIRST_READ = 64 * 1024
+_EXCLUDES_FILE = re.compile(r'^\s*excludesfile\s*=\s*"?([^"\n]*[^"\s])', re.IGNORECASE)
+
+
+class Disk:
+    """Paths are relative to the root. Ignore files are read once: if one changes, start anew."""
+
+    def __init__(self, root: Path, options: CheckOptions) -> None:
+        self.root = root
+        self.notices: dict[str, str] = {}
+        """Why a text file, or a folder, that should have been read was not."""
+        self._options = options
+        self._prefix = os.path.join(root, "")  # noqa: PTH118 Strings: pathlib doubles a scan's time.
+        self._is_repository = (root / ".git").exists()
+        self._ignores: dict[str, Ignores] = {}
+
+    def index(self, only: Collection[str] | None = None) -> Index:
+        """Of every file; or of the decisions and `only` these paths, even if they are ignored."""
+        index = Index(self._options)
+        for path in self.paths():
+            if only is None or _may_bear_on_decisions(path):
+                index.update(path, self.read(path))
+        for chosen in only or ():
+            for path in self._walk(f"{chosen}/") if (self.root / chosen).is_dir() else [chosen]:
+                index.update(path, self.read(path))
+        return index
+
+    def paths(self, at: str = "") -> Iterator[str]:
+        """The file at a path, or the files below it, unless they are ignored."""
+        if not at:
+            yield from self._walk("")
+            return
+        try:
+            mode = os.lstat(self._prefix + at).st_mode
+        except OSError:
+            return
+        if stat.S_ISDIR(mode) and self._admits(f"{at}/"):
+            yield from self._walk(f"{at}/")
+        elif stat.S_ISREG(mode) and self._admits(at):
+            yield at
+
+    def read(self, path: str) -> bytes | None:
+        """None for a file that is gone, too large or unreadable."""
+        try:
+            descriptor = os.open(self._prefix + path, os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                content = os.read(descriptor, _FIRST_READ)
+                return (
+                    content if len(content) < _FIRST_READ else self._rest(path, descriptor, content)
+                )
+            finally:
+                os.close(descriptor)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            self.notices[path] = error.strerror or "it cannot be read"
+            return None
+
+    def _rest(self, path: str, descriptor: int, head: bytes) -> bytes | None:
+        size = os.fstat(descriptor).st_size
+        if size <= MAX_FILE_BYTES:
+            return head + os.read(descriptor, size)
+        if decode(head) and not is_foreign(path):
+            self.notices[path] = f"it is over the limit of {MAX_FILE_BYTES >> 20} MiB"
+        return None
+
+    def _walk(self, start: str) -> Iterator[str]:
+        pending = [start]
+        exclude = self._options.exclude
+        while pending:
+            folder = pending.pop()
+            entries = self._entries(folder)
+            if folder != start and self._is_another_project(entries):
+                continue
+            hides = self._ignores_in(folder, entries).hides
+            for name, entry in entries.items():
+                path = folder + name
+                if exclude and matches(path, exclude):
+                    continue
+                if entry.is_file(follow_symlinks=False):
+                    if not hides(path, name):
+                        yield path
+                    continue
+                is_read = entry.is_dir(follow_symlinks=False) and name not in UNREAD_FOLDERS
+                if is_read and not hides(f"{path}/", f"{name}/"):
+                    pending.append(f"{path}/")
+
+    def _entries(self, folder: str) -> dict[str, os.DirEntry[str]]:
+        try:
+            with os.scandir(self._prefix + folder) as entries:
+                return {entry.name: entry for entry in entries}
+        except OSError as error:
+            self.notices[folder] = error.strerror or "it cannot be read"
+            return {}
+
+    def _is_another_project(self, names: Collection[str]) -> bool:
+        """A submodule, or a Python environment."""
+        return "pyvenv.cfg" in names or (".git" in names and self._is_repository)
+
+    def _admits(self, path: str) -> bool:
+        """Whether a walk from the root would reach it."""
+        folder = ""
+        for name in re.findall("[^/]+/?", path):
+            if self._ignores_in(folder).hides(folder + name, name):
+                return False
+            folder += name
+            if name.endswith("/"):
+                signs = [
+                    s for s in (".git", "pyvenv.cfg") if os.path.lexists(self._prefix + folder + s)
+                ]
+                if name[:-1] in UNREAD_FOLDERS or self._is_another_project(signs):
+                    return False
+        return not matches(path, self._options.exclude)
+
+    def _ignores_in(self, folder: str, names: Collection[str] = IGNORE_FILES) -> Ignores:
+        if folder not in self._ignores:
+            parent = folder[: folder.rfind("/", 0, -1) + 1]
+            above = self._ignores_in(parent) if folder else None
+            patterns = [] if folder else self._personal_patterns()
+            for name in IGNORE_FILES:
+                if name in names:
+                    lines = _lines_of(self.root / folder / name)
+                    patterns += foreign_patterns(lines) if name == ".gitattributes" else lines
+            unchanged = above if not patterns else None
+            self._ignores[folder] = unchanged or Ignores(patterns, folder, above)
+        return self._ignores[folder]
+
+    def _personal_patterns(self) -> list[str]:
+        """What the user has told git to ignore everywhere, and in this clone."""
+        if not self._is_repository:
+            return []
+        git_folder = user_config_folder().with_name("git")
+        everywhere = git_folder / "ignore"
+        for config in (git_folder / "config", Path.home() / ".gitconfig"):
+            for found in filter(None, map(_EXCLUDES_FILE.match, _lines_of(config))):
+                everywhere = Path(found[1]).expanduser()
+        return _lines_of(everywhere) + _lines_of(self.root / ".git/info/exclude")
+
+
+def _may_bear_on_decisions(path: str) -> bool:
+    return path.endswith((".md", ".MD", *FOLDER_SETTINGS))
+
+
+def _lines_of(file: Path) -> list[str]:
+    try:
+        decoded = decode(file.read_bytes()) if file.is_file() else None
+    except OSError:
+        return []
+    return decoded.text.splitlines() if decoded else []

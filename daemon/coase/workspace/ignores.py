@@ -1,0 +1,71 @@
+"""Patterns in the form of .gitignore, matched one folder at a time as git matches them."""
+
+import re
+from collections.abc import Iterable
+
+_TOKEN = re.compile(r"(?<![^/])\*\*(?:/|$)|\*|\[[!^]?+\]?+(?:\[:\w+:\]|[^]])*\]|\\?.", re.DOTALL)
+_CLASSES = {"alpha": "a-zA-Z", "digit": "0-9", "alnum": "a-zA-Z0-9", "lower": "a-z", "upper": "A-Z"}
+_FOREIGN = re.compile(r"(?P<unset>[-!]?)linguist-(?:generated|vendored)(?:=(?P<value>\w+))?")
+
+
+class Ignores:
+    """The patterns of one folder, over those of the folders above it."""
+
+    def __init__(self, patterns: Iterable[str], base: str = "", above: "Ignores | None" = None):
+        self._base = len(base)
+        self._above = above
+        self._negated: list[bool] = []
+        # Most patterns look only at a name, and trying them on whole paths is several times slower.
+        by_name: list[str] = []
+        by_path: list[str] = []
+        for line in patterns:
+            pattern = re.sub(r"(?<!\\) +$", "", line)
+            glob = pattern.removeprefix("!")
+            if glob.strip("/") and not pattern.startswith("#") and (regex := _translate(glob)):
+                group = f"(?P<_{len(self._negated)}>{regex})"
+                (by_path if "/" in glob.rstrip("/") else by_name).append(group)
+                self._negated.append(glob != pattern)
+        # The last pattern that matches decides, so it is the first to be tried.
+        self._by_name = re.compile("|".join(by_name[::-1]) or "(?!)", re.DOTALL).fullmatch
+        self._by_path = re.compile("|".join(by_path[::-1]) or "(?!)", re.DOTALL).fullmatch
+
+    def hides(self, path: str, name: str) -> bool:
+        """For an entry of a folder that is not itself hidden. A folder's name ends with a slash."""
+        by_name, by_path = self._by_name(name), self._by_path(path, self._base)
+        if by_name or by_path:
+            groups = (found.lastgroup for found in (by_name, by_path) if found)
+            return not self._negated[max(int(group[1:]) for group in groups if group)]
+        return self._above is not None and self._above.hides(path, name)
+
+
+def foreign_patterns(attributes: Iterable[str]) -> Iterable[str]:
+    """What the lines of a .gitattributes call generated or vendored, as patterns to ignore."""
+    for line in attributes:
+        if found := _FOREIGN.search(line):
+            lifted = found["unset"] or found["value"] == "false"
+            yield "!" * bool(lifted) + line.split()[0]
+
+
+def _translate(glob: str) -> str | None:
+    """None for a pattern that can match nothing, such as `[z-a]`."""
+    regex = "".join(map(_translate_token, _TOKEN.findall(glob.strip("/"))))
+    regex += "/" if glob.endswith("/") else "/?"
+    try:
+        return re.compile(regex).pattern if "[" in glob else regex
+    except re.error:
+        return None
+
+
+def _translate_token(token: str) -> str:
+    if token == "**/":
+        return "(?:.*/)?"
+    if token.startswith("*"):
+        # Never at the slash that ends a folder's name: `a/*` does not match `a/` itself.
+        return r"(?!(?<=/)\Z)[^/]*" if token != "**" else "(?:[^/]+/)*[^/]+"
+    if token == "?":
+        return "[^/]"
+    if token.startswith("[") and len(token) > 1:
+        members = re.sub(r"\[:(\w+):\]", lambda named: _CLASSES.get(named[1], ""), token[1:-1])
+        members = re.sub(r"^!", "^", re.sub(r"(?<!\\)[][&|~]", r"\\\g<0>", members))
+        return f"(?!/)[{members}]"
+    return re.escape(token[-1])
