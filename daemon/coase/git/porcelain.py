@@ -1,0 +1,77 @@
+"""The user's own git program, for all that depends on their index, filters, identity or hooks."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from coase.records.errors import CoaseError
+
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
+# A hook or an alias that starts Coase passes these on, and they would name another repository.
+_LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_UNATTENDED = (f"core.hooksPath={os.devnull}", "core.splitIndex=false", "core.safecrlf=false")
+
+
+class GitError(CoaseError):
+    """Git failed, or is missing. The message is git's own where it gave one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Git:
+    """Git in one work tree. Unattended, it runs no hook and is out of reach of Ctrl+C."""
+
+    root: Path
+    variables: Mapping[str, str] = field(default_factory=dict)
+    attended: bool = False
+
+    def __call__(self, *arguments: str, input: bytes = b"") -> str:
+        return os.fsdecode(self.output(*arguments, input=input)).removesuffix("\n")
+
+    def output(self, *arguments: str, input: bytes = b"") -> bytes:
+        with self.start(*arguments) as process:
+            output, errors = process.communicate(input)
+        if process.returncode:
+            said = (errors or output).decode(errors="replace").strip()
+            raise GitError(said or f"`git {arguments[0]}` exited with {process.returncode}.")
+        return output
+
+    def fields(self, command: str, *arguments: str) -> list[str]:
+        """What a command prints under `-z`, where no name is quoted."""
+        return os.fsdecode(self.output(command, "-z", *arguments)).split("\0")[:-1]
+
+    def ask(self, *arguments: str) -> str | None:
+        """The output of a command that answers no by failing."""
+        with self.start(*arguments) as process:
+            output, _ = process.communicate()
+        return None if process.returncode else os.fsdecode(output).removesuffix("\n")
+
+    def start(self, *arguments: str) -> "subprocess.Popen[bytes]":
+        settings = () if self.attended else [word for each in _UNATTENDED for word in ("-c", each)]
+        try:
+            return subprocess.Popen(
+                ["git", "-C", self.root, *settings, *arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=self.environment,
+                start_new_session=not self.attended,
+            )
+        except FileNotFoundError as error:
+            raise GitError("Coase needs git, which is not on PATH. Install it.") from error
+
+    @property
+    def environment(self) -> dict[str, str]:
+        inherited = {name: value for name, value in os.environ.items() if name not in _LOCATING}
+        quiet = {} if self.attended else {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+        return {**inherited, **quiet, **self.variables}
+
+    def using(self, **variables: str) -> "Git":
+        return replace(self, variables={**self.variables, **variables})
+
+
+def terminated(names: Iterable[str]) -> bytes:
+    """Input for a command under `-z`."""
+    return b"".join(os.fsencode(name) + b"\0" for name in names)

@@ -1,0 +1,181 @@
+"""The branch `coase/RUN`, which follows the trunk and brings the user's commits to it."""
+
+import time
+from contextlib import suppress
+
+import anyio
+from anyio import to_thread
+
+from coase.git.porcelain import EMPTY_TREE, GitError
+from coase.git.repository import Repository
+from coase.journal.ledger import Ledger
+from coase.records.errors import CoaseError
+from coase.records.events import Noticed
+from coase.records.runs import USER
+from coase.trunk.change import Change
+from coase.trunk.draft import Draft
+from coase.trunk.outcomes import Conflict
+from coase.trunk.trunk import Trunk
+from coase.trunk.view.mover import Move
+from coase.trunk.view.origin import BRANCHES, staged_versions
+from coase.trunk.view.overruling import overrule
+from coase.trunk.view.worktree import Blocked, Worktree, listing
+
+_POLL_SECONDS = 1.0  # Nothing announces a user's commit, or the end of their edit.
+_REST_SECONDS = 0.1
+_REST_FACTOR = 3  # Resting this many times as long as an update took leaves git free for the user.
+
+
+class Branch:
+    def __init__(self, repository: Repository, trunk: Trunk, ledger: Ledger) -> None:
+        self.unsaved: set[str] = set()
+        """Paths with changes that an editor has not saved."""
+        self._repository = repository
+        self._trunk = trunk
+        self._ledger = ledger
+        self._name = ledger.state.branch
+        self._ref = BRANCHES + self._name
+        self._home = Worktree(repository.root)
+        self._turn = anyio.Lock()
+        self._on_trunk: str | None = None  # Where the branch was last known to be on the trunk.
+        self._said: set[str] = set()
+
+    async def open(self) -> None:
+        """Create the branch if it is missing. Under `--here`, the first time, check it out."""
+        state = self._ledger.state
+        await to_thread.run_sync(self._home.recover)
+        if await self._position():
+            return
+        if state.start.here and not (state.resumptions or state.landings):
+            if not (blocked := await to_thread.run_sync(self._check_out)):
+                return
+            self._tell(
+                f"{self._name} was not checked out: {blocked.reason}. The run goes on; "
+                f"`git switch {self._name}` shows its work."
+            )
+        await to_thread.run_sync(self._set, None, self._trunk.tip.commit)
+
+    async def follow(self) -> None:
+        """Keep up with the trunk until cancelled. Many landings share one update."""
+        while True:
+            began, tip = time.monotonic(), self._trunk.tip.commit
+            await self.catch_up()
+            await anyio.sleep(max(_REST_SECONDS, _REST_FACTOR * (time.monotonic() - began)))
+            with anyio.move_on_after(_POLL_SECONDS):
+                while self._trunk.tip.commit == tip:
+                    await self._ledger.news()
+
+    async def catch_up(self) -> bool:
+        """Try once to bring the branch to the tip, and say whether it is there.
+
+        The trunk must be serving, since the user may have committed.
+        """
+        async with self._turn:
+            try:
+                blocked = await self._update()
+            except (CoaseError, OSError) as error:
+                blocked = Blocked(str(error).removesuffix("."))
+            if blocked:
+                self._report(blocked)
+            else:
+                self._said.clear()
+            return not blocked
+
+    async def _update(self) -> Blocked | None:
+        if blocked := await to_thread.run_sync(self._home.recover):
+            return blocked
+        position = await self._position()
+        if position and position not in (self._on_trunk, self._trunk.tip.commit):
+            await self._merge_commits_up_to(position)
+        self._on_trunk, tip = position, self._trunk.tip.commit
+        if position == tip:
+            return None
+        await self._ledger.sync()  # After a power cut the branch must not be ahead of the journal.
+        blocked = await to_thread.run_sync(self._advance, position, tip, frozenset(self.unsaved))
+        if not blocked:
+            self._on_trunk = tip
+        elif await self._position() != position:  # The user committed in that very moment.
+            return await self._update()
+        return blocked
+
+    async def _position(self) -> str | None:
+        return await to_thread.run_sync(self._repository.resolve, self._ref)
+
+    async def _merge_commits_up_to(self, commit: str) -> None:
+        found = await to_thread.run_sync(self._users_change, commit, self._trunk.tip.commit)
+        if not found:
+            return
+        draft, message = found
+        overruled: set[str] = set()
+        while True:
+            change = Change(f"{USER}:{commit}", USER, draft, message, merge_parent=commit)
+            if not isinstance(outcome := await self._trunk.submit(change), Conflict):
+                break
+            overruled.update(clash.path for clash in outcome.clashes)
+            draft = await to_thread.run_sync(overrule, self._home.git, outcome)
+        if overruled:
+            self._tell(
+                f"Your commit {commit[:8]} and the run both changed {listing(overruled)}. "
+                "Where they clashed, your version was kept."
+            )
+
+    def _users_change(self, commit: str, tip: str) -> tuple[Draft, str] | None:
+        fork = self._repository.merge_base(commit, tip)
+        if fork == commit:
+            return None
+        if fork is None:
+            raise CoaseError("it shares no history with the run. Rename it, and it is made anew")
+        base = self._repository.snapshot(fork)
+        edits = self._repository.snapshot(commit).edits_since(base)
+        subject = self._home.git("log", "-1", "--no-show-signature", "--format=%s", commit, "--")
+        return Draft(base, edits), f'Merge "{subject}"'
+
+    def _advance(self, old: str | None, new: str, unsaved: frozenset[str]) -> Blocked | None:
+        match self._home.holders(self._ref):
+            case [worktree] if old:
+                reason = "coase: follow the run"
+                move = Move(reason, (self._ref, self._ref), (old, new), (old, new), (old, new))
+                if worktree.root == self._home.root:
+                    return worktree.move(move, unsaved)
+                return worktree.recover() or worktree.move(move)
+            case [_, _, *_] as several:
+                roots = [str(each.root) for each in several]
+                return Blocked(f"it is checked out more than once, in {listing(roots)}")
+            case _:
+                return self._set(old, new)
+
+    def _set(self, old: str | None, new: str) -> Blocked | None:
+        """Move only the ref, and only from `old`, so that no commit of the user's is dropped."""
+        try:
+            self._home.git("update-ref", "-m", "coase: follow the run", self._ref, new, old or "")
+        except GitError as error:
+            return Blocked(str(error).removesuffix("."))
+        return None
+
+    def _check_out(self) -> Blocked | None:
+        """No file changes: the base has what was included, and the rest stays uncommitted."""
+        origin = self._ledger.state.start.origin
+        start = BRANCHES + origin.branch if origin.branch else "HEAD"
+        if self._home.head != start or self._repository.resolve("HEAD") != origin.head:
+            return Blocked("HEAD has moved since the run began")
+        move = Move(
+            # In these words, `git switch -` finds the way back.
+            f"checkout: moving from {origin.branch or origin.head} to {self._name}",
+            head=(start, self._ref),
+            commit=(None, origin.base),
+            index=(origin.head or EMPTY_TREE, origin.base),
+            files=(origin.base, origin.base),
+            kept=staged_versions(self._repository, origin),
+        )
+        return self._home.move(move)
+
+    def _report(self, blocked: Blocked) -> None:
+        causes = blocked.paths or {blocked.reason}
+        if causes - self._said:
+            self._said |= causes
+            mend = " Commit or undo them, and it catches up." if blocked.paths else ""
+            self._tell(f"{self._name} is behind the run: {blocked.reason}.{mend}")
+
+    def _tell(self, text: str) -> None:
+        with suppress(OSError):  # A full disk is for the trunk to report.
+            self._ledger.record(Noticed(text=text))

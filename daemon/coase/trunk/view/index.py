@@ -1,0 +1,109 @@
+"""A copy of the user's index, to read their files through git's filters and to prepare a move."""
+
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from coase.config.places import Places
+from coase.git.porcelain import Git, terminated
+
+ABSENT = "000000"
+GITLINK = "160000"
+
+
+class Difference(NamedTuple):
+    old_mode: str
+    new_mode: str
+    old_id: str
+
+
+def differences(git: Git, command: str, *arguments: str) -> dict[str, Difference]:
+    """By path, what `diff-tree` or `diff-index` finds."""
+    fields = git.fields(command, "-r", "--no-renames", "--ignore-submodules=none", *arguments, "--")
+    return {
+        path: Difference(*record.removeprefix(":").split()[:3])
+        for record, path in zip(fields[::2], fields[1::2], strict=True)
+    }
+
+
+class Index:
+    def __init__(self, root: Path, file: Path) -> None:
+        self.file = file
+        self.git = Git(root).using(GIT_INDEX_FILE=str(file))
+
+    def differences(self, tree: str) -> dict[str, Difference]:
+        """The old side of each is the tree's."""
+        return differences(self.git, "diff-index", "--cached", "--ita-invisible-in-index", tree)
+
+    def strays(self, paths: Collection[str], *trees: str) -> set[str]:
+        """The paths at which the index agrees with none of these trees."""
+        found = set(paths)
+        for tree in dict.fromkeys(trees):
+            if found:
+                found &= self.differences(tree).keys()
+        return found
+
+    def observe(self, paths: Collection[str]) -> None:
+        """Take in what is at these paths on disk, whether it is tracked, ignored or missing."""
+        root = self.git.root
+        displaced = {path for path in paths if _is_folder(root / path) or _file_above(root, path)}
+        self._update(displaced, "--force-remove")
+        options = ("--add", "--remove", "--replace", "--ignore-skip-worktree-entries")
+        self._update(set(paths) - displaced, *options)
+
+    def take(self, tree: str, paths: Collection[str]) -> None:
+        """Make these entries what they are in a tree."""
+        found = self.differences(tree) if paths else {}
+        lines = [f"{d.old_mode} {d.old_id}\t{path}" for path, d in found.items() if path in paths]
+        if lines:  # Sorting puts removals first, so that a file can take a folder's place.
+            self.git("update-index", "-z", "--index-info", input=terminated(sorted(lines)))
+
+    def _update(self, paths: Collection[str], *options: str) -> None:
+        if paths:
+            self.git("update-index", *options, "-z", "--stdin", input=terminated(sorted(paths)))
+
+
+@contextmanager
+def copied_index(places: Places) -> Iterator[Index]:
+    places.state.mkdir(mode=0o700, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="index-", dir=places.state) as folder:
+        index = Index(places.root, Path(folder, "index"))
+        # Git trusts an entry only if it is older than the index, so the copy keeps its time.
+        with suppress(FileNotFoundError), (places.git_dir / "index").open("rb") as original:
+            with index.file.open("wb") as copy:
+                shutil.copyfileobj(original, copy)
+            written = os.fstat(original.fileno()).st_mtime_ns
+            os.utime(index.file, ns=(written, written))
+        yield index
+
+
+def obstacles(root: Path, path: str) -> Iterator[str]:
+    """Files that must go before there can be one at `path`: above it, or in a folder there."""
+    if above := _file_above(root, path):
+        yield above
+    elif _is_folder(root / path):
+        for entry in (root / path).iterdir():
+            inner = f"{path}/{entry.name}"
+            yield from obstacles(root, inner) if _is_folder(entry) else [inner]
+
+
+def _file_above(root: Path, path: str) -> str | None:
+    above = ""
+    for name in path.split("/")[:-1]:
+        above += name
+        if not _is_folder(root / above):
+            return above if os.path.lexists(root / above) else None
+        above += "/"
+    return None
+
+
+def _is_folder(path: Path) -> bool:
+    try:
+        return stat.S_ISDIR(path.lstat().st_mode)
+    except OSError:
+        return False

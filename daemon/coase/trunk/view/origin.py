@@ -1,0 +1,103 @@
+"""Choosing the commit that a run starts from. The user's files, index and stash are only read."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from coase.git.porcelain import EMPTY_TREE, Git, GitError
+from coase.records.errors import CoaseError
+from coase.records.runs import Origin
+from coase.trunk.view.index import copied_index, differences
+from coase.trunk.view.worktree import Worktree, listing
+
+if TYPE_CHECKING:
+    from coase.git.repository import Repository
+
+BRANCHES = "refs/heads/"
+
+_UNMERGED = {"DD", "AU", "UD", "UA", "DU", "AA", "UU"}
+_IDENTITY = {
+    f"GIT_{who}_{what}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for what, value in (("NAME", "Coase"), ("EMAIL", "coase@coase.invalid"))
+}
+
+
+def uncommitted(root: Path) -> list[str]:
+    """Paths that are changed, staged or new, and not ignored."""
+    return sorted(_status(Git(root)))
+
+
+def begin(repository: "Repository", *, include_dirty: bool, here: bool) -> Origin:
+    worktree = Worktree(repository.root)
+    worktree.recover()
+    status = _status(worktree.git)
+    _refuse_the_impossible(worktree, status, include_dirty=include_dirty, here=here)
+    head = repository.resolve("HEAD")
+    branch = None if worktree.head == "HEAD" else worktree.head.removeprefix(BRANCHES)
+    # Git shows a repository inside this one as a folder, and cannot store its files.
+    left_out = sorted(path for path in status if path.endswith("/") or not include_dirty)
+    if len(left_out) < len(status):
+        base = _commit_changes(worktree, head, left_out)
+    else:
+        base = head or _commit(worktree.git, EMPTY_TREE, [], "Start")
+    included = differences(worktree.git, "diff-tree", head or EMPTY_TREE, base)
+    return Origin(
+        branch=branch, head=head, base=base, included=tuple(included), left_out=tuple(left_out)
+    )
+
+
+def staged_versions(repository: "Repository", origin: Origin) -> tuple[str, ...]:
+    """The commit of what was staged when the run began, if that was more than the base has."""
+    if origin.base == origin.head:
+        return ()
+    return tuple(each for each in repository.parents(origin.base) if each != origin.head)
+
+
+def _status(git: Git) -> dict[str, str]:
+    options = ("--porcelain", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty")
+    return {entry[3:]: entry[:2] for entry in git.fields("status", *options)}
+
+
+def _refuse_the_impossible(
+    worktree: Worktree, status: dict[str, str], *, include_dirty: bool, here: bool
+) -> None:
+    if worktree.git.ask("rev-parse", "--verify", "--quiet", f"{BRANCHES}coase"):
+        raise CoaseError(
+            "A run's branch is `coase/RUN`, which git cannot make beside your branch `coase`. "
+            "Rename yours: `git branch -m coase NAME`."
+        )
+    if here and (operation := worktree.operation):
+        raise CoaseError(
+            f"A {operation} is in progress, so the run's branch cannot be checked out. "
+            f"Finish it or run `git {operation} --abort`, or run without --here."
+        )
+    unmerged = [path for path, code in status.items() if code in _UNMERGED]
+    if unmerged and (here or include_dirty):
+        raise CoaseError(
+            f"There are unresolved conflicts in {listing(unmerged)}. Resolve them, or run without "
+            f"{'--here' if here else '--include-dirty'}."
+        )
+
+
+def _commit_changes(worktree: Worktree, head: str | None, left_out: list[str]) -> str:
+    git, parents = worktree.git, [head] if head else []
+    with copied_index(worktree.places) as index:
+        staged = index.git("write-tree")
+        paths = list(index.differences(head or EMPTY_TREE))
+        try:
+            index.git("add", "--all", "--", ".", *(f":(exclude,literal){p}" for p in left_out))
+        except GitError as error:
+            raise CoaseError(
+                f"Your changes cannot be included: {error}\nMend that, or run without them."
+            ) from error
+        # As in a stash, a second parent keeps versions that exist only in the index.
+        if index.strays(paths, staged):
+            parents.append(_commit(git, staged, parents, "Keep staged changes"))
+        elif head and not index.differences(head):
+            return head
+        return _commit(git, index.git("write-tree"), parents, "Include uncommitted changes")
+
+
+def _commit(git: Git, tree: str, parents: list[str], message: str) -> str:
+    options = [word for parent in parents for word in ("-p", parent)]
+    return git.using(**_IDENTITY)("commit-tree", "--no-gpg-sign", *options, "-m", message, tree)
