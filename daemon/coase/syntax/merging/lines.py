@@ -1,6 +1,6 @@
 """The line merge, and its conflict markers."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from typing import TypeAlias
 
 from coase.syntax.merging.regions import Region, regions
@@ -19,11 +19,12 @@ def joined(parts: list[Lines]) -> bytes | None:
     return b"".join(b"".join(part.result) for part in parts)
 
 
-def marked(parts: Iterable[Lines], suspect: Callable[[Lines], bool] | None = None) -> bytes:
-    """The text with git's markers around each contested region, and each suspect change."""
+def marked(parts: list[Lines], conflicts: list[Lines]) -> bytes:
+    """The merged text, with git's markers around each of the `conflicts`."""
+    chosen = set(map(id, conflicts))
     lines: list[bytes] = []
     for part in parts:
-        if part.contested or (suspect and part.ours != part.theirs and suspect(part)):
+        if id(part) in chosen:
             lines.extend(_both_sides(part))
         else:
             lines.extend(part.result)
