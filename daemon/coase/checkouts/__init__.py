@@ -1,0 +1,1 @@
+"""Real directories for commands: the pool, their environments and the sandbox."""

@@ -1,0 +1,122 @@
+"""One checkout at work: bring it to the draft, set it up, run the command, see what changed."""
+
+import re
+
+from coase.checkouts.borrowed import copied_files
+from coase.checkouts.contents import Contents, Harvest
+from coase.checkouts.gitdir import GitDir
+from coase.checkouts.jobs import Job, Purpose, Slot, Terms
+from coase.checkouts.junit import Reports
+from coase.checkouts.processes import Ended, Launcher
+from coase.checkouts.project import is_lock_file
+from coase.checkouts.redaction import Secrets
+from coase.checkouts.results import Ran
+from coase.checkouts.setups import Setups
+from coase.checkouts.shell import Shell
+from coase.git.repository import Repository
+from coase.records.paths import matches
+from coase.records.text import abridge, printable
+from coase.trunk.draft import Draft
+
+MAX_OUTPUT_CHARACTERS = 30_000
+SETUP_SECONDS = 1800
+
+_CALLS_PYTEST = re.compile(r"(?:^\s*|[;&|(]\s*|-m\s+|\brun\s+)pytest\b")
+_SUPPLY_PYTEST = "python -c 'import pytest' 2>/dev/null || uv pip install --python python pytest"
+_OVERWRITTEN = re.compile(r"^.*\r(?=[^\r\n])", re.MULTILINE)  # As a progress bar's past states are.
+
+
+class Checkout:
+    def __init__(self, slot: Slot, terms: Terms, launcher: Launcher, first: Job) -> None:
+        for folder in (slot.tree, slot.scratch, terms.packages):
+            folder.mkdir(parents=True, exist_ok=True)
+        self._slot = slot
+        self._terms = terms
+        self._repository = repository = Repository(terms.workspace)
+        self._draft = Draft(repository.snapshot(first.commit), first.edits)
+        self._shell = Shell(slot, terms, repository.objects_dir, launcher)
+        copied = copied_files(terms.workspace, terms.copied)
+        passed = [f"{name}={terms.environ.get(name, '')}" for name in terms.passed]
+        self._secrets = Secrets(
+            terms.secrets, copied.values(), [*passed, *self._shell.indexes.texts()]
+        )
+        self._contents = Contents(slot.tree, repository, self._draft, copied, self._secrets)
+        self._git_dir = GitDir(slot.tree, repository, list(copied))
+        self._setups = Setups(slot)
+        self._setups.notice(self._draft, self._draft.paths())
+        self._has_pytest = False
+
+    def do(self, job: Job) -> Ran:
+        self._bring_to(job)
+        if job.purpose is Purpose.RELOCK:
+            self._contents.discard_kept()
+            self._setups.begin("")
+            return self._result(self._shell.set_up(job.command, job.timeout), self._harvest())
+        if failure := self._set_up(job):
+            return Ran(
+                failure.exit_code, self._clean(failure.output), 0, failure.timed_out, {}, True
+            )
+        if job.purpose is Purpose.CHECK:
+            return self._check(job)
+        ended = self._shell.run(job.command, job.arguments, job.timeout, report=False)
+        return self._result(ended, self._harvest())
+
+    def _bring_to(self, job: Job) -> None:
+        base = self._draft.base
+        base = base if base.commit == job.commit else self._repository.snapshot(job.commit)
+        self._draft = Draft(base, job.edits)
+        self._setups.notice(self._draft, self._contents.bring_to(self._draft))
+        self._git_dir.bring_to(job.commit, job.owner)
+
+    def _set_up(self, job: Job) -> Ended | None:
+        """Returns the step that failed, if one did."""
+        command = self._setups.command(job.setup)
+        if not self._setups.is_done(self._draft, command):
+            self._contents.discard_kept()
+            self._setups.begin(command)
+            self._has_pytest = False
+            if command and (failure := self._step(command)):
+                return failure
+            made = self._harvest().edits
+            self._contents.keep(made)
+            self._setups.finish(self._draft, command, made)
+        # Many projects run pytest without declaring it, and a new one has nowhere to declare it.
+        if job.setup is None and not self._has_pytest and _CALLS_PYTEST.search(job.command):
+            if failure := self._step(_SUPPLY_PYTEST):
+                return failure
+            self._has_pytest = True
+        return None
+
+    def _step(self, command: str) -> Ended | None:
+        ended = self._shell.set_up(command, SETUP_SECONDS)
+        if ended.exit_code == 0:
+            return None
+        output = f"Setup failed, so the command did not run.\n$ {command}\n{ended.output}"
+        return Ended(ended.exit_code, output, ended.seconds, ended.timed_out)
+
+    def _check(self, job: Job) -> Ran:
+        locks = {path: file for path, file in self._harvest().edits.items() if is_lock_file(path)}
+        reports = Reports(self._slot.tree, self._shell.reports)
+        ended = self._shell.run(job.command, job.arguments, job.timeout, report=True)
+        self._contents.tree.changes()  # The command may have put a symlink where a folder was.
+        tests = reports.tests(self._contents.tree)
+        named = tests and {self._clean(name): passed for name, passed in tests.items()}
+        return self._result(ended, Harvest(locks), named)
+
+    def _harvest(self) -> Harvest:
+        harvest = self._contents.harvest()
+        for path in list(harvest.edits):
+            if matches(path, self._terms.copied) and not self._draft.mode(path):
+                del harvest.edits[path]
+        return harvest
+
+    def _result(self, ended: Ended, harvest: Harvest, tests: dict[str, bool] | None = None) -> Ran:
+        notes = "".join(f"\n[{note}]" for note in harvest.notes())
+        output = self._clean(ended.output + notes)
+        return Ran(
+            ended.exit_code, output, ended.seconds, ended.timed_out, harvest.edits, tests=tests
+        )
+
+    def _clean(self, output: str) -> str:
+        text = self._secrets.redact(printable(_OVERWRITTEN.sub("", output)))
+        return abridge(text, MAX_OUTPUT_CHARACTERS)

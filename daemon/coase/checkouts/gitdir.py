@@ -1,0 +1,60 @@
+"""A checkout's private `.git`, which borrows the workspace's objects and shares nothing else."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from coase.checkouts import disk
+from coase.checkouts.ignores import LITTER
+from coase.git.repository import Repository
+
+_CONFIG = b"""\
+[core]
+\trepositoryformatversion = 0
+[user]
+\tname = Coase
+\temail = coase@localhost
+[gc]
+\tauto = 0
+"""
+
+
+class GitDir:
+    """It has no index. The checkout's `git` makes one when first called: few commands call it."""
+
+    def __init__(self, tree: Path, repository: Repository, copied: list[str]) -> None:
+        self._folder = tree / ".git"
+        self._made_for: tuple[str, str] | None = None
+        tags = subprocess.run(
+            ["git", "show-ref", "--tags"], cwd=repository.root, capture_output=True
+        )
+        self._files = {
+            "config": _CONFIG,
+            "packed-refs": tags.stdout,  # Builds take their version from `git describe`.
+            "info/exclude": LITTER + os.fsencode("".join(f"/{path}\n" for path in copied)),
+            "objects/info/alternates": os.fsencode(repository.objects_dir) + b"\n",
+        }
+        if (shallow := repository.objects_dir.parent / "shallow").exists():
+            self._files["shallow"] = shallow.read_bytes()
+
+    def bring_to(self, commit: str, owner: str) -> None:
+        """An owner finds it as they left it, stash and all, until their draft's base moves."""
+        if self._made_for == (commit, owner) and disk.status(self._folder / "HEAD"):
+            return
+        disk.remove(self._folder)
+        for name in ("", "refs", "info", "objects", "objects/info"):
+            (self._folder / name).mkdir()
+        for name, content in {**self._files, "HEAD": f"{commit}\n".encode()}.items():
+            (self._folder / name).write_bytes(content)
+        self._made_for = commit, owner
+
+
+def object_folders(objects: Path) -> list[Path]:
+    """The workspace's objects, and those that it borrows in turn."""
+    folders = [objects]
+    for folder in folders:
+        listing = folder / "info/alternates"
+        lines = listing.read_text().splitlines() if listing.is_file() else []
+        found = [(folder / line).resolve() for line in lines if line and not line.startswith("#")]
+        folders += [each for each in found if each not in folders and (each / "pack").is_dir()]
+    return folders

@@ -1,0 +1,90 @@
+"""What the pool tells a checkout's keeper, and how it is framed on the pipe between them."""
+
+import os
+import pickle
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+from coase.records.files import Edits
+
+HEADER_BYTES = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """A command that passes one of these is ended."""
+
+    memory_bytes: int = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    processes: int = 1024
+    output_bytes: int = 256 << 20
+    file_bytes: int = 8 << 30
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """What holds for every command of one pool."""
+
+    workspace: Path
+    cache: Path
+    packages: Path
+    environ: Mapping[str, str]
+    secrets: tuple[str, ...]
+    copied: tuple[str, ...]
+    sandboxed: bool
+    network: bool
+    ports: tuple[int, ...]
+    passed: tuple[str, ...]
+    limits: Limits
+
+    @property
+    def home(self) -> Path:
+        return Path(self.environ.get("HOME") or Path.home())
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """One checkout's number and folders."""
+
+    number: int
+    folder: Path
+
+    @property
+    def tree(self) -> Path:
+        return self.folder / "tree"
+
+    @property
+    def scratch(self) -> Path:
+        """Caches and reports. With `tree`, all that a command can write."""
+        return self.folder / "scratch"
+
+    @property
+    def programs(self) -> Path:
+        return self.folder / "bin"
+
+
+class Purpose(Enum):
+    RUN = auto()
+    CHECK = auto()
+    RELOCK = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One command on one draft, which is `edits` on top of `commit`."""
+
+    purpose: Purpose
+    commit: str
+    edits: Edits
+    command: str
+    arguments: tuple[str, ...]
+    setup: str | None
+    owner: str
+    timeout: float
+
+
+def frame(message: object) -> bytes:
+    """Both ends run the same code outside the sandbox, so pickle is safe here."""
+    body = pickle.dumps(message)
+    return len(body).to_bytes(HEADER_BYTES) + body

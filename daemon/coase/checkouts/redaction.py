@@ -1,0 +1,65 @@
+"""Keeping keys, and the values in copied files, away from models and commits."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from coase.records.files import File
+from coase.records.text import decode
+
+_ASSIGNMENT = re.compile(
+    r"""([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"'{\[].*?)(?:\s+#.*)?\s*$)""",
+    re.MULTILINE,
+)
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
+_ENCODED_LINE = re.compile(r"^[\w+/=.-]{20,}(?=\r?$)", re.MULTILINE)  # As in a PEM file.
+_SECRET_NAME = re.compile(r"auth|credential|key|pass|private|pwd|secret|token", re.IGNORECASE)
+_MAX_SETTINGS_BYTES = 64 << 10  # A larger file is data.
+
+# Shorter values, such as `true` or `5432`, turn up everywhere by chance.
+_SHORTEST_SECRET = 4
+_SHORTEST_VALUE = 8
+_SHORTEST_UNMISTAKABLE = 12
+
+
+class Secrets:
+    def __init__(
+        self, keys: Iterable[str], copied: Iterable[File], settings: Iterable[str]
+    ) -> None:
+        """Every value in a copied file is hidden; in `settings`, only passwords and tokens."""
+        texts = [
+            decoded.text
+            for file in copied
+            if len(file.content) <= _MAX_SETTINGS_BYTES and (decoded := decode(file.content))
+        ]
+        secrets = {*keys, *(secret for text in (*texts, *settings) for secret in _secrets(text))}
+        hidden = {secret for secret in secrets if len(secret) >= _SHORTEST_SECRET}
+        hidden |= {
+            each for text in texts for _, each in _values(text) if len(each) >= _SHORTEST_VALUE
+        }
+        self._hidden = sorted(hidden, key=len, reverse=True)
+        self._unmistakable = [
+            secret.encode(errors="replace")
+            for secret in (*secrets, *(text.strip() for text in texts))
+            if len(secret) >= _SHORTEST_UNMISTAKABLE
+        ]
+
+    def redact(self, text: str) -> str:
+        for secret in self._hidden:
+            text = text.replace(secret, "[redacted]")
+        return text
+
+    def leaked(self, before: File | None, after: File) -> bool:
+        """Whether a file has gained a secret."""
+        old = before.content if before else b""
+        return any(each in after.content and each not in old for each in self._unmistakable)
+
+
+def _values(text: str) -> Iterator[tuple[str, str]]:
+    for name, *forms in _ASSIGNMENT.findall(text):
+        yield name, "".join(forms)
+
+
+def _secrets(text: str) -> Iterator[str]:
+    yield from (value for name, value in _values(text) if _SECRET_NAME.search(name))
+    yield from _URL_PASSWORD.findall(text)
+    yield from _ENCODED_LINE.findall(text)

@@ -1,0 +1,150 @@
+"""A checkout's shell: the variables that a command gets, and what it can see and reach."""
+
+import contextlib
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from coase.checkouts.gitdir import object_folders
+from coase.checkouts.indexes import Indexes, lend_cargo_config
+from coase.checkouts.jobs import Slot, Terms
+from coase.checkouts.ports import Forwarder
+from coase.checkouts.processes import Ended, Launcher
+from coase.checkouts.programs import install_programs
+from coase.checkouts.sandbox import Sandbox
+from coase.checkouts.toolchains import Toolchains
+from coase.records.errors import CoaseError
+
+_INHERITED = re.compile(
+    r"LANG|LANGUAGE|LC_\w+|TZ|USER|LOGNAME|CC|CXX|LD_LIBRARY_PATH|PKG_CONFIG_PATH|SDKROOT"
+    r"|DEVELOPER_DIR|(PYENV|RBENV|NODENV)_VERSION|RUSTUP_TOOLCHAIN"
+)
+_UNATTENDED = {
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "EDITOR": "true",
+    "GIT_EDITOR": "true",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "PYTHONUNBUFFERED": "1",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "POETRY_VIRTUALENVS_IN_PROJECT": "true",
+    "PIPENV_VENV_IN_PROJECT": "1",
+    "UV_LINK_MODE": "copy",  # Through a hard link, an edit to a package would reach the cache.
+    "npm_config_audit": "false",
+    "npm_config_fund": "false",
+    "npm_config_update_notifier": "false",
+    "COREPACK_ENABLE_DOWNLOAD_PROMPT": "0",
+    "GOFLAGS": "-modcacherw",
+}
+# These tools would otherwise retry for minutes before they say that there is no network.
+_OFFLINE = {
+    "UV_OFFLINE": "1",
+    "UV_NO_SYNC": "1",
+    "PIP_RETRIES": "0",
+    "npm_config_offline": "true",
+    "CARGO_NET_OFFLINE": "true",
+    "GOPROXY": "off",
+}
+# Process 1 ignores signals, so it is not the command's own shell.
+_FIRST_PROCESS = ("/bin/sh", "-c", '"$@"; exit $?', "sh")
+
+
+class Shell:
+    def __init__(self, slot: Slot, terms: Terms, objects: Path, launcher: Launcher) -> None:
+        self._slot = slot
+        self._terms = terms
+        self._launcher = launcher
+        self.indexes = Indexes(terms)
+        self.reports = (slot.scratch / "junit.xml", slot.scratch / "pytest.xml")
+        toolchains, uv = Toolchains(terms), Path(find_uv_bin())
+        path = os.pathsep.join(map(str, install_programs(slot, toolchains, uv)))
+        self._variables = {**self._common_variables(), **toolchains.variables, "PATH": path}
+        readable = [*toolchains.folders(), *object_folders(objects), uv, slot.programs]
+        readable.append(lend_cargo_config(terms, slot.folder))
+        self._sandboxes = {
+            online: self._sandbox(readable, objects.parent, online)
+            for online in ((False, True) if terms.sandboxed else ())
+        }
+
+    def set_up(self, command: str, timeout: float) -> Ended:
+        """With the network. Without `CI`, under which pnpm and yarn will not update a lock file."""
+        return self._launch(["/bin/sh", "-c", command], self._online_variables(), timeout, True)
+
+    def run(self, command: str, arguments: Sequence[str], timeout: float, *, report: bool) -> Ended:
+        online = self._terms.network or not self._terms.sandboxed
+        variables = {**(self._online_variables() if online else _OFFLINE), "CI": "1"}
+        if report:
+            # Without the second option, one module that fails to import hides every other test.
+            options = [f"--junitxml={self.reports[1]}", "--continue-on-collection-errors"]
+            variables["PYTEST_ADDOPTS"] = shlex.join(options)
+        return self._launch(
+            ["/bin/sh", "-c", command, "sh", *arguments], variables, timeout, online
+        )
+
+    def _launch(self, argv: list[str], more: dict[str, str], timeout: float, online: bool) -> Ended:
+        terms, tree = self._terms, self._slot.tree
+        passed = {name: terms.environ[name] for name in terms.passed if name in terms.environ}
+        variables = {**passed, **self._variables, **more}
+        if not terms.sandboxed:
+            return self._launcher.run(argv, tree, variables, timeout)
+        sandbox = self._sandboxes[online].wrap(tree)
+        if online or not terms.ports:
+            return self._launcher.run([*sandbox, *_FIRST_PROCESS, *argv], tree, variables, timeout)
+        with contextlib.closing(Forwarder(terms.ports)) as ports:
+            argv = [*sandbox, *ports.prefix, *_FIRST_PROCESS, *argv]
+            return self._launcher.run(argv, tree, variables, timeout, [ports.descriptor])
+
+    def _common_variables(self) -> dict[str, str]:
+        terms, scratch = self._terms, self._slot.scratch
+        folders = {
+            "HOME": terms.home,
+            "COASE_JUNIT": self.reports[0],
+            "XDG_CACHE_HOME": scratch / "cache",
+            "BUNDLE_PATH": scratch / "bundle",
+            "GRADLE_USER_HOME": scratch / "gradle",
+            "npm_config_cache": scratch / "npm",
+            "CARGO_HOME": terms.packages / "cargo",
+            "COREPACK_HOME": terms.packages / "corepack",
+            "GOPATH": terms.packages / "go",
+            "PNPM_HOME": terms.packages / "pnpm",
+            "UV_PYTHON_INSTALL_DIR": terms.packages / "python",
+            "YARN_GLOBAL_FOLDER": terms.packages / "yarn",
+        }
+        return {
+            **{name: value for name, value in terms.environ.items() if _INHERITED.fullmatch(name)},
+            **{name: str(folder) for name, folder in folders.items()},
+            **_UNATTENDED,
+            "COASE_SLOT": str(self._slot.number),
+            "MAVEN_OPTS": f"-Dmaven.repo.local={scratch / 'maven'}",
+        }
+
+    def _online_variables(self) -> dict[str, str]:
+        caches = {"UV_CACHE_DIR": "uv", "PIP_CACHE_DIR": "pip", "npm_config_cache": "npm"}
+        # uv.lock records its index, so pip's must not be put in its place.
+        is_locked = (self._slot.tree / "uv.lock").exists()
+        return {
+            **({} if is_locked else self.indexes.pip_as_uv),
+            **self.indexes.variables,
+            **{name: str(self._terms.packages / folder) for name, folder in caches.items()},
+        }
+
+    def _sandbox(self, readable: list[Path], git_dir: Path, online: bool) -> Sandbox:
+        terms, slot = self._terms, self._slot
+        program = shutil.which("bwrap", path=terms.environ.get("PATH")) or shutil.which("bwrap")
+        if program is None:
+            raise CoaseError("bubblewrap is not installed. `coase doctor` says how to get it.")
+        return Sandbox(
+            program,
+            readable=[*readable, *(self.indexes.paths() if online else [terms.packages])],
+            writable=[slot.tree, slot.scratch, *([terms.packages] if online else [])],
+            hidden=[terms.home, terms.workspace, git_dir, terms.cache.parent],
+            online=online,
+        )

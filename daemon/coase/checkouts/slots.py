@@ -1,0 +1,93 @@
+"""The daemon's end of a checkout: its claim on a folder, and the pipe to its keeper."""
+
+import contextlib
+import fcntl
+import itertools
+import os
+import pickle
+import sys
+
+import anyio
+from anyio.abc import Process
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+from coase.checkouts.jobs import HEADER_BYTES, Job, Slot, Terms, frame
+from coase.checkouts.results import Ran
+from coase.records.errors import CoaseError
+
+FOLDER = "checkouts-v1"
+_GRACE_SECONDS = 10
+
+
+class Claim:
+    """The lowest slot that no pool holds. A keeper shares the lock, so it outlasts a kill."""
+
+    def __init__(self, terms: Terms, *, for_verifier: bool) -> None:
+        self.owner: str | None = None
+        self._terms = terms
+        self._keeper: Process | None = None
+        home = terms.cache / FOLDER
+        terms.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+        home.mkdir(mode=0o700, exist_ok=True)
+        for number in itertools.count(0 if for_verifier else 1):
+            self._lock = os.open(home / f"{number}.lock", os.O_CREAT | os.O_RDWR, 0o600)
+            try:
+                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                os.close(self._lock)
+        # The verifier never inherits a folder in which agents have run what they liked.
+        self._slot = Slot(number, home / f"{'verifier' if for_verifier else 'agents'}-{number}")
+
+    async def do(self, job: Job) -> Ran:
+        try:
+            return await self._ask(job)
+        except BaseException:
+            await self._hang_up()
+            raise
+
+    async def release(self) -> None:
+        await self._hang_up()
+        os.close(self._lock)
+
+    async def _ask(self, job: Job) -> Ran:
+        request = frame(job)
+        if self._keeper and self._keeper.returncode is not None:
+            await self._hang_up()
+        if self._keeper is None:
+            with anyio.CancelScope(shield=True):
+                self._keeper = await self._start_keeper()
+            request = frame((self._slot, self._terms)) + request
+        assert self._keeper.stdin and self._keeper.stdout and self._keeper.stderr
+        replies = BufferedByteReceiveStream(self._keeper.stdout)
+        try:
+            await self._keeper.stdin.send(request)
+            size = int.from_bytes(await replies.receive_exactly(HEADER_BYTES))
+            reply: Ran | Exception = pickle.loads(await replies.receive_exactly(size))
+        except (anyio.IncompleteRead, anyio.BrokenResourceError, ConnectionError) as error:
+            last_words = b"".join([chunk async for chunk in self._keeper.stderr])
+            raise CoaseError(
+                f"The process that keeps the checkout at {self._slot.folder} ended unexpectedly. "
+                f"If it does so again, remove that folder.\n{last_words.decode(errors='replace')}"
+            ) from error
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    async def _start_keeper(self) -> Process:
+        return await anyio.open_process(
+            [sys.executable, "-P", "-m", "coase.checkouts.keeper"],
+            cwd=self._terms.cache,
+            pass_fds=[self._lock],
+            start_new_session=True,  # A signal to the daemon's whole group leaves it to tidy up.
+        )
+
+    async def _hang_up(self) -> None:
+        """The keeper ends its command and exits, just as when the daemon dies."""
+        keeper, self._keeper = self._keeper, None
+        if keeper is not None:
+            with (
+                anyio.move_on_after(_GRACE_SECONDS, shield=True),  # After which it is killed.
+                contextlib.suppress(anyio.BrokenResourceError, ConnectionError),
+            ):
+                await keeper.aclose()

@@ -1,0 +1,180 @@
+"""A checkout's files: put there one by one, and watched for what commands do to them.
+
+This code runs outside the sandbox, in a folder that commands can rearrange. So it follows no
+symlink, and writes through no existing file.
+"""
+
+import contextlib
+import os
+import posixpath
+import stat
+import time
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from coase.checkouts import disk
+from coase.checkouts.ignores import RULE_FILES, Ignores
+from coase.checkouts.watch import Watch
+from coase.records.files import EXECUTABLE, SUBMODULE, SYMLINK, File
+
+MAX_FILE_BYTES = 10 << 20
+
+_Stamp = tuple[int, ...]
+
+
+class WorkTree:
+    def __init__(self, root: Path, watch: Watch) -> None:
+        self._root = root
+        self._watch = watch
+        self._stamps: dict[str, _Stamp] = {}
+        self._population: Counter[str] = Counter()  # How many files were put below each folder.
+        self._changed: set[str] = set()
+        self._unwatched = {""}
+        self._real_folders = {""}  # Seen to be folders, not symlinks, since a command last ran.
+
+    def adopt(self, path: str, file: File) -> None:
+        """`put`, but an equal file from an earlier run stays, so builds made from it stay fresh."""
+        if self.read(path, len(file.content)) == file:
+            self._remember(path)
+        else:
+            self.put(path, file)
+
+    def put(self, path: str, file: File | None) -> None:
+        folder = posixpath.dirname(path)
+        self._forget(path)
+        if self._is_folder(folder):
+            self._drop_bytecode(path)
+            may_be_folder = file is None or file.mode == SUBMODULE
+            if not (may_be_folder and self._population[path] and self._is_folder(path)):
+                self._remove(path)
+        if file is None:
+            self._prune(folder)
+        elif file.mode == SUBMODULE:
+            self._make_folder(path)
+        else:
+            self._make_folder(folder)
+            _write(self._root / path, file)
+            self._remember(path)
+
+    def read(self, path: str, limit: int = MAX_FILE_BYTES) -> File | None:
+        if not self._is_folder(posixpath.dirname(path)):
+            return None
+        return disk.read(f"{self._root}/{path}", limit)
+
+    def size(self, path: str) -> int:
+        found = self._status(path)
+        return found.st_size if found and stat.S_ISREG(found.st_mode) else 0
+
+    def changes(self) -> set[str]:
+        """Paths that may no longer be as they were put, and new files that are not ignored."""
+        self._real_folders = {""}
+        self._root.chmod(0o755)
+        touched = self._watch.touched() | self._unwatched
+        self._unwatched = set()
+        if any(posixpath.basename(path) in RULE_FILES for path in touched):
+            touched = {""}
+        tops = [path for path in touched if touched.isdisjoint(_above(path))]
+        found = self._survey(tops)
+        below = tuple(top and top + "/" for top in tops if not top or self._population[top])
+        expected = [path for path in self._stamps if path.startswith(below)] if below else []
+        self._changed.update(
+            path for path in (*tops, *expected, *found) if found.get(path) != self._stamps.get(path)
+        )
+        return set(self._changed)
+
+    def _survey(self, tops: list[str]) -> dict[str, _Stamp]:
+        ignores = Ignores(self.read)
+        stamps = {}
+        pending = list(tops)
+        while pending:
+            path = pending.pop()
+            if path == ".git" or (found := self._status(path)) is None:
+                continue
+            if not stat.S_ISDIR(found.st_mode):
+                if path in self._stamps or not ignores.file(path):
+                    stamps[path] = _stamp(found)
+            elif self._is_folder(path) and (self._population[path] or not ignores.folder(path)):
+                self._watch.add(path)
+                prefix = path and path + "/"
+                pending += (prefix + entry.name for entry in (self._root / path).iterdir())
+        return stamps
+
+    def _status(self, path: str) -> os.stat_result | None:
+        reachable = self._is_folder(path.rpartition("/")[0])
+        return disk.status(f"{self._root}/{path}") if reachable else None
+
+    def _is_folder(self, path: str) -> bool:
+        if path not in self._real_folders:
+            found = self._status(path)
+            if not found or not stat.S_ISDIR(found.st_mode):
+                return False
+            if found.st_mode & stat.S_IRWXU != stat.S_IRWXU:
+                (self._root / path).chmod(found.st_mode | stat.S_IRWXU)
+            self._real_folders.add(path)
+        return True
+
+    def _make_folder(self, path: str) -> None:
+        if not self._is_folder(path):
+            self._make_folder(posixpath.dirname(path))
+            self._remove(path)
+            (self._root / path).mkdir()
+
+    def _remove(self, path: str) -> None:
+        disk.remove(f"{self._root}/{path}")
+        if path in self._real_folders:
+            self._real_folders = {""}
+
+    def _prune(self, folder: str) -> None:
+        """Python would import an empty folder as a package."""
+        with contextlib.suppress(OSError):
+            while folder and self._is_folder(folder):
+                (self._root / folder).rmdir()
+                self._real_folders.discard(folder)
+                folder = posixpath.dirname(folder)
+
+    def _drop_bytecode(self, path: str) -> None:
+        """Python's cache misses a change of equal size within one second."""
+        folder, name = posixpath.split(path)
+        cache = posixpath.join(folder, "__pycache__")
+        if name.endswith(".py") and self._is_folder(cache):
+            for compiled in (self._root / cache).iterdir():
+                if compiled.name.startswith(name.removesuffix("py")):
+                    disk.remove(compiled)
+            self._prune(cache)
+
+    def _remember(self, path: str) -> None:
+        self._stamps[path] = _stamp(os.lstat(f"{self._root}/{path}"))
+        for folder in _above(path):
+            if not self._population[folder]:  # An ignored folder is not watched until now.
+                self._unwatched.add(folder)
+            self._population[folder] += 1
+
+    def _forget(self, path: str) -> None:
+        self._changed.discard(path)
+        if self._stamps.pop(path, None):
+            self._population.subtract(_above(path))
+
+
+def _write(path: Path, file: File) -> None:
+    if file.mode == SYMLINK:
+        path.symlink_to(os.fsdecode(file.content))
+        return
+    permissions = 0o777 if file.mode == EXECUTABLE else 0o666
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, permissions)) as stream:
+        stream.write(file.content)
+    # The kernel's own stamps move in ticks, so make and cargo could take this file for no newer
+    # than the build before it, and a quick edit after it could leave its stamp as it was.
+    now = time.time_ns()
+    os.utime(path, ns=(now, now))
+
+
+def _stamp(found: os.stat_result) -> _Stamp:
+    return found.st_mode, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
+def _above(path: str) -> Iterator[str]:
+    """Each folder that holds the path, up to the root, which is ""."""
+    while path:
+        path = path.rpartition("/")[0]
+        yield path

@@ -1,0 +1,89 @@
+"""The commands that a project's files suggest."""
+
+import pytest
+
+from coase.checkouts.formatters import takes_paths
+from coase.checkouts.project import Project, detect, is_lock_file
+
+PYTEST = "python -m pytest -q"
+INSTALL = "uv venv --clear && uv pip install"
+PACKAGE = """\
+[build-system]
+[project.optional-dependencies]
+test = ["pytest>=8"]
+docs = ["black"]
+[dependency-groups]
+dev = ["ruff"]
+[tool.ruff.format]
+"""
+NODE = '{"scripts": {"test": "vitest"}, "devDependencies": {"vitest": "*"}}'
+RUFF = "ruff format --force-exclude"
+
+CASES = {
+    "nothing": ({"README.md": ""}, Project()),
+    "unittest": ({"test_a.py": "class A(TestCase): ..."}, Project("python -m unittest -q")),
+    "tests that unittest would not find": (
+        {"tests/test_a.py": "class A(TestCase): ..."},
+        Project(PYTEST, f"{INSTALL} pytest"),
+    ),
+    "no dependencies": ({"pyproject.toml": "[project]\nname = 'a'"}, Project()),
+    "application": (
+        {"pyproject.toml": "[project]\ndependencies = ['six']"},
+        Project(None, f"{INSTALL} -r pyproject.toml"),
+    ),
+    "package": (
+        {"pyproject.toml": PACKAGE, "tests/test_a.py": ""},
+        Project(PYTEST, f"{INSTALL} -e '.[test]' --group dev", RUFF),
+    ),
+    "uv": (
+        {"pyproject.toml": PACKAGE, "uv.lock": "", "tests/test_a.py": ""},
+        Project(PYTEST, "uv sync --extra test --group dev", RUFF),
+    ),
+    "requirements saved by PowerShell": (
+        {"requirements.txt": "pytest\r\nblack\r\n".encode("utf-16"), "a_test.py": ""},
+        Project(PYTEST, f"{INSTALL} -r requirements.txt", "black -q"),
+    ),
+    "django": (
+        {"manage.py": "", "requirements.txt": "django"},
+        Project("python manage.py test", f"{INSTALL} -r requirements.txt"),
+    ),
+    "npm's placeholder": (
+        {"package.json": '{"scripts": {"test": "no test specified"}}'},
+        Project(),
+    ),
+    "pnpm": ({"package.json": NODE, "pnpm-lock.yaml": ""}, Project("pnpm test", "pnpm install")),
+    "a manifest of the wrong shape": ({"package.json": '{"scripts": 1}'}, Project()),
+    "a manifest that does not parse": ({"package.json": "{"}, Project()),
+    "rust with a script in Python": (
+        {"Cargo.toml": "[workspace]", "scripts/test_release.py": ""},
+        Project("cargo test --workspace", "cargo fetch"),
+    ),
+    "go": ({"go.mod": "module a"}, Project("go test ./...", None, "gofmt -w")),
+    "make": ({"Makefile": "test := 1\ncheck: all\n"}, Project("make check")),
+    "two languages": (
+        {"Cargo.toml": "", "package.json": NODE},
+        Project("npm test && cargo test", "npm install && cargo fetch"),
+    ),
+    "projects in folders": (
+        {"web app/package.json": NODE, "docs/requirements.txt": "sphinx"},
+        Project("(cd 'web app' && npm test)", "(cd 'web app' && npm install)"),
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "expected"), CASES.values(), ids=CASES)
+def test_commands_are_detected(files, expected):
+    encoded = {
+        path: each.encode() if isinstance(each, str) else each for path, each in files.items()
+    }
+    assert detect(encoded, encoded.get) == expected
+
+
+def test_lock_files_are_known_in_any_folder():
+    assert is_lock_file("web/package-lock.json") and is_lock_file("uv.lock")
+    assert not is_lock_file("src/mutex.lock")
+
+
+def test_formatters_for_whole_projects_get_no_paths():
+    assert not takes_paths("cargo fmt --all") and not takes_paths("cd web && npm run format")
+    assert takes_paths("gofmt -w") and takes_paths("make tools && black")
