@@ -1,23 +1,47 @@
 """The entry point. It imports only the command that was asked for, so that each starts quickly."""
 
 import importlib
+import io
 import sys
 
 import typer
 
-from coase.records.errors import CoaseError
-
-COMMANDS = ("check", "merge-file", "lsp")
+from coase.cli import contents
+from coase.cli.screen import Screen
+from coase.cli.usage import PlainCommand
+from coase.records.errors import CoaseError, did_you_mean
 
 
 def main() -> None:
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, no_args_is_help=True)
-    app.callback()(lambda: None)
-    for name in [name for name in COMMANDS if name in sys.argv[1:2]] or COMMANDS:
-        module = importlib.import_module(f"coase.cli.commands.{name.replace('-', '_')}")
-        app.command(name)(module.command)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every terminal has every character.
     try:
-        app()
-    except CoaseError as error:
-        print(error, file=sys.stderr)
+        _dispatch(sys.argv[1:])
+    except (CoaseError, OSError) as error:
+        Screen(sys.stderr).say(str(error))
         sys.exit(2)
+
+
+def _dispatch(arguments: list[str]) -> None:
+    match arguments:
+        case ["help", name, *rest] if name in contents.COMMANDS:
+            _run(name, [*rest, "--help"])
+        case [] | ["help" | "--help" | "-h", *_]:
+            Screen(sys.stdout).show(contents.overview())
+        case ["--version" | "-V", *_]:
+            print("coase", importlib.import_module("coase.api.wire").version())
+        case [name, *rest] if name in contents.COMMANDS:
+            _run(name, rest)
+        case [name, *_]:
+            nearest = did_you_mean(name, contents.COMMANDS)
+            raise CoaseError(f"`{name}` is not a command.{nearest} See `coase --help`.")
+
+
+def _run(name: str, arguments: list[str]) -> None:
+    """A module's `command` is a function, or a `Typer` if it has commands of its own."""
+    command = importlib.import_module(f"coase.cli.commands.{name.replace('-', '_')}").command
+    app = command if isinstance(command, typer.Typer) else typer.Typer(add_completion=False)
+    if app is not command:
+        app.command(cls=PlainCommand)(command)
+    app.rich_markup_mode = None
+    typer.main.get_command(app).main(arguments, f"coase {name}", help_option_names=["-h", "--help"])

@@ -1,0 +1,1 @@
+"""How a client reaches the daemon: the messages, and a blocking client."""

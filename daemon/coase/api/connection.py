@@ -1,0 +1,79 @@
+"""One conversation with a running daemon."""
+
+import contextlib
+import socket
+from collections.abc import Iterator
+from typing import Self
+
+from coase.api import wire
+from coase.api.process import last_resort
+from coase.config.places import Places
+from coase.records.errors import CoaseError, ConsentError
+
+_GREETING_SECONDS = 60  # A daemon that has just been started greets once it has loaded.
+
+
+class Connection:
+    """Blocks, and belongs to one thread; only `hang_up` may come from elsewhere."""
+
+    greeting: wire.Greeting
+
+    def __init__(self) -> None:
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._lines = self._socket.makefile("rb")
+
+    @classmethod
+    def open(cls, places: Places) -> Self | None:
+        """A connection to the workspace's daemon, or None if none is serving."""
+        with contextlib.ExitStack() as cleanup:
+            connection = cls()
+            cleanup.push(connection)
+            greeting = connection._connect(places)
+            if not isinstance(greeting, wire.Greeting):
+                return None
+            connection.greeting = greeting
+            cleanup.pop_all()
+            return connection
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._lines.close()
+        self._socket.close()
+
+    def ask(self, request: wire.Message) -> Iterator[wire.Message]:
+        """The replies, until the daemon hangs up or dies. A refusal is raised."""
+        with contextlib.suppress(ConnectionError):
+            self._socket.sendall(wire.encode(request))
+        while reply := self._receive():
+            match reply:
+                case wire.Refusal():
+                    raise CoaseError(reply.text)
+                case wire.ConsentNeeded():
+                    raise ConsentError(reply.text, key=reply.key, question=reply.question)
+            yield reply
+
+    def hang_up(self) -> None:
+        """Give the request up. Replies that the daemon had already made still arrive."""
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_WR)
+
+    def _connect(self, places: Places) -> wire.Message | None:
+        self._socket.settimeout(_GREETING_SECONDS)
+        try:
+            self._socket.connect(str(places.socket))
+            return self._receive()
+        except (FileNotFoundError, ConnectionError):
+            return None
+        except (TimeoutError, BlockingIOError):
+            raise CoaseError(f"The daemon does not answer. {last_resort(places)}") from None
+        finally:
+            self._socket.settimeout(None)
+
+    def _receive(self) -> wire.Message | None:
+        try:
+            line = self._lines.readline(wire.MAX_MESSAGE_BYTES)
+        except ConnectionError:
+            return None
+        return wire.decode(line) if line.endswith(b"\n") else None

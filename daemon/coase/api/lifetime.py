@@ -1,0 +1,75 @@
+"""Starting, replacing and stopping the daemon."""
+
+import time
+
+from coase.api import process, wire
+from coase.api.connection import Connection
+from coase.config.places import Places
+from coase.records.errors import CoaseError
+
+PATIENCE_SECONDS = 60
+_POLL_SECONDS = 0.02
+
+
+def greet(places: Places) -> wire.Greeting | None:
+    """What the running daemon says of itself, if one is running."""
+    if connection := Connection.open(places):
+        with connection:
+            return connection.greeting
+    return None
+
+
+def summon(places: Places) -> Connection:
+    """A connection to a daemon that this client can work with, started if need be."""
+    connection = _connect_or_launch(places)
+    found = connection.greeting
+    understood = found.protocol == wire.PROTOCOL
+    if understood and (found.busy or found.version == wire.version()):
+        return connection
+    with connection:
+        if found.busy:
+            raise CoaseError(
+                f"The daemon here is Coase {found.version}, which this one ({wire.version()}) "
+                "cannot talk to, and it is at work. Wait for it, or run `coase daemon stop` "
+                "and then `coase resume`."
+            )
+        _shut_down(places, connection)
+    return _connect_or_launch(places)
+
+
+def dismiss(places: Places) -> wire.Greeting | None:
+    """Stop the daemon, of whatever version, and wait until it has gone. None if there was none."""
+    if connection := Connection.open(places):
+        with connection:
+            _shut_down(places, connection)
+            return connection.greeting
+    return None
+
+
+def _shut_down(places: Places, connection: Connection) -> None:
+    pid = connection.greeting.pid
+    list(connection.ask(wire.Shutdown()))
+    if not process.wait_for_exit(places, pid, PATIENCE_SECONDS):
+        raise CoaseError(f"The daemon has not stopped. {process.last_resort(places)}")
+
+
+def _connect_or_launch(places: Places) -> Connection:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    launched = False
+    while not (connection := Connection.open(places)):
+        if lock := process.take_lock(places):
+            with lock:
+                if launched:
+                    raise CoaseError(
+                        f"The daemon did not start: {process.last_words(places)}\n"
+                        f"Its log is {process.log_path(places)}."
+                    )
+                process.launch(places, lock)
+            launched = True
+        elif time.monotonic() > deadline:
+            raise CoaseError(
+                f"A daemon is here, but does not listen. {process.last_resort(places)}"
+            )
+        else:  # Another client is starting one, or one is on its way out.
+            time.sleep(_POLL_SECONDS)
+    return connection

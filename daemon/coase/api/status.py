@@ -1,0 +1,110 @@
+"""How a run stands, as clients are shown it. The fields' names are those of `--json`."""
+
+from typing import Any
+
+from pydantic import Field
+
+from coase.records.record import Record
+from coase.records.runs import Breakage, Merge, Question, RunPhase
+from coase.records.tasks import StopReason, TaskRole, TaskState
+
+
+class TaskStatus(Record):
+    id: str
+    parent: str | None
+    role: TaskRole
+    title: str
+    state: TaskState
+    attempts: int
+    usd: float
+    blocker: str | None
+    next_action: str | None
+
+
+class RoleCost(Record):
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    usd: float
+
+
+class Cost(Record):
+    usd: float
+    by_role: dict[str, RoleCost]
+
+
+class Budget(Record):
+    usd: float
+    minutes: float
+
+
+class MergeCounts(Record):
+    clean: int
+    syntax: int
+    arbiter: int
+
+
+class LensFindings(Record):
+    found: int
+    severe: int
+    alone: int  # Those that no other lens found.
+
+
+class Revert(Record):
+    task: str
+    change: str
+    commit: str
+
+
+class Hold(Record):
+    holder: str
+    paths: tuple[str, ...]
+    reason: str
+    deadline: float  # On the same clock as `Status.seconds`.
+
+
+class Status(Record):
+    run: str
+    state: RunPhase
+    stop_reason: StopReason | None
+    detail: str
+    spec: tuple[str, ...]
+    branch: str
+    base: str
+    tip: str
+    green: str
+    here: bool
+    plan_only: bool
+    verify: str | None
+    models: dict[str, str]
+    started_at: float  # Seconds since the epoch.
+    seconds: float  # Spent running.
+    budget: Budget
+    cost: Cost
+    merges: MergeCounts
+    tasks: tuple[TaskStatus, ...]  # In the order that they were opened.
+
+    notices: tuple[str, ...] = ()
+    questions: tuple[Question, ...] = ()  # Unanswered.
+    pending_merges: tuple[Merge, ...] = ()
+    breakages: tuple[Breakage, ...] = ()  # Open.
+    holds: tuple[Hold, ...] = ()
+    conflicts: int = 0
+    hottest_files: dict[str, int] = Field(default_factory=dict)  # Conflicts, most first.
+    largest_files: dict[str, int] = Field(default_factory=dict)  # Lines, most first.
+    reverts: tuple[Revert, ...] = ()
+    findings: dict[str, LensFindings] = Field(default_factory=dict)
+    flaky: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # Tests by command.
+    set_aside: dict[str, str] = Field(default_factory=dict)  # Reasons by spec section.
+    excused: tuple[str, ...] = ()  # Tests that failed on the base, and need not pass.
+    left_out: tuple[str, ...] = ()  # Uncommitted paths that the run does not see.
+
+    def as_json(self) -> dict[str, Any]:
+        """The fields that have a default appear only when they have something to say."""
+        fields = type(self).model_fields
+        return {
+            name: value
+            for name, value in self.model_dump().items()
+            if value or fields[name].is_required()
+        }

@@ -1,0 +1,25 @@
+"""`coase status`. It runs in prompts and loops, so it imports little."""
+
+from typing import Annotated
+
+import typer
+
+from coase.cli.looking import look, workspace
+from coase.cli.options import AsJson, Run
+from coase.cli.screen import show, show_json
+from coase.cli.views.summary import overview
+
+
+def command(
+    run: Run = None,
+    every_task: Annotated[
+        bool, typer.Option("--all", help="List every task, however many there are.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show how a run stands: its tasks, its cost, its conflicts and what waits for you."""
+    status = look(workspace(), run)
+    if as_json:
+        show_json(status.as_json())
+    else:
+        show(overview(status, every_task=every_task))

@@ -1,0 +1,60 @@
+"""Every command, grouped as `coase --help` lists them."""
+
+from collections.abc import Iterator
+
+from coase.cli.screen import Line, Span
+
+_GROUPS = {
+    "Start": {
+        "demo": "See a whole run, with no key and no cost",
+        "init": "Write coase.toml from what the repository shows",
+        "doctor": "Say what is missing, and how to mend it",
+        "run": "Build a spec on a new branch",
+    },
+    "Look": {
+        "status": "How a run stands",
+        "watch": "Follow a run live",
+        "runs": "List this workspace's runs",
+        "log": "What one agent was told, said and did",
+    },
+    "Steer": {
+        "pause": "Pause a run",
+        "stop": "Stop a run, and keep its work",
+        "resume": "Go on with a run that ended unverified",
+        "say": "Tell the planner, or any agent, something",
+        "answer": "Answer a planner's question",
+        "retry": "Give a task another attempt",
+        "approve": "Overrule a task's open review findings",
+        "skip": "Take a task out of the run",
+    },
+    "Take the result": {
+        "diff": "What a run changed",
+        "receipts": "What each attempt did, and the check that proves it",
+        "merges": "Review what the arbiter merged",
+        "why": "The task, spec section and decisions behind a line",
+        "apply": "Merge a run's verified work into your branch",
+    },
+    "Tools": {
+        "check": "Find stale citations of design decisions",
+        "merge-file": "Merge by line and syntax, as a git merge driver",
+        "lsp": "Serve an editor, on standard input and output",
+        "daemon": "Start, stop or ask after the background process",
+        "gc": "Free the disk that old runs use",
+    },
+}
+COMMANDS = [name for group in _GROUPS.values() for name in group]
+
+
+def overview() -> Iterator[Line]:
+    yield ["Coase turns a written spec into verified commits, with a swarm of model agents."]
+    yield []
+    yield [Span("Usage: ", "bold"), "coase COMMAND [ARGUMENTS]"]
+    width = max(map(len, COMMANDS)) + 2
+    for title, group in _GROUPS.items():
+        yield []
+        yield [Span(title, "bold")]
+        for name, summary in group.items():
+            yield ["  ", Span(name.ljust(width), "cyan"), summary]
+    yield []
+    yield ["New here? Try `coase demo`, then `coase run SPEC.md` in a repository of your own."]
+    yield ["`coase COMMAND --help` has the details, and `coase --version` the version."]

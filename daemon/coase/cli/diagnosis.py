@@ -1,0 +1,137 @@
+"""What a run would need here, and whether it is there. Nothing is spent, started or written."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from coase.api import lifetime, wire
+from coase.checkouts.sandbox import sandbox_problem
+from coase.cli.looking import open_journal
+from coase.cli.proposal import project_at
+from coase.config.consent import require_trust, require_waiver
+from coase.config.loading import load_layers
+from coase.config.places import CONFIG_NAME, NoRepositoryError, Places
+from coase.config.settings import Endpoint, Settings
+from coase.models.catalog import describe
+from coase.models.choice import choose_models
+from coase.records.errors import CoaseError, ConsentError
+from coase.records.text import count
+
+_ALWAYS_IN_A_CHECKOUT = {"python", "python3", "pip", "pip3", "uv", "uvx"}
+_LITTLE_DISK = 2**30
+
+
+class Observation(NamedTuple):
+    topic: str
+    verdict: Literal["ok", "note", "problem"]  # A problem would stop a run from starting.
+    text: str
+
+
+def diagnose(folder: Path, environ: Mapping[str, str]) -> Iterator[Observation]:
+    """What depends on something that is wrong is not looked at."""
+    places = None
+    try:
+        if not shutil.which("git"):
+            raise NoRepositoryError("git is not installed. Install it, and put it on PATH.")
+        places = Places.around(folder)
+        yield Observation("repository", "ok", str(places.root))
+    except NoRepositoryError as error:
+        yield Observation("repository", "problem", str(error))
+    root = places.root if places else folder
+    try:
+        layers = load_layers(root, environ=environ)
+        require_trust(layers, root, environ)  # Before any endpoint that it names is asked.
+    except CoaseError as error:
+        yield Observation("settings", "problem", str(error))
+        return
+    found = CONFIG_NAME if (root / CONFIG_NAME).exists() else f"no {CONFIG_NAME}; none is needed"
+    yield Observation("settings", "ok", found)
+    settings = layers.settings
+    yield _sandbox(settings, environ)
+    if places:
+        yield from _guarded("check", lambda: _commands(root, settings))
+        yield from _guarded("state", lambda: _state(places))
+    yield from _guarded("models", lambda: _models(settings, environ))
+
+
+def _guarded(topic: str, examine: Callable[[], Iterator[Observation]]) -> Iterator[Observation]:
+    try:
+        yield from examine()
+    except (CoaseError, OSError) as error:
+        yield Observation(topic, "problem", str(error))
+
+
+def _sandbox(settings: Settings, environ: Mapping[str, str]) -> Observation:
+    unguarded = "Agents' commands can do whatever you can."
+    if settings.sandbox.mode == "off":
+        return Observation("sandbox", "note", f'`sandbox.mode` is "off". {unguarded}')
+    if not (problem := sandbox_problem()):
+        return Observation("sandbox", "ok", "bubblewrap")
+    if settings.sandbox.mode == "required":
+        return Observation("sandbox", "problem", problem)
+    try:
+        require_waiver(problem, environ)
+    except ConsentError as error:
+        return Observation("sandbox", "problem", str(error))
+    return Observation("sandbox", "note", f"{problem} You agreed to go without. {unguarded}")
+
+
+def _commands(root: Path, settings: Settings) -> Iterator[Observation]:
+    project = project_at(root)
+    setup = project.setup if settings.run.setup is None else settings.run.setup
+    if setup:
+        yield _command("setup", setup, root)
+    if not (verify := settings.run.verify or project.verify):
+        choice = "The root planner will choose one, unless you set `run.verify`."
+        yield Observation("check", "note", f"The repository shows none. {choice}")
+    elif setup:  # Which may be what installs the check's program.
+        yield Observation("check", "ok", verify)
+    else:
+        yield _command("check", verify, root)
+
+
+def _command(topic: str, command: str, root: Path) -> Observation:
+    found = re.match(r"\s*([\w./+-]+)(?:\s|$)", command)
+    if found and found[1] not in _ALWAYS_IN_A_CHECKOUT:
+        probe = ["/bin/sh", "-c", 'command -v "$1"', "sh", found[1]]
+        if subprocess.run(probe, cwd=root, capture_output=True, check=False).returncode:
+            mend = f"Install it, or change the command in {CONFIG_NAME}."
+            return Observation(topic, "problem", f"`{found[1]}` is not found: `{command}`. {mend}")
+    return Observation(topic, "ok", command)
+
+
+def _state(places: Places) -> Iterator[Observation]:
+    runs = 0
+    if places.journal.exists():
+        with open_journal(places) as journal:
+            runs = len(journal.runs())
+    daemon = lifetime.greet(places)
+    running = f"the daemon is process {daemon.pid}" if daemon else "no daemon is running"
+    yield Observation("state", "ok", f"{count(runs, 'run')}; {running}")
+    if daemon and daemon.version != wire.version():
+        text = f"The daemon is Coase {daemon.version}. It is replaced once it is idle."
+        yield Observation("state", "note", text)
+    cache = next(each for each in (places.cache, *places.cache.parents) if each.exists())
+    if (free := shutil.disk_usage(cache).free) < _LITTLE_DISK:
+        text = f"Checkouts have only {free >> 20:,} MiB of disk in {cache}. Try `coase gc`."
+        yield Observation("state", "note", text)
+
+
+def _models(settings: Settings, environ: Mapping[str, str]) -> Iterator[Observation]:
+    """No model is called, so a key is known to be set, but not to be good."""
+    chosen = choose_models(settings, environ).models.model_dump()
+    reviewers = [("reviewer", name) for name in chosen.pop("reviewers")]
+    roles: dict[str, list[str]] = {}
+    for role, name in [*chosen.items(), *reviewers]:
+        roles.setdefault(name, []).append(role)
+    for name, played in roles.items():
+        try:
+            access = describe(name, settings.endpoints.get(name) or Endpoint(), environ).access
+        except CoaseError as error:
+            yield Observation("models", "problem", str(error))
+        else:
+            key = f", with ${access.key_variable}" if access.key else ""
+            yield Observation("models", "ok", f"{name} at {access.host}{key}: {', '.join(played)}")

@@ -1,0 +1,57 @@
+"""Reading about runs, without starting a daemon or making a journal."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from coase.api.client import Client
+from coase.api.lifetime import greet
+from coase.api.status import Status
+from coase.config.places import Places
+from coase.records.errors import CoaseError
+
+if TYPE_CHECKING:
+    from coase.journal.state import RunState
+    from coase.journal.store import Journal
+
+# The journal's modules are imported where they are used: with a daemon to ask, `status` needs none.
+
+
+def workspace() -> Places:
+    try:
+        return Places.around(Path.cwd())
+    except FileNotFoundError:
+        raise CoaseError("The current folder no longer exists. Change to another.") from None
+
+
+def open_journal(places: Places) -> "Journal":
+    from coase.journal.store import Journal
+
+    if not places.journal.exists():
+        raise CoaseError("This workspace has no runs yet. Start one with `coase run SPEC`.")
+    return Journal(places.journal)
+
+
+def find_run(places: Places, run: str | None) -> str:
+    with open_journal(places) as journal:
+        return journal.find(run)
+
+
+def read_state(places: Places, run: str | None) -> "RunState":
+    from coase.journal.state import RunState
+
+    with open_journal(places) as journal:
+        return RunState.read(journal, journal.find(run))
+
+
+def look(places: Places, run: str | None) -> Status:
+    return Client(places).look(run) or recall(places, run)
+
+
+def recall(places: Places, run: str | None) -> Status:
+    """The run as the journal has it. Without a daemon, it is not running, whatever that says."""
+    from coase.reports.status import summarise
+
+    state = read_state(places, run)
+    if state.phase == "running" and not greet(places):
+        state.phase, state.detail = "interrupted", "The daemon ended while it was running."
+    return summarise(state, state.clock)

@@ -1,0 +1,34 @@
+"""How a command's `--help` names its arguments."""
+
+from typing import Any
+
+from typer.core import TyperArgument, TyperCommand
+
+
+class PlainCommand(TyperCommand):
+    """`SPEC...` and `[RUN]`, as a manual has them, where typer would give Python's types."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return ["[OPTIONS]", *map(_name, self._arguments)]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        options = (each for each in self.get_params(ctx) if not isinstance(each, TyperArgument))
+        sections = {
+            "Arguments": [(_name(each), each.help or "") for each in self._arguments],
+            "Options": [row for each in options if (row := each.get_help_record(ctx))],
+        }
+        for title, rows in sections.items():
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
+    @property
+    def _arguments(self) -> list[TyperArgument]:
+        return [each for each in self.params if isinstance(each, TyperArgument)]
+
+
+def _name(argument: TyperArgument) -> str:
+    name = (argument.metavar or argument.name or "").strip("[].")
+    name = name if argument.metavar else name.upper()
+    name += "..." if argument.nargs == -1 else ""
+    return name if argument.required else f"[{name}]"

@@ -1,0 +1,1 @@
+"""A run, put into lines for a person to read."""

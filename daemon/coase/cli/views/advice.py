@@ -1,0 +1,59 @@
+"""What to type next."""
+
+import math
+from collections.abc import Iterator
+
+from coase.api.status import Status
+from coase.cli.screen import Line, Span, table
+from coase.records.tasks import ROOT
+
+
+def next_steps(status: Status) -> Iterator[Line]:
+    """Commands name their run, so that they stay right after another has started."""
+    steps = _while_running(status) if status.state == "running" else _afterwards(status)
+    return table([[Span(f"coase {command}", "cyan"), effect] for command, effect in steps])
+
+
+def awaits_approval(status: Status) -> bool:
+    """Whether this is a `--plan-only` run that has made its plan."""
+    return status.plan_only and status.state == "paused" and status.stop_reason is None
+
+
+def _while_running(status: Status) -> Iterator[tuple[str, str]]:
+    yield from _merges(status)
+    yield f"watch {status.run}", "follow it live"
+    yield f"stop {status.run}", "stop it, and keep its work"
+
+
+def _afterwards(status: Status) -> Iterator[tuple[str, str]]:
+    run, gained = status.run, status.green != status.base
+    yield from _merges(status)
+    if status.state == "verified":
+        yield f"diff {run}", "read what changed"
+        if gained:
+            yield f"apply {run}", "merge it into the branch that you started from"
+        return
+    if status.state == "failed":
+        failed = [task.id for task in status.tasks if task.state == "failed"]
+        yield f"receipts {run}", "see what each attempt came to"
+        yield f"log {next((id for id in failed if id != ROOT), ROOT)} --run {run}", "read why"
+    if gained:
+        yield f"apply {run}", "take the part that is verified"
+    yield _resumption(status)
+
+
+def _merges(status: Status) -> Iterator[tuple[str, str]]:
+    if status.pending_merges:
+        first = status.pending_merges[0].id
+        yield f"merges show {first} --run {status.run}", "review what the arbiter merged"
+
+
+def _resumption(status: Status) -> tuple[str, str]:
+    resume = f"resume {status.run}"
+    if status.stop_reason == "budget_cap":
+        total = math.ceil(2 * status.budget.usd)
+        return f"{resume} --budget {total}", "go on, with this as the new total"
+    if status.stop_reason == "wall_clock":
+        total = math.ceil(2 * status.budget.minutes)
+        return f"{resume} --minutes {total}", "go on, with this as the new total"
+    return resume, "carry out the plan" if awaits_approval(status) else "go on from where it was"

@@ -1,0 +1,76 @@
+"""Where the agents got in each other's way, and what they need from the user."""
+
+from collections.abc import Iterator
+
+from coase.api.status import Status
+from coase.cli.screen import Line, Span, table
+from coase.cli.views import words
+from coase.records.runs import Question
+from coase.records.text import count
+
+_MERGES_SHOWN = 5
+
+
+def coordination(status: Status) -> Iterator[Line]:
+    facts = [*_history(status), *_present(status)]
+    rows: list[Line] = []
+    for (label, text), before in zip(facts, [("", ""), *facts], strict=False):
+        rows.append([Span("" if label == before[0] else label, "dim"), text])
+    return table(rows)
+
+
+def waiting(status: Status) -> Iterator[Line]:
+    for each in status.questions:
+        yield from question(each)
+    for merge in status.pending_merges[:_MERGES_SHOWN]:
+        summary = words.one_line(merge.summary)
+        yield [Span(f"Merge {merge.id}", "yellow"), f" of {words.one_line(merge.path)}: {summary}"]
+    if rest := status.pending_merges[_MERGES_SHOWN:]:
+        yield [f"… and {count(len(rest), 'more merge')}"]
+
+
+def question(asked: Question) -> Iterator[Line]:
+    text = words.one_line(asked.text, 1000)
+    yield [Span(f"Question {asked.id}", "yellow"), f" from {asked.task}: {text}"]
+    yield [f"  Assumed meanwhile: {words.one_line(asked.assumption, 1000)}"]
+    yield ["  ", Span(f'coase answer {asked.id} "…"', "cyan")]
+
+
+def _history(status: Status) -> Iterator[tuple[str, str]]:
+    merges = status.merges
+    ways = {"clean": merges.clean, "by syntax": merges.syntax, "by the arbiter": merges.arbiter}
+    if any(ways.values()):
+        yield "merges", ", ".join(f"{number:,} {way}" for way, number in ways.items() if number)
+    if status.conflicts:
+        yield "conflicts", f"{status.conflicts:,}, most in {_ranked(status.hottest_files)}"
+    if status.reverts:
+        tasks = list(dict.fromkeys(revert.task for revert in status.reverts))
+        yield "reverts", f"{len(status.reverts):,}, of {words.some(tasks)}"
+    for lens, seen in status.findings.items():
+        detail = f" ({seen.severe:,} severe, {seen.alone:,} that no other lens found)"
+        yield "findings", f"{lens}: {seen.found:,}{detail if seen.found else ''}"
+    if status.largest_files:
+        yield "largest files", _ranked(status.largest_files, " lines")
+
+
+def _present(status: Status) -> Iterator[tuple[str, str]]:
+    for command, tests in status.flaky.items():
+        yield "flaky", words.some(tests) or words.one_line(command)
+    for hold in status.holds:
+        reason, left = words.one_line(hold.reason), _left(hold.deadline, status)
+        yield "holds", f"{words.some(hold.paths)} for {hold.holder}, {left}: {reason}"
+    for breakage in status.breakages:
+        reason, left = words.one_line(breakage.reason), _left(breakage.deadline, status)
+        yield "breakages", f"{breakage.id} in {words.one_line(breakage.path)}, {left}: {reason}"
+
+
+def _ranked(files: dict[str, int], unit: str = "") -> str:
+    """The unit is said once, for the first."""
+    return ", ".join(
+        f"{words.one_line(path)} ({number:,}{'' if index else unit})"
+        for index, (path, number) in enumerate(files.items())
+    )
+
+
+def _left(deadline: float, status: Status) -> str:
+    return f"{words.duration(max(0, deadline - status.seconds))} left"

@@ -1,0 +1,42 @@
+"""What has changed in a run between one look and the next."""
+
+from collections.abc import Iterator
+
+from coase.api.status import Status
+from coase.cli.screen import Line, Span, paragraph
+from coase.cli.views import words
+from coase.cli.views.coordination import question
+from coase.records.tasks import TaskState
+
+
+class News:
+    """Says each thing once."""
+
+    def __init__(self, notices_read: int = 0) -> None:
+        self._notices_read = notices_read
+        self._questions: set[str] = set()
+        self._merges: set[str] = set()
+        self._states: dict[str, tuple[TaskState, int]] = {}
+
+    def for_the_user(self, status: Status) -> Iterator[Line]:
+        for notice in status.notices[self._notices_read :]:
+            yield from paragraph(notice)
+        self._notices_read = len(status.notices)
+        for asked in status.questions:
+            if asked.id not in self._questions:
+                self._questions.add(asked.id)
+                yield from question(asked)
+        for merge in status.pending_merges:
+            if merge.id not in self._merges:
+                self._merges.add(merge.id)
+                command = Span(f"coase merges show {merge.id}", "cyan")
+                yield [f"The arbiter merged {words.one_line(merge.path)}. See ", command]
+
+    def of_tasks(self, status: Status) -> Iterator[Line]:
+        stamp = f"[{words.duration(status.seconds):>7} {words.money(status.cost.usd):>7}] "
+        for task in status.tasks:
+            before, self._states[task.id] = self._states.get(task.id), (task.state, task.attempts)
+            if before != self._states[task.id]:
+                remark = task.blocker or (task.title if before is None else "")
+                about = f": {words.one_line(remark, 200)}" if remark else ""
+                yield [Span(stamp, "dim"), f"{task.id} ", words.state(task.state), about]

@@ -1,0 +1,29 @@
+"""What a `--plan-only` run means to do."""
+
+from collections.abc import Iterator
+
+from coase.cli.screen import Line, Span, indented, paragraph, table
+from coase.cli.views import words
+from coase.journal.progress import Tasks
+from coase.records.tasks import Task
+
+
+def plan(tasks: Tasks) -> Iterator[Line]:
+    for top in (each for each in tasks.values() if each.task.parent is None):
+        for progress in tasks.below(top.id):
+            depth = len(list(tasks.above(progress.id))) - 1
+            yield from indented(_planned(progress.task), 2 * depth)
+
+
+def _planned(task: Task) -> Iterator[Line]:
+    kind = " (to be planned further)" if task.role == "planner" else ""
+    yield [Span(task.id, "cyan"), f"  {words.one_line(task.title)}", Span(kind, "dim")]
+    yield from indented(paragraph(task.brief))
+    facts = {
+        "scope": ", ".join(task.scope),
+        "check": task.check,
+        "after": ", ".join(task.after),
+        "covers": ", ".join(task.covers),
+        "decisions": ", ".join(task.decisions),
+    }
+    yield from indented(table([[Span(name, "dim"), fact] for name, fact in facts.items() if fact]))

@@ -1,0 +1,1 @@
+"""Accounts of a run, made from its state."""

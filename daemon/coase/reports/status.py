@@ -1,0 +1,85 @@
+"""A run's state, summed up for its clients."""
+
+from collections import Counter
+from dataclasses import asdict
+
+from coase.api import status as shown
+from coase.journal.progress import Progress
+from coase.journal.state import UNDO, RunState
+from coase.reports.lenses import findings_by_lens
+
+_FILES_SHOWN = 5
+
+
+def summarise(state: RunState, seconds: float) -> shown.Status:
+    """`seconds` is the run's clock, which for a live run is ahead of its last event."""
+    return shown.Status(
+        run=state.run,
+        state=state.phase,
+        stop_reason=state.stop_reason,
+        detail=state.detail,
+        spec=tuple(document.path for document in state.start.documents),
+        branch=state.branch,
+        base=state.base,
+        tip=state.tip,
+        green=state.green,
+        here=state.start.here,
+        plan_only=state.start.plan_only and not state.resumptions,
+        verify=state.verify,
+        models=state.terms.models,
+        started_at=state.started_at,
+        seconds=seconds,
+        budget=shown.Budget(usd=state.terms.usd, minutes=state.terms.minutes),
+        cost=_cost(state),
+        merges=_merge_counts(state),
+        tasks=tuple(map(_task, state.tasks.values())),
+        notices=tuple(state.notices),
+        questions=tuple(each for each in state.questions.values() if each.answer is None),
+        pending_merges=tuple(each for each in state.merges.values() if each.state == "pending"),
+        breakages=tuple(state.open_breakages),
+        holds=tuple(shown.Hold(**dict(hold)) for hold in state.holds.values()),
+        conflicts=state.collisions.total(),
+        hottest_files=dict(state.collisions.most_common(_FILES_SHOWN)),
+        largest_files=dict((+Counter(state.sizes)).most_common(_FILES_SHOWN)),
+        reverts=_reverts(state),
+        findings=findings_by_lens(state.reviews),
+        flaky={command: tuple(sorted(tests)) for command, tests in state.flaky.items()},
+        set_aside=state.set_aside,
+        excused=state.start.excused,
+        left_out=state.start.origin.left_out,
+    )
+
+
+def _task(progress: Progress) -> shown.TaskStatus:
+    # A queued task's last receipt is of an attempt that is over.
+    receipt = None if progress.state == "queued" else progress.receipt
+    return shown.TaskStatus(
+        id=progress.id,
+        parent=progress.task.parent,
+        role=progress.task.role,
+        title=progress.task.title,
+        state=progress.state,
+        attempts=len(progress.receipts),
+        usd=progress.usd,
+        blocker=receipt.blocker if receipt else None,
+        next_action=receipt.next_action if receipt else None,
+    )
+
+
+def _cost(state: RunState) -> shown.Cost:
+    by_role = {role: shown.RoleCost(**asdict(usage)) for role, usage in state.cost.by_role.items()}
+    return shown.Cost(usd=state.cost.usd, by_role=by_role)
+
+
+def _merge_counts(state: RunState) -> shown.MergeCounts:
+    ways = Counter(landing.merge for landing in state.landings.values())
+    return shown.MergeCounts(clean=ways["clean"], syntax=ways["syntax"], arbiter=len(state.merges))
+
+
+def _reverts(state: RunState) -> tuple[shown.Revert, ...]:
+    return tuple(
+        shown.Revert(task=undone.task, change=undone.change, commit=undo.commit)
+        for change, undo in state.landings.items()
+        if change.startswith(UNDO)
+        for undone in [state.landings.get(change.removeprefix(UNDO), undo)]
+    )

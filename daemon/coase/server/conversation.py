@@ -1,0 +1,177 @@
+"""One client's request, and the replies to it. Nothing that goes wrong here ends the daemon."""
+
+import contextlib
+import logging
+import math
+import os
+import re
+import time
+import traceback
+from collections.abc import AsyncIterator, Callable
+from typing import Literal
+
+import anyio
+from anyio.abc import ByteStream
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+from coase.api import process, wire
+from coase.config.places import Places
+from coase.journal.ledger import Ledger
+from coase.records.errors import CoaseError, ConsentError
+from coase.reports.status import summarise
+from coase.swarm.runs import NothingToDo, Runs
+
+_FRAME_SECONDS = 0.2
+_FRAME_SHARE = 0.03  # The most of the daemon's time that one follower may take.
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
+_GONE = (anyio.BrokenResourceError, anyio.EndOfStream, anyio.IncompleteRead, ConnectionError)
+
+log = logging.getLogger(__name__)
+
+
+class Conversation:
+    def __init__(self, stream: ByteStream, places: Places, runs: Runs) -> None:
+        self._stream = stream
+        self._places = places
+        self._runs = runs
+
+    async def hold(self) -> Literal["done", "shutdown"]:
+        request = None
+        try:
+            request = await self._greet()
+            if isinstance(request, wire.Shutdown):
+                return "shutdown"
+            if request and (reply := await self._answer(request)):
+                await self._send(reply)
+        except Exception as error:
+            await self._send(self._reply_to(error, request))
+        return "done"
+
+    async def _greet(self) -> wire.Message | None:
+        """The request, or None from a client that came only for the greeting."""
+        pid, busy = os.getpid(), self._runs.busy
+        await self._send(
+            wire.Greeting(protocol=wire.PROTOCOL, version=wire.version(), pid=pid, busy=busy)
+        )
+        lines = BufferedByteReceiveStream(self._stream)
+        try:
+            return wire.decode(await lines.receive_until(b"\n", wire.MAX_MESSAGE_BYTES))
+        except anyio.DelimiterNotFound:
+            raise CoaseError(wire.TOO_LARGE) from None
+        except _GONE:
+            return None
+
+    async def _answer(self, request: wire.Message) -> wire.Message | None:
+        """The last reply, or None if the client gave up."""
+        runs, ledger = self._runs, None
+        match request:
+            case wire.Look():
+                ledger = runs.ledger(request.run)
+            case wire.Follow():
+                async with self._while_wanted():
+                    ledger = await self._follow(runs.ledger(request.run))
+            case wire.Start():
+                async with self._telling() as tell, self._while_wanted():
+                    ledger = await runs.start(request.order, tell)
+            case wire.Resume():
+                async with self._telling() as tell, self._while_wanted():
+                    ledger = await runs.resume(request.run, request.caller, tell)
+            case wire.Pause():
+                ledger = runs.ledger(request.run)
+                await runs.pause(ledger.run)
+            case wire.Stop():
+                ledger = runs.ledger(request.run)
+                await runs.stop(ledger.run)
+            case wire.Steer():
+                said = await runs.steer(request.run, request.caller, request.action)
+                return wire.Sentence(text=said)
+            case _:
+                raise CoaseError(f"`{type(request).__name__}` is not a request.")
+        return _snapshot(ledger) if ledger else None
+
+    async def _follow(self, ledger: Ledger) -> Ledger:
+        while ledger.state.phase == "running":
+            began = time.thread_time()
+            line = wire.encode(_snapshot(ledger))
+            pause = max(_FRAME_SECONDS, (time.thread_time() - began) / _FRAME_SHARE)
+            await self._write(line)
+            with anyio.move_on_after(pause):
+                await ledger.until(lambda: ledger.state.phase != "running")
+        return ledger
+
+    @contextlib.asynccontextmanager
+    async def _while_wanted(self) -> AsyncIterator[None]:
+        """Cancel the block if the client hangs up."""
+
+        async def listen() -> None:
+            with contextlib.suppress(*_GONE):
+                await self._stream.receive()
+            tasks.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(listen)
+            yield
+            tasks.cancel_scope.cancel()
+
+    @contextlib.asynccontextmanager
+    async def _telling(self) -> AsyncIterator[Callable[[str], None]]:
+        """A function that sends a line of progress without waiting. All arrive before a reply."""
+        outbox, lines = anyio.create_memory_object_stream[str](math.inf)
+        failure = None
+
+        def tell(text: str) -> None:
+            with contextlib.suppress(anyio.ClosedResourceError):
+                outbox.send_nowait(text)
+
+        async def forward() -> None:
+            async for text in lines:
+                await self._send(wire.Progress(text=text))
+
+        with lines:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(forward)
+                with outbox:
+                    try:
+                        yield tell
+                    except Exception as error:  # Raised here, it would cut the last lines off.
+                        failure = error
+        if failure:
+            raise failure
+
+    def _reply_to(self, error: Exception, request: wire.Message | None) -> wire.Message:
+        while isinstance(error, ExceptionGroup) and len(error.exceptions) == 1:
+            error = error.exceptions[0]
+        match error:
+            case NothingToDo():
+                return wire.Sentence(text=str(error))
+            case ConsentError():
+                return wire.ConsentNeeded(text=str(error), key=error.key, question=error.question)
+            case CoaseError():
+                return wire.Refusal(text=str(error))
+        log.error("%s", _redacted("".join(traceback.format_exception(error)), request))
+        fault = _redacted(f"{type(error).__name__}: {error}", request)
+        return wire.Refusal(
+            text=f"The daemon failed at this request, with {fault}\n"
+            f"The details are in {process.log_path(self._places)}."
+        )
+
+    async def _send(self, message: wire.Message) -> None:
+        await self._write(wire.encode(message))
+
+    async def _write(self, line: bytes) -> None:
+        with contextlib.suppress(*_GONE):
+            await self._stream.send(line)
+
+
+def _snapshot(ledger: Ledger) -> wire.Snapshot:
+    return wire.Snapshot(status=summarise(ledger.state, ledger.clock))
+
+
+def _redacted(text: str, request: wire.Message | None) -> str:
+    """An error's text can quote a key that the client sent."""
+    match request:
+        case wire.Start(order=caller) | wire.Resume(caller=caller) | wire.Steer(caller=caller):
+            for name, value in caller.environ.items():
+                if _SECRET_NAME.search(name) and len(value) >= 8:
+                    text = text.replace(value, f"${name}")
+    return text
