@@ -1,6 +1,7 @@
 """litellm, loaded late and kept quiet. No other module imports it."""
 
 import functools
+import gc
 import logging
 import os
 import threading
@@ -47,8 +48,11 @@ async def complete(arguments: Mapping[str, Any]) -> Any:
 async def close() -> None:
     """Close the connections that all runs share, and end litellm's background task."""
     from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER
+    from litellm.responses.streaming_iterator import drain_logging_tasks
 
     litellm = _load()
+    await drain_logging_tasks()
+    await GLOBAL_LOGGING_WORKER.flush()
     await GLOBAL_LOGGING_WORKER.stop()
     await litellm.close_litellm_async_clients()
     litellm.in_memory_llm_clients_cache.flush_cache()
@@ -63,4 +67,16 @@ def _load() -> ModuleType:
     litellm.disable_hf_tokenizer_download = True
     # Its log lines quote requests and providers' errors, which can hold a key.
     logging.getLogger("LiteLLM").setLevel(logging.CRITICAL + 1)
+    _rehearse(litellm)
+    # Its million objects live for good, and each full collection would stop to walk them.
+    gc.freeze()
     return litellm
+
+
+def _rehearse(litellm: ModuleType) -> None:
+    """A first call imports and builds much more. One that sends nothing does that off the loop."""
+    litellm.completion(
+        model="openai/gpt-5.4-mini",
+        messages=[{"role": "user", "content": "Ready?"}],
+        mock_response="Yes.",
+    )

@@ -65,13 +65,13 @@ def in_words(messages: Sequence[Message], instructions: str | None = None) -> li
 def read(text: str, request: Request, *, cut: bool) -> Reply:
     """The reply in native form. Its call has no id yet."""
     plain = {"role": "assistant", "content": text}
+    if not request.must_call and '"call"' not in text and '"tool"' not in text:
+        return Reply(plain, cut=cut)
     try:
         written, _ = _DECODER.raw_decode(text, text.index("{"))  # Past any fence or preamble.
     except (ValueError, RecursionError) as error:
         if cut:
             return Reply(plain, cut=True, problem=_correction("was cut off before its JSON ended"))
-        if not request.must_call and '"call"' not in text:
-            return Reply(plain)
         found = f"is not valid JSON ({error})" if "{" in text else "holds no JSON object"
         return Reply(plain, problem=_correction(found))
     say = written.get("say") if isinstance(written.get("say"), str) else ""

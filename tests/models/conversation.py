@@ -1,0 +1,52 @@
+"""A run's models on a real ledger, and the small conversation that the tests hold with them."""
+
+from contextlib import asynccontextmanager
+
+from coase.config.settings import Endpoint, Settings
+from coase.models.budget import Budget
+from coase.models.client import Models
+from coase.models.messages import Request, ToolSpec, calls_in
+
+PATH = {"type": "string", "description": "From the repository's root."}
+TOOLS = (
+    ToolSpec(
+        "read",
+        "Read a file.",
+        {
+            "type": "object",
+            "properties": {"path": PATH, "start": {"type": "integer"}},
+            "required": ["path"],
+            "additionalProperties": False,
+        },
+    ),
+    ToolSpec("wait", "Wait for the tasks.", {"type": "object", "properties": {}}),
+)
+OPENING = ({"role": "system", "content": "You build."}, {"role": "user", "content": "Task: a"})
+READ = {"name": "read", "arguments": {"path": "a.py"}}
+SCRIPTED = "openai/scripted"
+
+
+@asynccontextmanager
+async def models_on(ledger, environ, endpoints=None, usd=10.0):
+    settings = Settings(endpoints={k: Endpoint(**v) for k, v in (endpoints or {}).items()})
+    models = Models(settings, environ, Budget(ledger, usd), ledger, first_wait=0.001)
+    try:
+        yield models
+    finally:
+        await models.aclose()
+
+
+def scripted(server, **more):
+    """The endpoints that reach a ModelServer, at $1 and $5 per million tokens."""
+    prices = {"input_price": 1.0, "output_price": 5.0, "max_output_tokens": 4000}
+    return {SCRIPTED: {"api_base": server.url, **prices, **more}}
+
+
+def request(model, messages=OPENING, tools=TOOLS, task="a", **more):
+    return Request(model, "worker", task, list(messages), tools, **more)
+
+
+def answered(messages, message):
+    """The history after an agent has dealt with this reply."""
+    results = [{"role": "tool", "tool_call_id": c.id, "content": "ok"} for c in calls_in(message)]
+    return [*messages, message, *(results or [{"role": "user", "content": "Call a tool."}])]

@@ -1,0 +1,96 @@
+import pytest
+
+from coase.config.settings import Endpoint, ModelSettings, Settings
+from coase.models.access import OLLAMA, usual_base
+from coase.models.choice import choose_models, secrets_in
+from coase.records.errors import CoaseError
+from tests.models.providers import KEY, Ollama
+
+
+@pytest.mark.parametrize(
+    ("variables", "provider"),
+    [
+        (["ANTHROPIC_API_KEY", "OPENAI_API_KEY"], "anthropic"),
+        (["OPENAI_API_KEY", "GEMINI_API_KEY"], "openai"),
+        (["GEMINI_API_KEY"], "gemini"),
+        (["GOOGLE_API_KEY"], "gemini"),
+    ],
+)
+def test_a_key_is_enough_and_the_choice_is_explained(variables, provider):
+    choice = choose_models(Settings(), {"ANTHROPIC_API_KEY": "", **dict.fromkeys(variables, KEY)})
+    planner, worker = choice.models.planner, choice.models.worker
+    assert planner.startswith(provider) and worker.startswith(provider) and planner != worker
+    assert choice.note.startswith(f"{variables[0]} is set, so {planner} plans and {worker} works.")
+
+
+def test_other_roles_follow_the_planner_or_the_worker():
+    given = ModelSettings(planner="a/big", worker="a/small", friend="b/wise")
+    choice = choose_models(Settings(models=given), {"OPENAI_API_KEY": KEY})
+    assert choice.note is None
+    assert choice.models.model_dump() == {
+        **dict.fromkeys(["planner", "arbiter", "reconciler", "decomposer"], "a/big"),
+        **dict.fromkeys(["worker", "compressor"], "a/small"),
+        "friend": "b/wise",
+        "reviewers": ["a/small"],
+    }
+
+
+def test_one_configured_model_does_it_all_whatever_keys_lie_around():
+    given = ModelSettings(worker="ollama_chat/mine")
+    choice = choose_models(Settings(models=given), {"OPENAI_API_KEY": KEY})
+    assert choice.models.planner == choice.models.arbiter == "ollama_chat/mine"
+    assert "`models.planner` is not set" in choice.note
+
+
+def test_a_running_ollama_is_enough_and_its_ablest_local_model_is_chosen():
+    with Ollama() as server:
+        server.installed = {
+            "code-cloud": {**server.installed["coder:7b"], "listed": {"remote_host": "elsewhere"}},
+            "embed": {"capabilities": ["embedding"], "window": 512},
+            "codechat": {"capabilities": ["completion"], "window": 8192},
+            **server.installed,
+        }
+        choice = choose_models(Settings(), server.environ)
+    assert choice.models.planner == choice.models.worker == "ollama_chat/coder:7b"
+    assert choice.note.startswith("Ollama is running at 127.0.0.1:")
+
+
+def test_an_empty_ollama_is_told_to_pull_a_model():
+    with Ollama() as server:
+        server.installed = {}
+        with pytest.raises(CoaseError, match="ollama pull"):
+            choose_models(Settings(), server.environ)
+
+
+def test_with_nothing_at_all_every_way_out_is_named(closed_port):
+    with pytest.raises(CoaseError, match=r"ANTHROPIC_API_KEY.*Ollama.*\[models\]"):
+        choose_models(Settings(), {"OLLAMA_HOST": closed_port})
+
+
+@pytest.mark.parametrize(
+    ("host", "base"),
+    [
+        ("", "http://127.0.0.1:11434"),
+        (":8000", "http://127.0.0.1:8000"),
+        ("0.0.0.0", "http://127.0.0.1:11434"),
+        ("box", "http://box:11434"),
+        ("::1", "http://[::1]:11434"),
+        ("[::]:8000", "http://[::1]:8000"),
+        ("box:8000/ollama", "http://box:8000/ollama"),
+        ("https://box", "https://box"),
+    ],
+)
+def test_ollama_host_is_read_in_all_its_forms(host, base):
+    assert usual_base(OLLAMA, {"OLLAMA_HOST": host}) == base
+
+
+def test_secrets_are_all_keys_but_not_placeholders():
+    settings = Settings(endpoints={"openai/mine": Endpoint(api_key_env="TOKEN")})
+    environ = {
+        "TOKEN": f"{KEY}-1\n",
+        "GROQ_API_KEY": f"{KEY}-2",
+        "AWS_SECRET_ACCESS_KEY": f"{KEY}-3",
+        "OPENAI_API_KEY": "ollama",
+        "PATH": "/usr/local/bin:/usr/bin",
+    }
+    assert secrets_in(settings, environ) == {f"{KEY}-{n}" for n in (1, 2, 3)}

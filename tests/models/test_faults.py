@@ -1,0 +1,216 @@
+"""Faults that pass are waited out. The others get one clear error."""
+
+import random
+import threading
+import traceback
+
+import anyio
+import pytest
+
+from coase.models.errors import AccountError, ContextOverflowError, RequestError
+from coase.models.messages import calls_in
+from tests.models.conversation import READ, SCRIPTED, models_on, request, scripted
+from tests.models.providers import (
+    ALL,
+    KEY,
+    PAID,
+    Anthropic,
+    Gemini,
+    Ollama,
+    OpenAIChat,
+    OpenAIResponses,
+)
+from tests.support.model_server import Answer, ModelServer, Response
+
+
+async def failure_of(provider, step, ledger):
+    with provider(step) as server:
+        async with models_on(ledger, server.environ) as models:
+            with pytest.raises((AccountError, ContextOverflowError, RequestError)) as caught:
+                await models.complete(request(server.model))
+    assert len(server.received) == 1
+    assert ledger.state.cost.usd == 0 and not ledger.state.cost.in_flight
+    return caught.value
+
+
+@pytest.mark.parametrize("provider", ALL)
+async def test_refusals_are_waited_out_and_cost_nothing(provider, ledger):
+    refusals = [Answer(status=status) for status in (429, 500, 502, 503, 529)]
+    with provider(*refusals, Answer([READ])) as server:
+        async with models_on(ledger, server.environ) as models:
+            reply = await models.complete(request(server.model))
+    assert calls_in(reply.message)
+    assert len(server.received) == 6
+    assert ledger.state.cost.by_role["worker"].calls == 1 and ledger.state.cost.usd < 0.01
+    began, ended = ledger.state.notices
+    assert began.startswith("Waiting for 127.0.0.1") and "HTTP 503" in began
+    assert ended.endswith("is answering again.")
+
+
+@pytest.mark.parametrize("provider", PAID)
+async def test_every_try_that_may_be_billed_is_charged_its_reservation(provider, ledger):
+    lost = [
+        Answer(text="Lost.", fault="hang_up"),
+        Answer(text="Lost.", fault="half_a_body"),
+        Answer(status=504),
+        Response(b"<html>Welcome to the hotel's network</html>"),
+        Response({"choices": [], "candidates": [], "output": []}),
+    ]
+    with provider(*lost) as server:
+        async with models_on(ledger, server.environ) as models:
+            reply = await models.complete(request(server.model))
+    assert reply.message["content"] == "Done."
+    # Equal counts also show that litellm made no try of its own.
+    assert len(server.received) == ledger.state.cost.by_role["worker"].calls == 6
+    assert ledger.state.cost.usd > 5 * 16_384 * 4.5e-6
+
+
+@pytest.mark.parametrize("provider", ALL)
+async def test_a_call_that_times_out_is_tried_again_and_the_user_is_told(provider, ledger):
+    release = threading.Event()
+    with provider(lambda: release.wait() and Answer(text="Late.")) as server:
+        async with models_on(ledger, server.environ, {server.model: {"timeout": 0.3}}) as models:
+            reply = await models.complete(request(server.model))
+        release.set()
+    assert reply.message["content"] == "Done."
+    assert ledger.state.cost.by_role["worker"].calls >= 2
+    assert "no reply in 0.3 s (`timeout` under" in ledger.state.notices[0]
+
+
+@pytest.mark.parametrize("provider", PAID)
+async def test_an_unreachable_provider_is_waited_for_at_no_cost(provider, ledger, closed_port):
+    endpoints = {provider.model: {"api_base": f"http://{closed_port}/v1"}}
+    async with models_on(ledger, {}, endpoints) as models, anyio.create_task_group() as group:
+        group.start_soon(models.complete, request(provider.model))
+        await ledger.until(lambda: ledger.state.notices)
+        assert ledger.state.cost.usd == 0
+        group.cancel_scope.cancel()
+    assert ledger.state.notices == [
+        f"Waiting for {closed_port}: no connection. Calls will be tried again."
+    ]
+
+
+GEMINI_RATE_LIMIT = {
+    "error": {
+        "code": 429,
+        "message": "You exceeded your current quota, please check your plan and billing details.",
+        "details": [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "340s"}],
+    }
+}
+
+
+@pytest.mark.parametrize(
+    ("provider", "refusal"),
+    [
+        *((each, Answer(status=429, headers={"Retry-After": "600"})) for each in ALL),
+        (Anthropic, Answer(status=529, headers={"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"})),
+        (Gemini, Response(GEMINI_RATE_LIMIT, 429)),
+    ],
+)
+async def test_retry_after_holds_back_every_caller(provider, refusal, ledger):
+    with provider(refusal) as server:
+        async with models_on(ledger, server.environ) as models, anyio.create_task_group() as group:
+            group.start_soon(models.complete, request(server.model))
+            await ledger.until(lambda: ledger.state.notices)
+            group.start_soon(models.complete, request(server.model, task="b"))
+            await anyio.wait_all_tasks_blocked()
+            assert not ledger.state.cost.in_flight
+            group.cancel_scope.cancel()
+    assert len(server.received) == 1
+
+
+async def test_a_server_that_never_makes_sense_is_given_up_on(ledger):
+    with ModelServer(lambda _: Answer(fault="no_choices")) as server:
+        async with models_on(ledger, {}, scripted(server)) as models:
+            with pytest.raises(RequestError, match="an empty response 8 times"):
+                await models.complete(request(SCRIPTED))
+    assert ledger.state.cost.usd == pytest.approx(server.spent(1, 5))
+
+
+async def test_with_three_calls_in_ten_failing_all_finish_within_the_budget(ledger):
+    chance, replies = random.Random(8), []
+    faults = [Answer(status=status) for status in (429, 500, 529)]
+    faults += [
+        Answer([READ], fault=f) for f in ("hang_up", "half_a_body", "no_choices", "no_usage")
+    ]
+
+    async def work(task):
+        for _ in range(8):
+            replies.append(await models.complete(request(SCRIPTED, task=task)))
+
+    def answer(_):
+        return chance.choice(faults) if chance.random() < 0.3 else Answer([READ])
+
+    with ModelServer(answer) as server:
+        async with (
+            models_on(ledger, {}, scripted(server), usd=2.0) as models,
+            anyio.create_task_group() as group,
+        ):
+            for task in "abcdefgh":
+                group.start_soon(work, task)
+    assert len(server.requests) > len(replies) == 64
+    assert all(calls_in(reply.message) for reply in replies)
+    assert server.spent(1, 5) <= ledger.state.cost.usd <= 2.0
+
+
+NO_QUOTA = {"error": {"message": "You exceeded your current quota.", "code": "insufficient_quota"}}
+
+
+@pytest.mark.parametrize(
+    ("provider", "step", "mend"),
+    [
+        (Anthropic, Answer(status=401, text="invalid x-api-key"), "Set ANTHROPIC_API_KEY"),
+        (Anthropic, Answer(status=400, text="Your credit balance is too low"), "Add credit"),
+        (Anthropic, Answer(status=404, text="model: claude"), "Check the model's name"),
+        (OpenAIChat, Answer(status=401, text="Incorrect API key"), "Set OPENAI_API_KEY"),
+        (OpenAIChat, Answer(status=402, text="Insufficient Balance"), "Add credit"),
+        (OpenAIChat, Response(NO_QUOTA, 429), "Add credit"),
+        (OpenAIResponses, Response(NO_QUOTA, 429), "Add credit"),
+        (OpenAIResponses, Answer(status=403, text="Not verified"), "Set OPENAI_API_KEY"),
+        (Gemini, Answer(status=400, text="API key not valid."), "Set GEMINI_API_KEY"),
+        (Gemini, Answer(status=429, text="Quota exceeded for metric: x, limit: 0"), "Add credit"),
+        (Ollama, Answer(status=400, text="small does not support tools"), '`tools = "json"`'),
+        (Ollama, Answer(status=500, text="model requires more system memory"), "`context_window`"),
+    ],
+)
+async def test_what_only_the_user_can_mend_says_how(provider, step, mend, ledger):
+    error = await failure_of(provider, step, ledger)
+    assert isinstance(error, AccountError)
+    assert provider.model in str(error) and mend in str(error)
+
+
+@pytest.mark.parametrize(
+    ("provider", "status", "text"),
+    [
+        (Anthropic, 400, "prompt is too long: 1000001 tokens > 1000000 maximum"),
+        (Anthropic, 413, "Request exceeds the maximum size"),
+        (OpenAIChat, 400, "This model's maximum context length is 272000 tokens."),
+        (OpenAIChat, 429, "Request too large for gpt on tokens per min (TPM): Limit 30000"),
+        (OpenAIResponses, 400, "Your input exceeds the context window of this model."),
+        (Gemini, 400, "The input token count exceeds the maximum number of tokens allowed"),
+        (Ollama, 400, "the input length exceeds the context length"),
+    ],
+)
+async def test_a_prompt_that_is_too_long_is_told_apart(provider, status, text, ledger):
+    error = await failure_of(provider, Answer(status=status, text=text), ledger)
+    assert isinstance(error, ContextOverflowError)
+
+
+@pytest.mark.parametrize("provider", ALL)
+async def test_a_rejected_request_is_not_sent_again(provider, ledger):
+    step = Answer(status=400, text="Bad schema for the tool\n`rate_limit` \x1b[31m")
+    error = await failure_of(provider, step, ledger)
+    assert isinstance(error, RequestError)
+    assert str(error).endswith("Bad schema for the tool `rate_limit` [31m")
+
+
+@pytest.mark.parametrize("provider", PAID)
+async def test_a_key_that_the_provider_echoes_goes_no_further(provider, ledger, capfd, caplog):
+    script = [Answer(status=status, text=f"Key {KEY} is bad") for status in (500,) * 4 + (401,)]
+    with provider(*script) as server:
+        async with models_on(ledger, server.environ) as models:
+            with pytest.raises(AccountError, match=r"Key \[key\] is bad") as caught:
+                await models.complete(request(server.model))
+    assert ledger.state.notices and KEY not in str(ledger.state.notices)
+    assert KEY not in "".join(traceback.format_exception(caught.value)) + caplog.text
+    assert tuple(capfd.readouterr()) == ("", "")

@@ -1,0 +1,98 @@
+"""Models without tool calling."""
+
+import json
+
+import jsonschema
+import pytest
+
+from coase.models.messages import calls_in
+from tests.models.conversation import OPENING, SCRIPTED, answered, models_on, request, scripted
+from tests.models.providers import Ollama
+from tests.support.model_server import Answer, ModelServer
+
+CALL = {"tool": "read", "arguments": {"path": "a.py"}}
+WRITTEN = json.dumps({"say": "Looking.", "call": CALL})
+
+
+async def reply_to(answer, ledger, must_call=True):
+    with ModelServer(lambda _: answer) as server:
+        async with models_on(ledger, {}, scripted(server, tools="json")) as models:
+            reply = await models.complete(request(SCRIPTED, must_call=must_call))
+    return reply, server.requests[0]
+
+
+async def test_an_ollama_model_without_tools_gets_the_protocol_unasked(ledger):
+    with Ollama(Answer(text=WRITTEN)) as server:
+        server.installed["coder:7b"]["capabilities"] = ["completion"]
+        async with models_on(ledger, server.environ) as models:
+            reply = await models.complete(request(server.model))
+            await models.complete(request(server.model, answered(OPENING, reply.message)))
+    [call] = calls_in(reply.message)
+    assert call.id and (call.name, call.arguments) == ("read", '{"path": "a.py"}')
+    body = server.bodies[1]
+    jsonschema.validate(json.loads(WRITTEN), body["format"])
+    system, task, called, result = body["messages"]
+    assert system["content"].startswith("You build.\n\n# How to reply")
+    assert '{"path": string (From the repository\'s root.), "start"?: integer}' in system["content"]
+    assert (task["content"], called["content"]) == ("Task: a", WRITTEN)
+    assert (result["role"], result["content"]) == ("user", "Result of read:\nok")
+
+
+@pytest.mark.parametrize("must_call", [True, False])
+async def test_the_schema_allows_only_real_calls(must_call, ledger):
+    _, sent = await reply_to(Answer(text=WRITTEN), ledger, must_call)
+    schema = jsonschema.Draft202012Validator(sent["response_format"]["json_schema"]["schema"])
+    assert "tools" not in sent
+    assert schema.is_valid({"say": "", "call": CALL})
+    assert not schema.is_valid({"say": "", "call": {**CALL, "tool": "write"}})
+    assert not schema.is_valid({"say": "", "call": {**CALL, "arguments": {}}})
+    assert schema.is_valid({"say": "", "call": None}) is not must_call
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Sure!\n```json\n{WRITTEN}\n```\nAnything else?",
+        json.dumps(CALL),
+        json.dumps({"call": {**CALL, "arguments": json.dumps(CALL["arguments"])}}),
+        WRITTEN.replace("Looking.", "Two\nlines."),
+    ],
+)
+async def test_sloppy_replies_that_mean_one_thing_are_understood(text, ledger):
+    reply, _ = await reply_to(Answer(text=text), ledger)
+    assert [(c.name, c.arguments) for c in calls_in(reply.message)] == [
+        ("read", '{"path": "a.py"}')
+    ]
+    assert reply.problem is None
+
+
+@pytest.mark.parametrize(
+    ("answer", "fault"),
+    [
+        (Answer(text="I will read a.py."), "holds no JSON object"),
+        (Answer(text=None), "holds no JSON object"),
+        (Answer(text='{"say": "x", "call": {tool: read}}'), "is not valid JSON (Expecting"),
+        (Answer(text='{"say": ' + "[" * 100_000), "is not valid JSON"),
+        (Answer(text='{"say": "Done.", "call": null}'), "names no tool (the tools are read, wait)"),
+        (Answer(text='{"call": "read"}'), "names no tool"),
+        (Answer(text=WRITTEN[:40], finish_reason="length"), "was cut off"),
+    ],
+)
+async def test_an_unusable_reply_gets_a_correction_that_shows_the_form(answer, fault, ledger):
+    reply, _ = await reply_to(answer, ledger)
+    assert fault in reply.problem and '"call": {"tool": "NAME"' in reply.problem
+    assert reply.message == {"role": "assistant", "content": answer.text or ""}
+    assert reply.cut is (answer.finish_reason == "length")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ('{"say": "It is in a.py.", "call": null}', "It is in a.py."),
+        ("It is in a.py.", "It is in a.py."),
+        ('It returns {"say": "hi"} to callers.', 'It returns {"say": "hi"} to callers.'),
+    ],
+)
+async def test_a_role_that_answers_in_words_may(text, said, ledger):
+    reply, _ = await reply_to(Answer(text=text), ledger, must_call=False)
+    assert (reply.message, reply.problem) == ({"role": "assistant", "content": said}, None)

@@ -1,0 +1,84 @@
+import anyio
+
+from coase.models.failures import Passing
+from coase.models.throttle import Throttle
+
+OVERLOADED = Passing("HTTP 529", refusal=True)
+
+
+async def admitted(throttle, callers):
+    """How many of these callers get through at once."""
+    inside = []
+
+    async def call():
+        async with throttle.slot():
+            inside.append(call)
+            await anyio.sleep_forever()
+
+    async with anyio.create_task_group() as group:
+        for _ in range(callers):
+            group.start_soon(call)
+        await anyio.wait_all_tasks_blocked()
+        count = len(inside)
+        group.cancel_scope.cancel()
+    return count
+
+
+async def fail_together(throttle, callers, failure):
+    sent_at, all_sent = anyio.current_time(), anyio.Event()
+
+    async def call():
+        async with throttle.slot():
+            await all_sent.wait()
+            throttle.failed(failure, sent_at, tries=1)
+
+    async with anyio.create_task_group() as group:
+        for _ in range(callers):
+            group.start_soon(call)
+        await anyio.wait_all_tasks_blocked()
+        all_sent.set()
+
+
+async def test_calls_start_at_full_concurrency():
+    assert await admitted(Throttle("host", [].append, first_wait=0), 1024) == 1024
+
+
+async def test_a_burst_of_refusals_halves_concurrency_once_and_successes_restore_it():
+    throttle = Throttle("host", [].append, first_wait=0)
+    await fail_together(throttle, 16, OVERLOADED)
+    assert await admitted(throttle, 16) == 8
+    for _ in range(8):
+        throttle.succeeded()
+    assert await admitted(throttle, 16) == 16
+
+
+async def test_a_fault_of_one_request_holds_nobody_else_back():
+    throttle = Throttle("host", [].append, first_wait=600)
+    await fail_together(throttle, 2, Passing("HTTP 500"))
+    assert await admitted(throttle, 16) == 16
+
+
+async def test_an_outage_is_told_once_and_one_call_probes_it():
+    told = []
+    throttle = Throttle("host", told.append, first_wait=0)
+    for _ in range(2000):
+        throttle.failed(OVERLOADED, anyio.current_time(), tries=1)
+    assert await admitted(throttle, 16) == 1
+    throttle.succeeded()
+    throttle.succeeded()
+    assert told == [
+        "Waiting for host: HTTP 529. Calls will be tried again.",
+        "host is answering again.",
+    ]
+
+
+async def test_waits_double_up_to_a_minute_with_jitter_and_never_undercut_retry_after():
+    throttle = Throttle("host", [].append, first_wait=0.5)
+
+    def waits(failure, tries):
+        return {throttle.failed(failure, anyio.current_time(), tries) for _ in range(20)}
+
+    for tries, longest in ((1, 0.5), (2, 1), (5, 8), (5000, 60)):
+        found = waits(Passing("HTTP 500"), tries)
+        assert len(found) > 1 and longest / 2 <= min(found) <= max(found) <= longest
+    assert min(waits(Passing("HTTP 429", retry_after=7), 1)) >= 7

@@ -1,0 +1,247 @@
+"""What each provider is sent, and what is made of its replies."""
+
+import copy
+import itertools
+import json
+
+import pytest
+
+from coase.models.errors import RequestError
+from coase.models.messages import calls_in
+from tests.models.conversation import OPENING, READ, TOOLS, answered, models_on, request
+from tests.models.providers import (
+    ALL,
+    KEY,
+    PAID,
+    SIGNATURE,
+    Anthropic,
+    Gemini,
+    Ollama,
+    OpenAIChat,
+    OpenAIResponses,
+)
+from tests.support.model_server import Answer
+
+
+@pytest.mark.parametrize("provider", ALL)
+async def test_calls_come_back_and_their_results_go_out(provider, ledger):
+    with provider(Answer([READ, READ], text="Looking.")) as server:
+        async with models_on(ledger, server.environ) as models:
+            first = await models.complete(request(server.model))
+            second = await models.complete(request(server.model, answered(OPENING, first.message)))
+    one, other = calls_in(first.message)
+    assert (one.name, json.loads(one.arguments)) == ("read", {"path": "a.py"})
+    assert one.id != other.id
+    assert (first.message["content"], first.cut, first.problem) == ("Looking.", False, None)
+    assert second.message["content"] == "Done."
+    assert json.dumps(server.bodies[1]).count('"ok"') == 2
+    assert len(server.received) == ledger.state.cost.by_role["worker"].calls == 2
+
+
+@pytest.mark.parametrize("provider", [Anthropic, OpenAIResponses, Gemini])
+async def test_thinking_survives_the_journal_and_is_replayed(provider, ledger):
+    with provider(Answer([READ])) as server:
+        async with models_on(ledger, server.environ) as models:
+            reply = await models.complete(request(server.model))
+            journalled = json.loads(json.dumps(reply.message))
+            await models.complete(request(server.model, answered(OPENING, journalled)))
+    assert SIGNATURE in json.dumps(server.bodies[1])
+
+
+async def test_thinking_signed_for_another_prompt_is_dropped(ledger):
+    stale = Answer(status=400, text="messages.1.content.0: Invalid `signature` in `thinking` block")
+    with Anthropic(Answer([READ]), stale) as server:
+        async with models_on(ledger, server.environ) as models:
+            reply = await models.complete(request(server.model))
+            reply = await models.complete(request(server.model, answered(OPENING, reply.message)))
+    assert reply.message["content"] == "Done."
+    assert [SIGNATURE in json.dumps(body) for body in server.bodies] == [False, True, False]
+
+
+@pytest.mark.parametrize("provider", ALL)
+async def test_few_parameters_are_sent_but_always_an_output_limit(provider, ledger):
+    with provider() as server:
+        async with models_on(ledger, server.environ) as models:
+            await models.complete(request(server.model))
+            limit = models.limits(server.model).max_output_tokens
+    sent = json.dumps(server.bodies[0])
+    assert f": {limit}" in sent and limit <= 16_384
+    for parameter in ("temperature", "tool_choice", "toolConfig", "parallel_tool_calls", "$ref"):
+        assert parameter not in sent
+
+
+@pytest.mark.parametrize("provider", ALL)
+async def test_the_request_is_left_as_it_was(provider, ledger):
+    with provider(Answer([READ])) as server:
+        async with models_on(ledger, server.environ) as models:
+            reply = await models.complete(request(server.model))
+            asked = request(server.model, answered(OPENING, reply.message))
+            before = copy.deepcopy(asked)
+            await models.complete(asked)
+    assert asked == before and TOOLS[0].parameters["additionalProperties"] is False
+
+
+async def test_responses_leaves_optional_arguments_optional(ledger):
+    with OpenAIResponses() as server:
+        async with models_on(ledger, server.environ) as models:
+            await models.complete(request(server.model))
+    assert [tool["strict"] for tool in server.bodies[0]["tools"]] == [False, False]
+
+
+async def test_anthropic_gets_cache_marks_that_follow_the_history(ledger):
+    with Anthropic(*[Answer([READ] * 12)] * 3) as server:
+        async with models_on(ledger, server.environ) as models:
+            history = OPENING
+            for _ in range(3):
+                reply = await models.complete(request(server.model, history))
+                history = answered(history, reply.message)
+            await models.complete(request(server.model, tools=()))
+    *_, third, one_off = server.bodies
+    marked = [n for n, m in enumerate(third["messages"]) if "cache_control" in json.dumps(m)]
+    assert marked == [2, 4] and "cache_control" in third["system"][-1]
+    assert "cache_control" not in json.dumps(one_off)
+
+
+@pytest.mark.parametrize("provider", [OpenAIChat, OpenAIResponses, Gemini, Ollama])
+async def test_other_providers_get_no_cache_marks(provider, ledger):
+    long = [{"role": "system", "content": "Build it well. " * 3000}, OPENING[1]]
+    with provider() as server:
+        async with models_on(ledger, server.environ) as models:
+            await models.complete(request(server.model, long))
+    [body] = server.bodies
+    assert "cache" not in json.dumps(body)
+
+
+async def test_ollama_is_told_its_window_and_not_to_cut_the_prompt(ledger):
+    with Ollama() as server:
+        async with models_on(ledger, server.environ) as models:
+            await models.complete(request("ollama/coder:7b"))
+            window = models.limits("ollama/coder:7b").context_window
+    [body] = server.bodies
+    assert body["options"]["num_ctx"] == window == 32_768
+    assert (body["truncate"], body["shift"]) == (False, False)
+    assert ledger.state.cost.usd == 0
+
+
+@pytest.mark.parametrize("provider", ALL)
+@pytest.mark.parametrize("calls", [[READ], []])
+async def test_a_reply_at_the_output_limit_is_cut_and_can_be_replayed(provider, calls, ledger):
+    with provider(Answer(calls, finish_reason="length", output_tokens=16_384)) as server:
+        async with models_on(ledger, server.environ) as models:
+            cut = await models.complete(request(server.model))
+            whole = await models.complete(request(server.model, answered(OPENING, cut.message)))
+    assert cut.cut and not whole.cut
+
+
+def _calling(name, arguments, content=None):
+    call = {"id": "call_1", "type": "function", "function": {"name": name, "arguments": arguments}}
+    return {"role": "assistant", "content": content, "tool_calls": [call]}
+
+
+def _result(content):
+    return {"role": "tool", "tool_call_id": "call_1", "content": content}
+
+
+GO_ON = {"role": "user", "content": "Go on."}
+FLAWED = {
+    "cut arguments": [_calling("read", '{"path": "a'), _result("Not JSON.")],
+    "no arguments": [_calling("read", ""), _result("Not JSON.")],
+    "a list for arguments": [_calling("read", "[1]"), _result("Not an object.")],
+    "a number that JSON lacks": [_calling("read", '{"start": NaN}'), _result("No.")],
+    "half a character": [_calling("read", '{"path": "\\ud83d"}'), _result("caf\udce9")],
+    "no name": [_calling("", "{}"), _result("No such tool.")],
+    "a name with markup": [_calling("read<|channel|>x y", "{}"), _result("No such tool.")],
+    "blank text and an empty result": [_calling("read", "{}", "\n\n"), _result("")],
+    "a call with no result": [_calling("read", "{}"), GO_ON],
+    "a result with no call": [_result("ok")],
+    "an empty reply": [{"role": "assistant"}, GO_ON],
+    "an empty list of calls": [{"role": "assistant", "content": "", "tool_calls": []}, GO_ON],
+}
+
+
+@pytest.mark.parametrize("provider", ALL)
+@pytest.mark.parametrize("tools", ["native", "json", "none"])
+async def test_a_flawed_history_can_still_be_sent(provider, tools, ledger):
+    with provider() as server:
+        endpoints = {server.model: {"tools": "json" if tools == "json" else "native"}}
+        async with models_on(ledger, server.environ, endpoints) as models:
+            for flaw, messages in FLAWED.items():
+                offered = () if tools == "none" else TOOLS
+                reply = await models.complete(request(server.model, [*OPENING, *messages], offered))
+                assert reply.message["content"] == "Done.", flaw
+    assert len(server.received) == len(FLAWED)
+
+
+@pytest.mark.parametrize(("first", "second"), list(itertools.permutations(ALL, 2)))
+async def test_a_history_can_move_to_another_provider(first, second, ledger):
+    with first(Answer([READ, READ], text="Looking.")) as server:
+        async with models_on(ledger, server.environ) as models:
+            reply = await models.complete(request(server.model))
+    with second() as server:
+        async with models_on(ledger, server.environ) as models:
+            reply = await models.complete(request(server.model, answered(OPENING, reply.message)))
+    assert reply.message["content"] == "Done."
+
+
+async def test_call_ids_are_unique_even_if_the_servers_are_not(ledger):
+    calls = [{**READ, "id": id} for id in ("call_0", "call_0", "call_1", "")]
+    history = [*OPENING, *FLAWED["no arguments"]]
+    with OpenAIChat(Answer(calls), Answer(calls)) as server:
+        async with models_on(ledger, server.environ) as models:
+            replies = [await models.complete(request(server.model, history)) for _ in range(2)]
+    ids = [call.id for reply in replies for call in calls_in(reply.message)]
+    assert ids[0] == "call_0" and len(set(ids) - {"", "call_1"}) == 8
+
+
+async def test_malformed_arguments_come_back_as_written(ledger):
+    with OpenAIChat(Answer([{"name": "read", "arguments": '{"path": a.py'}])) as server:
+        async with models_on(ledger, server.environ) as models:
+            reply = await models.complete(request(server.model))
+    assert [call.arguments for call in calls_in(reply.message)] == ['{"path": a.py']
+
+
+@pytest.mark.parametrize(
+    ("provider", "answer"),
+    [
+        (Gemini, Answer(finish_reason="MALFORMED_FUNCTION_CALL")),
+        (Ollama, Answer(status=500, text="error parsing tool call: raw='{', err=unexpected end")),
+    ],
+)
+async def test_a_call_that_the_provider_cannot_parse_gets_a_correction(provider, answer, ledger):
+    with provider(answer) as server:
+        async with models_on(ledger, server.environ) as models:
+            reply = await models.complete(request(server.model))
+    assert "could not be parsed" in reply.problem and not calls_in(reply.message)
+    assert len(server.received) == 1
+
+
+async def test_a_filtered_reply_is_paid_for_and_not_asked_for_again(ledger):
+    with OpenAIChat(Answer(finish_reason="content_filter")) as server:
+        async with models_on(ledger, server.environ) as models:
+            with pytest.raises(RequestError, match="content filter"):
+                await models.complete(request(server.model))
+    assert len(server.received) == 1 and ledger.state.cost.by_role["worker"].output_tokens == 50
+
+
+@pytest.mark.parametrize("provider", PAID)
+async def test_keys_and_addresses_come_from_the_user_not_the_daemon(
+    provider, ledger, monkeypatch, closed_port
+):
+    with provider() as server:
+        for name in server.environ:
+            monkeypatch.setenv(name, "stale" if "KEY" in name else f"http://{closed_port}")
+        async with models_on(ledger, server.environ) as models:
+            await models.complete(request(server.model))
+    [received] = server.received
+    assert KEY in str(received.headers) and KEY not in received.path
+
+
+@pytest.mark.parametrize("provider", PAID)
+async def test_an_endpoint_gets_no_key_that_it_did_not_name(provider, ledger, monkeypatch):
+    with provider() as server:
+        key_variable, base_variable = server.environ
+        monkeypatch.setenv(key_variable, KEY)
+        endpoints = {server.model: {"api_base": server.environ[base_variable]}}
+        async with models_on(ledger, {key_variable: KEY}, endpoints) as models:
+            await models.complete(request(server.model))
+    assert KEY not in str(server.received)
