@@ -62,7 +62,7 @@ class BudgetSettings(Section):
 
 class ReviewSettings(Section):
     lenses: list[Text] = ["transcript", "output", "codebase"]
-    rounds: PositiveInt = 2
+    rounds: PositiveInt = 3
 
 
 class MergeSettings(Section):

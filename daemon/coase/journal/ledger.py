@@ -22,6 +22,7 @@ class Ledger:
     def __init__(self, journal: Journal, run: str) -> None:
         self.run = run
         self.state = RunState.read(journal, run)
+        self.edition = 0  # Grows with each piece of news.
         self._journal = journal
         self._epoch = time.monotonic() - self.state.clock
         self._news: anyio.Event | None = None
@@ -45,9 +46,11 @@ class Ledger:
         """Change the state without the journal. Only a full disk is a reason to call this."""
         for entry in entries:
             self.state.apply(entry)
-        if self._news and not all(isinstance(entry.event, _QUIET) for entry in entries):
-            self._news.set()
-            self._news = None
+        if not all(isinstance(entry.event, _QUIET) for entry in entries):
+            self.edition += 1
+            if self._news:
+                self._news.set()
+                self._news = None
 
     async def sync(self) -> None:
         """Make what was recorded outlive a power cut."""
@@ -57,6 +60,10 @@ class Ledger:
         """Wait for the next event, other than an agent's turn and its cost."""
         self._news = self._news or anyio.Event()
         await self._news.wait()
+
+    async def beyond(self, edition: int) -> None:
+        """Return once there has been news since that edition, which may be at once."""
+        await self.until(lambda: self.edition > edition)
 
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():

@@ -63,8 +63,15 @@ class Progress:
     def end(self, outcome: Outcome, tip: str) -> None:
         if not self.attempting:  # It ends without having started, and still leaves a receipt.
             self.start("", tip, Context())
+        self.conclude(outcome)
+
+    def conclude(self, outcome: Outcome) -> None:
         self.amend(**dict(outcome))
         self.attempting = self.shown = False
+
+    def show(self, versions: dict[str, int]) -> None:
+        context = self.receipts[-1].context
+        self.amend(context=context.model_copy(update={"decisions": context.decisions | versions}))
 
     def reopen(self, event: events.TaskReopened) -> None:
         if event.failure_class:

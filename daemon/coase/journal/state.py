@@ -38,10 +38,13 @@ class RunState:
     green: str = ""
     landings: dict[str, e.ChangeLanded] = field(default_factory=dict)  # By change id, in order.
     collisions: Counter[str] = field(default_factory=Counter)  # By path.
+    sizes: dict[str, int] = field(default_factory=dict)  # Lines, of the files that the run changed.
+    disputes: dict[str, e.ChangesCollided] = field(default_factory=dict)  # By change id.
+    undoing: list[str] = field(default_factory=list)  # Changes still to be taken out, in order.
     holds: dict[str, e.HoldTaken] = field(default_factory=dict)  # By holder.
     flaky: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     merges: dict[str, Merge] = field(default_factory=dict)
-    breakages: dict[str, Breakage] = field(default_factory=dict)
+    breakages: dict[str, Breakage] = field(default_factory=dict)  # By change id.
 
     board: list[e.Posted] = field(default_factory=list)
     mail: defaultdict[str, list[e.Messaged]] = field(default_factory=lambda: defaultdict(list))
@@ -67,7 +70,8 @@ class RunState:
 
     @property
     def open_breakages(self) -> list[Breakage]:
-        return [each for each in self.breakages.values() if each.state == "open"]
+        declared = self.breakages.values()
+        return [each for each in declared if each.state == "open" and each.change in self.landings]
 
     def undone(self, change: str) -> bool:
         return UNDO + change in self.landings
@@ -132,6 +136,10 @@ class RunState:
                 tasks[event.task].amend(**dict(event.outcome))
             case e.AttemptEnded():
                 tasks[event.task].end(event.outcome, self.tip)
+            case e.TaskFailed():
+                tasks[event.task].conclude(event.outcome)
+            case e.DecisionsShown():
+                tasks[event.task].show(event.versions)
             case e.TaskVerified():
                 tasks[event.task].amend(state="verified", verifier=event.evidence, next_action=None)
             case e.TaskReopened():
@@ -152,6 +160,13 @@ class RunState:
                 self.tip = event.commit
             case e.ChangesCollided():
                 self.collisions.update(event.paths)
+                self.disputes[event.change] = event
+            case e.UndoOrdered():
+                self.undoing.append(event.change)
+            case e.UndoDone():
+                self.undoing.remove(event.change)
+            case e.FilesMeasured():
+                self.sizes |= event.lines
             case e.HoldTaken():
                 self.holds[event.holder] = event
             case e.HoldReleased():
@@ -166,8 +181,8 @@ class RunState:
                 verdict = {"state": state, "reason": reason}
                 self.merges[id] = self.merges[id].model_copy(update=verdict)
             case e.BreakageOpened():
-                self.breakages[event.breakage.id] = event.breakage
-            case e.BreakageClosed(breakage=id):
+                self.breakages[event.breakage.change] = event.breakage
+            case e.BreakageClosed(change=id):
                 self.breakages[id] = self.breakages[id].model_copy(update={"state": event.state})
             case _:
                 return False

@@ -105,7 +105,7 @@ class Journal:
     def agents(self, run: str) -> list[str]:
         """The run's agents, in the order that they started."""
         rows = self._db.execute(
-            "SELECT agent FROM events WHERE run = ? AND agent > '' GROUP BY agent ORDER BY min(seq)",
+            "SELECT agent FROM events WHERE run = ? AND agent > '' GROUP BY 1 ORDER BY min(seq)",
             (run,),
         )
         return [agent for (agent,) in rows]

@@ -16,6 +16,7 @@ from coase.records.runs import (
     Origin,
     PostKind,
     Question,
+    Rebuild,
     Remark,
     RunPhase,
 )
@@ -39,7 +40,7 @@ class RunStarted(Event):
     mode: str = "tree"
     here: bool = False
     plan_only: bool = False
-    sections: tuple[str, ...] | None = None  # Those to build, under `--changed`.
+    rebuild: Rebuild | None = None
     excused: tuple[str, ...] = ()  # Tests that failed on the base, and need not pass.
 
 
@@ -49,6 +50,7 @@ class RunConfigured(Event):
     overrides: dict[str, dict[str, Any]]
     models: dict[str, str]
     verify: str | None
+    check_seconds: float = 0.0  # How long it took on the base.
     usd: float
     minutes: float
 
@@ -136,6 +138,13 @@ class AttemptEnded(Event):
     outcome: Outcome
 
 
+class TaskFailed(Event):
+    """What the task landed turned out wrong, and it gets no further attempt."""
+
+    task: str
+    outcome: Outcome
+
+
 class TaskVerified(Event):
     task: str
     evidence: Evidence
@@ -149,6 +158,11 @@ class TaskReopened(Event):
     model: str | None = None
     after: tuple[str, ...] = ()
     approved: bool = False  # The user overrules its open review findings.
+
+
+class DecisionsShown(Event):
+    task: str
+    versions: dict[str, int]
 
 
 class ReceiptsShown(Event):
@@ -179,10 +193,27 @@ class ChangeLanded(Event):
 
 
 class ChangesCollided(Event):
-    """Two tasks changed the same lines."""
+    """A change did not merge with the tip, and goes to an arbiter."""
 
+    change: str
     task: str
+    rivals: tuple[str, ...]  # The tasks that had changed the same paths.
     paths: tuple[str, ...]
+    base: str  # This and the next two are commits.
+    ours: str
+    theirs: str
+
+
+class UndoOrdered(Event):
+    change: str
+
+
+class UndoDone(Event):
+    change: str
+
+
+class FilesMeasured(Event):
+    lines: dict[str, int]  # By path; 0 for a file that is gone.
 
 
 class HoldTaken(Event):
@@ -220,7 +251,7 @@ class BreakageOpened(Event):
 
 
 class BreakageClosed(Event):
-    breakage: str
+    change: str
     state: BreakageState
 
 
@@ -251,6 +282,7 @@ class Answered(Event):
 class Reviewed(Event):
     review: str  # The same for the lenses that looked at one draft side by side.
     task: str
+    attempt: int = 1
     lens: str
     remarks: tuple[Remark, ...]
 

@@ -52,6 +52,15 @@ class Origin(Record):
     left_out: tuple[str, ...] = ()  # Uncommitted paths that it lacks.
 
 
+class Rebuild(Record):
+    """What has changed in a spec since it was last built."""
+
+    sections: tuple[str, ...]  # Changed or added.
+    removed: tuple[str, ...]
+    files: dict[str, tuple[str, ...]]  # What was built from each of these.
+    decisions: dict[str, tuple[str, ...]]  # And what bound that work.
+
+
 class Merge(Record):
     """One file that an arbiter merged."""
 

@@ -6,7 +6,8 @@ from coase.records.record import Record
 
 ROOT = "root"
 
-TaskRole: TypeAlias = Literal["planner", "worker", "decomposer", "reconciler", "solo", "peer"]
+# A `team` is the root of a run of peers. It has no agent.
+TaskRole: TypeAlias = Literal["planner", "worker", "decomposer", "reconciler", "solo", "peer", "team"]
 TaskState: TypeAlias = Literal[
     "queued", "active", "blocked", "needs_review", "landed", "verified", "failed", "killed"
 ]

@@ -60,7 +60,8 @@ def abridge(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     head = limit // 3
-    return f"{text[:head]}\n[... {len(text) - limit:,} characters left out ...]\n{text[head - limit :]}"
+    gap = f"\n[... {len(text) - limit:,} characters left out ...]\n"
+    return text[:head] + gap + text[head - limit :]
 
 
 def count(number: int, noun: str) -> str:
