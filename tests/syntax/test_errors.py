@@ -2,7 +2,8 @@
 
 import pytest
 
-from coase.syntax.errors import syntax_errors
+from coase.syntax.errors import statement_rows, syntax_errors
+from coase.syntax.source import Source
 
 BROKEN = {
     "a.py": "def f(:\n    pass\n",
@@ -43,3 +44,8 @@ def test_an_error_that_only_moved_keeps_its_message():
     assert (before.line, after.line) == (1, 2)
     assert before.column in (8, 10)
     assert before.message == after.message
+
+
+def test_only_a_clean_file_is_divided_into_statements():
+    assert statement_rows(Source("a.py", "x = 1; y = 2\ndef f():\n    z\n")) == [0, 1]
+    assert statement_rows(Source("a.py", "def f(:\n")) is None

@@ -55,6 +55,10 @@ class DecisionFile:
     def line_of(self, key: str) -> int:
         return self.lines.get(key) or self.lines["title"]
 
+    @property
+    def succession_line(self) -> int:
+        return self.lines.get("superseded-by") or self.line_of("status")
+
 
 def parse_decision(path: str, content: bytes) -> Decision:
     """The decision in a file, with a default for whatever is missing or invalid."""

@@ -45,6 +45,7 @@ class Breaking:
     length: int
     end: Place
     """Where the reason ends."""
+    in_docstring: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,7 +153,9 @@ class _Reader:
         if not any(character.isalnum() for character in reason):
             mend = f"Write `@breaking({found[1]}): why, and how to adapt`."
             return self._malformed(f"This breakage gives no reason. {mend}")
-        return Breaking(found[1], reason, *self._at, len(self._text), end)
+        return Breaking(
+            found[1], reason, *self._at, len(self._text), end, self._comment.is_docstring
+        )
 
     def _rest_of_paragraph(self) -> tuple[list[str], Place]:
         lines = []

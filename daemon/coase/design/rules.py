@@ -94,7 +94,7 @@ def _succession_problems(file: DecisionFile, catalog: Catalog) -> Iterator[Probl
     decision = file.decision
     if not (file.native and decision.superseded_by):
         return
-    line = file.lines.get("superseded-by") or file.line_of("status")
+    line = file.succession_line
     if catalog.resolve(decision.superseded_by, decision.path) is None:
         yield Problem(line, _unknown(decision.superseded_by, catalog))
     elif decision in (chain := catalog.successors(decision)):

@@ -16,6 +16,10 @@ from coase.syntax.source import Source, text_of
 _MOST_ISSUES = 50
 _QUOTED_CHARACTERS = 40
 _LOOSE_JSON = re.compile(r"(?:^|/)(?:[tj]sconfig[^/]*|\.[^/]+/[^/]+|\.[^/]+)\.json$")
+_MODULE = "<syntax check>"
+
+# Remarks on a user's code are not ours to print, and `catch_warnings` is not safe in threads.
+warnings.filterwarnings("ignore", module=_MODULE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +48,14 @@ def syntax_errors_of(source: Source) -> list[SyntaxIssue]:
     return [_issue(source, node) for _, node in faults]
 
 
+def statement_rows(source: Source) -> list[int] | None:
+    """The rows, from 0, that a top-level node starts. None unless the file parses cleanly."""
+    if source.root is None or source.root.has_error:
+        return None
+    starts = (child.start_point for child in source.root.children)
+    return [row for row, column in starts if column == 0]
+
+
 def _is_valid_after_all(source: Source, root: Node) -> bool:
     """A second opinion, where the grammar is known to refuse some valid files."""
     language = source.language.name if source.language else None
@@ -51,8 +63,7 @@ def _is_valid_after_all(source: Source, root: Node) -> bool:
         return _brackets_balance(root)  # Macros can make almost anything else valid.
     try:
         if language == "python":
-            with warnings.catch_warnings(action="ignore"):
-                ast.parse(source.text)
+            ast.parse(source.text, _MODULE)
         elif language == "toml":
             tomllib.loads(source.text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):

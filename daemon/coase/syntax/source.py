@@ -1,8 +1,7 @@
 """A file's text with its syntax tree, parsed late and, after an edit, incrementally."""
 
 from collections.abc import Iterator
-from functools import cached_property
-from typing import NamedTuple
+from typing import AnyStr, NamedTuple
 
 from tree_sitter import Node, Tree
 
@@ -24,6 +23,9 @@ class Source:
         self.path = path
         self.text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
         self.language = language_for(path, self.text)
+        # Cached by hand: on Python 3.11, `cached_property` makes all threads share one lock.
+        self._lines: list[str] | None = None
+        self._root: Node | None = None
         self._parsed: tuple[bytes, Tree] | None = (
             previous._parsed if previous and previous.language is self.language else None
         )
@@ -34,19 +36,20 @@ class Source:
         decoded = decode(content)
         return cls(path, decoded.text) if decoded else None
 
-    @cached_property
+    @property
     def lines(self) -> list[str]:
-        return self.text.split("\n")
+        if self._lines is None:
+            self._lines = self.text.split("\n")
+        return self._lines
 
-    @cached_property
+    @property
     def root(self) -> Node | None:
         """None where the language has no grammar."""
-        if self.language is None:
-            return None
-        data = _utf8(self.text)
-        tree = self.language.parse(data, _edited(*self._parsed, data) if self._parsed else None)
-        self._parsed = (data, tree)
-        return tree.root_node
+        if self._root is None and self.language:
+            data = _utf8(self.text)
+            tree = self.language.parse(data, _edited(*self._parsed, data) if self._parsed else None)
+            self._parsed, self._root = (data, tree), tree.root_node
+        return self._root
 
     def node_at(self, place: Place) -> Node | None:
         """The smallest node that holds the character after `place`."""
@@ -89,14 +92,19 @@ def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
 
+def shared_ends(old: AnyStr, new: AnyStr) -> tuple[int, int]:
+    """How much of the start, and then of the end, an edit left alone."""
+    start = _shared_length(old, new)
+    return start, _shared_length(old[start:][::-1], new[start:][::-1])
+
+
 def _utf8(text: str) -> bytes:
     return text.encode(errors="replace")  # An editor's buffer can hold half a surrogate pair.
 
 
 def _edited(old: bytes, tree: Tree, new: bytes) -> Tree:
     """A copy of the tree of `old` that knows which stretch differs in `new`."""
-    start = _shared_length(old, new)
-    tail = _shared_length(old[start:][::-1], new[start:][::-1])
+    start, tail = shared_ends(old, new)
     old_end, new_end = len(old) - tail, len(new) - tail
     tree = tree.copy()
     tree.edit(
@@ -105,8 +113,8 @@ def _edited(old: bytes, tree: Tree, new: bytes) -> Tree:
     return tree
 
 
-def _shared_length(one: bytes, other: bytes) -> int:
-    """How many bytes the two start with alike. Bisecting keeps the comparisons in C."""
+def _shared_length(one: AnyStr, other: AnyStr) -> int:
+    """How far the two start alike. Bisecting keeps the comparisons in C."""
     low, high = 0, min(len(one), len(other))
     while low < high:
         middle = (low + high + 1) // 2

@@ -1,0 +1,107 @@
+"""A file as the editor sees it, and positions in the units that the editor counts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from lsprotocol import types as lsp
+
+from coase.design.markers import Citation
+from coase.records.text import Decoded
+from coase.syntax.source import Place, Source, shared_ends
+
+_CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+
+
+class Located(Protocol):
+    """A marker or a finding."""
+
+    @property
+    def line(self) -> int: ...
+    @property
+    def column(self) -> int: ...
+    @property
+    def length(self) -> int: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """One version of a file, open or not.
+
+    pygls keeps its own copy, which is not used: it also ends lines at form feeds and the like,
+    where editors do not, and so drifts from the buffer.
+    """
+
+    uri: str
+    source: Source
+    encoding: str
+    """How the editor counts columns."""
+    newline: str = "\n"
+    version: int | None = None
+    """None for a file that is not open."""
+
+    @classmethod
+    def of(cls, uri: str, path: str, text: str, encoding: str, version: int | None) -> "Document":
+        return cls(uri, Source(path, text), encoding, Decoded(text).newline, version)
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+    @property
+    def content(self) -> bytes:
+        return self.source.text.encode(errors="replace")
+
+    def changed(
+        self, changes: Sequence[lsp.TextDocumentContentChangeEvent], version: int
+    ) -> "Document":
+        document = self
+        for change in changes:
+            text = change.text
+            if isinstance(change, lsp.TextDocumentContentChangePartial):
+                start, end = (
+                    document._offset(change.range.start),
+                    document._offset(change.range.end),
+                )
+                text = document.source.text[:start] + text + document.source.text[end:]
+            document = replace(
+                document, source=Source(self.path, text, self.source), version=version
+            )
+        return document
+
+    def position(self, place: Place) -> lsp.Position:
+        before = self.line(place.row)[: place.column]
+        codec, unit = _CODECS[self.encoding]
+        return lsp.Position(place.row, len(before.encode(codec, "surrogatepass")) // unit)
+
+    def place(self, position: lsp.Position) -> Place:
+        line = self.line(position.line)
+        codec, unit = _CODECS[self.encoding]
+        before = line.encode(codec, "replace")[: position.character * unit]
+        return Place(position.line, len(before.decode(codec, "ignore")))
+
+    def span(self, row: int, column: int = 0, length: int = 0) -> lsp.Range:
+        """Part of a row. Without a length, the rest of it."""
+        end = column + length if length else len(self.line(row))
+        return lsp.Range(self.position(Place(row, column)), self.position(Place(row, end)))
+
+    def range_of(self, located: Located) -> lsp.Range:
+        return self.span(located.line - 1, located.column - 1, located.length)
+
+    def id_range(self, citation: Citation) -> lsp.Range:
+        return self.span(citation.line - 1, citation.id_column - 1, len(citation.id))
+
+    def edit_to(self, content: bytes) -> lsp.TextEdit:
+        """The smallest single edit that turns the document's content into this."""
+        old, new = self.source.text, content.decode()
+        start, tail = shared_ends(old, new)
+        ends = map(self.position, self.source.places_of([start, len(old) - tail]))
+        text = new[start : len(new) - tail].replace("\n", self.newline)
+        return lsp.TextEdit(lsp.Range(*ends), text)
+
+    def line(self, row: int) -> str:
+        return self.source.lines[row] if row < len(self.source.lines) else ""
+
+    def _offset(self, position: lsp.Position) -> int:
+        row, column = self.place(position)
+        return sum(map(len, self.source.lines[:row])) + row + column

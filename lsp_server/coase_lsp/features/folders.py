@@ -1,0 +1,62 @@
+"""A project for each workspace folder. Folders of one repository share it."""
+
+from pathlib import Path
+
+import anyio
+from lsprotocol import types as lsp
+
+from coase.workspace.roots import root_around
+from coase_lsp.project import Project
+from coase_lsp.server import Server, file_of
+
+
+def register(server: Server) -> None:
+    @server.feature(lsp.INITIALIZED)
+    def initialized(_: lsp.InitializedParams) -> None:
+        uris = [folder.uri for folder in server.workspace.folders.values()]
+        _open_only(server, uris or [server.workspace.root_uri or ""])
+
+    @server.feature(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+    def folders_changed(_: lsp.DidChangeWorkspaceFoldersParams) -> None:
+        _open_only(server, [folder.uri for folder in server.workspace.folders.values()])
+
+
+def open_around(server: Server, uri: str) -> None:
+    """For an editor that names no folder: the workspace that a file is in, if there is one."""
+    file = file_of(uri)
+    if file and not server.workspace.folders and not server.workspace.root_uri:
+        root = root_around(file.parent)
+        if root and root not in server.projects:
+            _open(server, root, file.parent)
+
+
+def _open_only(server: Server, uris: list[str]) -> None:
+    folders = filter(None, map(file_of, uris))
+    wanted = {root_around(folder) or folder.resolve(): folder for folder in folders}
+    for root in server.projects.keys() - wanted.keys():
+        project = server.projects.pop(root)
+        project.scope.cancel()
+        project.loaded.set()  # No request may wait for it for ever.
+        for path in project.reported_paths() | project.buffers.keys():
+            server.text_document_publish_diagnostics(
+                lsp.PublishDiagnosticsParams(project.uri(path), [])
+            )
+    for root in wanted.keys() - server.projects.keys():
+        _open(server, root, wanted[root])
+
+
+def _open(server: Server, root: Path, inside: Path) -> None:
+    spelling = next((each for each in (inside, *inside.parents) if each.resolve() == root), root)
+    project = server.projects[root] = Project(root, spelling, server.encoding)
+    for uri, buffer in server.workspace.text_documents.items():  # Opened before their folder was.
+        located = server.locate(uri)
+        if located and located[0] is project:
+            project.open(buffer.uri, located[1], buffer.source, buffer.version or 0)
+
+    async def run_services() -> None:
+        with project.scope:
+            async with anyio.create_task_group() as tasks:
+                for service in server.services:
+                    tasks.start_soon(service, project)
+
+    server.spawn(run_services)

@@ -1,0 +1,48 @@
+"""Decisions and open breakages, found by any words of theirs."""
+
+from collections.abc import Iterator
+
+from lsprotocol import types as lsp
+
+from coase.records.findings import Code
+from coase_lsp.project import Project
+from coase_lsp.server import Server
+
+
+def register(server: Server) -> None:
+    @server.feature(lsp.WORKSPACE_SYMBOL)
+    async def symbols(params: lsp.WorkspaceSymbolParams) -> list[lsp.SymbolInformation]:
+        words = params.query.casefold().split()
+        found: list[lsp.SymbolInformation] = []
+        for project in list(server.projects.values()):
+            await project.loaded.wait()
+            found += [*_decisions(project, words), *_breakages(project, words)]
+        return found
+
+
+def _decisions(project: Project, words: list[str]) -> Iterator[lsp.SymbolInformation]:
+    for _, file in sorted(project.index.catalog.files.items()):
+        decision = file.decision
+        if _has_all(f"{decision.id} {decision.title} {decision.topic}", words):
+            location = project.location_of(decision)
+            yield lsp.SymbolInformation(
+                location, decision.id, lsp.SymbolKind.Key, container_name=decision.title
+            )
+
+
+def _breakages(project: Project, words: list[str]) -> Iterator[lsp.SymbolInformation]:
+    for path in sorted(project.reported_paths()):
+        for finding in project.findings(path):
+            if finding.code is Code.BREAKING_CHANGE and _has_all(finding.message, words):
+                document = project.document(path)
+                location = lsp.Location(document.uri, document.range_of(finding))
+                yield lsp.SymbolInformation(
+                    location,
+                    finding.subject,
+                    lsp.SymbolKind.Event,
+                    container_name="breaking change",
+                )
+
+
+def _has_all(text: str, words: list[str]) -> bool:
+    return all(word in text.casefold() for word in words)

@@ -1,0 +1,110 @@
+"""Loads a project, and follows its files on disk through saves, pulls and branch switches.
+
+The server watches for itself, since several editors cannot, or do not unless told to.
+"""
+
+import os
+from collections.abc import Collection
+
+import anyio
+import watchfiles
+from anyio import to_thread
+from anyio.abc import TaskStatus
+from lsprotocol import types as lsp
+
+from coase.config.places import CONFIG_NAME
+from coase.records.errors import CoaseError
+from coase.workspace.disk import IGNORE_FILES, UNREAD_FOLDERS
+from coase.workspace.index import CheckOptions
+from coase.workspace.roots import check_options
+from coase_lsp.project import Project
+from coase_lsp.server import Server
+
+_CHANGES_WORTH_A_RELOAD = 1000  # Beyond this the system's queue of events may have overflowed.
+_POLL_SECONDS = 10
+
+
+def register(server: Server) -> None:
+    watchers: dict[Project, _Watcher] = {}
+
+    async def watch(project: Project) -> None:
+        watchers[project] = _Watcher(server, project)
+        try:
+            await watchers[project].run()
+        finally:
+            del watchers[project]
+
+    server.services.append(watch)
+
+    @server.feature(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
+    def reported(params: lsp.DidChangeWatchedFilesParams) -> None:
+        for project, path in filter(None, (server.locate(each.uri) for each in params.changes)):
+            if watcher := watchers.get(project):
+                watcher.note([path])
+
+
+class _Watcher:
+    """Changes queue up while earlier ones are read, so reads never overtake each other."""
+
+    def __init__(self, server: Server, project: Project) -> None:
+        self._server = server
+        self._project = project
+        self._pending: set[str] = set()
+        self._stirred = anyio.Event()
+        self._told: set[str] = set()
+
+    def note(self, paths: Collection[str]) -> None:
+        self._pending.update(paths)
+        self._stirred.set()
+
+    async def run(self) -> None:
+        async with anyio.create_task_group() as tasks:
+            await tasks.start(
+                self._listen
+            )  # First, so that nothing changes unseen during the load.
+            await self._read(None)
+            while True:
+                await self._stirred.wait()
+                changed, self._pending, self._stirred = self._pending, set(), anyio.Event()
+                rules_changed = any(path.endswith((CONFIG_NAME, *IGNORE_FILES)) for path in changed)
+                everything = (
+                    rules_changed or "." in changed or len(changed) > _CHANGES_WORTH_A_RELOAD
+                )
+                await self._read(None if everything else changed)
+
+    async def _listen(self, task_status: TaskStatus[None]) -> None:
+        root = self._project.root
+        task_status.started()  # The watch is set up before the next await lets the caller go on.
+        try:
+            watch = watchfiles.awatch(root, watch_filter=None, ignore_permission_denied=True)
+            async for changes in watch:
+                paths = {os.path.relpath(file, root) for _, file in changes}
+                if seen := [path for path in paths if UNREAD_FOLDERS.isdisjoint(path.split("/"))]:
+                    self.note(seen)
+        except* (OSError, RuntimeError) as errors:
+            cause = errors.exceptions[0]
+            self._server.tell(f"Coase cannot watch {root} ({cause}), so it will poll instead.")
+        while True:
+            self.note(["."])
+            await anyio.sleep(_POLL_SECONDS)
+
+    async def _read(self, changed: set[str] | None) -> None:
+        project = self._project
+        if changed is None:
+            affected = await project.load(await self._options()) | project.buffers.keys()
+        else:
+            affected = await project.refresh(changed)
+        self._server.publish(project, affected)
+        for path in project.disk.notices.keys() - self._told:
+            self._told.add(path)
+            notice = f"Skipped {path}: {project.disk.notices[path]}."
+            self._server.window_log_message(lsp.LogMessageParams(lsp.MessageType.Info, notice))
+        for listener in self._server.disk_listeners:
+            await listener(project, changed)
+
+    async def _options(self) -> CheckOptions:
+        try:
+            return await to_thread.run_sync(check_options, self._project.root)
+        except CoaseError as error:
+            self._server.tell(str(error), lsp.MessageType.Error)
+            return self._project.index.settings

@@ -1,0 +1,152 @@
+"""One workspace: its files on disk, the editor's buffers over them, and the index of both."""
+
+from collections.abc import Collection, Iterable
+from itertools import groupby
+from pathlib import Path
+
+import anyio
+from anyio import to_thread
+from lsprotocol import types as lsp
+
+from coase.design.catalog import Catalog
+from coase.design.decisions import Decision
+from coase.design.markers import Citation, Marker
+from coase.records.findings import Finding
+from coase.records.text import decode
+from coase.workspace.disk import Disk
+from coase.workspace.index import CheckOptions, Index
+from coase.workspace.roots import DefaultOptions
+from coase_lsp.documents import Document
+
+
+class Project:
+    """Each method that changes something returns the paths whose findings changed."""
+
+    def __init__(self, root: Path, spelling: Path, encoding: str) -> None:
+        self.root = root
+        self.disk = Disk(root, DefaultOptions())
+        self.index = Index(DefaultOptions())
+        self.buffers: dict[str, Document] = {}
+        self.loaded = anyio.Event()
+        self.scope = anyio.CancelScope()
+        """Cancelled when the editor closes the workspace."""
+        self.earlier: dict[tuple[str, int], Decision] = {}
+        """Each version of each decision as it was first seen, by path and version."""
+        self._spelling = spelling  # The root as the editor names it, which may be through a link.
+        self._encoding = encoding
+        self._findings: dict[str, list[Finding]] = {}
+        self._judged_by: Catalog | None = None
+
+    def uri(self, path: str) -> str:
+        return self.buffers[path].uri if path in self.buffers else (self._spelling / path).as_uri()
+
+    def document(self, path: str) -> Document:
+        """The editor's buffer, or else the file on disk. Empty if there is neither."""
+        return self.buffers.get(path) or self.saved(path)
+
+    def saved(self, path: str) -> Document:
+        decoded = decode(self.disk.read(path) or b"")
+        return Document.of(
+            self.uri(path), path, decoded.text if decoded else "", self._encoding, None
+        )
+
+    def findings(self, path: str) -> list[Finding]:
+        return self._findings.get(path, [])
+
+    def findings_on(self, path: str, lines: lsp.Range) -> list[Finding]:
+        rows = range(lines.start.line, lines.end.line + 1)
+        return [finding for finding in self.findings(path) if finding.line - 1 in rows]
+
+    def reported_paths(self) -> set[str]:
+        return set(self._findings)
+
+    def citations(self, path: str) -> list[Citation]:
+        return [marker for marker in self.index.markers(path) if isinstance(marker, Citation)]
+
+    def citation_at(self, document: Document, position: lsp.Position) -> Citation | None:
+        row, column = document.place(position)
+        for citation in self.citations(document.path):
+            if citation.line == row + 1 and 0 <= column + 1 - citation.column <= citation.length:
+                return citation
+        return None
+
+    def decision_at(self, document: Document, position: lsp.Position) -> Decision | None:
+        """The one that is cited at the position, or else the one that the document holds."""
+        if citation := self.citation_at(document, position):
+            return self.index.catalog.resolve(citation.id, document.path)
+        file = self.index.catalog.files.get(document.path)
+        return file.decision if file else None
+
+    def citing(self, decision: Decision) -> dict[str, list[Citation]]:
+        """By path. Another package may have a decision of the same id, which is not this one."""
+        return {
+            path: citations
+            for path, citations in self.index.citing(decision.id).items()
+            if self.index.catalog.resolve(citations[0].id, path) is decision
+        }
+
+    def marker_of(self, finding: Finding) -> Marker | None:
+        at = (finding.line, finding.column)
+        return next((m for m in self.index.markers(finding.path) if (m.line, m.column) == at), None)
+
+    def location_of(self, decision: Decision) -> lsp.Location:
+        title = lsp.Position(self.index.catalog.files[decision.path].line_of("title") - 1, 0)
+        return lsp.Location(self.uri(decision.path), lsp.Range(title, title))
+
+    def open(self, uri: str, path: str, text: str, version: int) -> set[str]:
+        return self.put(Document.of(uri, path, text, self._encoding, version))
+
+    def put(self, document: Document) -> set[str]:
+        self.buffers[document.path] = document
+        self.index.update(document.path, document.source)
+        return self._judge([document.path])
+
+    def close(self, path: str) -> set[str]:
+        del self.buffers[path]
+        self.index.update(path, self.disk.read(path) if path in self.disk.paths(path) else None)
+        return self._judge([path])
+
+    async def load(self, options: CheckOptions) -> set[str]:
+        disk = Disk(self.root, options)
+        self.index = await to_thread.run_sync(disk.index)
+        self.disk = disk
+        self._remember_versions()
+        for path, document in self.buffers.items():
+            self.index.update(path, document.source)
+        self.loaded.set()
+        return self._judge([])
+
+    async def refresh(self, changed: Collection[str]) -> set[str]:
+        """Read these files and folders again."""
+
+        def read() -> dict[str, bytes | None]:
+            return {path: self.disk.read(path) for at in changed for path in self.disk.paths(at)}
+
+        found = await to_thread.run_sync(read)
+        folders = tuple(f"{at}/" for at in changed)
+        gone = (path for path in self.index.paths if path in changed or path.startswith(folders))
+        contents = dict.fromkeys(gone) | found
+        for path in contents.keys() - self.buffers.keys():
+            self.index.update(path, contents[path])
+        return self._judge(contents)
+
+    def _judge(self, paths: Iterable[str]) -> set[str]:
+        if self.index.catalog is self._judged_by:
+            fresh = {path: self.index.findings(path) for path in paths}
+        else:  # A decision changed, which any file may cite.
+            self._judged_by = self.index.catalog
+            self._remember_versions()
+            fresh = {path: [] for path in self._findings}
+            for path, findings in groupby(self.index.findings(), lambda finding: finding.path):
+                fresh[path] = list(findings)
+        changed = {path for path, findings in fresh.items() if findings != self.findings(path)}
+        for path in changed:
+            if fresh[path]:
+                self._findings[path] = fresh[path]
+            else:
+                del self._findings[path]
+        return changed
+
+    def _remember_versions(self) -> None:
+        for path, file in self.index.catalog.files.items():
+            self.earlier.setdefault((path, file.decision.version), file.decision)

@@ -1,0 +1,118 @@
+"""What the features share: the open projects, and the places where features plug in."""
+
+import logging
+import os
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import TypeAlias, TypeVar, TypeVarTuple
+from urllib.parse import unquote_to_bytes, urlsplit
+
+from anyio.abc import TaskGroup
+from lsprotocol import types as lsp
+from pygls.lsp.server import LanguageServer
+
+from coase_lsp.documents import Document
+from coase_lsp.project import Project
+
+SOURCE = "coase"
+
+DiagnosticSource: TypeAlias = Callable[[Project, Document], Iterable[lsp.Diagnostic]]
+ActionSource: TypeAlias = Callable[[Project, Document, lsp.Range], Iterable[lsp.CodeAction]]
+LensSource: TypeAlias = Callable[[Project, Document], Iterable[lsp.CodeLens]]
+Service: TypeAlias = Callable[[Project], Coroutine[object, object, None]]
+DiskListener: TypeAlias = Callable[[Project, Collection[str] | None], Awaitable[None]]
+
+_Extra = TypeVarTuple("_Extra")
+_Result = TypeVar("_Result")
+_log = logging.getLogger(__name__)
+
+
+class Server(LanguageServer):
+    """A feature adds to these lists when it registers, and calls `publish` when it has news."""
+
+    def __init__(self, tasks: TaskGroup) -> None:
+        super().__init__("coase", version("coase"))
+        self.projects: dict[Path, Project] = {}
+        self.diagnostic_sources: list[DiagnosticSource] = []
+        self.action_sources: list[ActionSource] = []
+        self.lens_sources: list[LensSource] = []
+        self.services: list[Service] = []
+        """Each runs for each project, from when it opens until it closes."""
+        self.disk_listeners: list[DiskListener] = []
+        """Each is told which paths were read again. None means all."""
+        self._tasks = tasks
+
+    @property
+    def encoding(self) -> str:
+        return self.workspace.position_encoding or lsp.PositionEncodingKind.Utf16
+
+    def locate(self, uri: str) -> tuple[Project, str] | None:
+        """The innermost project that holds a file, and the file's path in it."""
+        file = file_of(uri)
+        if file is None:
+            return None
+        file = file.parent.resolve() / file.name
+        for folder in file.parents:
+            if project := self.projects.get(folder):
+                return project, file.relative_to(folder).as_posix()
+        return None
+
+    def holding(self, uri: str) -> list[tuple[Project, str]]:
+        """Where an open document is. Each keystroke asks, so this does not touch the disk."""
+        return [
+            (project, path)
+            for project in self.projects.values()
+            for path, document in project.buffers.items()
+            if document.uri == uri
+        ]
+
+    async def answer(
+        self, uri: str, ask: Callable[[Project, Document, *_Extra], _Result], *extra: *_Extra
+    ) -> _Result | None:
+        """Ask about a document once its project is loaded. None for one outside every project."""
+        located = self.locate(uri)
+        if located is None:
+            return None
+        project, path = located
+        await project.loaded.wait()
+        return ask(project, project.document(path), *extra)
+
+    def publish(self, project: Project, paths: Iterable[str]) -> None:
+        """Send these files' diagnostics, from every source."""
+        if not project.loaded.is_set():
+            return
+        for path in paths:
+            document = project.document(path)
+            found = [
+                each for source in self.diagnostic_sources for each in source(project, document)
+            ]
+            params = lsp.PublishDiagnosticsParams(document.uri, found, document.version)
+            self.text_document_publish_diagnostics(params)
+
+    def spawn(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Run in the background until the server stops. A failure is shown, and ends only that."""
+
+        async def guarded() -> None:
+            try:
+                await work()
+            except Exception as error:
+                _log.exception("A background task failed")
+                self.tell(f"Coase hit an internal error: {error!r}", lsp.MessageType.Error)
+
+        self._tasks.start_soon(guarded)
+
+    def tell(self, message: str, level: lsp.MessageType = lsp.MessageType.Warning) -> None:
+        self.window_show_message(lsp.ShowMessageParams(level, message))
+
+    def can(self, operation: lsp.ResourceOperationKind) -> bool:
+        """Whether the editor can create or rename a file as part of an edit."""
+        workspace = self.client_capabilities.workspace
+        edits = workspace and workspace.workspace_edit
+        supported: Sequence[str] = (edits and edits.resource_operations) or ()
+        return operation in supported
+
+
+def file_of(uri: str) -> Path | None:
+    parts = urlsplit(uri)
+    return Path(os.fsdecode(unquote_to_bytes(parts.path))) if parts.scheme == "file" else None
