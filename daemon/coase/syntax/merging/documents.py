@@ -6,7 +6,6 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeAlias
 
 from tree_sitter import Node
@@ -15,6 +14,7 @@ from coase.syntax.languages import Language
 from coase.syntax.merging.containers import Container, container
 from coase.syntax.merging.dialect import Dialect, Role
 from coase.syntax.merging.entries import entries
+from coase.syntax.merging.lazy import lazy
 from coase.syntax.merging.names import ancestry, is_comment, scope, text
 from coase.syntax.merging.tables import DIALECTS
 
@@ -39,11 +39,11 @@ class Document:
     def dialect(self) -> Dialect:
         return DIALECTS[self.language.name]
 
-    @cached_property
+    @lazy
     def root(self) -> Node:
         return self.language.parse(self.source).root_node
 
-    @cached_property
+    @lazy
     def top(self) -> Container | None:
         node = self.root
         if self.language.name == "json":
@@ -51,7 +51,7 @@ class Document:
             return container(self.dialect, self.source, node, values[0]) if values else None
         return container(self.dialect, self.source, None, node)
 
-    @cached_property
+    @lazy
     def is_valid(self) -> bool:
         """The grammars let through an empty block and a repeated table. Real parsers do not."""
         try:
@@ -65,7 +65,7 @@ class Document:
             return False
         return True
 
-    @cached_property
+    @lazy
     def comments(self) -> Counter[bytes]:
         """Each line of each comment."""
         lines: Counter[bytes] = Counter()
@@ -78,11 +78,11 @@ class Document:
                 pending += node.named_children
         return lines
 
-    @cached_property
+    @lazy
     def names(self) -> set[ScopedName]:
         return {(around, name) for around, names in self._definitions for name in names}
 
-    @cached_property
+    @lazy
     def repeats(self) -> Counter[ScopedName]:
         """How often each name is defined again in a container that already has it."""
         found: Counter[ScopedName] = Counter()
@@ -96,7 +96,7 @@ class Document:
             if found := container(self.dialect, self.source, node.parent, node):
                 yield found
 
-    @cached_property
+    @lazy
     def _definitions(self) -> list[tuple[Scope, Counter[bytes]]]:
         found = []
         pending: list[tuple[Node | None, Node, int]] = [(None, self.root, 0)]

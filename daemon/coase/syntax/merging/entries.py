@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from tree_sitter import Node
 
 from coase.syntax.merging.containers import Container, Member
 from coase.syntax.merging.dialect import Role, Shape
+from coase.syntax.merging.lazy import lazy
 from coase.syntax.merging.names import declaration, names, scope, text
 
 HOLE = b"\0"
@@ -34,7 +34,7 @@ class Entry:
     member: Member
     index: int
 
-    @cached_property
+    @lazy
     def text(self) -> bytes:
         return self.outer.source[self.member.start : self.member.end]
 
@@ -42,11 +42,11 @@ class Entry:
     def tail(self) -> bytes:
         return self.outer.source[self.member.end + self.member.comma : self.member.tail_end]
 
-    @cached_property
+    @lazy
     def containers(self) -> list[Container]:
         return self.outer.inside(self.member)
 
-    @cached_property
+    @lazy
     def frame(self) -> bytes:
         """Its text, with a hole for each container."""
         edges = [edge for inner in self.containers for edge in (inner.start, inner.end)]
@@ -54,7 +54,7 @@ class Entry:
         spans = zip(edges[::2], edges[1::2], strict=True)
         return HOLE.join(self.outer.source[start:end] for start, end in spans)
 
-    @cached_property
+    @lazy
     def declaration(self) -> tuple[Role, Node | None]:
         node = self.member.node
         if node is None:
@@ -67,7 +67,7 @@ class Entry:
     def role(self) -> Role:
         return self.declaration[0]
 
-    @cached_property
+    @lazy
     def names(self) -> list[bytes]:
         role, node = self.declaration
         if node is None or role is Role.STATEMENT:
@@ -87,7 +87,7 @@ class Entry:
             return []
         return [inner for inner in self.containers if inner.node.type in kinds]
 
-    @cached_property
+    @lazy
     def commutes(self) -> bool:
         """Whether it means the same before or after a neighbour that it does not know of."""
         if self.role is Role.VARIABLE and not self._is_inert():

@@ -8,7 +8,15 @@ from coase.records.text import printable
 from coase.syntax.errors import syntax_errors
 from coase.syntax.merging.documents import Document, defined
 from coase.syntax.merging.lines import Lines
-from coase.syntax.merging.seams import Change, are_apart, changes, could_revive, seams, share_words
+from coase.syntax.merging.seams import (
+    Change,
+    are_apart,
+    changes,
+    changes_owner,
+    could_revive,
+    seams,
+    share_words,
+)
 
 _WORD = re.compile(rb"\w+")
 _MOST_SEAMS = 8  # Beyond this, one walk of the whole tree is cheaper than a look at each.
@@ -35,6 +43,8 @@ class Versions:
 def line_fault(versions: Versions, merged: Document, parts: list[Lines]) -> Fault | None:
     """What is wrong with a clean line merge. It parses only when something could be."""
     made = changes(parts)
+    if changes_owner(merged.source, made):
+        return Fault("one side's lines would end up in another block")
     if could_revive(parts, made) and (fault := _revived_name(versions, merged)):
         return fault
     # Data has keys that are no words, and several spellings of one dependency.

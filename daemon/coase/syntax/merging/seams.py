@@ -69,6 +69,17 @@ def could_revive(parts: Sequence[Lines], made: list[Change]) -> bool:
     return bool(replaced and words(b"".join(replaced)) & words(b"".join(c.new for c in made)))
 
 
+def changes_owner(merged: bytes, made: list[Change]) -> bool:
+    """Whether one side's lines come right after a block that the other side began or removed."""
+    for first, second in seams(made):
+        if second.new.strip() and not merged[first.end : second.start].strip():
+            depth = _indents(second.new)[0]
+            was, now = (min(_indents(text), default=depth) for text in (first.old, first.new))
+            if (was < depth) != (now < depth):
+                return True
+    return False
+
+
 def are_apart(merged: bytes, made: list[Change]) -> bool:
     """Whether the changes close what they open, and a whole construct parts each side's."""
     return all(_openings(each.old) == _openings(each.new) for each in made) and all(
@@ -83,8 +94,11 @@ def _openings(text: bytes) -> list[int]:
 
 
 def _indent(change: Change) -> int:
-    lines = (change.old + change.new).splitlines()
-    return min((len(line) - len(line.lstrip()) for line in lines if line.strip()), default=0)
+    return min(_indents(change.old + change.new), default=0)
+
+
+def _indents(text: bytes) -> list[int]:
+    return [len(line) - len(line.lstrip()) for line in text.splitlines() if line.strip()]
 
 
 def _starts_construct(text: bytes, indent: int) -> bool:
