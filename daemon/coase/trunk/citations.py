@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 
 from coase.design.catalog import is_in_force
-from coase.design.markers import Breaking, Citation, Malformed, Marker, MegafileFlag
+from coase.design.markers import Breaking, Citation, Malformed, Marker
 from coase.design.rules import marker_finding
 from coase.records.findings import Severity
 from coase.syntax.languages import language_for
@@ -14,36 +14,44 @@ from coase.trunk.content import Reading
 from coase.workspace.index import Index
 
 
-def added_markers(reading: Reading) -> Iterator[tuple[str, Marker]]:
-    """The markers that a change adds. One that only moved, even to another file, is not new."""
-    known = Counter(map(_meaning, reading.old_markers))
-    for path, markers in reading.new_markers.items():
-        for marker in markers:
-            known[_meaning(marker)] -= 1
-            if known[_meaning(marker)] < 0:
-                yield path, marker
+def marker_faults(reading: Reading, terms: Terms, index: Index) -> list[str]:
+    """A faulty marker that was there before is not the change's, even if it has moved."""
+    faulty = [
+        (marker, fault)
+        for path, markers in reading.markers.items()
+        for marker in markers
+        if (fault := _fault(path, marker, terms, index)) and not index.is_skipped(path)
+    ]
+    known = Counter(map(_meaning, reading.old_markers())) if faulty else Counter()
+    faults = []
+    for marker, fault in faulty:
+        known[_meaning(marker)] -= 1
+        if known[_meaning(marker)] < 0:
+            faults.append(fault)
+    return faults
 
 
-def marker_faults(reading: Reading, terms: Terms, index: Index) -> Iterator[str]:
-    for path, marker in added_markers(reading):
-        if index.is_skipped(path):
-            continue
-        finding = marker_finding(path, marker, index.catalog)
-        if finding and finding.severity is Severity.ERROR:
-            yield str(finding)
-        elif isinstance(marker, Citation) and not marker.plain:
-            yield from _unseen(path, marker, terms, index)
+def announces_breakage(reading: Reading) -> bool:
+    now = {
+        each.id
+        for found in reading.markers.values()
+        for each in found
+        if isinstance(each, Breaking)
+    }
+    return bool(
+        now and now - {each.id for each in reading.old_markers() if isinstance(each, Breaking)}
+    )
 
 
 def uncited(reading: Reading, terms: Terms, index: Index) -> Iterator[str]:
     """A change with no file that can hold a comment has nowhere to cite anything."""
     if not terms.binding or (terms.uncited or "").strip():
         return
-    if not any(style_for(path, language_for(path)) for path in reading.new_markers):
+    if not any(style_for(path, language_for(path)) for path in reading.markers):
         return
     cited = {
         index.catalog.resolve(marker.id, path)
-        for path, markers in reading.new_markers.items()
+        for path, markers in reading.markers.items()
         for marker in markers
         if isinstance(marker, Citation)
     }
@@ -57,22 +65,23 @@ def uncited(reading: Reading, terms: Terms, index: Index) -> Iterator[str]:
             )
 
 
-def _unseen(path: str, citation: Citation, terms: Terms, index: Index) -> Iterator[str]:
-    decision = index.catalog.resolve(citation.id, path)
-    if decision and (shown := terms.shown.get(decision.id, citation.version)) != citation.version:
-        yield (
-            f"{path}:{citation.line}: this cites `{citation.id}` v{citation.version}, but you were "
+def _fault(path: str, marker: Marker, terms: Terms, index: Index) -> str | None:
+    finding = marker_finding(path, marker, index.catalog)
+    if finding and finding.severity is Severity.ERROR:
+        return str(finding)
+    if not isinstance(marker, Citation) or marker.plain:
+        return None
+    decision = index.catalog.resolve(marker.id, path)
+    if decision and (shown := terms.shown.get(decision.id, marker.version)) != marker.version:
+        return (
+            f"{path}:{marker.line}: this cites `{marker.id}` v{marker.version}, but you were "
             f"shown v{shown}. Read {decision.path}, and check the code against it."
         )
+    return None
 
 
 def _meaning(marker: Marker) -> Hashable:
-    match marker:
-        case Citation():
-            return Citation, marker.id, marker.version
-        case Breaking():
-            return Breaking, marker.id
-        case MegafileFlag():
-            return MegafileFlag
-        case Malformed():
-            return Malformed, marker.problem
+    """What is left of a marker without its place."""
+    if isinstance(marker, Citation):
+        return marker.id, marker.version
+    return marker.problem if isinstance(marker, Malformed) else type(marker).__name__

@@ -3,101 +3,106 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from coase.design.markers import Marker, markers_in
-from coase.records.files import EXECUTABLE, REGULAR
-from coase.syntax.errors import syntax_errors
+from coase.design.markers import Marker, markers_in, markers_of, may_hold_markers
+from coase.records.files import EXECUTABLE, REGULAR, File
+from coase.syntax.errors import syntax_errors, syntax_errors_of
+from coase.syntax.source import Source
 from coase.trunk.draft import Draft
 from coase.trunk.renames import renamed_to
 from coase.trunk.secrets import Secrets
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
 _MOST_ISSUES = 5
-_FILE_MODES = (REGULAR, EXECUTABLE)
 _CONFLICT_MARKER = re.compile(rb"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 
 
-@dataclass(frozen=True, slots=True)
 class Reading:
-    """The faults that a change adds, and the markers in its files before and after."""
+    """A draft's edited files, each parsed once. Making one is slow, and safe in any thread.
 
-    faults: list[str]
-    old_markers: list[Marker]
-    new_markers: dict[str, list[Marker]]
+    A fault is looked for in the new content first, so a sound change never reads the old.
+    """
 
+    def __init__(self, draft: Draft, secrets: Secrets) -> None:
+        self._draft = draft
+        self.faults: list[str] = []
+        self.markers: dict[str, list[Marker]] = {}
+        """For each text file that the change writes."""
+        self.sources: dict[str, Source] = {}
+        """The parses of the files with markers, which the index will want too."""
+        for path, file in draft.edits.items():
+            if file:
+                self.faults += self._read(path, file, secrets)
 
-def read(draft: Draft, secrets: Secrets) -> Reading:
-    """Parses every changed file, so it belongs in a thread."""
-    old = _contents(Draft(draft.base), draft)
-    new = _contents(draft, draft)
-    faults: list[str] = []
-    markers: dict[str, list[Marker]] = {}
-    for path, content in new.items():
-        before = old[path] if path in old else old.get(_origin(draft, path), b"")
-        if len(content) > MAX_FILE_BYTES:
-            faults += _oversize(path, before, content)
-            continue
+    def old_markers(self) -> Iterator[Marker]:
+        for path, content in self._old_contents():
+            yield from markers_in(path, content)
+
+    def _read(self, path: str, file: File, secrets: Secrets) -> list[str]:
+        if len(file.content) > MAX_FILE_BYTES:
+            return list(self._oversize(path, file))
         # A syntax error quotes its line, so it is not reported while the file holds a secret.
-        leaks = list(_secrets(path, list(old.values()), content, secrets))
-        if leaks or draft.mode(path) not in _FILE_MODES:
-            faults += leaks
-            continue
-        faults += list(_conflict_markers(path, before, content)) or _syntax(path, before, content)
-        markers[path] = markers_in(path, content)
-    return Reading(faults, [each for path in old for each in markers_in(path, old[path])], markers)
+        if leaks := list(self._leaks(path, file, secrets)):
+            return leaks
+        source = Source.of(path, file.content) if file.mode in (REGULAR, EXECUTABLE) else None
+        if source is None:
+            return []
+        self.markers[path] = markers_of(source) if may_hold_markers(file.content) else []
+        if self.markers[path]:
+            self.sources[path] = source
+        return list(self._conflict_markers(path, file)) or list(self._syntax(source, file))
 
-
-def _contents(side: Draft, change: Draft) -> dict[str, bytes]:
-    files = {path: side.file(path) for path in change.edits}
-    return {path: file.content for path, file in files.items() if file}
-
-
-def _origin(draft: Draft, path: str) -> str:
-    """The deleted file that a new one continues, whose faults are not this change's."""
-    deleted = [each for each, file in draft.edits.items() if file is None]
-    candidates = {each: file for each in deleted if (file := draft.base.file(each))}
-    file = draft.edits[path]
-    return (renamed_to(path, file, candidates) if file else None) or path
-
-
-def _oversize(path: str, old: bytes, new: bytes) -> Iterator[str]:
-    if len(old) <= MAX_FILE_BYTES:
-        yield (
-            f"{path}: {len(new):,} bytes is over the limit of {MAX_FILE_BYTES:,}. If a command "
-            "made it, delete it and list it in .gitignore."
-        )
-
-
-def _secrets(path: str, old: list[bytes], new: bytes, secrets: Secrets) -> Iterator[str]:
-    for kind, value in secrets.find(new):
-        if not any(value in content for content in old):
+    def _oversize(self, path: str, file: File) -> Iterator[str]:
+        if len(self._before(path, file)) <= MAX_FILE_BYTES:
             yield (
-                f"{path}:{_line(new, new.index(value))}: this looks like {kind}. Remove it and "
-                "read it from the environment. A test can use a value with EXAMPLE in it."
+                f"{path}: {len(file.content):,} bytes is over the limit of {MAX_FILE_BYTES:,}. "
+                "If a command made it, delete it and list it in .gitignore."
             )
 
+    def _leaks(self, path: str, file: File, secrets: Secrets) -> Iterator[str]:
+        for kind, value in secrets.find(file.content):
+            if not any(value in content for _, content in self._old_contents()):
+                yield (
+                    f"{path}:{_line(file, file.content.index(value))}: this looks like {kind}. "
+                    "Remove it and read it from the environment. A test can use a value with "
+                    "EXAMPLE in it."
+                )
 
-def _conflict_markers(path: str, old: bytes, new: bytes) -> Iterator[str]:
-    if b"<<<<<<<" in new or b">>>>>>>" in new:
-        found = list(_CONFLICT_MARKER.finditer(new))
-        if len(found) > len(_CONFLICT_MARKER.findall(old)):
-            yield (
-                f"{path}:{_line(new, found[0].start())}: this is a conflict marker. Keep the right "
-                "lines and remove the markers. If one is meant as text, indent it."
-            )
+    def _conflict_markers(self, path: str, file: File) -> Iterator[str]:
+        if b"<<<<<<<" in file.content or b">>>>>>>" in file.content:
+            found = list(_CONFLICT_MARKER.finditer(file.content))
+            if len(found) > len(_CONFLICT_MARKER.findall(self._before(path, file))):
+                yield (
+                    f"{path}:{_line(file, found[0].start())}: this is a conflict marker. Keep the "
+                    "right lines and remove the markers. If one is meant as text, indent it."
+                )
+
+    def _syntax(self, source: Source, file: File) -> Iterator[str]:
+        if not (issues := syntax_errors_of(source)):
+            return
+        path, old = source.path, self._before(source.path, file)
+        # Errors are counted, since an edit can change how a parser describes one that was there.
+        known = Counter(issue.message for issue in syntax_errors(path, old)) if old else Counter()
+        if len(issues) > known.total():
+            added = [issue for issue in issues if issue.message not in known] or issues
+            for each in added[:_MOST_ISSUES]:
+                yield f"{path}:{each.line}:{each.column}: syntax error: {each.message}. Correct it."
+
+    def _before(self, path: str, file: File) -> bytes:
+        """What the file was, under this name or under one that the change deletes."""
+        base = self._draft.base
+        if old := base.file(path):
+            return old.content
+        gone = [each for each, new in self._draft.edits.items() if new is None]
+        deleted = {each: old for each in gone if (old := base.file(each))}
+        origin = renamed_to(path, file, deleted)
+        return deleted[origin].content if origin else b""
+
+    def _old_contents(self) -> Iterator[tuple[str, bytes]]:
+        for path in self._draft.edits:
+            if old := self._draft.base.file(path):
+                yield path, old.content
 
 
-def _syntax(path: str, old: bytes, new: bytes) -> Iterator[str]:
-    if not (issues := syntax_errors(path, new)):
-        return
-    # Errors are counted, since an edit can change how a parser describes one that was there.
-    known = Counter(issue.message for issue in syntax_errors(path, old)) if old else Counter()
-    if len(issues) > known.total():
-        added = [issue for issue in issues if issue.message not in known] or issues
-        for issue in added[:_MOST_ISSUES]:
-            yield f"{path}:{issue.line}:{issue.column}: syntax error: {issue.message}. Correct it."
-
-
-def _line(content: bytes, offset: int) -> int:
-    return content.count(b"\n", 0, offset) + 1
+def _line(file: File, offset: int) -> int:
+    return file.content.count(b"\n", 0, offset) + 1

@@ -48,6 +48,8 @@ class Draft:
     def obstacles(self) -> dict[str, str]:
         """Why each new file that git could not store cannot be where it is."""
         added = [path for path, file in self.edits.items() if file and not self.base.mode(path)]
+        if not added:
+            return {}
         new_folders = {folder for path in added for folder in _folders_above(path)}
         found = {}
         for path in added:

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator
 
 from coase.config.places import CONFIG_NAME
 from coase.config.settings import Settings
-from coase.design.markers import Breaking
 from coase.records.paths import matches
-from coase.trunk import citations, content, fsck
-from coase.trunk.change import Terms
+from coase.trunk import citations, fsck
+from coase.trunk.change import Change, Terms
 from coase.trunk.content import Reading
 from coase.trunk.draft import Draft
+from coase.trunk.outcomes import Refused
 from coase.trunk.secrets import Secrets
 from coase.workspace.index import Index
 
@@ -23,18 +23,21 @@ _IN_EVERY_SCOPE = re.compile(
 
 
 class Gate:
-    """Works in two steps: `read` is slow and needs no tip, and `judge` is quick and does."""
+    """Works in two steps: `read` is slow and needs no tip, and `refusal` is quick and does."""
 
     def __init__(self, settings: Settings, secrets: Collection[str]) -> None:
         self.settings = settings
         self.secrets = Secrets(secrets)
 
-    def read(self, draft: Draft) -> Reading:
-        """Safe in any thread."""
-        return content.read(draft, self.secrets)
+    def read(self, change: Change) -> Reading | None:
+        """Safe in any thread. None for a change that is not gated."""
+        return Reading(change.draft, self.secrets) if change.terms else None
 
-    def judge(self, draft: Draft, terms: Terms, reading: Reading, index: Index) -> list[str]:
-        """Every reason to refuse the draft."""
+    def refusal(self, change: Change, reading: Reading | None, index: Index) -> Refused | None:
+        """Every reason to refuse the change, if there is any."""
+        draft, terms = change.draft, change.terms
+        if terms is None or reading is None:
+            return None
         forbidden = {
             path: why for path in draft.edits if (why := self._forbids(draft, path, index))
         }
@@ -49,7 +52,7 @@ class Gate:
         ]
         if len(reasons) > _MOST_REASONS:
             reasons[_MOST_REASONS:] = [f"And {len(reasons) - _MOST_REASONS:,} more."]
-        return [self.secrets.redact(reason) for reason in reasons]
+        return Refused([self.secrets.redact(reason) for reason in reasons]) if reasons else None
 
     def _forbids(self, draft: Draft, path: str, index: Index) -> str | None:
         file = draft.edits[path]
@@ -65,9 +68,7 @@ class Gate:
 
 def _outside_scope(paths: list[str], terms: Terms, reading: Reading) -> Iterator[str]:
     strays = [p for p in paths if not matches(p, terms.scope) and not _IN_EVERY_SCOPE.search(p)]
-    if not strays or (terms.outside_scope or "").strip():
-        return
-    if any(isinstance(marker, Breaking) for _, marker in citations.added_markers(reading)):
+    if not strays or (terms.outside_scope or "").strip() or citations.announces_breakage(reading):
         return
     more = f" and {len(strays) - _MOST_PATHS:,} more" if len(strays) > _MOST_PATHS else ""
     yield (

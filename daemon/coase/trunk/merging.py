@@ -15,12 +15,15 @@ _EFFORT: list[Merge] = ["none", "clean", "syntax"]
 
 def move(draft: Draft, onto: Snapshot) -> Moved | Conflict:
     """The draft's changes, made to `onto` instead of its base."""
-    return _Move(draft, onto).outcome()
+    return move_by_path(draft, onto) or _Move(draft, onto).outcome()
 
 
-def is_contested(draft: Draft, onto: Snapshot) -> bool:
-    """Whether both sides changed some path, so that `move` may be slow."""
-    return not all(draft.base.agrees_with(onto, path) for path in draft.edits)
+def move_by_path(draft: Draft, onto: Snapshot) -> Moved | None:
+    """The usual case, which reads no file: the other side left the draft's paths alone."""
+    if not all(draft.base.agrees_with(onto, path) for path in draft.edits):
+        return None
+    moved = Draft(onto, draft.edits)
+    return None if moved.obstacles() else Moved(moved, "none", draft.base)
 
 
 def hardest(*merges: Merge) -> Merge:

@@ -1,18 +1,18 @@
 """Credentials that must not reach a commit."""
 
 import re
+import string
 from collections.abc import Collection, Iterator
 
 _SHORTEST_VALUE = 8  # A local server's key is often a word such as `none`.
-_SHAPES = {
-    # Each starts with a literal, which `re` finds many times faster than one of several.
-    "a private key": rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.{0,200}?)[A-Za-z0-9+/]{60,}",
+_SHORTEST_TOKEN = 20
+_TOKENS = {
     "an Anthropic API key": rb"sk-ant-[a-z]+\d\d-[\w-]{40,}",
     "an OpenAI API key": rb"sk-(?:(?:proj|svcacct|admin)-[\w-]{40,}|[A-Za-z0-9]{48}\b)",
     "an OpenRouter API key": rb"sk-or-v1-[0-9a-f]{64}",
-    "a Google API key": rb"AIza[\w-]{35}(?![\w-])",
+    "a Google API key": rb"AIza[\w-]{35}$",
     "an AWS access key": rb"A[KS]IA[A-Z2-7]{16}\b",
-    "a GitHub token": rb"g(?:h[pousr]_[A-Za-z0-9]{36,}|ithub_pat_\w{60,})",
+    "a GitHub token": rb"gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{60,}",
     "a GitLab token": rb"glpat-[\w-]{20,}",
     "a Hugging Face token": rb"hf_[A-Za-z]{34}\b",
     "a Slack token": rb"xox[abprs]-\d{8,}-[\w-]{16,}",
@@ -20,8 +20,12 @@ _SHAPES = {
     "an npm token": rb"npm_[A-Za-z0-9]{36}\b",
     "a PyPI token": rb"pypi-AgE[\w-]{50,}",
 }
-_PATTERNS = {kind: re.compile(shape) for kind, shape in _SHAPES.items()}
+_TOKEN = re.compile(b"(?<![A-Za-z0-9])(?:(%b))" % b")|(".join(_TOKENS.values()))
+# A header alone is how code recognises a key. It is a secret once a body follows.
+_PRIVATE_KEY = re.compile(rb"PRIVATE KEY[A-Z ]*-----.{0,200}?[A-Za-z0-9+/]{60,}", re.DOTALL)
 _PLACEHOLDER = re.compile(rb"(?i:example|x{8})|0{8}")
+_IN_A_WORD = (string.ascii_letters + string.digits + "_-").encode()
+_WORD_MASK = bytes(ord("w" if byte in _IN_A_WORD else " ") for byte in range(256))
 
 
 class Secrets:
@@ -36,11 +40,9 @@ class Secrets:
         for value in self._values:
             if value in content:
                 yield "one of this run's keys", value
-        for kind, pattern in _PATTERNS.items():
-            for match in pattern.finditer(content):
-                before = content[match.start() - 1 : match.start()] if match.start() else b""
-                if not before.isalnum() and not _PLACEHOLDER.search(match[0]):
-                    yield kind, match[0]
+        for kind, value in _shaped(content):
+            if not _PLACEHOLDER.search(value):
+                yield kind, value
 
     def redact(self, text: str) -> str:
         """Text that is safe to show or to commit."""
@@ -48,3 +50,20 @@ class Secrets:
         for _, value in list(self.find(content)):
             content = content.replace(value, b"[secret]")
         return content.decode(errors="replace")
+
+
+def _shaped(content: bytes) -> Iterator[tuple[str, bytes]]:
+    if b"PRIVATE KEY" in content:
+        yield from (("a private key", match[0]) for match in _PRIVATE_KEY.finditer(content))
+    for word in _long_words(content):
+        for match in _TOKEN.finditer(word):
+            yield list(_TOKENS)[match.groups().index(match[0])], match[0]
+
+
+def _long_words(content: bytes) -> Iterator[bytes]:
+    """Code has few of these, and finding them is ten times as fast as searching for each shape."""
+    mask = content.translate(_WORD_MASK) + b" "
+    end = 0
+    while (start := mask.find(b"w" * _SHORTEST_TOKEN, end)) >= 0:
+        end = mask.index(b" ", start)
+        yield content[start:end]

@@ -1,7 +1,8 @@
 """A run's line of commits, and the only way onto it."""
 
-import os
 import re
+from functools import partial
+from typing import TypeAlias
 
 import anyio
 from anyio import to_thread
@@ -12,13 +13,16 @@ from coase.journal.ledger import Ledger
 from coase.trunk import fsck
 from coase.trunk.change import Change
 from coase.trunk.content import Reading
+from coase.trunk.crew import Crew
 from coase.trunk.draft import Draft
 from coase.trunk.gate import Gate
 from coase.trunk.holds import Holds
 from coase.trunk.merging import move
-from coase.trunk.outcomes import Conflict, Moved, Outcome, Refused
-from coase.trunk.writer import Held, Submission, Writer
+from coase.trunk.outcomes import Conflict, Moved, Outcome
+from coase.trunk.writer import Overtaken, Submission, Writer
 from coase.workspace.index import Index
+
+_Prepared: TypeAlias = tuple[Reading | None, Moved | Conflict]
 
 _UNFIT_FOR_A_REF = re.compile(r"[^A-Za-z0-9_/.-]|(?<![^/.])\.|\.(?=lock(?:/|$)|$)|(?<![^/])/|/$")
 
@@ -33,7 +37,7 @@ class Trunk:
         self._gate = gate
         self.holds = Holds(ledger)
         self._writer = Writer(repository, ledger, gate, self.holds)
-        self._parsers = anyio.CapacityLimiter(min(2 * (os.cpu_count() or 1), 8))
+        self._crew: Crew[_Prepared] = Crew()
         self._keeping = anyio.Lock()
         self._crowded: anyio.Event | None = None
 
@@ -53,6 +57,7 @@ class Trunk:
         A failing disk raises `OSError`, and what was submitted waits for the next `serve`.
         """
         async with anyio.create_task_group() as group:
+            group.start_soon(self._crew.serve)
             group.start_soon(self._consolidate)
             try:
                 while True:
@@ -65,19 +70,25 @@ class Trunk:
 
     def inspect(self, change: Change) -> list[str]:
         """Why the gate would refuse the change now."""
-        if change.terms is None:
-            return []
-        reading = self._gate.read(change.draft)
-        return self._gate.judge(change.draft, change.terms, reading, self.index)
+        refusal = self._gate.refusal(change, self._gate.read(change), self.index)
+        return refusal.reasons if refusal else []
 
     async def submit(self, change: Change) -> Outcome:
         """Gate the change, merge it with whatever has landed since its base, and land it."""
-        while True:
-            match await self._attempt(change):
-                case Held():
-                    continue
-                case outcome:
-                    return outcome
+        reading, last_try = None, False
+        while change.id not in self._ledger.state.landings:
+            if change.terms:
+                await self.holds.wait(change.draft.edits, change.terms.holder)
+            reading, moved = await self._crew.run(partial(self._prepare, change, reading))
+            if isinstance(moved, Conflict):
+                if change.id in self._ledger.state.landings:  # It clashed with its own twin.
+                    break
+                return self._gate.refusal(change, reading, self.index) or moved
+            outcome = await self._writer.land(Submission(change, moved, reading, last_try))
+            if not isinstance(outcome, Overtaken):
+                return outcome
+            last_try = True
+        return await self._writer.confirm(change)
 
     async def keep(self, name: str, draft: Draft, message: str) -> str:
         """Commit a draft off the trunk, even while being cancelled, and return the commit."""
@@ -95,25 +106,8 @@ class Trunk:
         before = self._repository.snapshot(self._repository.parents(commit)[0])
         return Draft(after, before.edits_since(after))
 
-    async def _attempt(self, change: Change) -> Outcome | Held:
-        if change.id in self._ledger.state.landings:  # The writer answers once that is durable.
-            unmoved = Moved(change.draft, "none", change.draft.base)
-            return await self._writer.land(Submission(change, unmoved, None))
-        if change.terms:
-            await self.holds.wait(change.draft.edits, change.terms.holder)
-        reading, moved = await to_thread.run_sync(self._prepare, change, limiter=self._parsers)
-        if isinstance(moved, Moved):
-            return await self._writer.land(Submission(change, moved, reading))
-        if change.id in self._ledger.state.landings:  # It clashed with its own twin.
-            return await self._attempt(change)
-        if change.terms and reading:
-            reasons = self._gate.judge(change.draft, change.terms, reading, self.index)
-            return Refused(reasons) if reasons else moved
-        return moved
-
-    def _prepare(self, change: Change) -> tuple[Reading | None, Moved | Conflict]:
-        reading = self._gate.read(change.draft) if change.terms else None
-        return reading, move(change.draft, self.tip)
+    def _prepare(self, change: Change, reading: Reading | None) -> _Prepared:
+        return reading or self._gate.read(change), move(change.draft, self.tip)
 
     def _keep(self, ref: str, draft: Draft, message: str) -> str:
         edits = {

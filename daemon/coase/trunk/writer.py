@@ -14,12 +14,13 @@ from coase.git.snapshot import Snapshot
 from coase.journal.ledger import Ledger
 from coase.records.events import ChangeLanded
 from coase.records.files import EXECUTABLE, REGULAR, Edits, File
+from coase.syntax.source import Source
 from coase.trunk.change import Change
 from coase.trunk.content import Reading
 from coase.trunk.gate import Gate
 from coase.trunk.holds import Holds
-from coase.trunk.merging import hardest, is_contested, move
-from coase.trunk.outcomes import Conflict, Landed, Moved, Outcome, Refused
+from coase.trunk.merging import hardest, move, move_by_path
+from coase.trunk.outcomes import Conflict, Landed, Moved, Outcome
 from coase.workspace.index import Index
 
 _BATCH_CHANGES = 128
@@ -27,8 +28,8 @@ _BATCH_BYTES = 32 * 1024 * 1024
 _TURN_SECONDS = 0.005  # How long the writer keeps the event loop to itself.
 
 
-class Held:
-    """A hold was taken while the change was on its way."""
+class Overtaken:
+    """While the change was on its way, a hold was taken or a rival landed. It must come again."""
 
 
 @dataclass(eq=False)
@@ -38,7 +39,9 @@ class Submission:
     change: Change
     moved: Moved
     reading: Reading | None
-    outcome: Outcome | Held | Exception | None = None
+    last_try: bool = False
+    """The writer will merge it while all else waits, so that it cannot lose the race again."""
+    outcome: Outcome | Overtaken | Exception | None = None
     answered: anyio.Event = field(default_factory=anyio.Event)
 
 
@@ -50,7 +53,7 @@ class _Round:
     tip: Snapshot
     taken: list[Submission] = field(default_factory=list)
     landings: dict[str, ChangeLanded] = field(default_factory=dict)
-    files: dict[str, File | None] = field(default_factory=dict)
+    contents: dict[str, Source | bytes | None] = field(default_factory=dict)
     closed: bool = False
 
 
@@ -69,9 +72,9 @@ class Writer:
         repository.restore_ref(self.ref, self.tip.commit)
         self.index = Index(gate.settings.check)
         for path in self.tip.paths():
-            self.index.update(path, _source(self.tip.file(path)))
+            self.index.update(path, _content(self.tip.file(path)))
 
-    async def land(self, submission: Submission) -> Outcome | Held:
+    async def land(self, submission: Submission) -> Outcome | Overtaken:
         self._waiting.append(submission)
         if self._arrival:
             self._arrival.set()
@@ -85,6 +88,11 @@ class Writer:
             raise submission.outcome
         assert submission.outcome
         return submission.outcome
+
+    async def confirm(self, change: Change) -> Landed:
+        """How a change in the journal landed, once that is durable and the ref has moved."""
+        await self.land(Submission(change, Moved(change.draft, "none", change.draft.base), None))
+        return _landed(self._ledger.state.landings[change.id])
 
     async def write_batch(self) -> None:
         """Wait for changes and land them. If the disk fails, they go on waiting."""
@@ -117,26 +125,28 @@ class Writer:
                 await anyio.lowlevel.checkpoint()
                 turn_ends = time.monotonic() + _TURN_SECONDS
 
-    async def _decide(self, round: _Round, submission: Submission) -> Outcome | Held:
+    async def _decide(self, round: _Round, submission: Submission) -> Outcome | Overtaken:
         change, draft = submission.change, submission.moved.draft
         if earlier := self._ledger.state.landings.get(change.id) or round.landings.get(change.id):
             return _landed(earlier)
-        if change.terms and submission.reading:
-            if self._holds.blocking(draft.edits, change.terms.holder):
-                return Held()
-            if reasons := self._gate.judge(
-                change.draft, change.terms, submission.reading, self.index
-            ):
-                return Refused(reasons)
-        if is_contested(draft, round.tip):
-            moved = await to_thread.run_sync(move, draft, round.tip)
-        else:
-            moved = move(draft, round.tip)
+        if change.terms and self._holds.blocking(draft.edits, change.terms.holder):
+            return Overtaken()
+        if refusal := self._gate.refusal(change, submission.reading, self.index):
+            return refusal
+        moved = move_by_path(draft, round.tip)
+        if moved is None and not submission.last_try:
+            return Overtaken()
+        return self._accept(
+            round, submission, moved or await to_thread.run_sync(move, draft, round.tip)
+        )
+
+    def _accept(self, round: _Round, submission: Submission, moved: Moved | Conflict) -> Outcome:
         if isinstance(moved, Conflict):
             return moved
-        parent, edits = round.tip, moved.draft.edits
+        change, parent, edits = submission.change, round.tip, moved.draft.edits
         if edits or change.merge_parent:
             self._commit(round, change, edits)
+            round.contents |= {path: _parsed(submission, path, edits[path]) for path in edits}
         round.landings[change.id] = ChangeLanded(
             change=change.id,
             task=change.task,
@@ -153,7 +163,6 @@ class Writer:
         message = self._gate.secrets.redact(change.message).strip() or change.task
         message = "\n".join([message, "", *lines])
         round.tip = round.batch.commit(round.tip, edits, message, change.merge_parent)
-        round.files.update(edits)
         # Later changes must be judged by this decision, which reaches the index with the batch.
         round.closed |= any(map(self.index.is_decision, edits))
 
@@ -164,8 +173,8 @@ class Writer:
             self._ledger.record(*round.landings.values())
             # No await comes between, so whoever the journal wakes finds the tip and index current.
             self.tip = round.tip
-            for path, file in round.files.items():
-                self.index.update(path, _source(file))
+            for path, content in round.contents.items():
+                self.index.update(path, content)
         if any(isinstance(each.outcome, Landed) for each in round.taken):
             await self._ledger.sync()
             await to_thread.run_sync(self._move_ref, round)
@@ -179,5 +188,11 @@ def _landed(event: ChangeLanded) -> Landed:
     return Landed(event.commit, event.parent, event.merge, event.changed)
 
 
-def _source(file: File | None) -> bytes | None:
+def _parsed(submission: Submission, path: str, file: File | None) -> Source | bytes | None:
+    """The gate's parse of the file, unless a merge has changed it since."""
+    source = submission.reading.sources.get(path) if submission.reading else None
+    return source if source and file is submission.change.draft.edits[path] else _content(file)
+
+
+def _content(file: File | None) -> bytes | None:
     return file.content if file and file.mode in (REGULAR, EXECUTABLE) else None
