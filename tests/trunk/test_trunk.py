@@ -155,7 +155,7 @@ async def test_a_change_whose_author_gave_up_waiting_does_not_land(rig):
     assert rig.trunk.tip.file("a.txt").content.decode() == TEXT
 
 
-@pytest.mark.parametrize("name", ["task/1", "a b..c~^:?*[\\@{.lock", "/.x//\u00e9."])
+@pytest.mark.parametrize("name", ["", "x" * 300, "a b..c~^:?*[\\@{.lock", "/.x//\u00e9."])
 async def test_every_kept_draft_stays_reachable(rig, tmp_path, name):
     drafts = [rig.change({"a.txt": text}).draft for text in "12"]
 
@@ -171,7 +171,8 @@ async def test_every_kept_draft_stays_reachable(rig, tmp_path, name):
 
 
 async def test_a_kept_draft_cannot_corrupt_the_repository(rig, tmp_path):
-    draft = rig.change({".gitmodules": File(b"elsewhere", SYMLINK), "b": "b"}).draft
+    odd = {".gitmodules": File(b"elsewhere", SYMLINK), "a.txt/x": "", "../up": "", "b": "b"}
+    draft = Draft(rig.trunk.tip, edits(odd))
 
     commit = await rig.trunk.keep("task", draft, "Kept")
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from coase.trunk.draft import Draft
+from coase.trunk.outcomes import Merge
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,3 +35,5 @@ class Change:
     """None for a change by the daemon or the user, which is neither gated nor held."""
     merge_parent: str | None = None
     """A second parent, when the change merges the user's commits."""
+    merged: Merge = "none"
+    """What it took for the author to move the draft to the tip, before submitting it."""

@@ -11,6 +11,7 @@ from coase.syntax.source import Source
 from coase.trunk.draft import Draft
 from coase.trunk.renames import renamed_to
 from coase.trunk.secrets import Secrets
+from coase.trunk.statements import SoundStatements
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
 _MOST_ISSUES = 5
@@ -23,8 +24,10 @@ class Reading:
     A fault is looked for in the new content first, so a sound change never reads the old.
     """
 
-    def __init__(self, draft: Draft, secrets: Secrets) -> None:
+    def __init__(self, draft: Draft, secrets: Secrets, statements: SoundStatements) -> None:
         self._draft = draft
+        self._secrets = secrets
+        self._statements = statements
         self.faults: list[str] = []
         self.markers: dict[str, list[Marker]] = {}
         """For each text file that the change writes."""
@@ -32,17 +35,17 @@ class Reading:
         """The parses of the files with markers, which the index will want too."""
         for path, file in draft.edits.items():
             if file:
-                self.faults += self._read(path, file, secrets)
+                self.faults += self._read(path, file)
 
     def old_markers(self) -> Iterator[Marker]:
         for path, content in self._old_contents():
             yield from markers_in(path, content)
 
-    def _read(self, path: str, file: File, secrets: Secrets) -> list[str]:
+    def _read(self, path: str, file: File) -> list[str]:
         if len(file.content) > MAX_FILE_BYTES:
             return list(self._oversize(path, file))
         # A syntax error quotes its line, so it is not reported while the file holds a secret.
-        if leaks := list(self._leaks(path, file, secrets)):
+        if leaks := list(self._leaks(path, file)):
             return leaks
         source = Source.of(path, file.content) if file.mode in (REGULAR, EXECUTABLE) else None
         if source is None:
@@ -59,8 +62,8 @@ class Reading:
                 "If a command made it, delete it and list it in .gitignore."
             )
 
-    def _leaks(self, path: str, file: File, secrets: Secrets) -> Iterator[str]:
-        for kind, value in secrets.find(file.content):
+    def _leaks(self, path: str, file: File) -> Iterator[str]:
+        for kind, value in self._secrets.find(file.content):
             if not any(value in content for _, content in self._old_contents()):
                 yield (
                     f"{path}:{_line(file, file.content.index(value))}: this looks like {kind}. "
@@ -78,6 +81,9 @@ class Reading:
                 )
 
     def _syntax(self, source: Source, file: File) -> Iterator[str]:
+        # A file with markers has been parsed whole already.
+        if source.path not in self.sources and self._statements.vouch_for(source):
+            return
         if not (issues := syntax_errors_of(source)):
             return
         path, old = source.path, self._before(source.path, file)

@@ -12,6 +12,7 @@ from coase.trunk.content import Reading
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Refused
 from coase.trunk.secrets import Secrets
+from coase.trunk.statements import SoundStatements
 from coase.workspace.index import Index
 
 _MOST_PATHS = 10
@@ -28,10 +29,11 @@ class Gate:
     def __init__(self, settings: Settings, secrets: Collection[str]) -> None:
         self.settings = settings
         self.secrets = Secrets(secrets)
+        self._statements = SoundStatements()
 
     def read(self, change: Change) -> Reading | None:
         """Safe in any thread. None for a change that is not gated."""
-        return Reading(change.draft, self.secrets) if change.terms else None
+        return Reading(change.draft, self.secrets, self._statements) if change.terms else None
 
     def refusal(self, change: Change, reading: Reading | None, index: Index) -> Refused | None:
         """Every reason to refuse the change, if there is any."""

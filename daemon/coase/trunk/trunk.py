@@ -10,6 +10,7 @@ from anyio import to_thread
 from coase.git.repository import Repository
 from coase.git.snapshot import Snapshot
 from coase.journal.ledger import Ledger
+from coase.records.files import Edits
 from coase.trunk import fsck
 from coase.trunk.change import Change
 from coase.trunk.content import Reading
@@ -24,7 +25,8 @@ from coase.workspace.index import Index
 
 _Prepared: TypeAlias = tuple[Reading | None, Moved | Conflict]
 
-_UNFIT_FOR_A_REF = re.compile(r"[^A-Za-z0-9_/.-]|(?<![^/.])\.|\.(?=lock(?:/|$)|$)|(?<![^/])/|/$")
+_UNFIT_FOR_A_REF = re.compile(r"[^A-Za-z0-9_-]+")
+_LONGEST_REF_NAME = 100
 
 
 class Trunk:
@@ -92,13 +94,20 @@ class Trunk:
 
     async def keep(self, name: str, draft: Draft, message: str) -> str:
         """Commit a draft off the trunk, even while being cancelled, and return the commit."""
-        escaped = _UNFIT_FOR_A_REF.sub(lambda unfit: f"%{ord(unfit[0]):02x}", name)
-        ref = f"refs/coase/{self._ledger.run}/drafts/{escaped}"
+        ref = f"refs/coase/{self._ledger.run}/drafts/{_ref_name(name)}"
         with anyio.CancelScope(shield=True):
             async with self._keeping:
                 commit = await to_thread.run_sync(self._keep, ref, draft, message)
         self._note_pack()
         return commit
+
+    async def mark_green(self, commit: str) -> None:
+        """Point the run's `green` ref at the last commit that passed."""
+        ref = f"refs/coase/{self._ledger.run}/green"
+        await to_thread.run_sync(self._repository.set_ref, ref, commit)
+
+    def snapshot(self, commit: str) -> Snapshot:
+        return self.tip if commit == self.tip.commit else self._repository.snapshot(commit)
 
     def inverse(self, commit: str) -> Draft:
         """A draft on `commit` that restores its first parent."""
@@ -110,11 +119,7 @@ class Trunk:
         return reading or self._gate.read(change), move(change.draft, self.tip)
 
     def _keep(self, ref: str, draft: Draft, message: str) -> str:
-        edits = {
-            path: file
-            for path, file in draft.edits.items()
-            if not (file and fsck.objection(path, file))
-        }
+        edits = _storable(draft)
         earlier = self._repository.resolve(ref)
         if earlier and self._is_commit_of(earlier, Draft(draft.base, edits)):
             return earlier
@@ -135,3 +140,15 @@ class Trunk:
             self._crowded = anyio.Event()
             await self._crowded.wait()
             await to_thread.run_sync(self._repository.consolidate)
+
+
+def _ref_name(name: str) -> str:
+    """Two names may come out alike, which loses nothing: a kept draft reaches the one before."""
+    return _UNFIT_FOR_A_REF.sub("-", name)[:_LONGEST_REF_NAME] or "-"
+
+
+def _storable(draft: Draft) -> Edits:
+    """The edits, without any file that would make the repository corrupt."""
+    edits = {p: file for p, file in draft.edits.items() if not (file and fsck.objection(p, file))}
+    obstacles = Draft(draft.base, edits).obstacles()
+    return {path: file for path, file in edits.items() if path not in obstacles}

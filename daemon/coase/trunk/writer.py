@@ -152,7 +152,7 @@ class Writer:
             task=change.task,
             commit=round.tip.commit,
             parent=parent.commit,
-            merge=hardest(submission.moved.merge, moved.merge),
+            merge=hardest(change.merged, submission.moved.merge, moved.merge),
             changed=tuple(sorted(edits)),
         )
         return _landed(round.landings[change.id])
