@@ -39,7 +39,7 @@ def begin(repository: "Repository", *, include_dirty: bool, here: bool) -> Origi
     if len(left_out) < len(status):
         base = _commit_changes(worktree, head, left_out)
     else:
-        base = head or _commit(worktree.git, EMPTY_TREE, [], "Start")
+        base = head or commit_tree(worktree.git, EMPTY_TREE, [], "Start")
     included = differences(worktree.git, "diff-tree", head or EMPTY_TREE, base)
     return Origin(
         branch=branch, head=head, base=base, included=tuple(included), left_out=tuple(left_out)
@@ -92,12 +92,13 @@ def _commit_changes(worktree: Worktree, head: str | None, left_out: list[str]) -
             ) from error
         # As in a stash, a second parent keeps versions that exist only in the index.
         if index.strays(paths, staged):
-            parents.append(_commit(git, staged, parents, "Keep staged changes"))
+            parents.append(commit_tree(git, staged, parents, "Keep staged changes"))
         elif head and not index.differences(head):
             return head
-        return _commit(git, index.git("write-tree"), parents, "Include uncommitted changes")
+        return commit_tree(git, index.git("write-tree"), parents, "Include uncommitted changes")
 
 
-def _commit(git: Git, tree: str, parents: list[str], message: str) -> str:
+def commit_tree(git: Git, tree: str, parents: list[str], message: str) -> str:
+    """A commit in Coase's name, which needs no identity or key of the user's."""
     options = [word for parent in parents for word in ("-p", parent)]
     return git.using(**_IDENTITY)("commit-tree", "--no-gpg-sign", *options, "-m", message, tree)

@@ -1,24 +1,34 @@
 """Settling a conflict without an arbiter, where one side has the last word."""
 
 import tempfile
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from coase.git.porcelain import Git, GitError
-from coase.records.files import EXECUTABLE, REGULAR, File
+from coase.git.snapshot import Snapshot
+from coase.records.files import EXECUTABLE, REGULAR, Edits, File
 from coase.trunk.draft import Draft
+from coase.trunk.merging import move
 from coase.trunk.outcomes import Clash, Conflict
+
+
+def insist(git: Git, draft: Draft, onto: Snapshot) -> Draft:
+    """The draft moved to another commit, with its own side wherever the two clash."""
+    moved = move(draft, onto)
+    return overrule(git, moved) if isinstance(moved, Conflict) else moved.draft
 
 
 def overrule(git: Git, conflict: Conflict) -> Draft:
     """The draft's side wherever the two clash. The tip's other lines and files stay."""
-    draft = conflict.partial
-    for clash in conflict.clashes:
-        file = _theirs(git, clash)
-        names = clash.path.split("/")
-        above = ["/".join(names[:length]) for length in range(1, len(names))]
-        displaced = [*filter(draft.mode, above), *draft.paths(clash.path)] if file else []
-        draft = draft.changed({**dict.fromkeys(displaced), clash.path: file})
-    return draft
+    return forced(conflict.partial, {each.path: _theirs(git, each) for each in conflict.clashes})
+
+
+def forced(draft: Draft, edits: Edits) -> Draft:
+    """The draft with these edits, and without any file or folder that stood in their way."""
+    displaced: list[str] = []
+    for path in (path for path, file in edits.items() if file and not draft.mode(path)):
+        above = (str(folder) for folder in PurePosixPath(path).parents[:-1])
+        displaced += [*filter(draft.mode, above), *draft.paths(path)]
+    return draft.changed({**dict.fromkeys(displaced), **edits})
 
 
 def _theirs(git: Git, clash: Clash) -> File | None:

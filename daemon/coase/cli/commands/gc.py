@@ -1,0 +1,94 @@
+"""`coase gc`."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, BinaryIO
+
+import typer
+
+from coase.api import lifetime, process
+from coase.checkouts.disk import remove
+from coase.cli.looking import open_journal, workspace
+from coase.cli.screen import Span, say
+from coase.config.places import Places
+from coase.git.repository import Repository
+from coase.journal.state import RunState
+from coase.records.errors import CoaseError
+from coase.trunk.view.collecting import forget, unapplied_work
+from coase.trunk.view.origin import BRANCHES
+from coase.trunk.view.worktree import Worktree
+
+_DAY_SECONDS = 24 * 60 * 60
+
+
+def command(
+    runs: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[RUN]...", help="Remove these, whatever their age."),
+    ] = None,
+    days: Annotated[
+        int, typer.Option("--days", min=0, metavar="N", help="Keep the runs of the last N days.")
+    ] = 30,
+    unapplied: Annotated[
+        bool, typer.Option("--unapplied", help="Remove runs even if their work is then lost.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
+) -> None:
+    """Remove checkouts and old runs. `why` and `run --changed` then no longer know those runs."""
+    places = workspace()
+    if dry_run:
+        _collect(places, runs or [], days, unapplied=unapplied, dry_run=True)
+        return
+    with _without_daemon(places):
+        _collect(places, runs or [], days, unapplied=unapplied, dry_run=False)
+
+
+def _without_daemon(places: Places) -> BinaryIO:
+    """The daemon's own lock, so that none starts meanwhile. An idle one is sent away."""
+    if (greeting := lifetime.greet(places)) and not greeting.busy:
+        lifetime.dismiss(places)
+    if lock := process.take_lock(places):
+        return lock
+    raise CoaseError("The daemon is at work here. Wait for its runs to end, or run `coase stop`.")
+
+
+def _collect(
+    places: Places, named: list[str], days: int, *, unapplied: bool, dry_run: bool
+) -> None:
+    removed = "Would remove" if dry_run else "Removed"
+    if named or places.journal.exists():
+        repository, worktree = Repository(places.root), Worktree(places.root)
+        with open_journal(places) as journal:
+            # The latest run stays unless it is named, since `run --changed` starts from it.
+            for run in dict.fromkeys(map(journal.find, named)) or journal.runs()[:-1]:
+                state = RunState.read(journal, run)
+                if not named and time.time() - state.started_at < days * _DAY_SECONDS:
+                    continue
+                if worktree.holders(BRANCHES + state.branch):
+                    say(f"Kept run {run}: its branch is checked out.")
+                elif not unapplied and (reason := unapplied_work(repository, state)):
+                    say(f"Kept run {run}: {reason}. ", Span("--unapplied removes it.", "dim"))
+                else:
+                    if not dry_run:
+                        forget(repository, journal, state)
+                    say(f"{removed} run {run}.")
+    if not places.cache.exists():
+        say("There are no checkouts to remove.")
+        return
+    size = _size(places.cache)
+    if not dry_run:
+        remove(places.cache)
+    say(f"{removed} {size / 1e6:,.1f} MB of checkouts and downloaded packages.")
+
+
+def _size(folder: Path) -> int:
+    """Package managers link their files, so each is counted once."""
+    sizes = {}
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                found = Path(parent, name).lstat()
+                sizes[found.st_ino] = found.st_size
+    return sum(sizes.values())

@@ -1,0 +1,201 @@
+"""The source map: from a line of a file to the task that wrote it, and what stood behind that."""
+
+import difflib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from coase.design.decisions import parse_decision
+from coase.git.porcelain import Git
+from coase.git.repository import Repository
+from coase.journal.progress import Progress
+from coase.journal.state import UNDO, RunState
+from coase.journal.store import Journal
+from coase.records.errors import CoaseError
+from coase.records.events import ChangeLanded, Reviewed
+from coase.records.runs import USER, Merge
+from coase.records.tasks import Receipt, Task
+from coase.records.text import count
+from coase.spec.sections import Section, Spec
+from coase.trunk.view.work import GREEN_TRAILER, RUN_TRAILER, trailer
+
+_RUNS_SEARCHED = 20
+
+
+class Shown(NamedTuple):
+    """A decision, at the version that the task was shown."""
+
+    id: str
+    version: int
+    title: str
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    run: str
+    commit: str  # On the run's trunk.
+    task_id: str
+    task: Task | None  # None for a change that no task made, such as the daemon's.
+    receipt: Receipt | None
+    sections: tuple[Section, ...]
+    decisions: tuple[Shown, ...]
+    reviews: tuple[Reviewed, ...]
+    merge: Merge | None  # If an arbiter merged the file in that commit.
+    undo: bool  # The line came back when the task's change was undone.
+    usd: float
+
+
+class _Place(NamedTuple):
+    commit: str | None  # None on disk.
+    path: str
+    line: int
+
+
+def explain(repository: Repository, journal: Journal, path: str, line: int) -> Explanation | None:
+    """None if no run wrote the line. A file that is not on disk is looked for in the runs."""
+    tracer = _Tracer(repository, journal)
+    for state, place in tracer.candidates(path, line):
+        blamed = tracer.blame(place)
+        for landing in state.landings.values():
+            if blamed and blamed.commit == landing.commit and landing.changed:
+                mine = landing.task == USER
+                return None if mine else _explained(repository, state, landing, blamed.path)
+    return None
+
+
+class _Tracer:
+    def __init__(self, repository: Repository, journal: Journal) -> None:
+        self._repository = repository
+        self._journal = journal
+        self._git = Git(repository.root)
+
+    def candidates(self, path: str, line: int) -> Iterator[tuple[RunState, _Place]]:
+        """Where the line is, on the trunk of each run that may have written it."""
+        here = _Place(None, path, line)
+        if not (self._repository.root / path).is_file():
+            yield self._in_a_run(here)
+            return
+        _check_line(here, self._lines(here))
+        origin = self.blame(here) or here
+        message, written = self._commit(origin.commit)
+        run = trailer(message, RUN_TRAILER)
+        # Without a trailer, the user may have squashed or copied the work by hand.
+        for state in self._states(run):
+            if any(origin.commit == each.commit for each in state.landings.values()):
+                yield state, origin
+            elif run or state.started_at < written + 1:
+                ends = (trailer(message, GREEN_TRAILER), state.green, state.tip)
+                for end in dict.fromkeys(filter(None, ends)):
+                    if place := self._same_line(origin, end):
+                        yield state, place
+
+    def blame(self, place: _Place) -> _Place | None:
+        """The commit that wrote the line, and where the line was in it."""
+        options = ("--porcelain", "--ignore-revs-file=", f"-L{place.line},{place.line}")
+        revision = [place.commit] if place.commit else []
+        arguments = ("-c", "core.quotePath=false", "blame", *options, *revision, "--", place.path)
+        if not (output := self._git.ask(*arguments)):
+            return None
+        header, *fields = output.split("\n")
+        commit, line, *_ = header.split()
+        path = next(each for each in fields if each.startswith("filename ")).partition(" ")[2]
+        return (
+            _Place(commit, place.path if path[0] == '"' else path, int(line))
+            if int(commit, 16)
+            else None
+        )
+
+    def _in_a_run(self, place: _Place) -> tuple[RunState, _Place]:
+        for state in self._states(None):
+            found = place._replace(commit=state.tip)
+            if lines := self._lines(found):
+                _check_line(found, lines)
+                return state, found
+        raise CoaseError(f"There is no file {place.path}, here or in a recent run.")
+
+    def _states(self, run: str | None) -> Iterator[RunState]:
+        runs = self._journal.runs()
+        if run and run not in runs:
+            raise CoaseError(
+                f"Run {run} wrote that line, but this workspace has no record of it: "
+                "it ran elsewhere, or `coase gc` removed it."
+            )
+        for each in [run] if run else runs[::-1][:_RUNS_SEARCHED]:
+            yield RunState.read(self._journal, each)
+
+    def _commit(self, commit: str | None) -> tuple[str, float]:
+        """Its message and its time."""
+        if commit is None:
+            return "", float("inf")
+        shown = self._git("log", "-1", "--no-show-signature", "--format=%ct%n%B", commit, "--")
+        time, _, message = shown.partition("\n")
+        return message, int(time)
+
+    def _same_line(self, place: _Place, commit: str) -> _Place | None:
+        there = place._replace(commit=commit)
+        matcher = difflib.SequenceMatcher(None, self._lines(place), self._lines(there))
+        for first, other, size in matcher.get_matching_blocks():
+            if first < place.line <= first + size:
+                return there._replace(line=place.line - first + other)
+        return None
+
+    def _lines(self, place: _Place) -> list[bytes]:
+        """As git counts them, without their endings."""
+        content = b""
+        if place.commit is None:
+            content = (self._repository.root / place.path).read_bytes()
+        elif self._repository.resolve(place.commit):
+            file = self._repository.snapshot(place.commit).file(place.path)
+            content = file.content if file else b""
+        lines = content.removesuffix(b"\n").split(b"\n") if content else []
+        return [line.rstrip() for line in lines]
+
+
+def _check_line(place: _Place, lines: list[bytes]) -> None:
+    if not 1 <= place.line <= len(lines):
+        raise CoaseError(f"{place.path} has {count(len(lines), 'line')}, so no line {place.line}.")
+
+
+def _explained(
+    repository: Repository, state: RunState, landing: ChangeLanded, path: str
+) -> Explanation:
+    progress = state.tasks.get(landing.task)
+    receipts = progress.receipts[::-1] if progress else []
+    receipt = next((r for r in receipts if r.result == landing.commit), next(iter(receipts), None))
+    merges = (m for m in state.merges.values() if m.change == landing.change and m.path == path)
+    return Explanation(
+        run=state.run,
+        commit=landing.commit,
+        task_id=landing.task,
+        task=progress.task if progress else None,
+        receipt=receipt,
+        sections=_sections(state, progress) if progress else (),
+        decisions=_decisions(repository, landing.commit, receipt) if receipt else (),
+        reviews=tuple(each for each in state.reviews if each.task == landing.task),
+        merge=next(merges, None),
+        undo=landing.change.startswith(UNDO),
+        usd=progress.usd if progress else 0.0,
+    )
+
+
+def _sections(state: RunState, progress: Progress) -> tuple[Section, ...]:
+    """Those that the task covers, or else the nearest task above it, or else the run."""
+    spec = Spec(state.start.documents)
+    chain = (each.task.covers for each in (progress, *state.tasks.above(progress.id)))
+    ids = next(
+        filter(None, chain), state.start.rebuild.sections if state.start.rebuild else spec.wanted
+    )
+    return tuple(spec.sections[id] for id in spec.topmost(ids))
+
+
+def _decisions(repository: Repository, commit: str, receipt: Receipt) -> tuple[Shown, ...]:
+    versions, snapshot = receipt.context.decisions, repository.snapshot(commit)
+    titles = {}
+    for path in snapshot.paths() if versions else ():
+        id = PurePosixPath(path).stem if path.endswith(".md") else ""
+        if id in versions and (file := snapshot.file(path)):
+            decision = parse_decision(path, file.content)
+            if decision.topic or id not in titles:
+                titles[id] = decision.title
+    return tuple(Shown(id, version, titles.get(id, "")) for id, version in versions.items())

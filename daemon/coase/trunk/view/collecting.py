@@ -1,0 +1,42 @@
+"""Forgetting a run, and knowing when that would lose work."""
+
+from coase.git.porcelain import Git
+from coase.git.repository import Repository
+from coase.journal.state import RunState
+from coase.journal.store import Journal
+from coase.trunk.view.origin import BRANCHES
+from coase.trunk.view.work import GREEN_TRAILER
+
+# Tags, and every branch that is not a run's.
+_USERS_REFS = ("--exclude=coase/*", "--branches", "--exclude=*/coase/*", "--remotes", "--tags")
+
+
+def unapplied_work(repository: Repository, state: RunState) -> str | None:
+    """What would be lost with the run, if anything."""
+    git = Git(repository.root)
+    tips = {state.tip, repository.resolve(BRANCHES + state.branch) or state.tip}
+    tips -= {tip for tip in tips for other in tips - {tip} if repository.is_ancestor(tip, other)}
+    if state.tip == state.base and tips == {state.base}:
+        # Under `--here`, the branch may be the only place that still has the included changes.
+        tips = tips if state.start.here and state.start.origin.included else set()
+    if not all(_is_applied(git, tip) for tip in tips):
+        return "its work is not applied"
+    attempted = [each for each in state.tasks.values() if each.receipt]
+    if any(not each.on_trunk and each.task.role != "planner" for each in attempted):
+        return "it has drafts that did not land"
+    return None
+
+
+def forget(repository: Repository, journal: Journal, state: RunState) -> None:
+    """Refs go first: cut short, this leaves a run that the next `gc` finds again."""
+    git = Git(repository.root)
+    prefixes = (f"refs/coase/{state.run}/", BRANCHES + state.branch)
+    refs = git("for-each-ref", "--format=delete %(refname)", *prefixes)
+    git("update-ref", "--stdin", input=f"{refs}\n".encode() if refs else b"")
+    journal.forget(state.run)
+
+
+def _is_applied(git: Git, tip: str) -> bool:
+    if not git("rev-list", "-1", tip, "--not", *_USERS_REFS, "--"):
+        return True
+    return bool(git("rev-list", "-1", f"--grep={GREEN_TRAILER}: {tip}", *_USERS_REFS, "--"))

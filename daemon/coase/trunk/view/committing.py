@@ -1,0 +1,84 @@
+"""Making a commit as the user would, with their hooks, in their work tree."""
+
+import os
+import subprocess
+from dataclasses import replace
+
+from coase.git.porcelain import Git, GitError
+from coase.records.errors import CoaseError
+from coase.trunk.view.included import observed
+from coase.trunk.view.index import copied_index, differences
+from coase.trunk.view.mover import Move
+from coase.trunk.view.worktree import Worktree, listing
+
+
+def commit_or_go_back(
+    worktree: Worktree, made: Move, message: str, merging: str | None, rescue_ref: str
+) -> None:
+    """Commit the tree that a move brought. If git refuses, take the move back."""
+    try:
+        _commit(worktree, made.index[1], message, merging)
+    except GitError as error:
+        aftermath = _go_back(worktree, made, rescue_ref)
+        raise CoaseError(
+            f"{error}\n\nGit did not make the commit. {aftermath} Mend the cause and apply again, "
+            "or take the work with `coase apply --branch NAME`, which runs no hooks."
+        ) from error
+    except KeyboardInterrupt:
+        _go_back(worktree, made, rescue_ref)
+        raise
+    # A hook may have staged changes of its own, which the user's index has yet to hear of.
+    if amended := differences(worktree.git, "diff-tree", made.index[1], "HEAD"):
+        worktree.git("--literal-pathspecs", "reset", "--quiet", "--", *amended)
+
+
+def run_hook(git: Git, name: str, *arguments: str) -> None:
+    """For the hooks that `git merge` runs and `git commit` does not."""
+    hook = git.root / git("rev-parse", "--git-path", f"hooks/{name}")
+    if not (hook.is_file() and os.access(hook, os.X_OK)):
+        return
+    result = subprocess.run(
+        ["/bin/sh", "-c", '"$@"', name, hook, *arguments],  # Like git, run a script without `#!`.
+        cwd=git.root,
+        env=git.environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        check=False,
+    )
+    if result.returncode:
+        said = result.stdout.decode(errors="replace")
+        raise GitError(f"{said}Your {name} hook exited with {result.returncode}.")
+
+
+def _commit(worktree: Worktree, tree: str, message: str, merging: str | None) -> None:
+    merge_head = worktree.places.git_dir / "MERGE_HEAD"
+    with copied_index(worktree.places) as index:
+        index.take(tree, index.differences(tree))  # What else the user has staged stays staged.
+        git = replace(index.git, attended=True)
+        try:
+            if merging:
+                run_hook(git, "pre-merge-commit")
+                merge_head.write_text(f"{merging}\n")
+            git("commit", "--quiet", "--cleanup=whitespace", "--file=-", input=message.encode())
+        finally:
+            merge_head.unlink(missing_ok=True)
+
+
+def _go_back(worktree: Worktree, made: Move, rescue_ref: str) -> str:
+    """Says how things now stand."""
+    commit = worktree.git.ask("rev-parse", "--verify", "--quiet", made.head[0])
+    back = Move(
+        "coase apply: refused",
+        made.head[::-1],
+        (commit, commit),
+        made.index[::-1],
+        made.files[::-1],
+    )
+    aftermath = "Nothing has changed."
+    if (blocked := worktree.move(back)) and blocked.paths:
+        rescued = observed(worktree, back.files[0], blocked.paths)
+        worktree.git("update-ref", rescue_ref, rescued)
+        aftermath += f" What a hook made of {listing(blocked.paths)} is in {rescue_ref}."
+        blocked = worktree.move(replace(back, files=(rescued, back.files[1])))
+    return f"The run's work is still staged, since {blocked.reason}." if blocked else aftermath

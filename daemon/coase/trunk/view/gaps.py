@@ -1,0 +1,47 @@
+"""What the green commit lacks of what was asked."""
+
+from itertools import takewhile
+
+from coase.journal.progress import Progress
+from coase.journal.state import UNDO, RunState
+from coase.spec.sections import Section, Spec
+
+
+def missing_sections(state: RunState) -> list[Section]:
+    """The topmost sections to build that no task on the green commit covers."""
+    spec = Spec(state.start.documents)
+    wanted = state.start.rebuild.sections if state.start.rebuild else spec.wanted
+    # Coverage is not asked of a single section, nor of a run that has no planner to declare it.
+    if state.phase == "verified" and not state.set_aside:
+        declared = any(each.task.covers for each in state.tasks.values())
+        if len(wanted) <= 1 or not declared:
+            return []
+    green = _authors_of_green(state)
+    done = (each for each in state.tasks.values() if _is_done(state, each, green))
+    covered = [id for each in done for id in each.task.covers]
+    return [spec.sections[id] for id in spec.uncovered(wanted, covered)]
+
+
+def unverified_changes(state: RunState) -> int:
+    """How many changes have landed since the green commit."""
+    landings = (each for each in reversed(state.landings.values()) if each.changed)
+    return sum(1 for _ in takewhile(lambda each: each.commit != state.green, landings))
+
+
+def _authors_of_green(state: RunState) -> set[str]:
+    made = [each for each in state.landings.values() if each.changed]
+    green = {each.change: each.task for each in made[: len(made) - unverified_changes(state)]}
+    return {
+        task
+        for change, task in green.items()
+        if not change.startswith(UNDO) and UNDO + change not in green
+    }
+
+
+def _is_done(state: RunState, progress: Progress, green: set[str]) -> bool:
+    """A planner's own commits are decisions, so it is done only when the tasks below it are."""
+    if progress.task.role != "planner":
+        return progress.state == "verified" or (progress.on_trunk and progress.id in green)
+    below = (state.tasks[child] for child in progress.children)
+    settled = progress.state == "verified"
+    return settled or (progress.on_trunk and all(_is_done(state, each, green) for each in below))

@@ -1,0 +1,68 @@
+"""What becomes of the files whose uncommitted changes a run began with, when it is applied."""
+
+from collections.abc import Collection
+
+from coase.git.snapshot import Snapshot
+from coase.records.errors import CoaseError
+from coase.records.files import SUBMODULE
+from coase.trunk.draft import Draft
+from coase.trunk.merging import move
+from coase.trunk.outcomes import Conflict
+from coase.trunk.view.index import copied_index
+from coase.trunk.view.origin import BRANCHES, commit_tree
+from coase.trunk.view.overruling import forced
+from coase.trunk.view.work import Standing, Work
+from coase.trunk.view.worktree import Worktree, listing
+
+
+def files_before_and_after(
+    work: Work, worktree: Worktree, standing: Standing, head: Snapshot, result: Draft
+) -> tuple[Draft, Draft]:
+    """HEAD's files and the result's, each with the included changes on top, as they now are."""
+    target, paths = result.base, work.origin.included
+    if not paths:
+        return Draft(head), result
+    disk = work.snapshot(observed(worktree, head.tree, paths))
+    if worktree.head == BRANCHES + work.state.branch:
+        carried = list(paths)
+        merged = _merged(disk, head, work.end, carried)
+        base = work.snapshot(work.origin.base)
+        others = [path for path in paths if not target.agrees_with(base, path)]
+        midway = work.repository.batch().commit(disk, merged.edits, "")
+        merged = forced(merged, _merged(midway, standing.mark, target, others).edits)
+    else:
+        carried = [path for path in paths if not disk.agrees_with(head, path)]
+        merged = _merged(disk, standing.since, work.end, carried)
+        if work.state.start.here and standing.since.commit == work.origin.base:
+            # Switching back from the run's branch took them off the disk.
+            gone = [p for p in paths if p not in carried and head.agrees_with(standing.mark, p)]
+            merged = forced(merged, {path: work.end.file(path) for path in gone})
+            carried += gone
+    moving = [
+        path
+        for path in carried
+        if disk.mode(path) != SUBMODULE
+        and (path in merged.edits or head.file(path) != result.file(path))
+    ]
+    before = forced(Draft(head), {path: disk.file(path) for path in moving})
+    return before, forced(result, {path: merged.file(path) for path in moving})
+
+
+def observed(worktree: Worktree, tree: str, paths: Collection[str]) -> str:
+    """A commit of the tree, with these paths as they are on disk."""
+    with copied_index(worktree.places) as index:
+        index.take(tree, index.differences(tree))
+        index.observe(paths)
+        return commit_tree(worktree.git, index.git("write-tree"), [], "Keep files as they were")
+
+
+def _merged(files: Snapshot, old: Snapshot, new: Snapshot, paths: Collection[str]) -> Draft:
+    """The files, with what changed at these paths between two commits."""
+    edits = {path: new.file(path) for path in paths if not new.agrees_with(old, path)}
+    moved = move(Draft(old, edits), files)
+    if isinstance(moved, Conflict):
+        raise CoaseError(
+            f"Your newer changes to {listing([clash.path for clash in moved.clashes])} conflict "
+            "with the run's, so nothing was applied. Undo them, or use `coase apply --branch NAME`."
+        )
+    return moved.draft

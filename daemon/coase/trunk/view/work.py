@@ -1,0 +1,119 @@
+"""What a run has to hand over, how much of it a branch has, and the rest as a change to that."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from coase.git.porcelain import Git
+from coase.git.repository import Repository
+from coase.git.snapshot import Snapshot
+from coase.journal.state import RunState
+from coase.records.errors import CoaseError
+from coase.records.runs import USER
+from coase.trunk.draft import Draft
+from coase.trunk.merging import move
+from coase.trunk.outcomes import Conflict
+from coase.trunk.view.origin import BRANCHES
+from coase.trunk.view.overruling import forced, insist
+from coase.trunk.view.worktree import listing
+
+RUN_TRAILER = "Coase-Run"
+GREEN_TRAILER = "Coase-Green"
+"""On a commit that is not the trunk's own: it brings its branch up to this commit of the run."""
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """A branch has the run's work up to `since`, as of its own commit `mark`."""
+
+    since: Snapshot
+    mark: Snapshot
+    shared: bool  # The branch has `since` itself, so the trunk's commits can join it as they are.
+
+
+class Work:
+    """The last green commit, and whatever the user has committed on top of it."""
+
+    def __init__(self, repository: Repository, state: RunState) -> None:
+        self.repository = repository
+        self.state = state
+        self.origin = state.start.origin
+        self.git = Git(repository.root, attended=True)
+        self.branch_tip = repository.resolve(BRANCHES + state.branch)
+        self.end = repository.snapshot(self._last_commit())
+
+    @cached_property
+    def nothing(self) -> Snapshot:
+        """Stands for a branch without commits."""
+        return self.repository.batch().commit(None, {}, "")
+
+    @property
+    def empty(self) -> bool:
+        return self.end.tree == self.repository.snapshot(self.origin.base).tree
+
+    @property
+    def strands_commits(self) -> bool:
+        """Whether the user has commits on the run's branch that are not part of this."""
+        tip, landings = self.branch_tip, self.state.landings.values()
+        commits = [each.commit for each in landings if each.task == USER]
+        if tip and not self.repository.is_ancestor(tip, self.state.tip):
+            commits.append(tip)
+        return bool(commits) and not self.repository.is_ancestor(commits[-1], self.end.commit)
+
+    def snapshot(self, commit: str | None) -> Snapshot:
+        return self.repository.snapshot(commit) if commit else self.nothing
+
+    def standing(self, target: str | None) -> Standing:
+        since, mark = self.origin.base, self.origin.head
+        if target is None:
+            return Standing(self.snapshot(since), self.nothing, not self.origin.included)
+        since, mark = self._last_rewritten(target) or (since, mark)
+        fork = self.repository.merge_base(target, self.end.commit)
+        if shared := bool(fork and self.repository.is_ancestor(since, fork)):
+            since = mark = fork or since
+        return Standing(self.snapshot(since), self.snapshot(mark), shared)
+
+    def onto(self, target: Snapshot, standing: Standing, name: str) -> Draft:
+        """The work that a branch lacks, without the changes that were included in the run."""
+        since = standing.since
+        moved = move(Draft(since, self.end.edits_since(since)), target)
+        if not isinstance(moved, Conflict):
+            return moved.draft
+        clashing = {clash.path for clash in moved.clashes}
+        if clashing <= set(self.origin.included):
+            # These lines build on uncommitted ones, which then have to be committed with them.
+            edits = {path: self.end.file(path) for path in clashing}
+            again = move(insist(self.git, Draft(since, edits), standing.mark), target)
+            if not isinstance(again, Conflict):
+                return forced(moved.partial, again.draft.edits)
+            clashing = {clash.path for clash in again.clashes}
+        else:
+            clashing -= set(self.origin.included)
+        raise CoaseError(
+            f"{name} and run {self.state.run} both changed {listing(clashing)}, so nothing was "
+            f"applied. To merge by hand, run `coase apply {self.state.run} --branch NAME` and "
+            "then `git merge NAME`."
+        )
+
+    def _last_commit(self) -> str:
+        tip, green = self.branch_tip, self.state.green
+        adds_to_green = tip and green == self.state.tip and self.repository.is_ancestor(green, tip)
+        return tip if tip and adds_to_green else green
+
+    def _last_rewritten(self, target: str) -> tuple[str, str] | None:
+        """The run's commit that an earlier `apply` went up to, and the commit that it made."""
+        wanted = [f"--grep={RUN_TRAILER}: {self.state.run}", f"--grep={GREEN_TRAILER}: "]
+        options = ["--no-show-signature", "--format=%H %B", "--fixed-strings", "--all-match"]
+        known = [f"^{self.origin.head}"] if self.origin.head else []
+        for entry in self.git.fields("log", *options, *wanted, target, *known, "--"):
+            green = trailer(entry, GREEN_TRAILER)
+            ours = trailer(entry, RUN_TRAILER) == self.state.run
+            if ours and green and self.repository.resolve(green):
+                return green, entry.partition(" ")[0]
+        return None
+
+
+def trailer(message: str, key: str) -> str | None:
+    """The last one counts, since a model wrote what is above it. A squash may have indented it."""
+    found: list[str] = re.findall(rf"^[ \t]*{key}: (\S+)[ \t\r]*$", message, re.MULTILINE)
+    return found[-1] if found else None
