@@ -26,11 +26,7 @@ class Located(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """One version of a file, open or not.
-
-    pygls keeps its own copy, which is not used: it also ends lines at form feeds and the like,
-    where editors do not, and so drifts from the buffer.
-    """
+    """One version of a file, open or not."""
 
     uri: str
     source: Source
@@ -51,6 +47,9 @@ class Document:
     @property
     def content(self) -> bytes:
         return self.source.text.encode(errors="replace")
+
+    def at_path(self, path: str) -> "Document":
+        return replace(self, source=Source(path, self.source.text))
 
     def changed(
         self, changes: Sequence[lsp.TextDocumentContentChangeEvent], version: int

@@ -93,9 +93,6 @@ class Project:
         title = lsp.Position(self.index.catalog.files[decision.path].line_of("title") - 1, 0)
         return lsp.Location(self.uri(decision.path), lsp.Range(title, title))
 
-    def open(self, uri: str, path: str, text: str, version: int) -> set[str]:
-        return self.put(Document.of(uri, path, text, self._encoding, version))
-
     def put(self, document: Document) -> set[str]:
         self.buffers[document.path] = document
         self.index.update(document.path, document.source)

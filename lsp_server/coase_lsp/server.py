@@ -2,15 +2,24 @@
 
 import logging
 import os
-from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable, Sequence
+from collections.abc import (
+    Awaitable,
+    Callable,
+    Collection,
+    Coroutine,
+    Generator,
+    Iterable,
+    Sequence,
+)
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeAlias, TypeVar, TypeVarTuple
+from typing import Any, TypeAlias, TypeVar, TypeVarTuple
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from anyio.abc import TaskGroup
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from coase_lsp.documents import Document
 from coase_lsp.project import Project
@@ -28,12 +37,24 @@ _Result = TypeVar("_Result")
 _log = logging.getLogger(__name__)
 
 
+class _Protocol(LanguageServerProtocol):
+    @lsp_method(lsp.TEXT_DOCUMENT_DID_CHANGE)
+    def lsp_text_document__did_change(self, params: object) -> Generator[Any, Any, None]:
+        """Leaves edits to `Document`, so the text that pygls holds is stale and must not be used.
+
+        pygls misplaces them: it ends lines at form feeds and the like, where editors do not.
+        """
+        yield self.fm.features[lsp.TEXT_DOCUMENT_DID_CHANGE], (params,), None
+
+
 class Server(LanguageServer):
     """A feature adds to these lists when it registers, and calls `publish` when it has news."""
 
     def __init__(self, tasks: TaskGroup) -> None:
-        super().__init__("coase", version("coase"))
+        super().__init__("coase", version("coase"), protocol_cls=_Protocol)
         self.projects: dict[Path, Project] = {}
+        self.strays: dict[str, Document] = {}
+        """Open documents that no project holds yet, by URI."""
         self.diagnostic_sources: list[DiagnosticSource] = []
         self.action_sources: list[ActionSource] = []
         self.lens_sources: list[LensSource] = []
@@ -58,14 +79,19 @@ class Server(LanguageServer):
                 return project, file.relative_to(folder).as_posix()
         return None
 
-    def holding(self, uri: str) -> list[tuple[Project, str]]:
-        """Where an open document is. Each keystroke asks, so this does not touch the disk."""
-        return [
-            (project, path)
-            for project in self.projects.values()
-            for path, document in project.buffers.items()
-            if document.uri == uri
-        ]
+    def holder_of(self, uri: str) -> tuple[Project, Document] | None:
+        """As `locate`, for an open document. Each keystroke asks, so it does not touch the disk."""
+        for project in self.projects.values():
+            for document in project.buffers.values():
+                if document.uri == uri:
+                    return project, document
+        return None
+
+    def house_strays(self) -> None:
+        for uri in list(self.strays):
+            if located := self.locate(uri):
+                project, path = located
+                self.publish(project, {path} | project.put(self.strays.pop(uri).at_path(path)))
 
     async def answer(
         self, uri: str, ask: Callable[[Project, Document, *_Extra], _Result], *extra: *_Extra

@@ -64,7 +64,9 @@ def _translate_token(token: str) -> str:
         return r"(?!(?<=/)\Z)[^/]*" if token != "**" else "(?:[^/]+/)*[^/]+"
     if token == "?":
         return "[^/]"
-    if token.startswith("[") and len(token) > 1:
+    if token in ("[", "\\"):  # Left open, which git takes to match nothing.
+        return "(?!)"
+    if token.startswith("["):
         members = re.sub(r"\[:(\w+):\]", lambda named: _CLASSES.get(named[1], ""), token[1:-1])
         members = re.sub(r"^!", "^", re.sub(r"(?<!\\)[][&|~]", r"\\\g<0>", members))
         return f"(?!/)[{members}]"

@@ -9,7 +9,7 @@ VENDORED_FOLDERS = frozenset(
     | {"third-party", "site-packages", ".venv", ".yarn", "Pods", "__pycache__", "__generated__"}
 )
 _MADE_BY_A_TOOL = re.compile(
-    r"(?:[.-]lock(?:\.json|\.yaml|\.hcl|b|file)?|shrinkwrap\.json|(?:^|/)go\.(?:work\.)?sum"
+    r"(?:\.lock(?:b|file)?|[.-]lock\.(?:json|yaml|hcl)|shrinkwrap\.json|(?:^|/)go\.(?:work\.)?sum"
     r"|[.-]min\.(?:m?js|css)|\.(?:js|css|ts)\.map|\.pb\.\w+|_pb2(?:_grpc)?\.pyi?"
     r"|[._]generated\.\w+|\.g\.(?:dart|cs)|\.[Dd]esigner\.cs)$"
 )

@@ -2,6 +2,7 @@
 
 from lsprotocol import types as lsp
 
+from coase_lsp.documents import Document
 from coase_lsp.features.folders import open_around
 from coase_lsp.server import Server
 
@@ -10,19 +11,25 @@ def register(server: Server) -> None:
     @server.feature(lsp.TEXT_DOCUMENT_DID_OPEN)
     def opened(params: lsp.DidOpenTextDocumentParams) -> None:
         item = params.text_document
+        server.strays[item.uri] = Document.of(
+            item.uri, "", item.text, server.encoding, item.version
+        )
         open_around(server, item.uri)
-        if located := server.locate(item.uri):
-            project, path = located
-            server.publish(project, {path} | project.open(item.uri, path, item.text, item.version))
+        server.house_strays()
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
     def changed(params: lsp.DidChangeTextDocumentParams) -> None:
-        for project, path in server.holding(params.text_document.uri):
-            version = params.text_document.version
-            document = project.buffers[path].changed(params.content_changes, version)
-            server.publish(project, {path} | project.put(document))
+        uri, version = params.text_document.uri, params.text_document.version
+        if held := server.holder_of(uri):
+            project, document = held
+            affected = project.put(document.changed(params.content_changes, version))
+            server.publish(project, {document.path} | affected)
+        elif uri in server.strays:
+            server.strays[uri] = server.strays[uri].changed(params.content_changes, version)
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_CLOSE)
     def closed(params: lsp.DidCloseTextDocumentParams) -> None:
-        for project, path in server.holding(params.text_document.uri):
-            server.publish(project, {path} | project.close(path))
+        server.strays.pop(params.text_document.uri, None)
+        if held := server.holder_of(params.text_document.uri):
+            project, document = held
+            server.publish(project, {document.path} | project.close(document.path))

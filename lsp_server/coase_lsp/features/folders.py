@@ -37,21 +37,19 @@ def _open_only(server: Server, uris: list[str]) -> None:
         project = server.projects.pop(root)
         project.scope.cancel()
         project.loaded.set()  # No request may wait for it for ever.
+        server.strays |= {document.uri: document for document in project.buffers.values()}
         for path in project.reported_paths() | project.buffers.keys():
             server.text_document_publish_diagnostics(
                 lsp.PublishDiagnosticsParams(project.uri(path), [])
             )
     for root in wanted.keys() - server.projects.keys():
         _open(server, root, wanted[root])
+    server.house_strays()
 
 
 def _open(server: Server, root: Path, inside: Path) -> None:
     spelling = next((each for each in (inside, *inside.parents) if each.resolve() == root), root)
     project = server.projects[root] = Project(root, spelling, server.encoding)
-    for uri, buffer in server.workspace.text_documents.items():  # Opened before their folder was.
-        located = server.locate(uri)
-        if located and located[0] is project:
-            project.open(buffer.uri, located[1], buffer.source, buffer.version or 0)
 
     async def run_services() -> None:
         with project.scope:
