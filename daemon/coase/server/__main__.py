@@ -28,6 +28,8 @@ def main(root: str, lock: str, listener: str) -> None:
         anyio.run(serve, Places.around(Path(root)), int(lock), socket.socket(fileno=int(listener)))
     except CoaseError as error:
         sys.exit(str(error))
+    # All is put away. The interpreter would wait for litellm to load, and keep the lock meanwhile.
+    os._exit(0)
 
 
 def _allow_many_files() -> None:

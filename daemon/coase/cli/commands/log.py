@@ -36,7 +36,7 @@ def command(
         if task not in agents:
             _require_task(journal, run, task, agents)
         transcript = Transcript.read(journal, run, task)
-        others = _others_serving(journal, run, task, agents)
+    others = [agent for agent in agents if agent.startswith(f"{task}/")]  # Reviewers and the like.
     messages = _messages(transcript)
     if as_json:
         show_json(messages)
@@ -51,16 +51,6 @@ def _require_task(journal: Journal, run: str, task: str, agents: list[str]) -> N
     if task not in tasks:
         nearest = did_you_mean(task, [*tasks, *agents])
         raise CoaseError(f"Run {run} has no task `{task}`.{nearest} See `coase status`.")
-
-
-def _others_serving(journal: Journal, run: str, task: str, agents: list[str]) -> list[str]:
-    """Reviewers, arbiters and the like. Their ids hold the task's, which spares reading all."""
-    starts = {
-        agent: next(journal.entries(run, agent)).event
-        for agent in agents
-        if task in agent and agent != task
-    }
-    return [agent for agent, start in starts.items() if getattr(start, "task", None) == task]
 
 
 def _messages(transcript: Transcript) -> list[dict[str, Any]]:

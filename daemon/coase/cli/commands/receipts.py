@@ -55,9 +55,9 @@ def _facts(receipt: Receipt) -> dict[str, str | None]:
     decisions = [f"{name} v{version}" for name, version in receipt.context.decisions.items()]
     return {
         "summary": receipt.summary,
-        "sections": words.some(receipt.context.sections, 8),
-        "decisions": words.some(decisions, 8),
-        "changed": words.some(receipt.changed, 8),
+        "sections": words.some(receipt.context.sections, 160),
+        "decisions": words.some(decisions, 160),
+        "changed": words.some(receipt.changed, 160),
         "result": result and f"{words.short(result)}{kept}",
         "check": _verdict(check) if check else None,
         "output": _end_of(check.output) if check and check.exit_code else None,

@@ -116,7 +116,7 @@ def _wants_uncommitted(root: Path, read_anyway: Collection[str]) -> bool:
 
     paths = [path for path in uncommitted(root) if path not in read_anyway]
     question = (
-        f"You have uncommitted changes: {words.some(paths)}.\nShould the run start from them?"
+        f"You have uncommitted changes: {words.some(paths, 200)}.\nShould the run start from them?"
     )
     return bool(paths) and agrees(question, default=True)
 

@@ -42,5 +42,5 @@ def _row(status: Status) -> Line:
         words.duration(status.seconds),
         f"{verified:,}/{len(status.tasks):,}",
         words.money(status.cost.usd),
-        words.some(status.spec, 2),
+        words.some(status.spec, 30),
     ]

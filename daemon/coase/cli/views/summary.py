@@ -83,7 +83,7 @@ def _notices(status: Status) -> Iterator[Line]:
 def _verified(status: Status) -> Iterator[Line]:
     done = [task.id for task in status.tasks if task.state == "verified"]
     if done:
-        yield [f"{len(done):,} of {count(len(status.tasks), 'task')}: {words.some(done, 8)}"]
+        yield [f"{len(done):,} of {count(len(status.tasks), 'task')}: {words.some(done)}"]
     if status.state == "verified":
         check = f"`{words.one_line(status.verify)}`" if status.verify else "The checker"
         excused = ", but for the excused tests" if status.excused else ""
@@ -99,7 +99,7 @@ def _not_verified(status: Status) -> Iterator[Line]:
     told = {task.id for task in troubled[:_TROUBLES_SHOWN]}
     rest = [task for task in status.tasks if task.state != "verified" and task.id not in told]
     if rest and status.state != "running":
-        yield [f"{tally(rest)}: {words.some([task.id for task in rest], 8)}"]
+        yield [f"{tally(rest)}: {words.some([task.id for task in rest])}"]
     for name, reason in list(status.set_aside.items())[:_TROUBLES_SHOWN]:
         yield [f"Section {words.one_line(name)} was set aside: {words.one_line(reason, 200)}"]
     if others := list(status.set_aside)[_TROUBLES_SHOWN:]:
@@ -110,7 +110,7 @@ def _not_verified(status: Status) -> Iterator[Line]:
 
 def _trouble(task: TaskStatus) -> Iterator[Line]:
     yield [f"{task.id}  ", words.state(task.state), f"  {words.one_line(task.title)}"]
-    blocker = textwrap.fill(words.one_line(task.blocker or "", 400), 96)
+    blocker = textwrap.fill(words.one_line(task.blocker or "", 400), 76)
     yield from indented(paragraph(blocker))
     yield from indented(paragraph(task.next_action or "", "dim"))
 

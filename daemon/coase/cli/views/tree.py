@@ -45,9 +45,14 @@ def _most_urgent(tasks: Sequence[TaskStatus], room: int) -> list[TaskStatus]:
     """No task is kept without those above it."""
     parents = {task.id: task.parent for task in tasks}
     planners = set(parents.values())
+
+    def urgency(task: TaskStatus) -> int:
+        """A planner that is active mostly waits, so it gets in through its tasks, or after them."""
+        waits = task.state == "active" and task.id in planners
+        return _URGENCY.index("killed" if waits else task.state)
+
     kept: set[str] = set()
-    # A planner is active while it only waits, so it gets in through its tasks, or after them.
-    for task in sorted(tasks, key=lambda task: (_URGENCY.index(task.state), task.id in planners)):
+    for task in sorted(tasks, key=urgency):
         chain: list[str] = []
         link: str | None = task.id
         while link and link not in kept:

@@ -1,5 +1,6 @@
 """Amounts, times and states, said the same way everywhere."""
 
+import itertools
 from collections.abc import Sequence
 
 from coase.cli.screen import Span, Style
@@ -44,7 +45,9 @@ def one_line(text: str, limit: int = 100) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
-def some(names: Sequence[str], limit: int = 5) -> str:
-    """`a, b, c and 7 more`."""
-    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(map(one_line, names[:limit])) + rest
+def some(names: Sequence[str], width: int = 50) -> str:
+    """`a, b, c and 7 more`: as many as fit the width, and at least one."""
+    ends = itertools.accumulate(len(name) + len(", ") for name in names)
+    fitting = max(1, sum(end - len(", ") <= width for end in ends))
+    rest = f" and {len(names) - fitting:,} more" if len(names) > fitting else ""
+    return ", ".join(map(one_line, names[:fitting])) + rest
