@@ -141,7 +141,7 @@ async def test_packs_are_consolidated_and_others_packs_are_left_alone(root):
         assert rig.trunk.tip.file("0").content == b"0"
 
     assert theirs in packs(root)
-    assert len(packs(root)) < 35
+    assert len(packs(root)) <= 4
     assert_sound(root)
 
 

@@ -74,3 +74,17 @@ async def test_a_hold_ends_at_its_deadline(rig):
         assert isinstance(await rig.trunk.submit(rig.change({"big.txt": "x"})), Landed)
 
     assert rig.trunk.holds.take("next", ["big.txt"], "splitting", HOUR)
+
+
+async def test_a_change_that_follows_a_rename_waits_for_the_hold_on_the_new_name(rig):
+    late = rig.change({"big.txt": TEXT + "late\n"})
+    async with rig.serving(), anyio.create_task_group() as group:
+        await rig.trunk.submit(rig.change({"big.txt": None, "new.txt": TEXT}))
+        rig.trunk.holds.take("splitter", ["new.txt"], "splitting", HOUR)
+        group.start_soon(rig.trunk.submit, late)
+        for number in range(3):
+            await rig.trunk.submit(rig.change({"other.txt": str(number)}))
+        assert late.id not in rig.ledger.state.landings
+        rig.trunk.holds.release("splitter")
+
+    assert rig.trunk.tip.file("new.txt").content.decode() == TEXT + "late\n"

@@ -48,25 +48,25 @@ class Packs:
 
     @property
     def crowded(self) -> bool:
-        return bool(self._due())
+        return bool(self._due(_PACKS_PER_MERGE))
 
-    def consolidate(self) -> None:
+    def consolidate(self, thoroughly: bool) -> None:
         """Merge packs of one generation into one, so their number grows only as a logarithm."""
-        while (due := self._due()) and not self._gc_is_running():
+        while (
+            due := self._due(2 if thoroughly else _PACKS_PER_MERGE)
+        ) and not self._gc_is_running():
             with self._lock:
                 generation = max(self._generations.pop(name, 0) for name in due)
             if merged := self._merge(due):
                 with self._lock:
                     self._generations[merged] = generation + 1
 
-    def _due(self) -> list[str]:
+    def _due(self, least: int) -> list[str]:
         by_generation: dict[int, list[str]] = {}
         with self._lock:
             for name, generation in self._generations.items():
                 by_generation.setdefault(generation, []).append(name)
-        return next(
-            (names for names in by_generation.values() if len(names) >= _PACKS_PER_MERGE), []
-        )
+        return next((names for names in by_generation.values() if len(names) >= least), [])
 
     def _merge(self, names: list[str]) -> str | None:
         """A merge that fails costs only speed, since its packs stay until `git gc` takes them."""

@@ -84,9 +84,9 @@ class Repository:
         """Whether `consolidate` has work to do."""
         return self._packs.crowded
 
-    def consolidate(self) -> None:
-        """Merge the small packs that this object has written."""
-        self._packs.consolidate()
+    def consolidate(self, *, thoroughly: bool = False) -> None:
+        """Merge the packs that this object has written, where there are many, or even two."""
+        self._packs.consolidate(thoroughly)
         self._objects.reopen()
 
     def parents(self, commit: str) -> list[str]:

@@ -77,10 +77,10 @@ class Trunk:
 
     async def submit(self, change: Change) -> Outcome:
         """Gate the change, merge it with whatever has landed since its base, and land it."""
-        reading, last_try = None, False
+        reading, draft, last_try = None, change.draft, False
         while change.id not in self._ledger.state.landings:
             if change.terms:
-                await self.holds.wait(change.draft.edits, change.terms.holder)
+                await self.holds.wait(draft.edits, change.terms.holder)
             reading, moved = await self._crew.run(partial(self._prepare, change, reading))
             if isinstance(moved, Conflict):
                 if change.id in self._ledger.state.landings:  # It clashed with its own twin.
@@ -89,7 +89,7 @@ class Trunk:
             outcome = await self._writer.land(Submission(change, moved, reading, last_try))
             if not isinstance(outcome, Overtaken):
                 return outcome
-            last_try = True
+            draft, last_try = moved.draft, True  # A rename may have led it to a held path.
         return await self._writer.confirm(change)
 
     async def keep(self, name: str, draft: Draft, message: str) -> str:
@@ -136,10 +136,14 @@ class Trunk:
             self._crowded.set()
 
     async def _consolidate(self) -> None:
-        while True:
-            self._crowded = anyio.Event()
-            await self._crowded.wait()
-            await to_thread.run_sync(self._repository.consolidate)
+        try:
+            while True:
+                self._crowded = anyio.Event()
+                await self._crowded.wait()
+                await to_thread.run_sync(self._repository.consolidate)
+        finally:  # The next daemon will not know these packs from the user's.
+            with anyio.CancelScope(shield=True):
+                await to_thread.run_sync(partial(self._repository.consolidate, thoroughly=True))
 
 
 def _ref_name(name: str) -> str:
