@@ -1,6 +1,9 @@
 """Faults that pass are waited out. The others get one clear error."""
 
+import asyncio
 import random
+import ssl
+import subprocess
 import threading
 import traceback
 
@@ -21,6 +24,7 @@ from tests.models.providers import (
     OpenAIResponses,
 )
 from tests.support.model_server import Answer, ModelServer, Response
+from tests.support.programs import need
 
 
 async def failure_of(provider, step, ledger):
@@ -153,6 +157,19 @@ async def test_with_three_calls_in_ten_failing_all_finish_within_the_budget(ledg
     assert server.spent(1, 5) <= ledger.state.cost.usd <= 2.0
 
 
+async def test_an_untrusted_certificate_is_not_waited_out(ledger, tmp_path):
+    make = "req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -keyout key -out certificate"
+    subprocess.run([need("openssl"), *make.split()], cwd=tmp_path, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "certificate", tmp_path / "key")
+    async with await asyncio.start_server(lambda *_: None, "127.0.0.1", 0, ssl=context) as server:
+        base = f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        async with models_on(ledger, {}, {Anthropic.model: {"api_base": base}}) as models:
+            with pytest.raises(AccountError, match="SSL_CERT_FILE"):
+                await models.complete(request(Anthropic.model))
+    assert ledger.state.cost.usd == 0
+
+
 NO_QUOTA = {"error": {"message": "You exceeded your current quota.", "code": "insufficient_quota"}}
 
 
@@ -164,6 +181,7 @@ NO_QUOTA = {"error": {"message": "You exceeded your current quota.", "code": "in
         (Anthropic, Answer(status=404, text="model: claude"), "Check the model's name"),
         (OpenAIChat, Answer(status=401, text="Incorrect API key"), "Set OPENAI_API_KEY"),
         (OpenAIChat, Answer(status=402, text="Insufficient Balance"), "Add credit"),
+        (OpenAIChat, Answer(status=400, text="Use /v1/responses"), "`openai/responses/gpt-5.4"),
         (OpenAIChat, Response(NO_QUOTA, 429), "Add credit"),
         (OpenAIResponses, Response(NO_QUOTA, 429), "Add credit"),
         (OpenAIResponses, Answer(status=403, text="Not verified"), "Set OPENAI_API_KEY"),

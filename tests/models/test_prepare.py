@@ -71,6 +71,9 @@ async def test_an_unpriced_model_on_this_machine_is_free(ledger):
             await models.complete(request("openai/mine"))
             assert models.limits("openai/mine") == Limits(32_768, 8_192)
     assert ledger.state.cost.usd == 0 and ledger.state.cost.by_role["worker"].calls == 1
+    async with models_on(ledger, {}, {"openai/mine": {"api_base": REMOTE}}) as models:
+        with pytest.raises(CoaseError, match="price of openai/mine is not known"):
+            await models.prepare(["openai/mine"])
 
 
 async def test_an_ollama_that_is_not_running_is_named(ledger, closed_port):

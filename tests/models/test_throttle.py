@@ -1,4 +1,5 @@
 import anyio
+import pytest
 
 from coase.models.failures import Passing
 from coase.models.throttle import Throttle
@@ -43,9 +44,10 @@ async def test_calls_start_at_full_concurrency():
     assert await admitted(Throttle("host", [].append, first_wait=0), 1024) == 1024
 
 
-async def test_a_burst_of_refusals_halves_concurrency_once_and_successes_restore_it():
+@pytest.mark.parametrize("failure", [OVERLOADED, Passing("no reply", timed_out=True)])
+async def test_a_burst_of_refusals_halves_concurrency_once_and_successes_restore_it(failure):
     throttle = Throttle("host", [].append, first_wait=0)
-    await fail_together(throttle, 16, OVERLOADED)
+    await fail_together(throttle, 16, failure)
     assert await admitted(throttle, 16) == 8
     for _ in range(8):
         throttle.succeeded()

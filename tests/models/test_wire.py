@@ -6,6 +6,8 @@ import json
 
 import pytest
 
+from coase.models.access import usual_base
+from coase.models.choice import DEFAULTS
 from coase.models.errors import RequestError
 from coase.models.messages import calls_in
 from tests.models.conversation import OPENING, READ, TOOLS, answered, models_on, request
@@ -58,16 +60,25 @@ async def test_thinking_signed_for_another_prompt_is_dropped(ledger):
     assert [SIGNATURE in json.dumps(body) for body in server.bodies] == [False, True, False]
 
 
-@pytest.mark.parametrize("provider", ALL)
-async def test_few_parameters_are_sent_but_always_an_output_limit(provider, ledger):
+@pytest.mark.parametrize(
+    ("provider", "parameters"),
+    [
+        (Anthropic, "system messages max_tokens"),
+        (OpenAIChat, "messages max_completion_tokens"),
+        (OpenAIResponses, "input max_output_tokens"),
+        (Gemini, "system_instruction contents generationConfig"),
+        (Ollama, "messages options stream truncate shift"),
+    ],
+)
+async def test_few_parameters_are_sent_but_always_an_output_limit(provider, parameters, ledger):
     with provider() as server:
         async with models_on(ledger, server.environ) as models:
             await models.complete(request(server.model))
             limit = models.limits(server.model).max_output_tokens
-    sent = json.dumps(server.bodies[0])
-    assert f": {limit}" in sent and limit <= 16_384
-    for parameter in ("temperature", "tool_choice", "toolConfig", "parallel_tool_calls", "$ref"):
-        assert parameter not in sent
+    [body] = server.bodies
+    assert body.keys() - {"model", "tools"} == set(parameters.split())
+    assert f": {limit}" in json.dumps(body) and limit <= 16_384
+    assert "temperature" not in json.dumps(body)
 
 
 @pytest.mark.parametrize("provider", ALL)
@@ -191,6 +202,22 @@ async def test_call_ids_are_unique_even_if_the_servers_are_not(ledger):
             replies = [await models.complete(request(server.model, history)) for _ in range(2)]
     ids = [call.id for reply in replies for call in calls_in(reply.message)]
     assert ids[0] == "call_0" and len(set(ids) - {"", "call_1"}) == 8
+
+
+async def test_half_a_character_in_a_reply_cannot_reach_the_journal(ledger):
+    with OpenAIChat(Answer(text="é \ud83d")) as server:
+        async with models_on(ledger, server.environ) as models:
+            reply = await models.complete(request(server.model))
+    assert reply.message["content"] == "é ?"
+
+
+def test_openais_default_planner_is_routed_to_responses_at_openais_own_address(litellm):
+    from litellm.responses.bridge_check import responses_api_bridge_check
+
+    tools = [{"type": "function", "function": {"name": "read"}}]
+    name, base = DEFAULTS["openai"][0].removeprefix("openai/"), usual_base("openai", {})
+    route, _ = responses_api_bridge_check(name, "openai", tools=tools, api_base=base)
+    assert route["mode"] == "responses"
 
 
 async def test_malformed_arguments_come_back_as_written(ledger):

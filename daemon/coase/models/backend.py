@@ -1,15 +1,19 @@
 """litellm, loaded late and kept quiet. No other module imports it."""
 
+import contextlib
 import functools
 import gc
 import logging
 import os
+import resource
 import threading
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-# litellm reads these once, as it is imported.
+_CONNECTIONS = 8192
+
+# litellm reads most of these once, as it is imported.
 _SWITCHES = {
     "LITELLM_MODE": "PRODUCTION",  # Otherwise it loads any .env file that it finds.
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
@@ -17,12 +21,15 @@ _SWITCHES = {
     "LITELLM_LOCAL_AUTOROUTER_PRESETS": "True",
     "LITELLM_LOCAL_BLOG_POSTS": "True",
     "LITELLM_LOCAL_POLICY_TEMPLATES": "True",
-    "AIOHTTP_CONNECTOR_LIMIT": "8192",
-    "AIOHTTP_CONNECTOR_LIMIT_PER_HOST": "8192",
+    # The HTTP client that it uses for other providers: a tenth less CPU than OpenAI's library.
+    "EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER": "True",
+    "AIOHTTP_CONNECTOR_LIMIT": str(_CONNECTIONS),
+    "AIOHTTP_CONNECTOR_LIMIT_PER_HOST": str(_CONNECTIONS),
     "AIOHTTP_SO_KEEPALIVE": "True",  # Routers drop a connection that is silent for minutes.
 }
 
 _loading = threading.Lock()
+_shipped: dict[str, Mapping[str, Any]] = {}
 
 
 def load() -> ModuleType:
@@ -32,9 +39,17 @@ def load() -> ModuleType:
 
 
 def table() -> Mapping[str, Mapping[str, Any]]:
-    """The prices and limits that litellm ships with."""
-    found: Mapping[str, Mapping[str, Any]] = load().model_cost
-    return found
+    """The prices and limits that litellm ships with, without what `introduce` adds."""
+    load()
+    return _shipped
+
+
+def introduce(route: str, provider: str) -> None:
+    """Spare litellm the search, on every call, for a model that its table lacks."""
+    if route not in table():
+        entry = {"litellm_provider": provider, "mode": "chat"}
+        prices = {"input_cost_per_token": 0.0, "output_cost_per_token": 0.0}  # Ours are used.
+        load().register_model({route: entry | prices})
 
 
 def providers() -> list[str]:
@@ -60,6 +75,7 @@ async def close() -> None:
 
 @functools.cache
 def _load() -> ModuleType:
+    _allow_open_files(_CONNECTIONS)
     os.environ.update(_SWITCHES)
     import litellm
 
@@ -67,10 +83,20 @@ def _load() -> ModuleType:
     litellm.disable_hf_tokenizer_download = True
     # Its log lines quote requests and providers' errors, which can hold a key.
     logging.getLogger("LiteLLM").setLevel(logging.CRITICAL + 1)
+    _shipped.update(litellm.model_cost)
     _rehearse(litellm)
-    # Its million objects live for good, and each full collection would stop to walk them.
+    # Its objects live for good, and each full collection would stop to walk them.
     gc.freeze()
     return litellm
+
+
+def _allow_open_files(count: int) -> None:
+    """Each call in flight holds a socket, and macOS starts a process with room for 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = count if hard == resource.RLIM_INFINITY else min(count, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _rehearse(litellm: ModuleType) -> None:

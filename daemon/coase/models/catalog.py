@@ -43,6 +43,8 @@ def describe(name: str, endpoint: Endpoint, environ: Mapping[str, str]) -> Model
     entry = _served(bare, access) if provider == OLLAMA else _listed(provider, bare)
     prices = _prices(name, endpoint, entry, free=provider == OLLAMA or access.is_local)
     calls_tools = entry.get("supports_function_calling") or not entry
+    if provider == OLLAMA or (provider == "openai" and endpoint.api_base and not entry):
+        backend.introduce(f"{provider}/{bare}", provider)
     return Model(
         name=name,
         route=f"{provider}/{bare}",

@@ -56,17 +56,19 @@ class Models:
         self._first_wait = first_wait
         self._models: dict[str, Model] = {}
         self._throttles: dict[str, Throttle] = {}
+        self._preparing = anyio.Lock()
         self._meter = Meter()
         self._call_ids: set[str] = set()
 
     async def prepare(self, names: Iterable[str]) -> None:
         """Raise CoaseError for a model that cannot be used. Nothing is spent."""
-        for name in names:
-            if name not in self._models:
-                endpoint = self._endpoints.get(name) or Endpoint()
-                self._models[name] = await anyio.to_thread.run_sync(
-                    describe, name, endpoint, self._environ, abandon_on_cancel=True
-                )
+        async with self._preparing:
+            for name in names:
+                if name not in self._models:
+                    endpoint = self._endpoints.get(name) or Endpoint()
+                    self._models[name] = await anyio.to_thread.run_sync(
+                        describe, name, endpoint, self._environ, abandon_on_cancel=True
+                    )
 
     def limits(self, model: str) -> Limits:
         """Of a model that has been prepared."""
@@ -78,7 +80,8 @@ class Models:
 
     async def complete(self, request: Request) -> Reply:
         """The model's reply, or one of the errors in `errors`."""
-        await self.prepare([request.model])
+        if request.model not in self._models:
+            await self.prepare([request.model])
         self._open.add(self)
         try:
             reply = await self._persist(request)

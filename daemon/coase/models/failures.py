@@ -129,6 +129,8 @@ def _mend(status: int, body: str, model: Model) -> str | None:
         return "Check the model's name under [models], and the address that it is reached at."
     if "does not support tools" in body or "--enable-auto-tool-choice" in body:
         return f'Set `tools = "json"` under {section}.'
+    if "/v1/responses" in body:
+        return f"Name it `openai/responses/{model.route.rpartition('/')[2]}` under [models]."
     if "requires more system memory" in body:
         return f"Lower `context_window` under {section}, or choose a smaller model."
     return None

@@ -31,16 +31,13 @@ def sendable(messages: Sequence[Message]) -> list[Message]:
     return [*sent, *map(_not_run, unanswered)]
 
 
-def object_in(arguments: str) -> dict[str, Any] | None:
-    try:
-        value = pydantic_core.from_json(arguments, allow_inf_nan=False)
-    except (ValueError, TypeError):
-        return None
-    return value if isinstance(value, dict) else None
+def encodable(text: str) -> str:
+    """Without lone surrogates, which come of broken escapes and of bytes that were not UTF-8."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def _mended(message: Message) -> Message:
-    text, calls = _encodable(text_of(message)), message.get("tool_calls")
+    text, calls = encodable(text_of(message)), message.get("tool_calls")
     mended = {key: value for key, value in message.items() if key not in ("content", "tool_calls")}
     if calls:
         mended["tool_calls"] = [_mended_call(call) for call in calls]
@@ -55,7 +52,7 @@ def _mended_call(call: dict[str, Any]) -> dict[str, Any]:
     name, arguments = call["function"]["name"], call["function"]["arguments"]
     function = {
         "name": _NOT_IN_A_NAME.sub("_", name)[:_LONGEST_NAME] or "unnamed",
-        "arguments": "{}" if object_in(arguments) is None else arguments,
+        "arguments": arguments if _is_an_object(arguments) else "{}",
     }
     return {**call, "function": function}
 
@@ -64,6 +61,8 @@ def _not_run(call_id: str) -> Message:
     return {"role": "tool", "tool_call_id": call_id, "content": "This call was not run."}
 
 
-def _encodable(text: str) -> str:
-    """Bytes that were not UTF-8 reach a history as lone surrogates, which JSON cannot carry."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
+def _is_an_object(arguments: str) -> bool:
+    try:  # Stricter than `json`, as providers are: no NaN and no half characters.
+        return isinstance(pydantic_core.from_json(arguments, allow_inf_nan=False), dict)
+    except (ValueError, TypeError):
+        return False

@@ -61,7 +61,8 @@ class Throttle:
         if sent_at >= self._last_setback:  # Calls that were in flight together count as one.
             self._last_setback = now
             self._setbacks += 1
-            if failure.refusal:
+            # A local server queues what it cannot take, so its way to refuse is to time out.
+            if failure.refusal or failure.timed_out:
                 self._cap = max(1, min(self._cap, self._in_flight) // 2)
         if failure.retry_after:
             wait = min(failure.retry_after, _LONGEST_RETRY_AFTER) * random.uniform(1, 1.2)

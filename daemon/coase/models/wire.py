@@ -1,13 +1,14 @@
 """A request as litellm's arguments, and litellm's response as a reply."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from coase.models import json_protocol
 from coase.models.access import OLLAMA
 from coase.models.catalog import Model
 from coase.models.errors import RequestError
-from coase.models.history import sendable
+from coase.models.history import encodable, sendable
 from coase.models.messages import Message, Reply, Request, ToolSpec, text_of
 from coase.models.prices import Usage
 
@@ -53,10 +54,11 @@ def reply_in(response: Any, request: Request, model: Model) -> Reply:
         raise RequestError(f"{model.name} declined to answer: its content filter stopped it.")
     cut = choice.finish_reason == "length" or _ran_out(usage_in(response), model)
     if request.tools and not model.native_tools:
-        return json_protocol.read(text_of(message), request, cut=cut)
+        reply = json_protocol.read(text_of(message), request, cut=cut)
+        return replace(reply, message=_copied(reply.message))
     for call in message.get("tool_calls", ()):
         call["function"] = {"name": "", "arguments": "", **call.get("function", {})}
-    return Reply(message, cut=cut)
+    return Reply(_copied(message), cut=cut)
 
 
 def _conversation(request: Request, model: Model) -> dict[str, Any]:
@@ -84,9 +86,9 @@ def _tool(tool: ToolSpec, model: Model) -> dict[str, Any]:
     return {"type": "function", "function": function}
 
 
-def _copied(schemas: object) -> Any:
-    """litellm rewrites schemas in place for some providers, and ours are shared."""
-    return json.loads(json.dumps(schemas))
+def _copied(value: object) -> Any:
+    """Plain JSON, which can be journalled, and which litellm may rewrite in place."""
+    return json.loads(encodable(json.dumps(value, ensure_ascii=False)))
 
 
 def _cache_marks(messages: list[Message]) -> list[dict[str, Any]]:
