@@ -1,4 +1,5 @@
 import socket
+import warnings
 
 import pytest
 
@@ -49,3 +50,9 @@ def only_our_own_servers(monkeypatch):
 @pytest.fixture
 def litellm():
     return backend.load()
+
+
+@pytest.fixture(autouse=True)
+def litellms_own_warning_filter():
+    """litellm sets this as it is imported, but pytest resets the filters for each test."""
+    warnings.filterwarnings("ignore", message=".*`ReadOnly` qualifier")
