@@ -1,6 +1,7 @@
 """What a command can reach and use, and that none of it outlives the command."""
 
 import os
+import shutil
 import signal
 import socketserver
 import subprocess
@@ -111,9 +112,11 @@ async def test_a_toolchain_under_the_home_folder_works(make_site):
     (prefix / "lib/tool").write_text("#!/bin/sh\necho works\n")
     (prefix / "lib/tool").chmod(0o755)
     (prefix / "bin/tool").symlink_to("../lib/tool")
-    site.environ["PATH"] += f":{prefix}/bin"
+    (site.home / "bin").mkdir()
+    (site.home / "bin/linked").symlink_to(shutil.copy(prefix / "lib/tool", site.home / "program"))
+    site.environ["PATH"] += f":{prefix}/bin:{site.home}/bin"
     async with site.pool() as pool:
-        assert await output(pool, site.draft(), "tool") == "works"
+        assert await output(pool, site.draft(), "tool; linked") == "works\nworks"
 
 
 async def test_variables_pass_only_when_named(make_site, mode):
@@ -124,6 +127,25 @@ async def test_variables_pass_only_when_named(make_site, mode):
     assert "WANTED=yes" in seen and "DB_PASSWORD=[redacted]" in seen
     assert "UNWANTED" not in seen and "MODEL_API_KEY" not in seen
     assert seen.endswith("\n[redacted]")
+
+
+async def test_setup_gets_the_users_indexes_but_no_token_to_publish_with(make_site):
+    site = make_site()
+    (site.home / ".npmrc").write_text(
+        "@us:registry=https://ours.invalid/npm/\n"
+        "//ours.invalid/npm/:_authToken=made-up-to-read\n"
+        "//public.invalid/:_authToken=made-up-to-publish\n"
+    )
+    site.environ |= {"PIP_INDEX_URL": "https://me:made-up@ours.invalid", "UV_PUBLISH_TOKEN": "x"}
+    show = 'cat "$npm_config_userconfig" ~/.npmrc; env; false'
+    async with site.pool(run={"setup": show}) as pool:
+        in_setup = (await run(pool, site.draft(), "true")).output
+        pool.setup = ""
+        in_command = (await run(pool, site.draft(), f"cat ../npmrc; {show}")).output
+    assert "//ours.invalid/npm/:_authToken=[redacted]" in in_setup
+    assert "UV_INDEX_URL=https://me:[redacted]@ours.invalid" in in_setup
+    assert "public.invalid" not in in_setup and "PUBLISH" not in in_setup
+    assert ".invalid" not in in_command
 
 
 async def test_only_setup_and_forwarded_ports_reach_a_server(make_site, serve):

@@ -90,12 +90,20 @@ async def test_a_worker_adds_a_dependency_by_editing_the_manifest(make_site):
         assert await output(pool, added, rate) == "7"
 
 
+async def test_uv_run_shares_the_environment_of_a_project_that_needs_no_setup(make_site):
+    site = make_site({"pyproject.toml": "[project]\nname = 'shop'\nversion = '1'\n"})
+    prefix = "python -c 'import os, sys; print(os.path.realpath(sys.prefix))'"
+    async with site.pool() as pool:
+        plain, with_uv = (await output(pool, site.draft(), f"{prefix}; uv run -q {prefix}")).split()
+    assert plain == with_uv
+
+
 async def test_pytest_is_supplied_to_a_project_that_does_not_declare_it(make_site):
     site = make_site(PYTHON)
     make_wheel(site.home / "wheels", "pytest", "print('supplied')")
     site.environ["UV_FIND_LINKS"] = str(site.home / "wheels")
     async with site.pool() as pool:
-        assert await output(pool, site.draft(), "python -m pytest -q") == "supplied"
+        assert await output(pool, site.draft(), "python -m pytest; pytest") == "supplied\nsupplied"
 
 
 async def test_setup_runs_again_only_when_it_must(make_site):
@@ -169,3 +177,17 @@ async def test_a_rust_project_builds_afresh_and_is_relocked(make_site):
         broken = damaged.changed(edits({"Cargo.toml": "["}))
         refused = await pool.relock(broken, ["Cargo.lock"], owner="worker")
     assert refused.exit_code != 0 and not refused.edits
+
+
+async def test_a_python_project_that_compiles_code_is_installed_again_when_that_changes(make_site):
+    site = make_site({"setup.py": "setup(ext_modules=...)", "a.c": "1", ".gitignore": "*.so"})
+    async with site.pool(run={"setup": "cat *.c > a.so"}) as pool:
+        assert await output(pool, site.draft(), "cat a.so") == "1"
+        assert await output(pool, site.draft({"a.c": "2"}), "cat a.so") == "2"
+
+
+async def test_committed_packages_are_not_taken_for_an_environment(make_site):
+    site = make_site({"node_modules/a.js": "1"})
+    async with site.pool() as pool:
+        ran = await run(pool, site.draft(), "cat node_modules/a.js")
+    assert (ran.output, ran.edits) == ("1", {})

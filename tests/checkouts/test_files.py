@@ -9,7 +9,11 @@ from hypothesis import strategies as st
 from coase.checkouts import disk
 from coase.checkouts.watch import Watch
 from coase.checkouts.worktree import WorkTree
+from coase.config.places import Places
+from coase.git.repository import Repository
+from coase.records.errors import CoaseError
 from coase.records.files import EXECUTABLE, SYMLINK, File
+from coase.trunk.draft import Draft
 from tests.support.checkouts import KEY, output, run
 from tests.support.programs import need
 from tests.support.repositories import edits, git, make_repository
@@ -53,6 +57,15 @@ async def test_a_symlink_left_by_a_command_is_not_followed_outside(make_site):
         assert ran.edits == {"src": File(bytes(outside), SYMLINK), "src/a.py": None}
         assert await output(pool, site.draft({"src/a.py": "new"}), "cat src/*") == "new"
     assert [path.read_text() for path in outside.rglob("*") if path.is_file()] == ["outside"] * 3
+
+
+async def test_a_path_that_leads_outside_is_refused(make_site):
+    site = make_site()
+    async with site.pool() as pool:
+        with pytest.raises(CoaseError, match="leads out of the repository"):
+            await run(pool, site.draft({"../escaped": ""}), "true")
+        assert await output(pool, site.draft({"a": "1"}), "cat a") == "1"
+    assert not list(site.home.rglob("escaped"))
 
 
 async def test_ignored_files_and_litter_stay_in_the_checkout(make_site):
@@ -139,6 +152,21 @@ async def test_git_works_in_a_checkout_and_hurts_nobody(make_site, mode):
         assert await output(pool, draft, "git log --format=%s", "b") == "Start"
     assert git(site.root, "for-each-ref") == refs
     assert (site.root / "a").read_text() == "the user's\n"
+
+
+async def test_git_works_for_a_shallow_clones_linked_worktree(make_site, tmp_path):
+    site = make_site({"a": "1"})
+    git(site.root, "commit", "--allow-empty", "--message=Second")
+    git(tmp_path, "clone", "--depth=1", site.root.as_uri(), "shallow")
+    git(tmp_path / "shallow", "worktree", "add", "--detach", str(site.home / "linked"))
+    site.repository, site.places = (
+        Repository(site.home / "linked"),
+        Places.around(site.home / "linked"),
+    )
+    async with site.pool() as pool:
+        assert await output(pool, site.draft(), "git log --format=%s; cat a") == "Second\n1"
+        moved = site.repository.commit(site.draft().base, edits({"a": "2"}), "Third")
+        assert await output(pool, Draft(moved), "git log --format=%s; cat a") == "Third\nSecond\n2"
 
 
 async def test_copied_files_are_there_but_never_shown_or_kept(make_site):

@@ -4,7 +4,6 @@ import shlex
 import sys
 
 import anyio
-import psutil
 import pytest
 
 from coase.records.errors import CoaseError
@@ -72,13 +71,9 @@ async def test_checks_take_turns_and_the_verifier_does_not_wait_for_them_all(mak
 
 async def test_a_lost_keeper_is_reported_and_replaced(make_site):
     site = make_site({"a": "1"})
-    others = psutil.Process().children()
-    async with site.pool() as pool:
-        await output(pool, site.draft(), "true")
-        [keeper] = [child for child in psutil.Process().children() if child not in others]
-        keeper.kill()
+    async with site.pool("off") as pool:
         with pytest.raises(CoaseError, match="ended unexpectedly"):
-            await run(pool, site.draft(), "true")
+            await run(pool, site.draft(), "rm a; kill -9 $PPID")
         assert await output(pool, site.draft(), "cat a") == "1"
 
 
@@ -104,7 +99,8 @@ async def test_only_reports_that_this_check_wrote_count(make_site):
         | {".gitignore": "target/\n"}
     )
     write = (
-        'cp a "$COASE_JUNIT"; mkdir -p target/surefire-reports; cp b target/surefire-reports/b.xml; '
+        'cp a "$COASE_JUNIT"; mkdir -p target/surefire-reports; '
+        "cp b target/surefire-reports/b.xml; "
         "echo '<testsuite' > cut.xml; echo '<project/>' > pom.xml; mkfifo pipe.xml"
     )
     async with site.pool() as pool:

@@ -8,7 +8,6 @@ from coase.checkouts.gitdir import GitDir
 from coase.checkouts.jobs import Job, Purpose, Slot, Terms
 from coase.checkouts.junit import Reports
 from coase.checkouts.processes import Ended, Launcher
-from coase.checkouts.project import is_lock_file
 from coase.checkouts.redaction import Secrets
 from coase.checkouts.results import Ran
 from coase.checkouts.setups import Setups
@@ -49,8 +48,7 @@ class Checkout:
     def do(self, job: Job) -> Ran:
         self._bring_to(job)
         if job.purpose is Purpose.RELOCK:
-            self._contents.discard_kept()
-            self._setups.begin("")
+            self._setups.forget()  # Some tools install as they lock.
             return self._result(self._shell.set_up(job.command, job.timeout), self._harvest())
         if failure := self._set_up(job):
             return Ran(
@@ -72,8 +70,9 @@ class Checkout:
         """Returns the step that failed, if one did."""
         command = self._setups.command(job.setup)
         if not self._setups.is_done(self._draft, command):
-            self._contents.discard_kept()
             self._setups.begin(command)
+            # uv builds a project again only when one of these is newer than its last build.
+            self._contents.start_over(renewed=("pyproject.toml", "setup.py"))
             self._has_pytest = False
             if command and (failure := self._step(command)):
                 return failure
@@ -95,13 +94,12 @@ class Checkout:
         return Ended(ended.exit_code, output, ended.seconds, ended.timed_out)
 
     def _check(self, job: Job) -> Ran:
-        locks = {path: file for path, file in self._harvest().edits.items() if is_lock_file(path)}
         reports = Reports(self._slot.tree, self._shell.reports)
         ended = self._shell.run(job.command, job.arguments, job.timeout, report=True)
         self._contents.tree.changes()  # The command may have put a symlink where a folder was.
         tests = reports.tests(self._contents.tree)
         named = tests and {self._clean(name): passed for name, passed in tests.items()}
-        return self._result(ended, Harvest(locks), named)
+        return self._result(ended, Harvest(self._contents.lock_files()), named)
 
     def _harvest(self) -> Harvest:
         harvest = self._contents.harvest()

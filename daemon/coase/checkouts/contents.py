@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from coase.checkouts.borrowed import is_lfs_pointer, lfs_object, submodule_files
+from coase.checkouts.ignores import is_rule_file
+from coase.checkouts.project import is_lock_file
 from coase.checkouts.redaction import Secrets
 from coase.checkouts.watch import Watch
 from coase.checkouts.worktree import MAX_FILE_BYTES, WorkTree
@@ -60,18 +62,23 @@ class Contents:
         """Returns the paths where this draft differs from the last."""
         differing = draft.differences(self._draft).keys()
         self._draft = draft
-        self._restore({*differing, *self._update_submodules(differing), *self.tree.changes()})
-        # What only the last draft's .gitignore hid, and the folders of submodules, even if empty.
-        self._restore({*self.tree.changes(), *self._submodules})
+        self._restore([*differing, *self._update_submodules(differing), *self._submodules])
         return differing
 
     def keep(self, made: Edits) -> None:
         """Have what setup made in place for later drafts, which may not hold it."""
         self._made = {path: (self._draft.file(path), file) for path, file in made.items()}
 
-    def discard_kept(self) -> None:
-        paths, self._made = list(self._made), {}
+    def start_over(self, renewed: Iterable[str]) -> None:
+        """Take away what setup made, and write these files anew."""
+        paths = [*self._made, *filter(self._draft.mode, renewed)]
+        self._made = {}
         self._restore(paths)
+
+    def lock_files(self) -> dict[str, File | None]:
+        """Those that setup made and the draft lacks."""
+        wanted = {path: self._wanted(path) for path in filter(is_lock_file, self._made)}
+        return {path: file for path, file in wanted.items() if file != self._draft.file(path)}
 
     def harvest(self) -> Harvest:
         harvest = Harvest()
@@ -108,9 +115,14 @@ class Contents:
             harvest.edits[path] = file
 
     def _restore(self, paths: Iterable[str]) -> None:
+        """Put these paths as they should be, and with them whatever commands have changed."""
         # A folder's own name sorts first, so a file in its place is gone before it is filled.
-        for path in sorted(paths):
+        stale = sorted({*paths, *self.tree.changes()})
+        for path in stale:
             self.tree.put(path, self._wanted(path))
+        if any(map(is_rule_file, stale)):  # Files that were ignored may no longer be.
+            for path in sorted(self.tree.changes()):
+                self.tree.put(path, self._wanted(path))
 
     def _wanted(self, path: str) -> File | None:
         file = self._draft.file(path)

@@ -8,6 +8,13 @@ from pathlib import Path
 
 from coase.records.files import EXECUTABLE, REGULAR, SYMLINK, File
 
+Stamp = tuple[int, ...]
+
+
+def stamp(found: os.stat_result) -> Stamp:
+    """Differs once the file has been changed or replaced."""
+    return found.st_mode, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
 
 def status(path: str | Path) -> os.stat_result | None:
     try:

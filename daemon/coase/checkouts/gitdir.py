@@ -8,6 +8,7 @@ from coase.checkouts import disk
 from coase.checkouts.ignores import LITTER
 from coase.git.repository import Repository
 
+_FOLDERS = ("", "refs", "info", "objects", "objects/info")
 _CONFIG = b"""\
 [core]
 \trepositoryformatversion = 0
@@ -25,6 +26,7 @@ class GitDir:
     def __init__(self, tree: Path, repository: Repository, copied: list[str]) -> None:
         self._folder = tree / ".git"
         self._made_for: tuple[str, str] | None = None
+        self._as_made: list[disk.Stamp | None] = []
         tags = subprocess.run(
             ["git", "show-ref", "--tags"], cwd=repository.root, capture_output=True
         )
@@ -39,14 +41,25 @@ class GitDir:
 
     def bring_to(self, commit: str, owner: str) -> None:
         """An owner finds it as they left it, stash and all, until their draft's base moves."""
-        if self._made_for == (commit, owner) and disk.status(self._folder / "HEAD"):
+        head = self._folder / "HEAD"
+        if self._made_for == (commit, owner) and disk.status(head):
             return
+        if self._stamps() != self._as_made:
+            self._make()
+        head.unlink(missing_ok=True)
+        head.write_text(f"{commit}\n")
+        self._made_for, self._as_made = (commit, owner), self._stamps()
+
+    def _make(self) -> None:
         disk.remove(self._folder)
-        for name in ("", "refs", "info", "objects", "objects/info"):
+        for name in _FOLDERS:
             (self._folder / name).mkdir()
-        for name, content in {**self._files, "HEAD": f"{commit}\n".encode()}.items():
+        for name, content in self._files.items():
             (self._folder / name).write_bytes(content)
-        self._made_for = commit, owner
+
+    def _stamps(self) -> list[disk.Stamp | None]:
+        found = (disk.status(self._folder / name) for name in (*_FOLDERS, *self._files))
+        return [each and disk.stamp(each) for each in found]
 
 
 def object_folders(objects: Path) -> list[Path]:

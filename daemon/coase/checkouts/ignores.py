@@ -36,7 +36,10 @@ a.out
 """Ignored in every project, unless its own .gitignore says otherwise."""
 
 _CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
-RULE_FILES = (".gitignore", *_CACHE_MARKS)
+
+
+def is_rule_file(path: str) -> bool:
+    return posixpath.basename(path) in (".gitignore", *_CACHE_MARKS)
 
 
 class Ignores:

@@ -19,8 +19,11 @@ _VARIABLE = re.compile(
     r"|GO(PROXY|PRIVATE|NOPROXY|SUMDB|NOSUMDB|INSECURE)",
     re.IGNORECASE,
 )
-_UNDER_HOME = (".npmrc", ".yarnrc", ".yarnrc.yml", ".m2/settings.xml", ".config/go/env")
+_UNDER_HOME = (".yarnrc", ".yarnrc.yml", ".m2/settings.xml", ".config/go/env")
 _NOT_LENT_TO_CARGO = re.compile(r"^[ \t]*(token|target-dir|rustc-wrapper)\s*=.*", re.MULTILINE)
+_NPM_REGISTRY = re.compile(r"^[ \t]*(?:@\S+:)?registry\s*=(.*)", re.MULTILINE)
+_NPM_LOGIN = re.compile(r"^[ \t]*(//[^/\s]+)/.*", re.MULTILINE)
+_NPM_CA = re.compile(r"^[ \t]*cafile\s*=\s*(.*\S)", re.MULTILINE)
 _PIP_AS_UV = {
     "index-url": "UV_INDEX_URL",
     "extra-index-url": "UV_EXTRA_INDEX_URL",
@@ -32,7 +35,9 @@ _PIP_AS_UV = {
 
 
 class Indexes:
-    def __init__(self, terms: Terms) -> None:
+    """Settings that need changes are lent as copies, in the folder above the checkout's tree."""
+
+    def __init__(self, terms: Terms, above: Path) -> None:
         environ, home = terms.environ, terms.home
         config = Path(environ.get("XDG_CONFIG_HOME") or home / ".config")
         pip_files = [
@@ -40,33 +45,46 @@ class Indexes:
             *(home / ".pip/pip.conf", config / "pip/pip.conf"),
         ]
         named = {name: value for name, value in environ.items() if _VARIABLE.fullmatch(name)}
-        self.variables = {**named, "XDG_CONFIG_HOME": str(config)}
+        npmrc = _lend(above / "npmrc", _without_logins(_text(home / ".npmrc"), named))
+        cargo = _text(Path(environ.get("CARGO_HOME") or home / ".cargo") / "config.toml")
+        self.cargo_config = _lend(above / ".cargo/config.toml", _NOT_LENT_TO_CARGO.sub("", cargo))
+        """Cargo needs to know its mirrors even when it is offline."""
+        self.variables = named | {
+            "XDG_CONFIG_HOME": str(config),
+            "npm_config_userconfig": str(npmrc),
+        }
         self.pip_as_uv = _as_uv(_pip_options(pip_files, named))
         """uv reads none of pip's settings by itself."""
-        files = (*pip_files, config / "uv/uv.toml", *(home / name for name in _UNDER_HOME))
-        self._files = [file for file in files if file.is_file()]
+        self._files = [*pip_files, npmrc, config / "uv/uv.toml", *map(home.joinpath, _UNDER_HOME)]
+        self._values = [*named.values(), *self.pip_as_uv.values(), *_NPM_CA.findall(_text(npmrc))]
 
     def paths(self) -> list[Path]:
-        """The settings files, and the certificates and folders of wheels that variables name."""
-        values = {**self.pip_as_uv, **self.variables, "XDG_CONFIG_HOME": ""}.values()
-        return [*self._files, *(path for value in values for path in _local_paths(value))]
+        """The settings files, and the certificates and folders of wheels that they name."""
+        return [*self._files, *(path for value in self._values for path in _local_paths(value))]
 
-    def texts(self) -> Iterator[str]:
+    def texts(self) -> list[str]:
         """The settings as text, which may hold passwords."""
-        yield from (f"{name}={value}" for name, value in self.variables.items())
-        for file in self._files:
-            with contextlib.suppress(OSError):
-                yield file.read_text(errors="replace")
+        assignments = [f"{name}={value}" for name, value in self.variables.items()]
+        return [*assignments, *map(_text, self._files)]
 
 
-def lend_cargo_config(terms: Terms, above: Path) -> Path:
-    """Copy cargo's settings to a folder above the project. Even offline it needs its mirrors."""
-    original = Path(terms.environ.get("CARGO_HOME") or terms.home / ".cargo") / "config.toml"
-    text = original.read_text(errors="replace") if original.is_file() else ""
-    copy = above / ".cargo/config.toml"
+def _text(file: Path) -> str:
+    try:
+        return file.read_text(errors="replace")
+    except OSError:
+        return ""
+
+
+def _lend(copy: Path, text: str) -> Path:
     copy.parent.mkdir(exist_ok=True)
-    copy.write_text(_NOT_LENT_TO_CARGO.sub("", text))
+    copy.write_text(text)
     return copy
+
+
+def _without_logins(npmrc: str, variables: dict[str, str]) -> str:
+    """Only a registry that the user names gets its token: `npm login` leaves one that publishes."""
+    chosen = " ".join([*_NPM_REGISTRY.findall(npmrc), *variables.values()])
+    return _NPM_LOGIN.sub(lambda line: line[0] if line[1] in chosen else "", npmrc)
 
 
 def _pip_options(files: list[Path], variables: dict[str, str]) -> dict[str, str]:

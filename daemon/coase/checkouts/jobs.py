@@ -60,6 +60,11 @@ class Slot:
         return self.folder / "scratch"
 
     @property
+    def spare_venv(self) -> Path:
+        """Python's environment where setup has made no `.venv`."""
+        return self.scratch / "venv"
+
+    @property
     def programs(self) -> Path:
         return self.folder / "bin"
 

@@ -7,6 +7,7 @@ loop after every system call. And when the daemon is killed, someone has to end 
 import contextlib
 import os
 import pickle
+import signal
 import sys
 from typing import Any
 
@@ -18,6 +19,7 @@ from coase.records.errors import CoaseError
 
 def serve() -> None:
     """Takes a slot and terms, then answers each job with what came of it, until the pipe closes."""
+    signal.signal(signal.SIGTERM, _abandon)
     slot, terms = _receive()
     launcher = Launcher(terms.limits, lifeline=sys.stdin.fileno())
     job = _receive()
@@ -28,6 +30,10 @@ def serve() -> None:
             job = _receive()
     except (CoaseError, OSError) as error:  # Such as a full disk. The next keeper starts afresh.
         _send(error)
+
+
+def _abandon(*_: object) -> None:
+    raise AbandonedError
 
 
 def _receive() -> Any:

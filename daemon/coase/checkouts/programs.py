@@ -34,12 +34,14 @@ exec {git} "$@"
 
 def install_programs(slot: Slot, toolchains: Toolchains, uv: Path) -> list[Path]:
     """Returns the whole of a command's PATH."""
-    venv, preferred = slot.scratch / "venv", slot.programs / "preferred"
+    venv, preferred = slot.spare_venv, slot.programs / "preferred"
     path = os.pathsep.join(map(str, [preferred, *toolchains.path]))
     git = shutil.which("git", path=path)
     values = {"venv": venv, "path": path, "uv": uv, "git": git, "git_dir": slot.tree / ".git"}
     quoted = {name: shlex.quote(str(value)) for name, value in values.items()}
     scripts = {"python": _PYTHON, "python3": _PYTHON, "pip": _PIP, "pip3": _PIP}
+    # The machine's own `pytest` would run outside the checkout's environment.
+    scripts |= {"pytest": 'exec python -m pytest "$@"\n'}
     scripts |= {"uv": 'exec {uv} "$@"\n', "uvx": 'exec {uv} tool run "$@"\n'}
     scripts |= {"git": _GIT} if git else {}
     disk.remove(slot.programs)

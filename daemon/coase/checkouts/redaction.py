@@ -7,16 +7,19 @@ from coase.records.files import File
 from coase.records.text import decode
 
 _ASSIGNMENT = re.compile(
-    r"""([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"'{\[].*?)(?:\s+#.*)?\s*$)""",
+    r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[=:][ \t]*"""
+    r"""(?:"([^"\n]*)"|'([^'\n]*)'|([^\s"'{\[].*?)(?:\s+#.*)?\s*$)""",
     re.MULTILINE,
 )
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
-_ENCODED_LINE = re.compile(r"^[\w+/=.-]{20,}(?=\r?$)", re.MULTILINE)  # As in a PEM file.
-_SECRET_NAME = re.compile(r"auth|credential|key|pass|private|pwd|secret|token", re.IGNORECASE)
+_ENCODED_LINE = re.compile(r"^[\w+/.-]{20,}=*(?=\r?$)", re.MULTILINE)  # As in a PEM file.
+_SECRET_NAME = re.compile(
+    r"password|private|secret|(auth|credentials?|key|pass\w*|pwd|token)$", re.IGNORECASE
+)
 _MAX_SETTINGS_BYTES = 64 << 10  # A larger file is data.
 
-# Shorter values, such as `true` or `5432`, turn up everywhere by chance.
-_SHORTEST_SECRET = 4
+# Shorter values, such as `false` or `test`, turn up everywhere by chance.
+_SHORTEST_SECRET = 6
 _SHORTEST_VALUE = 8
 _SHORTEST_UNMISTAKABLE = 12
 

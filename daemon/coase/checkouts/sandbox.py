@@ -13,6 +13,7 @@ _ISOLATION = (
     "--as-pid-1",
     *("--proc", "/proc", "--dev", "/dev"),
 )
+_READ, _WRITE, _HIDE = "--ro-bind-try", "--bind", "--tmpfs"
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/sys")
 _STORES = ("/nix", "/gnu", "/snap", "/home/linuxbrew")
 _SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private")
@@ -53,25 +54,31 @@ class Sandbox:
         hidden: Iterable[Path],
         online: bool,
     ) -> None:
-        mounts = {Path(path): "--ro-bind" for path in (*_SYSTEM, *_STORES) if Path(path).exists()}
-        mounts[Path("/tmp")] = "--tmpfs"
-        secret = filter(_is_own, map(Path, _SYSTEM_SECRETS))  # They are, for root.
-        for path in map(Path.resolve, (*hidden, *secret)):
-            if path.exists() and path.parent != path:
-                mounts.setdefault(path, "--tmpfs")
+        mounts = {Path(path): _READ for path in (*_SYSTEM, *_STORES) if Path(path).exists()}
+        mounts[Path("/tmp")] = _HIDE
+        own_secrets = filter(_is_own, map(Path, _SYSTEM_SECRETS))  # They are, for root.
+        for path in _both_names([*hidden, *own_secrets]):
+            if path == path.resolve() or _nearest(mounts, path) != _READ:
+                mounts.setdefault(path, _HIDE)
         # systemd keeps the real resolv.conf in /run, beside sockets that must stay out of reach.
-        shown = {*readable, *([Path("/etc/resolv.conf")] if online else [])}
-        for path in sorted({form for path in shown for form in (path, path.resolve())}):
-            if path.exists() and path not in mounts and _nearest(mounts, path) != "--ro-bind":
-                mounts[path] = "--ro-bind"
-        mounts |= dict.fromkeys(writable, "--bind")
+        for path in _both_names([*readable, *([Path("/etc/resolv.conf")] if online else [])]):
+            if _nearest(mounts, path) != _READ:
+                mounts.setdefault(path, _READ)
+        mounts |= dict.fromkeys(writable, _WRITE)
         self._argv = [program, *_ISOLATION, *(["--share-net"] if online else [])]
         for path, kind in sorted(mounts.items()):
-            self._argv += _mount(kind, path)
+            if not kind == _nearest(mounts, path) == _HIDE:  # Every mount costs every command.
+                self._argv += _mount(kind, path)
 
     def wrap(self, folder: Path) -> Sequence[str]:
         """What to put before a command, to run it in `folder`."""
         return [*self._argv, "--remount-ro", "/", "--chdir", str(folder), "--"]
+
+
+def _both_names(paths: list[Path]) -> list[Path]:
+    """Each path that exists, as given and with its symlinks resolved. Outer ones come first."""
+    names = {name for path in paths if os.access(path, os.F_OK) for name in (path, path.resolve())}
+    return sorted(names - {Path("/")})
 
 
 def _nearest(mounts: dict[Path, str], path: Path) -> str | None:
@@ -79,11 +86,11 @@ def _nearest(mounts: dict[Path, str], path: Path) -> str | None:
 
 
 def _mount(kind: str, path: Path) -> list[str]:
-    if kind == "--tmpfs":
+    if kind == _HIDE:
         return [kind, str(path)] if path.is_dir() else ["--ro-bind", os.devnull, str(path)]
     if path.is_symlink() and str(path) in _SYSTEM:
         return ["--symlink", str(path.readlink()), str(path)]
-    return ["--ro-bind-try" if kind == "--ro-bind" else kind, str(path), str(path)]
+    return [kind, str(path), str(path)]
 
 
 def _is_own(path: Path) -> bool:

@@ -5,6 +5,7 @@ import json
 import posixpath
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from coase.checkouts import disk
 from coase.checkouts.jobs import Slot
@@ -15,6 +16,8 @@ from coase.trunk.draft import Draft
 
 _ENVIRONMENTS = (".venv", "node_modules")
 _SETTINGS = (".gitignore", ".npmrc", ".python-version", ".yarnrc.yml", "uv.toml")
+_COMPILING_BUILD = re.compile(rb"ext[-_]modules|maturin|mesonpy|scikit.build|setuptools.rust")
+_COMPILED = (".c", ".h", ".cc", ".cpp", ".hpp", ".pyx", ".pxd", ".rs")
 # An editable install lists the packages that there were when it was made.
 _TOP_PACKAGE = re.compile(r"(?!tests?/)(src/)?[^/]+/__init__\.py|src/[^/]+\.py")
 
@@ -25,69 +28,92 @@ class Setups:
     def __init__(self, slot: Slot) -> None:
         self._tree = slot.tree
         self._record = slot.folder / "setup.json"
-        self._inputs: set[str] = set()
-        self._digest = hashlib.sha256().hexdigest()
-        self._detected: str | None = None
+        self._inputs = _Inputs()
         try:
             self._keys, self._environments = json.loads(self._record.read_bytes())
         except (OSError, ValueError):  # None has run here, or one was cut short.
             self._keys, self._environments = [], None
 
     def notice(self, draft: Draft, changed: Iterable[str]) -> None:
-        if inputs := set(filter(_is_input, changed)):
-            self._inputs = {path for path in self._inputs | inputs if draft.mode(path)}
-            self._digest = _digest(draft, self._inputs)
-            self._detected = detect(self._inputs, lambda path: _content(draft, path)).setup
+        self._inputs = self._inputs.updated(draft, changed)
 
     def command(self, configured: str | None) -> str:
-        return (self._detected or "") if configured is None else configured
+        return self._inputs.detected if configured is None else configured
 
     def is_done(self, draft: Draft, command: str) -> bool:
         intact = all(disk.status(self._tree / name) for name in self._environments or ())
-        return intact and self._key(draft, command, self._digest) in self._keys
+        return intact and self._inputs.key(draft, command) in self._keys
+
+    def forget(self) -> None:
+        self._record.unlink(missing_ok=True)
+        self._keys = []
 
     def begin(self, command: str) -> None:
         """An environment is updated in place, unless it may be half made or is no longer wanted."""
-        self._record.unlink(missing_ok=True)
+        self.forget()
         if self._environments is None or not command:
             for name in _ENVIRONMENTS:
                 disk.remove(self._tree / name)
-        self._keys, self._environments = [], None
+        self._environments = None
 
     def finish(self, draft: Draft, command: str, made: Edits) -> None:
         """The draft will be back with what setup made in it, and must not need setup for that."""
         after = Draft(draft.base, {**draft.edits, **made})
-        inputs = {path for path in self._inputs | set(filter(_is_input, made)) if after.mode(path)}
-        key_after = self._key(after, command, _digest(after, inputs))
-        self._keys = [self._key(draft, command, self._digest), key_after]
+        key_after = self._inputs.updated(after, made).key(after, command)
+        self._keys = [self._inputs.key(draft, command), key_after]
         self._environments = [name for name in _ENVIRONMENTS if disk.status(self._tree / name)]
         # What setup made is held in memory. The next daemon has only what the key vouches for.
-        lasting = [key_after] if all(map(_is_input, made)) else []
+        lasting = [key_after] if all(map(is_lock_file, made)) else []
         self._record.write_text(json.dumps([lasting, self._environments]))
 
-    def _key(self, draft: Draft, command: str, inputs: str) -> str:
+
+@dataclass(frozen=True)
+class _Inputs:
+    """The files of a draft that any setup may depend on."""
+
+    paths: frozenset[str] = frozenset()
+    compiles: bool = False
+    """Installing this Python project compiles code, so that code is an input too."""
+    digest: str = ""
+    detected: str = ""
+
+    def updated(self, draft: Draft, changed: Iterable[str]) -> "_Inputs":
+        touched = {path for path in changed if _is_input(path, self.compiles)}
+        if not touched:
+            return self
+        build = _content(draft, "pyproject.toml") + _content(draft, "setup.py")
+        compiles = bool(_COMPILING_BUILD.search(build))
+        known = self.paths | touched if compiles == self.compiles else draft.paths()
+        paths = frozenset(path for path in known if _is_input(path, compiles) and draft.mode(path))
+        project = detect(paths, lambda path: _content(draft, path))
+        return _Inputs(paths, compiles, _digest(draft, paths), project.setup or "")
+
+    def key(self, draft: Draft, command: str) -> str:
+        """The files that the command names count as well."""
         if not command:
             return ""
         words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", command)}
-        scripts = words | ({"Makefile"} if "make" in words else set())
-        return hashlib.sha256(
-            ascii((command, inputs, _digest(draft, scripts))).encode()
-        ).hexdigest()
+        named = words | ({"Makefile"} if "make" in words else set())
+        parts = ascii((command, self.digest, _digest(draft, named)))
+        return hashlib.sha256(parts.encode()).hexdigest()
 
 
-def _is_input(path: str) -> bool:
-    is_setting = posixpath.basename(path) in _SETTINGS
+def _is_input(path: str, compiles: bool) -> bool:
     return (
-        is_setting or is_manifest(path) or is_lock_file(path) or bool(_TOP_PACKAGE.fullmatch(path))
+        is_manifest(path)
+        or is_lock_file(path)
+        or posixpath.basename(path) in _SETTINGS
+        or _TOP_PACKAGE.fullmatch(path) is not None
+        or (compiles and path.endswith(_COMPILED))
     )
 
 
 def _digest(draft: Draft, paths: Iterable[str]) -> str:
     digest = hashlib.sha256()
-    for path in sorted(filter(draft.mode, paths)):
+    for path in (present := sorted(filter(draft.mode, paths))):
         content = b"" if _TOP_PACKAGE.fullmatch(path) else _content(draft, path)
         digest.update(ascii((path, len(content))).encode() + content)
-    return digest.hexdigest()
+    return digest.hexdigest() if present else ""
 
 
 def _content(draft: Draft, path: str) -> bytes:

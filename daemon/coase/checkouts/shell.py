@@ -11,7 +11,7 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from coase.checkouts.gitdir import object_folders
-from coase.checkouts.indexes import Indexes, lend_cargo_config
+from coase.checkouts.indexes import Indexes
 from coase.checkouts.jobs import Slot, Terms
 from coase.checkouts.ports import Forwarder
 from coase.checkouts.processes import Ended, Launcher
@@ -62,13 +62,15 @@ class Shell:
         self._slot = slot
         self._terms = terms
         self._launcher = launcher
-        self.indexes = Indexes(terms)
+        self.indexes = Indexes(terms, slot.folder)
         self.reports = (slot.scratch / "junit.xml", slot.scratch / "pytest.xml")
         toolchains, uv = Toolchains(terms), Path(find_uv_bin())
+        self._passed = {name: terms.environ[name] for name in terms.passed if name in terms.environ}
         path = os.pathsep.join(map(str, install_programs(slot, toolchains, uv)))
-        self._variables = {**self._common_variables(), **toolchains.variables, "PATH": path}
-        readable = [*toolchains.folders(), *object_folders(objects), uv, slot.programs]
-        readable.append(lend_cargo_config(terms, slot.folder))
+        self._variables = {**self._common_variables(), **toolchains.variables, **self._passed}
+        self._variables["PATH"] = path
+        readable = [*toolchains.paths(), *object_folders(objects), uv, slot.programs]
+        readable.append(self.indexes.cargo_config)
         self._sandboxes = {
             online: self._sandbox(readable, objects.parent, online)
             for online in ((False, True) if terms.sandboxed else ())
@@ -81,18 +83,21 @@ class Shell:
     def run(self, command: str, arguments: Sequence[str], timeout: float, *, report: bool) -> Ended:
         online = self._terms.network or not self._terms.sandboxed
         variables = {**(self._online_variables() if online else _OFFLINE), "CI": "1"}
+        if not (self._slot.tree / ".venv").exists():  # `uv run` would make an empty one.
+            variables["UV_PROJECT_ENVIRONMENT"] = str(self._slot.spare_venv)
         if report:
             # Without the second option, one module that fails to import hides every other test.
             options = [f"--junitxml={self.reports[1]}", "--continue-on-collection-errors"]
-            variables["PYTEST_ADDOPTS"] = shlex.join(options)
+            variables["PYTEST_ADDOPTS"] = (
+                f"{self._passed.get('PYTEST_ADDOPTS', '')} {shlex.join(options)}"
+            )
         return self._launch(
             ["/bin/sh", "-c", command, "sh", *arguments], variables, timeout, online
         )
 
     def _launch(self, argv: list[str], more: dict[str, str], timeout: float, online: bool) -> Ended:
         terms, tree = self._terms, self._slot.tree
-        passed = {name: terms.environ[name] for name in terms.passed if name in terms.environ}
-        variables = {**passed, **self._variables, **more}
+        variables = {**self._variables, **more}
         if not terms.sandboxed:
             return self._launcher.run(argv, tree, variables, timeout)
         sandbox = self._sandboxes[online].wrap(tree)

@@ -58,7 +58,7 @@ class Claim:
             with anyio.CancelScope(shield=True):
                 self._keeper = await self._start_keeper()
             request = frame((self._slot, self._terms)) + request
-        assert self._keeper.stdin and self._keeper.stdout and self._keeper.stderr
+        assert self._keeper and self._keeper.stdin and self._keeper.stdout and self._keeper.stderr
         replies = BufferedByteReceiveStream(self._keeper.stdout)
         try:
             await self._keeper.stdin.send(request)

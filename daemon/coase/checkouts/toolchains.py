@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from coase.checkouts.jobs import Terms
@@ -18,6 +19,7 @@ _HOMES = {
     "GOROOT": None,
     "DOTNET_ROOT": None,
 }
+_LOCAL_PROGRAMS = Path("/usr/local/bin")
 _UNDER_HOME = (
     ".tool-versions",
     ".config/mise/config.toml",
@@ -31,6 +33,8 @@ _UNDER_HOME = (
 class Toolchains:
     def __init__(self, terms: Terms) -> None:
         self._terms = terms
+        private = (terms.home / ".local/share", terms.workspace, terms.cache, Path("/tmp"))
+        self._private = [folder.resolve() for folder in private]
         listed = map(Path, terms.environ.get("PATH", os.defpath).split(os.pathsep))
         # Last come the Python that runs Coase and those that uv has, so there always is one.
         spare = sorted(terms.home.glob(".local/share/uv/python/*/bin"))
@@ -45,33 +49,38 @@ class Toolchains:
         )
         """The interpreter that the project's own venv was made from."""
 
-    def folders(self) -> list[Path]:
+    def paths(self) -> list[Path]:
         """What a sandbox must show for the programs on `path` to work."""
         home = self._terms.home
         defaults = [home / name for name in (*_HOMES.values(), *_UNDER_HOME) if name]
         named = [Path(value) for value in self.variables.values() if Path(value).is_absolute()]
-        programs = [*self.path, Path(sys.executable).resolve().parent]
-        programs += [self.python.parent] if self.python else []
+        folders = [name for folder in self.path for name in (folder, folder.resolve())]
+        linked = [Path(sys.executable).resolve(), *filter(None, [self.python]), *self._linked()]
         installed = [
-            self._installation(form) for each in programs for form in (each, each.resolve())
+            *(self._installation(folder) or folder for folder in folders),
+            *(self._installation(program.parent) or program for program in linked),
         ]
-        return [each for each in (*defaults, *named, *installed) if not self._holds_private(each)]
+        return [each for each in {*defaults, *named, *installed} if not self._holds_private(each)]
 
-    def _installation(self, programs: Path) -> Path:
+    def _linked(self) -> Iterator[Path]:
+        """Programs that were put on PATH with `ln -s`."""
+        for folder in (self._terms.home / "bin", self._terms.home / ".local/bin", _LOCAL_PROGRAMS):
+            links = filter(Path.is_symlink, folder.glob("*")) if folder in self.path else ()
+            for program in map(Path, map(os.path.realpath, links)):
+                if os.access(program, os.X_OK) and not self._is_users(program.parent):
+                    yield program
+
+    def _installation(self, programs: Path) -> Path | None:
         """The folder above `bin` where that is a toolchain's. ~/.cargo, with its tokens, is not."""
         prefix = programs.parent
         is_toolchain = any((prefix / name).is_dir() for name in ("lib", "libexec"))
         is_project = (prefix / ".git").exists() and not prefix.name.startswith(".")
-        return (
-            prefix
-            if is_toolchain and not is_project and not self._holds_private(prefix)
-            else programs
-        )
+        is_fit = is_toolchain and not is_project and programs.name in ("bin", "sbin", "shims")
+        return prefix if is_fit and not self._holds_private(prefix) else None
 
     def _holds_private(self, folder: Path) -> bool:
-        terms = self._terms
-        private = (terms.home / ".local/share", terms.workspace, terms.cache, Path("/tmp"))
-        return any(each.resolve().is_relative_to(folder.resolve()) for each in private)
+        real = folder.resolve()
+        return any(each.is_relative_to(real) for each in self._private)
 
     def _is_users(self, folder: Path) -> bool:
         in_workspace = folder.resolve().is_relative_to(self._terms.workspace.resolve())

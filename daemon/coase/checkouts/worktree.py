@@ -14,20 +14,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from coase.checkouts import disk
-from coase.checkouts.ignores import RULE_FILES, Ignores
+from coase.checkouts.ignores import Ignores, is_rule_file
 from coase.checkouts.watch import Watch
+from coase.records.errors import CoaseError
 from coase.records.files import EXECUTABLE, SUBMODULE, SYMLINK, File
 
 MAX_FILE_BYTES = 10 << 20
-
-_Stamp = tuple[int, ...]
 
 
 class WorkTree:
     def __init__(self, root: Path, watch: Watch) -> None:
         self._root = root
         self._watch = watch
-        self._stamps: dict[str, _Stamp] = {}
+        self._stamps: dict[str, disk.Stamp] = {}
         self._population: Counter[str] = Counter()  # How many files were put below each folder.
         self._changed: set[str] = set()
         self._unwatched = {""}
@@ -41,6 +40,8 @@ class WorkTree:
             self.put(path, file)
 
     def put(self, path: str, file: File | None) -> None:
+        if ".." in path.split("/"):  # Git would never check out such a commit, but can store one.
+            raise CoaseError(f"`{path}` leads out of the repository. Remove it from the commit.")
         folder = posixpath.dirname(path)
         self._forget(path)
         if self._is_folder(folder):
@@ -72,7 +73,7 @@ class WorkTree:
         self._root.chmod(0o755)
         touched = self._watch.touched() | self._unwatched
         self._unwatched = set()
-        if any(posixpath.basename(path) in RULE_FILES for path in touched):
+        if any(map(is_rule_file, touched)):
             touched = {""}
         tops = [path for path in touched if touched.isdisjoint(_above(path))]
         found = self._survey(tops)
@@ -83,7 +84,7 @@ class WorkTree:
         )
         return set(self._changed)
 
-    def _survey(self, tops: list[str]) -> dict[str, _Stamp]:
+    def _survey(self, tops: list[str]) -> dict[str, disk.Stamp]:
         ignores = Ignores(self.read)
         stamps = {}
         pending = list(tops)
@@ -93,7 +94,7 @@ class WorkTree:
                 continue
             if not stat.S_ISDIR(found.st_mode):
                 if path in self._stamps or not ignores.file(path):
-                    stamps[path] = _stamp(found)
+                    stamps[path] = disk.stamp(found)
             elif self._is_folder(path) and (self._population[path] or not ignores.folder(path)):
                 self._watch.add(path)
                 prefix = path and path + "/"
@@ -144,7 +145,7 @@ class WorkTree:
             self._prune(cache)
 
     def _remember(self, path: str) -> None:
-        self._stamps[path] = _stamp(os.lstat(f"{self._root}/{path}"))
+        self._stamps[path] = disk.stamp(os.lstat(f"{self._root}/{path}"))
         for folder in _above(path):
             if not self._population[folder]:  # An ignored folder is not watched until now.
                 self._unwatched.add(folder)
@@ -167,10 +168,6 @@ def _write(path: Path, file: File) -> None:
     # than the build before it, and a quick edit after it could leave its stamp as it was.
     now = time.time_ns()
     os.utime(path, ns=(now, now))
-
-
-def _stamp(found: os.stat_result) -> _Stamp:
-    return found.st_mode, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
 def _above(path: str) -> Iterator[str]:
