@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from coase.spec.sections import Section, Spec
 
 _FENCE = re.compile(r"\s*(```|~~~)")
+_QUOTE = re.compile(r"^\s*(?:>+(?:\s+|$))+")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 
 
@@ -47,7 +48,7 @@ def _meaning(text: str) -> Iterator[str]:
         if line.strip() and (fence or indented):
             yield line.rstrip()
         else:
-            yield from line.lstrip("> ").split()
+            yield from _QUOTE.sub("", line).split()
         if marker and fence in (None, marker[1]):
             fence = None if fence else marker[1]
         after_blank = not line.strip()

@@ -1,5 +1,6 @@
 """Cutting documents into sections, and naming them."""
 
+import functools
 import re
 import unicodedata
 from collections import Counter
@@ -36,6 +37,7 @@ class Section:
         return any(map(str.isalnum, _COMMENT.sub("", self.body)))
 
 
+@functools.lru_cache(maxsize=2**16)
 def slug(title: str) -> str:
     plain = re.sub("['\u2019]", "", unicodedata.normalize("NFKC", title).lower())
     # Not `\w`, which leaves out the vowel signs of many scripts.

@@ -93,9 +93,10 @@ def _numbered(lines: Sequence[str]) -> list[Heading]:
         if blank[index] and blank[index + 2] and (match := _NUMBERED.fullmatch(line.rstrip()))
     ]
     # A heading leads to text or to a subheading. An item of a list leads to the next item.
-    ends = [*found[1:], Heading(len(lines), len(lines), 0, "")]
-    return [
-        heading
-        for heading, following in zip(found, ends, strict=False)
-        if following.level > heading.level or not all(blank[heading.body + 1 : following.first + 1])
-    ]
+    items = {
+        each
+        for one, following in pairwise(found)
+        if following.level == one.level and all(blank[one.body + 1 : following.first + 1])
+        for each in (one, following)
+    }
+    return [heading for heading in found if heading not in items]

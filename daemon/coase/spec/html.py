@@ -84,6 +84,8 @@ class _Reader(HTMLParser):
     def _boundary(self, tag: str) -> None:
         if tag == "br" and (self._verbatim or self._level):
             self.handle_data("\n")
+        elif self._level and tag in _LINES:
+            return  # Pages wrap a heading's words in all sorts of things.
         elif tag == "pre" or (not self._verbatim and tag in (*_HEADINGS, *_LINES, *_PARAGRAPHS)):
             self.end_line()
             if tag in _HEADINGS:

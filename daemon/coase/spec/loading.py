@@ -17,9 +17,11 @@ MAX_CHARACTERS = 20_000_000  # About 6,000 pages.
 MAX_FILE_BYTES = 100_000_000  # Pictures make a PDF far larger than its text.
 MAX_FILES = 5000
 
+_FORMS = "A spec is a file, FILE:FIRST-LAST, a folder, or - for standard input."
 _WEB_PAGES = (".html", ".htm", ".xhtml")
 _SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst", ".rest", ".pdf", *_WEB_PAGES)
 _RANGE = re.compile(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", re.DOTALL)
+_CHARSET = re.compile(rb"""<meta[^>]*charset=["']?([\w-]+)""", re.IGNORECASE)
 # Windows writes quotes and dashes where Latin-1 has control characters.
 _WINDOWS = {code: bytes([code]).decode("cp1252", errors="ignore") for code in range(0x80, 0xA0)}
 
@@ -30,6 +32,8 @@ def load(
     arguments: Sequence[str], cwd: Path, root: Path, stdin: Callable[[], bytes]
 ) -> tuple[Document, ...]:
     """Paths are relative to `root`, where they are inside it."""
+    if not (arguments and all(arguments)):
+        raise CoaseError(f"Name a spec. {_FORMS}")
     documents: list[Document] = []
     size = 0
     for argument in dict.fromkeys(arguments):
@@ -40,8 +44,6 @@ def load(
                     f"With {each.path}, the spec has more than {MAX_CHARACTERS:,} characters. "
                     "Split it, and build it in several runs."
                 )
-    if not documents:
-        raise CoaseError("Name a spec: a file, FILE:FIRST-LAST, a folder, or - for standard input.")
     return tuple(documents)
 
 
@@ -63,6 +65,12 @@ def _named(argument: str, cwd: Path, root: Path) -> Iterator[Document]:
     if not os.path.lexists(cwd / argument) and (match := _RANGE.fullmatch(argument)):
         name, span = match[1], (int(match[2]), int(match[3] or match[2]))
     path = cwd / name
+    if not os.path.lexists(path):
+        beside = (
+            [each.name for each in path.parent.glob("*")] if os.path.lexists(path.parent) else []
+        )
+        nearest = did_you_mean(path.name, beside)
+        raise CoaseError(f"The spec {name[:200]} does not exist.{nearest} {_FORMS}")
     try:
         if not path.is_dir():
             yield _file(path, root, span)
@@ -70,12 +78,6 @@ def _named(argument: str, cwd: Path, root: Path) -> Iterator[Document]:
             raise CoaseError(f"{name} is a folder, so it has no lines. Name a file in it.")
         else:
             yield from _folder(path, root)
-    except FileNotFoundError as error:
-        beside = [each.name for each in path.parent.glob("*")]
-        hint = did_you_mean(path.name, beside) or (
-            " A spec is a file, FILE:FIRST-LAST, a folder, or - for standard input."
-        )
-        raise CoaseError(f"The spec {name} does not exist.{hint}") from error
     except OSError as error:
         raise CoaseError(f"Cannot read {error.filename or name}: {error.strerror}.") from error
 
@@ -138,9 +140,19 @@ def _source(path: str, content: bytes) -> str | Conversion:
             raise CoaseError(f"Cannot read {path} as a PDF: {error}.") from error
     if (decoded := decode(content)) is None:
         raise CoaseError(f"{path} is not text. Save it as Markdown, plain text, HTML or PDF.")
-    text = decoded.text.translate(_WINDOWS) if decoded.encoding == "latin-1" else decoded.text
+    text = _legacy_text(content) if decoded.encoding == "latin-1" else decoded.text
     is_page = path.lower().endswith(_WEB_PAGES) or text[:14].lower() == "<!doctype html"
     return convert_html(text) if is_page else text
+
+
+def _legacy_text(content: bytes) -> str:
+    """What is not Unicode is in the encoding that it declares, or else in Windows-1252."""
+    declared = _CHARSET.search(content[:2048])
+    try:
+        text = content.decode(declared[1].decode() if declared else "latin-1")
+    except (LookupError, UnicodeError):
+        text = content.decode("latin-1")
+    return text.translate(_WINDOWS)
 
 
 def _selection(path: str, source: str | Conversion, span: Span) -> Span:

@@ -34,11 +34,11 @@ class Spec:
         """The section with this id, or else this title. Raises `ValueError` if there is none."""
         if name in self.sections:
             return self.sections[name]
-        keys = {_key(name), _key(name.rpartition("#")[2])} - {""}
-        for label in ("id", "title"):
-            for section in self.sections.values():
-                if _key(getattr(section, label)) in keys:
-                    return section
+        for form in (str.casefold, slug, _letters):
+            for key in filter(None, (form(name), form(name.rpartition("#")[2]))):
+                for section in self.sections.values():
+                    if key in (form(section.id), form(section.title)):
+                        return section
         nearest = did_you_mean(slug(name), self.sections)
         raise ValueError(f"The spec has no section `{name}`.{nearest}")
 
@@ -113,7 +113,7 @@ class Spec:
         return "\n".join(lines[number - 1] for number in kept).rstrip()
 
 
-def _key(name: str) -> str:
+def _letters(name: str) -> str:
     return slug(name).replace("-", "").replace("_", "")
 
 

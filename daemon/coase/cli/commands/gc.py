@@ -17,6 +17,7 @@ from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.records.errors import CoaseError
 from coase.trunk.view.collecting import forget, unapplied_work
+from coase.trunk.view.index import SCRATCH_PREFIX
 from coase.trunk.view.origin import BRANCHES
 from coase.trunk.view.worktree import Worktree
 
@@ -43,6 +44,9 @@ def command(
         return
     with _without_daemon(places):
         _collect(places, runs or [], days, unapplied=unapplied, dry_run=False)
+        with Worktree(places.root).turn():
+            for leftover in places.state.glob(f"{SCRATCH_PREFIX}*"):  # From a killed daemon.
+                remove(leftover)
 
 
 def _without_daemon(places: Places) -> BinaryIO:

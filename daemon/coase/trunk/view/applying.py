@@ -35,7 +35,16 @@ def apply(work: Work, *, squash: bool) -> Applied:
     """Merge the work into the starting branch, or raise `CoaseError` with nothing changed."""
     _refuse_if_empty(work)
     worktree = Worktree(work.repository.root)
-    worktree.recover()
+    with worktree.turn():  # The run may be going on, and its branch must stay put meanwhile.
+        worktree.recover()
+        applied = _apply(work, worktree, squash=squash)
+    if applied.how:
+        with suppress(GitError):  # As in git, this hook has no say in the outcome.
+            run_hook(work.git, "post-merge", str(int(squash)))
+    return applied
+
+
+def _apply(work: Work, worktree: Worktree, *, squash: bool) -> Applied:
     ref, start = _destination(work, worktree), worktree.head
     name, old = ref.removeprefix(BRANCHES), work.repository.resolve(ref)
     standing = work.standing(old)
@@ -57,8 +66,6 @@ def apply(work: Work, *, squash: bool) -> Applied:
         merging = work.end.commit if how == "merge" else None
         rescue_ref = f"refs/coase/{work.state.run}/refused"
         commit_or_go_back(worktree, move, _message(work, how), merging, rescue_ref)
-    with suppress(GitError):  # As in git, this hook has no say in the outcome.
-        run_hook(work.git, "post-merge", str(int(squash)))
     return Applied(name, how, tuple(result.edits), start != ref, _absorbed(work, standing, result))
 
 

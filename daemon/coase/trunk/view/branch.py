@@ -21,6 +21,7 @@ from coase.trunk.view.origin import BRANCHES, staged_versions
 from coase.trunk.view.overruling import overrule
 from coase.trunk.view.worktree import Blocked, Worktree, listing
 
+_REASON = "coase: follow the run"
 _POLL_SECONDS = 1.0  # Nothing announces a user's commit, or the end of their edit.
 _REST_SECONDS = 0.1
 _REST_FACTOR = 3  # Resting this many times as long as an update took leaves git free for the user.
@@ -36,7 +37,7 @@ class Branch:
         self._name = ledger.state.branch
         self._ref = BRANCHES + self._name
         self._home = Worktree(repository.root)
-        self._turn = anyio.Lock()
+        self._updating = anyio.Lock()
         self._on_trunk: str | None = None  # Where the branch was last known to be on the trunk.
         self._said: set[str] = set()
 
@@ -53,7 +54,8 @@ class Branch:
                 f"{self._name} was not checked out: {blocked.reason}. The run goes on; "
                 f"`git switch {self._name}` shows its work."
             )
-        await to_thread.run_sync(self._set, None, self._trunk.tip.commit)
+        if blocked := await to_thread.run_sync(self._set, None, self._trunk.tip.commit):
+            self._report(blocked)
 
     async def follow(self) -> None:
         """Keep up with the trunk until cancelled. Many landings share one update."""
@@ -70,7 +72,7 @@ class Branch:
 
         The trunk must be serving, since the user may have committed.
         """
-        async with self._turn:
+        async with self._updating:
             try:
                 blocked = await self._update()
             except (CoaseError, OSError) as error:
@@ -131,23 +133,23 @@ class Branch:
         return Draft(base, edits), f'Merge "{subject}"'
 
     def _advance(self, old: str | None, new: str, unsaved: frozenset[str]) -> Blocked | None:
-        match self._home.holders(self._ref):
-            case [worktree] if old:
-                reason = "coase: follow the run"
-                move = Move(reason, (self._ref, self._ref), (old, new), (old, new), (old, new))
-                if worktree.root == self._home.root:
-                    return worktree.move(move, unsaved)
-                return worktree.recover() or worktree.move(move)
-            case [_, _, *_] as several:
-                roots = [str(each.root) for each in several]
-                return Blocked(f"it is checked out more than once, in {listing(roots)}")
-            case _:
+        with self._home.turn():
+            holders = self._home.holders(self._ref)
+            if not (old and holders):
                 return self._set(old, new)
+            if len(holders) > 1:
+                roots = listing([str(each.root) for each in holders])
+                return Blocked(f"it is checked out more than once, in {roots}")
+            [worktree] = holders
+            move = Move(_REASON, (self._ref, self._ref), (old, new), (old, new), (old, new))
+            if worktree is self._home:
+                return worktree.move(move, unsaved)
+            return worktree.recover() or worktree.move(move)
 
     def _set(self, old: str | None, new: str) -> Blocked | None:
         """Move only the ref, and only from `old`, so that no commit of the user's is dropped."""
         try:
-            self._home.git("update-ref", "-m", "coase: follow the run", self._ref, new, old or "")
+            self._home.git("update-ref", "-m", _REASON, self._ref, new, old or "")
         except GitError as error:
             return Blocked(str(error).removesuffix("."))
         return None
@@ -173,7 +175,9 @@ class Branch:
         causes = blocked.paths or {blocked.reason}
         if causes - self._said:
             self._said |= causes
-            mend = " Commit or undo them, and it catches up." if blocked.paths else ""
+            mend = (
+                " Save and commit them, or undo them, and it catches up." if blocked.paths else ""
+            )
             self._tell(f"{self._name} is behind the run: {blocked.reason}.{mend}")
 
     def _tell(self, text: str) -> None:

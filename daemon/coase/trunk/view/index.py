@@ -12,6 +12,7 @@ from typing import NamedTuple
 from coase.config.places import Places
 from coase.git.porcelain import Git, terminated
 
+SCRATCH_PREFIX = "index-"
 ABSENT = "000000"
 GITLINK = "160000"
 
@@ -71,7 +72,7 @@ class Index:
 @contextmanager
 def copied_index(places: Places) -> Iterator[Index]:
     places.state.mkdir(mode=0o700, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="index-", dir=places.state) as folder:
+    with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=places.state) as folder:
         index = Index(places.root, Path(folder, "index"))
         # Git trusts an entry only if it is older than the index, so the copy keeps its time.
         with suppress(FileNotFoundError), (places.git_dir / "index").open("rb") as original:

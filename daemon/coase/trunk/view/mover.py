@@ -6,6 +6,7 @@ It runs as a process of its own, so that it finishes even if its parent is kille
 import hashlib
 import json
 import os
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -70,12 +71,45 @@ def intent_file(places: Places) -> Path:
     return places.state / "move.json"
 
 
-def release_abandoned_lock(places: Places) -> None:
-    """Call only while no mover is alive. A lock that git itself took is left alone."""
-    lock = places.git_dir / "index.lock"
-    with suppress(FileNotFoundError):
-        if lock.stat().st_size == len(_SIGNATURE) and lock.read_bytes() == _SIGNATURE:
+def release_abandoned_locks(places: Places) -> None:
+    """Call only while no mover is alive. A lock that the user's git took is left alone."""
+    index_lock = places.git_dir / "index.lock"
+    if not _holds(index_lock, _SIGNATURE):
+        return
+    if move := Move.load(intent_file(places)):
+        ref, (old, new) = move.head[1], move.commit
+        lock = places.root / Git(places.root)("rev-parse", "--git-path", f"{ref}.lock")
+        if _holds(lock, b"" if old == new else f"{new}\n".encode()):
             lock.unlink()
+            if move.head[0] == ref:  # Git locks HEAD along with the branch that it names.
+                (places.git_dir / "HEAD.lock").unlink(missing_ok=True)
+    index_lock.unlink()
+
+
+def _holds(lock: Path, content: bytes) -> bool:
+    try:
+        return lock.stat().st_size == len(content) and lock.read_bytes() == content
+    except FileNotFoundError:
+        return False
+
+
+def run(places: Places, move: Move, index: Index, expected: str, turn: int) -> tuple[int, str]:
+    """The mover's exit status and its complaint. `expected` is the real index's fingerprint."""
+    move.save(index.file.with_name("move.json"))
+    arguments = [places.root, places.git_dir, index.file, expected]
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, *map(str, arguments)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        pass_fds=[turn],
+        start_new_session=True,
+    ) as process:
+        try:
+            said = process.communicate()[1].decode(errors="replace").strip().removesuffix(".")
+        finally:
+            process.wait()  # Even after Ctrl+C, since it needs the prepared index to the end.
+    return process.returncode, said or "the update was interrupted"
 
 
 def _carry_out(places: Places, move: Move, index: Index, expected: str) -> None:

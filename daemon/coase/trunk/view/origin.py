@@ -39,7 +39,7 @@ def begin(repository: "Repository", *, include_dirty: bool, here: bool) -> Origi
     if len(left_out) < len(status):
         base = _commit_changes(worktree, head, left_out)
     else:
-        base = head or commit_tree(worktree.git, EMPTY_TREE, [], "Start")
+        base = head or _root_commit(worktree.git)
     included = differences(worktree.git, "diff-tree", head or EMPTY_TREE, base)
     return Origin(
         branch=branch, head=head, base=base, included=tuple(included), left_out=tuple(left_out)
@@ -96,6 +96,11 @@ def _commit_changes(worktree: Worktree, head: str | None, left_out: list[str]) -
         elif head and not index.differences(head):
             return head
         return commit_tree(git, index.git("write-tree"), parents, "Include uncommitted changes")
+
+
+def _root_commit(git: Git) -> str:
+    # Git itself knows the empty tree without storing it, but libgit2 does not.
+    return commit_tree(git, git("hash-object", "-w", "-t", "tree", "--stdin"), [], "Start")
 
 
 def commit_tree(git: Git, tree: str, parents: list[str], message: str) -> str:

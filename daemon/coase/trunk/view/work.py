@@ -97,8 +97,9 @@ class Work:
 
     def _last_commit(self) -> str:
         tip, green = self.branch_tip, self.state.green
-        adds_to_green = tip and green == self.state.tip and self.repository.is_ancestor(green, tip)
-        return tip if tip and adds_to_green else green
+        # While the run goes on, what is beyond green may have landed since the journal was read.
+        settled = self.state.phase != "running" and green == self.state.tip
+        return tip if tip and settled and self.repository.is_ancestor(green, tip) else green
 
     def _last_rewritten(self, target: str) -> tuple[str, str] | None:
         """The run's commit that an earlier `apply` went up to, and the commit that it made."""

@@ -2,8 +2,6 @@
 
 import fcntl
 import os
-import subprocess
-import sys
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -41,6 +39,7 @@ class Worktree:
         self.places = Places.around(root)
         self.root = self.places.root
         self.git = Git(self.root)
+        self._turn: int | None = None
 
     @property
     def head(self) -> str:
@@ -66,56 +65,59 @@ class Worktree:
         """The work trees of this repository that hold the branch."""
         lines = self.git("worktree", "list", "--porcelain").split("\n")
         listed = (Path(line.partition(" ")[2]) for line in lines if line.startswith("worktree "))
-        roots = {self.root, *(root.resolve() for root in listed if (root / ".git").exists())}
-        return [each for each in map(Worktree, sorted(roots)) if each.holds(ref)]
+        roots = {root.resolve() for root in listed if (root / ".git").exists()}
+        others = map(Worktree, sorted(roots - {self.root}))
+        return [each for each in (self, *others) if each.holds(ref)]
+
+    @contextmanager
+    def turn(self) -> Iterator[int]:
+        """Keep Coase's other processes out. A mover inherits the lock, and may outlive this one."""
+        if self._turn is not None:
+            yield self._turn
+            return
+        self.places.state.mkdir(mode=0o700, exist_ok=True)
+        with (self.places.state / "move.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            self._turn = lock.fileno()
+            try:
+                yield self._turn
+            finally:
+                self._turn = None
 
     def move(self, move: Move, unsaved: Collection[str] = ()) -> Blocked | None:
         """Local changes to other paths stay as they are, staged or not."""
-        with self._turn() as turn:
-            return self._patiently(move, unsaved, turn, torn=False)
+        return self._patiently(move, unsaved, torn=False)
 
     def recover(self) -> Blocked | None:
         """Finish a move that a power cut broke off, unless the user has moved on since."""
         intent = mover.intent_file(self.places)
         if not intent.exists() and not (self.places.git_dir / "index.lock").exists():
             return None
-        with self._turn() as turn:
-            mover.release_abandoned_lock(self.places)
+        with self.turn():
+            mover.release_abandoned_locks(self.places)
             if (move := Move.load(intent)) and self.head == move.head[0]:
                 commit = self.git.ask("rev-parse", "--verify", "--quiet", move.head[1])
                 if commit in move.commit:
                     rest = replace(move, commit=(commit, move.commit[1]))
-                    return self._patiently(rest, (), turn, torn=True)
+                    return self._patiently(rest, (), torn=True)
             intent.unlink(missing_ok=True)
         return None
 
-    @contextmanager
-    def _turn(self) -> Iterator[int]:
-        """A lock that the mover inherits, so that it is free only once no mover is alive."""
-        self.places.state.mkdir(mode=0o700, exist_ok=True)
-        with (self.places.state / "move.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield lock.fileno()
-
-    def _patiently(
-        self, move: Move, unsaved: Collection[str], turn: int, *, torn: bool
-    ) -> Blocked | None:
+    def _patiently(self, move: Move, unsaved: Collection[str], *, torn: bool) -> Blocked | None:
         pauses = list(_PAUSES)
-        while (blocked := self._attempt(move, unsaved, turn, torn)) and blocked.passing and pauses:
+        while (blocked := self._attempt(move, unsaved, torn)) and blocked.passing and pauses:
             time.sleep(pauses.pop(0))
         return blocked
 
-    def _attempt(
-        self, move: Move, unsaved: Collection[str], turn: int, torn: bool
-    ) -> Blocked | None:
+    def _attempt(self, move: Move, unsaved: Collection[str], torn: bool) -> Blocked | None:
         if operation := self.operation:
             return Blocked(f"a {operation} is in progress in {self.root}")
-        with copied_index(self.places) as index:
+        with self.turn() as turn, copied_index(self.places) as index:
             expected = mover.fingerprint(index.file)
             if paths := self._in_the_way(move, index, unsaved, torn):
                 return Blocked(f"you have changes to {listing(paths)}", frozenset(paths))
             pending = set(index.differences(move.files[1]))
-            status, said = self._run_mover(move, index, expected, turn)
+            status, said = mover.run(self.places, move, index, expected, turn)
             if status not in (0, mover.BUSY) and not torn:
                 self._put_back(move, pending, expected)
         return Blocked(said, passing=status == mover.BUSY) if status else None
@@ -145,25 +147,9 @@ class Worktree:
                 file.unlink()
         return {path for path in paths if not os.path.lexists(self.root / path)}
 
-    def _run_mover(self, move: Move, index: Index, expected: str, turn: int) -> tuple[int, str]:
-        move.save(index.file.with_name("move.json"))
-        arguments = [self.root, self.places.git_dir, index.file, expected]
-        result = subprocess.run(
-            # `-P` keeps the user's own modules out of the search.
-            [sys.executable, "-P", "-m", mover.__name__, *map(str, arguments)],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            cwd=self.root,
-            pass_fds=[turn],
-            start_new_session=True,
-            check=False,
-        )
-        said = result.stderr.decode(errors="replace").strip().removesuffix(".")
-        return result.returncode, said or "the update was interrupted"
-
     def _put_back(self, move: Move, pending: set[str], expected: str) -> None:
         """Undo what git wrote before it failed. Failing that, `recover` will go forward."""
-        mover.release_abandoned_lock(self.places)
+        mover.release_abandoned_locks(self.places)
         if mover.fingerprint(self.places.git_dir / "index") != expected:
             return
         old, new = move.files

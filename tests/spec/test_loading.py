@@ -1,0 +1,162 @@
+import io
+
+import pypdf
+import pytest
+from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+
+from coase.records.errors import CoaseError
+from coase.spec import loading
+from coase.spec.sections import Spec
+
+TEXT = "# Café\n\n“Fresh” coffee.\n\n# Tea\n\nHot.\n"
+PAGE = """<!DOCTYPE html><html><head><title>Ignored</title><style>p {}</style></head>
+<body><nav><h2>Menu</h2></nav>
+<h1>Shop<a href="#shop">¶</a></h1>
+<p>Prices &amp; <code>tax</code>
+   up to 2<sup>8</sup>.<p># of items
+<h2><div>Steps</div></h2>
+<ol><li><p>Pay<ul><li>Cash</ul><li>Leave</ol>
+<table><tr><th>Item<th>Price<tr><td>Tea<td>2</table>
+<pre><code># comment
+  indented</code></pre><script>ignored()</script>
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(files, *arguments, cwd=".", stdin=b""):
+        for name, content in files.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return loading.load(arguments or list(files), tmp_path / cwd, tmp_path, lambda: stdin)
+
+    return load
+
+
+def pdf(pages, bookmarks=(), password=None):
+    writer = pypdf.PdfWriter()
+    font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
+    for lines in pages:
+        page, stream = writer.add_blank_page(600, 800), DecodedStreamObject()
+        shown = "".join(f"({line}) Tj 0 -20 Td " for line in lines)
+        stream.set_data(f"BT /F1 12 Tf 50 750 Td {shown}ET".encode())
+        page.replace_contents(stream)
+        page[NameObject("/Resources")] = dictionary({"/Font": {"/F1": font}})
+    parent = None
+    for title, index, nested in bookmarks:
+        item = writer.add_outline_item(
+            title=title, page_number=index, parent=parent if nested else None
+        )
+        parent = parent if nested else item
+    if password:
+        writer.encrypt(password, algorithm="RC4-128")
+    writer.write(file := io.BytesIO())
+    return file.getvalue()
+
+
+def dictionary(value):
+    if isinstance(value, str):
+        return NameObject(value)
+    return DictionaryObject({NameObject(key): dictionary(each) for key, each in value.items()})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_text_is_read_in_the_encodings_that_people_save(load, encoding):
+    [document] = load({"SPEC.md": TEXT.encode(encoding)})
+    assert (document.path, document.text, document.selection) == ("SPEC.md", TEXT, None)
+
+
+def test_paths_are_relative_to_the_root_only_inside_it(load, tmp_path):
+    files = {"docs/a.md": TEXT, "b.md": TEXT}
+    documents = load(files, "a.md", "../b.md", "-", cwd="docs", stdin=b"Build.")
+    assert [each.path for each in documents] == ["docs/a.md", "b.md", "stdin"]
+    [outside] = loading.load(["../b.md"], tmp_path / "docs", tmp_path / "docs", bytes)
+    assert outside.path == str(tmp_path.resolve() / "b.md")
+
+
+def test_a_range_selects_and_keeps_the_whole_text(load):
+    documents = load({"a.md": TEXT, "b:1-2": TEXT}, "a.md:5-99", "a.md:3", "b:1-2")
+    assert [each.selection for each in documents] == [(5, 7), (3, 3), None]
+    assert documents[0].text == TEXT
+
+
+def test_a_folder_gives_its_documents_in_reading_order(load, tmp_path):
+    names = ["10-z.md", "2-a.rst", "README.md", "sub/x.txt", "logo.png", ".hidden/y.md"]
+    files = {f"spec/{name}": TEXT for name in names} | {"spec/empty.md": "\n", "private.md": TEXT}
+    (tmp_path / "spec").mkdir()
+    (tmp_path / "spec/link.md").symlink_to("../private.md")
+    paths = [each.path.removeprefix("spec/") for each in load(files, "spec")]
+    assert paths == ["README.md", "2-a.rst", "10-z.md", "sub/x.txt"]
+
+
+@pytest.mark.parametrize(
+    ("argument", "cause"),
+    [
+        ("SPEK.md", "SPEK.md does not exist. Did you mean `SPEC.md`"),
+        ("build me a shop", "A spec is a file"),
+        pytest.param("build me a shop " * 50, "A spec is a file", id="a long wish"),
+        ("empty.md", "empty.md is empty"),
+        ("-", "stdin is empty"),
+        ("a.docx", "a.docx is not text"),
+        ("SPEC.md:5-2", "SPEC.md:5-2 is not a range"),
+        ("SPEC.md:0-2", "not a range"),
+        ("SPEC.md:2-", "FIRST-LAST"),
+        ("SPEC.md:50-60", "SPEC.md has 7 lines"),
+        ("SPEC.md:2-2", "has no text"),
+        ("SPEC.md/x", "does not exist"),
+        ("images", "images has no Markdown"),
+        ("images:1-2", "is a folder"),
+        ("", "Name a spec"),
+        ("cut.pdf", "Cannot read cut.pdf as a PDF"),
+        ("scan.pdf", "OCR"),
+        ("locked.pdf", "needs a password"),
+    ],
+)
+def test_a_bad_spec_is_refused_with_the_cause(load, argument, cause):
+    files = {"SPEC.md": TEXT, "empty.md": " \n", "a.docx": b"PK\3\4\0\0", "images/a.png": b"\0"}
+    files |= {
+        "cut.pdf": b"%PDF-1.4\n1 0",
+        "scan.pdf": pdf([[]]),
+        "locked.pdf": pdf([["x"]], (), "p"),
+    }
+    with pytest.raises(CoaseError, match=cause):
+        load(files, argument)
+
+
+def test_an_oversized_spec_is_refused(load):
+    half = "x" * (loading.MAX_CHARACTERS // 2 + 1)
+    with pytest.raises(CoaseError, match=r"With b\.md, the spec has more than"):
+        load({"a.md": half, "b.md": half})
+
+
+def test_a_web_page_becomes_markdown(load):
+    [document] = load({"shop.html": PAGE})
+    assert document.text == (
+        "# Shop\n\nPrices & `tax` up to 2^8.\n\n\\# of items\n\n## Steps\n\n"
+        "1. Pay\n   - Cash\n2. Leave\n\nItem | Price\nTea | 2\n\n```\n# comment\n  indented\n```\n"
+    )
+    assert list(Spec([document]).sections) == ["shop", "steps"]
+
+
+def test_a_web_page_is_read_in_the_encoding_that_it_declares(load):
+    [document] = load({"a.html": '<meta charset="shift_jis"><h1>価格</h1>'.encode("shift_jis")})
+    assert document.text == "# 価格\n"
+
+
+def test_a_web_pages_range_counts_the_lines_of_its_source(load):
+    assert Spec(load({"shop.html": PAGE}, "shop.html:6-8")).wanted == ("steps",)
+
+
+def test_a_pdfs_bookmarks_are_its_headings(load):
+    pages = [["1 Prices", "In cents."], ["Rounded down.", "1.1 Tax", "# Added last."], ["Free."]]
+    spec = Spec(load({"a.pdf": pdf(pages, [("Prices", 0, 0), ("Tax", 1, 1), ("Returns", 2, 0)])}))
+    assert [(each.id, each.parent, each.body.split()) for each in spec.sections.values()] == [
+        ("prices", None, ["In", "cents.", "Rounded", "down."]),
+        ("tax", "prices", ["\\#", "Added", "last."]),
+        ("returns", None, ["Free."]),
+    ]
+
+
+def test_without_bookmarks_a_pdfs_pages_are_sections_and_a_range_counts_them(load):
+    spec = Spec(load({"a.pdf": pdf([["One."], ["Two."], ["Three."]])}, "a.pdf:2-3"))
+    assert (len(spec.sections), spec.wanted) == (3, ("page-2", "page-3"))

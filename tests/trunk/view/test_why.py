@@ -1,0 +1,81 @@
+import pytest
+
+from coase.cli.commands import apply
+from coase.cli.commands.why import command
+from coase.records import events
+from coase.records.errors import CoaseError
+from coase.records.runs import Remark
+from coase.records.tasks import Context
+from tests.support.viewing import LINES
+
+DECISION = "---\ntopic: tone\nstatus: accepted\nversion: 2\n---\n# Be polite\n\nAlways.\n"
+
+
+@pytest.fixture
+def why(capsys):
+    def why(place):
+        capsys.readouterr()
+        command(place)
+        return capsys.readouterr().out
+
+    return why
+
+
+async def build(user, **options):
+    user.commit({"docs/decisions/tone.md": DECISION})
+    async with user.run(**options) as run:
+        await run.land({"a.txt": LINES + "hello\n"}, "hi", covers=("greeting",))
+        run.open_task("bye", Context(decisions={"tone": 2}), covers=("farewell",))
+        remark = Remark(path="a.txt", line=14, severity="minor", text="Curt.\x1b[2J")
+        run.ledger.record(
+            events.CallReserved(call="c", role="worker", task="bye", model="a/model", usd=1),
+            events.CallSettled(call="c", usd=0.25),
+            events.Reviewed(review="1", task="bye", lens="output", remarks=(remark,)),
+        )
+        await run.land({"a.txt": LINES + "hello\ngoodbye\n", "src/é.txt": "adieu\n"}, "bye")
+
+
+async def test_a_line_leads_to_all_that_stood_behind_it(user, why):
+    await build(user, here=True)
+    said = why("a.txt:14")
+    facts = ["bye  Do bye  verified", "Did bye.", "Farewell  (SPEC.md:5)", "tone v2  Be polite"]
+    facts += ["`make test` exited 0", "output: 1 finding", "Curt.", "$0.25, a/model"]
+    assert [fact for fact in facts if fact not in said] == []
+    assert "\x1b" not in said and "greeting" not in said
+
+
+@pytest.mark.parametrize("way", ["merge", "squash", "branch", "by hand"])
+async def test_lines_are_traced_however_they_were_taken_and_wherever_they_moved(user, why, way):
+    await build(user)
+    if way == "by hand":
+        user.git("merge", "-q", "--squash", "coase/r1")
+        user.git("commit", "-qm", "In my own words")
+    else:
+        apply.command(squash=way == "squash", branch="feature" if way == "branch" else None)
+        user.git("switch", "-q", "feature" if way == "branch" else "main")
+    user.commit({"a.txt": None, "moved.txt": "committed\n" + user.read("a.txt")})
+    user.write({"moved.txt": "unsaved\n" + user.read("moved.txt")})
+    assert why("moved.txt:15").startswith("hi ") and why("moved.txt:16:3").startswith("bye ")
+    assert all(why(f"moved.txt:{line}").startswith("No run wrote") for line in (1, 2, 3))
+
+
+async def test_a_file_that_only_the_run_has_is_traced_from_a_subfolder(user, why, monkeypatch):
+    await build(user)
+    monkeypatch.chdir(user.root / "docs")
+    assert why("../src/é.txt:1").startswith("bye ")
+
+
+async def test_a_line_that_the_user_committed_during_the_run_is_theirs(user, why):
+    async with user.run(here=True):
+        user.commit({"mine.txt": "mine\n"})
+    assert why("mine.txt:1").startswith("No run wrote")
+
+
+async def test_a_bad_place_is_refused_with_the_cause(user, why):
+    await build(user)
+    causes = {"a.txt": "FILE:LINE", "a.txt:0": "12 lines", "a.txt:99": "12 lines"}
+    for place, cause in (
+        causes | {"no:1": "no file", "docs:1": "no file", "/x:1": "outside"}
+    ).items():
+        with pytest.raises(CoaseError, match=cause):
+            why(place)
