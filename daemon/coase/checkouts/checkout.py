@@ -90,7 +90,7 @@ class Checkout:
         ended = self._shell.set_up(command, SETUP_SECONDS)
         if ended.exit_code == 0:
             return None
-        output = f"Setup failed, so the command did not run.\n$ {command}\n{ended.output}"
+        output = f"Setup: {command}\n{ended.output}"
         return Ended(ended.exit_code, output, ended.seconds, ended.timed_out)
 
     def _check(self, job: Job) -> Ran:

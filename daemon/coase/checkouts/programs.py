@@ -30,26 +30,35 @@ if [ ! -e {git_dir}/index ]; then
 fi
 exec {git} "$@"
 """
+_SCRIPTS = {
+    "python": _PYTHON,
+    "python3": _PYTHON,
+    "pip": _PIP,
+    "pip3": _PIP,
+    "pytest": 'exec python -m pytest "$@"\n',  # The machine's own would miss the environment.
+    "uv": 'exec {uv} "$@"\n',
+    "uvx": 'exec {uv} tool run "$@"\n',
+}
 
 
 def install_programs(slot: Slot, toolchains: Toolchains, uv: Path) -> list[Path]:
     """Returns the whole of a command's PATH."""
-    venv, preferred = slot.spare_venv, slot.programs / "preferred"
-    path = os.pathsep.join(map(str, [preferred, *toolchains.path]))
+    machine = [slot.programs / "preferred", *toolchains.path]
+    path = os.pathsep.join(map(str, machine))
     git = shutil.which("git", path=path)
-    values = {"venv": venv, "path": path, "uv": uv, "git": git, "git_dir": slot.tree / ".git"}
+    scripts = dict(_SCRIPTS)
+    if git:
+        scripts["git"] = _GIT
+    if toolchains.python:  # Not a symlink, which a venv made through it would come to depend on.
+        scripts["preferred/python3"] = 'exec {python} "$@"\n'
+    values = {"uv": uv, "git": git, "python": toolchains.python, "path": path}
+    values |= {"venv": slot.spare_venv, "git_dir": slot.tree / ".git"}
     quoted = {name: shlex.quote(str(value)) for name, value in values.items()}
-    scripts = {"python": _PYTHON, "python3": _PYTHON, "pip": _PIP, "pip3": _PIP}
-    # The machine's own `pytest` would run outside the checkout's environment.
-    scripts |= {"pytest": 'exec python -m pytest "$@"\n'}
-    scripts |= {"uv": 'exec {uv} "$@"\n', "uvx": 'exec {uv} tool run "$@"\n'}
-    scripts |= {"git": _GIT} if git else {}
     disk.remove(slot.programs)
-    preferred.mkdir(parents=True)
     for name, script in scripts.items():
-        (slot.programs / name).write_text("#!/bin/sh\n" + script.format(**quoted))
-        (slot.programs / name).chmod(0o755)
-    if toolchains.python:
-        (preferred / "python3").symlink_to(toolchains.python)
-    own = [slot.tree / ".venv/bin", slot.tree / "node_modules/.bin", venv / "bin"]
-    return [*own, slot.programs, preferred, *toolchains.path]
+        program = slot.programs / name
+        program.parent.mkdir(exist_ok=True)
+        program.write_text("#!/bin/sh\n" + script.format(**quoted))
+        program.chmod(0o755)
+    own = [slot.tree / ".venv/bin", slot.tree / "node_modules/.bin", slot.spare_venv / "bin"]
+    return [*own, slot.programs, *machine]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import posixpath
 import re
 from collections.abc import Iterable
@@ -15,6 +16,7 @@ from coase.records.files import Edits
 from coase.trunk.draft import Draft
 
 _ENVIRONMENTS = (".venv", "node_modules")
+_SIGNS_OF_LIFE = (*_ENVIRONMENTS, ".venv/bin/python")  # `git clean`, or an upgrade, ends them.
 _SETTINGS = (".gitignore", ".npmrc", ".python-version", ".yarnrc.yml", "uv.toml")
 _COMPILING_BUILD = re.compile(rb"ext[-_]modules|maturin|mesonpy|scikit.build|setuptools.rust")
 _COMPILED = (".c", ".h", ".cc", ".cpp", ".hpp", ".pyx", ".pxd", ".rs")
@@ -41,7 +43,7 @@ class Setups:
         return self._inputs.detected if configured is None else configured
 
     def is_done(self, draft: Draft, command: str) -> bool:
-        intact = all(disk.status(self._tree / name) for name in self._environments or ())
+        intact = all(map(self._exists, self._environments or ()))
         return intact and self._inputs.key(draft, command) in self._keys
 
     def forget(self) -> None:
@@ -61,10 +63,13 @@ class Setups:
         after = Draft(draft.base, {**draft.edits, **made})
         key_after = self._inputs.updated(after, made).key(after, command)
         self._keys = [self._inputs.key(draft, command), key_after]
-        self._environments = [name for name in _ENVIRONMENTS if disk.status(self._tree / name)]
+        self._environments = list(filter(self._exists, _SIGNS_OF_LIFE))
         # What setup made is held in memory. The next daemon has only what the key vouches for.
         lasting = [key_after] if all(map(is_lock_file, made)) else []
         self._record.write_text(json.dumps([lasting, self._environments]))
+
+    def _exists(self, name: str) -> bool:
+        return os.access(self._tree / name, os.F_OK)
 
 
 @dataclass(frozen=True)
