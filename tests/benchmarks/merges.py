@@ -16,6 +16,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from coase.syntax.languages import language_for
 from coase.syntax.merging.files import Conflict, Merged, merge_file
@@ -101,12 +102,12 @@ def keep(folder: Path, case: Case, outcome: Merged | Conflict) -> None:
 
 def replay(repository: Path, folder: Path | None) -> Counter[str]:
     counts: Counter[str] = Counter()
-    slowest = 0.0
+    seconds = []
     for case in cases(repository):
         by_git = merged_by_git(case)
         started = time.thread_time()
         outcome = merge_file(case.path, case.base, case.ours, case.theirs)
-        slowest = max(slowest, time.thread_time() - started)
+        seconds.append(time.thread_time() - started)
         kind = verdict(case, by_git, outcome)
         counts.update(["files", kind])
         if by_git is None:
@@ -118,7 +119,9 @@ def replay(repository: Path, folder: Path | None) -> Counter[str]:
             print(f"{kind}: {case.commit[:10]} {case.path} ({detail})")
             if folder:
                 keep(folder / kind, case, outcome)
-    print(f"{repository}: {dict(sorted(counts.items()))}, slowest {slowest * 1000:.0f} ms")
+    print(f"{repository}: {dict(sorted(counts.items()))}")
+    if seconds:
+        print(f"CPU a file: median {median(seconds) * 1000:.2f} ms, most {max(seconds):.2f} s")
     return counts
 
 

@@ -139,7 +139,7 @@ def changed(chance: Random, tree: Tree, new_names: str, acts: list[str]) -> Tree
 
 def expected(base: object, ours: object, theirs: object) -> object:
     """The merge by name, where None is absence."""
-    if base == ours or base == theirs or ours == theirs:
+    if base in (ours, theirs) or ours == theirs:
         return theirs if base == ours else ours
     assert isinstance(base, dict) and isinstance(ours, dict) and isinstance(theirs, dict), "rivals"
     values = {n: expected(base.get(n), ours.get(n), theirs.get(n)) for n in base | ours | theirs}

@@ -49,6 +49,12 @@ MERGES = {
         b+ import c
         t+ import d
         """,
+    "one name to each import.py": """
+           from m import a
+           from m import b
+        o+ from m import c
+        t+ from m import d
+        """,
     "future import goes first.py": """
         t+ from __future__ import annotations
         o+ import a
@@ -214,6 +220,12 @@ CONFLICTS = {
         b- def f(): ...
         o+ def g(): ...
         """,
+    "rename and move against removal.py": """
+        b- def f(): ...
+           def a(): ...
+        o+ def g(): ...
+        t+ def h(): ...
+        """,
     "import removed as the other side starts to use it.py": """
            import a
         o- import b
@@ -296,6 +308,18 @@ CONFLICTS = {
         t+ Y = 1
            Z = 1
         """,
+    "statement moved out to two places.js": """
+           a(function () {
+        o+   let x = 1;
+             b(function () {
+        t+     let x = 1;
+               c(function () {
+        b-       let x = 1;
+                 run();
+               });
+             });
+           });
+        """,
     "package-lock.json": """
            {
         o+   "a": 1,
@@ -376,6 +400,12 @@ def test_a_name_joins_an_import_that_the_other_side_wrapped() -> None:
     wrapped = "from m import (\n    a,\n    b,\n)\n"
     result = merged("m.py", "from m import a\n", wrapped, "from m import a, c\n")
     assert result == "from m import (\n    a,\n    b,\n    c,\n)\n"
+
+
+def test_names_join_an_import_that_backslashes_continue() -> None:
+    start = "from m import a, \\\n    b"
+    result = merged("m.py", f"{start}\n", f"{start}, c\n", f"{start}, \\\n    d\n")
+    assert result == f"{start}, c, \\\n    d\n"
 
 
 def test_two_new_imports_from_one_module_become_one() -> None:

@@ -12,7 +12,8 @@ from coase.syntax.merging.names import declaration, is_comment, is_open, look_up
 
 _BRACKETS = ("{", "(", "[")
 _CLOSERS = ("}", ")", "]", "#endif", "enum_body_declarations")
-_TERMINATORS = (";", ",", ":", "\n")
+_TERMINATORS = (";", ",", ":")
+_SPACE = b" \t\r\n\f\\"
 _PLACEHOLDER = "pass_statement"
 _SET_NAME = re.compile(rb"^(?:__all__|requires|members|features)$|dependenc")
 
@@ -70,7 +71,7 @@ def container(dialect: Dialect, source: bytes, parent: Node | None, node: Node) 
     if parent is None:
         start, children, end = 0, node.children, len(source)
     else:
-        start, children, end = _interior(dialect, source, node)
+        start, children, end = _interior(dialect, source, parent, node)
     found = Container(dialect, source, node, shape, start, end)
     members = _members(found, children)
     if members is None:
@@ -78,7 +79,7 @@ def container(dialect: Dialect, source: bytes, parent: Node | None, node: Node) 
     for member in members:
         member.gap = source[start : member.start]
         start = member.tail_end
-    if any(gap.strip() for gap in (source[start:end], *(member.gap for member in members))):
+    if any(gap.strip(_SPACE) for gap in (source[start:end], *(member.gap for member in members))):
         return None
     if [member.node and member.node.type for member in members] == [_PLACEHOLDER]:
         members = [] if members[0].tail_end - members[0].start == len("pass") else members
@@ -100,7 +101,9 @@ def _containers(
         pending += [(node, child) for child in reversed(children) if child.child_count]
 
 
-def _interior(dialect: Dialect, source: bytes, node: Node) -> tuple[int, list[Node], int]:
+def _interior(
+    dialect: Dialect, source: bytes, parent: Node, node: Node
+) -> tuple[int, list[Node], int]:
     children = _own_children(source, node)
     kinds = [child.type for child in children]
     opener = next((kind for kind in kinds if kind in _BRACKETS), None)
@@ -111,11 +114,10 @@ def _interior(dialect: Dialect, source: bytes, node: Node) -> tuple[int, list[No
         start, children = children[cut - 1].end_byte, children[cut:]
     else:
         # Comments before a block's first statement are its siblings in the tree.
-        before = node.prev_sibling
-        while before and is_comment(before):
-            children.insert(0, before)
-            before = before.prev_sibling
-        start = before.end_byte if before else node.start_byte
+        before = [child for child in parent.children if child.end_byte <= node.start_byte]
+        comments = [*takewhile(is_comment, reversed(before))]
+        children = comments[::-1] + children
+        start = before[-len(comments) - 1].end_byte if before[len(comments) :] else node.start_byte
     if children and is_comment(children[0]) and b"\n" not in source[start : children[0].start_byte]:
         start = _end(source, children.pop(0))
     for place, child in enumerate(children):
@@ -130,8 +132,10 @@ def _members(outer: Container, children: list[Node]) -> list[Member] | None:
     for node in (each for child in children for each in (child, *_strays(source, child))):
         last = members[-1] if members else None
         start, end = node.start_byte, _end(source, node)
+        if node.type in ("\n", "line_continuation"):
+            continue
         if not node.is_named:
-            if node.type != "\n" and not (last and _punctuate(outer, last, node)):
+            if not (last and _punctuate(outer, last, node)):
                 return None
         elif last and last.node and is_comment(node) and b"\n" not in source[last.end : start]:
             last.tail_end = end

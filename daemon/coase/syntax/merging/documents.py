@@ -13,7 +13,7 @@ from tree_sitter import Node
 from coase.syntax.languages import Language
 from coase.syntax.merging.containers import Container, container
 from coase.syntax.merging.dialect import Dialect, Role
-from coase.syntax.merging.entries import entries
+from coase.syntax.merging.entries import Entry, entries
 from coase.syntax.merging.lazy import lazy
 from coase.syntax.merging.names import ancestry, is_comment, scope, text
 from coase.syntax.merging.tables import DIALECTS
@@ -23,7 +23,6 @@ ScopedName: TypeAlias = tuple[Scope, bytes]
 
 _DEEPEST = 48
 _ENUM = re.compile(rb"Enum|Flag")
-_CONSTANT = re.compile(rb"=\s*([^()\s;][^()\n;]*);?$")
 _MODULE = "<merge>"
 # The compiler's remarks on a user's code are not ours to print, and `catch_warnings` is not safe
 # in threads.
@@ -117,12 +116,18 @@ def defined(outer: Container, depth: int = 0) -> Counter[bytes]:
     is_enum = _is_enum(outer.node)
     for entry in entries(outer):
         found.update(name for name in entry.names if name != b"_")
-        if is_enum and (value := _CONSTANT.search(entry.text)):
-            found[b"= " + value[1]] += 1
+        if is_enum and entry.names and (value := _constant(entry)):
+            found[b"= " + value] += 1
         if (entry.role is Role.IMPORT or not entry.names) and depth < _DEEPEST:
             for group in entry.groups:
                 found.update(defined(group, depth + 1))
     return found
+
+
+def _constant(entry: Entry) -> bytes:
+    """What the member is set to, unless that is a call such as `auto()`."""
+    declared = text(entry.member.node) if entry.member.node else b""
+    return b"" if b"(" in declared else declared.partition(b"=")[2].strip(b" ;")
 
 
 def _is_enum(node: Node) -> bool:

@@ -1,8 +1,7 @@
 """Members as the merge compares them: what each is called, and whether its place matters."""
 
 import re
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 from tree_sitter import Node
@@ -19,7 +18,7 @@ _CALL = re.compile(
     rb"(?<!function)(?<!require)(?<!async)(?<=[\w)\]])\(|\b(?:new|await)\b|[-+:]=|\+\+|--"
 )
 _FUNCTION_VALUE = re.compile(
-    rb"[^=]*=\s*(?:async\s*)?(?:function\b|class\b|(?:\(.*?\)|\w+)[^=()]*=>)"
+    rb"[^=]*=\s*(?:async\s*)?(?:function\b|class\b|(?:\(.*?\)|\w++)[^=()]*=>)"
 )
 _OWN_NAME = re.compile(rb"(?:(?:module\.)?exports\.)?[^.\[]+")
 _PACKAGE = re.compile(rb"[^\s<>=!~;\[@]*")
@@ -96,19 +95,17 @@ class Entry:
             return bool(self.names)
         return any(entry.commutes for inner in self.groups for entry in entries(inner))
 
-    @property
-    def identities(self) -> list[Hashable]:
+    def identities(self) -> Iterator[Hashable]:
         """Ways to find this member in another version, the most forgiving first."""
-        found: list[Hashable] = []
         if self.commutes and self.role <= Role.IMPORT and self.outer.shape is not Shape.LISTING:
-            found.append(("import", _PUNCTUATION.sub(b" ", self._bare_frame).strip()))
+            yield "import", _PUNCTUATION.sub(b" ", self._bare_frame).strip()
         elif self.commutes and self.names:
-            found.append(("name", *self.names))
+            yield "name", *self.names
         if self.containers:
-            found.append(("head", self._bare_frame.partition(HOLE)[0]))
+            yield "head", self._bare_frame.partition(HOLE)[0]
         elif b"\n" in self._bare_frame:
-            found.append(("head", self._bare_frame.partition(b"\n")[0]))
-        return found
+            yield "head", self._bare_frame.partition(b"\n")[0]
+        yield "text", self.text, self.tail
 
     @property
     def _bare_frame(self) -> bytes:
@@ -128,28 +125,3 @@ class Entry:
 
 def entries(outer: Container) -> list[Entry]:
     return [Entry(outer, member, index) for index, member in enumerate(outer.members)]
-
-
-@dataclass(frozen=True, slots=True)
-class Key:
-    """What pairs a member with its other versions."""
-
-    identity: Hashable
-    unique: bool
-    commutes: bool
-
-
-def keys(versions: Sequence[list[Entry]]) -> list[list[Key]]:
-    """Each entry's first identity that no version has twice, or else its text."""
-    choices = [
-        [[*entry.identities, (entry.text, entry.tail)] for entry in version] for version in versions
-    ]
-    counts = (Counter(each for choice in version for each in choice) for version in choices)
-    repeated = {each for count in counts for each, times in count.items() if times > 1}
-
-    def key(entry: Entry, choice: list[Hashable]) -> Key:
-        identity = next((each for each in choice if each not in repeated), choice[-1])
-        unique = identity not in repeated
-        return Key(identity, unique, unique and entry.commutes and identity is choice[0])
-
-    return [list(map(key, *pair)) for pair in zip(versions, choices, strict=True)]

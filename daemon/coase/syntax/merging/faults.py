@@ -13,9 +13,9 @@ from coase.syntax.merging.seams import (
     are_apart,
     changes,
     changes_owner,
+    could_clash,
     could_revive,
     seams,
-    share_words,
 )
 
 _WORD = re.compile(rb"\w+")
@@ -45,21 +45,25 @@ def line_fault(versions: Versions, merged: Document, parts: list[Lines]) -> Faul
     made = changes(parts)
     if changes_owner(merged.source, made):
         return Fault("one side's lines would end up in another block")
-    if could_revive(parts, made) and (fault := _revived_name(versions, merged)):
+    if could_revive(parts, made) and (
+        fault := _revived_name(versions, merged) or _moved_line(versions, merged)
+    ):
         return fault
     # Data has keys that are no words, and several spellings of one dependency.
-    could_clash = merged.language.name in ("json", "toml") or share_words(made)
-    if could_clash and _may_repeat(merged, made) and (fault := _new_repeat(versions, merged)):
+    is_data = merged.language.name in ("json", "toml")
+    look = (is_data or could_clash(merged.source, made)) and _may_repeat(merged, made)
+    if look and (fault := _new_repeat(versions, merged)):
         return fault
-    if not could_clash and are_apart(merged.source, made):
-        return None
-    return _new_error(versions, merged)
+    return None if not is_data and are_apart(merged.source, made) else _new_error(versions, merged)
 
 
 def tree_fault(versions: Versions, merged: Document) -> Fault | None:
+    """What is wrong with a merge by syntax tree."""
     if merged.root.has_error:
         return _SYNTAX_ERROR
-    checks = (_new_error, _new_repeat, _changed_comment, _lost_name, _revived_name)
+    checks = [_new_error, _new_repeat, _changed_comment, _moved_line]
+    if not _lines(versions.base) <= _lines(versions.ours) & _lines(versions.theirs):
+        checks += [_lost_name, _revived_name]
     return next(filter(None, (check(versions, merged) for check in checks)), None)
 
 
@@ -120,11 +124,24 @@ def _lost_name(versions: Versions, merged: Document) -> Fault | None:
 
 
 def _revived_name(versions: Versions, merged: Document) -> Fault | None:
-    """To a line merge, a move against a removal is one removal that both made, and an addition."""
+    """By line, a move against a removal looks like a removal that both made, and an addition."""
     removed = versions.base.names - (versions.ours.names & versions.theirs.names)
     for _, name in sorted(removed & merged.names):
         return Fault(f"one side removes {_quoted(name)}, which the other moves", name)
     return None
+
+
+def _moved_line(versions: Versions, merged: Document) -> Fault | None:
+    """A line that one side moved to another block, and the other removed or moved elsewhere."""
+    base, ours, theirs = map(_lines, (versions.base, versions.ours, versions.theirs))
+    for line, times in _lines(merged).items():
+        if base[line] == 1 and times > max(ours[line] + theirs[line] - 1, 0) and _WORD.search(line):
+            return Fault(f"both sides move or remove {_quoted(line)}, but not alike")
+    return None
+
+
+def _lines(document: Document) -> Counter[bytes]:
+    return Counter(line.strip(b" \t,") for line in document.source.splitlines())
 
 
 def _word_counts(document: Document) -> Counter[bytes]:

@@ -13,7 +13,7 @@ from coase.syntax.merging.order import Doubt
 from coase.syntax.merging.seams import words
 from coase.syntax.merging.trees import merge_trees
 
-_LARGEST_PARSED = 2_000_000
+_LARGEST_PARSED = 1_000_000
 _LONGEST_SHEBANG = 256
 _LOCK_FILES = ("-lock.json", ".lock.json", "npm-shrinkwrap.json")
 
@@ -90,7 +90,7 @@ def _merge_trees(versions: Versions) -> bytes | None:
 
 def _suspects(parts: list[Lines], fault: Fault) -> list[Lines]:
     """The regions to mark: those in conflict, or else the changes behind the fault."""
-    changed = [part for part in parts if part.changed]
+    changed = [part for part in parts if part.ours != part.theirs]
     name = words(fault.name)
     return (
         [part for part in changed if part.contested]

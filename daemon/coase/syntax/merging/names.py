@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 _USUAL_PATH = "alias|declarator|name|left|key"
 _DEEPEST_NAME = 12
+_WIDEST_SCOPE = 32
 # Ruby imports by calling a method, and no other call commutes.
 _IMPORTING_CALL = re.compile(rb"(?:require|require_relative|gem)[ (]")
 _REEXPORT = re.compile(rb"export\s+(?:type\s+)?[{*]")
@@ -69,7 +70,9 @@ def is_open(dialect: Dialect, node: Node) -> bool:
 
 def scope(dialect: Dialect, node: Node) -> tuple[bytes, ...]:
     """The names of the declarations around a node, innermost first."""
-    around = (each for each in ancestry(node) if each.type in dialect.roles)
+    # A minified declaration of thousands of names would be read again for each one of them.
+    narrow = (each for each in ancestry(node) if each.child_count <= _WIDEST_SCOPE)
+    around = (each for each in narrow if each.type in dialect.roles)
     return tuple(name for each in around for name in names(dialect, each))
 
 

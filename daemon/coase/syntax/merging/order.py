@@ -2,11 +2,13 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from coase.syntax.merging.dialect import Role
 from coase.syntax.merging.diff import diff
-from coase.syntax.merging.entries import Entry, Key, keys
+from coase.syntax.merging.entries import Entry
+from coase.syntax.merging.keys import Key, keys
 from coase.syntax.merging.regions import Region, regions
 
 
@@ -37,7 +39,7 @@ def arrange(base: list[Entry], ours: list[Entry], theirs: list[Entry]) -> list[S
     _check_removals(old, sides)
     if base and any(set(keyed[0]).isdisjoint(side) for side in keyed[1:]):
         raise Doubt  # One side replaced all that the other side built on.
-    sorts = all(map(_is_sorted, (ours, theirs))) and len(base) > 1
+    sorts = len(base) > 1 and _is_sorted(ours) and _is_sorted(theirs)
     slots: dict[Key | int, Slot] = {}
     for key, slot in _walk(regions(*keyed), versions, sides[0] | sides[1], sorts):
         if key.unique:
@@ -55,6 +57,11 @@ def _check_removals(base: dict[Key, Entry], sides: list[dict[Key, Entry]]) -> No
         kept = [side[key] for side in sides if key in side]
         if len(kept) == 1 and (kept[0].text, kept[0].tail) != (old.text, old.tail):
             raise Doubt  # One side edited what the other removed.
+    ours, theirs = sides
+    lone = {key for key in (ours.keys() ^ theirs.keys()) - base.keys() if key.commutes}
+    gone = {base[key].role for key in base.keys() - ours.keys() - theirs.keys() if key.commutes}
+    if any((ours.get(key) or theirs[key]).role in gone for key in lone):
+        raise Doubt  # What both removed may live on under a new name.
 
 
 def _walk(
@@ -131,8 +138,8 @@ def _interleave(
 
 
 def _is_sorted(version: list[Entry]) -> bool:
-    names = [_name(entry) for entry in version if entry.member.node]
-    return names == sorted(names)
+    names = (_name(entry) for entry in version if entry.member.node)
+    return all(one <= other for one, other in pairwise(names))
 
 
 def _name(entry: Entry) -> bytes:

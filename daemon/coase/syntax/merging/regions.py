@@ -16,10 +16,6 @@ class Region(Generic[T]):
     theirs: Sequence[T]
 
     @property
-    def changed(self) -> bool:
-        return not self.base == self.ours == self.theirs
-
-    @property
     def contested(self) -> bool:
         return self.base != self.ours != self.theirs != self.base
 

@@ -15,6 +15,7 @@ _KEYWORD = re.compile(
     rb"|export|func|fn|pub|public|private|static)(?= [^ :=])|\b(?:self|this)(?=[.,)])"
 )
 _PARAGRAPH = re.compile(rb"^\r?\n([ \t]*)(?!el|except|catch|finally|case|end)[\w@]", re.MULTILINE)
+_HEADER = re.compile(rb"^([ \t]*)(?:(?:def|class) \w|\w.*\)[^()\n]*\{\r?$)", re.MULTILINE)
 _PAIRS = ((b"(", b")"), (b"[", b"]"), (b"{", b"}"), (b"/*", b"*/"))
 _QUOTES = (b'"""', b"'''", b"`")
 
@@ -50,8 +51,12 @@ def words(text: bytes) -> set[bytes]:
     return {word.strip(b"\"'") for word in _WORD.findall(text)}
 
 
-def share_words(made: list[Change]) -> bool:
-    """Whether both sides wrote some word, as they must have if both defined one name."""
+def could_clash(merged: bytes, made: list[Change]) -> bool:
+    """Whether both sides wrote one word in one scope, as they must have to define a name twice."""
+    depth = min(map(_indent, made), default=0)
+    between = (merged[first.end : second.start] for first, second in seams(made))
+    if all(_has_line(_HEADER, text, depth - 1) for text in between):
+        return False
     written: dict[bool, set[bytes]] = {True: set(), False: set()}
     for change in made:
         old, new = change.old.split(b" "), change.new.split(b" ")
@@ -83,7 +88,7 @@ def changes_owner(merged: bytes, made: list[Change]) -> bool:
 def are_apart(merged: bytes, made: list[Change]) -> bool:
     """Whether the changes close what they open, and a whole construct parts each side's."""
     return all(_openings(each.old) == _openings(each.new) for each in made) and all(
-        _starts_construct(merged[first.end : second.start], min(_indent(first), _indent(second)))
+        _has_line(_PARAGRAPH, merged[first.end : second.start], min(map(_indent, (first, second))))
         for first, second in seams(made)
     )
 
@@ -101,5 +106,5 @@ def _indents(text: bytes) -> list[int]:
     return [len(line) - len(line.lstrip()) for line in text.splitlines() if line.strip()]
 
 
-def _starts_construct(text: bytes, indent: int) -> bool:
-    return any(len(found[1]) <= indent for found in _PARAGRAPH.finditer(text))
+def _has_line(pattern: re.Pattern[bytes], text: bytes, deepest: int) -> bool:
+    return any(len(found[1]) <= deepest for found in pattern.finditer(text))
