@@ -22,6 +22,7 @@ class ModelSettings(Section):
     reconciler: Text | None = None
     decomposer: Text | None = None
     friend: Text | None = None
+    friends: dict[str, Text] = {}  # By kind of question, in place of `friend`.
     compressor: Text | None = None
     reviewers: list[Text] = []
 

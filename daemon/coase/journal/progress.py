@@ -1,5 +1,7 @@
 """How each task stands."""
 
+import itertools
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,6 +22,7 @@ class Progress:
     attempting: bool = False  # The last receipt is of an attempt that has not ended.
     reopenings: list[events.TaskReopened] = field(default_factory=list)
     shown: bool = False  # Its planner knows how it ended.
+    dismissal: str | None = None  # Why it is no longer wanted.
     retired: str | None = None  # Why its check no longer has to pass.
 
     @property
@@ -83,7 +86,7 @@ class Progress:
                 stop_reason="error_threshold" if event.evidence else "human_interrupt",
                 next_action="Its next attempt takes this up.",
             )
-        self.state, self.attempting = "queued", False
+        self.state, self.attempting, self.dismissal = "queued", False, None
         self.reopenings.append(event)
 
     def amend(self, **fields: Any) -> None:
@@ -99,6 +102,12 @@ class Tasks(dict[str, Progress]):
         self[task.id] = Progress(task, call)
         if task.parent:
             self[task.parent].children.append(task.id)
+
+    def unused(self, stem: str) -> str:
+        """An id for a task that the daemon opens."""
+        stem = re.sub(r"[^A-Za-z0-9_]+", "-", stem).strip("-")[:60]
+        ids = (f"{stem}-{number}" if number > 1 else stem for number in itertools.count(1))
+        return next(id for id in ids if id not in self)
 
     def above(self, task: str) -> Iterator[Progress]:
         """The task's parent, that one's parent, and so on."""

@@ -11,6 +11,9 @@ from coase.records import events as e
 from coase.records.runs import Breakage, Merge, Question, RunPhase
 from coase.records.tasks import StopReason
 
+WORK = "work:"
+"""The change that `finish` lands has this id, then the id of the call."""
+
 UNDO = "undo:"
 """An undo's change id is this, then the id of the change that it takes out."""
 
@@ -52,6 +55,8 @@ class RunState:
     reviews: list[e.Reviewed] = field(default_factory=list)
     compared: set[tuple[str, int]] = field(default_factory=set)
 
+    _work: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
     @classmethod
     def read(cls, journal: Journal, run: str) -> Self:
         state = cls(run)
@@ -75,6 +80,10 @@ class RunState:
 
     def undone(self, change: str) -> bool:
         return UNDO + change in self.landings
+
+    def work_of(self, task: str) -> list[str]:
+        """The changes that the task's `finish` landed and that still stand, latest first."""
+        return [each for each in reversed(self._work[task]) if not self.undone(each)]
 
     def apply(self, entry: Entry) -> None:
         self.clock = entry.clock
@@ -138,6 +147,8 @@ class RunState:
                 tasks[event.task].end(event.outcome, self.tip)
             case e.TaskFailed():
                 tasks[event.task].conclude(event.outcome)
+            case e.TaskDismissed():
+                tasks[event.task].dismissal = event.reason
             case e.DecisionsShown():
                 tasks[event.task].show(event.versions)
             case e.TaskVerified():
@@ -158,6 +169,8 @@ class RunState:
             case e.ChangeLanded():
                 self.landings[event.change] = event
                 self.tip = event.commit
+                if event.changed and event.change.startswith(WORK):
+                    self._work[event.task].append(event.change)
             case e.ChangesCollided():
                 self.collisions.update(event.paths)
                 self.disputes[event.change] = event

@@ -41,7 +41,8 @@ class RunStarted(Event):
     here: bool = False
     plan_only: bool = False
     rebuild: Rebuild | None = None
-    excused: tuple[str, ...] = ()  # Tests that failed on the base, and need not pass.
+    failing: tuple[str, ...] = ()  # The tests that failed on the base.
+    excused: tuple[str, ...] = ()  # Those of them that need not pass.
 
 
 class RunConfigured(Event):
@@ -143,6 +144,13 @@ class TaskFailed(Event):
 
     task: str
     outcome: Outcome
+
+
+class TaskDismissed(Event):
+    """The task is no longer wanted. The scheduler ends it, and keeps its draft."""
+
+    task: str
+    reason: str
 
 
 class TaskVerified(Event):

@@ -3,7 +3,7 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 _MAX_NAME_BYTES = 255
 _MAX_PATH_BYTES = 3072  # Leaves room for the checkout's own folder under PATH_MAX.
@@ -39,6 +39,11 @@ def matches(path: str, globs: Iterable[str]) -> bool:
     Globs start at the repository's root. `*` stays within a folder and `**` crosses folders.
     """
     return any(path == glob or _compile(glob).match(path) for glob in globs)
+
+
+def may_overlap(these: Iterable[str], those: Collection[str]) -> bool:
+    """Whether two sets of globs look as if they select some file in common."""
+    return any(matches(one, [other]) or matches(other, [one]) for one in these for other in those)
 
 
 @functools.lru_cache(maxsize=8192)

@@ -14,6 +14,7 @@ BreakageState: TypeAlias = Literal["open", "settled", "undone"]
 USER = "user"
 DAEMON = "coase"
 TEAM = "team"
+MAX_MESSAGE_CHARACTERS = 20_000
 
 
 class Document(Record):
@@ -108,3 +109,6 @@ class Remark(Record):
     line: int
     severity: Literal["severe", "minor"]
     text: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line} ({self.severity}) {self.text}"

@@ -7,7 +7,9 @@ from coase.records.record import Record
 ROOT = "root"
 
 # A `team` is the root of a run of peers. It has no agent.
-TaskRole: TypeAlias = Literal["planner", "worker", "decomposer", "reconciler", "solo", "peer", "team"]
+TaskRole: TypeAlias = Literal[
+    "planner", "worker", "decomposer", "reconciler", "solo", "peer", "team"
+]
 TaskState: TypeAlias = Literal[
     "queued", "active", "blocked", "needs_review", "landed", "verified", "failed", "killed"
 ]

@@ -1,0 +1,54 @@
+"""The one way from agents to models, which a pause, a spent budget or a bad key closes."""
+
+from collections.abc import Callable
+
+import anyio
+
+from coase.models.client import Models
+from coase.models.errors import AccountError, BudgetSpentError
+from coase.models.messages import Reply, Request
+
+_CHARACTERS_PER_TOKEN = 3  # Code runs denser than prose.
+_USEFUL_TOKENS = 200_000  # Providers charge more past this, and each turn pays for all of it.
+
+
+class Mind:
+    """A call that cannot be made is nobody's failure. It is made when the run resumes."""
+
+    def __init__(
+        self, models: Models, halt: Callable[[BudgetSpentError | AccountError], None]
+    ) -> None:
+        self._models = models
+        self._halt = halt
+        self._closed = False
+
+    def close(self) -> None:
+        """Let the calls in flight end, and start no other."""
+        self._closed = True
+
+    async def complete(self, request: Request) -> Reply:
+        while True:
+            if self._closed:
+                await anyio.sleep_forever()
+            try:
+                return await self._models.complete(request)
+            except (BudgetSpentError, AccountError) as error:
+                self.close()
+                self._halt(error)
+
+    async def prepare(self, model: str) -> None:
+        """Raises `CoaseError` for a model that cannot be used."""
+        await self._models.prepare([model])
+
+    def room(self, model: str) -> int:
+        """How many tokens a request to this model can hold."""
+        limits = self._models.limits(model)
+        window = min(limits.context_window, _USEFUL_TOKENS)
+        return max(window - limits.max_output_tokens, window // 2)
+
+    def characters(self, model: str) -> int:
+        """About how much text that is."""
+        return self.room(model) * _CHARACTERS_PER_TOKEN
+
+    def size(self, request: Request) -> int:
+        return self._models.estimate_tokens(request)

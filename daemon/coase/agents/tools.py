@@ -1,0 +1,115 @@
+"""A tool is a typed function. Its schema, its validation and its description come from that."""
+
+import contextlib
+import functools
+import inspect
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, create_model
+
+from coase.models.messages import ToolSpec
+from coase.records.events import Event
+from coase.records.paths import repo_path
+from coase.records.tasks import Outcome
+
+RepoPath = Annotated[
+    str, AfterValidator(repo_path), Field(description="Relative to the repository's root.")
+]
+
+
+class ToolError(Exception):
+    """The call was a mistake. The message tells the agent what to do instead."""
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """An answer with effects. They are journalled with it, so they happen exactly once."""
+
+    text: str
+    outcome: Outcome | None = None  # Ends the agent's attempt.
+    events: Sequence[Event] = ()
+
+
+Function: TypeAlias = Callable[..., Awaitable[str | Result]]
+"""Takes the calling agent, then the model's arguments."""
+
+
+class Arguments(BaseModel):
+    """What a model passes to a tool, or one structured part of that."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class Tool:
+    def __init__(self, function: Function, name: str | None = None) -> None:
+        self.function = function
+        self._arguments, schema = _describe(getattr(function, "__func__", function))
+        self.spec = ToolSpec(name or function.__name__, inspect.getdoc(function) or "", schema)
+
+    def parse(self, text: str) -> dict[str, Any]:
+        """The function's arguments, from the model's own text."""
+        try:
+            given = json.loads(text.strip() or "{}", strict=False)
+        except (ValueError, RecursionError) as error:
+            raise ToolError(f"The arguments are not valid JSON: {error}. {self._usage}") from None
+        if not isinstance(given, dict):
+            raise ToolError(f"The arguments must be one JSON object. {self._usage}")
+        given = {
+            key: self._unquote(key, value) for key, value in given.items() if value is not None
+        }
+        try:
+            return dict(self._arguments.model_validate(given))
+        except ValidationError as error:
+            problems = "".join(
+                f"`{'.'.join(map(str, each['loc']))}`: "
+                f"{each['msg'].removeprefix('Value error, ')}.\n"
+                for each in error.errors()[:8]
+            )
+            raise ToolError(f"{problems}{self._usage}") from None
+
+    def _unquote(self, key: str, value: object) -> object:
+        """Models often send a list or an object as a string that holds its JSON."""
+        wanted = self.spec.parameters["properties"].get(key, {}).get("type")
+        if isinstance(value, str) and wanted in ("array", "object"):
+            with contextlib.suppress(ValueError, RecursionError):
+                return json.loads(value, strict=False)
+        return value
+
+    @property
+    def _usage(self) -> str:
+        fields = self._arguments.model_fields
+        names = (name if field.is_required() else f"{name}?" for name, field in fields.items())
+        return f"Nothing was done. Call it as {self.spec.name}({', '.join(names)})."
+
+
+@functools.cache
+def _describe(function: Function) -> tuple[type[Arguments], dict[str, Any]]:
+    fields: dict[str, Any] = {
+        name: (each.annotation, ... if each.default is each.empty else each.default)
+        for name, each in inspect.signature(function).parameters.items()
+        if name not in ("self", "agent")
+    }
+    arguments = create_model(function.__name__, __base__=Arguments, **fields)
+    schema = arguments.model_json_schema()
+    return arguments, _plain(schema, schema.get("$defs", {}))
+
+
+def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """The subset of JSON Schema that every provider takes: no references, unions or defaults."""
+    if "anyOf" in schema:  # Always `X | None`, which "not required" says as well.
+        schema = schema["anyOf"][0] | {k: v for k, v in schema.items() if k != "anyOf"}
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]] | schema
+    plain: dict[str, Any] = {
+        key: schema[key] for key in ("type", "description", "enum", "required") if key in schema
+    }
+    if "properties" in schema:
+        members = schema["properties"].items()
+        plain["properties"] = {name: _plain(member, definitions) for name, member in members}
+    for key in ("items", "additionalProperties"):
+        if isinstance(schema.get(key), dict):
+            plain[key] = _plain(schema[key], definitions)
+    return plain

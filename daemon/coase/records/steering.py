@@ -1,0 +1,59 @@
+"""What a user can ask of a run, while it runs or after."""
+
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import Field
+
+from coase.records.record import Record
+
+
+class Say(Record):
+    kind: Literal["say"] = "say"
+    text: str
+    to: str | None = None  # None is the root.
+
+
+class Answer(Record):
+    kind: Literal["answer"] = "answer"
+    question: str
+    text: str
+
+
+class Retry(Record):
+    kind: Literal["retry"] = "retry"
+    task: str
+    model: str | None = None
+    note: str | None = None
+
+
+class Approve(Record):
+    kind: Literal["approve"] = "approve"
+    task: str
+
+
+class Skip(Record):
+    kind: Literal["skip"] = "skip"
+    task: str
+
+
+class AcceptMerge(Record):
+    kind: Literal["accept_merge"] = "accept_merge"
+    merge: str
+
+
+class RejectMerge(Record):
+    kind: Literal["reject_merge"] = "reject_merge"
+    merge: str
+    reason: str | None = None
+
+
+class FlagMegafile(Record):
+    kind: Literal["flag_megafile"] = "flag_megafile"
+    path: str
+    reason: str
+
+
+Action: TypeAlias = Annotated[
+    Say | Answer | Retry | Approve | Skip | AcceptMerge | RejectMerge | FlagMegafile,
+    Field(discriminator="kind"),
+]

@@ -1,0 +1,157 @@
+"""One attempt at one task, from its briefing to its receipt."""
+
+from collections.abc import Callable, Mapping
+
+from coase.agents.agent import Agent, Role
+from coase.agents.mind import Mind
+from coase.journal.ledger import Ledger
+from coase.journal.progress import Progress
+from coase.records import events as e
+from coase.records.errors import CoaseError
+from coase.records.tasks import Outcome, Task
+from coase.records.turns import AgentEnded, Compressed, MailRead, Told
+from coase.swarm.landing.finishing import Finishing, Refusal
+from coase.swarm.landing.reviews import Statement
+from coase.swarm.planning.delegation import Delegation
+from coase.swarm.roles.aides import Aides
+from coase.swarm.roles.briefing import Briefing, Briefings
+from coase.swarm.roles.prompting import render
+from coase.trunk.draft import Draft
+from coase.trunk.merging import move
+from coase.trunk.outcomes import Conflict
+from coase.trunk.trunk import Trunk
+
+_READERS = ("planner", "reconciler")  # These have no draft of their own.
+
+
+class Attempts:
+    def __init__(
+        self,
+        ledger: Ledger,
+        trunk: Trunk,
+        mind: Mind,
+        aides: Aides,
+        briefings: Briefings,
+        delegation: Delegation,
+        finishing: Finishing,
+        role_of: Callable[[Task], Role],
+        models: Mapping[str, str],
+    ) -> None:
+        self._ledger = ledger
+        self._state = ledger.state
+        self._trunk = trunk
+        self._mind = mind
+        self._aides = aides
+        self._briefings = briefings
+        self._delegation = delegation
+        self._finishing = finishing
+        self._role_of = role_of
+        self._models = models
+
+    async def run(self, progress: Progress) -> Outcome:
+        """Begin an attempt, or go on with the one that was under way."""
+        chosen = [each.model for each in progress.reopenings if each.model]
+        model = chosen[-1] if chosen else self._models[progress.task.role]
+        try:
+            await self._mind.prepare(model)
+        except CoaseError as error:
+            advice = f"Name another: `coase retry {progress.id} --model MODEL`."
+            return Outcome(
+                state="failed",
+                failure_class="model",
+                stop_reason="error_threshold",
+                blocker=str(error),
+                next_action=advice,
+            )
+        agent = self._aides.agent(progress.id, progress.id, self._role_of(progress.task), model)
+        if progress.attempting:
+            self._ledger.record(e.TaskContinued(task=progress.id))
+        elif agent.started:
+            self._reopen(agent, progress)
+        else:
+            self._begin(agent, progress)
+        if progress.reopenings and progress.reopenings[-1].approved and not agent.transcript.marks:
+            await self._land_approved(agent, progress)
+        return await self._aides.run(agent)
+
+    def _begin(self, agent: Agent, progress: Progress) -> None:
+        if progress.task.role not in _READERS:
+            agent.draft = Draft(self._trunk.tip)
+        briefing, letters = self._briefing(agent, progress), self._state.mail[agent.id]
+        notes = [each.note for each in progress.reopenings if each.note]
+        facts = briefing.facts | {"letters": letters, "notes": notes}
+        read = MailRead(agent=agent.id, count=len(letters))
+        self._aides.brief(agent, "task", facts, read, self._started(agent, briefing))
+
+    def _reopen(self, agent: Agent, progress: Progress) -> None:
+        """The task continues its history, on a draft that has been brought to the tip."""
+        last, briefing = progress.receipts[-1], self._briefing(agent, progress)
+        shown = last.context.decisions
+        changed, lost = (
+            self._bring_to_tip(agent) if progress.task.role not in _READERS else ([], None)
+        )
+        report = self._delegation.report(progress.id) if progress.task.role == "planner" else None
+        letters = self._state.mail[agent.id]
+        text = render(
+            "reopened",
+            note=progress.reopenings[-1].note,
+            changed=changed,
+            formatted=(),
+            lost=lost,
+            decisions=[
+                each
+                for each in self._briefings.decisions(progress.task)
+                if shown.get(each.id) != each.version
+            ],
+            report=report and report.text,
+            letters=letters[agent.transcript.mail_read :],
+        )
+        events = [MailRead(agent=agent.id, count=len(letters)), *(report.events if report else ())]
+        if agent.model != last.owner:  # One model's signed thinking is no use to another.
+            transcript = agent.transcript
+            kept = len(transcript.messages) - transcript.summarised
+            events.append(Compressed(agent=agent.id, summary=transcript.summary, kept=kept))
+        agent.record(
+            *events, Told(agent=agent.id, text=text, reopens=True), self._started(agent, briefing)
+        )
+
+    def _bring_to_tip(self, agent: Agent) -> tuple[list[str], str | None]:
+        """Returns the paths that changed, and a patch of the agent's edits that no longer fit."""
+        old, tip = agent.draft, self._trunk.tip
+        latest = self._state.work_of(agent.task)[:1]
+        if (
+            latest
+            and self._state.landings[latest[0]].commit
+            == self._state.tasks[agent.task].receipts[-1].result
+        ):
+            return agent.move(Draft(tip)), None  # Its work is still on the trunk.
+        if isinstance(moved := move(old, tip), Conflict):
+            lost = {
+                each.path: old.edits[each.path] for each in moved.clashes if each.path in old.edits
+            }
+            return agent.move(moved.partial), Draft(old.base, lost).patch()
+        return agent.move(moved.draft), None
+
+    async def _land_approved(self, agent: Agent, progress: Progress) -> None:
+        """The user has overruled the reviewers, so there is nothing to ask a model."""
+        if agent.transcript.outcome:
+            return
+        last = progress.receipts[-2]
+        statement = Statement(last.summary, last.outside_scope, last.uncited)
+        match await self._finishing.land(agent, progress.task, statement, approved=True):
+            case Refusal(reason):
+                agent.record(Told(agent=agent.id, text=reason))
+            case Outcome() as outcome:
+                notes = (*outcome.notes, "The user approved it over open review findings.")
+                agent.record(
+                    AgentEnded(agent=agent.id, outcome=outcome.model_copy(update={"notes": notes}))
+                )
+
+    def _briefing(self, agent: Agent, progress: Progress) -> Briefing:
+        return self._briefings.of(progress, self._mind.characters(agent.model))
+
+    def _started(self, agent: Agent, briefing: Briefing) -> e.AttemptStarted:
+        base = agent.draft.base.commit
+        return e.AttemptStarted(
+            task=agent.task, model=agent.model, base=base, context=briefing.context
+        )

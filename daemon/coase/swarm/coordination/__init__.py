@@ -1,0 +1,1 @@
+"""What keeps many agents coherent: decisions, megafiles, the guide and the board."""

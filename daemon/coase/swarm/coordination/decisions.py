@@ -1,0 +1,170 @@
+"""Recording a decision. It lands at once, as its own commit."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import anyio
+from pydantic import Field
+
+from coase.agents.agent import Agent
+from coase.agents.tools import Result, ToolError
+from coase.design.catalog import is_in_force
+from coase.design.decisions import Decision, render_decision
+from coase.design.front_matter import with_fields
+from coase.journal.state import RunState
+from coase.records.errors import did_you_mean
+from coase.records.events import DecisionsShown
+from coase.records.files import File
+from coase.trunk.change import Change
+from coase.trunk.draft import Draft
+from coase.trunk.outcomes import Landed
+from coase.trunk.trunk import Trunk
+
+Id = Annotated[
+    str,
+    Field(
+        pattern=r"^[a-z0-9]+([-_][a-z0-9]+)*$", max_length=80, description="A slug: `row-format`."
+    ),
+]
+Title = Annotated[str, Field(min_length=1, description="The decision itself, in one line.")]
+Topic = Annotated[
+    str, Field(min_length=1, description="The question that it settles, in a few words.")
+]
+Text = Annotated[
+    str,
+    Field(
+        min_length=1,
+        max_length=50_000,
+        description="Exact enough that strangers would write code that fits together, and why.",
+    ),
+]
+Scope = Annotated[list[str] | None, Field(description="Globs of the files that it concerns.")]
+
+
+class Decisions:
+    def __init__(self, state: RunState, trunk: Trunk, folder: str) -> None:
+        self._state = state
+        self._trunk = trunk
+        self._folder = folder.strip("/")
+        self._writing = anyio.Lock()
+
+    async def decide(
+        self, agent: Agent, id: Id, title: Title, topic: Topic, text: Text, scope: Scope = None
+    ) -> Result:
+        """Record a design decision as a file that code cites.
+
+        Using the id of a decision of yours again revises it: its version rises, and tasks are
+        opened to update all the code that cites it.
+        """
+        return await self.reconcile(agent, id, title, topic, text, scope)
+
+    async def reconcile(
+        self,
+        agent: Agent,
+        id: Id,
+        title: Title,
+        topic: Topic,
+        text: Text,
+        scope: Scope = None,
+        supersedes: Annotated[
+            list[str] | None, Field(description="The ids that it replaces.")
+        ] = None,
+    ) -> Result:
+        """Record the decision that stands.
+
+        To keep one of the rivals as it is, repeat its id and text, and the code that cites it needs
+        no change. Code that cites a superseded decision is updated by tasks opened for it.
+        """
+        owner = f"{self._state.run}/{agent.task}"
+        wish = Decision(
+            id,
+            f"{self._folder}/{id}.md",
+            title,
+            topic,
+            scope=tuple(scope or ()),
+            owner=owner,
+            text=text,
+        )
+        async with self._writing:
+            decision = self._place(agent, wish)
+            if f"decision:{agent.call}" not in self._state.landings:
+                await self._land(
+                    agent,
+                    decision,
+                    [self._supersede(each) for each in supersedes or () if each != id],
+                )
+        return self._answer(agent, self._trunk.index.decisions[decision.id])
+
+    def _place(self, agent: Agent, wish: Decision) -> Decision:
+        """A new decision, a revision, or a rival to another planner's under an id of its own."""
+        known = self._trunk.index.decisions.get(wish.id)
+        if known is None:
+            return wish
+        if _meaning(known) == _meaning(wish) and is_in_force(known):
+            return replace(known, scope=wish.scope or known.scope) if known.owner else known
+        if known.owner is None:
+            raise ToolError(
+                f"A person wrote `{known.id}`, and only a person may change it. Follow it. If it "
+                f"cannot stand, say so to the user.\n\n{known.title}\n{known.text}"
+            )
+        if self._may_revise(agent, known):
+            return replace(wish, path=known.path, version=known.version + 1)
+        id = f"{wish.id}-{agent.task.lower()}"
+        return self._place(
+            agent, replace(wish, id=id, path=f"{self._folder}/{id}.md", topic=known.topic)
+        )
+
+    def _may_revise(self, agent: Agent, decision: Decision) -> bool:
+        run, _, task = (decision.owner or "").partition("/")
+        if (
+            run != self._state.run
+            or task not in self._state.tasks
+            or agent.role.name == "reconciler"
+        ):
+            return True
+        return agent.task in (task, *(each.id for each in self._state.tasks.above(task)))
+
+    def _supersede(self, id: str) -> Decision:
+        known = self._trunk.index.decisions
+        if id not in known:
+            raise ToolError(f"There is no decision `{id}`.{did_you_mean(id, known)}")
+        if known[id].owner is None:
+            raise ToolError(f"A person wrote `{id}`, so it stands. Supersede its rivals with it.")
+        return known[id]
+
+    async def _land(self, agent: Agent, decision: Decision, superseded: list[Decision]) -> None:
+        tip, edits = self._trunk.tip, {}
+        if decision != self._trunk.index.decisions.get(decision.id):
+            edits[decision.path] = File(render_decision(decision).encode())
+        for each in superseded:
+            if file := tip.file(each.path):
+                fields = {"status": "superseded", "superseded-by": decision.id}
+                edits[each.path] = File(with_fields(file.content, fields))
+        if not self._trunk.index.is_decision(decision.path):
+            raise ToolError(
+                f"`{decision.id}` is the name of an index or a template. Use another id."
+            )
+        try:
+            draft = Draft(tip).changed(edits)
+        except ValueError as error:
+            raise ToolError(f"{error}.") from None
+        change = Change(
+            f"decision:{agent.call}", agent.task, draft, f"Decide: {decision.title}", agent.model
+        )
+        if not isinstance(await self._trunk.submit(change), Landed):
+            raise ToolError("The user changed that decision just now. Read it, and try again.")
+
+    def _answer(self, agent: Agent, decision: Decision) -> Result:
+        citation = f"@design({decision.id} v{decision.version})"
+        text = f"Recorded in {decision.path}. Code cites it as {citation}."
+        if rivals := self._trunk.index.catalog.rivals(decision):
+            ids = ", ".join(f"`{each.id}`" for each in rivals)
+            text += (
+                f" It has the same topic as {ids}. A reconciler will leave one of them standing."
+            )
+        shown = DecisionsShown(task=agent.task, versions={decision.id: decision.version})
+        return Result(text, events=[shown])
+
+
+def _meaning(decision: Decision) -> list[str]:
+    return decision.text.split()

@@ -1,0 +1,136 @@
+"""The Field Guide: what agents wish that they had known, kept for the next ones."""
+
+from pathlib import Path
+from typing import Annotated, Protocol
+
+import anyio
+from pydantic import Field
+
+from coase.agents.agent import Agent
+from coase.agents.tools import ToolError
+from coase.records.files import File
+from coase.records.text import count, decode
+from coase.trunk.change import Change
+from coase.trunk.draft import Draft
+from coase.trunk.outcomes import Landed
+from coase.trunk.trunk import Trunk
+
+INDEX = "index.md"
+_LINE_CHARACTERS = 200  # A longer line counts as several, or the budget would mean nothing.
+
+Page = Annotated[
+    str, Field(pattern=r"^\w[\w-]{0,60}(\.md)?$", description="A name, such as `testing`.")
+]
+
+
+class Shelf(Protocol):
+    def pages(self) -> dict[str, str]: ...
+
+    async def store(self, author: Agent, page: str, text: str) -> None: ...
+
+
+class Committed:
+    """The guide as a folder on the trunk."""
+
+    def __init__(self, trunk: Trunk, folder: str) -> None:
+        self._trunk = trunk
+        self._folder = folder.strip("/")
+
+    def pages(self) -> dict[str, str]:
+        tip = self._trunk.tip
+        files = {path: tip.file(path) for path in tip.paths(self._folder) if path.endswith(".md")}
+        return {
+            path[len(self._folder) + 1 :]: _text(file.content)
+            for path, file in files.items()
+            if file
+        }
+
+    async def store(self, author: Agent, page: str, text: str) -> None:
+        edits = {f"{self._folder}/{page}": File(text.encode(errors="replace")) if text else None}
+        try:
+            draft = Draft(self._trunk.tip).changed(edits)
+        except ValueError as error:
+            raise ToolError(f"{error}.") from None
+        change = Change(
+            f"guide:{author.call}", author.task, draft, "Update the Field Guide", author.model
+        )
+        if not isinstance(await self._trunk.submit(change), Landed):
+            raise ToolError("Someone changed the same lines just now. Try again.")
+
+
+class Private:
+    """The guide as a folder outside the branch."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def pages(self) -> dict[str, str]:
+        return {path.name: _text(path.read_bytes()) for path in self._folder.glob("*.md")}
+
+    async def store(self, author: Agent, page: str, text: str) -> None:
+        self._folder.mkdir(exist_ok=True)
+        scratch = self._folder / "writing"
+        scratch.write_bytes(text.encode(errors="replace"))
+        scratch.replace(self._folder / page)
+
+
+class Guide:
+    def __init__(self, shelf: Shelf, budget: int) -> None:
+        self._shelf = shelf
+        self._budget = budget
+        self._writing = anyio.Lock()  # One writer at a time, so that every addition survives.
+
+    def index(self) -> str:
+        pages = self._shelf.pages()
+        others = ", ".join(sorted(pages.keys() - {INDEX}))
+        more = f'\nOther pages, which `guide(new="", page=NAME)` shows: {others}' if others else ""
+        return (pages.get(INDEX, "") + more).strip()
+
+    async def guide(
+        self,
+        agent: Agent,
+        new: Annotated[str, Field(description="A line or two that stand alone.")],
+        old: Annotated[str | None, Field(description="Text to replace with `new`.")] = None,
+        page: Page = INDEX,
+    ) -> str:
+        """Add to the Field Guide, which every later agent reads first.
+
+        Record what surprised you about this repository or its tools and would cost the next agent
+        time too. Progress and design decisions do not belong in it.
+        """
+        page = page.removesuffix(".md") + ".md"
+        async with self._writing:
+            pages = self._shelf.pages()
+            before = pages.get(page, "")
+            if not (old or new.strip()):
+                return before or f"{page} is empty."
+            after = _revised(before, old, new)
+            used = sum(map(_lines, (pages | {page: after}).values()))
+            if used > self._budget and _lines(after) >= _lines(before):
+                raise ToolError(
+                    f"The guide would have {count(used, 'line')}, and may have {self._budget}. "
+                    f"First cut what matters least, with `old`. {page} now reads:\n{before}"
+                )
+            if after != before:
+                await self._shelf.store(agent, page, after)
+        return f"Saved. The guide has {used} of its {self._budget} lines."
+
+
+def _revised(text: str, old: str | None, new: str) -> str:
+    if not old:
+        entry = new.strip("\n") + "\n"
+        text += "\n" * (text[-1:] not in ("", "\n"))
+        return text if f"\n{entry}" in f"\n{text}" else text + entry
+    if text.count(old) != 1:
+        raise ToolError(f"`old` must be on the page exactly once. It now reads:\n{text}")
+    whole_lines = not new and f"\n{old}\n" in f"\n{text}"
+    return text.replace(old + "\n" * whole_lines, new)
+
+
+def _lines(text: str) -> int:
+    return sum(1 + len(line) // _LINE_CHARACTERS for line in text.splitlines())
+
+
+def _text(content: bytes) -> str:
+    decoded = decode(content)
+    return decoded.text.replace("\r\n", "\n") if decoded else ""

@@ -1,0 +1,87 @@
+"""When a decision changes, the code that cites it and the agents who were shown it follow."""
+
+from coase.design.decisions import Decision
+from coase.journal.ledger import Ledger
+from coase.records import events as e
+from coase.records.findings import Code
+from coase.records.runs import DAEMON
+from coase.records.tasks import ROOT, Task
+from coase.swarm.roles.prompting import render
+from coase.trunk.trunk import Trunk
+
+_FILES_PER_TASK = 8
+_OUT_OF_DATE = (Code.STALE_REFERENCE, Code.SUPERSEDED_DECISION)
+
+
+class Propagation:
+    """Nothing here raises a citation's version: that says that someone has read the code."""
+
+    def __init__(self, ledger: Ledger, trunk: Trunk) -> None:
+        self._ledger = ledger
+        self._tasks = ledger.state.tasks
+        self._trunk = trunk
+        self._seen: object = None
+
+    async def tend(self) -> None:
+        catalog = self._trunk.index.catalog
+        if catalog is self._seen:
+            return
+        self._seen = catalog
+        self._tell_agents()
+        if self._tasks[ROOT].task.role != "solo":  # It writes alone, and its `finish` says where.
+            self._open_tasks()
+
+    def _standing(self, id: str) -> Decision | None:
+        catalog = self._trunk.index.catalog
+        decision = catalog.decisions.get(id)
+        return decision and (catalog.replacement(decision) or decision)
+
+    def _tell_agents(self) -> None:
+        for progress in self._tasks.values():
+            if not (progress.attempting and progress.receipt) or progress.task.role == "reconciler":
+                continue
+            for id in progress.receipt.context.decisions:
+                now = self._standing(id)
+                if now and progress.receipts[-1].context.decisions.get(now.id) != now.version:
+                    news = render("decision_changed", was=id, decision=now)
+                    self._ledger.record(
+                        e.Messaged(sender=DAEMON, to=progress.id, text=news),
+                        e.DecisionsShown(task=progress.id, versions={now.id: now.version}),
+                    )
+
+    def _open_tasks(self) -> None:
+        places: dict[Decision, dict[str, list[str]]] = {}
+        for finding in self._trunk.index.findings():
+            out_of_date = finding.code in _OUT_OF_DATE and finding.severity == "error"
+            if out_of_date and (now := self._standing(finding.subject)):
+                places.setdefault(now, {}).setdefault(finding.path, []).append(str(finding))
+        for decision, findings in places.items():
+            cause = f"decision:{decision.id} v{decision.version}"
+            taken = {
+                path
+                for each in self._tasks.values()
+                # One that is at work on an earlier version has been told of this one.
+                if each.task.cause == cause
+                or (each.unfinished and each.task.cause and each.task.decisions == (decision.id,))
+                for path in each.task.scope
+            }
+            paths = [path for path in findings if path not in taken]
+            for start in range(0, len(paths), _FILES_PER_TASK):
+                self._open(
+                    decision,
+                    cause,
+                    {path: findings[path] for path in paths[start : start + _FILES_PER_TASK]},
+                )
+
+    def _open(self, decision: Decision, cause: str, findings: dict[str, list[str]]) -> None:
+        task = Task(
+            id=self._tasks.unused(f"update-{decision.id}"),
+            parent=ROOT,
+            role="worker",
+            title=f"Follow {decision.id} v{decision.version}",
+            brief=render("update", decision=decision, findings=findings),
+            scope=tuple(findings),
+            decisions=(decision.id,),
+            cause=cause,
+        )
+        self._ledger.record(e.TaskOpened(task=task))

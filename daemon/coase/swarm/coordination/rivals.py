@@ -1,0 +1,108 @@
+"""Finding decisions that cannot both stand, and sending them to a reconciler."""
+
+import heapq
+import re
+from collections.abc import Sequence
+
+from coase.agents.agent import Role
+from coase.design.decisions import Decision, Status
+from coase.journal.ledger import Ledger
+from coase.records.events import DecisionCompared, Event, TaskOpened
+from coase.records.paths import may_overlap
+from coase.records.tasks import ROOT, Task
+from coase.swarm.roles.aides import Aides
+from coase.swarm.roles.prompting import render
+from coase.trunk.trunk import Trunk
+
+_CANDIDATES = 5
+_ALIKE = 0.15  # The share of their words that two decisions have in common.
+_SAME_FILES = 0.15  # What overlapping scopes count for.
+_WORD = re.compile(r"[^\W\d]\w{3,}")
+
+
+class Rivals:
+    """Each new decision costs at most one model call, however many decisions there are."""
+
+    def __init__(self, ledger: Ledger, trunk: Trunk, aides: Aides, model: str) -> None:
+        self._ledger = ledger
+        self._state = ledger.state
+        self._trunk = trunk
+        self._aides = aides
+        self._model = model
+        self._judge = Role("reconciler", render("judge"), [], answers=True)
+        self._seen: object = None
+
+    async def tend(self) -> None:
+        while (catalog := self._trunk.index.catalog) is not self._seen:
+            for decision in list(catalog.decisions.values()):
+                key = decision.id, decision.version
+                if self._is_new(decision) and key not in self._state.compared:
+                    rivals = catalog.rivals(decision) or await self._contradictions(decision)
+                    compared = DecisionCompared(decision=decision.id, version=decision.version)
+                    self._ledger.record(compared, *self._reconciliation([decision, *rivals]))
+            self._seen = catalog
+
+    def _is_new(self, decision: Decision) -> bool:
+        base = self._trunk.snapshot(self._state.base)
+        changed = not base.agrees_with(self._trunk.tip, decision.path)
+        return decision.status is Status.ACCEPTED and changed
+
+    async def _contradictions(self, decision: Decision) -> list[Decision]:
+        others = [
+            each
+            for each in self._trunk.index.decisions.values()
+            if each.status is Status.ACCEPTED and each.owner != decision.owner
+            # Of two new ones, the later is compared with the earlier.
+            if (each.id, each.version) in self._state.compared or not self._is_new(each)
+        ]
+        if not (candidates := likeliest_rivals(decision, others)):
+            return []
+        task = (decision.owner or "").partition("/")[2]
+        outcome = await self._aides.consult(
+            f"judge/{decision.id}.{decision.version}",
+            task if task in self._state.tasks else ROOT,
+            self._judge,
+            self._model,
+            "comparison",
+            {"decision": decision, "candidates": candidates},
+        )
+        verdict = outcome.summary.strip().rpartition("\n")[2]
+        return [each for each in candidates if each.id in re.findall(r"\w[\w+-]*", verdict)]
+
+    def _reconciliation(self, decisions: list[Decision]) -> list[Event]:
+        ids = {each.id for each in decisions}
+        under_way = (each for each in self._state.tasks.values() if each.task.role == "reconciler")
+        if len(ids) < 2 or any(
+            ids <= set(each.task.decisions) and each.unfinished for each in under_way
+        ):
+            return []
+        if not any(each.owner for each in decisions):  # People settle their own.
+            return []
+        task = Task(
+            id=self._state.tasks.unused(f"reconcile-{decisions[0].id}"),
+            parent=ROOT,
+            role="reconciler",
+            title=f"Reconcile {', '.join(sorted(ids))}",
+            brief=render("reconciliation", decisions=decisions, citing=self._trunk.index.citing),
+            decisions=tuple(sorted(ids)),
+            cause="rivals",
+        )
+        return [TaskOpened(task=task)]
+
+
+def likeliest_rivals(decision: Decision, others: Sequence[Decision]) -> list[Decision]:
+    """The few that are nearest in wording or scope, which alone are worth a model's time."""
+    words = _words(decision)
+
+    def nearness(other: Decision) -> float:
+        theirs = _words(other)
+        shared = len(words & theirs) / (len(words | theirs) or 1)
+        return shared + _SAME_FILES * may_overlap(decision.scope, other.scope)
+
+    return [
+        each for each in heapq.nlargest(_CANDIDATES, others, nearness) if nearness(each) >= _ALIKE
+    ]
+
+
+def _words(decision: Decision) -> set[str]:
+    return set(_WORD.findall(f"{decision.topic} {decision.title} {decision.text}".casefold()))

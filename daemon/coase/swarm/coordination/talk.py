@@ -1,0 +1,87 @@
+"""The board, messages between agents, and questions for the user."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from coase.agents.agent import Agent
+from coase.agents.reading import compile_pattern, matching_lines
+from coase.agents.tools import Result, ToolError
+from coase.journal.progress import Progress
+from coase.journal.state import RunState
+from coase.records.errors import did_you_mean
+from coase.records.events import Asked, Messaged, Posted
+from coase.records.runs import MAX_MESSAGE_CHARACTERS, TEAM, PostKind, Question
+from coase.spec.sections import Spec
+
+_MAX_MATCHES = 50
+
+Text = Annotated[str, Field(min_length=1, max_length=MAX_MESSAGE_CHARACTERS)]
+
+
+class Talk:
+    def __init__(self, state: RunState, spec: Spec) -> None:
+        self._state = state
+        self._spec = spec
+
+    async def post(self, agent: Agent, kind: PostKind, text: Text) -> Result:
+        """Tell this run's other agents something, on the board that they see when they start.
+
+        FACT is what you have confirmed, OBSERVED what you only saw, FAIL a dead end, CLAIM work
+        that you take on, and PATCH_SUMMARY what you changed.
+        """
+        return Result("Posted.", events=[Posted(author=agent.task, kind=kind, text=text)])
+
+    async def board(self, agent: Agent, pattern: str) -> str:
+        """Search the whole board with a regular expression."""
+        compiled = compile_pattern(f"(?i){pattern}")
+        entries = (f"{each.kind} from {each.author}: {each.text}" for each in self._state.board)
+        found = [entry for entry in entries if any(matching_lines(compiled, entry))]
+        return "\n".join(found[-_MAX_MATCHES:]) or f"Nothing on the board matches `{pattern}`."
+
+    async def message(
+        self,
+        agent: Agent,
+        to: Annotated[str, Field(description="A task's id, or `team` for all who start later.")],
+        text: Text,
+    ) -> Result:
+        """Send a message to your planner or to a task of yours. No answer is waited for."""
+        if to != TEAM:
+            self._require_line(self._state.tasks[agent.task], to)
+        return Result("Sent.", events=[Messaged(sender=agent.task, to=to, text=text)])
+
+    def _require_line(self, sender: Progress, to: str) -> None:
+        tasks = self._state.tasks
+        if to not in tasks:
+            raise ToolError(f"There is no task `{to}`.{did_you_mean(to, tasks)}")
+        if not tasks[to].unfinished:
+            raise ToolError(f"`{to}` has ended, so nobody would read it.")
+        # In a tree news goes by way of the planner, who knows whom else it concerns.
+        related = to == sender.task.parent or sender.id in {each.id for each in tasks.above(to)}
+        if not related and tasks[to].task.role != "peer":
+            raise ToolError(f"Tell your planner, `{sender.task.parent}`, who will pass it on.")
+
+    async def question(
+        self,
+        agent: Agent,
+        text: Text,
+        assumption: Annotated[
+            Text, Field(description="What you do unless the user says otherwise.")
+        ],
+        section: Annotated[str | None, Field(description="The spec section in question.")] = None,
+    ) -> Result:
+        """Show the user something ambiguous, contradictory or untestable in the spec.
+
+        Go on with your assumption at once. If an answer comes, you get it as a message.
+        """
+        try:
+            section = section and self._spec.find(section).id
+        except ValueError as error:
+            raise ToolError(str(error)) from None
+        id = f"q{len(self._state.questions) + 1}"
+        question = Question(
+            id=id, task=agent.task, text=text, assumption=assumption, section=section
+        )
+        return Result(
+            f"Asked, as {id}. Go on with your assumption.", events=[Asked(question=question)]
+        )

@@ -1,0 +1,146 @@
+"""The wiring of a run's agents: which role has which tools, and which model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from coase.agents.agent import Role
+from coase.agents.commands import Commands
+from coase.agents.compression import Compressor
+from coase.agents.loop import Loop
+from coase.agents.mind import Mind
+from coase.agents.reading import outline, read, search
+from coase.agents.tools import Function, Tool
+from coase.agents.writing import delete, edit, write
+from coase.checkouts.pool import Pool
+from coase.config.settings import Settings
+from coase.journal.ledger import Ledger
+from coase.journal.progress import Progress
+from coase.records.tasks import ROOT, Outcome, Task
+from coase.spec.sections import Spec
+from coase.swarm.attempts import Attempts
+from coase.swarm.coordination.decisions import Decisions
+from coase.swarm.coordination.guide import Committed, Guide, Private
+from coase.swarm.coordination.propagation import Propagation
+from coase.swarm.coordination.rivals import Rivals
+from coase.swarm.coordination.talk import Talk
+from coase.swarm.duties import Duty
+from coase.swarm.landing.arbitration import Arbitration
+from coase.swarm.landing.finishing import Finishing
+from coase.swarm.landing.reviews import Reviews
+from coase.swarm.landing.vetting import Vetting
+from coase.swarm.planning.completion import Completion
+from coase.swarm.planning.configuring import Configuring
+from coase.swarm.planning.delegation import Delegation
+from coase.swarm.planning.leading import Leading
+from coase.swarm.planning.peers import Peers
+from coase.swarm.planning.plans import Plans
+from coase.swarm.planning.solo import Solo
+from coase.swarm.preflight import project_in
+from coase.swarm.roles.aides import Aides
+from coase.swarm.roles.briefing import Briefings
+from coase.swarm.roles.casting import Cast
+from coase.swarm.roles.consulting import Consulting
+from coase.swarm.roles.prompting import render
+from coase.swarm.scheduler import Scheduler
+from coase.swarm.slots import Slots
+from coase.swarm.supervisor import Supervisor
+from coase.swarm.verifying.checks import Checks
+from coase.swarm.works import Works
+
+
+@dataclass(frozen=True)
+class Crew:
+    scheduler: Scheduler
+    duties: list[Duty]
+
+
+def assemble(
+    ledger: Ledger,
+    works: Works,
+    pool: Pool,
+    checks: Checks,
+    mind: Mind,
+    cast: Cast,
+    settings: Settings,
+    private: Path,
+) -> Crew:
+    state, trunk, spec = ledger.state, works.trunk, Spec(ledger.state.start.documents)
+
+    shelf = (
+        Committed(trunk, settings.guide.path)
+        if settings.guide.commit
+        else Private(private / "guide")
+    )
+    guide = Guide(shelf, settings.guide.lines)
+    loop = Loop(
+        ledger, mind, Compressor(mind, cast.compressor), Supervisor(settings.budget.max_turns)
+    )
+    aides = Aides(ledger, trunk, guide, mind, loop)
+    consulting = Consulting(ledger, spec, aides, cast.worker, cast.friend, cast.friends)
+    talk = Talk(state, spec)
+
+    common: list[Function] = [
+        read, search, outline,
+        consulting.spec, consulting.transcript, consulting.explore, consulting.ask,
+        talk.post, talk.board, talk.message, guide.guide, consulting.give_up,
+    ]  # fmt: skip
+    run = Commands(pool, checks.seconds).run
+    writing: list[Function] = [*common, write, edit, delete, run, works.megafiles.flag_megafile]
+
+    formatter = settings.run.format
+    if formatter is None:
+        formatter = project_in(trunk.snapshot(state.base)).format
+    slots = Slots(ledger, settings.run.workers)
+    vetting = Vetting(state, trunk, pool, checks, formatter)
+    reviews = Reviews(ledger, aides, cast.lenses, cast.reviewers, settings.review.rounds)
+    arbitration = Arbitration(
+        ledger, trunk, vetting, aides, writing, cast.arbiter, settings.merge.review
+    )
+    finishing = Finishing(ledger, trunk, slots, vetting, reviews, arbitration, works.breakages)
+
+    duties = [
+        Duty(ledger, Rivals(ledger, trunk, aides, cast.reconciler).tend),
+        Duty(ledger, Propagation(ledger, trunk).tend),
+        Duty(ledger, works.megafiles.tend),
+        works.verifier,
+    ]
+    completion = Completion(ledger, trunk, checks, duties)
+    delegation = Delegation(ledger, trunk, Plans(state, spec, settings.budget))
+    leading = Leading(ledger, trunk, spec, delegation, completion, reviews)
+    decisions = Decisions(state, trunk, settings.check.decisions)
+    configure = Configuring(ledger, pool, settings.run.setup).configure
+    solo = Solo(state, trunk, finishing, completion)
+    peers = Peers(ledger, trunk, finishing, completion)
+
+    planning: list[Function] = [
+        *common, decisions.decide, talk.question,
+        delegation.delegate, delegation.wait, delegation.retry, delegation.retire, leading.finish,
+    ]  # fmt: skip
+    tools: dict[str, list[Function | Tool]] = {
+        "planner": [*planning],
+        "worker": [*writing, finishing.finish],
+        "decomposer": [*writing, finishing.finish],
+        "reconciler": [*common, Tool(decisions.reconcile, "decide"), leading.finish],
+        "solo": [*writing, decisions.decide, talk.question, configure, solo.finish],
+        "peer": [*writing, peers.claim, peers.finish, peers.done],
+    }
+    roles = {name: Role(name, render(name), each) for name, each in tools.items()}
+    founder = Role("planner", render("planner"), [*planning, configure])
+
+    def role_of(task: Task) -> Role:
+        without_check = task.id == ROOT and task.role == "planner" and not state.terms.verify
+        return founder if without_check else roles[task.role]
+
+    briefings = Briefings(
+        ledger, trunk, spec, settings.sandbox.network or settings.sandbox.mode == "off"
+    )
+    attempts = Attempts(
+        ledger, trunk, mind, aides, briefings, delegation, finishing, role_of, cast.by_role
+    )
+
+    async def attempt(progress: Progress) -> Outcome:
+        if progress.task.role == "team":
+            return await peers.oversee(settings.run.workers)
+        return await attempts.run(progress)
+
+    return Crew(Scheduler(ledger, slots, works.endings, attempt), duties)

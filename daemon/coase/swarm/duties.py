@@ -1,0 +1,31 @@
+"""Work that the daemon does by itself, whenever the run's state calls for it."""
+
+from collections.abc import Awaitable, Callable
+
+import anyio
+
+from coase.journal.ledger import Ledger
+
+_BREATH_SECONDS = 0.02  # News comes in bursts, and one look serves the whole burst.
+_LONGEST_WAIT_SECONDS = 1  # Deadlines pass without any news.
+
+
+class Duty:
+    """`tend` looks at the state and does what is missing, so a crash can never lose its work."""
+
+    def __init__(self, ledger: Ledger, tend: Callable[[], Awaitable[None]]) -> None:
+        self._ledger = ledger
+        self._tend = tend
+        self._lock = anyio.Lock()
+
+    async def catch_up(self) -> None:
+        async with self._lock:
+            await self._tend()
+
+    async def serve(self) -> None:
+        while True:
+            edition = self._ledger.edition
+            await self.catch_up()
+            with anyio.move_on_after(_LONGEST_WAIT_SECONDS):
+                await self._ledger.beyond(edition)
+            await anyio.sleep(_BREATH_SECONDS)

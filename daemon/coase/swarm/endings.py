@@ -1,0 +1,55 @@
+"""Whatever ends an attempt, its draft is kept under a ref and its receipt says where."""
+
+from coase.journal.ledger import Ledger
+from coase.journal.progress import Progress
+from coase.records.events import AttemptEnded, AttemptSuspended, Event
+from coase.records.tasks import ON_TRUNK, Outcome, StopReason
+from coase.trunk.draft import Draft
+from coase.trunk.trunk import Trunk
+
+
+class Endings:
+    def __init__(self, ledger: Ledger, trunk: Trunk) -> None:
+        self._ledger = ledger
+        self._tasks = ledger.state.tasks
+        self._trunk = trunk
+
+    async def end(self, progress: Progress, outcome: Outcome) -> None:
+        events: list[Event] = []
+        if outcome.state not in ON_TRUNK:
+            outcome = await self._with_draft(progress, outcome)
+        if progress.task.role != "decomposer":  # Its hold goes with the flag, a moment later.
+            self._trunk.holds.release(progress.id)
+        if progress.task.role == "peer":  # Its claim expires with it.
+            claims = (id for id in progress.children if self._tasks[id].unfinished)
+            events += (AttemptEnded(task=id, outcome=outcome) for id in claims)
+        self._ledger.record(*events, AttemptEnded(task=progress.id, outcome=outcome))
+
+    async def dismiss(self, progress: Progress) -> None:
+        outcome = Outcome(
+            state="killed",
+            failure_class="skipped",
+            stop_reason="human_interrupt",
+            blocker=progress.dismissal,
+            next_action=f"`coase retry {progress.id}` brings it back.",
+        )
+        await self.end(progress, outcome)
+
+    async def suspend(self, reason: StopReason | None) -> None:
+        """The run is ending, with these attempts under way."""
+        outcome = Outcome(
+            state="queued",
+            stop_reason=reason,
+            next_action="`coase resume` goes on from its last turn.",
+        )
+        for progress in [each for each in self._tasks.values() if each.attempting]:
+            kept = await self._with_draft(progress, outcome)
+            self._ledger.record(AttemptSuspended(task=progress.id, outcome=kept))
+
+    async def _with_draft(self, progress: Progress, outcome: Outcome) -> Outcome:
+        transcript = self._ledger.transcript(progress.id)
+        if not transcript.edits:
+            return outcome
+        draft = Draft(self._trunk.snapshot(transcript.base), transcript.edits)
+        commit = await self._trunk.keep(progress.id, draft, f"Unfinished: {progress.task.title}")
+        return outcome.model_copy(update={"result": commit, "changed": tuple(sorted(draft.edits))})

@@ -1,0 +1,45 @@
+"""What a run stands on each time that it starts or resumes: settings, consent and keys."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from coase.checkouts.pool import Pool
+from coase.checkouts.sandbox import sandbox_problem
+from coase.config.consent import require_trust, require_waiver
+from coase.config.loading import load_layers, overlay
+from coase.config.places import Places
+from coase.config.settings import Settings
+from coase.git.repository import Repository
+from coase.models.choice import secrets_in
+from coase.records.errors import CoaseError
+from coase.records.runs import Caller
+
+
+@dataclass(frozen=True)
+class Footing:
+    settings: Settings
+    overrides: dict[str, Any]
+    environ: Mapping[str, str]
+    secrets: set[str]
+
+    @classmethod
+    def read(cls, places: Places, caller: Caller, earlier: Mapping[str, Any]) -> "Footing":
+        """A run keeps its earlier flags, under any new ones. Blocks while it tries the sandbox."""
+        overrides = overlay(earlier, caller.overrides)
+        layers = load_layers(places.root, overrides, caller.environ)
+        require_trust(layers, places.root, caller.environ)
+        settings = layers.settings
+        if settings.sandbox.mode != "off" and (problem := sandbox_problem()):
+            if settings.sandbox.mode == "required":
+                raise CoaseError(f'`sandbox.mode` is "required". {problem}')
+            require_waiver(problem, caller.environ)
+            sandbox = settings.sandbox.model_copy(update={"mode": "off"})
+            settings = settings.model_copy(update={"sandbox": sandbox})
+        return cls(settings, overrides, caller.environ, secrets_in(settings, caller.environ))
+
+    def pool(self, places: Places, repository: Repository, chosen_setup: str | None) -> Pool:
+        run = self.settings.run
+        pool = Pool(places, repository, run, self.settings.sandbox, self.environ, self.secrets)
+        pool.setup = chosen_setup if run.setup is None else run.setup
+        return pool

@@ -1,0 +1,1 @@
+"""From `finish` to the trunk: checks, reviews and the arbiter."""

@@ -1,0 +1,247 @@
+"""A conflict goes to a fresh agent that wrote neither side."""
+
+import difflib
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from coase.agents.agent import Agent, Role
+from coase.agents.tools import Function, Result
+from coase.checkouts.project import is_lock_file
+from coase.design.markers import Citation, markers_in
+from coase.journal.ledger import Ledger
+from coase.records import events as e
+from coase.records.files import File
+from coase.records.runs import Merge
+from coase.records.tasks import Outcome
+from coase.swarm.landing.vetting import Vetting
+from coase.swarm.roles.aides import Aides
+from coase.swarm.roles.prompting import render
+from coase.trunk.change import Change, Terms
+from coase.trunk.draft import Draft
+from coase.trunk.outcomes import Conflict, Landed, Refused
+from coase.trunk.trunk import Trunk
+
+_RACE_SECONDS = 10 * 60  # How long others wait for an arbiter that has lost the race to the tip.
+_USER_SECONDS = 60 * 60  # And for a merge that the user has yet to judge.
+
+
+@dataclass(frozen=True)
+class Rejected:
+    """The user did not want the merge."""
+
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Unmerged:
+    """The arbiter did not manage it."""
+
+    reason: str
+
+
+class Arbitration:
+    def __init__(
+        self,
+        ledger: Ledger,
+        trunk: Trunk,
+        vetting: Vetting,
+        aides: Aides,
+        tools: Sequence[Function],
+        model: str,
+        review: Literal["after", "before", "off"],
+    ) -> None:
+        self._ledger = ledger
+        self._state = ledger.state
+        self._trunk = trunk
+        self._vetting = vetting
+        self._aides = aides
+        self._tools = tools
+        self._model = model
+        self._review = review
+
+    async def resolve(
+        self, change: Change, summary: str, conflict: Conflict | None
+    ) -> Landed | Rejected | Unmerged:
+        """Merge the change and land it. Without `conflict`, go on with a dispute from before."""
+
+        async def finish(
+            agent: Agent, summary: str, outside_scope: str | None = None, uncited: str | None = None
+        ) -> str | Result:
+            """Run both tasks' checks and land the merge. The user reads `summary` beside the
+            merged lines: say what each side wanted, and how the result serves both.
+            """
+            return await self._finish(agent, change, summary)
+
+        role = Role("arbiter", render("arbiter"), [*self._tools, finish])
+        arbiter = self._aides.agent(
+            f"{change.id.partition(':')[2]}/arbiter", change.task, role, self._model
+        )
+        if not arbiter.started:
+            assert conflict
+            dispute = await self._dispute(change, change.draft, conflict)
+            arbiter.draft = conflict.partial
+            facts = self._facts(dispute, conflict) | {"summary": summary}
+            self._aides.brief(arbiter, "arbitration", facts, dispute)
+        outcome = await self._aides.run(arbiter)
+        self._trunk.holds.release(change.task)
+        if landing := self._state.landings.get(change.id):
+            return Landed(landing.commit, landing.parent, landing.merge, landing.changed)
+        if rejections := [each for each in self._merges(change) if each.state == "rejected"]:
+            return Rejected(rejections[-1].reason)
+        return Unmerged(outcome.blocker or "")
+
+    async def _finish(self, arbiter: Agent, change: Change, summary: str) -> str | Result:
+        ending = Result("Your work is done.", Outcome(state="landed", summary=summary))
+        if landing := self._state.landings.get(change.id):  # Just before a crash.
+            self._propose(change, summary, landing.parent, landing.commit)
+            return ending
+        await self._trunk.holds.wait(arbiter.draft.edits, change.task)
+        moved = await self._vetting.advance(arbiter.draft, arbiter.id)
+        if isinstance(moved, Conflict):
+            return await self._merge_again(arbiter, change, moved)
+        arbiter.move(moved.draft)
+        if objection := await self._vet(arbiter, change):
+            return objection
+        merged = self._merged(arbiter, change, summary)
+        if self._review == "before" and not await self._user_accepts(merged, summary):
+            return ending
+        match await self._trunk.submit(merged):
+            case Landed(commit, parent):
+                self._propose(change, summary, parent, commit)
+                return ending
+            case Refused(reasons):
+                return render("gate_refused", reasons=reasons)
+            case Conflict() as conflict:
+                return await self._merge_again(arbiter, change, conflict)
+
+    async def _vet(self, arbiter: Agent, change: Change) -> str | None:
+        dispute = self._state.disputes[change.id]
+        if locks := [path for path in dispute.paths if is_lock_file(path)]:
+            arbiter.draft = (
+                await self._vetting.relock(arbiter.draft, locks, arbiter.id) or arbiter.draft
+            )
+        arbiter.draft = await self._vetting.format(arbiter.draft, arbiter.id)
+        if reasons := self._trunk.inspect(self._merged(arbiter, change, "")):
+            return render("gate_refused", reasons=reasons)
+        for id in (change.task, *dispute.rivals):
+            progress = self._state.tasks.get(id)
+            command = (progress and progress.task.check) or self._state.verify
+            if progress and command and not progress.retired:
+                # A rival's check that passes on the tip must stay so, which "no worse" says too.
+                must_pass = id == change.task and bool(progress.task.check)
+                checked = await self._vetting.check(
+                    arbiter.draft, command, arbiter.id, must_pass=must_pass
+                )
+                arbiter.draft = checked.draft
+                if checked.objection and change.id not in self._state.breakages:
+                    return checked.objection
+        return None
+
+    def _merged(self, arbiter: Agent, change: Change, summary: str) -> Change:
+        message = f"{change.message}\n\nMerged by an arbiter on {self._model}: {summary}"
+        return replace(
+            change, draft=arbiter.draft, message=message, terms=Terms(holder=change.task)
+        )
+
+    async def _merge_again(self, arbiter: Agent, change: Change, conflict: Conflict) -> str:
+        """The tip moved under the merge. A hold makes sure that this happens only once more."""
+        dispute = await self._dispute(change, arbiter.draft, conflict)
+        self._trunk.holds.take(
+            change.task, dispute.paths, "an arbiter is merging it", _RACE_SECONDS
+        )
+        arbiter.draft = conflict.partial
+        self._ledger.record(dispute)
+        return render("merge_again", **self._facts(dispute, conflict))
+
+    async def _dispute(
+        self, change: Change, theirs: Draft, conflict: Conflict
+    ) -> e.ChangesCollided:
+        paths = {each.path for each in conflict.clashes}
+        since = itertools.dropwhile(
+            lambda each: each.parent != theirs.base.commit, self._state.landings.values()
+        )
+        rivals = [each.task for each in since if paths.intersection(each.changed)]
+        kept = await self._trunk.keep(change.task, theirs, change.message)
+        earlier = self._state.disputes.get(change.id)
+        return e.ChangesCollided(
+            change=change.id,
+            task=change.task,
+            rivals=tuple(dict.fromkeys([*(earlier.rivals if earlier else ()), *rivals])),
+            paths=tuple(sorted(paths.union(earlier.paths if earlier else ()))),
+            base=earlier.base if earlier else theirs.base.commit,
+            ours=conflict.tip.commit,
+            theirs=earlier.theirs if earlier else kept,
+        )
+
+    def _facts(self, dispute: e.ChangesCollided, conflict: Conflict) -> dict[str, object]:
+        tasks, decisions = self._state.tasks, self._trunk.index.decisions
+        rivals = [tasks[id] for id in dispute.rivals if id in tasks and id != dispute.task]
+        cited = {
+            marker.id
+            for clash in conflict.clashes
+            for side in filter(None, (clash.ours, clash.theirs))
+            for marker in markers_in(clash.path, side.content)
+            if isinstance(marker, Citation)
+        }.union(*(each.task.decisions for each in (tasks[dispute.task], *rivals)))
+        return {
+            "task": tasks[dispute.task].task,
+            "rivals": rivals,
+            "clashes": [each for each in conflict.clashes if not is_lock_file(each.path)],
+            "decisions": [decisions[id] for id in sorted(cited) if id in decisions],
+            "theirs": dispute.theirs,
+        }
+
+    async def _user_accepts(self, merged: Change, summary: str) -> bool:
+        result = await self._trunk.keep(f"{merged.task}.merged", merged.draft, merged.message)
+        self._propose(merged, summary, merged.draft.base.commit, result)
+        if pending := [each for each in self._merges(merged) if each.state == "pending"]:
+            paths = [each.path for each in pending]
+            self._trunk.holds.take(merged.task, paths, "a merge waits for the user", _USER_SECONDS)
+            blocker = f"Its merge waits for you: `coase merges show {pending[0].id}`."
+            self._ledger.record(
+                e.TaskBlocked(task=merged.task, blocker=blocker), e.Noticed(text=blocker)
+            )
+
+        def states() -> set[str]:
+            return {each.state for each in self._merges(merged)}
+
+        await self._ledger.until(lambda: "pending" not in states())
+        return "rejected" not in states()
+
+    def _propose(self, change: Change, summary: str, ours: str, result: str) -> None:
+        """Put each merged file before the user, once for each time that it clashed."""
+        dispute = self._state.disputes[change.id]
+        if any(each.ours == dispute.ours for each in self._merges(change)):
+            return
+        old, new = self._trunk.snapshot(ours), self._trunk.snapshot(result)
+        paths = [path for path in dispute.paths if not is_lock_file(path)] or dispute.paths
+        merges = [
+            Merge(
+                id=str(number),
+                path=path,
+                tasks=(*(id for id in dispute.rivals if id != change.task), change.task),
+                state="accepted" if self._review == "off" else "pending",
+                summary=summary,
+                change=change.id,
+                base=dispute.base,
+                ours=dispute.ours,
+                theirs=dispute.theirs,
+                result=result,
+                lines=_changed_lines(old.file(path), new.file(path)),
+            )
+            for number, path in enumerate(paths, len(self._state.merges) + 1)
+        ]
+        self._ledger.record(*(e.MergeProposed(merge=each) for each in merges))
+
+    def _merges(self, change: Change) -> list[Merge]:
+        return [each for each in self._state.merges.values() if each.change == change.id]
+
+
+def _changed_lines(old: File | None, new: File | None) -> tuple[tuple[int, int], ...]:
+    before, after = ((file.content if file else b"").split(b"\n") for file in (old, new))
+    opcodes = difflib.SequenceMatcher(None, before, after).get_opcodes()
+    return tuple(
+        (start + 1, max(end, start + 1)) for kind, _, _, start, end in opcodes if kind != "equal"
+    )

@@ -1,0 +1,229 @@
+"""An author's `finish`: the one way for an agent's code onto the trunk."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+from pydantic import Field
+
+from coase.agents.agent import Agent
+from coase.agents.tools import Result
+from coase.journal.ledger import Ledger
+from coase.journal.state import WORK
+from coase.records.tasks import Outcome, Task
+from coase.swarm.landing.arbitration import Arbitration, Rejected, Unmerged
+from coase.swarm.landing.reviews import Reviews, Statement
+from coase.swarm.landing.tampering import weakened_tests
+from coase.swarm.landing.vetting import Vetting
+from coase.swarm.roles.prompting import render
+from coase.swarm.slots import Slots
+from coase.swarm.verifying.breakages import Breakages, added_markers
+from coase.trunk.change import Change, Terms
+from coase.trunk.draft import Draft
+from coase.trunk.outcomes import Conflict, Landed, Moved, Refused
+from coase.trunk.trunk import Trunk
+
+Summary = Annotated[
+    str,
+    Field(
+        description="What you changed and why, in a few sentences: it becomes the commit message, "
+        "and tells those who build on your work what they need to know."
+    ),
+]
+OutsideScope = Annotated[str | None, Field(description="Why you changed files outside your scope.")]
+Uncited = Annotated[str | None, Field(description="Why a binding decision is cited nowhere.")]
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """The draft goes back to its author."""
+
+    reason: str
+
+
+@dataclass
+class _Bid:
+    """One try at landing, and what has been learnt in it."""
+
+    agent: Agent
+    task: Task
+    statement: Statement
+    change: Change
+    moved: Draft | None = None  # The author's draft on a newer base, before it was formatted.
+    notes: tuple[str, ...] = ()
+
+    @property
+    def draft(self) -> Draft:
+        return self.change.draft
+
+    @draft.setter
+    def draft(self, draft: Draft) -> None:
+        self.change = replace(self.change, draft=draft)
+
+    def outcome(self, **fields: object) -> Outcome:
+        return Outcome.model_validate(vars(self.statement) | {"notes": self.notes} | fields)
+
+
+class Finishing:
+    def __init__(
+        self,
+        ledger: Ledger,
+        trunk: Trunk,
+        slots: Slots,
+        vetting: Vetting,
+        reviews: Reviews,
+        arbitration: Arbitration,
+        breakages: Breakages,
+    ) -> None:
+        self._state = ledger.state
+        self._trunk = trunk
+        self._slots = slots
+        self._vetting = vetting
+        self._reviews = reviews
+        self._arbitration = arbitration
+        self._breakages = breakages
+
+    async def finish(
+        self,
+        agent: Agent,
+        summary: Summary,
+        outside_scope: OutsideScope = None,
+        uncited: Uncited = None,
+    ) -> str | Result:
+        """Hand in your work. It is merged with what others have landed, checked and reviewed.
+
+        If it is refused you are told why; mend that and call `finish` again.
+        """
+        task = self._state.tasks[agent.task].task
+        match await self.land(agent, task, Statement(summary, outside_scope, uncited)):
+            case Refusal(reason):
+                return reason
+            case Outcome() as outcome:
+                return Result(outcome.blocker or "Your work has landed.", outcome)
+
+    async def land(
+        self, agent: Agent, task: Task, statement: Statement, *, approved: bool = False
+    ) -> Outcome | Refusal:
+        """A call that is repeated after a crash finds what it had done, and goes on from there."""
+        bid = _Bid(agent, task, statement, self._change(agent, task, statement))
+        bid.notes = tuple(weakened_tests(agent.draft))
+        if bid.change.id in self._state.disputes:
+            result = await self._arbitrate(bid, None)
+        elif bid.change.id in self._state.landings:
+            result = await self._submit(bid)
+        else:
+            obstacle = await self._vet(bid) or (None if approved else await self._review(bid))
+            result = obstacle or await self._submit(bid)
+        return self._hand_back(bid, result) if isinstance(result, Refusal) else result
+
+    def _change(self, agent: Agent, task: Task, statement: Statement) -> Change:
+        receipt, catalog = self._state.tasks[task.id].receipts[-1], self._trunk.index.catalog
+        known = (catalog.decisions[id] for id in task.decisions if id in catalog.decisions)
+        terms = Terms(
+            scope=task.scope,
+            outside_scope=statement.outside_scope,
+            shown=receipt.context.decisions,
+            binding=[(catalog.replacement(each) or each).id for each in known],
+            uncited=statement.uncited,
+            holder=task.id,
+        )
+        message = f"{task.title}\n\n{statement.summary}"
+        return Change(WORK + agent.call, task.id, agent.draft, message, agent.model, terms)
+
+    async def _vet(self, bid: _Bid) -> Refusal | None:
+        """A draft that conflicts is vetted on its own base, so the arbiter gets two sound sides."""
+        owner = bid.agent.id
+        await self._wait_out_holds(bid)
+        if isinstance(moved := await self._vetting.advance(bid.draft, owner), Moved):
+            bid.draft = bid.moved = moved.draft
+            bid.change = replace(bid.change, merged=moved.merge)
+        bid.draft = await self._vetting.format(bid.draft, owner)
+        if reasons := self._trunk.inspect(bid.change):
+            return Refusal(render("gate_refused", reasons=reasons))
+        if not (command := bid.task.check or self._state.verify):
+            return Refusal("The run has no check yet. Set one with `configure`.")
+        checked = await self._vetting.check(
+            bid.draft, command, owner, must_pass=bool(bid.task.check)
+        )
+        bid.draft = checked.draft
+        if checked.objection and not added_markers(bid.change):
+            return Refusal(checked.objection)
+        return None
+
+    async def _wait_out_holds(self, bid: _Bid) -> None:
+        holds, paths = self._trunk.holds, bid.draft.edits
+        if hold := holds.blocking(paths, bid.task.id):
+            blocker = f"`{hold.holder}` holds {', '.join(hold.paths)}: {hold.reason}."
+            async with self._slots.aside(bid.agent.task, blocker):
+                await holds.wait(paths, bid.task.id)
+
+    async def _review(self, bid: _Bid) -> Outcome | Refusal | None:
+        verdict = await self._reviews.of_change(
+            bid.agent, bid.task, bid.draft, bid.statement, bid.notes
+        )
+        if verdict.remarks and not verdict.final:
+            return Refusal(render("findings", remarks=verdict.remarks))
+        bid.notes += tuple(f"Open review finding: {each}" for each in verdict.remarks)
+        if not verdict.severe:
+            return None
+        id = bid.task.id
+        return bid.outcome(
+            state="needs_review",
+            failure_class="review",
+            stop_reason="error_threshold",
+            blocker=f"A severe review finding is still open: {verdict.severe[0]}",
+            next_action=f"Overrule it with `coase approve {id}`, or `coase retry {id}`.",
+        )
+
+    async def _submit(self, bid: _Bid) -> Outcome | Refusal:
+        if bid.change.id not in self._state.landings:
+            await self._wait_out_holds(bid)
+            self._breakages.declare(bid.change)
+        match await self._trunk.submit(bid.change):
+            case Landed() as landed:
+                return _landed(bid, landed)
+            case Refused(reasons):
+                return Refusal(render("gate_refused", reasons=reasons))
+            case Conflict():
+                pass
+        match await self._vetting.advance(bid.draft, bid.agent.id):
+            case Moved(draft):  # Only lock files clashed.
+                bid.draft = draft
+                return await self._submit(bid)
+            case Conflict() as conflict:
+                return await self._arbitrate(bid, conflict)
+
+    async def _arbitrate(self, bid: _Bid, conflict: Conflict | None) -> Outcome | Refusal:
+        async with self._slots.aside(bid.agent.task, "An arbiter is merging its change."):
+            result = await self._arbitration.resolve(bid.change, bid.statement.summary, conflict)
+        match result:
+            case Landed():
+                return _landed(bid, result)
+            case Rejected(reason):
+                moved = await self._vetting.advance(bid.draft, bid.agent.id)
+                bid.draft = bid.moved = moved.draft if isinstance(moved, Moved) else moved.partial
+                return Refusal(render("rejected", reason=reason))
+            case Unmerged(reason):
+                return bid.outcome(
+                    state="failed",
+                    failure_class="conflict",
+                    stop_reason="error_threshold",
+                    blocker=f"It conflicts with earlier work, and the arbiter failed: {reason}",
+                    next_action=f"`coase retry {bid.task.id}` redoes it on top of that work.",
+                )
+
+    def _hand_back(self, bid: _Bid, refusal: Refusal) -> Refusal:
+        changed = bid.agent.move(bid.moved) if bid.moved else []
+        formatted = list(bid.draft.differences(bid.agent.draft))
+        bid.agent.draft = bid.draft
+        news = render("moved", changed=changed, formatted=formatted, lost=None)
+        return Refusal(f"{refusal.reason}\n\n{news}".strip())
+
+
+def _landed(bid: _Bid, landed: Landed) -> Outcome:
+    return bid.outcome(
+        state="landed",
+        stop_reason="goal_met",
+        result=landed.commit,
+        changed=tuple(landed.changed),
+        next_action="None: it is verified once its check passes on the trunk.",
+    )

@@ -1,0 +1,164 @@
+"""Reviews: fresh agents, side by side, each shown something different."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import anyio
+from pydantic import Field
+
+from coase.agents.agent import Agent, Role
+from coase.agents.reading import outline, read, search
+from coase.agents.tools import Arguments, Result
+from coase.config.settings import ReviewSettings
+from coase.journal.ledger import Ledger
+from coase.records.errors import CoaseError, did_you_mean
+from coase.records.events import Noticed, Reviewed
+from coase.records.runs import Remark
+from coase.records.tasks import Outcome, Task
+from coase.records.text import decode
+from coase.swarm.roles.aides import Aides
+from coase.swarm.roles.prompting import render
+from coase.trunk.draft import Draft
+
+BUILT_IN = ("transcript", "output", "codebase")
+
+
+class Finding(Arguments):
+    path: str
+    line: int = 1
+    severity: Literal["severe", "minor"]
+    text: Annotated[str, Field(description="What is wrong, and an input or a case that shows it.")]
+
+
+@dataclass(frozen=True)
+class Statement:
+    """What an author says of its work."""
+
+    summary: str
+    outside_scope: str | None = None
+    uncited: str | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    remarks: Sequence[Remark] = ()
+    final: bool = True  # The author gets no chance to answer these.
+
+    @property
+    def severe(self) -> list[Remark]:
+        return [each for each in self.remarks if each.severity == "severe"]
+
+
+def read_lenses(settings: ReviewSettings, root: Path) -> dict[str, str]:
+    """What each lens looks for. A name that is not built in is the path of a prompt file."""
+    lenses = {}
+    for name in settings.lenses:
+        path = (root / name).resolve()
+        if name in BUILT_IN:
+            lenses[name] = render(f"lens_{name}")
+        elif path.is_relative_to(root) and path.is_file() and (text := decode(path.read_bytes())):
+            lenses[name] = text.text
+        else:
+            raise CoaseError(
+                f"`review.lenses` has `{name}`, which is neither {', '.join(BUILT_IN)} nor a text "
+                f"file in the repository.{did_you_mean(name, BUILT_IN)}"
+            )
+    return lenses
+
+
+class Reviews:
+    def __init__(
+        self,
+        ledger: Ledger,
+        aides: Aides,
+        lenses: Mapping[str, str],
+        models: Sequence[str],
+        rounds: int,
+    ) -> None:
+        self._ledger = ledger
+        self._aides = aides
+        self._lenses = lenses
+        self._models = {lens: models[index % len(models)] for index, lens in enumerate(lenses)}
+        self._rounds = rounds
+
+    async def of_change(
+        self, author: Agent, task: Task, draft: Draft, statement: Statement, notes: Sequence[str]
+    ) -> Verdict:
+        """One round. Minor findings go to the author once; severe ones until the rounds run out."""
+        lenses = [lens for lens in self._lenses if lens != "codebase"]
+        earlier = self._earlier_rounds(task.id, author.call)
+        if not lenses or not draft.edits or (earlier and not Verdict(earlier[-1]).severe):
+            return Verdict()
+        facts = {"draft": draft, "statement": statement, "notes": notes, "earlier": earlier}
+        async with anyio.create_task_group() as group:
+            for lens in lenses:
+                history = author.transcript if lens == "transcript" else None
+                shown = {**facts, "history": history}
+                group.start_soon(self._review, author, task, lens, draft, "review_change", shown)
+        verdict = Verdict(self._remarks(author.call))
+        last = len(earlier) + 1 >= self._rounds
+        return Verdict(verdict.remarks, final=last or bool(earlier and not verdict.severe))
+
+    async def of_subtree(
+        self, planner: Agent, task: Task, paths: Sequence[str]
+    ) -> Sequence[Remark]:
+        """Once in a planner's attempt, a look at the code that its tasks made."""
+        if (
+            "codebase" not in self._lenses
+            or not paths
+            or self._earlier_rounds(task.id, planner.call)
+        ):
+            return ()
+        await self._review(
+            planner, task, "codebase", planner.draft, "review_code", {"paths": paths}
+        )
+        return self._remarks(planner.call)
+
+    async def _review(
+        self,
+        author: Agent,
+        task: Task,
+        lens: str,
+        draft: Draft,
+        template: str,
+        shown: Mapping[str, object],
+    ) -> None:
+        review, attempt = author.call, len(self._ledger.state.tasks[task.id].receipts)
+
+        async def report(agent: Agent, findings: list[Finding]) -> Result:
+            """End the review with your findings, or with an empty list if the work is sound."""
+            remarks = tuple(Remark(**dict(each)) for each in findings)
+            event = Reviewed(
+                review=review, task=task.id, attempt=attempt, lens=lens, remarks=remarks
+            )
+            return Result("Reported.", Outcome(state="landed"), [event])
+
+        role = Role(
+            "reviewer", render("reviewer", lens=self._lenses[lens]), [read, search, outline, report]
+        )
+        outcome = await self._aides.consult(
+            f"{review}/{lens}",
+            task.id,
+            role,
+            self._models[lens],
+            template,
+            {"task": task, **shown},
+            draft,
+        )
+        if outcome.state != "landed":
+            notice = f"The {lens} review of `{task.id}` gave no report. {outcome.blocker}"
+            self._ledger.record(Noticed(text=notice))
+
+    def _remarks(self, review: str) -> list[Remark]:
+        reports = (each for each in self._ledger.state.reviews if each.review == review)
+        return [remark for report in reports for remark in report.remarks]
+
+    def _earlier_rounds(self, task: str, current: str) -> list[list[Remark]]:
+        state = self._ledger.state
+        attempt = task, len(state.tasks[task].receipts)
+        rounds = {
+            each.review: None for each in state.reviews if (each.task, each.attempt) == attempt
+        }
+        return [self._remarks(review) for review in rounds if review != current]

@@ -1,0 +1,65 @@
+"""Changes that make existing tests easier to pass. They may be right, but are never silent."""
+
+import re
+
+from coase.records.files import File
+from coase.records.text import count, decode
+from coase.trunk.draft import Draft
+
+_TEST_PATH = re.compile(
+    r"(^|/)(tests?|specs?|__tests__)/|(^|/)(test_|conftest)[^/]*$|([._-](test|spec)|Tests?)\.\w+$"
+)
+_TEST_NAME = re.compile(
+    r"""\b(?:def|func|function|void|fun)\s+(test\w*)|\b(?:it|test)\s*\(\s*["'`]([^\n]+?)["'`]"""
+    r"|(?:#\[(?:\w+::)?test\]|@Test|\[(?:Fact|Test)\])[^(]*?(\w+)\s*\(",
+    re.IGNORECASE,
+)
+_SKIP = re.compile(
+    r"\.(skip\w*|xfail|Skip\w*|todo|only)\b|@(skip\w*|Disabled|Ignore)|#\[ignore|\bx(it|describe)\("
+)
+_ASSERTION = re.compile(
+    r"\b(assert|expect|raises|should|require\.|t\.(Error|Fatal))", re.IGNORECASE
+)
+
+
+def weakened_tests(draft: Draft) -> list[str]:
+    """One sentence for each existing test file that the draft deletes, skips in or loosens."""
+    elsewhere = {name for file in draft.edits.values() for name in _names(_text(file))}
+    notes = []
+    for path, file in draft.edits.items():
+        old, new = _text(draft.base.file(path)), _text(file)
+        if not old or not (_TEST_PATH.search(path) or "#[test]" in old):
+            continue
+        if file is None:
+            notes.append(f"{path}: the test file was deleted.")
+        elif changes := _changes(old, new, elsewhere):
+            notes.append(f"{path}: {'; '.join(changes)}.")
+    return notes
+
+
+def _changes(old: str, new: str, elsewhere: set[str]) -> list[str]:
+    changes = []
+    if gone := sorted(_names(old) - elsewhere):
+        changes.append(f"removed {', '.join(gone[:10])}")
+    if len(_SKIP.findall(new)) > len(_SKIP.findall(old)):
+        changes.append("tests are newly skipped")
+    kept = _squeezed(new)
+    lines = (line for line in old.splitlines() if _ASSERTION.search(line))
+    if lost := sum(_squeezed(line) not in kept for line in lines):
+        changes.append(f"{count(lost, 'assertion')} changed or removed")
+    return changes
+
+
+def _names(text: str) -> set[str]:
+    return {"".join(groups) for groups in _TEST_NAME.findall(text)}
+
+
+def _squeezed(text: str) -> str:
+    """Without comment lines, and without what a formatter may change within a line."""
+    code = (line for line in text.splitlines() if not line.lstrip().startswith(("#", "//")))
+    return "".join(re.sub(r"[\s'\"]", "", line) + "\n" for line in code)
+
+
+def _text(file: File | None) -> str:
+    decoded = file and decode(file.content)
+    return decoded.text if decoded else ""

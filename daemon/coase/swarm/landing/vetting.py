@@ -1,0 +1,84 @@
+"""What a draft goes through before it may land, whoever wrote it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import anyio.to_thread
+
+from coase.agents.commands import describe
+from coase.checkouts.pool import Pool
+from coase.checkouts.project import is_lock_file
+from coase.checkouts.results import Ran
+from coase.journal.state import RunState
+from coase.swarm.roles.prompting import render
+from coase.swarm.verifying.checks import Checks, failures, named, new_failures
+from coase.trunk.draft import Draft
+from coase.trunk.merging import move, move_by_path
+from coase.trunk.outcomes import Conflict, Moved
+from coase.trunk.trunk import Trunk
+
+
+@dataclass(frozen=True)
+class Checked:
+    draft: Draft  # With any lock file that setup wrote.
+    ran: Ran
+    objection: str | None
+
+
+class Vetting:
+    def __init__(
+        self, state: RunState, trunk: Trunk, pool: Pool, checks: Checks, formatter: str | None
+    ) -> None:
+        self._state = state
+        self._trunk = trunk
+        self._pool = pool
+        self._checks = checks
+        self._formatter = formatter
+
+    async def advance(self, draft: Draft, owner: str) -> Moved | Conflict:
+        """Move a draft to the tip."""
+        tip = self._trunk.tip
+        if quickly := move_by_path(draft, tip):
+            return quickly
+        moved = await anyio.to_thread.run_sync(move, draft, tip)
+        if isinstance(moved, Conflict) and all(is_lock_file(each.path) for each in moved.clashes):
+            paths = [each.path for each in moved.clashes]
+            if relocked := await self.relock(moved.partial, paths, owner):
+                return Moved(relocked, "clean", draft.base)
+        return moved
+
+    async def relock(self, draft: Draft, paths: Collection[str], owner: str) -> Draft | None:
+        """Lock files that clash are made again from the merged manifests, not arbitrated."""
+        ran = await self._pool.relock(draft, list(paths), owner=owner)
+        return None if failures(ran) else draft.changed(ran.edits)
+
+    async def format(self, draft: Draft, owner: str) -> Draft:
+        """A formatter that fails changes nothing: the gate and the check will say what is wrong."""
+        if not (self._formatter and draft.edits):
+            return draft
+        ran = await self._pool.format(
+            draft, self._formatter, owner=owner, timeout=self._checks.seconds
+        )
+        own = {path: file for path, file in ran.edits.items() if path in draft.edits}
+        return draft if failures(ran) else draft.changed(own)
+
+    async def check(self, draft: Draft, command: str, owner: str, *, must_pass: bool) -> Checked:
+        """Unless it must pass, a check need only be no worse than on the draft's base."""
+        ran = await self._checks.retry(draft, command, owner)
+        failing = failures(ran)
+        breakages = self._state.open_breakages
+        if failing and (breakages or not must_pass):
+            before = await self._checks.result(Draft(draft.base), command, owner)
+            failing = new_failures(before, ran) - self._state.flaky.get(command, set())
+            if ran.setup_failed and not before.setup_failed:
+                failing = failures(ran)
+        objection = None
+        if failing:
+            objection = render(
+                "check_failed",
+                command=command,
+                tests=named(failing),
+                output=describe(ran),
+                breakages=breakages,
+            )
+        return Checked(draft.changed(ran.edits), ran, objection)

@@ -1,0 +1,1 @@
+"""How work is divided, and when it is complete."""

@@ -1,0 +1,51 @@
+"""Whether a part of the run, or all of it, is done. Only what the daemon ran counts."""
+
+from collections.abc import Sequence
+
+from coase.agents.commands import describe
+from coase.journal.ledger import Ledger
+from coase.records.findings import Severity
+from coase.records.tasks import Evidence
+from coase.swarm.duties import Duty
+from coase.swarm.roles.prompting import render
+from coase.swarm.verifying.checks import Checks, evidence, failures, named
+from coase.trunk.draft import Draft
+from coase.trunk.trunk import Trunk
+
+
+class Completion:
+    def __init__(
+        self, ledger: Ledger, trunk: Trunk, checks: Checks, duties: Sequence[Duty]
+    ) -> None:
+        self._ledger = ledger
+        self._state = ledger.state
+        self._trunk = trunk
+        self._checks = checks
+        self._duties = duties
+
+    async def settle(self) -> bool:
+        """Let the verifier and the daemon's other duties catch up. True if nothing came of it."""
+        edition = self._ledger.edition
+        for duty in self._duties:
+            await duty.catch_up()
+        return self._ledger.edition == edition
+
+    async def of_run(self) -> Evidence | str:
+        """The proof that the tip is verified, or what stands in the way."""
+        if not (command := self._state.verify):
+            return "The run has no check yet. Set one with `configure`."
+        if errors := [
+            each for each in self._trunk.index.findings() if each.severity is Severity.ERROR
+        ]:
+            return render("checker_failed", errors=errors)
+        return await self.of_check(command, excused=self._state.start.excused)
+
+    async def of_check(self, command: str, excused: Sequence[str] = ()) -> Evidence | str:
+        tip = Draft(self._trunk.tip)
+        ran = await self._checks.result(tip, command)
+        if failures(ran) - set(excused):
+            ran = await self._checks.retry(tip, command)
+        if failing := failures(ran) - set(excused):
+            facts = {"command": command, "tests": named(failing), "output": describe(ran)}
+            return render("check_failed", breakages=(), **facts)
+        return evidence(command, ran, tip.base.commit)

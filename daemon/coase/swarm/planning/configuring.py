@@ -1,0 +1,44 @@
+"""Choosing the run's check, in a repository that shows none."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from coase.agents.agent import Agent
+from coase.agents.commands import Command
+from coase.agents.tools import ToolError
+from coase.checkouts.pool import Pool
+from coase.journal.ledger import Ledger
+from coase.records.events import CheckChosen, Noticed
+
+
+class Configuring:
+    def __init__(self, ledger: Ledger, pool: Pool, users_setup: str | None) -> None:
+        self._ledger = ledger
+        self._pool = pool
+        self._users_setup = users_setup
+
+    async def configure(
+        self,
+        agent: Agent,
+        verify: Annotated[
+            Command, Field(description="Runs the whole test suite, and fails if there is none.")
+        ],
+        setup: Annotated[
+            Command | None,
+            Field(
+                description="Installs dependencies. Leave it out for Python, Node, Rust and Go, "
+                "whose manifests are installed by themselves."
+            ),
+        ] = None,
+    ) -> str:
+        """Set the command that decides whether the run is verified. The user sees it."""
+        if verify_of_user := self._ledger.state.terms.verify:
+            raise ToolError(
+                f"The run has its check, which only the user can change: {verify_of_user}"
+            )
+        notice = f"The check is `{verify}`" + (f", after `{setup}`." if setup else ".")
+        self._ledger.record(CheckChosen(verify=verify, setup=setup), Noticed(text=notice))
+        if self._users_setup is None:
+            self._pool.setup = setup
+        return notice

@@ -1,0 +1,132 @@
+"""A planner's tools for handing out work and hearing how it went."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import anyio
+from pydantic import Field
+
+from coase.agents.agent import Agent
+from coase.agents.tools import Result, ToolError
+from coase.journal.ledger import Ledger
+from coase.journal.progress import Progress, Tasks
+from coase.records import events as e
+from coase.records.errors import did_you_mean
+from coase.swarm.planning.plans import Assignment, Plans
+from coase.swarm.roles.prompting import render
+from coase.trunk.trunk import Trunk
+
+_BREATH_SECONDS = 0.02  # A thousand tasks end in bursts, and one look serves a whole burst.
+
+
+class Delegation:
+    def __init__(self, ledger: Ledger, trunk: Trunk, plans: Plans) -> None:
+        self._ledger = ledger
+        self._tasks = ledger.state.tasks
+        self._trunk = trunk
+        self._plans = plans
+
+    async def delegate(
+        self, agent: Agent, tasks: Annotated[list[Assignment], Field(min_length=1)]
+    ) -> Result:
+        """Open tasks, which run side by side, and wait for them.
+
+        Returns their receipts once all have ended, or as soon as one fails or writes to you.
+        """
+        if not any(each.call == agent.call for each in self._tasks.values()):
+            plan = self._plans.tasks(agent.task, tasks, self._trunk.index.decisions)
+            self._ledger.record(*(e.TaskOpened(task=each, call=agent.call) for each in plan))
+        # Several calls in one reply are one plan, so only the last of them waits.
+        if {call["function"]["name"] for call in agent.transcript.pending[1:]} & {
+            "delegate",
+            "wait",
+        }:
+            return Result("Opened.")
+        return await self.wait(agent)
+
+    async def wait(self, agent: Agent) -> Result:
+        """Wait for your tasks. Returns their receipts, as `delegate` does."""
+        await self.until_needed(agent)
+        return self.report(agent.task)
+
+    async def retry(
+        self,
+        agent: Agent,
+        task: str,
+        note: Annotated[str, Field(min_length=1, description="What it should do differently.")],
+    ) -> Result:
+        """Give a task that failed another attempt, with its history and its unfinished work.
+
+        The tasks that were waiting for it start again too. Follow with `wait`.
+        """
+        progress = self._own(agent, task)
+        if progress.unfinished or progress.on_trunk:
+            raise ToolError(
+                f"`{task}` is {progress.state}. Only a task that did not land can be retried."
+            )
+        if progress.dismissal:
+            raise ToolError(f"`{task}` is no longer wanted: {progress.dismissal}")
+        if any(each.note.endswith(note) for each in progress.reopenings):
+            raise ToolError("It has already had that note, and failed. Change the plan instead.")
+        reopened = e.TaskReopened(task=task, note=f"Your planner asks you to try again:\n{note}")
+        return Result(f"`{task}` is reopened.", events=[reopened, *revivals(self._tasks, task)])
+
+    async def retire(self, agent: Agent, task: str, reason: str) -> Result:
+        """Stop requiring a finished task's check to pass, when later work rightly changes what
+        it tested. The user sees your reason.
+        """
+        if not self._own(agent, task).task.check:
+            raise ToolError(f"`{task}` has no check of its own. The run's check always counts.")
+        notice = e.Noticed(text=f"The check of `{task}` is retired: {reason}")
+        return Result("Retired.", events=[e.CheckRetired(task=task, reason=reason), notice])
+
+    async def until_needed(self, planner: Agent) -> None:
+        """Return once every task below has ended, or a failure or a message needs the planner."""
+
+        def needed() -> bool:
+            if len(self._ledger.state.mail[planner.id]) > planner.transcript.mail_read:
+                return True
+            return not self.is_busy(planner.task) or self.has_bad_news(planner.task)
+
+        while not needed():
+            await self._ledger.news()
+            await anyio.sleep(_BREATH_SECONDS)
+
+    def is_busy(self, planner: str) -> bool:
+        return any(each.unfinished for each in self._tasks.below(planner))
+
+    def has_bad_news(self, planner: str) -> bool:
+        return any(not each.on_trunk for each in self._unshown(planner))
+
+    def report(self, planner: str) -> Result:
+        ended = list(self._unshown(planner))
+        running = [each for each in self._tasks.below(planner) if each.unfinished]
+        text = render("receipts", ended=ended, running=running, state=self._ledger.state)
+        return Result(text, events=[e.ReceiptsShown(tasks=tuple(each.id for each in ended))])
+
+    def _unshown(self, planner: str) -> Iterator[Progress]:
+        """A task answers to the nearest planner above it that is still at work."""
+        for child in map(self._tasks.__getitem__, self._tasks[planner].children):
+            if not child.unfinished:
+                if not child.shown:
+                    yield child
+                yield from self._unshown(child.id)
+
+    def _own(self, agent: Agent, task: str) -> Progress:
+        mine = {each.id: each for each in self._tasks.below(agent.task)}
+        if task not in mine:
+            raise ToolError(f"`{task}` is not a task of yours.{did_you_mean(task, mine)}")
+        return mine[task]
+
+
+def revivals(tasks: Tasks, task: str) -> list[e.TaskReopened]:
+    """Reopen the tasks that ended only because this one, or one of them, had not landed."""
+    stranded = [
+        each
+        for each in tasks.values()
+        if each.state == "killed" and each.receipts[-1].failure_class == "dependency"
+    ]
+    revived = [task]
+    for id in revived:
+        revived += [each.id for each in stranded if id in each.after and each.id not in revived]
+    return [e.TaskReopened(task=id, note="") for id in revived[1:]]

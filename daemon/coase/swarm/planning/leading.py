@@ -1,0 +1,116 @@
+"""How a planner ends its work."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from coase.agents.agent import Agent
+from coase.agents.tools import Result, ToolError
+from coase.journal.ledger import Ledger
+from coase.records import events as e
+from coase.records.tasks import ROOT, Evidence, Outcome
+from coase.spec.sections import Spec
+from coase.swarm.landing.reviews import Reviews
+from coase.swarm.planning.completion import Completion
+from coase.swarm.planning.delegation import Delegation
+from coase.swarm.roles.briefing import wanted_sections
+from coase.swarm.roles.prompting import render
+from coase.trunk.trunk import Trunk
+
+SetAside = Annotated[
+    dict[str, str] | None,
+    Field(description="For each spec section that needs no task, the reason."),
+]
+
+
+class Leading:
+    def __init__(
+        self,
+        ledger: Ledger,
+        trunk: Trunk,
+        spec: Spec,
+        delegation: Delegation,
+        completion: Completion,
+        reviews: Reviews,
+    ) -> None:
+        self._ledger = ledger
+        self._state = ledger.state
+        self._trunk = trunk
+        self._spec = spec
+        self._delegation = delegation
+        self._completion = completion
+        self._reviews = reviews
+
+    async def finish(
+        self,
+        agent: Agent,
+        summary: Annotated[str, Field(description="What was built, and what was not.")],
+        set_aside: SetAside = None,
+    ) -> str | Result:
+        """End your work, once your tasks have. If something is still missing you are told what."""
+        self._set_aside(set_aside or {})
+        if not await self._await_tasks(agent):
+            report = self._delegation.report(agent.task)
+            return Result(
+                f"Not finished, since there is news.\n\n{report.text}", events=report.events
+            )
+        task = self._state.tasks[agent.task].task
+        proof = await self._prove(agent.task, task.check)
+        if isinstance(proof, str):
+            return f"{proof}\n\nDelegate what is missing, then call `finish` again."
+        below = self._state.tasks.below(task.id)
+        paths = {path for each in below if each.on_trunk for path in each.receipts[-1].changed}
+        if remarks := await self._reviews.of_subtree(agent, task, sorted(paths)):
+            return render("codebase_findings", remarks=remarks)
+        return Result(
+            "Your work is done.", done(agent.task, summary, self._trunk.tip.commit, proof)
+        )
+
+    def _set_aside(self, reasons: dict[str, str]) -> None:
+        try:
+            sections = {
+                id: why for name, why in reasons.items() for id in self._spec.resolve([name])
+            }
+        except ValueError as error:
+            raise ToolError(str(error)) from None
+        if sections:
+            self._ledger.record(e.SectionsSetAside(reasons=sections))
+
+    async def _await_tasks(self, planner: Agent) -> bool:
+        """False if the planner has to hear something first."""
+        while True:
+            await self._delegation.until_needed(planner)
+            unread = len(self._state.mail[planner.id]) > planner.transcript.mail_read
+            if unread or self._delegation.has_bad_news(planner.task):
+                return False
+            if planner.task != ROOT or await self._completion.settle():
+                return True
+
+    async def _prove(self, task: str, check: str | None) -> Evidence | str | None:
+        if task != ROOT:
+            return await self._completion.of_check(check) if check else None
+        proof = await self._completion.of_run()
+        if uncovered := self._uncovered():
+            missing = render("uncovered", sections=[self._spec.sections[id] for id in uncovered])
+            return f"{proof}\n\n{missing}" if isinstance(proof, str) else missing
+        return proof
+
+    def _uncovered(self) -> list[str]:
+        wanted = wanted_sections(self._state.start, self._spec)
+        if sum(self._spec.sections[id].says_something for id in wanted) < 2:
+            return []
+        tasks = (each for each in self._state.tasks.values() if each.on_trunk or each.dismissal)
+        covered = [id for each in tasks for id in each.task.covers]
+        return self._spec.uncovered(wanted, [*covered, *self._state.set_aside])
+
+
+def done(task: str, summary: str, commit: str, proof: Evidence | None) -> Outcome:
+    """The root's proof is the run's. Any other planner's is confirmed by the verifier."""
+    return Outcome(
+        state="verified" if task == ROOT else "landed",
+        result=commit,
+        summary=summary,
+        verifier=proof,
+        stop_reason="goal_met",
+        next_action="Take the result with `coase apply`." if task == ROOT else None,
+    )

@@ -1,0 +1,185 @@
+"""Equals without a planner: each surveys, claims, works and lands, until nothing is left."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from coase.agents.agent import Agent
+from coase.agents.commands import Command
+from coase.agents.tools import Result, ToolError
+from coase.journal.ledger import Ledger
+from coase.journal.progress import Progress
+from coase.records import events as e
+from coase.records.paths import may_overlap
+from coase.records.runs import DAEMON
+from coase.records.tasks import ROOT, Outcome, Task
+from coase.swarm.landing.finishing import Finishing, OutsideScope, Refusal, Summary, Uncited
+from coase.swarm.landing.reviews import Statement
+from coase.swarm.planning.completion import Completion
+from coase.swarm.planning.leading import done
+from coase.swarm.roles.prompting import render
+from coase.trunk.draft import Draft
+from coase.trunk.merging import move
+from coase.trunk.outcomes import Moved
+from coase.trunk.trunk import Trunk
+
+
+class Peers:
+    """A claim is a task below its peer, which works on it in its own history and draft."""
+
+    def __init__(
+        self, ledger: Ledger, trunk: Trunk, finishing: Finishing, completion: Completion
+    ) -> None:
+        self._ledger = ledger
+        self._tasks = ledger.state.tasks
+        self._trunk = trunk
+        self._finishing = finishing
+        self._completion = completion
+
+    async def claim(
+        self,
+        agent: Agent,
+        title: Annotated[
+            str, Field(min_length=1, max_length=300, description="The commit's subject.")
+        ],
+        scope: Annotated[
+            list[str], Field(min_length=1, description="Globs of the files to change.")
+        ],
+        check: Annotated[
+            Command | None, Field(description="A quick command that proves it.")
+        ] = None,
+    ) -> Result:
+        """Say what you will do next, in place of your last claim, and see the others' claims."""
+        peer = self._tasks[agent.task]
+        id = f"{peer.id}.{len(peer.children) + 1}"
+        task = Task(
+            id=id,
+            parent=peer.id,
+            role="worker",
+            title=title,
+            brief=title,
+            scope=tuple(scope),
+            check=check,
+        )
+        others = [each for each in self._claims() if each.task.parent != peer.id]
+        overlaps = [
+            each for each in others if each.unfinished and may_overlap(each.task.scope, scope)
+        ]
+        moved = move(agent.draft, self._trunk.tip)
+        changed = agent.move(moved.draft) if isinstance(moved, Moved) else []
+        warning = f"`{peer.id}` has claimed files that you are working on, for: {title}"
+        events = [
+            *self._withdrawal(peer),
+            e.TaskOpened(task=task, call=agent.call),
+            e.AttemptStarted(
+                task=id,
+                model=agent.model,
+                base=agent.draft.base.commit,
+                context=peer.receipts[-1].context,
+            ),
+            e.Posted(author=peer.id, kind="CLAIM", text=f"{title} ({', '.join(scope)})"),
+            *(
+                e.Messaged(sender=DAEMON, to=each.task.parent or ROOT, text=warning)
+                for each in overlaps
+            ),
+        ]
+        team = self._ledger.state.mail["team"][-10:]
+        return Result(
+            render("claimed", others=others, overlaps=overlaps, changed=changed, team=team),
+            events=events,
+        )
+
+    async def finish(
+        self,
+        agent: Agent,
+        summary: Summary,
+        outside_scope: OutsideScope = None,
+        uncited: Uncited = None,
+    ) -> str | Result:
+        """Land the work of your claim. If it is refused you are told why."""
+        if not (claim := self._claim_of(self._tasks[agent.task])):
+            raise ToolError("You have no claim. Call `claim` first.")
+        outcome = await self._finishing.land(
+            agent, claim.task, Statement(summary, outside_scope, uncited)
+        )
+        if isinstance(outcome, Refusal):
+            return outcome.reason
+        events: list[e.Event] = []
+        if outcome.state == "landed":
+            events.append(
+                e.Posted(
+                    author=agent.task, kind="PATCH_SUMMARY", text=f"{claim.task.title}: {summary}"
+                )
+            )
+        else:
+            kept = await self._trunk.keep(claim.id, agent.draft, claim.task.title)
+            outcome = outcome.model_copy(update={"result": kept})
+        agent.move(Draft(self._trunk.tip))
+        text = outcome.blocker or "Landed."
+        text += " Your files are now the trunk's. `claim` more, or call `done`."
+        return Result(text, events=[e.AttemptEnded(task=claim.id, outcome=outcome), *events])
+
+    async def done(self, agent: Agent, reason: str) -> Result:
+        """Leave, once all that the spec asks for has landed or is claimed by someone else."""
+        if agent.draft.edits and self._claim_of(self._tasks[agent.task]):
+            raise ToolError("You have changes that have not landed. Call `finish`, or `give_up`.")
+        outcome = done(agent.task, reason, self._trunk.tip.commit, None)
+        return Result("You are done.", outcome, self._withdrawal(self._tasks[agent.task]))
+
+    async def oversee(self, workers: int) -> Outcome:
+        """The root's attempt. Peers are sent back to work for as long as that lands anything."""
+        peers = [f"peer-{number}" for number in range(1, workers + 1)]
+        brief = "Build what the spec asks for, with your peers."
+        self._ledger.record(
+            *(
+                e.TaskOpened(
+                    task=Task(
+                        id=id,
+                        parent=ROOT,
+                        role="peer",
+                        title=f"Peer {id[5:]}",
+                        brief=brief,
+                        scope=("**",),
+                    )
+                )
+                for id in peers
+                if id not in self._tasks
+            )
+        )
+        last_tree = None
+        while True:
+            await self._ledger.until(
+                lambda: not any(each.unfinished for each in self._tasks.below(ROOT))
+            )
+            if not await self._completion.settle():
+                continue
+            tip = self._trunk.tip
+            if not isinstance(proof := await self._completion.of_run(), str):
+                return done(ROOT, "All peers are done.", tip.commit, proof)
+            if tip.tree == last_tree:
+                blocker = f"No peer makes progress. {proof}"
+                advice = "Say what is missing with `coase say TEXT --to team`, then `coase resume`."
+                return Outcome(
+                    state="failed",
+                    failure_class="check",
+                    stop_reason="no_progress",
+                    blocker=blocker,
+                    next_action=advice,
+                )
+            last_tree = tip.tree
+            note = f"All peers have left, but the run is not done.\n\n{proof}"
+            self._ledger.record(*(e.TaskReopened(task=id, note=note) for id in peers))
+
+    def _claims(self) -> list[Progress]:
+        peers = (self._tasks[id] for id in self._tasks[ROOT].children)
+        return [self._tasks[id] for peer in peers for id in peer.children]
+
+    def _claim_of(self, peer: Progress) -> Progress | None:
+        return next((self._tasks[id] for id in peer.children if self._tasks[id].attempting), None)
+
+    def _withdrawal(self, peer: Progress) -> list[e.Event]:
+        claim = self._claim_of(peer)
+        outcome = Outcome(
+            state="killed", stop_reason="gave_up", blocker="Its peer withdrew the claim."
+        )
+        return [e.AttemptEnded(task=claim.id, outcome=outcome)] if claim else []

@@ -1,0 +1,135 @@
+"""What a planner asks for, and whether that makes a plan."""
+
+import graphlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from coase.agents.commands import Command
+from coase.agents.tools import Arguments, ToolError
+from coase.config.settings import BudgetSettings
+from coase.design.decisions import Decision
+from coase.journal.state import RunState
+from coase.records.errors import did_you_mean
+from coase.records.runs import DAEMON, TEAM, USER
+from coase.records.tasks import Task
+from coase.spec.sections import Spec
+
+_RESERVED = (USER, DAEMON, TEAM, "verifier", "judge")
+
+
+def _about(description: str) -> object:
+    return Field(description=description)
+
+
+class Assignment(Arguments):
+    id: Annotated[
+        str, Field(pattern=r"^[A-Za-z0-9][\w-]{0,63}$", description="A slug, new in this run.")
+    ]
+    title: Annotated[
+        str, Field(min_length=1, max_length=300, description="One line: the commit's subject.")
+    ]
+    brief: Annotated[
+        str,
+        Field(
+            min_length=1,
+            max_length=50_000,
+            description="The goal, what done means, and what it would otherwise have to guess.",
+        ),
+    ]
+    scope: Annotated[list[str], _about("Globs of the files that it may change, its tests too.")]
+    check: Annotated[
+        Command | None, _about("A quick command that fails now and passes when the task is done.")
+    ] = None
+    after: Annotated[list[str] | None, _about("Tasks whose code it needs before it can start.")] = (
+        None
+    )
+    decisions: Annotated[
+        list[str] | None, _about("Decisions that its code must follow and cite.")
+    ] = None
+    covers: Annotated[list[str] | None, _about("The ids of the spec sections that it builds.")] = (
+        None
+    )
+    kind: Annotated[Literal["work", "plan"], _about("`plan` gives it to a planner to divide.")] = (
+        "work"
+    )
+    fork: Annotated[bool, _about("Show it your whole history. Costly.")] = False
+
+
+class Plans:
+    def __init__(self, state: RunState, spec: Spec, limits: BudgetSettings) -> None:
+        self._state = state
+        self._spec = spec
+        self._limits = limits
+
+    def tasks(
+        self, planner: str, plan: Sequence[Assignment], decisions: Mapping[str, Decision]
+    ) -> list[Task]:
+        """The plan as tasks, or one `ToolError` with all that is wrong in it."""
+        ids = [each.id for each in plan]
+        known = {*self._state.tasks, *ids}
+        problems = [
+            f"`{each.id}`: {problem}"
+            for each in plan
+            for problem in self._problems(planner, each, ids, known, decisions)
+        ]
+        problems = problems or list(self._excesses(planner, plan))
+        if problems:
+            raise ToolError("\n".join(["No task was opened.", *problems[:20]]))
+        return [self._task(planner, each) for each in plan]
+
+    def _problems(
+        self,
+        planner: str,
+        each: Assignment,
+        ids: list[str],
+        known: set[str],
+        decisions: Mapping[str, Decision],
+    ) -> Iterator[str]:
+        if each.id in self._state.tasks or each.id in _RESERVED or ids.count(each.id) > 1:
+            yield "that id is taken. Choose another, or `retry` a task that failed."
+        if not each.scope:
+            yield "its scope is empty."
+        if not (each.check or self._state.verify):
+            yield "the run has no check yet. Call `configure` first."
+        for id in set(each.after or ()) - known:
+            yield f"there is no task `{id}` to come after.{did_you_mean(id, known)}"
+        for id in set(each.decisions or ()) - decisions.keys():
+            yield f"there is no decision `{id}`.{did_you_mean(id, decisions)}"
+        try:
+            self._spec.resolve(each.covers or ())
+        except ValueError as error:
+            yield str(error)
+        depth = 1 + sum(1 for _ in self._state.tasks.above(planner))
+        if each.kind == "plan" and depth >= self._limits.max_depth:
+            yield "the tree may be no deeper. Give this to workers."
+
+    def _excesses(self, planner: str, plan: Sequence[Assignment]) -> Iterator[str]:
+        tasks = self._state.tasks.values()
+        room = self._limits.max_agents - sum(not each.task.cause for each in tasks)
+        if len(plan) > room:
+            yield f"The run has room for {max(room, 0)} more tasks. Make fewer and larger ones."
+        waits_for = {each.id: [*each.after, *each.children] for each in tasks if each.unfinished}
+        waits_for[planner] += [each.id for each in plan]
+        try:
+            graphlib.TopologicalSorter(
+                waits_for | {each.id: each.after or [] for each in plan}
+            ).prepare()
+        except graphlib.CycleError as error:
+            yield f"These would wait for each other for ever: {', '.join(error.args[1][1:])}."
+
+    def _task(self, planner: str, each: Assignment) -> Task:
+        return Task(
+            id=each.id,
+            parent=planner,
+            role="planner" if each.kind == "plan" else "worker",
+            title=" ".join(each.title.split()),
+            brief=each.brief,
+            scope=tuple(each.scope),
+            check=each.check,
+            after=tuple(each.after or ()),
+            decisions=tuple(each.decisions or ()),
+            covers=tuple(self._spec.resolve(each.covers or ())),
+            fork=each.fork,
+        )

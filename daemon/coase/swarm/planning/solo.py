@@ -1,0 +1,51 @@
+"""One agent that plans and writes, in one unbroken context."""
+
+from coase.agents.agent import Agent
+from coase.agents.tools import Result
+from coase.journal.state import RunState
+from coase.records.tasks import ROOT
+from coase.swarm.landing.finishing import Finishing, OutsideScope, Refusal, Summary, Uncited
+from coase.swarm.landing.reviews import Statement
+from coase.swarm.planning.completion import Completion
+from coase.swarm.planning.leading import done
+from coase.trunk.draft import Draft
+from coase.trunk.trunk import Trunk
+
+
+class Solo:
+    def __init__(
+        self, state: RunState, trunk: Trunk, finishing: Finishing, completion: Completion
+    ) -> None:
+        self._state = state
+        self._trunk = trunk
+        self._finishing = finishing
+        self._completion = completion
+
+    async def finish(
+        self,
+        agent: Agent,
+        summary: Summary,
+        outside_scope: OutsideScope = None,
+        uncited: Uncited = None,
+    ) -> str | Result:
+        """Land your work and end the run. If the run's check does not pass yet, what you have
+        done still lands, provided that it breaks nothing, and you go on.
+        """
+        statement = Statement(summary, outside_scope, uncited)
+        outcome = await self._finishing.land(agent, self._state.tasks[ROOT].task, statement)
+        if isinstance(outcome, Refusal):
+            return outcome.reason
+        if outcome.state != "landed":
+            return Result(outcome.blocker or "", outcome)
+        while not await self._completion.settle():
+            pass
+        tip = self._trunk.tip
+        agent.move(Draft(tip))
+        if isinstance(proof := await self._completion.of_run(), str):
+            return f"Your work has landed, but the run is not done.\n\n{proof}"
+        changed = tuple(tip.changed_since(self._trunk.snapshot(self._state.base)))
+        verified = done(ROOT, summary, tip.commit, proof)
+        return Result(
+            "The run is verified.",
+            verified.model_copy(update={"changed": changed, "notes": outcome.notes}),
+        )

@@ -1,0 +1,1 @@
+"""What each kind of agent is told, and can do."""

@@ -1,0 +1,64 @@
+"""Starting agents: a task's own, and the reviewers, arbiters and advisers that serve it."""
+
+import re
+from collections.abc import Mapping
+
+from coase.agents.agent import Agent, Role
+from coase.agents.loop import Loop
+from coase.agents.mind import Mind
+from coase.journal.ledger import Ledger
+from coase.records.events import Event
+from coase.records.tasks import Outcome
+from coase.records.text import decode
+from coase.swarm.coordination.guide import Guide
+from coase.swarm.roles.prompting import render
+from coase.trunk.draft import Draft
+from coase.trunk.trunk import Trunk
+
+_TASK_LINE = "\0task\0"
+
+
+class Aides:
+    def __init__(self, ledger: Ledger, trunk: Trunk, guide: Guide, mind: Mind, loop: Loop) -> None:
+        self._ledger = ledger
+        self._trunk = trunk
+        self._guide = guide
+        self._mind = mind
+        self.run = loop.run
+
+    def agent(self, id: str, task: str, role: Role, model: str) -> Agent:
+        """The agent as the journal has it, which may be not yet started."""
+        return Agent(self._ledger, self._trunk, id=id, task=task, role=role, model=model)
+
+    def brief(
+        self, agent: Agent, template: str, facts: Mapping[str, object], *events: Event
+    ) -> None:
+        """Start an agent. What all agents are told comes first, so that providers can cache it."""
+        room = self._mind.characters(agent.model)
+        file = self._trunk.tip.file("AGENTS.md")
+        rules = file and decode(file.content)
+        shared = render(
+            "preamble", guide=self._guide.index(), rules=rules and rules.text, room=room
+        )
+        text = f"{shared}\n\n{render(template, task_line=_TASK_LINE, room=room, **facts)}"
+        # Scripts and recordings find an agent's task by the one line that starts this way.
+        text = re.sub(r"^Task:", " Task:", text, flags=re.MULTILINE)
+        agent.start(text.replace(_TASK_LINE, f"Task: {agent.task}", 1).lstrip("\n"), *events)
+
+    async def consult(
+        self,
+        id: str,
+        task: str,
+        role: Role,
+        model: str,
+        template: str,
+        facts: Mapping[str, object],
+        draft: Draft | None = None,
+    ) -> Outcome:
+        """Run an agent to its end. One that has already ended costs nothing again."""
+        agent = self.agent(id, task, role, model)
+        if not agent.started:
+            if draft:
+                agent.draft = draft
+            self.brief(agent, template, facts)
+        return await self.run(agent)

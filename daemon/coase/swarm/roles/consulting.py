@@ -1,0 +1,133 @@
+"""Tools that bring an agent knowledge from beyond its files."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Annotated
+
+from pydantic import Field
+
+from coase.agents.agent import Agent, Role
+from coase.agents.reading import compile_pattern, matching_lines, outline, read, search
+from coase.agents.tools import Result, ToolError
+from coase.journal.ledger import Ledger
+from coase.records.errors import did_you_mean
+from coase.records.tasks import Outcome
+from coase.spec.sections import Spec
+from coase.swarm.roles.aides import Aides
+from coase.swarm.roles.prompting import render
+
+_SPEC_CHARACTERS = 24_000
+_MAX_MATCHES = 60
+
+
+class Consulting:
+    def __init__(
+        self,
+        ledger: Ledger,
+        spec: Spec,
+        aides: Aides,
+        explorer: str,
+        friend: str,
+        friends: Mapping[str, str],
+    ) -> None:
+        self._ledger = ledger
+        self._spec = spec
+        self._aides = aides
+        self._explorer = (
+            explorer,
+            Role("explorer", render("explorer"), [read, search, outline], answers=True),
+        )
+        self._friend = (
+            friend,
+            Role("friend", render("friend"), [read, search, outline], answers=True),
+        )
+        self._friends = friends
+
+    async def spec(
+        self,
+        agent: Agent,
+        section: Annotated[str | None, Field(description="A section's id.")] = None,
+        pattern: Annotated[str | None, Field(description="A regular expression.")] = None,
+    ) -> str:
+        """Read a section of the spec, or search the spec. With no argument, see its outline."""
+        try:
+            ids = self._spec.resolve([section]) if section else None
+        except ValueError as error:
+            raise ToolError(str(error)) from None
+        if pattern:
+            return self._search(pattern, self._spec.expand(ids or self._spec.sections))
+        if not ids:
+            return self._spec.outline(_SPEC_CHARACTERS)
+        if len(text := self._spec.text(ids)) <= _SPEC_CHARACTERS:
+            return text
+        parts = self._spec.outline(_SPEC_CHARACTERS // 2, ids)
+        start = self._spec.brief(ids[:1], _SPEC_CHARACTERS // 2)
+        return f"{start}\n\nRead the rest in parts:\n{parts}"
+
+    def _search(self, pattern: str, ids: list[str]) -> str:
+        compiled, sections = compile_pattern(pattern), self._spec.sections
+        lines = (
+            f"[{id}] {line}"
+            for id in ids
+            for _, line in matching_lines(compiled, sections[id].text)
+        )
+        found = list(itertools.islice(lines, _MAX_MATCHES + 1))
+        found[_MAX_MATCHES:] = ["[There are more. Narrow the search.]"] * (
+            len(found) > _MAX_MATCHES
+        )
+        return "\n".join(found) or f"Nothing in the spec matches `{pattern}`."
+
+    async def transcript(self, agent: Agent, task: str) -> str:
+        """Read what the agent of another task saw and did, when its summary is not enough."""
+        tasks = self._ledger.state.tasks
+        if task not in tasks:
+            raise ToolError(f"There is no task `{task}`.{did_you_mean(task, tasks)}")
+        return self._ledger.transcript(task).as_text() or f"`{task}` has not started."
+
+    async def explore(self, agent: Agent, question: str) -> str:
+        """Have a reader search the files and answer a question, keeping your own context clean.
+
+        It sees nothing of your history, so the question must stand alone.
+        """
+        model, role = self._explorer
+        facts = {"question": question, "paths": sorted(agent.draft.paths())}
+        id = f"{agent.call}/explorer"
+        return _answer(
+            await self._aides.consult(
+                id, agent.task, role, model, "exploration", facts, agent.draft
+            )
+        )
+
+    async def ask(
+        self,
+        agent: Agent,
+        question: str,
+        kind: Annotated[
+            str | None, Field(description="Such as debugging, design or testing.")
+        ] = None,
+    ) -> str:
+        """Ask a stronger model, which sees all that you have seen. For when you are stuck."""
+        model, role = self._friend
+        model = self._friends.get((kind or "").lower(), model)
+        facts = {"question": question, "history": agent.transcript}
+        id = f"{agent.call}/friend"
+        return _answer(
+            await self._aides.consult(id, agent.task, role, model, "question", facts, agent.draft)
+        )
+
+    async def give_up(self, agent: Agent, reason: str) -> Result:
+        """Stop, when the task cannot be done as it stands. Say what is in the way, what you
+        tried, and what would have to change.
+        """
+        outcome = Outcome(
+            state="failed",
+            failure_class="stuck",
+            stop_reason="gave_up",
+            blocker=reason,
+            next_action=f"Clear what is in its way, then `coase retry {agent.task} --note WHAT`.",
+        )
+        return Result("Your attempt has ended. Your work is kept.", outcome)
+
+
+def _answer(outcome: Outcome) -> str:
+    return outcome.summary or f"No answer came. {outcome.blocker}"

@@ -1,0 +1,42 @@
+"""Prompts are templates, and a template that names a missing value is an error."""
+
+import difflib
+import re
+
+import jinja2
+
+from coase.agents.reading import lines_of, listing
+from coase.records.files import File
+from coase.records.text import abridge, decode
+
+
+def render(template: str, /, **facts: object) -> str:
+    return _TEMPLATES.get_template(f"{template}.md.j2").render(facts).strip()
+
+
+def _fenced(text: str) -> str:
+    """The text in a code block that nothing in it can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    return f"{fence}\n{text.rstrip()}\n{fence}"
+
+
+def _difference(old: File | None, new: File | None) -> str:
+    if new is None:
+        return "(deleted)"
+    before, after = decode(old.content if old else b""), decode(new.content)
+    if before is None or after is None:
+        return f"(a binary file of {len(new.content):,} bytes)"
+    lines = difflib.unified_diff(lines_of(before.text), lines_of(after.text), n=8, lineterm="")
+    return "\n".join(list(lines)[2:]) or "(the same text)"
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__, "prompts"),
+    undefined=jinja2.StrictUndefined,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_TEMPLATES.filters |= {"abridge": abridge, "fenced": _fenced, "listing": listing}
+_TEMPLATES.globals["difference"] = _difference

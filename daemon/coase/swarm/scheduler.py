@@ -1,0 +1,138 @@
+"""Starts each task when it is ready: it waits only for `after` and a slot."""
+
+import contextlib
+import logging
+from collections.abc import Awaitable, Callable
+
+import anyio
+from anyio.abc import TaskGroup
+
+from coase.journal.ledger import Ledger
+from coase.journal.progress import Progress
+from coase.records.tasks import ROOT, Outcome
+from coase.swarm.endings import Endings
+from coase.swarm.slots import Slots
+
+_log = logging.getLogger(__name__)
+_BREATH_SECONDS = 0.005
+
+
+class Scheduler:
+    def __init__(
+        self,
+        ledger: Ledger,
+        slots: Slots,
+        endings: Endings,
+        attempt: Callable[[Progress], Awaitable[Outcome]],
+    ) -> None:
+        self._ledger = ledger
+        self._state = ledger.state
+        self._tasks = ledger.state.tasks
+        self._slots = slots
+        self._endings = endings
+        self._attempt = attempt
+        self._running: dict[str, anyio.CancelScope] = {}
+
+    async def serve(self) -> None:
+        async with anyio.create_task_group() as group:
+            while True:
+                edition = self._ledger.edition
+                for progress in [each for each in self._tasks.values() if each.unfinished]:
+                    await self._attend(progress, group)
+                await self._ledger.beyond(edition)
+                await anyio.sleep(_BREATH_SECONDS)
+
+    @property
+    def plan_is_ready(self) -> bool:
+        """Under `--plan-only`: tasks wait, and no planner can get further without them."""
+        if not self._only_planning:
+            return False
+        unfinished = [each for each in self._tasks.values() if each.unfinished]
+        planning = (each for each in unfinished if self._is_ready(each))
+        return all(any(task.unfinished for task in self._tasks.below(each.id)) for each in planning)
+
+    @property
+    def _only_planning(self) -> bool:
+        return self._state.start.plan_only and not self._state.resumptions
+
+    async def _attend(self, progress: Progress, group: TaskGroup) -> None:
+        if scope := self._running.get(progress.id):
+            if progress.dismissal:
+                scope.cancel()
+        elif not progress.unfinished:  # It ended while an earlier task was attended to.
+            return
+        elif progress.dismissal:
+            await self._endings.dismiss(progress)
+        elif not progress.attempting and (lost := self._lost_dependency(progress)):
+            await self._endings.end(progress, _stranded(lost))
+        elif self._is_ready(progress):
+            self._running[progress.id] = scope = anyio.CancelScope()
+            group.start_soon(self._work, progress, scope)
+
+    def _lost_dependency(self, progress: Progress) -> Progress | None:
+        earlier = (self._tasks[id] for id in progress.after)
+        return next(
+            (each for each in earlier if not (each.unfinished or _is_out_of_the_way(each))), None
+        )
+
+    def _is_ready(self, progress: Progress) -> bool:
+        task = progress.task
+        if self._only_planning and task.role not in ("planner", "reconciler"):
+            return False
+        if task.parent and self._tasks[task.parent].task.role == "peer":  # Its peer does the work.
+            return False
+        if progress.attempting:
+            return True
+        if any(self._state.landings[change].task == task.id for change in self._state.undoing):
+            return False
+        # A reopened planner has nothing to say until its tasks have ended.
+        if task.role == "planner" and any(each.unfinished for each in self._tasks.below(task.id)):
+            return not progress.receipts
+        return all(_is_out_of_the_way(self._tasks[id]) for id in progress.after)
+
+    async def _work(self, progress: Progress, scope: anyio.CancelScope) -> None:
+        takes_a_slot = progress.task.role == "worker" and not progress.task.cause
+        outcome = None
+        with scope:
+            async with self._slots.seat(progress.id) if takes_a_slot else contextlib.nullcontext():
+                outcome = await self._guarded(progress)
+        await (self._endings.end(progress, outcome) if outcome else self._endings.dismiss(progress))
+        del self._running[progress.id]
+
+    async def _guarded(self, progress: Progress) -> Outcome:
+        """A fault in one attempt fails that task. A failing disk is the whole run's concern."""
+        try:
+            return await self._attempt(progress)
+        except Exception as error:
+            if is_disk_failure(error):
+                raise
+            _log.exception("Task %s of run %s", progress.id, self._state.run)
+            return Outcome(
+                state="failed",
+                failure_class="internal",
+                stop_reason="error_threshold",
+                blocker=f"Coase itself failed: {error!r}. The daemon's log has the details.",
+                next_action="`coase resume` tries again."
+                if progress.id == ROOT
+                else f"`coase retry {progress.id}` tries again.",
+            )
+
+
+def is_disk_failure(error: BaseException) -> bool:
+    if isinstance(error, BaseExceptionGroup):
+        return any(map(is_disk_failure, error.exceptions))
+    return isinstance(error, OSError)
+
+
+def _is_out_of_the_way(progress: Progress) -> bool:
+    return progress.on_trunk or bool(progress.dismissal and not progress.unfinished)
+
+
+def _stranded(lost: Progress) -> Outcome:
+    return Outcome(
+        state="killed",
+        failure_class="dependency",
+        stop_reason="error_threshold",
+        blocker=f"It comes after `{lost.id}`, which did not land.",
+        next_action=f"It starts after `coase retry {lost.id}` or `coase skip {lost.id}`.",
+    )

@@ -1,0 +1,107 @@
+"""A run from the moment that it starts or resumes until it stops again."""
+
+import anyio
+
+from coase.agents.mind import Mind
+from coase.journal.ledger import Ledger
+from coase.models.budget import Budget
+from coase.models.client import Models
+from coase.models.errors import AccountError, BudgetSpentError
+from coase.records.events import Noticed, RunEnded
+from coase.records.tasks import ROOT
+from coase.swarm.crew import Crew
+from coase.swarm.works import Works
+
+STOPPED = RunEnded(phase="stopped", stop_reason="human_interrupt")
+PAUSED = RunEnded(phase="paused", stop_reason="human_interrupt")
+INTERRUPTED = RunEnded(phase="interrupted", stop_reason=None, detail="Its daemon stopped.")
+_PLANNED = RunEnded(phase="paused", stop_reason=None, detail="The plan is ready.")
+
+_TICK_SECONDS = 0.5
+_WARNING_SHARE = 0.8
+
+
+class Shift:
+    def __init__(self, ledger: Ledger, models: Models, budget: Budget) -> None:
+        self.mind = Mind(models, self._halt)
+        self.steering = anyio.Lock()  # The trunk stays open for a request that has begun.
+        self._ledger = ledger
+        self._state = ledger.state
+        self._budget = budget
+        self.ending: RunEnded | None = None
+        self._decided = anyio.Event()
+        self._patience = anyio.CancelScope()
+
+    def end(self, ending: RunEnded, *, gently: bool = False) -> None:
+        """Gently, the calls in flight are waited for, since they are paid for either way."""
+        self.mind.close()
+        if self.ending is None or (self.ending == PAUSED and not gently):
+            self.ending = ending
+        self._decided.set()
+        if not gently:
+            self._patience.cancel()
+
+    async def work(self, works: Works, crew: Crew) -> RunEnded:
+        async with anyio.create_task_group() as group:
+            group.start_soon(crew.scheduler.serve)
+            for duty in crew.duties:
+                group.start_soon(duty.serve)
+            group.start_soon(works.branch.follow)
+            group.start_soon(self._watch, crew)
+            await self._decided.wait()
+            with self._patience:
+                await self._budget.idle()
+            group.cancel_scope.cancel()
+        async with self.steering:
+            ending = self._final()
+        await works.endings.suspend(ending.stop_reason)
+        if ending.stop_reason not in ("human_interrupt", None):
+            # What was paid for gets its receipts, unless the user has stopped waiting.
+            self._patience = anyio.CancelScope()
+            with self._patience:
+                await works.verifier.catch_up()
+        await works.branch.catch_up()
+        return ending
+
+    def _final(self) -> RunEnded:
+        assert self.ending
+        if self.ending.phase == "verified" and any(
+            each.unfinished for each in self._state.tasks.values()
+        ):
+            return STOPPED  # The user reopened a task in the run's last moment.
+        return self.ending
+
+    async def _watch(self, crew: Crew) -> None:
+        terms, root = self._state.terms, self._state.tasks[ROOT]
+        warned = self._state.cost.usd >= _WARNING_SHARE * terms.usd
+        while root.unfinished:
+            if self._ledger.clock >= 60 * terms.minutes:
+                detail = f"Its {terms.minutes:g} minutes are over."
+                self.end(RunEnded(phase="stopped", stop_reason="wall_clock", detail=detail))
+            elif crew.scheduler.plan_is_ready:
+                self.end(_PLANNED, gently=True)
+            if not warned and (warned := self._state.cost.usd >= _WARNING_SHARE * terms.usd):
+                spent = f"${self._state.cost.usd:.2f} of the ${terms.usd:.2f} budget is spent."
+                self._ledger.record(Noticed(text=spent))
+            with anyio.move_on_after(_TICK_SECONDS):
+                await self._ledger.until(lambda: not root.unfinished)
+        receipt = root.receipts[-1]
+        if root.state == "verified":
+            self.end(RunEnded(phase="verified", stop_reason="goal_met", detail=receipt.summary))
+        else:
+            self.end(
+                RunEnded(
+                    phase="failed", stop_reason=receipt.stop_reason, detail=receipt.blocker or ""
+                )
+            )
+
+    def _halt(self, error: BudgetSpentError | AccountError) -> None:
+        if isinstance(error, AccountError):
+            self.end(
+                RunEnded(phase="paused", stop_reason="error_threshold", detail=str(error)),
+                gently=True,
+            )
+        else:
+            self.end(
+                RunEnded(phase="stopped", stop_reason="budget_cap", detail=str(error)), gently=True
+            )

@@ -1,0 +1,162 @@
+"""Doing what the user asks of a run. None of it spends money until the run is running."""
+
+from coase.journal.ledger import Ledger
+from coase.journal.progress import Progress
+from coase.records import events as e
+from coase.records import steering as s
+from coase.records.errors import CoaseError, did_you_mean
+from coase.records.paths import repo_path
+from coase.records.runs import MAX_MESSAGE_CHARACTERS, TEAM, USER, Merge
+from coase.records.tasks import ROOT
+from coase.swarm.planning.delegation import revivals
+from coase.swarm.roles.prompting import render
+from coase.swarm.works import Works
+
+
+class Steering:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._state = ledger.state
+
+    def note(self, action: s.Say | s.Answer | s.Retry | s.Approve | s.AcceptMerge) -> str:
+        """Do what takes only an entry in the journal. Returns a sentence for the user."""
+        match action:
+            case s.Say(text=text, to=to):
+                return self._then(self._say(text, to or ROOT))
+            case s.Answer():
+                return self._then(self._answer(action))
+            case s.Retry():
+                return self._then(self._retry(action))
+            case s.Approve(task=task):
+                return self._then(self._approve(task))
+            case s.AcceptMerge(merge=id):
+                self._ledger.record(e.MergeJudged(merge=self._pending(id).id, state="accepted"))
+                return f"Merge {id} is accepted."
+
+    async def act(self, action: s.Skip | s.RejectMerge | s.FlagMegafile, works: Works) -> str:
+        match action:
+            case s.Skip(task=task):
+                return self._then(await self._skip(task, works))
+            case s.RejectMerge(merge=id, reason=reason):
+                return self._then(await self._reject(self._pending(id), reason, works))
+            case s.FlagMegafile(path=path, reason=reason):
+                try:
+                    path = repo_path(path)
+                except ValueError as error:
+                    raise CoaseError(f"{error}.") from None
+                return self._then(await works.megafiles.flag(path, reason))
+
+    def _then(self, done: str) -> str:
+        if self._state.phase == "running":
+            return done
+        if self._state.phase == "verified":
+            detail = "You gave it more to do after it was verified."
+            self._ledger.record(
+                e.RunEnded(phase="stopped", stop_reason="human_interrupt", detail=detail)
+            )
+        return f"{done} The run goes on with `coase resume`."
+
+    def _say(self, text: str, to: str) -> str:
+        if not text.strip() or len(text) > MAX_MESSAGE_CHARACTERS:
+            raise CoaseError(
+                f"A message has 1 to {MAX_MESSAGE_CHARACTERS:,} characters. Put more in the spec."
+            )
+        tasks = self._state.tasks
+        if to == TEAM or (to == ROOT and tasks[ROOT].task.role == "team"):
+            readers = [TEAM, *(each.id for each in tasks.values() if each.attempting)]
+        elif self._task(to).unfinished or to == ROOT:
+            readers = [to]
+        else:
+            raise CoaseError(
+                f"`{to}` has ended. Tell its planner, or `coase retry {to} --note TEXT`."
+            )
+        self._ledger.record(*(e.Messaged(sender=USER, to=each, text=text) for each in readers))
+        return f"`{to}` gets your message with its next turn."
+
+    def _answer(self, answer: s.Answer) -> str:
+        questions = self._state.questions
+        if not (question := questions.get(answer.question)):
+            raise CoaseError(f"There is no question `{answer.question}`. See `coase status`.")
+        tasks = self._state.tasks
+        chain = [tasks[question.task], *tasks.above(question.task)]
+        reader = next((each.id for each in chain if each.unfinished), ROOT)
+        said = self._say(render("answer", question=question, answer=answer.text), reader)
+        self._ledger.record(e.Answered(question=question.id, text=answer.text))
+        return said
+
+    def _retry(self, retry: s.Retry) -> str:
+        progress = self._task(retry.task)
+        if progress.unfinished or progress.on_trunk:
+            raise CoaseError(
+                f"`{retry.task}` is {progress.state}. Only a task that did not land can be retried."
+            )
+        self._require_agent(progress)
+        note = "The user asks you to try again." + (f"\n{retry.note}" if retry.note else "")
+        self._reopen(e.TaskReopened(task=retry.task, note=note, model=retry.model))
+        return f"`{retry.task}` gets another attempt."
+
+    def _approve(self, task: str) -> str:
+        if (progress := self._task(task)).state != "needs_review":
+            raise CoaseError(f"`{task}` is {progress.state}, and waits for no approval.")
+        self._require_agent(progress)
+        self._reopen(
+            e.TaskReopened(task=task, note="The user overrules the reviewers.", approved=True)
+        )
+        return f"`{task}` is approved, and lands if its check passes."
+
+    def _require_agent(self, progress: Progress) -> None:
+        parent = progress.task.parent
+        if parent and self._state.tasks[parent].task.role == "peer":
+            raise CoaseError(
+                f"`{progress.id}` is a claim. Tell its peer: `coase say TEXT --to {parent}`."
+            )
+
+    def _reopen(self, event: e.TaskReopened) -> None:
+        self._ledger.record(event, *revivals(self._state.tasks, event.task))
+
+    async def _skip(self, task: str, works: Works) -> str:
+        progress = self._task(task)
+        if task == ROOT or progress.on_trunk:
+            raise CoaseError(
+                f"`{task}` cannot be skipped: "
+                + ("use `coase stop`." if task == ROOT else "it has landed.")
+            )
+        skipped = [each for each in (progress, *self._state.tasks.below(task)) if not each.on_trunk]
+        self._ledger.record(
+            *(e.TaskDismissed(task=each.id, reason="The user skipped it.") for each in skipped),
+            *revivals(self._state.tasks, task),
+        )
+        if self._state.phase != "running":  # Or the scheduler does it.
+            for each in filter(lambda each: each.unfinished, skipped):
+                await works.endings.dismiss(each)
+        return f"`{task}` is skipped, and the tasks after it go on without it."
+
+    async def _reject(self, merge: Merge, reason: str | None, works: Works) -> str:
+        """The files of one change were merged together, so they are rejected together."""
+        siblings = (each for each in self._state.merges.values() if each.change == merge.change)
+        events: list[e.Event] = [
+            e.MergeJudged(merge=each.id, state="rejected", reason=reason) for each in siblings
+        ]
+        task = merge.tasks[-1]
+        if merge.change in self._state.landings:
+            why = e.TaskReopened(
+                task=task, note=render("rejected", reason=reason), failure_class="rejected"
+            )
+            events += works.undoing.order([merge.change], why)
+        self._ledger.record(*events)
+        await works.undoing.carry_out()
+        if merge.change in self._state.undoing:
+            return f"Later work is on the same lines, so a task will take `{task}`'s change out."
+        return f"The change of `{task}` is out, and the task is reopened."
+
+    def _pending(self, id: str) -> Merge:
+        if not (merge := self._state.merges.get(id)):
+            raise CoaseError(f"There is no merge {id}. See `coase merges`.")
+        if merge.state != "pending":
+            raise CoaseError(f"Merge {id} is already {merge.state}.")
+        return merge
+
+    def _task(self, id: str) -> Progress:
+        if id not in self._state.tasks:
+            raise CoaseError(f"There is no task `{id}`.{did_you_mean(id, self._state.tasks)}")
+        return self._state.tasks[id]

@@ -1,0 +1,80 @@
+"""Plain code that tells progress from activity, and decides who gets another try."""
+
+import re
+from collections.abc import Sequence
+
+from coase.agents.agent import Agent
+from coase.journal.progress import Progress
+from coase.records.events import TaskReopened
+from coase.records.tasks import Outcome, StopReason
+
+MAX_FAILED_ATTEMPTS = 4
+_IDLE_WARNING = 3
+_IDLE_LIMIT = 6
+_TURNS_WARNING = 5
+
+
+class Supervisor:
+    def __init__(self, max_turns: int) -> None:
+        self._max_turns = max_turns
+
+    def verdict(self, agent: Agent) -> Outcome | None:
+        marks = agent.transcript.marks
+        if idle_turns(marks) >= _IDLE_LIMIT:
+            return _stuck(
+                "no_progress",
+                f"Its last {_IDLE_LIMIT} turns changed nothing and found nothing new.",
+                f"See `coase log {agent.task}`, then `coase retry {agent.task} --note HINT`.",
+            )
+        if len(marks) >= self._max_turns:
+            return _stuck(
+                "turn_cap",
+                f"It used all {self._max_turns} turns of its attempt.",
+                f"`coase retry {agent.task}` gives it as many again; `budget.max_turns` sets that.",
+            )
+        return None
+
+    def warning(self, agent: Agent) -> str | None:
+        marks = agent.transcript.marks
+        if idle_turns(marks) == _IDLE_WARNING:
+            ways_out = " Use `ask` for advice, or `give_up` and say what is in the way."
+            return (
+                f"Your last {_IDLE_WARNING} turns changed nothing and found nothing new. Try "
+                "something different, or your attempt will be ended."
+            ) + ways_out * ("ask" in agent.role.tools)
+        if marks and len(marks) == self._max_turns - _TURNS_WARNING:
+            return f"You have {_TURNS_WARNING} turns left. Bring your work to an end."
+        return None
+
+
+def idle_turns(marks: Sequence[Sequence[str | None]]) -> int:
+    """How many turns in a row, up to now, had only mistakes and results seen before."""
+    seen: set[str | None] = {None}
+    idle = 0
+    for turn in marks:
+        idle = idle + 1 if seen.issuperset(turn) else 0
+        seen.update(turn)
+    return idle
+
+
+def deserves_another_attempt(progress: Progress, failure: TaskReopened) -> bool:
+    """Not after a failure that it has had before, whether just now or as in A, B, A."""
+    earlier = [_signature(each) for each in progress.reopenings if each.evidence]
+    return len(earlier) + 1 < MAX_FAILED_ATTEMPTS and _signature(failure) not in earlier
+
+
+def _signature(failure: TaskReopened) -> tuple[object, ...]:
+    evidence = failure.evidence
+    # Numbers in a check's output are mostly times, lines and addresses.
+    output = evidence and (evidence.command, re.sub(r"0x[0-9a-f]+|\d+", "", evidence.output))
+    return failure.failure_class, output
+
+
+def _stuck(reason: StopReason, blocker: str, next_action: str) -> Outcome:
+    return Outcome(
+        state="failed",
+        failure_class="stuck",
+        stop_reason=reason,
+        blocker=blocker,
+        next_action=next_action,
+    )

@@ -1,0 +1,1 @@
+"""What passed before must still pass: checks, blame and undoing."""

@@ -1,0 +1,132 @@
+"""Finding the change that broke a check."""
+
+import itertools
+from collections.abc import Set
+from dataclasses import dataclass
+
+import anyio.to_thread
+
+from coase.checkouts.results import Ran
+from coase.git.repository import Repository
+from coase.journal.state import UNDO, RunState
+from coase.records.events import ChangeLanded
+from coase.swarm.verifying.checks import WHOLE, Checks, failures, regressions
+from coase.trunk.draft import Draft
+from coase.trunk.merging import move
+from coase.trunk.outcomes import Moved
+
+_RERUNS = 2
+
+
+@dataclass(frozen=True)
+class Standard:
+    """A check that held at the commit `since`, and so must hold on the tip."""
+
+    command: str
+    since: str
+    before: Ran | None = None  # If set, it need only be no worse than this.
+
+    def broken(self, ran: Ran, flaky: Set[str]) -> frozenset[str]:
+        return (regressions(self.before, ran) if self.before else failures(ran)) - flaky
+
+
+@dataclass(frozen=True)
+class Guilty:
+    culprit: ChangeLanded | None  # None if nothing has landed since the check held.
+    tests: frozenset[str]
+    ran: Ran
+
+
+@dataclass(frozen=True)
+class Flaky:
+    tests: frozenset[str]
+
+
+class Blame:
+    def __init__(self, state: RunState, repository: Repository, checks: Checks) -> None:
+        self._state = state
+        self._repository = repository
+        self._checks = checks
+
+    async def find(self, standard: Standard, tip: Draft, tests: frozenset[str]) -> Guilty | Flaky:
+        """Who broke these tests. Nobody is blamed unless reruns agree on both sides of them."""
+        if unsteady := await self._unsteady(standard, tip, tests, failing=True):
+            return Flaky(unsteady)
+        landings = self._between(standard.since, tip.base.commit)
+        suspects = _without_cancelled_pairs(landings)
+        if not suspects:
+            return Guilty(None, tests, await self._checks.result(tip, standard.command))
+        low, high = 0, len(suspects) - 1
+        while low < high:
+            middle = (low + high) // 2
+            found, _ = await self._broken(standard, await self._as_of(suspects[middle], landings))
+            low, high = (low, middle) if _overlap(found, tests) else (middle + 1, high)
+        return await self._confirm(standard, suspects, low, landings, tests)
+
+    async def _confirm(
+        self,
+        standard: Standard,
+        suspects: list[ChangeLanded],
+        index: int,
+        landings: list[ChangeLanded],
+        tests: frozenset[str],
+    ) -> Guilty | Flaky:
+        after = await self._as_of(suspects[index], landings)
+        found, ran = await self._broken(standard, after)
+        tests = _overlap(found, tests) or tests
+        unsteady = await self._unsteady(standard, after, tests, failing=True)
+        # An author's own check need not have passed before its change.
+        if not unsteady and (index or suspects[0].parent != standard.since or standard.before):
+            earlier = Draft(self._repository.snapshot(standard.since))
+            before = await self._as_of(suspects[index - 1], landings) if index else earlier
+            unsteady = await self._unsteady(standard, before, tests, failing=False)
+        return Flaky(unsteady) if unsteady else Guilty(suspects[index], tests, ran)
+
+    async def _unsteady(
+        self, standard: Standard, draft: Draft, tests: frozenset[str], *, failing: bool
+    ) -> frozenset[str]:
+        """Those of the tests that a rerun shows not to be `failing`, or to be, after all."""
+        for _ in range(_RERUNS):
+            found = standard.broken(await self._checks.rerun(draft, standard.command), frozenset())
+            if surprises := tests - _overlap(found, tests) if failing else _overlap(found, tests):
+                return surprises
+        return frozenset()
+
+    async def _broken(self, standard: Standard, draft: Draft) -> tuple[frozenset[str], Ran]:
+        ran = await self._checks.result(draft, standard.command)
+        return standard.broken(ran, frozenset()), ran
+
+    def _between(self, since: str, tip: str) -> list[ChangeLanded]:
+        real = (each for each in self._state.landings.values() if each.changed)
+        later = itertools.dropwhile(lambda each: each.parent != since, real)
+        return list(itertools.takewhile(lambda each: each.parent != tip, later))
+
+    async def _as_of(self, landing: ChangeLanded, landings: list[ChangeLanded]) -> Draft:
+        """The trunk after a landing, less the changes that have been undone since."""
+        position = landings.index(landing)
+        undone_later = {each.change.removeprefix(UNDO) for each in landings[position + 1 :]}
+        snapshot = self._repository.snapshot(landing.commit)
+        for each in reversed(landings[:position]):
+            if each.change in undone_later:
+                old, new = map(self._repository.snapshot, (each.parent, each.commit))
+                if isinstance(moved := move(Draft(new, old.edits_since(new)), snapshot), Moved):
+                    snapshot = await anyio.to_thread.run_sync(
+                        self._repository.commit,
+                        snapshot,
+                        moved.draft.edits,
+                        "A step in a bisection",
+                    )
+        return Draft(snapshot)
+
+
+def _overlap(found: frozenset[str], tests: frozenset[str]) -> frozenset[str]:
+    """Those of the tests that are broken. A check that fails as a whole breaks them all."""
+    return tests if WHOLE in found else found & tests
+
+
+def _without_cancelled_pairs(landings: list[ChangeLanded]) -> list[ChangeLanded]:
+    changes = {each.change for each in landings}
+    cancelled = {
+        id for change in changes if UNDO + change in changes for id in (change, UNDO + change)
+    }
+    return [each for each in landings if each.change not in cancelled]

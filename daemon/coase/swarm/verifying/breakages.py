@@ -1,0 +1,105 @@
+"""Breakage on purpose: it stays on the trunk while it is being repaired, but not for ever."""
+
+from coase.agents.commands import describe
+from coase.checkouts.results import Ran
+from coase.design.markers import Breaking, markers_in
+from coase.journal.ledger import Ledger
+from coase.journal.progress import Progress
+from coase.records import events as e
+from coase.records.files import File
+from coase.records.runs import Breakage
+from coase.records.tasks import ROOT, Task
+from coase.swarm.roles.prompting import render
+from coase.swarm.verifying.undoing import Undoing
+from coase.trunk.change import Change
+
+_MAX_REPAIRS = 3  # For each failing check.
+
+
+class Breakages:
+    def __init__(self, ledger: Ledger, undoing: Undoing, minutes: float) -> None:
+        self._ledger = ledger
+        self._state = ledger.state
+        self._undoing = undoing
+        self._minutes = minutes
+
+    def declare(self, change: Change) -> None:
+        """Note the markers that a change adds. The breakage opens if and when the change lands."""
+        if markers := added_markers(change):
+            path, first = markers[0]
+            breakage = Breakage(
+                id=first.id,
+                task=change.task,
+                change=change.id,
+                path=path,
+                reason="\n".join(marker.reason for _, marker in markers),
+                deadline=self._ledger.clock + 60 * self._minutes,
+            )
+            self._ledger.record(e.BreakageOpened(breakage=breakage))
+
+    def repair(self, breakage: Breakage, command: str, ran: Ran) -> None:
+        """See that somebody owns this failing check."""
+        check = None if command == self._state.verify else command
+        repairs = [each for each in self._repairs(breakage) if each.task.check == check]
+        owners = [each for each in self._state.tasks.values() if check and each.task.check == check]
+        if any(each.unfinished for each in repairs + owners):
+            return
+        if len(repairs) >= _MAX_REPAIRS:
+            self._undo(breakage, f"{_MAX_REPAIRS} repairs left `{command}` failing")
+            return
+        task = Task(
+            id=self._state.tasks.unused(f"repair-{breakage.id}"),
+            parent=ROOT,
+            role="worker",
+            title=f"Adapt to the breaking change `{breakage.id}`",
+            brief=render("repair", breakage=breakage, command=command, output=describe(ran, 6000)),
+            scope=("**",),
+            check=check,
+            cause=breakage.change,
+        )
+        self._ledger.record(e.TaskOpened(task=task))
+
+    @property
+    def overdue(self) -> list[Breakage]:
+        return [each for each in self._state.open_breakages if each.deadline <= self._ledger.clock]
+
+    def expire(self) -> None:
+        for breakage in self.overdue:
+            self._undo(breakage, f"it was not repaired within {self._minutes:g} minutes")
+
+    def _repairs(self, breakage: Breakage) -> list[Progress]:
+        return [each for each in self._state.tasks.values() if each.task.cause == breakage.change]
+
+    def _undo(self, breakage: Breakage, cause: str) -> None:
+        if self._state.breakages[breakage.change].state != "open":
+            return
+        note = f"The breaking change `{breakage.id}` was undone, with its repairs: {cause}."
+        events: list[e.Event] = [e.BreakageClosed(change=breakage.change, state="undone")]
+        for repair in reversed(self._repairs(breakage)):
+            if repair.unfinished:
+                events.append(e.TaskDismissed(task=repair.id, reason=note))
+            elif repair.on_trunk:
+                why = e.TaskReopened(task=repair.id, note=note, failure_class="regression")
+                events += self._undoing.order(self._state.work_of(repair.id), why, final=True)
+        # Its author hears once. A second breakage that nobody can repair goes to its planner.
+        breakages = self._state.breakages.values()
+        again = any(each.task == breakage.task and each.state == "undone" for each in breakages)
+        advice = "\nAdapt the dependents in the same change, or find a way that breaks nothing."
+        why = e.TaskReopened(task=breakage.task, note=note + advice, failure_class="regression")
+        events += self._undoing.order([breakage.change], why, final=again)
+        self._ledger.record(*events, e.Noticed(text=note))
+
+
+def added_markers(change: Change) -> list[tuple[str, Breaking]]:
+    base = change.draft.base
+    return [
+        (path, marker)
+        for path, file in change.draft.edits.items()
+        for marker in _markers(path, file)
+        if marker.id not in {old.id for old in _markers(path, base.file(path))}
+    ]
+
+
+def _markers(path: str, file: File | None) -> list[Breaking]:
+    markers = markers_in(path, file.content) if file else []
+    return [marker for marker in markers if isinstance(marker, Breaking)]

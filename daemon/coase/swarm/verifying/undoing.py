@@ -1,0 +1,108 @@
+"""Taking a change off the trunk: one operation for a culprit, a rejected merge or a breakage."""
+
+from collections.abc import Sequence
+
+from coase.journal.ledger import Ledger
+from coase.journal.progress import Progress
+from coase.journal.state import UNDO
+from coase.records import events as e
+from coase.records.runs import DAEMON
+from coase.records.tasks import ROOT, Outcome, Task
+from coase.swarm.roles.prompting import render
+from coase.swarm.supervisor import deserves_another_attempt
+from coase.trunk.change import Change
+from coase.trunk.outcomes import Conflict
+from coase.trunk.trunk import Trunk
+
+
+class Undoing:
+    """An undo is ordered in the journal first. Its author starts again only once it is done."""
+
+    def __init__(self, ledger: Ledger, trunk: Trunk) -> None:
+        self._ledger = ledger
+        self._state = ledger.state
+        self._trunk = trunk
+
+    def order(
+        self, changes: Sequence[str], why: e.TaskReopened, *, final: bool = False
+    ) -> list[e.Event]:
+        """The events that take these changes out and hand the task back, or end it."""
+        orders = [e.UndoOrdered(change=each) for each in changes if self._is_in(each)]
+        return [*orders, *self._hand_back(self._state.tasks[why.task], why, final)]
+
+    def is_possible(self, landing: e.ChangeLanded) -> bool:
+        """Only a worker's work is undone: not the user's, not a decision, and never an undo."""
+        author = self._state.tasks.get(landing.task)
+        if not author or author.id == ROOT or (author.task.cause or "").startswith(UNDO):
+            return False
+        tried = _remover(landing) in self._state.tasks
+        return not tried and landing.change in self._state.work_of(author.id)
+
+    async def carry_out(self) -> None:
+        for change in list(self._state.undoing):
+            if await self._take_out(self._state.landings[change]) and change in self._state.undoing:
+                self._ledger.record(e.UndoDone(change=change))
+
+    def _is_in(self, change: str) -> bool:
+        landing = self._state.landings.get(change)
+        gone = self._state.undone(change) or change in self._state.undoing
+        return bool(landing and landing.changed and not gone)
+
+    async def _take_out(self, landing: e.ChangeLanded) -> bool:
+        remover = _remover(landing)
+        if remover in self._state.tasks:
+            return not self._state.tasks[remover].unfinished
+        inverse, title = (
+            self._trunk.inverse(landing.commit),
+            self._state.tasks[landing.task].task.title,
+        )
+        message = f"Undo: {title}\n\nThis reverts commit {landing.commit}."
+        outcome = await self._trunk.submit(
+            Change(UNDO + landing.change, landing.task, inverse, message)
+        )
+        if not isinstance(outcome, Conflict):
+            return True
+        # Later work has changed the same lines, so it takes judgement to keep that work.
+        task = Task(
+            id=remover,
+            parent=ROOT,
+            role="worker",
+            title=f"Take out: {title}",
+            brief=render("undo", task=landing.task, patch=inverse.patch()),
+            scope=landing.changed,
+            check="true",
+            cause=UNDO + landing.change,
+        )
+        if remover not in self._state.tasks:
+            self._ledger.record(e.TaskOpened(task=task))
+        return False
+
+    def _hand_back(self, progress: Progress, why: e.TaskReopened, final: bool) -> list[e.Event]:
+        if progress.unfinished:
+            return [e.Messaged(sender=DAEMON, to=progress.id, text=why.note)]
+        owner = self._state.tasks[progress.task.parent or ROOT]
+        if owner.task.role == "peer":  # A claim has no agent of its own.
+            told = e.Messaged(sender=DAEMON, to=owner.id, text=why.note)
+            reopened = e.TaskReopened(task=owner.id, note=why.note)
+            return [_failed(progress, why), told if owner.unfinished else reopened]
+        if final or (why.evidence and not deserves_another_attempt(progress, why)):
+            return [_failed(progress, why)]
+        return [why]
+
+
+def _remover(landing: e.ChangeLanded) -> str:
+    return f"undo-{landing.commit[:8]}"
+
+
+def _failed(progress: Progress, why: e.TaskReopened) -> e.TaskFailed:
+    assert progress.receipt
+    verdict = {
+        "state": "failed",
+        "failure_class": why.failure_class,
+        "verifier": why.evidence,
+        "blocker": why.note.partition("\n")[0],
+        "stop_reason": "error_threshold",
+        "next_action": f"Say what to do differently: `coase retry {progress.id} --note HINT`.",
+    }
+    known = {name: getattr(progress.receipt, name) for name in Outcome.model_fields}
+    return e.TaskFailed(task=progress.id, outcome=Outcome.model_validate(known | verdict))

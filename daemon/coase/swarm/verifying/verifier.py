@@ -1,0 +1,178 @@
+"""The ratchet that follows the tip."""
+
+from coase.agents.commands import describe
+from coase.checkouts.results import Ran
+from coase.journal.ledger import Ledger
+from coase.journal.progress import Progress
+from coase.records import events as e
+from coase.records.runs import Breakage
+from coase.records.tasks import Evidence
+from coase.swarm.roles.prompting import render
+from coase.swarm.verifying.blame import Blame, Flaky, Guilty, Standard
+from coase.swarm.verifying.breakages import Breakages
+from coase.swarm.verifying.checks import Checks, evidence, failures, named
+from coase.swarm.verifying.undoing import Undoing
+from coase.trunk.draft import Draft
+from coase.trunk.trunk import Trunk
+
+
+class Verifier:
+    """Each pass takes whatever has landed since the last, however much that is."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        trunk: Trunk,
+        checks: Checks,
+        blame: Blame,
+        undoing: Undoing,
+        breakages: Breakages,
+    ) -> None:
+        self._ledger = ledger
+        self._state = ledger.state
+        self._trunk = trunk
+        self._checks = checks
+        self._blame = blame
+        self._undoing = undoing
+        self._breakages = breakages
+        self._judged: object = None
+
+    async def tend(self) -> None:
+        while True:
+            await self._undoing.carry_out()
+            situation = self._situation()
+            if self._state.undoing or situation == self._judged:
+                return
+            await self._pass(Draft(self._trunk.tip))
+            self._judged = situation
+
+    def accepts(self, ran: Ran) -> bool:
+        """Whether the run's own check passed, but for the tests that the user excused."""
+        return failures(ran) <= set(self._state.start.excused)
+
+    def _situation(self) -> object:
+        """All that a pass depends on."""
+        tasks = self._state.tasks.values()
+        endings = sum(len(each.receipts) - each.attempting + bool(each.retired) for each in tasks)
+        flakes = sum(map(len, self._state.flaky.values()))
+        return self._state.tip, self._state.verify, endings, flakes, len(self._breakages.overdue)
+
+    async def _pass(self, tip: Draft) -> None:
+        tasks = [each for each in self._state.tasks.values() if each.on_trunk and not each.retired]
+        attempts = {each.id: len(each.receipts) for each in tasks}
+        breakages = self._state.open_breakages
+        sound = True
+        for standard, owners in await self._standards(tasks):
+            sound &= await self._uphold(standard, owners, tip)
+            if self._state.undoing:  # The tip is about to change.
+                return
+        if not sound:
+            self._breakages.expire()
+            return
+        results = {
+            each.id: await self._proof(each, tip) for each in tasks if each.state == "landed"
+        }
+        verified = [
+            e.TaskVerified(task=id, evidence=proof)
+            for id, proof in results.items()
+            if proof and self._state.tasks[id].state == "landed"
+            if len(self._state.tasks[id].receipts) == attempts[id]
+        ]
+        if self._state.undoing:  # The user rejected a merge meanwhile.
+            return
+        settled = [e.BreakageClosed(change=each.change, state="settled") for each in breakages]
+        green = [e.TurnedGreen(commit=tip.base.commit)] * (tip.base.commit != self._state.green)
+        self._ledger.record(*green, *settled, *verified)
+        await self._trunk.mark_green(tip.base.commit)
+
+    async def _standards(self, tasks: list[Progress]) -> list[tuple[Standard, list[Progress]]]:
+        """Each check that must hold, with the tasks that it is the check of."""
+        green = self._state.green
+        standards: dict[Standard, list[Progress]] = {}
+        for each in tasks:
+            if each.task.check:
+                since = green if each.state == "verified" else self._before(each)
+                standards.setdefault(Standard(each.task.check, since), []).append(each)
+        if not (verify := self._state.verify):
+            return list(standards.items())
+        before = await self._checks.result(Draft(self._trunk.snapshot(green)), verify)
+        return [(Standard(verify, green, before), []), *standards.items()]
+
+    def _before(self, progress: Progress) -> str:
+        """The last commit that cannot be to blame for the failure of a landed task's check."""
+        assert progress.receipt and progress.receipt.result
+        work = self._state.work_of(progress.id) if progress.receipt.changed else []
+        return self._state.landings[work[0]].parent if work else progress.receipt.result
+
+    async def _uphold(self, standard: Standard, owners: list[Progress], tip: Draft) -> bool:
+        """Returns whether the tip may turn green, as far as this check goes."""
+        ran = await self._checks.result(tip, standard.command)
+        if not (broken := standard.broken(ran, self._flaky(standard.command))):
+            return True
+        match await self._blame.find(standard, tip, broken):
+            case Flaky(tests):
+                notice = f"`{standard.command}` is flaky, so nobody is blamed for it.{named(tests)}"
+                flake = e.FlakeSeen(command=standard.command, tests=tuple(tests))
+                self._ledger.record(flake, e.Noticed(text=notice))
+                return False  # The next pass does without those tests.
+            case Guilty() as guilt if breakage := self._excuse(guilt, owners):
+                self._breakages.repair(breakage, standard.command, ran)
+                if standard.before and guilt.culprit:  # It excuses only what it broke itself.
+                    await self._uphold(
+                        Standard(standard.command, guilt.culprit.commit, guilt.ran), [], tip
+                    )
+                return False
+            case Guilty() as guilt:
+                return self._punish(standard.command, guilt, owners, tip)
+
+    def _excuse(self, guilt: Guilty, owners: list[Progress]) -> Breakage | None:
+        breakages = {each.change: each for each in self._state.open_breakages}
+        if guilt.culprit and guilt.culprit.change in breakages:
+            return breakages[guilt.culprit.change]
+        # During a breakage, a task may land with its own check failing.
+        own_fault = not guilt.culprit or guilt.culprit.task in {each.id for each in owners}
+        return next(reversed(breakages.values()), None) if own_fault and owners else None
+
+    def _punish(self, command: str, guilt: Guilty, owners: list[Progress], tip: Draft) -> bool:
+        culprit = guilt.culprit
+        if culprit and self._undoing.is_possible(culprit):
+            if not self._state.tasks[culprit.task].attempting:  # Else a later pass comes back.
+                why = self._reopening(culprit.task, command, guilt, culprit.commit, undone=True)
+                notice = f"`{culprit.task}` broke `{command}`, and its change is undone."
+                self._ledger.record(
+                    *self._undoing.order([culprit.change], why), e.Noticed(text=notice)
+                )
+            return False
+        # What the user or an undo did stays. The tasks that it broke adapt to it.
+        for owner in owners:
+            why = self._reopening(owner.id, command, guilt, tip.base.commit, undone=False)
+            self._ledger.record(*self._undoing.order([], why))
+        if not owners:
+            notice = f"`{command}` fails after a change that is never undone.{named(guilt.tests)}"
+            self._ledger.record(e.Noticed(text=notice))
+        return True
+
+    def _reopening(
+        self, task: str, command: str, guilt: Guilty, commit: str, *, undone: bool
+    ) -> e.TaskReopened:
+        note = render(
+            "regression",
+            command=command,
+            tests=named(guilt.tests),
+            output=describe(guilt.ran),
+            undone=undone,
+        )
+        proof = evidence(command, guilt.ran, commit)
+        return e.TaskReopened(task=task, note=note, failure_class="regression", evidence=proof)
+
+    async def _proof(self, progress: Progress, tip: Draft) -> Evidence | None:
+        if not (command := progress.task.check or self._state.verify):
+            return None
+        ran = await self._checks.result(tip, command)
+        if failures(ran) and failures(ran) <= self._flaky(command):
+            ran = await self._checks.retry(tip, command)
+        passed = not failures(ran) if progress.task.check else self.accepts(ran)
+        return evidence(command, ran, tip.base.commit) if passed else None
+
+    def _flaky(self, command: str) -> set[str]:
+        return self._state.flaky.get(command, set())
