@@ -86,8 +86,8 @@ def test_a_list_of_wishes_in_plain_text_is_one_section():
     assert shape(spec(text, "wish.txt")) == [("wish", None)]
 
 
-def test_front_matter_is_no_heading_and_needs_no_cover():
-    found = spec("---\ntitle: Shop\n---\n<!-- draft -->\n# One\nx\n")
+def test_front_matter_comments_and_badges_need_no_cover():
+    found = spec("---\ntitle: Shop\n---\n<!-- draft -->\n[![CI](ci.svg)](ci)\n# One\nx\n")
     assert list(found.sections) == ["preamble", "one"]
     assert found.uncovered(found.wanted, []) == ["one"]
 

@@ -15,7 +15,8 @@ PART_CHARACTERS = 12_000
 """A section with more than this goes on in parts, so that a model can read any one of them."""
 
 _ID_CHARACTERS = 60
-_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
+# Comments, and pictures such as a logo or a linked badge.
+_UNREAD = re.compile(r"<!--(?:(?!<!--).)*?-->|!\[[^][]*(?:\]\([^()]*\))+", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +35,7 @@ class Section:
 
     @property
     def says_something(self) -> bool:
-        return any(map(str.isalnum, _COMMENT.sub("", self.body)))
+        return any(map(str.isalnum, _UNREAD.sub("", self.body)))
 
 
 @functools.lru_cache(maxsize=2**16)

@@ -23,8 +23,8 @@ from coase.trunk.view.worktree import Blocked, Worktree, listing
 
 _REASON = "coase: follow the run"
 _POLL_SECONDS = 1.0  # Nothing announces a user's commit, or the end of their edit.
-_REST_SECONDS = 0.1
-_REST_FACTOR = 3  # Resting this many times as long as an update took leaves git free for the user.
+_SHORTEST_REST, _LONGEST_REST = 0.25, 5.0
+_REST_FACTOR = 4  # Resting this many times as long as an update took leaves git free for the user.
 
 
 class Branch:
@@ -62,7 +62,8 @@ class Branch:
         while True:
             began, tip = time.monotonic(), self._trunk.tip.commit
             await self.catch_up()
-            await anyio.sleep(max(_REST_SECONDS, _REST_FACTOR * (time.monotonic() - began)))
+            rest = _REST_FACTOR * (time.monotonic() - began)
+            await anyio.sleep(min(max(rest, _SHORTEST_REST), _LONGEST_REST))
             with anyio.move_on_after(_POLL_SECONDS):
                 while self._trunk.tip.commit == tip:
                     await self._ledger.news()
