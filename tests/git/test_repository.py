@@ -168,3 +168,16 @@ def test_a_repository_that_cannot_be_read_is_explained(tmp_path):
 
     with pytest.raises(CoaseError, match="needs SHA-1"):
         Repository(tmp_path)
+
+
+def test_history_stops_where_a_shallow_clone_does_even_in_a_linked_worktree(tmp_path):
+    origin = make_repository(tmp_path / "origin")
+    git(origin.root, "commit", "--quiet", "--allow-empty", "--message=Second")
+    git(tmp_path, "clone", "--quiet", "--depth=1", origin.root.as_uri(), "clone")
+    git(tmp_path / "clone", "worktree", "add", "--quiet", str(tmp_path / "linked"))
+    linked = Repository(tmp_path / "linked")
+    base = head(linked)
+    left, right = (linked.commit(base, edits({name: ""}), name).commit for name in "lr")
+
+    assert linked.merge_base(left, right) == base.commit
+    assert not linked.is_ancestor(left, right)

@@ -93,13 +93,13 @@ class Repository:
         return [str(parent) for parent in self._commit(commit).parent_ids]
 
     def merge_base(self, one: str, other: str) -> str | None:
-        base = self._objects.library.merge_base(self._commit(one).id, self._commit(other).id)
+        base = self._history().merge_base(self._commit(one).id, self._commit(other).id)
         return str(base) if base else None
 
     def is_ancestor(self, ancestor: str, descendant: str) -> bool:
         """As in git, a commit is its own ancestor."""
         old, new = self._commit(ancestor).id, self._commit(descendant).id
-        return old == new or self._objects.library.descendant_of(new, old)
+        return old == new or self._history().descendant_of(new, old)
 
     def patch(self, old: Snapshot, new: Snapshot) -> str:
         return patch(old, new.edits_since(old))
@@ -109,6 +109,10 @@ class Repository:
             return self._objects.library.revparse_single(revision).peel(pygit2.Commit)
         except (KeyError, ValueError, pygit2.GitError) as error:
             raise CoaseError(f"The repository at {self.root} has no commit {revision}.") from error
+
+    def _history(self) -> pygit2.Repository:
+        """From a linked worktree, libgit2 does not see where a shallow clone's history ends."""
+        return Objects(self._common_dir).library
 
     def _set_ref(self, name: str, commit: str) -> None:
         self._objects.library.create_reference_direct(name, commit, True)
