@@ -59,6 +59,11 @@ def test_latin_1_is_never_mixed_with_utf_8() -> None:
 def test_mixed_line_endings_are_left_alone() -> None:
     outcome = merge_file("a.txt", b"a\r\nb\nc\r\n", b"A\r\nb\nc\r\n", b"a\r\nb\nC\n")
     assert outcome == Merged(b"A\r\nb\nC\n", "line")
+    versions = (
+        b"import a\r\n%bimport z\n" % new for new in (b"", b"import b\r\n", b"import c\r\n")
+    )
+    expected = b"import a\r\nimport b\r\nimport c\r\nimport z\n"
+    assert merge_file("m.py", *versions) == Merged(expected, "syntax")
 
 
 def test_markers_take_the_files_line_ending_and_lines_of_their_own() -> None:

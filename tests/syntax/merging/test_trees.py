@@ -449,6 +449,12 @@ def test_a_file_that_does_not_parse_still_merges_by_line() -> None:
     assert merged("m.py", *versions) == "a = 2\ndef (\nb = 2\n"
 
 
+def test_a_conflict_says_when_the_file_does_not_parse() -> None:
+    outcome = merge_file("m.py", b"def (\n", b"def (\nimport a\n", b"def (\nimport b\n")
+    assert isinstance(outcome, Conflict)
+    assert outcome.reason.endswith("does not parse as python")
+
+
 def test_deep_nesting_is_a_conflict_and_no_crash() -> None:
     versions = ('{"k":' * 3000 + inner + "}" * 3000 for inner in ("{}", '{"a":1}', '{"b":1}'))
     assert isinstance(merge_file("m.json", *map(str.encode, versions)), Conflict)

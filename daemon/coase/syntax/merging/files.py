@@ -69,16 +69,19 @@ def _merge_text(versions: Versions | None, parts: list[Lines]) -> Merged | Fault
         return Merged(text, "line")
     if not any(part.base for part in parts):
         return Fault("both sides added the file")
-    if versions is None or (text := _merge_trees(versions)) is None:
+    # A lock file is one solution of a whole graph, and half of each of two is none.
+    if versions is None or versions.path.endswith(_LOCK_FILES):
+        return fault
+    documents = versions.base, versions.ours, versions.theirs
+    if any(each.root.has_error for each in documents):
+        language = versions.ours.language.name
+        return replace(fault, reason=f"{fault.reason}, and a version does not parse as {language}")
+    if (text := _merge_trees(documents)) is None:
         return fault
     return tree_fault(versions, replace(versions.ours, source=text)) or Merged(text, "syntax")
 
 
-def _merge_trees(versions: Versions) -> bytes | None:
-    documents = versions.base, versions.ours, versions.theirs
-    # A lock file is one solution of a whole graph, and half of each of two is none.
-    if versions.path.endswith(_LOCK_FILES) or any(each.root.has_error for each in documents):
-        return None
+def _merge_trees(documents: tuple[Document, ...]) -> bytes | None:
     base, ours, theirs = (each.top for each in documents)
     if base is None or ours is None or theirs is None:
         return None
