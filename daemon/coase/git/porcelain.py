@@ -1,6 +1,8 @@
 """The user's own git program, for all that depends on their index, filters, identity or hooks."""
 
+import functools
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -70,6 +72,11 @@ class Git:
 
     def using(self, **variables: str) -> "Git":
         return replace(self, variables={**self.variables, **variables})
+
+
+@functools.cache
+def git_version() -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", Git(Path("/"))("version"))[:2]))
 
 
 def terminated(names: Iterable[str]) -> bytes:

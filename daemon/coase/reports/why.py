@@ -18,9 +18,10 @@ from coase.records.runs import USER, Merge
 from coase.records.tasks import Receipt, Task
 from coase.records.text import count
 from coase.spec.sections import Section, Spec
-from coase.trunk.view.work import GREEN_TRAILER, RUN_TRAILER, trailer
+from coase.trunk.view.work import green_named, run_named
 
 _RUNS_SEARCHED = 20
+_UNCOMMITTED = "0" * 40
 
 
 class Shown(NamedTuple):
@@ -52,16 +53,17 @@ class _Place(NamedTuple):
     line: int
 
 
+class _Source(NamedTuple):
+    state: RunState
+    landing: ChangeLanded
+    path: str
+
+
 def explain(repository: Repository, journal: Journal, path: str, line: int) -> Explanation | None:
     """None if no run wrote the line. A file that is not on disk is looked for in the runs."""
     tracer = _Tracer(repository, journal)
-    for state, place in tracer.candidates(path, line):
-        blamed = tracer.blame(place)
-        for landing in state.landings.values():
-            if blamed and blamed.commit == landing.commit and landing.changed:
-                mine = landing.task == USER
-                return None if mine else _explained(repository, state, landing, blamed.path)
-    return None
+    found = tracer.trace(tracer.locate(path, line))
+    return _explained(repository, *found) if found and found.landing.task != USER else None
 
 
 class _Tracer:
@@ -69,50 +71,50 @@ class _Tracer:
         self._repository = repository
         self._journal = journal
         self._git = Git(repository.root)
+        self._seen: set[_Place] = set()
 
-    def candidates(self, path: str, line: int) -> Iterator[tuple[RunState, _Place]]:
-        """Where the line is, on the trunk of each run that may have written it."""
-        here = _Place(None, path, line)
-        if not (self._repository.root / path).is_file():
-            yield self._in_a_run(here)
-            return
-        _check_line(here, self._lines(here))
-        origin = self.blame(here) or here
+    def locate(self, path: str, line: int) -> _Place:
+        on_disk = (self._repository.root / path).is_file()
+        for commit in [None] if on_disk else (state.tip for state in self._states(None)):
+            place = _Place(commit, path, line)
+            length = len(self._lines(place))
+            if 1 <= line <= length:
+                return place
+            if on_disk or length:
+                raise CoaseError(f"{path} has {count(length, 'line')}, so no line {line}.")
+        raise CoaseError(f"There is no file {path}, here or in a recent run.")
+
+    def trace(self, place: _Place, *, guess: bool = True) -> _Source | None:
+        """Blame the line. If that ends at a copy of a run's work, go on from the original."""
+        origin = self._blame(place) or place
         message, written = self._commit(origin.commit)
-        run = trailer(message, RUN_TRAILER)
+        run = run_named(message)
+        if origin in self._seen or not (run or guess):
+            return None
+        self._seen.add(origin)
         # Without a trailer, the user may have squashed or copied the work by hand.
         for state in self._states(run):
-            if any(origin.commit == each.commit for each in state.landings.values()):
-                yield state, origin
-            elif run or state.started_at < written + 1:
-                ends = (trailer(message, GREEN_TRAILER), state.green, state.tip)
-                for end in dict.fromkeys(filter(None, ends)):
-                    if place := self._same_line(origin, end):
-                        yield state, place
+            for landing in state.landings.values():
+                if landing.commit == origin.commit and landing.changed:
+                    return _Source(state, landing, origin.path)
+            if run or state.started_at < written + 1:
+                ends = dict.fromkeys(filter(None, (green_named(message), state.green, state.tip)))
+                for original in filter(None, (self._same_line(origin, end) for end in ends)):
+                    if found := self.trace(original, guess=False):
+                        return found
+        return None
 
-    def blame(self, place: _Place) -> _Place | None:
+    def _blame(self, place: _Place) -> _Place | None:
         """The commit that wrote the line, and where the line was in it."""
         options = ("--porcelain", "--ignore-revs-file=", f"-L{place.line},{place.line}")
         revision = [place.commit] if place.commit else []
         arguments = ("-c", "core.quotePath=false", "blame", *options, *revision, "--", place.path)
-        if not (output := self._git.ask(*arguments)):
+        header, *fields = (self._git.ask(*arguments) or "").split("\n")
+        if not header or header.startswith(_UNCOMMITTED):
             return None
-        header, *fields = output.split("\n")
         commit, line, *_ = header.split()
         path = next(each for each in fields if each.startswith("filename ")).partition(" ")[2]
-        return (
-            _Place(commit, place.path if path[0] == '"' else path, int(line))
-            if int(commit, 16)
-            else None
-        )
-
-    def _in_a_run(self, place: _Place) -> tuple[RunState, _Place]:
-        for state in self._states(None):
-            found = place._replace(commit=state.tip)
-            if lines := self._lines(found):
-                _check_line(found, lines)
-                return state, found
-        raise CoaseError(f"There is no file {place.path}, here or in a recent run.")
+        return _Place(commit, place.path if path.startswith('"') else path, int(line))
 
     def _states(self, run: str | None) -> Iterator[RunState]:
         runs = self._journal.runs()
@@ -150,11 +152,6 @@ class _Tracer:
             content = file.content if file else b""
         lines = content.removesuffix(b"\n").split(b"\n") if content else []
         return [line.rstrip() for line in lines]
-
-
-def _check_line(place: _Place, lines: list[bytes]) -> None:
-    if not 1 <= place.line <= len(lines):
-        raise CoaseError(f"{place.path} has {count(len(lines), 'line')}, so no line {place.line}.")
 
 
 def _explained(

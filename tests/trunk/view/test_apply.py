@@ -1,4 +1,6 @@
+import os
 import subprocess
+import sys
 
 import pytest
 
@@ -7,7 +9,7 @@ from coase.records import events
 from coase.records.errors import CoaseError
 from coase.records.runs import Merge
 from tests.support.programs import need
-from tests.support.repositories import assert_sound
+from tests.support.repositories import assert_sound, git, make_repository
 from tests.support.viewing import LINES
 
 MINE = LINES.replace("line 2", "mine")
@@ -162,6 +164,39 @@ async def test_included_files_may_be_edited_further_meanwhile(user, apply, here)
     user.write({"a.txt": "top\n" + user.read("a.txt")})
     apply()
     assert user.read("a.txt") == "top\n" + BOTH and user.git("show", "HEAD:a.txt") + "\n" == THEIRS
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems insist on Unicode names")
+async def test_names_that_are_not_unicode_are_carried_like_any_other(user, apply):
+    mine, theirs = os.fsdecode(b"caf\xe9.txt"), os.fsdecode(b"th\xe9.txt")
+    user.write({mine: "mine\n"})
+    await build(user, {theirs: "theirs\n"}, here=True, include_dirty=True)
+    apply()
+    assert user.status == [f"?? {mine}"] and user.read(theirs) == "theirs\n"
+
+
+async def test_a_submodule_with_local_work_is_left_as_it_is(user, apply, tmp_path):
+    make_repository(tmp_path / "library", {"x.txt": "x\n"})
+    user.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "../library")
+    user.git("config", "submodule.recurse", "true")
+    user.git("commit", "-qm", "Add a library")
+    git(user.root / "library", "commit", "-q", "--allow-empty", "-m", "Local")
+    user.write({"library/x.txt": "edited\n"})
+    await build(user, here=True, include_dirty=True)
+    apply()
+    assert user.status == [" M library"] and user.read("library/x.txt") == "edited\n"
+    assert user.git("diff", "--name-only", "HEAD^", "HEAD") == "a.txt\nnew.txt"
+
+
+async def test_a_run_that_is_still_going_can_be_applied(user, apply):
+    async with user.run(here=True) as run:
+        await run.land({"first.txt": "1\n"})
+        await run.branch.catch_up()
+        apply()
+        await run.land({"second.txt": "2\n"})
+    assert (user.branch, user.status, user.read("second.txt")) == ("main", [], None)
+    apply()
+    assert user.git("rev-parse", "main") == run.state.tip
 
 
 async def test_included_changes_may_be_committed_meanwhile(user, apply):

@@ -59,6 +59,23 @@ async def test_lines_are_traced_however_they_were_taken_and_wherever_they_moved(
     assert all(why(f"moved.txt:{line}").startswith("No run wrote") for line in (1, 2, 3))
 
 
+@pytest.mark.parametrize("squash", [False, True])
+async def test_lines_are_traced_through_a_run_on_top_of_a_run(user, why, squash):
+    user.write({"SPEC.md": "Build.\n"})
+    await build(user, here=True, include_dirty=True)
+    user.write({"SPEC.md": "Build more.\n"})
+    async with user.run("r2", here=True, include_dirty=True) as run:
+        await run.land({"more.txt": "more\n"}, "more")
+    apply.command("r2", squash=squash)
+    apply.command("r1", squash=squash)
+    assert (user.branch, user.status, user.read("SPEC.md")) == (
+        "main",
+        ["?? SPEC.md"],
+        "Build more.\n",
+    )
+    assert why("more.txt:1").startswith("more ") and why("a.txt:14").startswith("bye ")
+
+
 async def test_a_file_that_only_the_run_has_is_traced_from_a_subfolder(user, why, monkeypatch):
     await build(user)
     monkeypatch.chdir(user.root / "docs")

@@ -75,7 +75,8 @@ def _steps(work: Work, since: Snapshot) -> list[_Step]:
         if at is None or any(by_path.get(path, at) > at for path in edits):
             at = by_task[task] = len(steps)
             steps.append(_Step(None if task == USER else task))
-        steps[at].messages.append(printable(_TRAILER.sub("", message)).strip())
+        text = message if task == USER else _TRAILER.sub("", message)
+        steps[at].messages.append(printable(text).strip())
         steps[at].edits.update(edits)
         by_path.update(dict.fromkeys(edits, at))
     return steps

@@ -107,14 +107,21 @@ class Work:
         options = ["--no-show-signature", "--format=%H %B", "--fixed-strings", "--all-match"]
         known = [f"^{self.origin.head}"] if self.origin.head else []
         for entry in self.git.fields("log", *options, *wanted, target, *known, "--"):
-            green = trailer(entry, GREEN_TRAILER)
-            ours = trailer(entry, RUN_TRAILER) == self.state.run
-            if ours and green and self.repository.resolve(green):
+            green = green_named(entry)
+            if green and run_named(entry) == self.state.run and self.repository.resolve(green):
                 return green, entry.partition(" ")[0]
         return None
 
 
-def trailer(message: str, key: str) -> str | None:
+def run_named(message: str) -> str | None:
+    return _trailer(message, RUN_TRAILER, r"\S+")
+
+
+def green_named(message: str) -> str | None:
+    return _trailer(message, GREEN_TRAILER, "[0-9a-f]{40}")
+
+
+def _trailer(message: str, key: str, value: str) -> str | None:
     """The last one counts, since a model wrote what is above it. A squash may have indented it."""
-    found: list[str] = re.findall(rf"^[ \t]*{key}: (\S+)[ \t\r]*$", message, re.MULTILINE)
+    found: list[str] = re.findall(rf"^[ \t]*{key}: ({value})[ \t\r]*$", message, re.MULTILINE)
     return found[-1] if found else None

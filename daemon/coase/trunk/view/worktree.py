@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coase.config.places import Places
-from coase.git.porcelain import Git, GitError
+from coase.git.porcelain import Git, GitError, git_version
 from coase.trunk.view import mover
 from coase.trunk.view.index import ABSENT, GITLINK, Index, copied_index, differences, obstacles
 from coase.trunk.view.mover import Move
 
 _PAUSES = (0.02, 0.05, 0.1, 0.3, 0.5)
+_OLDEST_GIT = (2, 34)  # Before it, `update-ref --stdin` does not say when it has its locks.
 _NAMED = 5
 _OPERATIONS = {
     "rebase-merge": "rebase",
@@ -110,6 +111,8 @@ class Worktree:
         return blocked
 
     def _attempt(self, move: Move, unsaved: Collection[str], torn: bool) -> Blocked | None:
+        if git_version() < _OLDEST_GIT:
+            return Blocked("Coase needs git {}.{} or later to update files".format(*_OLDEST_GIT))
         if operation := self.operation:
             return Blocked(f"a {operation} is in progress in {self.root}")
         with self.turn() as turn, copied_index(self.places) as index:
