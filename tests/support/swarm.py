@@ -1,0 +1,115 @@
+"""Whole runs in this process: real git, SQLite, litellm and sandbox, and a scripted model."""
+
+import contextlib
+import os
+
+import anyio.from_thread
+import pytest
+import tomlkit
+
+from coase.config.places import Places
+from coase.journal.store import Journal
+from coase.records.runs import Caller, Document, Order
+from coase.swarm.runs import Runs
+from tests.support.model_server import ModelServer
+from tests.support.programs import need
+from tests.support.repositories import assert_sound, git, make_repository
+from tests.support.scripts import Scripts, configuration
+
+SPEC = "Build what the briefs say.\n"
+
+
+class Swarm:
+    """A repository, and a daemon's `Runs` on a thread of its own, so that tests read top down."""
+
+    def __init__(self, root, scripts, server, portal, stack):
+        self.root = root
+        self.scripts = scripts
+        self.server = server
+        self.ledger = None
+        self.told = []
+        self._portal = portal
+        self._stack = stack
+
+    def create(self, files=(), verify="true", **sections):
+        """Commit these files and a coase.toml."""
+        sections["run"] = ({"verify": verify} if verify else {}) | sections.get("run", {})
+        settings = tomlkit.dumps(configuration(self.server.url, **sections))
+        make_repository(self.root, {"coase.toml": settings, **dict(files)})
+        daemon = self._portal.wrap_async_context_manager(_daemon(Places.around(self.root)))
+        self._runs = self._stack.enter_context(daemon)
+
+    def start(self, spec=SPEC, selection=None, overrides=None, **flags):
+        documents = (Document(path="SPEC.md", text=spec, selection=selection),)
+        order = Order(environ=dict(os.environ), overrides=overrides or {}, documents=documents, **flags)
+        self.ledger = self._portal.call(self._runs.start, order, self.told.append)
+
+    def run(self, *arguments, **flags):
+        self.start(*arguments, **flags)
+        return self.end()
+
+    def end(self):
+        """The run's state, once it is no longer running."""
+        self._portal.call(self.ledger.until, lambda: self.state.phase != "running")
+        return self.state
+
+    def resume(self, **overrides):
+        caller = Caller(environ=dict(os.environ), overrides=overrides)
+        self._portal.call(self._runs.resume, self.ledger.run, caller, self.told.append)
+        return self.end()
+
+    def pause(self):
+        """Returns a future, since a pause waits for the calls in flight."""
+        return self._portal.start_task_soon(self._runs.pause, self.ledger.run)
+
+    def stop(self):
+        self._portal.call(self._runs.stop, self.ledger.run)
+
+    def steer(self, action):
+        return self._portal.call(self._runs.steer, self.ledger.run, Caller(environ=dict(os.environ)), action)
+
+    @property
+    def state(self):
+        self.scripts.wait(lambda: self.ledger)
+        return self.ledger.state
+
+    def state_of(self, task):
+        return task in self.state.tasks and self.state.tasks[task].state
+
+    def receipt(self, task):
+        return self.state.tasks[task].receipts[-1]
+
+    def landed(self, path, commit=None):
+        """A file's text at the tip; empty if it is not there."""
+        commit = commit or self.state.tip
+        return git(self.root, "show", f"{commit}:{path}") if git(self.root, "ls-tree", commit, path) else ""
+
+
+@contextlib.asynccontextmanager
+async def _daemon(places):
+    with Journal(places.journal) as journal:
+        async with Runs.open(places, journal) as runs:
+            yield runs
+
+
+@pytest.fixture
+def scripts():
+    return Scripts()
+
+
+@pytest.fixture
+def swarm(tmp_path, monkeypatch, scripts):
+    need("bwrap")
+    for kind in ("CONFIG", "CACHE"):
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(tmp_path / kind.lower()))
+    root = tmp_path / "my project"
+    with ModelServer(scripts.answer) as server:
+        with anyio.from_thread.start_blocking_portal() as portal, contextlib.ExitStack() as stack:
+            made = Swarm(root, scripts, server, portal, stack)
+            yield made
+        scripts.over.set()
+    if made.ledger:
+        assert_sound(root)
+        receipts = made.state.tasks.receipts()
+        assert not [each.blocker for each in receipts if each.failure_class == "internal"]
+        assert "Coase itself failed" not in made.state.detail
