@@ -81,8 +81,8 @@ class Shell:
         assert process.returncode == expect and "Traceback" not in errors, output + errors
         return errors if expect == 2 else output
 
-    def json(self, *arguments: str, expect: int = 0) -> Any:
-        return json.loads(self.coase(*arguments, "--json", expect=expect))
+    def json(self, *arguments: str, **options: Any) -> Any:
+        return json.loads(self.coase(*arguments, "--json", **options))
 
     @contextlib.contextmanager
     def terminal(self, *arguments: str) -> Iterator["Terminal"]:

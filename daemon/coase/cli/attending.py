@@ -64,7 +64,8 @@ class Attendant:
         self._report(status)
         if self._as_json:
             show_json(status.as_json())
-        return 0 if status.state in ("verified", "running") or awaits_approval(status) else 1
+        detached = detach and not self._client.hung_up
+        return 0 if detached or status.state == "verified" or awaits_approval(status) else 1
 
     def watch(self, status: Status) -> None:
         self._report(self._follow(status, "Ctrl-C leaves, and the run goes on."))
@@ -82,7 +83,7 @@ class Attendant:
                 draw(status)
         if status.state != "running" or self._client.hung_up:
             return status
-        if daemon:  # It was killed, or is putting its runs away.
+        if daemon and not lifetime.greet(self._places):  # It may be putting its runs away.
             process.wait_for_exit(self._places, daemon, lifetime.PATIENCE_SECONDS)
         return look(self._places, status.run)
 

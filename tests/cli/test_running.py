@@ -1,0 +1,226 @@
+"""Runs through the command, the daemon and the swarm, with a scripted model."""
+
+import json
+import os
+import re
+import signal
+import threading
+
+import pytest
+
+from coase.api import process
+from tests.support.model_server import Answer, ModelServer
+from tests.support.repositories import git, make_repository
+from tests.support.shell import PATIENCE, Shell, eventually
+
+KEY = "made-up-0123456789abcdef"
+TASK = {"id": "a", "title": "Greet\x1b]0;title\x07", "brief": "Write a.txt.", "scope": ["a.txt"]}
+QUESTION = {"text": "In which language?", "assumption": "English."}
+SCRIPTS = {
+    "root": [("question", QUESTION), ("delegate", {"tasks": [TASK]})],
+    "a": [("write", {"path": "a.txt", "content": "hello\n"})],
+}
+
+
+class Model:
+    """A planner and one worker, who finishes only while `released` is set."""
+
+    def __init__(self):
+        self.reached, self.released = threading.Event(), threading.Event()
+        self.server = ModelServer(self.answer)
+
+    def answer(self, request):
+        messages = request["messages"]
+        task = re.search(r"^Task: (\S+)", messages[1]["content"], re.MULTILINE)[1]
+        steps = SCRIPTS[task][sum(each["role"] == "assistant" for each in messages) :]
+        if task == "a" and not steps:
+            self.reached.set()
+            assert self.released.wait(PATIENCE)
+        name, arguments = steps[0] if steps else ("finish", {"summary": "Done."})
+        return Answer([{"name": name, "arguments": arguments}])
+
+    def hold(self):
+        self.reached.clear()
+        self.released.clear()
+
+    def wait_for_the_worker(self):
+        assert self.reached.wait(PATIENCE)
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory):
+    """Shared, since a daemon takes seconds to load litellm. Each test makes runs of its own."""
+    home, model = tmp_path_factory.mktemp("running"), Model()
+    (home / "config/coase").mkdir(parents=True)
+    (home / "config/coase/config.toml").write_text(f"""
+        models = {{planner = "openai/m", worker = "openai/m"}}
+        run.verify = "test -f a.txt"
+        review.lenses = []
+        sandbox.mode = "off"
+        [endpoints."openai/m"]
+        api_base = "{model.server.url}"
+        api_key_env = "SCRIPTED_KEY"
+        input_price = 1.0
+        output_price = 5.0
+    """)
+    repository = make_repository(home / "my project", {"SPEC.md": "Say hello.\n"})
+    with model.server, Shell(repository.root, home) as shell:
+        shell.environ["SCRIPTED_KEY"] = KEY
+        yield shell, model
+
+
+@pytest.fixture
+def model(world):
+    world[1].released.set()
+    yield world[1]
+    world[1].released.set()
+
+
+@pytest.fixture
+def shell(world, model):
+    yield world[0]
+    git(world[0].folder, "clean", "--force", "--quiet")
+
+
+def test_piped_a_run_prints_plain_lines_and_then_its_account(shell):
+    shown = shell.coase("run", "SPEC.md")
+    run = shell.json("status")["run"]
+    assert "\x1b" not in shown and "] a verified" in shown and "In which language?" in shown
+    for part in ("`test -f a.txt` passes", "planner  $", "worker   $", f"coase apply {run}"):
+        assert part in shown
+    assert "content: hello" in shell.coase("log", "a")
+    assert "`test -f a.txt` exited 0" in shell.coase("receipts")
+
+
+def test_with_json_standard_output_is_the_status_and_no_file_keeps_the_key(shell):
+    status = shell.json("run", "-", "--budget", "3", input="Say hello.")
+    assert (status["state"], status["budget"]["usd"]) == ("verified", 3)
+    assert status == shell.json("status")
+    assert not any(KEY.encode() in file.read_bytes() for file in shell.places.state.glob("*.*"))
+
+
+def test_ctrl_c_stops_the_run_and_resume_finishes_it(shell, model):
+    model.hold()
+    with shell.terminal("run", "SPEC.md") as terminal:
+        terminal.expect("└ a")
+        model.wait_for_the_worker()
+        terminal.type("\x03")
+        assert terminal.exit_status() == 1
+    assert "coase resume" in terminal.shown and "\x1b]0;" not in terminal.shown
+    status = shell.json("status")
+    assert (status["state"], status["stop_reason"]) == ("stopped", "human_interrupt")
+    draft = shell.json("receipts", "--task", "a")[-1]["result"]
+    assert git(shell.folder, "show", f"{draft}:a.txt") == "hello"
+    model.released.set()
+    assert shell.json("resume")["state"] == "verified"
+
+
+def test_ctrl_c_during_the_first_check_starts_nothing(shell):
+    before = len(shell.json("runs"))
+    with shell.terminal("run", "SPEC.md", "--verify", "sleep 600") as terminal:
+        terminal.expect("sleep 600")
+        terminal.type("\x03")
+        assert terminal.exit_status() == 1
+    assert "Nothing was started" in terminal.shown and len(shell.json("runs")) == before
+
+
+def test_a_detached_run_can_be_watched_and_steered(shell, model):
+    model.hold()
+    assert shell.json("run", "SPEC.md", "--detach")["state"] == "running"
+    model.wait_for_the_worker()
+    with shell.terminal("watch") as terminal:
+        terminal.expect("└ a")
+        terminal.type("\x03")
+        assert terminal.exit_status() == 0
+    [question] = shell.json("status")["questions"]
+    shell.coase("answer", question["id"], "In Welsh.")
+    shell.coase("say", "Be brief.")
+    assert "absent" in shell.coase("retry", "absent", expect=2)
+    assert shell.json("runs")[-1]["state"] == "running"
+    assert shell.json("stop")["state"] == "stopped"
+    model.released.set()
+    assert "questions" not in shell.json("resume")
+    assert all(words in shell.coase("log", "root") for words in ("In Welsh.", "Be brief."))
+
+
+def test_a_pause_waits_for_the_call_in_flight_and_a_task_can_then_be_skipped(shell, model):
+    model.hold()
+    shell.coase("run", "SPEC.md", "--detach")
+    model.wait_for_the_worker()
+    with shell.start("pause") as pausing:
+        assert "calls in flight" in pausing.stderr.readline()
+        assert shell.json("status")["state"] == "running"
+        assert shell.json("stop")["state"] == "stopped"
+        assert "coase resume" in pausing.communicate(timeout=PATIENCE)[0]
+    assert "no approval" in shell.coase("approve", "a", expect=2)
+    shell.coase("skip", "a")
+    assert shell.json("receipts", "--task", "a")[-1]["failure_class"] == "skipped"
+
+
+def test_a_plan_is_printed_and_waits_to_be_carried_out(shell):
+    shown = shell.coase("run", "SPEC.md", "--plan-only")
+    assert "Write a.txt." in shown and "carry out the plan" in shown
+    assert shell.json("resume")["state"] == "verified"
+
+
+def test_a_spent_budget_ends_with_the_command_that_raises_it(shell):
+    shown = shell.coase("run", "SPEC.md", "--budget", "0.0001", expect=1)
+    advice = re.search(r"coase (resume \S+ --budget \d+)", shown)[1]
+    assert "passes" in shell.coase(*advice.split())
+
+
+def test_uncommitted_changes_are_asked_about_only_in_a_terminal(shell):
+    (shell.folder / "notes.txt").write_text("Mine.\n")
+    assert "notes.txt" in shell.coase("run", "SPEC.md")
+    assert shell.json("status")["left_out"] == ["notes.txt"]
+    with shell.terminal("run", "SPEC.md") as terminal:
+        terminal.expect("notes.txt")
+        terminal.type("y\n")
+        assert terminal.exit_status() == 0
+    assert git(shell.folder, "show", f"{shell.json('status')['branch']}:notes.txt") == "Mine."
+
+
+def test_a_repositorys_liberties_need_consent_which_is_remembered(shell):
+    (shell.folder / "coase.toml").write_text("sandbox.network = true\n")
+    assert "config.toml" in shell.coase("run", "SPEC.md", expect=2)
+    for answer, status in (("\n", 2), ("yes\n", 0)):
+        with shell.terminal("run", "SPEC.md") as terminal:
+            terminal.expect("Allow this? [y/N]")
+            terminal.type(answer)
+            assert terminal.exit_status() == status
+    shell.coase("run", "SPEC.md")
+
+
+def test_bad_input_is_refused_before_any_model_call(shell, model, monkeypatch):
+    calls = len(model.server.requests)
+    assert "absent.md" in shell.coase("run", "absent.md", expect=2)
+    assert "budget.usd" in shell.coase("run", "SPEC.md", "--budget", "-1", expect=2)
+    monkeypatch.delitem(shell.environ, "SCRIPTED_KEY")
+    assert "SCRIPTED_KEY" in shell.coase("run", "SPEC.md", expect=2)
+    assert len(model.server.requests) == calls
+
+
+def test_a_folder_without_a_repository_is_offered_one(shell, tmp_path):
+    (tmp_path / "SPEC.md").write_text("Say hello.\n")
+    with Shell(tmp_path, tmp_path) as elsewhere:
+        elsewhere.environ = shell.environ
+        assert "git init" in elsewhere.coase("run", "SPEC.md", expect=2)
+        with elsewhere.terminal("run", "SPEC.md") as terminal:
+            terminal.expect("Run `git init` here?")
+            terminal.type("\n")
+            assert terminal.exit_status() == 0
+        assert git(tmp_path, "show", f"{elsewhere.json('status')['branch']}:a.txt") == "hello"
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_run_whose_daemon_ends_is_reported_and_can_be_resumed(shell, model, ending):
+    model.hold()
+    with shell.start("run", "SPEC.md", "--json") as client:
+        eventually(lambda: "] a active" in client.stderr.readline() or client.poll() is not None)
+        model.wait_for_the_worker()
+        os.kill(process.holder(shell.places), ending)
+        output, errors = client.communicate(timeout=PATIENCE)
+    assert (client.returncode, json.loads(output)["state"]) == (1, "interrupted")
+    assert "coase resume" in errors
+    model.released.set()
+    assert shell.json("resume")["state"] == "verified"
