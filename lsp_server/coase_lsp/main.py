@@ -4,7 +4,7 @@ import sys
 import threading
 
 import anyio
-from pygls.io_ import StdinAsyncReader, StdoutWriter, run_async
+from pygls.io_ import StdoutWriter, run_async
 
 from coase_lsp.features import (
     actions,
@@ -22,6 +22,7 @@ from coase_lsp.features import (
     watching,
 )
 from coase_lsp.server import Server
+from coase_lsp.stdio import StandardInput
 
 FEATURES = (
     folders,
@@ -52,7 +53,7 @@ async def _serve() -> int:
         for feature in FEATURES:
             feature.register(server)
         server.protocol.set_writer(StdoutWriter(sys.stdout.buffer))
-        reader = StdinAsyncReader(sys.stdin.buffer, server.thread_pool)
+        reader = StandardInput()
         try:
             await run_async(
                 threading.Event(), reader, server.protocol, error_handler=server.report_server_error

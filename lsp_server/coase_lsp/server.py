@@ -106,7 +106,7 @@ class Server(LanguageServer):
 
     def publish(self, project: Project, paths: Iterable[str]) -> None:
         """Send these files' diagnostics, from every source."""
-        if not project.loaded.is_set():
+        if not project.loaded.is_set() or project.scope.cancel_called:
             return
         for path in paths:
             document = project.document(path)

@@ -1,8 +1,10 @@
 """The server follows folders and the disk, and runs nothing that a workspace names."""
 
+import subprocess
+
 from lsprotocol import types as lsp
 
-from tests.support.decisions import ROWS, write_files
+from tests.support.decisions import COASE, ROWS, write_files
 from tests.support.editor import Editor
 from tests.support.repositories import git
 
@@ -96,3 +98,20 @@ async def test_opening_a_workspace_runs_none_of_its_commands(tmp_path):
         params = lsp.HoverParams(editor.id("a.py"), editor.at("a.py", "rows"))
         assert await editor.client.text_document_hover_async(params)
     assert not (tmp_path / "ran").exists()
+
+
+async def test_a_folder_that_cannot_be_watched_is_said_so_and_still_served(tmp_path):
+    async with Editor.on(tmp_path, folders=("absent",)) as editor:
+        await editor.until(lambda: editor.client.messages)
+        assert "cannot watch" in editor.client.messages[0].message
+        write_files(tmp_path, {"absent/a.py": STALE})
+        created = lsp.FileEvent(editor.uri("absent/a.py"), lsp.FileChangeType.Created)
+        editor.client.workspace_did_change_watched_files(lsp.DidChangeWatchedFilesParams([created]))
+        await editor.shows("absent/a.py", "unknown-decision")
+
+
+def test_the_server_survives_nonsense_and_ends_with_its_input():
+    shutdown = b'{"jsonrpc": "2.0", "id": 7, "method": "shutdown"}'
+    frames = b"".join(b"Content-Length: %d\r\n\r\n%s" % (len(b), b) for b in (b"{", shutdown))
+    done = subprocess.run([*COASE, "lsp"], input=frames, capture_output=True, check=False)
+    assert b'"id": 7' in done.stdout

@@ -22,6 +22,8 @@ VALID = {
     "a.c": "#include <a.h>\nAPI(int) EXPORT f(void) NOTHROW { EACH(x, y) { g(int); } }\n",
     "a.h": '#ifdef __cplusplus\nextern "C" {\n#endif\nint f();\n#ifdef __cplusplus\n}\n#endif\n',
     "tsconfig.json": '{\n  // why\n  "a": 1,\n}\n',
+    "a.tsx": 'let a = <a href="/?a=1&b=2">Terms & conditions, Q&A</a>;\n',
+    "a.jsx": 'let a = <a href="/?a=1&b=2">Terms & conditions</a>;\n',
     "a.txt": "def f(:\n",
     "empty.json": "",
 }

@@ -105,7 +105,7 @@ def test_plain_citations_of_records_only_warn():
     records = {
         "doc/adr/0001-a.md": "# 1. A\n\n## Status\n\nSuperceded by [2. B](0002-b.md)\n",
         "doc/adr/0002-b.md": "# 2. B\n\n## Status\n\nAccepted\n",
-        "doc/adr/template.md": "---\nstatus: '{status}'\n---\n",
+        "doc/adr/template.md": "---\nstatus: '{status}'\n---\n<!-- As in ADR-0005. -->\n",
     }
     source = {"a.py": "# ADR-1\n# ADR-0002 @design(0002-b) @design(ADR-2)\n# ADR-3\n"}
     found = index_of(records | source).findings()

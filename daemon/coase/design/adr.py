@@ -10,11 +10,12 @@ _USUAL_FOLDER = re.compile(
     r"(?:docs?/(?:architecture/)?(?:adrs?|decisions|decision-records)|architecture/decisions|adrs?)/",
     re.IGNORECASE,
 )
-_NOT_A_RECORD = re.compile(r"(?:readme|index|_.*|\..*|(?:\d+-|adr-)?template|adr-template-.*)\.md")
+_TEMPLATE = re.compile(r"(?:^|/)(?:(?:\d+-|adr-)?template|adr-template-[^/]*)\.md$", re.IGNORECASE)
+_INDEX = re.compile(r"(?:readme|index|[_.].*)\.md")
 _NUMBERED = re.compile(r"(?:adr[-_ ]?)?([0-9]+)(?:[-_. ]|$)", re.IGNORECASE)
 _STATUS = re.compile(
     r"^(?:#{2,3} +status\b:?\s*(?P<section>[^#]*)"
-    r"|[-*+ ]*\**status\**:\**[ \t]*(?P<line>.*)"
+    r"|[-*+ ]*+status\**:\**[ \t]*(?P<line>.*)"
     r"|\| *\**status\** *\|(?P<cell>.*))",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -32,7 +33,12 @@ FOLDER_SETTINGS = (".adr-dir", ".log4brains.yml")
 def may_be_record(path: str) -> bool:
     """Whether this is Markdown, and not the index or the template of a folder of records."""
     name = path.rpartition("/")[2].lower()
-    return name.endswith(".md") and not _NOT_A_RECORD.fullmatch(name)
+    return name.endswith(".md") and not _INDEX.fullmatch(name) and not is_template(name)
+
+
+def is_template(path: str) -> bool:
+    """A template's comments cite records that are only examples."""
+    return bool(_TEMPLATE.search(path))
 
 
 def usual_home(path: str) -> str | None:

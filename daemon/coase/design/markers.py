@@ -12,6 +12,8 @@ ID = r"\w[\w.+-]*"
 
 _KEYWORD = re.compile(r"@(?:design|breaking|megafile)(?![\w/-]|\.\w)")
 _PLAIN = re.compile(r"ADR-[0-9]{1,5}(?!\w)")
+# Two patterns, since one that starts with a fixed character is searched for many times faster.
+_KEYWORD_BYTES, _PLAIN_BYTES = (re.compile(each.pattern.encode()) for each in (_KEYWORD, _PLAIN))
 _DESIGN = re.compile(rf"@design\(\s*({ID})(?:[\s,]+[vV]([1-9][0-9]{{0,8}}))?\s*\)")
 _BREAKING = re.compile(rf"@breaking\(\s*({ID})\s*\)\s*:?")
 _MEGAFILE = re.compile(r"@megafile(?!\()\s*:?")
@@ -71,11 +73,8 @@ Marker: TypeAlias = Citation | Breaking | MegafileFlag | Malformed
 
 def may_hold_markers(content: bytes) -> bool:
     """A quick test that nearly every file fails, so that it is neither decoded nor parsed."""
-    if b"@" in content and (
-        b"@design" in content or b"@breaking" in content or b"@megafile" in content
-    ):
-        return True
-    return b"ADR-" in content or content.startswith(_WIDE_MARKS)
+    has_keyword = b"@" in content and _KEYWORD_BYTES.search(content)
+    return bool(has_keyword or _PLAIN_BYTES.search(content)) or content.startswith(_WIDE_MARKS)
 
 
 def markers_in(path: str, content: bytes) -> list[Marker]:

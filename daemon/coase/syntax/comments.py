@@ -133,7 +133,7 @@ def _scanner(style: Style) -> re.Pattern[str]:
         guard = {"#": r"(?<!\S)", "//": "(?<!:)", "..": "(?m:^)"}.get(prefix, "")
         comments.append(f"{guard}{re.escape(prefix)}.*")
     # A quote after a letter is an apostrophe.
-    strings = [rf"(?<!\w){quote}(?:[^{quote}\\\n]|\\.)*+{quote}" for quote in style.quotes]
+    strings = [rf"(?<![\w\\]){quote}(?:[^{quote}\\\n]|\\.)*+{quote}" for quote in style.quotes]
     if style is MARKDOWN:
         strings = [r"(?<!`)(?P<ticks>`++).+?(?P=ticks)"]
     return re.compile("|".join([f"(?P<comment>{'|'.join(comments)})", *strings]))

@@ -7,6 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from tree_sitter import Node
 
@@ -44,8 +45,8 @@ def syntax_errors_of(source: Source) -> list[SyntaxIssue]:
         return []
     if _is_valid_after_all(source, source.root):
         return []
-    faults = zip(range(_MOST_ISSUES), _faults(source.root), strict=False)
-    return [_issue(source, node) for _, node in faults]
+    faults = (node for node in _faults(source.root) if not _is_ampersand_in_markup(node))
+    return [_issue(source, node) for node in islice(faults, _MOST_ISSUES)]
 
 
 def statement_rows(source: Source) -> list[int] | None:
@@ -69,6 +70,12 @@ def _is_valid_after_all(source: Source, root: Node) -> bool:
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
     return language in ("python", "toml")
+
+
+def _is_ampersand_in_markup(fault: Node) -> bool:
+    """JSX allows a bare `&` in text and in attributes, which the grammar takes for an entity."""
+    in_markup = fault.parent is not None and fault.parent.type in ("jsx_element", "string")
+    return in_markup and text_of(fault).startswith("&")
 
 
 def _brackets_balance(root: Node) -> bool:

@@ -44,6 +44,7 @@ _HOLDERS = {"class", "struct", "interface", "enum", "type", "impl", "module"}
 _FUNCTION_VALUES = {"arrow_function", "function_expression", "function", "generator_function"}
 _LOCAL_SCOPES = _FUNCTION_VALUES | {"lambda", "lambda_literal", "func_literal", "for_statement"}
 _NAME = re.compile(r"identifier$|^(?:name|constant|word|variable_name)$|_key$|_name$")
+_NAME_WRAPPERS = ("_declarator", "variable_declaration", "_element")
 _HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
 
 
@@ -110,20 +111,24 @@ def _definition(source: Source, node: Node, depth: int) -> Definition | None:
 def _name_of(node: Node) -> Node | None:
     if node.type == "impl_item":
         return node.child_by_field_name("type")
-    if node.type == "init_declaration":
-        return node.child_by_field_name("name")
     if node.type == "assignment":  # `exports.size = ...` and `a, b = ...` name nothing new.
         target = node.child_by_field_name("left")
         return target if target and _NAME.search(target.type) else None
-    if name := node.child_by_field_name("name"):
-        return name
+    inner: Node | None = node
+    while inner and not _NAME.search(inner.type):
+        if name := inner.child_by_field_name("name"):
+            return name
+        inner = _declared_in(inner)
+    return inner
+
+
+def _declared_in(node: Node) -> Node | None:
+    """The child that is the name, or leads to it: in C, `*f()` wraps `f` twice."""
     for child in (node.child_by_field_name("declarator"), *node.named_children):
-        if child == node.child_by_field_name("type"):
+        if child is None or child == node.child_by_field_name("type"):
             continue
-        if child and _NAME.search(child.type):
+        if _NAME.search(child.type) or child.type.endswith(_NAME_WRAPPERS):
             return child
-        if child and child.type.endswith(("_declarator", "variable_declaration", "_element")):
-            return _name_of(child)
     return None
 
 

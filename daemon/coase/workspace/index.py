@@ -143,7 +143,7 @@ class Index:
         )
         if source is None or len(source.text) > skips.MAX_FILE_BYTES:
             return None
-        if self.is_skipped(path) or skips.is_generated(source.text):
+        if self.is_skipped(path) or adr.is_template(path) or skips.is_generated(source.text):
             return None
         lines = source.text.count("\n") + (not source.text.endswith("\n"))
         # Only code is asked to be short: data and prose are as long as they need to be.

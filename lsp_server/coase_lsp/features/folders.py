@@ -36,7 +36,6 @@ def _open_only(server: Server, uris: list[str]) -> None:
     for root in server.projects.keys() - wanted.keys():
         project = server.projects.pop(root)
         project.scope.cancel()
-        project.loaded.set()  # No request may wait for it for ever.
         server.strays |= {document.uri: document for document in project.buffers.values()}
         for path in project.reported_paths() | project.buffers.keys():
             server.text_document_publish_diagnostics(
@@ -52,9 +51,12 @@ def _open(server: Server, root: Path, inside: Path) -> None:
     project = server.projects[root] = Project(root, spelling, server.encoding)
 
     async def run_services() -> None:
-        with project.scope:
-            async with anyio.create_task_group() as tasks:
-                for service in server.services:
-                    tasks.start_soon(service, project)
+        try:
+            with project.scope:
+                async with anyio.create_task_group() as tasks:
+                    for service in server.services:
+                        tasks.start_soon(service, project)
+        finally:
+            project.loaded.set()  # Or requests would wait for a load that will never end.
 
     server.spawn(run_services)
