@@ -126,6 +126,7 @@ async def trunk_rate(root: Path, paths: list[str], options: argparse.Namespace) 
         "commits": commits,
         "commits_per_second": round(commits / seconds, 1),
         "cpu_ms_per_commit": round(1000 * cpu / commits, 2),
+        "cores_used": round(cpu / seconds, 2),
         "outcomes": swarm.outcomes,
         "mean_commits_since_base": round(swarm.staleness / swarm.outcomes.total()),
         "loop_lag_p99_ms": round(1000 * statistics.quantiles(swarm.lags, n=100)[-1], 1),

@@ -29,6 +29,7 @@ def test_every_kind_of_file_is_read_back_as_it_was_committed(tmp_path):
     snapshot = Repository(tmp_path).snapshot(commit)
 
     assert {path: snapshot.file(path) for path in snapshot.paths()} == ODD_FILES
+    assert [snapshot.size(path) for path in ("run.sh", "vendor/lib", "a")] == [10, 0, 0]
     listed = git(tmp_path, "ls-tree", "-rz", "--name-only", commit)
     assert list(snapshot.paths()) == listed.split("\0")[:-1]
     assert [snapshot.file(path) for path in ("a", "a/", "a.b/c", "", "no/such")] == [None] * 5
@@ -181,3 +182,16 @@ def test_history_stops_where_a_shallow_clone_does_even_in_a_linked_worktree(tmp_
 
     assert linked.merge_base(left, right) == base.commit
     assert not linked.is_ancestor(left, right)
+
+
+def test_a_partial_clone_is_told_how_to_get_its_missing_files(tmp_path):
+    origin = make_repository(tmp_path / "origin", {"a": "1"})
+    git(origin.root, "config", "uploadpack.allowFilter", "true")
+    git(tmp_path, "clone", "--filter=blob:none", "--no-checkout", origin.root.as_uri(), "clone")
+    clone = Repository(tmp_path / "clone")
+
+    with pytest.raises(CoaseError, match="git fetch --refetch --no-filter"):
+        head(clone).file("a")
+
+    git(clone.root, "fetch", "--refetch", "--no-filter")
+    assert head(clone).file("a") == File(b"1")

@@ -1,13 +1,17 @@
 """Reading git's objects, from a store that other programs repack at any time."""
 
 import hashlib
+from collections.abc import Callable
 from enum import IntEnum
 from pathlib import Path
+from typing import TypeVar
 
 import pygit2
 from pygit2.enums import RepositoryOpenFlag
 
 from coase.records.errors import CoaseError
+
+T = TypeVar("T")
 
 
 class Kind(IntEnum):
@@ -47,19 +51,22 @@ class Objects:
         self._database = self.library.odb
 
     def read(self, id: bytes) -> bytes:
-        if (data := self.unwritten.get(id)) is not None:
-            return data
+        data = self.unwritten.get(id)
+        return self._ask(pygit2.Odb.read, id)[1] if data is None else data
+
+    def size(self, id: bytes) -> int:
+        data = self.unwritten.get(id)
+        return self._ask(pygit2.Odb.read_header, id)[1] if data is None else len(data)
+
+    def _ask(self, question: Callable[[pygit2.Odb, pygit2.Oid], T], id: bytes) -> T:
         try:
-            return self._read(id)
+            return question(self._database, pygit2.Oid(raw=id))
         except (KeyError, OSError, pygit2.GitError):
             self.reopen()  # Its pack may have been replaced in the middle of the read.
         try:
-            return self._read(id)
+            return question(self._database, pygit2.Oid(raw=id))
         except (KeyError, pygit2.GitError) as error:
             raise CoaseError(
                 f"The repository at {self._root} lacks the object {id.hex()}. Run `git fsck`; "
                 "in a partial clone, run `git fetch --refetch --no-filter`."
             ) from error
-
-    def _read(self, id: bytes) -> bytes:
-        return self._database.read(pygit2.Oid(raw=id))[1]

@@ -29,10 +29,10 @@ class Snapshot:
         entry = self._entry(path)
         return entry.mode if entry else None
 
-    def file_id(self, path: str) -> bytes | None:
-        """Equal for equal contents. Reads no content."""
+    def size(self, path: str) -> int:
+        """How many bytes git stores for `path`, which may be none. Reads no content."""
         entry = self._entry(path)
-        return entry.id if entry else None
+        return self.objects.size(entry.id) if entry and entry.mode != SUBMODULE else 0
 
     def has(self, path: str, file: File | None) -> bool:
         """Whether exactly this is at `path`. Reads no content."""

@@ -22,6 +22,7 @@ from coase.trunk.holds import Holds
 from coase.trunk.merging import hardest, move, move_by_path
 from coase.trunk.outcomes import Conflict, Landed, Moved, Outcome
 from coase.workspace.index import Index
+from coase.workspace.skips import MAX_FILE_BYTES
 
 _BATCH_CHANGES = 128
 _BATCH_BYTES = 32 * 1024 * 1024
@@ -72,7 +73,8 @@ class Writer:
         repository.restore_ref(self.ref, self.tip.commit)
         self.index = Index(gate.settings.check)
         for path in self.tip.paths():
-            self.index.update(path, _content(self.tip.file(path)))
+            if self.tip.size(path) <= MAX_FILE_BYTES:
+                self.index.update(path, _content(self.tip.file(path)))
 
     async def land(self, submission: Submission) -> Outcome | Overtaken:
         self._waiting.append(submission)
@@ -133,12 +135,11 @@ class Writer:
             return Overtaken()
         if refusal := self._gate.refusal(change, submission.reading, self.index):
             return refusal
-        moved = move_by_path(draft, round.tip)
-        if moved is None and not submission.last_try:
-            return Overtaken()
-        return self._accept(
-            round, submission, moved or await to_thread.run_sync(move, draft, round.tip)
-        )
+        if moved := move_by_path(draft, round.tip):
+            return self._accept(round, submission, moved)
+        if submission.last_try:
+            return self._accept(round, submission, await to_thread.run_sync(move, draft, round.tip))
+        return Overtaken()
 
     def _accept(self, round: _Round, submission: Submission, moved: Moved | Conflict) -> Outcome:
         if isinstance(moved, Conflict):
