@@ -76,8 +76,8 @@ class _Watcher:
         root = self._project.root
         task_status.started()  # The watch is set up before the next await lets the caller go on.
         try:
-            watch = watchfiles.awatch(root, watch_filter=None, ignore_permission_denied=True)
-            async for changes in watch:
+            # Not `ignore_permission_denied`, which hides every failure and leaves half a watch.
+            async for changes in watchfiles.awatch(root, watch_filter=None):
                 paths = {os.path.relpath(file, root) for _, file in changes}
                 if seen := [path for path in paths if UNREAD_FOLDERS.isdisjoint(path.split("/"))]:
                     self.note(seen)
