@@ -72,6 +72,18 @@ async def test_what_apply_left_behind_goes_only_when_told_to(user, rest):
     assert runs(user) == [] and "coase" not in user.git("for-each-ref")
 
 
+async def test_a_run_stays_while_it_alone_has_the_included_changes(user):
+    user.write({"idea.txt": "mine\n"})
+    await build(user, "r1", here=True, include_dirty=True)
+    apply.command(branch="feature")
+    user.git("switch", "-q", "main")
+    command(["r1"])
+    assert runs(user) == ["r1"] and user.read("idea.txt") is None
+    apply.command()
+    command(["r1"])
+    assert runs(user) == [] and user.read("idea.txt") == "mine\n"
+
+
 async def test_a_branch_that_is_checked_out_always_stays(user):
     await build(user, "r1", here=True)
     command(["r1"], unapplied=True)

@@ -1,11 +1,15 @@
 """Forgetting a run, and knowing when that would lose work."""
 
-from coase.git.porcelain import Git
+from coase.git.porcelain import EMPTY_TREE, Git
 from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.journal.store import Journal
+from coase.records.runs import Origin
+from coase.trunk.view.included import observed
+from coase.trunk.view.index import differences
 from coase.trunk.view.origin import BRANCHES
 from coase.trunk.view.work import GREEN_TRAILER
+from coase.trunk.view.worktree import Worktree, listing
 
 # Tags, and every branch that is not a run's.
 _USERS_REFS = ("--exclude=coase/*", "--branches", "--exclude=*/coase/*", "--remotes", "--tags")
@@ -16,11 +20,10 @@ def unapplied_work(repository: Repository, state: RunState) -> str | None:
     git = Git(repository.root)
     tips = {state.tip, repository.resolve(BRANCHES + state.branch) or state.tip}
     tips -= {tip for tip in tips for other in tips - {tip} if repository.is_ancestor(tip, other)}
-    if state.tip == state.base and tips == {state.base}:
-        # Under `--here`, the branch may be the only place that still has the included changes.
-        tips = tips if state.start.here and state.start.origin.included else set()
-    if not all(_is_applied(git, tip) for tip in tips):
+    if not all(_is_applied(git, tip) for tip in tips - {state.base}):
         return "its work is not applied"
+    if state.start.here and (paths := _only_in_the_run(repository, state.start.origin)):
+        return f"it may be the only place that has your changes to {listing(paths)}"
     attempted = [each for each in state.tasks.values() if each.receipt]
     if any(not each.on_trunk and each.task.role != "planner" for each in attempted):
         return "it has drafts that did not land"
@@ -34,6 +37,17 @@ def forget(repository: Repository, journal: Journal, state: RunState) -> None:
     refs = git("for-each-ref", "--format=delete %(refname)", *prefixes)
     git("update-ref", "--stdin", input=f"{refs}\n".encode() if refs else b"")
     journal.forget(state.run)
+
+
+def _only_in_the_run(repository: Repository, origin: Origin) -> list[str]:
+    """Included changes leave the disk when the user switches away from the run's branch."""
+    if not origin.included:
+        return []
+    worktree, head = Worktree(repository.root), origin.head or EMPTY_TREE
+    on_disk = differences(
+        worktree.git, "diff-tree", head, observed(worktree, head, origin.included)
+    )
+    return [path for path in origin.included if path not in on_disk]
 
 
 def _is_applied(git: Git, tip: str) -> bool:
