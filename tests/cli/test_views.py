@@ -4,6 +4,7 @@ import pytest
 
 from coase.cli.live import frame, live_view
 from coase.cli.screen import Screen, table
+from coase.cli.views.coordination import coordination
 from coase.cli.views.news import News
 from coase.cli.views.plan import plan
 from coase.cli.views.summary import ending, overview
@@ -93,6 +94,23 @@ def test_a_run_that_fell_short_says_what_is_not_verified_and_how_to_go_on():
 def test_excused_tests_are_not_passed_off_as_verified():
     shown = text(ending(status_after(*verified("root"), VERIFIED, excused=("test_old",))))
     assert "but for the excused tests" in shown and "test_old" in shown.split("Not verified")[1]
+
+
+def test_status_says_where_the_agents_got_in_each_others_way():
+    commits = {"base": "", "ours": "", "theirs": ""}
+    status = status_after(
+        e.ChangesCollided(change="1", task="a", rivals=("b",), paths=("hot.py",), **commits),
+        e.FilesMeasured(lines={"hot.py": 1200, "cold.py": 3}),
+        e.FlakeSeen(command="make test", tests=("test_clock",)),
+        e.HoldTaken(holder="split", paths=("hot.py",), reason="Too long.", deadline=200),
+    )
+    assert text(coordination(status)).splitlines() == [
+        "conflicts      1",
+        "hottest files  hot.py (1 conflict)",
+        "largest files  hot.py (1,200 lines), cold.py (3)",
+        "flaky          test_clock",
+        "holds          hot.py for split, 2m 05s left: Too long.",
+    ]
 
 
 def test_each_piece_of_news_is_told_once():

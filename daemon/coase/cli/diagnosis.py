@@ -16,9 +16,9 @@ from coase.config.loading import load_layers
 from coase.config.places import CONFIG_NAME, NoRepositoryError, Places
 from coase.config.settings import Endpoint, Settings
 from coase.models.catalog import describe
-from coase.models.choice import choose_models
 from coase.records.errors import CoaseError, ConsentError
 from coase.records.text import count
+from coase.swarm.roles.casting import Cast
 
 _ALWAYS_IN_A_CHECKOUT = {"python", "python3", "pip", "pip3", "uv", "uvx"}
 _LITTLE_DISK = 2**30
@@ -54,7 +54,7 @@ def diagnose(folder: Path, environ: Mapping[str, str]) -> Iterator[Observation]:
     if places:
         yield from _guarded("check", lambda: _commands(root, settings))
         yield from _guarded("state", lambda: _state(places))
-    yield from _guarded("models", lambda: _models(settings, environ))
+    yield from _guarded("models", lambda: _models(root, settings, environ))
 
 
 def _guarded(topic: str, examine: Callable[[], Iterator[Observation]]) -> Iterator[Observation]:
@@ -120,18 +120,15 @@ def _state(places: Places) -> Iterator[Observation]:
         yield Observation("state", "note", text)
 
 
-def _models(settings: Settings, environ: Mapping[str, str]) -> Iterator[Observation]:
+def _models(root: Path, settings: Settings, environ: Mapping[str, str]) -> Iterator[Observation]:
     """No model is called, so a key is known to be set, but not to be good."""
-    chosen = choose_models(settings, environ).models.model_dump()
-    reviewers = [("reviewer", name) for name in chosen.pop("reviewers")]
-    roles: dict[str, list[str]] = {}
-    for role, name in [*chosen.items(), *reviewers]:
-        roles.setdefault(name, []).append(role)
-    for name, played in roles.items():
+    cast = Cast.choose(settings, environ, root)
+    yield Observation("models", "ok", cast.note or f"{cast.planner} plans, {cast.worker} works")
+    for name in sorted(cast.models):
         try:
             access = describe(name, settings.endpoints.get(name) or Endpoint(), environ).access
         except CoaseError as error:
             yield Observation("models", "problem", str(error))
         else:
             key = f", with ${access.key_variable}" if access.key else ""
-            yield Observation("models", "ok", f"{name} at {access.host}{key}: {', '.join(played)}")
+            yield Observation("models", "ok", f"{name} at {access.host}{key}")

@@ -31,7 +31,7 @@ def _afterwards(status: Status) -> Iterator[tuple[str, str]]:
     if status.state == "verified":
         yield f"diff {run}", "read what changed"
         if gained:
-            yield f"apply {run}", "merge it into the branch that you started from"
+            yield f"apply {run}", "merge it into your branch"
         return
     if status.state == "failed":
         failed = [task.id for task in status.tasks if task.state == "failed"]
@@ -45,7 +45,7 @@ def _afterwards(status: Status) -> Iterator[tuple[str, str]]:
 def _merges(status: Status) -> Iterator[tuple[str, str]]:
     if status.pending_merges:
         first = status.pending_merges[0].id
-        yield f"merges show {first} --run {status.run}", "review what the arbiter merged"
+        yield f"merges show {first} --run {status.run}", "review the arbiter's work"
 
 
 def _resumption(status: Status) -> tuple[str, str]:

@@ -42,7 +42,8 @@ def _history(status: Status) -> Iterator[tuple[str, str]]:
     if any(ways.values()):
         yield "merges", ", ".join(f"{number:,} {way}" for way, number in ways.items() if number)
     if status.conflicts:
-        yield "conflicts", f"{status.conflicts:,}, most in {_ranked(status.hottest_files)}"
+        yield "conflicts", f"{status.conflicts:,}"
+        yield "hottest files", _ranked(status.hottest_files, "conflict")
     if status.reverts:
         tasks = list(dict.fromkeys(revert.task for revert in status.reverts))
         yield "reverts", f"{len(status.reverts):,}, of {words.some(tasks)}"
@@ -50,7 +51,7 @@ def _history(status: Status) -> Iterator[tuple[str, str]]:
         detail = f" ({seen.severe:,} severe, {seen.alone:,} that no other lens found)"
         yield "findings", f"{lens}: {seen.found:,}{detail if seen.found else ''}"
     if status.largest_files:
-        yield "largest files", _ranked(status.largest_files, " lines")
+        yield "largest files", _ranked(status.largest_files, "line")
 
 
 def _present(status: Status) -> Iterator[tuple[str, str]]:
@@ -64,10 +65,10 @@ def _present(status: Status) -> Iterator[tuple[str, str]]:
         yield "breakages", f"{breakage.id} in {words.one_line(breakage.path)}, {left}: {reason}"
 
 
-def _ranked(files: dict[str, int], unit: str = "") -> str:
-    """The unit is said once, for the first."""
+def _ranked(files: dict[str, int], noun: str) -> str:
+    """The noun is said once, for the first."""
     return ", ".join(
-        f"{words.one_line(path)} ({number:,}{'' if index else unit})"
+        f"{words.one_line(path)} ({f'{number:,}' if index else count(number, noun)})"
         for index, (path, number) in enumerate(files.items())
     )
 
