@@ -126,9 +126,11 @@ class Journal:
         return run
 
     def forget(self, run: str) -> None:
-        """Delete a run's events."""
+        """Delete a run's events, and give their space back."""
         with self._db:
             self._db.execute("DELETE FROM events WHERE run = ?", (run,))
+        self._db.execute("VACUUM")
+        self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def _encode(event: Event) -> str:

@@ -22,7 +22,7 @@ class Configuring:
         self,
         agent: Agent,
         verify: Annotated[
-            Command, Field(description="Runs the whole test suite, and fails if there is none.")
+            Command, Field(description="The usual command to run all tests.")
         ],
         setup: Annotated[
             Command | None,
