@@ -7,6 +7,15 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Text = Annotated[str, Field(min_length=1)]
+Word = Annotated[str, Field(pattern=r"^[^\x00]*$")]  # As a program's arguments must be.
+VariableName = Annotated[str, Field(pattern=r"^\w+$")]
+ToolKind = Literal["read", "search", "edit", "delete", "move", "execute", "fetch", "other"]
+
+HARNESS = "acp:"
+
+
+def is_harness(model: str) -> bool:
+    return model.startswith(HARNESS)
 
 
 class Section(BaseModel):
@@ -14,7 +23,7 @@ class Section(BaseModel):
 
 
 class ModelSettings(Section):
-    """A litellm model name for each role."""
+    """A litellm model name, or `acp:NAME` for a harness, for each role."""
 
     planner: Text | None = None
     worker: Text | None = None
@@ -25,6 +34,12 @@ class ModelSettings(Section):
     friends: dict[str, Text] = {}  # By kind of question, in place of `friend`.
     compressor: Text | None = None
     reviewers: list[Text] = []
+
+    @property
+    def names(self) -> list[str]:
+        """Each model that is named for some role."""
+        single = [name for _, name in self if isinstance(name, str)]
+        return list(dict.fromkeys([*single, *self.reviewers, *self.friends.values()]))
 
 
 class Endpoint(Section):
@@ -38,6 +53,18 @@ class Endpoint(Section):
     max_output_tokens: PositiveInt | None = None
     timeout: Amount = 600
     tools: Literal["native", "json"] | None = None
+
+
+class HarnessSettings(Section):
+    """A coding agent that speaks the Agent Client Protocol. Lists add to those of a preset."""
+
+    command: list[Word] = []
+    env: list[Text] = []  # Names or globs of the user's variables.
+    variables: dict[VariableName, Word] = {}
+    read: list[Word] = []
+    write: list[Word] = []
+    deny: list[ToolKind] = []
+    timeout: Amount = 1200  # Seconds of silence.
 
 
 class RunSettings(Section):

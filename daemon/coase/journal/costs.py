@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from coase.config.settings import is_harness
 from coase.records.events import CallReserved, CallSettled
 
 
@@ -13,16 +14,37 @@ class Usage:
     output_tokens: int = 0
     cached_tokens: int = 0
     usd: float = 0.0
+    unpriced_calls: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Charge:
+    """What an event adds to a task's account."""
+
+    task: str
+    usd: float
+    unpriced_calls: int
 
 
 @dataclass(slots=True)
 class Cost:
+    """A call to a harness is unpriced, and so missing from `usd`, until it reports a price."""
+
     usd: float = 0.0
     by_role: defaultdict[str, Usage] = field(default_factory=lambda: defaultdict(Usage))
     in_flight: dict[str, CallReserved] = field(default_factory=dict)
 
-    def settle(self, settled: CallSettled) -> CallReserved:
-        """Add a call to the totals, and return its reservation."""
+    @property
+    def unpriced_calls(self) -> int:
+        return sum(usage.unpriced_calls for usage in self.by_role.values())
+
+    def reserve(self, reserved: CallReserved) -> Charge:
+        self.in_flight[reserved.call] = reserved
+        if unpriced := int(is_harness(reserved.model)):
+            self.by_role[reserved.role].unpriced_calls += 1
+        return Charge(reserved.task, 0.0, unpriced)
+
+    def settle(self, settled: CallSettled) -> Charge:
         reserved = self.in_flight.pop(settled.call)
         if settled.billed:
             usage = self.by_role[reserved.role]
@@ -32,4 +54,6 @@ class Cost:
             usage.cached_tokens += settled.cached_tokens
             usage.usd += settled.usd
             self.usd += settled.usd
-        return reserved
+        if priced := int(is_harness(reserved.model) and (settled.usd > 0 or not settled.billed)):
+            self.by_role[reserved.role].unpriced_calls -= 1
+        return Charge(reserved.task, settled.usd, -priced)
