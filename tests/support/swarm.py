@@ -14,7 +14,7 @@ from coase.swarm.runs import Runs
 from tests.support.model_server import ModelServer
 from tests.support.programs import need
 from tests.support.repositories import assert_sound, git, make_repository
-from tests.support.scripts import Scripts, configuration
+from tests.support.scripts import FINISH, Scripts, configuration, task
 
 SPEC = "Build what the briefs say.\n"
 
@@ -41,7 +41,9 @@ class Swarm:
 
     def start(self, spec=SPEC, selection=None, overrides=None, **flags):
         documents = (Document(path="SPEC.md", text=spec, selection=selection),)
-        order = Order(environ=dict(os.environ), overrides=overrides or {}, documents=documents, **flags)
+        order = Order(
+            environ=dict(os.environ), overrides=overrides or {}, documents=documents, **flags
+        )
         self.ledger = self._portal.call(self._runs.start, order, self.told.append)
 
     def run(self, *arguments, **flags):
@@ -66,7 +68,9 @@ class Swarm:
         self._portal.call(self._runs.stop, self.ledger.run)
 
     def steer(self, action):
-        return self._portal.call(self._runs.steer, self.ledger.run, Caller(environ=dict(os.environ)), action)
+        return self._portal.call(
+            self._runs.steer, self.ledger.run, Caller(environ=dict(os.environ)), action
+        )
 
     @property
     def state(self):
@@ -79,10 +83,17 @@ class Swarm:
     def receipt(self, task):
         return self.state.tasks[task].receipts[-1]
 
+    def transcript(self, agent):
+        return self._portal.call(self.ledger.transcript, agent)
+
     def landed(self, path, commit=None):
         """A file's text at the tip; empty if it is not there."""
         commit = commit or self.state.tip
-        return git(self.root, "show", f"{commit}:{path}") if git(self.root, "ls-tree", commit, path) else ""
+        return (
+            git(self.root, "show", f"{commit}:{path}")
+            if git(self.root, "ls-tree", commit, path)
+            else ""
+        )
 
 
 @contextlib.asynccontextmanager
@@ -113,3 +124,12 @@ def swarm(tmp_path, monkeypatch, scripts):
         receipts = made.state.tasks.receipts()
         assert not [each.blocker for each in receipts if each.failure_class == "internal"]
         assert "Coase itself failed" not in made.state.detail
+
+
+def race(swarm, first, second, **more):
+    """Tasks `first` and `second` make these calls from one base, and finish in that order."""
+    scripts = swarm.scripts
+    scripts["worker:first"] = [first, scripts.once(lambda: scripts.reached("second", 1), FINISH)]
+    landed = scripts.once(lambda: swarm.state.work_of("first"), FINISH)
+    scripts["worker:second"] = [second, landed]
+    return [task("first", "**", **more), task("second", "**", **more)]

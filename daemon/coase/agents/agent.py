@@ -6,7 +6,7 @@ from functools import cached_property
 from coase.agents.tools import Function, Tool
 from coase.journal.ledger import Ledger
 from coase.models.messages import Request
-from coase.records.events import Event
+from coase.records.events import Event, Messaged
 from coase.records.turns import AgentStarted, DraftChanged
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
@@ -50,6 +50,11 @@ class Agent:
     def call(self) -> str:
         """The call being answered. Unique in the run, and the same after a restart."""
         return f"{self.id}/{self.transcript.turn}.{self.transcript.answered + 1}"
+
+    @property
+    def mail(self) -> list[Messaged]:
+        """The messages that it has not yet been shown."""
+        return self._ledger.state.mail[self.id][self.transcript.mail_read :]
 
     @property
     def draft(self) -> Draft:

@@ -57,6 +57,11 @@ class Loop:
         return transcript.outcome
 
     async def _think(self, agent: Agent) -> None:
+        # Mail is a turn of its own, so that no file or command output can pass for it.
+        if letters := agent.mail:
+            text = "\n\n".join(f"[Message from {_name(m.sender)}]\n{m.text}" for m in letters)
+            read = MailRead(agent=agent.id, count=agent.transcript.mail_read + len(letters))
+            agent.record(Told(agent=agent.id, text=text), read)
         warning = self._supervisor.warning(agent)
         if warning and agent.transcript.messages[-1:] != [{"role": "user", "content": warning}]:
             agent.record(Told(agent=agent.id, text=warning))
@@ -93,9 +98,6 @@ class Loop:
         events = list(result.events)
         if result.outcome:
             events.append(AgentEnded(agent=agent.id, outcome=result.outcome))
-        elif letters := self._ledger.state.mail[agent.id][agent.transcript.mail_read :]:
-            text += "".join(f"\n\n[Message from {_name(m.sender)}]\n{m.text}" for m in letters)
-            events.append(MailRead(agent=agent.id, count=agent.transcript.mail_read + len(letters)))
         agent.record(CallAnswered(agent=agent.id, text=text, mark=mark), *events)
 
 

@@ -92,11 +92,12 @@ def _explain(error: ErrorDetails) -> str:
 
 def _suggest(above: list[str], name: str) -> str:
     """The key of that name in another section, the nearest in this one, or all in this one."""
-    for other, field in Settings.model_fields.items():
-        if other != "endpoints" and name in _keys(typing.cast(type[Section], field.annotation)):
+    kinds: dict[str, Any] = {key: each.annotation for key, each in Settings.model_fields.items()}
+    for other, kind in kinds.items():
+        if not typing.get_args(kind) and name in _keys(kind):
             return f" Did you mean `{other}.{name}`?"
-    section: Any = Settings.model_fields[above[0]].annotation if above else Settings
-    known = _keys(typing.get_args(section)[-1] if above[:1] == ["endpoints"] else section)
+    section = kinds[above[0]] if above else Settings
+    known = _keys((section, *typing.get_args(section))[-1])  # Of a table of tables, the inner.
     prefix = "".join(f"{part}." for part in above)
     nearest = did_you_mean(name, known).replace("`", f"`{prefix}", 1)
     return nearest or f" The keys here are {', '.join(known)}."

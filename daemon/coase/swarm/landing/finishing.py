@@ -133,6 +133,8 @@ class Finishing:
         """A draft that conflicts is vetted on its own base, so the arbiter gets two sound sides."""
         owner = bid.agent.id
         await self._wait_out_holds(bid)
+        if bid.agent.mail:
+            return Refusal("Not landed yet. Read the message below, then call `finish` again.")
         if isinstance(moved := await self._vetting.advance(bid.draft, owner), Moved):
             bid.draft = bid.moved = moved.draft
             bid.change = replace(bid.change, merged=moved.merge)

@@ -84,9 +84,8 @@ class Delegation:
         """Return once every task below has ended, or a failure or a message needs the planner."""
 
         def needed() -> bool:
-            if len(self._ledger.state.mail[planner.id]) > planner.transcript.mail_read:
-                return True
-            return not self.is_busy(planner.task) or self.has_bad_news(planner.task)
+            task = planner.task
+            return bool(planner.mail) or not self.is_busy(task) or self.has_bad_news(task)
 
         while not needed():
             await self._ledger.news()

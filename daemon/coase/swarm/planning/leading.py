@@ -80,8 +80,7 @@ class Leading:
         """False if the planner has to hear something first."""
         while True:
             await self._delegation.until_needed(planner)
-            unread = len(self._state.mail[planner.id]) > planner.transcript.mail_read
-            if unread or self._delegation.has_bad_news(planner.task):
+            if planner.mail or self._delegation.has_bad_news(planner.task):
                 return False
             if planner.task != ROOT or await self._completion.settle():
                 return True

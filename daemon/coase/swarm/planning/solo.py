@@ -43,7 +43,8 @@ class Solo:
         agent.move(Draft(tip))
         if isinstance(proof := await self._completion.of_run(), str):
             return f"Your work has landed, but the run is not done.\n\n{proof}"
-        changed = tuple(tip.changed_since(self._trunk.snapshot(self._state.base)))
+        landings = map(self._state.landings.__getitem__, self._state.work_of(ROOT))
+        changed = tuple(sorted({path for each in landings for path in each.changed}))
         verified = done(ROOT, summary, tip.commit, proof)
         return Result(
             "The run is verified.",

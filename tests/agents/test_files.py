@@ -1,0 +1,159 @@
+"""The file tools, on files as people save them."""
+
+import codecs
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from coase.agents.agent import Agent, Role
+from coase.agents.reading import listing, outline, read, search
+from coase.agents.tools import Tool, ToolError
+from coase.agents.writing import delete, edit, write
+from coase.records.files import EXECUTABLE, SYMLINK, File
+from coase.swarm.planning.delegation import Delegation
+from coase.trunk.draft import Draft
+from tests.support.repositories import edits, make_repository
+from tests.support.trunks import open_rig
+
+ROLE = Role("worker", "Work.", [read, search, outline, write, edit, delete])
+
+
+@pytest.fixture
+def rig(tmp_path):
+    make_repository(
+        tmp_path, {"src/app.py": "def main():\n    return 1\n", "link": File(b"/etc", SYMLINK)}
+    )
+    with open_rig(tmp_path) as opened:
+        yield opened
+
+
+def hire(rig, files=None):
+    agent = Agent(rig.ledger, rig.trunk, id="a", task="a", role=ROLE, model="m")
+    if files is not None:
+        agent.draft = Draft(rig.trunk.tip).changed(edits(files))
+    return agent
+
+
+async def use(agent, name, **arguments):
+    tool = ROLE.tools[name]
+    return await tool.function(agent, **tool.parse(json.dumps(arguments)))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (b"one\r\ntwo\r\nthree\r\n", b"one\r\n2\r\n3\r\n"),
+        (b"zero\none\r\ntwo\r\nthree", b"zero\none\r\n2\r\n3"),
+        (codecs.BOM_UTF8 + b"two\nthree\n", codecs.BOM_UTF8 + b"2\n3\n"),
+        (b"caf\xe9\ntwo\nthree\n", b"caf\xe9\n2\n3\n"),
+        ("설계\r\ntwo\r\nthree".encode("utf-16"), "설계\r\n2\r\n3".encode("utf-16")),
+    ],
+    ids=["CRLF", "mixed endings", "a BOM", "Latin-1", "UTF-16"],
+)
+async def test_an_edit_changes_only_the_edited_lines(rig, before, after):
+    agent = hire(rig, {"f": File(before, EXECUTABLE)})
+
+    await use(agent, "edit", path="f", old="two\nthree", new="2\n3")
+
+    assert agent.draft.file("f") == File(after, EXECUTABLE)
+
+
+async def test_a_rewritten_file_keeps_its_form(rig):
+    agent = hire(rig, {"f": File(codecs.BOM_UTF8 + b"old\r\n", EXECUTABLE)})
+
+    await use(agent, "write", path="./f", content="new\nlines\n")
+
+    assert agent.draft.file("f") == File(codecs.BOM_UTF8 + b"new\r\nlines\r\n", EXECUTABLE)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "answer"),
+    [
+        ("edit", {"path": "src/app.py", "old": "return 2", "new": ""}, "2\t    return 1"),
+        ("edit", {"path": "twice", "old": "aa", "new": "b"}, r"2 times \(lines 1, 1\)"),
+        ("edit", {"path": "latin", "old": "caf", "new": "설"}, "latin-1, which has no"),
+        ("read", {"path": "app.py"}, "Did you mean `src/app.py`"),
+        ("read", {"path": "src"}, "is a folder"),
+        ("read", {"path": "image"}, "binary file of 2 bytes"),
+        ("read", {"path": "src/app.py", "start": 9}, "lines 1 to 2"),
+        ("read", {"path": "link/passwd"}, "no file link/passwd"),
+        ("write", {"path": "link/x", "content": ""}, "symbolic link"),
+        ("write", {"path": "link", "content": ""}, "symbolic link"),
+        ("write", {"path": "src", "content": ""}, "is a folder"),
+        ("write", {"path": "../x", "content": ""}, "not a path relative"),
+        ("write", {"path": "/tmp/x", "content": ""}, "not a path relative"),
+        ("write", {"path": "src/.GIT./config", "content": ""}, "git's own folder"),
+        ("write", {"path": "x", "content": "\ud800"}, "has no|unicode"),
+        ("delete", {"path": "absent"}, "no file absent"),
+        ("search", {"pattern": "main("}, "Not a regular expression"),
+        ("search", {"pattern": "(a|aa)+$", "path": "long"}, "takes too long"),
+        ("search", {"pattern": "a", "path": "nowhere"}, "No file is at"),
+    ],
+)
+async def test_a_mistake_changes_nothing_and_is_explained(rig, tool, arguments, answer):
+    agent = hire(
+        rig, {"twice": "aaa", "latin": b"caf\xe9", "image": b"\0\1", "long": "a" * 99 + "b"}
+    )
+    before = agent.draft
+
+    with pytest.raises(ToolError, match=answer):
+        await use(agent, tool, **arguments)
+
+    assert agent.draft is before
+
+
+async def test_a_new_syntax_error_is_pointed_out_at_once(rig):
+    answer = await use(hire(rig, {}), "edit", path="src/app.py", old="main()", new="main(")
+
+    assert "syntax error" in answer
+
+
+async def test_a_long_file_is_read_in_pages(rig):
+    agent = hire(rig, {"f": "".join(f"line {number}\n" for number in range(1, 1501))})
+
+    assert (await use(agent, "read", path="f")).endswith(
+        "1000\tline 1000\n[1500 lines in all. Read on with start=1001.]"
+    )
+    assert await use(agent, "read", path="f", start=1500, end=9999) == "1500\tline 1500"
+
+
+async def test_search_and_outline_see_the_draft(rig):
+    agent = hire(rig, {"src/new.py": "x = 1\r\nclass Main:\r\n    pass\r\n", "notes.txt": "main\n"})
+
+    found = await use(agent, "search", pattern="(?i)main.*:$", path="*.py")
+
+    assert found == "src/app.py:1: def main():\nsrc/new.py:2: class Main:"
+    assert "2-3: class Main" in await use(agent, "outline", path="src/new.py")
+    assert await use(agent, "outline", path="src") == "src/app.py\nsrc/new.py"
+
+
+def test_a_listing_opens_as_many_folders_as_fit():
+    paths = ["README.md", *(f"src/part{part}/{name}.py" for part in range(2) for name in range(9))]
+
+    assert listing(paths, 5) == "README.md\nsrc/part0/ (9 files)\nsrc/part1/ (9 files)"
+
+
+def test_an_agent_is_rebuilt_with_its_draft(rig):
+    agent = hire(rig, {})
+    contents = st.dictionaries(
+        st.sampled_from(["a", "b/\udcff", "src/app.py"]), st.none() | st.binary(max_size=3)
+    )
+
+    @settings(derandomize=True, max_examples=60, deadline=None)
+    @given(contents, st.booleans())
+    def rebuilt(changes, afresh):
+        agent.draft = (Draft(rig.trunk.tip) if afresh else agent.draft).changed(edits(changes))
+        agent.record()
+        assert hire(rig).draft.fingerprint == agent.draft.fingerprint
+
+    rebuilt()
+
+
+def test_a_schema_is_inline_and_a_quoted_list_is_understood():
+    tool = Tool(Delegation.delegate)
+    tasks = [{"id": "a", "title": "A", "brief": "Do.", "scope": ["a"], "check": None}]
+
+    assert not any(word in json.dumps(tool.spec.parameters) for word in ("$ref", "anyOf", "null"))
+    assert tool.parse(json.dumps({"tasks": json.dumps(tasks)}))["tasks"][0].id == "a"

@@ -1,0 +1,137 @@
+"""Lenses, and the author's chance to fix or rebut."""
+
+import pytest
+
+from coase.records.errors import CoaseError
+from coase.records.steering import Approve
+from coase.swarm.landing.tampering import weakened_tests
+from coase.trunk.draft import Draft
+from tests.support.repositories import edits, head, make_repository
+from tests.support.scripts import FINISH, call, delegate, task, when_told, write
+
+TEST = "def test_a():\n    assert a() == 1\n\n\ndef test_b():\n    assert b() == 2\n"
+
+
+def report(severity, text="This divides by zero."):
+    return call(
+        "report", findings=[{"path": "a.py", "line": 1, "severity": severity, "text": text}]
+    )
+
+
+def test_lenses_look_side_by_side_at_different_things_on_different_models(swarm, scripts):
+    swarm.create(review={"lenses": ["transcript", "output"]})
+    scripts.plan(task("a", "a.py"))
+    first_try = [
+        call("run", command="echo only-in-the-history"),
+        write("a.py", "X = 1 / 0\n"),
+        FINISH,
+    ]
+    scripts["worker"] = [
+        first_try,
+        when_told("divides by zero", [write("a.py", "X = 1\n"), FINISH]),
+    ]
+    scripts["reviewer"] = [
+        scripts.once(lambda: scripts.asked("second-reviewer"), call("report", findings=[]))
+    ]
+    scripts["second-reviewer"] = [lambda turn: "+X = 1 / 0" in turn.seen and report("severe")]
+
+    assert swarm.run().phase == "verified"
+
+    assert swarm.landed("a.py") == "X = 1"
+    assert "only-in-the-history" in scripts.asked("reviewer")[0].seen
+    assert "only-in-the-history" not in scripts.asked("second-reviewer")[0].seen
+    assert scripts.asked("reviewer")[0].tools == {"read", "search", "outline", "report"}
+
+
+def test_a_rebuttal_reaches_the_reviewer(swarm, scripts):
+    swarm.create(review={"lenses": ["output"]})
+    scripts.plan(task("a", "a.py"))
+    scripts["worker"] = [
+        [write("a.py", "X = 1\n"), FINISH],
+        call("finish", summary="Nothing divides."),
+    ]
+    scripts["reviewer"] = [lambda turn: "Nothing divides." not in turn.seen and report("severe")]
+
+    assert swarm.run().phase == "verified"
+    assert len(scripts.asked("reviewer")) == 2
+
+
+def test_minor_findings_go_to_the_author_once_and_cost_no_second_round(swarm, scripts):
+    swarm.create(review={"lenses": ["output"]})
+    scripts.plan(task("a", "a.py"))
+    scripts["worker"] = [[write("a.py", "X = 1\n"), FINISH], when_told("A poor name.", FINISH)]
+    scripts["reviewer"] = [report("minor", "A poor name.")]
+
+    assert swarm.run().phase == "verified"
+    assert len(scripts.asked("reviewer")) == 1
+
+
+def test_a_severe_finding_that_stays_open_waits_for_the_users_approval(swarm, scripts):
+    swarm.create(verify="test -f a.py", review={"lenses": ["output"], "rounds": 2})
+    scripts["planner"] = [delegate(task("a", "a.py")), call("give_up", reason="Up to you."), FINISH]
+    scripts["worker"] = [[write("a.py", "X = 1\n"), FINISH], FINISH]
+    scripts["reviewer"] = [report("severe")]
+    swarm.run()
+    assert (swarm.state_of("a"), swarm.landed("a.py")) == ("needs_review", "")
+    assert "coase approve a" in swarm.receipt("a").next_action
+
+    swarm.steer(Approve(task="a"))
+
+    assert swarm.resume().phase == "verified"
+    assert len(scripts.asked("worker")) == 2
+    assert "The user approved it" in swarm.receipt("a").notes[-1]
+
+
+def test_the_codebase_lens_reports_to_the_planner_once(swarm, scripts):
+    swarm.create(review={"lenses": ["codebase"]})
+    scripts["planner"] = [delegate(task("a", "a.py")), FINISH, when_told("Built twice.", FINISH)]
+    scripts["worker"] = [[write("a.py", "X = 1\n"), FINISH]]
+    scripts["reviewer"] = [report("severe", "Built twice.")]
+
+    assert swarm.run().phase == "verified"
+    [review] = scripts.asked("reviewer")
+    assert "a.py" in review.seen and "brief of a" not in review.seen
+
+
+def test_a_users_own_lens_is_told_of_a_weakened_test_and_so_is_the_receipt(swarm, scripts):
+    files = {"test_a.py": TEST, "lenses/money.md": "Look for floats."}
+    swarm.create(files, review={"lenses": ["lenses/money.md"]})
+    scripts.plan(task("a", "test_a.py"))
+    scripts["worker"] = [[write("test_a.py", TEST.partition("\n\n")[0]), FINISH]]
+
+    swarm.run()
+
+    seen = scripts.asked("reviewer")[0].seen
+    assert "Look for floats." in seen and "removed test_b" in seen
+    assert "removed test_b" in swarm.receipt("a").notes[0]
+
+
+def test_an_unknown_lens_is_refused_before_the_run(swarm):
+    swarm.create(review={"lenses": ["outptu"]})
+
+    with pytest.raises(CoaseError, match="Did you mean `output`"):
+        swarm.start()
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "note"),
+    [
+        ("tests/test_a.py", TEST, None, "the test file was deleted"),
+        ("tests/test_a.py", TEST, f"@pytest.mark.skip\n{TEST}", "newly skipped"),
+        ("tests/test_a.py", TEST, TEST.replace("== 2", "> 0"), "1 assertion changed"),
+        ("tests/test_a.py", TEST, TEST.replace("== 2", "== 2 or True"), "1 assertion changed"),
+        ("tests/test_a.py", TEST, TEST.replace("assert b", "pass\n    # assert b"), "1 assertion"),
+        ("a.test.ts", "it('adds', () => {})\n", "it.skip('adds', () => {})\n", "newly skipped"),
+        ("src/lib.rs", "#[test]\nfn adds() {}\n", "\n", "removed adds"),
+        ("a_test.go", "func TestAdd(t *testing.T) {}\n", "\n", "removed TestAdd"),
+        ("tests/test_a.py", TEST, f"{TEST}\n\ndef test_c():\n    assert c()\n", None),
+        ("tests/test_a.py", TEST, TEST.replace(" == ", "=="), None),
+        ("a.py", "assert ready\n", "\n", None),
+    ],
+)
+def test_what_counts_as_weakening_a_test(tmp_path, path, before, after, note):
+    draft = Draft(head(make_repository(tmp_path, {path: before})), edits({path: after}))
+
+    notes = weakened_tests(draft)
+
+    assert note in notes[0] if note else not notes
