@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 from lsprotocol import types as lsp
@@ -51,18 +50,13 @@ def _rename(
         return None
     new_path = posixpath.join(posixpath.dirname(decision.path), f"{new_id}.md")
     _check(project, decision, new_id, new_path)
-    edits: defaultdict[Document, list[lsp.TextEdit]] = defaultdict(list)
-    documents: dict[str, Document] = {}
+    changes: dict[str, lsp.TextDocumentEdit] = {}
     for other, at in (*_citations(project, decision, new_id), *_mentions(project, decision)):
-        edits[documents.setdefault(other.path, other)].append(lsp.TextEdit(at, new_id))
-    changes = [
-        lsp.TextDocumentEdit(
-            lsp.OptionalVersionedTextDocumentIdentifier(each.uri, each.version), made
-        )
-        for each, made in edits.items()
-    ]
+        identifier = lsp.OptionalVersionedTextDocumentIdentifier(other.uri, other.version)
+        change = changes.setdefault(other.path, lsp.TextDocumentEdit(identifier, []))
+        change.edits = [*change.edits, lsp.TextEdit(at, new_id)]
     move = lsp.RenameFile(project.uri(decision.path), project.uri(new_path))
-    return lsp.WorkspaceEdit(document_changes=[*changes, move])
+    return lsp.WorkspaceEdit(document_changes=[*changes.values(), move])
 
 
 def _check(project: Project, decision: Decision, new_id: str, new_path: str) -> None:
