@@ -6,7 +6,15 @@ from tests.support.model_server import Answer
 from tests.support.repositories import git
 from tests.support.scripts import FINISH, call, delegate, task, when_told, write
 
-LOCAL = "---\ntopic: time zone\nstatus: accepted\n{owner}---\n# Times are local\n\nStore every timestamp in local time.\n"
+LOCAL = """\
+---
+topic: time zone
+status: accepted
+{owner}---
+# Times are local
+
+Store every timestamp in local time.
+"""
 CLOCK = {"clock.py": "# @design(local v1)\nZONE = 'local'\n", "other.py": "X = 1\n"}
 EARLIER = {"docs/decisions/local.md": LOCAL.format(owner="owner: earlier/clock\n"), **CLOCK}
 TEXT = "Store every timestamp in UTC time."

@@ -26,6 +26,7 @@ class Role:
         self.specs = [tool.spec for tool in self.tools.values()]
 
 
+# @design(journal-is-truth v1)
 class Agent:
     """A tool changes `draft` and `unread` freely. They are journalled with its answer."""
 

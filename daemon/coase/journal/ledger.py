@@ -16,6 +16,7 @@ from coase.records.turns import AgentEvent
 _QUIET = (AgentEvent, CallReserved, CallSettled)
 
 
+# @design(journal-is-truth v1)
 class Ledger:
     """Records a run's events, folds them into its state, and wakes whoever waits on that."""
 

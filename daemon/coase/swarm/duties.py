@@ -10,6 +10,7 @@ _BREATH_SECONDS = 0.02  # News comes in bursts, and one look serves the whole bu
 _LONGEST_WAIT_SECONDS = 1  # Deadlines pass without any news.
 
 
+# @design(journal-is-truth v1)
 class Duty:
     """`tend` looks at the state and does what is missing, so a crash can never lose its work."""
 

@@ -36,6 +36,7 @@ class _Entry:
     """Its length, if that is over the limit."""
 
 
+# @design(one-checker v1)
 class Index:
     """Files may arrive in any order. Findings are worked out when they are asked for."""
 

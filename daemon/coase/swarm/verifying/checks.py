@@ -16,6 +16,7 @@ _REMEMBERED = 4096
 _EVIDENCE_CHARACTERS = 6000
 
 
+# @design(proof-by-check v1)
 class Checks:
     """Results are remembered by tree and command."""
 

@@ -16,6 +16,7 @@ from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
 
 
+# @design(proof-by-check v1)
 class Verifier:
     """Each pass takes whatever has landed since the last, however much that is."""
 

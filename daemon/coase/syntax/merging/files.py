@@ -31,6 +31,7 @@ class Conflict:
     reason: str
 
 
+# @design(doubt-is-conflict v1)
 def merge_file(path: str, base: bytes, ours: bytes, theirs: bytes) -> Merged | Conflict:
     """Merge two changes to `base`, which is empty if both sides added the file. Pure."""
     if theirs in (base, ours):
