@@ -23,6 +23,7 @@ from coase_lsp.features import (
 )
 from coase_lsp.server import Server
 from coase_lsp.stdio import StandardInput
+from coase_lsp.swarm import feature as swarm
 
 FEATURES = (
     folders,
@@ -38,6 +39,7 @@ FEATURES = (
     actions,
     fixes,
     creation,
+    swarm,
 )
 
 

@@ -27,6 +27,8 @@ class Project:
         self.disk = Disk(root, DefaultOptions())
         self.index = Index(DefaultOptions())
         self.buffers: dict[str, Document] = {}
+        self.unsaved: frozenset[str] = frozenset()
+        """The buffers that have edits."""
         self.loaded = anyio.Event()
         self.scope = anyio.CancelScope()
         """Cancelled when the editor closes the workspace."""

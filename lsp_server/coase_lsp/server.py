@@ -9,6 +9,7 @@ from collections.abc import (
     Coroutine,
     Generator,
     Iterable,
+    Mapping,
     Sequence,
 )
 from importlib.metadata import version
@@ -21,6 +22,7 @@ from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
+from coase.records.text import printable
 from coase_lsp.documents import Document
 from coase_lsp.project import Project
 
@@ -29,6 +31,7 @@ SOURCE = "coase"
 DiagnosticSource: TypeAlias = Callable[[Project, Document], Iterable[lsp.Diagnostic]]
 ActionSource: TypeAlias = Callable[[Project, Document, lsp.Range], Iterable[lsp.CodeAction]]
 LensSource: TypeAlias = Callable[[Project, Document], Iterable[lsp.CodeLens]]
+HoverSource: TypeAlias = Callable[[Project, Document, lsp.Position], Iterable[str]]
 Service: TypeAlias = Callable[[Project], Coroutine[object, object, None]]
 DiskListener: TypeAlias = Callable[[Project, Collection[str] | None], Awaitable[None]]
 
@@ -58,6 +61,11 @@ class Server(LanguageServer):
         self.diagnostic_sources: list[DiagnosticSource] = []
         self.action_sources: list[ActionSource] = []
         self.lens_sources: list[LensSource] = []
+        self.hover_sources: list[HoverSource] = []
+        self.buffer_listeners: list[Callable[[Project, str], None]] = []
+        """Each is told the path of a buffer that was opened or edited, so it must be quick."""
+        self.options: Mapping[str, Any] = {}
+        """The editor's `initializationOptions`."""
         self.services: list[Service] = []
         """Each runs for each project, from when it opens until it closes."""
         self.disk_listeners: list[DiskListener] = []
@@ -129,7 +137,7 @@ class Server(LanguageServer):
         self._tasks.start_soon(guarded)
 
     def tell(self, message: str, level: lsp.MessageType = lsp.MessageType.Warning) -> None:
-        self.window_show_message(lsp.ShowMessageParams(level, message))
+        self.window_show_message(lsp.ShowMessageParams(level, without_links(message)))
 
     def can(self, operation: lsp.ResourceOperationKind) -> bool:
         """Whether the editor can create or rename a file as part of an edit."""
@@ -137,6 +145,11 @@ class Server(LanguageServer):
         edits = workspace and workspace.workspace_edit
         supported: Sequence[str] = (edits and edits.resource_operations) or ()
         return operation in supported
+
+
+def without_links(message: str) -> str:
+    """VS Code makes a link of `[text](command:...)` in any message, whoever wrote it."""
+    return printable(message).replace("](", "] (")
 
 
 def file_of(uri: str) -> Path | None:

@@ -17,8 +17,10 @@ class TaskStatus(Record):
     state: TaskState
     attempts: int
     usd: float
+    unpriced_calls: int = 0
     blocker: str | None
     next_action: str | None
+    model: str | None = None  # Of its latest attempt.
 
 
 class RoleCost(Record):
@@ -27,10 +29,12 @@ class RoleCost(Record):
     output_tokens: int
     cached_tokens: int
     usd: float
+    unpriced_calls: int = 0
 
 
 class Cost(Record):
     usd: float
+    unpriced_calls: int = 0  # To harnesses that have not said what they cost. `usd` lacks them.
     by_role: dict[str, RoleCost]
 
 

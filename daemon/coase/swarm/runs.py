@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, contextmanager
 import anyio
 from anyio.abc import TaskGroup, TaskStatus
 
+from coase.api.unsaved import Unsaved
 from coase.config.places import Places
 from coase.journal.ledger import Ledger
 from coase.journal.store import Entry, Journal
@@ -22,6 +23,7 @@ from coase.swarm.rebuilding import NothingToDo, plan_rebuild
 from coase.swarm.scheduler import is_disk_failure
 from coase.swarm.shift import INTERRUPTED, PAUSED, STOPPED
 from coase.swarm.steering import Steering
+from coase.swarm.works import Works
 
 __all__ = ["NothingToDo", "Runs"]
 
@@ -98,7 +100,11 @@ class Runs:
             await ledger.until(lambda: ledger.state.phase != "running")
             with _unwrapped():
                 async with Launch(self._places, ledger, lambda _: None).idle(caller) as works:
+                    self._heed_editors(works)
                     return await steering.act(action, works)
+
+    def _heed_editors(self, works: Works) -> None:
+        works.branch.unsaved = Unsaved(self._places)  # type: ignore[assignment]
 
     async def _end(self, ledger: Ledger, ending: RunEnded, *, gently: bool) -> None:
         if ledger.state.phase == "running" and ledger.run not in self._live:
@@ -123,6 +129,7 @@ class Runs:
             with _unwrapped():
                 async with Launch(self._places, ledger, tell).live(caller, rebuild) as live:
                     self._live[ledger.run] = live
+                    self._heed_editors(live.works)
                     task_status.started()
                     ending = await live.shift.work(live.works, live.crew)
         except Exception as error:

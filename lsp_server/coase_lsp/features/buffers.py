@@ -4,10 +4,15 @@ from lsprotocol import types as lsp
 
 from coase_lsp.documents import Document
 from coase_lsp.features.folders import open_around
+from coase_lsp.project import Project
 from coase_lsp.server import Server
 
 
 def register(server: Server) -> None:
+    def announce(project: Project, path: str) -> None:
+        for listener in server.buffer_listeners:
+            listener(project, path)
+
     @server.feature(lsp.TEXT_DOCUMENT_DID_OPEN)
     def opened(params: lsp.DidOpenTextDocumentParams) -> None:
         item = params.text_document
@@ -16,6 +21,8 @@ def register(server: Server) -> None:
         )
         open_around(server, item.uri)
         server.house_strays()
+        if held := server.holder_of(item.uri):
+            announce(held[0], held[1].path)
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
     def changed(params: lsp.DidChangeTextDocumentParams) -> None:
@@ -24,6 +31,7 @@ def register(server: Server) -> None:
             project, document = held
             affected = project.put(document.changed(params.content_changes, version))
             server.publish(project, {document.path} | affected)
+            announce(project, document.path)
         elif uri in server.strays:
             server.strays[uri] = server.strays[uri].changed(params.content_changes, version)
 

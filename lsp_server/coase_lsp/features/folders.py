@@ -11,6 +11,11 @@ from coase_lsp.server import Server, file_of
 
 
 def register(server: Server) -> None:
+    @server.feature(lsp.INITIALIZE)
+    def initialize(params: lsp.InitializeParams) -> None:
+        if isinstance(params.initialization_options, dict):
+            server.options = params.initialization_options
+
     @server.feature(lsp.INITIALIZED)
     def initialized(_: lsp.InitializedParams) -> None:
         uris = [folder.uri for folder in server.workspace.folders.values()]

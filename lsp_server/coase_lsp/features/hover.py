@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from itertools import chain
 
 from lsprotocol import types as lsp
 
@@ -25,7 +26,11 @@ def register(server: Server) -> None:
         citation = project.citation_at(document, params.position)
         decision = project.index.catalog.resolve(citation.id, document.path) if citation else None
         if citation is None or decision is None:
-            return None
+            sources = (
+                source(project, document, params.position) for source in server.hover_sources
+            )
+            text = "\n\n---\n\n".join(chain.from_iterable(sources))
+            return lsp.Hover(lsp.MarkupContent(lsp.MarkupKind.Markdown, text)) if text else None
         notice = await _notice(project, citation, decision)
         content = lsp.MarkupContent(lsp.MarkupKind.Markdown, describe(decision, notice))
         return lsp.Hover(content, document.range_of(citation))

@@ -1,0 +1,165 @@
+"""What an editor asks about a workspace's runs, and the answers.
+
+A clerk answers each: a short process that reads the journal and the repository. So looking never
+starts a daemon or slows a run, and `apply` uses the asker's own hooks, keys and identity.
+"""
+
+import subprocess
+import sys
+from typing import TypeVar
+
+import anyio
+
+from coase.api import wire
+from coase.config.places import Places
+from coase.records.errors import CoaseError
+from coase.records.record import Record
+from coase.records.runs import Caller, Merge, Question
+
+_Answer = TypeVar("_Answer", bound=wire.Message)
+
+
+async def enquire(places: Places, enquiry: wire.Message, answer: type[_Answer]) -> _Answer:
+    """A refusal is raised."""
+    clerk = [sys.executable, "-P", "-m", "coase.server.clerk", str(places.root)]
+    done = await anyio.run_process(
+        clerk, input=wire.encode(enquiry), stderr=subprocess.PIPE, cwd="/", check=False
+    )
+    reply = wire.decode(done.stdout) if done.stdout else None
+    if isinstance(reply, answer):
+        return reply
+    if isinstance(reply, wire.Refusal):
+        raise CoaseError(reply.text)
+    last_words = done.stderr.decode(errors="replace").rstrip().rpartition("\n")[2]
+    raise CoaseError(f"Coase failed to read the run: {last_words}")
+
+
+# Enquiries. `wire.Look` is one too, for when there is no daemon.
+
+
+class AskTerms(wire.Message):
+    """What a new run would go by."""
+
+    caller: Caller
+
+
+class AskSurvey(wire.Message):
+    run: str
+
+
+class AskPlan(wire.Message):
+    run: str
+    caller: Caller
+
+
+class AskReceipts(wire.Message):
+    run: str
+    task: str
+
+
+class AskTranscript(wire.Message):
+    run: str
+    task: str
+
+
+class AskDiff(wire.Message):
+    """What `Apply` would bring."""
+
+    run: str
+
+
+class AskSides(wire.Message):
+    run: str
+    merge: str
+
+
+class AskReversal(wire.Message):
+    """The change that would take a merge out again."""
+
+    run: str
+    merge: str
+
+
+class Apply(wire.Message):
+    run: str
+
+
+class GoBack(wire.Message):
+    """Leave the run's branch for the one that it began on."""
+
+    run: str
+
+
+# Answers. Pages, and the outcome of `Apply` and `GoBack`, are a `wire.Sentence`.
+
+
+class Terms(wire.Message):
+    planner: str
+    worker: str
+    verify: str | None
+    usd: float
+    minutes: float
+    can_plan: bool  # Only a tree has a planner to stop after.
+    uncommitted: tuple[str, ...]
+
+
+class Spot(Record):
+    """Lines, from 1, in one version of a file."""
+
+    path: str
+    version: str  # A key of `Survey.texts`.
+    lines: tuple[tuple[int, int], ...]
+
+
+class Intent(Record):
+    task: str
+    title: str
+    brief: str
+
+
+class PlacedMerge(Record):
+    merge: Merge
+    spot: Spot | None  # None if the workspace does not have it.
+    intents: tuple[Intent, ...]  # The incoming one is last.
+    files: tuple[str, ...]  # This and the next are what rejecting it affects.
+    dependents: tuple[str, ...]
+
+
+class PlacedQuestion(Record):
+    question: Question
+    spot: Spot
+
+
+class Casualty(Record):
+    """Lines that a check names as it fails because of an open breakage."""
+
+    breakage: str
+    source: str  # The file with the marker.
+    reason: str
+    spot: Spot
+
+
+class Survey(wire.Message):
+    """Where a run's open matters are in the workspace."""
+
+    origin: str | None  # The branch that the run began on.
+    on_branch: bool  # The run's own branch is checked out.
+    applied: bool  # The starting branch has all that is verified.
+    merges: tuple[PlacedMerge, ...]
+    questions: tuple[PlacedQuestion, ...]
+    casualties: tuple[Casualty, ...]
+    texts: dict[str, str]
+
+
+class FileChange(Record):
+    """None is a file that is not there."""
+
+    path: str
+    before: str | None
+    after: str | None
+
+
+class Comparison(wire.Message):
+    title: str
+    files: tuple[FileChange, ...]
+    omitted: tuple[str, ...] = ()  # Changed too, but not text, or too large to send.

@@ -1,0 +1,77 @@
+"""The two ways off a run's branch: with its work, or without."""
+
+from coase.api.unsaved import Unsaved
+from coase.git.snapshot import Snapshot
+from coase.records.errors import CoaseError
+from coase.records.text import count
+from coase.trunk.draft import Draft
+from coase.trunk.view.applying import apply
+from coase.trunk.view.gaps import missing_sections, unverified_changes
+from coase.trunk.view.mover import Move
+from coase.trunk.view.origin import BRANCHES
+from coase.trunk.view.overruling import forced
+from coase.trunk.view.work import Work
+from coase.trunk.view.worktree import Worktree, listing
+
+
+def take(work: Work) -> str:
+    state, worktree = work.state, Worktree(work.repository.root)
+    head, unsaved = _head(work), set(Unsaved(worktree.places))
+    touched = work.snapshot(state.tip).changed_since(work.snapshot(state.base))
+    if risked := [p for p in touched if p in unsaved and not head.agrees_with(work.end, p)]:
+        raise CoaseError(f"Nothing was applied: {listing(risked)} is not saved. Save it first.")
+    applied = apply(work, squash=False)
+    if applied.how is None:
+        return f"{applied.branch} already has the verified work of this run."
+    said = [f"Applied to {applied.branch}: {count(len(applied.changed), 'file')} changed."]
+    if later := unverified_changes(state):
+        said.append(f"Left on {state.branch}, not yet verified: {count(later, 'change')}.")
+    if work.strands_commits:
+        said.append(f"Commits of your own on {state.branch} are not part of this.")
+    if pending := sum(each.state == "pending" for each in state.merges.values()):
+        said.append(f"Still to review: {count(pending, 'merge')}.")
+    if missing := missing_sections(state):
+        said.append(f"Spec sections that it lacks: {listing([each.id for each in missing])}.")
+    return " ".join(said)
+
+
+def go_back(work: Work) -> str:
+    """Unlike `git switch`, this leaves the changes that the run began with on the disk."""
+    state, origin, worktree = work.state, work.origin, Worktree(work.repository.root)
+    if origin.branch is None:
+        raise CoaseError("The run began on no branch. Switch to the one that you want.")
+    ref, own = BRANCHES + origin.branch, BRANCHES + state.branch
+    with worktree.turn():
+        worktree.recover()
+        if worktree.head != own:
+            raise CoaseError(f"You are not on {state.branch}, so there is nothing to leave.")
+        commit = work.repository.resolve(ref)
+        if (origin.head and not commit) or worktree.holders(ref):
+            raise CoaseError(f"{origin.branch} is gone, or is checked out elsewhere.")
+        head, target = _head(work), work.snapshot(commit)
+        move = Move(
+            f"checkout: moving from {state.branch} to {origin.branch}",
+            head=(own, ref),
+            commit=(commit, commit),
+            index=(head.tree, target.tree),
+            files=(head.tree, _with_included(work, target)),
+        )
+        if blocked := worktree.move(move, set(Unsaved(worktree.places))):
+            raise CoaseError(f"You are still on {state.branch}, since {blocked.reason}.")
+    return f"You are back on {origin.branch}. The run's work stays on {state.branch}."
+
+
+def _head(work: Work) -> Snapshot:
+    return work.snapshot(work.repository.resolve("HEAD"))
+
+
+def _with_included(work: Work, target: Snapshot) -> str:
+    """The tree of the target, with those included changes that it has not overtaken."""
+    base, then = work.snapshot(work.origin.base), work.snapshot(work.origin.head)
+    edits = {p: base.file(p) for p in work.origin.included if target.agrees_with(then, p)}
+    batch = work.repository.batch()
+    batch.commit(target, {}, "")  # Git has no tree yet for a branch without commits.
+    tree = batch.commit(target, forced(Draft(target), edits).edits, "").tree
+    batch.write("back")
+    batch.release()
+    return tree

@@ -1,0 +1,123 @@
+"""Where a run's merges, questions and breakages are in the workspace."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from coase.api.enquiries import Casualty, Intent, PlacedMerge, PlacedQuestion, Spot, Survey
+from coase.git.snapshot import Snapshot
+from coase.journal.state import RunState
+from coase.records.runs import Breakage, Merge
+from coase.records.text import abridge, decode
+from coase.spec.sections import Spec
+from coase.trunk.view.origin import BRANCHES
+from coase.trunk.view.work import Work
+from coase.trunk.view.worktree import Worktree
+
+_BRIEF_CHARACTERS = 1200
+# As Python's tracebacks, most compilers and test runners, and tsc or MSBuild name a line.
+_PLACE = re.compile(r'File "([^"\n]+)", line (\d+)|(?<![\w./@+-])([\w./@+-]+\.\w+)[:(](\d+)')
+
+
+def survey(work: Work) -> Survey:
+    state, surveyor = work.state, _Surveyor(work)
+    pending = [each for each in state.merges.values() if each.state == "pending"]
+    origin = work.origin.branch
+    return Survey(
+        origin=origin,
+        on_branch=surveyor.on_branch,
+        applied=_has(work, BRANCHES + origin if origin else "HEAD", work.end.commit),
+        merges=tuple(map(surveyor.merge, pending)),
+        questions=tuple(surveyor.questions()),
+        casualties=tuple(c for each in state.open_breakages for c in surveyor.casualties(each)),
+        texts=surveyor.texts,
+    )
+
+
+class _Surveyor:
+    def __init__(self, work: Work) -> None:
+        self.texts: dict[str, str] = {}
+        self.on_branch = Worktree(work.repository.root).head == BRANCHES + work.state.branch
+        self._work = work
+        self._state = work.state
+
+    def merge(self, merge: Merge) -> PlacedMerge:
+        tasks, landing = self._state.tasks, self._state.landings.get(merge.change)
+        # One that has not landed waits for the user, and shows at the lines that it would change.
+        present = _has(self._work, "HEAD", landing.commit) if landing else self.on_branch
+        result = self._work.snapshot(merge.result)
+        authors = [tasks[id].task for id in merge.tasks if id in tasks]
+        return PlacedMerge(
+            merge=merge,
+            spot=self._spot(result, merge.path, merge.lines or ((1, 1),)) if present else None,
+            intents=tuple(
+                Intent(task=each.id, title=each.title, brief=abridge(each.brief, _BRIEF_CHARACTERS))
+                for each in authors
+            ),
+            files=landing.changed if landing else (),
+            dependents=tuple(each.id for each in tasks.values() if merge.tasks[-1] in each.after),
+        )
+
+    def questions(self) -> Iterator[PlacedQuestion]:
+        asked = [each for each in self._state.questions.values() if each.answer is None]
+        if not asked:
+            return
+        documents = {each.path: each for each in self._state.start.documents}
+        sections = Spec(self._state.start.documents).sections
+        for question in asked:
+            section = sections.get(question.section or "")
+            document = documents[section.path] if section else self._state.start.documents[0]
+            line = section.line if section else (document.selection or (1, 1))[0]
+            version = f"spec:{document.path}"
+            self.texts[version] = document.text
+            spot = Spot(path=document.path, version=version, lines=((line, line),))
+            yield PlacedQuestion(question=question, spot=spot)
+
+    def casualties(self, breakage: Breakage) -> Iterator[Casualty]:
+        if not _has(self._work, "HEAD", self._state.landings[breakage.change].commit):
+            return
+        for commit, output in _failures(self._state, breakage):
+            snapshot = self._work.snapshot(commit)
+            for path, lines in _places(output, snapshot).items():
+                if spot := self._spot(snapshot, path, tuple((n, n) for n in sorted(lines))):
+                    yield Casualty(
+                        breakage=breakage.id,
+                        source=breakage.path,
+                        reason=breakage.reason,
+                        spot=spot,
+                    )
+
+    def _spot(self, at: Snapshot, path: str, lines: tuple[tuple[int, int], ...]) -> Spot | None:
+        file = at.file(path)
+        if not (file and (decoded := decode(file.content))):
+            return None
+        version = f"{at.commit}:{path}"
+        self.texts[version] = decoded.text
+        return Spot(path=path, version=version, lines=lines)
+
+
+def _has(work: Work, ref: str, commit: str) -> bool:
+    """Whether a branch has the run's work up to this commit, however it was applied."""
+    since = work.standing(work.repository.resolve(ref)).since.commit
+    return work.repository.is_ancestor(commit, since)
+
+
+def _failures(state: RunState, breakage: Breakage) -> Iterator[tuple[str, str]]:
+    """The output of each check that the breakage still fails, after the commit that it is of."""
+    for each in state.tasks.values():
+        receipt = each.receipt
+        if each.task.cause == breakage.change and not each.on_trunk:
+            yield receipt.base if receipt else state.tip, each.task.brief
+        elif each.state == "landed" and receipt and receipt.verifier and receipt.verifier.exit_code:
+            yield receipt.verifier.commit, receipt.verifier.output
+
+
+def _places(output: str, snapshot: Snapshot) -> dict[str, set[int]]:
+    """A check ran in a checkout, so a file is known by the longest end of its path."""
+    found = defaultdict(set)
+    for match in _PLACE.finditer(output):
+        parts = [part for part in (match[1] or match[3]).split("/") if part not in ("", ".", "..")]
+        ends = ("/".join(parts[start:]) for start in range(len(parts)))
+        if path := next(filter(snapshot.mode, ends), None):
+            found[path].add(int(match[2] or match[4]))
+    return found

@@ -1,0 +1,33 @@
+"""What a new run would go by, for the user to see before it starts."""
+
+from coase.api.enquiries import Terms
+from coase.checkouts.project import detect
+from coase.config.loading import load_layers
+from coase.config.places import Places
+from coase.git.porcelain import Git
+from coase.models.choice import choose_models
+from coase.records.runs import Caller
+from coase.trunk.view.origin import uncommitted
+
+
+def terms(places: Places, caller: Caller) -> Terms:
+    settings = load_layers(places.root, caller.overrides, caller.environ).settings
+    models = choose_models(settings, caller.environ).models
+    assert models.planner and models.worker
+    return Terms(
+        planner=models.planner,
+        worker=models.planner if settings.run.mode == "solo" else models.worker,
+        verify=settings.run.verify or _detected_check(places),
+        usd=settings.budget.usd,
+        minutes=settings.budget.minutes,
+        can_plan=settings.run.mode == "tree",
+        uncommitted=tuple(uncommitted(places.root)),
+    )
+
+
+def _detected_check(places: Places) -> str | None:
+    def read(path: str) -> bytes | None:
+        file = places.root / path
+        return file.read_bytes() if file.is_file() else None
+
+    return detect(Git(places.root).fields("ls-files"), read).verify

@@ -1,0 +1,71 @@
+"""Lines of one version of a file, found again in another."""
+
+import difflib
+from collections.abc import Sequence
+
+from coase.syntax.source import Source, shared_ends
+
+_GAP = 3  # Stretches that are closer than this show as one.
+
+
+class Anchor:
+    def __init__(self, text: str, lines: Sequence[tuple[int, int]]) -> None:
+        """`lines` has the first and last of each stretch, from 1."""
+        self._origin = self._seen = Source("", text)
+        self._stretches = self._found = _joined([range(first - 1, last) for first, last in lines])
+
+    def rows(self, source: Source) -> list[range]:
+        """Where the stretches are now. Rewritten lines count as the same; none is ever empty."""
+        if source is not self._seen and not _within_one_line(self._seen.text, source.text):
+            blocks = _blocks(self._origin.lines, source.lines)
+            self._found = _joined([_moved(each, blocks, source) for each in self._stretches])
+        self._seen = source
+        return self._found
+
+
+def _within_one_line(old: str, new: str) -> bool:
+    """Most keystrokes move no line, and so need no diff."""
+    start, tail = shared_ends(old, new)
+    return all("\n" not in text[start : len(text) - tail] for text in (old, new))
+
+
+def _blocks(old: list[str], new: list[str]) -> list[tuple[range, range]]:
+    """Each run of old rows, with the new rows that stand for it."""
+    head = _shared(old, new)
+    tail = _shared(old[head:][::-1], new[head:][::-1])
+    old_end, new_end = len(old) - tail, len(new) - tail
+    opcodes = difflib.SequenceMatcher(None, old[head:old_end], new[head:new_end]).get_opcodes()
+    middle = [(range(head + a, head + b), range(head + c, head + d)) for _, a, b, c, d in opcodes]
+    return [
+        (range(head), range(head)),
+        *middle,
+        (range(old_end, len(old)), range(new_end, len(new))),
+    ]
+
+
+def _shared(one: list[str], other: list[str]) -> int:
+    differing = (row for row, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
+def _moved(stretch: range, blocks: list[tuple[range, range]], source: Source) -> range:
+    parts = [
+        new[max(stretch.start - old.start, 0) : stretch.stop - old.start]
+        if len(old) == len(new)
+        else new
+        for old, new in blocks
+        if max(old.start, stretch.start) < min(old.stop, stretch.stop)
+    ]
+    last_row = len(source.lines) - 1
+    start = min(parts[0].start, last_row) if parts else last_row
+    return range(start, max(parts[-1].stop if parts else 0, start + 1))
+
+
+def _joined(stretches: list[range]) -> list[range]:
+    joined: list[range] = []
+    for each in stretches:
+        if joined and each.start - joined[-1].stop < _GAP:
+            joined[-1] = range(joined[-1].start, max(joined[-1].stop, each.stop))
+        else:
+            joined.append(each)
+    return joined

@@ -1,0 +1,73 @@
+"""Reading about a run, and taking or leaving its work."""
+
+import difflib
+from collections.abc import Iterator
+
+from coase.api import enquiries as ask
+from coase.api import wire
+from coase.api.enquiries import Comparison, enquire
+from coase.records.tasks import ROOT
+from coase_lsp.swarm.session import Session
+from coase_lsp.swarm.surface import some
+from coase_lsp.swarm.targets import Target
+
+
+async def show_plan(session: Session, target: Target) -> None:
+    run = (await session.current(target)).run
+    await _show_page(session, "Plan.md", ask.AskPlan(run=run, caller=session.caller()))
+
+
+async def show_receipt(session: Session, target: Target) -> None:
+    run, task = (await session.current(target)).run, target.task or ROOT
+    await _show_page(session, f"Receipt of {task}.md", ask.AskReceipts(run=run, task=task))
+
+
+async def show_transcript(session: Session, target: Target) -> None:
+    run, task = (await session.current(target)).run, target.task or ROOT
+    await _show_page(session, f"Transcript of {task}.md", ask.AskTranscript(run=run, task=task))
+
+
+async def show_diff(session: Session, target: Target) -> None:
+    await show_comparison(session, ask.AskDiff(run=(await session.current(target)).run))
+
+
+async def apply(session: Session, target: Target) -> None:
+    await _hand_over(session, ask.Apply(run=(await session.current(target)).run))
+
+
+async def go_back(session: Session, target: Target) -> None:
+    await _hand_over(session, ask.GoBack(run=(await session.current(target)).run))
+
+
+async def show_comparison(session: Session, enquiry: wire.Message) -> None:
+    surface, comparison = session.surface, await enquire(session.places, enquiry, Comparison)
+    if comparison.omitted:
+        surface.say(f"Changed too, but binary or too large to show: {some(comparison.omitted)}.")
+    elif not comparison.files:
+        surface.say("There is no verified change to show yet.")
+    if comparison.files and surface.is_extended:
+        surface.send("coase/compare", comparison.model_dump(include={"title", "files"}))
+    elif comparison.files:
+        patch = "".join(f"{line}\n" for line in _patch(comparison))
+        await surface.show("changes.diff", patch, session.places.cache / "pages")
+
+
+async def _show_page(session: Session, name: str, enquiry: wire.Message) -> None:
+    async with session.surface.progress("Coase: reading the run"):
+        page = await enquire(session.places, enquiry, wire.Sentence)
+    await session.surface.show(name, page.text, session.places.cache / "pages")
+
+
+async def _hand_over(session: Session, enquiry: wire.Message) -> None:
+    async with session.surface.progress("Coase: changing branches"):
+        said = await enquire(session.places, enquiry, wire.Sentence)
+    session.surface.say(said.text)
+
+
+def _patch(comparison: Comparison) -> Iterator[str]:
+    yield comparison.title
+    for file in comparison.files:
+        before, after = ((text or "").splitlines() for text in (file.before, file.after))
+        yield from difflib.unified_diff(
+            before, after, f"a/{file.path}", f"b/{file.path}", lineterm=""
+        )

@@ -1,0 +1,172 @@
+"""Starting a run in the open workspace: on a spec, or on an errand that a quick fix offers."""
+
+import posixpath
+from collections.abc import Collection
+from urllib.parse import unquote
+
+from anyio import to_thread
+from lsprotocol import types as lsp
+
+from coase.api.client import Client, Tell
+from coase.api.enquiries import AskTerms, Terms, enquire
+from coase.api.status import Status
+from coase.config.places import CONFIG_NAME
+from coase.records.errors import CoaseError
+from coase.records.runs import Document, Order
+from coase.records.steering import FlagMegafile
+from coase.records.text import count
+from coase.spec.loading import document, load
+from coase_lsp.server import file_of
+from coase_lsp.swarm.commands.steering import attend, steer
+from coase_lsp.swarm.offers import OUT_OF_DATE
+from coase_lsp.swarm.session import Session
+from coase_lsp.swarm.surface import money, some
+from coase_lsp.swarm.targets import Target
+
+_UPDATE = """\
+The decision `{id}` has changed, and these citations of it are out of date:
+
+{findings}
+
+Coase opens tasks that bring this code in line. Wait for them, and delegate only what they leave.
+"""
+_SPLIT = """\
+Split `{path}` into smaller files, each with one job and well under {limit:,} lines. Keep its \
+behaviour and the names that other code uses. Take out its `@megafile` marker, if it has one.
+"""
+
+
+async def run(session: Session, target: Target) -> None:
+    documents = await _spec(session, target)
+    first, lines = documents[0], documents[0].selection
+    what = f"lines {lines[0]} to {lines[1]} of {first.path}" if lines else first.path
+    order = _order(session, target, documents, mode=None)
+    await _start(session, order, f"Run the swarm on {what}?", confirm=target.confirm)
+
+
+async def update_citations(session: Session, target: Target) -> None:
+    project, id = session.project, target.decision or ""
+    stale = [
+        each for each in project.index.findings() if each.code in OUT_OF_DATE and each.subject == id
+    ]
+    if not stale:
+        raise CoaseError(f"No citation of `{id}` is out of date.")
+    _require_saved(session, {*project.index.catalog.files, *(each.path for each in stale)})
+    text = _UPDATE.format(id=id, findings="\n".join(f"- {each}" for each in stale))
+    spec = Document(path=f"the update to {id}", text=text)
+    title = f"Have the swarm update {count(len(stale), 'citation')} of {id}?"
+    await _start(
+        session, _order(session, target, (spec,), mode="tree"), title, confirm=target.confirm
+    )
+
+
+async def split_file(session: Session, target: Target) -> None:
+    located = session.surface.server.locate(target.uri)
+    if located is None:
+        raise CoaseError("Only a file in the workspace can be split.")
+    path = located[1]
+    title = f"Have the swarm split {path}?"
+    _require_saved(session, [path])
+    await session.look()
+    if session.status and session.status.state == "running":
+        facts = ["The run in progress holds changes to it until it is split."]
+        if not target.confirm or await session.surface.confirm(title, facts, ["Split"]):
+            await steer(session, target, FlagMegafile(path=path, reason="the user asked for it"))
+        return
+    text = _SPLIT.format(path=path, limit=session.project.index.settings.megafile_lines)
+    spec = Document(path=f"the split of {path}", text=text)
+    await _start(
+        session, _order(session, target, (spec,), mode="solo"), title, confirm=target.confirm
+    )
+
+
+def _order(
+    session: Session, target: Target, documents: tuple[Document, ...], mode: str | None
+) -> Order:
+    """An errand names its mode. It is about the files as the user sees them, committed or not."""
+    caller = session.caller(
+        run={"mode": mode} if mode else {}, budget={"usd": target.usd} if target.usd else {}
+    )
+    return Order(
+        **dict(caller),
+        documents=documents,
+        here=True,
+        plan_only=target.plan,
+        include_dirty=target.dirty or bool(mode),
+    )
+
+
+async def _start(session: Session, order: Order, title: str, *, confirm: bool) -> None:
+    await session.look()
+    if session.starting.locked() or (session.status and session.status.state == "running"):
+        raise CoaseError("A run is already under way in this workspace. Wait for it, or stop it.")
+    async with session.starting:
+        agreed = await _agree(session, order, title) if confirm else order
+        if agreed is None:
+            return
+
+        def begin(client: Client, tell: Tell) -> Status | str:
+            outcome = client.start(agreed, tell)
+            session.started = outcome.run if isinstance(outcome, Status) else None
+            return outcome
+
+        await attend(session, begin)
+
+
+async def _agree(session: Session, order: Order, title: str) -> Order | None:
+    """The order as the user wants it, once they have seen its terms."""
+    surface = session.surface
+    async with surface.progress("Coase: reading the settings"):
+        terms = await enquire(session.places, AskTerms(caller=order), Terms)
+    read_anyway = {CONFIG_NAME, *(each.path for each in order.documents)}
+    dirty = [path for path in terms.uncommitted if path not in read_anyway]
+    facts = _facts(terms)
+    if dirty and order.include_dirty:
+        facts.append(f"It starts from your uncommitted changes: {some(dirty)}.")
+    choices = ["Run", "Plan first"] if terms.can_plan else ["Run"]
+    chosen = await surface.confirm(title, facts, choices[1:] if order.plan_only else choices)
+    if chosen is None:
+        return None
+    order = order.model_copy(update={"plan_only": chosen == "Plan first"})
+    if dirty and not order.include_dirty:
+        facts = [some(dirty), "They stay uncommitted either way."]
+        question = "Should the run start from your uncommitted changes?"
+        if not (chosen := await surface.confirm(question, facts, ["Include", "Leave out"])):
+            return None
+        order = order.model_copy(update={"include_dirty": chosen == "Include"})
+    return order
+
+
+def _facts(terms: Terms) -> list[str]:
+    return [
+        f"Planner: {terms.planner}",
+        f"Workers: {terms.worker}",
+        f"Check: {terms.verify or 'none yet, so the planner sets one'}",
+        f"Budget: at most {money(terms.usd)} and {terms.minutes:g} minutes",
+        "Files arrive here as they land, on a new branch.",
+    ]
+
+
+async def _spec(session: Session, target: Target) -> tuple[Document, ...]:
+    """The editor's text, saved or not. What is not open is read as `coase run` would."""
+    server, root, span = session.surface.server, session.places.root, _lines(target.range)
+    held = server.holder_of(target.uri)
+    if buffer := held[1] if held else server.strays.get(target.uri):
+        path = buffer.path or posixpath.basename(unquote(target.uri.partition(":")[2]))
+        return (await to_thread.run_sync(document, path, buffer.content, span),)
+    if (file := file_of(target.uri)) is None:
+        raise CoaseError(f"{target.uri} is not open, and is not a file.")
+    name = f"{file}:{span[0]}-{span[1]}" if span else str(file)
+    return await to_thread.run_sync(load, [name], root, root, bytes)
+
+
+def _lines(selection: lsp.Range | None) -> tuple[int, int] | None:
+    """A selection that ends at the start of a line has none of that line."""
+    if selection is None or selection.start == selection.end:
+        return None
+    return selection.start.line + 1, selection.end.line + bool(selection.end.character)
+
+
+def _require_saved(session: Session, paths: Collection[str]) -> None:
+    if unsaved := sorted(session.project.unsaved.intersection(paths)):
+        raise CoaseError(f"Save {some(unsaved)} first. The swarm works on what is saved.")

@@ -1,0 +1,119 @@
+"""Plugs runs into the server. A workspace that has never had one pays for none of it."""
+
+import importlib
+from collections.abc import Iterator
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import anyio
+from anyio import to_thread
+from lsprotocol import types as lsp
+
+from coase.config.places import NoRepositoryError, Places
+from coase.records.errors import CoaseError
+from coase_lsp.documents import Document
+from coase_lsp.project import Project
+from coase_lsp.server import Server, file_of
+from coase_lsp.swarm import decisions, offers, unsaved
+from coase_lsp.swarm.surface import Surface
+from coase_lsp.swarm.targets import COMMANDS, Target
+
+if TYPE_CHECKING:
+    from coase_lsp.swarm.session import Session
+
+_POLL_SECONDS = 1.0
+
+
+def register(server: Server) -> None:
+    surface = Surface(server)
+    sessions = _Sessions(surface)
+
+    @server.feature("coase/keys")
+    def keys(params: Any) -> None:
+        surface.keys = {each.name: each.value for each in params.keys}
+
+    for name, function in COMMANDS.items():
+        sessions.add_command(name, function)
+    offers.register(server)
+    unsaved.register(server)
+    decisions.register(surface)
+    server.services.append(sessions.attend)
+    server.diagnostic_sources.append(sessions.diagnostics)
+    server.lens_sources.append(sessions.lenses)
+    server.action_sources.append(sessions.actions)
+    server.hover_sources.append(sessions.hover)
+
+
+class _Sessions:
+    def __init__(self, surface: Surface) -> None:
+        self._surface = surface
+        self._server = surface.server
+        self._open: dict[Project, Session] = {}
+
+    def add_command(self, name: str, function: str) -> None:
+        module, _, attribute = function.partition(".")
+
+        @self._server.command(name)
+        async def carry_out(target: Target) -> None:
+            try:
+                session = await self._session(self._project_of(target.uri))
+                await getattr(await _load(f"commands.{module}"), attribute)(session, target)
+            except (CoaseError, OSError) as error:
+                self._server.tell(str(error), lsp.MessageType.Error)
+
+    async def attend(self, project: Project) -> None:
+        try:
+            while not _has_runs(project):
+                await anyio.sleep(_POLL_SECONDS)
+            await (await _load("following")).follow(await self._session(project))
+        finally:
+            self._open.pop(project, None)
+
+    def diagnostics(self, project: Project, document: Document) -> Iterator[lsp.Diagnostic]:
+        if session := self._open.get(project):
+            yield from session.marks.diagnostics(document)
+
+    def lenses(self, project: Project, document: Document) -> Iterator[lsp.CodeLens]:
+        if session := self._open.get(project):
+            yield from session.marks.lenses(document)
+
+    def actions(
+        self, project: Project, document: Document, at: lsp.Range
+    ) -> Iterator[lsp.CodeAction]:
+        if session := self._open.get(project):
+            yield from session.marks.actions(document, at, confirm=self._surface.is_extended)
+
+    def hover(self, project: Project, document: Document, at: lsp.Position) -> Iterator[str]:
+        if session := self._open.get(project):
+            yield from session.marks.hover(document, at)
+
+    async def _session(self, project: Project) -> "Session":
+        places = Places.around(project.root)
+        module = await _load("session")
+        await project.loaded.wait()
+        if project not in self._open:
+            self._open[project] = module.Session(self._surface, project, places)
+        return self._open[project]
+
+    def _project_of(self, uri: str) -> Project:
+        """A spec from elsewhere, or one with no file yet, goes to the only workspace."""
+        projects, file = self._server.projects, file_of(uri)
+        if file and (project := projects.get(file.resolve())):
+            return project
+        if located := self._server.locate(uri):
+            return located[0]
+        if len(projects) != 1:
+            raise CoaseError("Save the file in the folder that it is for, and open that folder.")
+        return next(iter(projects.values()))
+
+
+def _has_runs(project: Project) -> bool:
+    try:
+        return Places.around(project.root).journal.exists()
+    except (NoRepositoryError, OSError):
+        return False
+
+
+async def _load(module: str) -> ModuleType:
+    """In a thread, since the first takes long enough to hold a keystroke up."""
+    return await to_thread.run_sync(importlib.import_module, f"coase_lsp.swarm.{module}")

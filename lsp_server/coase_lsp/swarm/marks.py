@@ -1,0 +1,173 @@
+"""A run's merges, questions and breakages, shown at their lines."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from lsprotocol import types as lsp
+
+from coase.api.enquiries import Casualty, PlacedMerge, PlacedQuestion, Spot, Survey
+from coase.api.status import Status
+from coase.design.markers import Breaking
+from coase.records.text import printable
+from coase_lsp.documents import Document
+from coase_lsp.project import Project
+from coase_lsp.server import SOURCE
+from coase_lsp.swarm.anchors import Anchor
+from coase_lsp.swarm.surface import as_text, some
+from coase_lsp.swarm.targets import command
+
+
+@dataclass(frozen=True, slots=True)
+class _Button:
+    lens: str
+    action: str
+    command: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Mark:
+    spot: Spot
+    code: str
+    message: str
+    severity: lsp.DiagnosticSeverity = lsp.DiagnosticSeverity.Information
+    hover: str = ""
+    buttons: Sequence[_Button] = ()
+    subject: dict[str, str] = field(default_factory=dict)  # What the buttons act on.
+    cause: Casualty | None = None
+
+
+_MERGE_BUTTONS = (
+    _Button("Accept", "Accept the arbiter's merge", "coase.acceptMerge"),
+    _Button("Reject", "Reject the arbiter's merge", "coase.rejectMerge"),
+    _Button("Compare", "Compare the two sides", "coase.compareMerge"),
+)
+_ANSWER = _Button("Answer the planner", "Answer the planner's question", "coase.answer")
+
+
+class Marks:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._marks: dict[str, list[_Mark]] = {}
+        self._anchors: dict[Spot, Anchor] = {}
+
+    def update(self, status: Status | None, survey: Survey | None) -> set[str]:
+        """Returns the paths whose marks have changed."""
+        marks, anchors = defaultdict(list), {}
+        if status and survey:
+            for mark in _open_marks(status, survey):
+                spot = mark.spot
+                marks[spot.path].append(mark)
+                anchors[spot] = self._anchors.get(spot) or Anchor(
+                    survey.texts[spot.version], spot.lines
+                )
+        changed = {
+            path for path in {*marks, *self._marks} if marks.get(path) != self._marks.get(path)
+        }
+        self._marks, self._anchors = dict(marks), anchors
+        return changed
+
+    def location(self, spot: Spot) -> lsp.Location:
+        document, anchor = self._project.document(spot.path), self._anchors.get(spot)
+        row = anchor.rows(document.source)[0].start if anchor else 0
+        return lsp.Location(document.uri, document.span(row))
+
+    def diagnostics(self, document: Document) -> Iterator[lsp.Diagnostic]:
+        return (self._diagnostic(mark, at) for mark, at in self._placed(document))
+
+    def lenses(self, document: Document) -> Iterator[lsp.CodeLens]:
+        for mark, at in self._placed(document):
+            for each in mark.buttons:
+                press = command(each.lens, each.command, document.uri, confirm=True, **mark.subject)
+                yield lsp.CodeLens(document.span(at.start.line), press)
+
+    def actions(
+        self, document: Document, at: lsp.Range, *, confirm: bool
+    ) -> Iterator[lsp.CodeAction]:
+        for mark, place in self._placed(document):
+            if place.start.line <= at.end.line and at.start.line <= place.end.line:
+                for each in mark.buttons:
+                    yield lsp.CodeAction(
+                        each.action,
+                        lsp.CodeActionKind.QuickFix,
+                        [self._diagnostic(mark, place)],
+                        command=command(
+                            each.action, each.command, document.uri, confirm=confirm, **mark.subject
+                        ),
+                    )
+
+    def hover(self, document: Document, at: lsp.Position) -> Iterator[str]:
+        for mark, place in self._placed(document):
+            if mark.hover and place.start.line <= at.line <= place.end.line:
+                yield mark.hover
+
+    def _placed(self, document: Document) -> Iterator[tuple[_Mark, lsp.Range]]:
+        for mark in self._marks.get(document.path, ()):
+            for rows in self._anchors[mark.spot].rows(document.source):
+                first = document.line(rows.start)
+                start = document.span(rows.start, len(first) - len(first.lstrip())).start
+                yield mark, lsp.Range(start, document.span(rows[-1]).end)
+
+    def _diagnostic(self, mark: _Mark, at: lsp.Range) -> lsp.Diagnostic:
+        related = list(self._markers_of(mark.cause)) if mark.cause else None
+        return lsp.Diagnostic(
+            at,
+            printable(mark.message),
+            mark.severity,
+            mark.code,
+            source=SOURCE,
+            related_information=related,
+        )
+
+    def _markers_of(self, casualty: Casualty) -> Iterator[lsp.DiagnosticRelatedInformation]:
+        for marker in self._project.index.markers(casualty.source):
+            if isinstance(marker, Breaking) and marker.id == casualty.breakage:
+                document = self._project.document(casualty.source)
+                at = lsp.Location(document.uri, document.range_of(marker))
+                yield lsp.DiagnosticRelatedInformation(at, "The change, and how to adapt.")
+
+
+def _open_marks(status: Status, survey: Survey) -> Iterator[_Mark]:
+    """A survey lags behind the status, so what has since been settled is left out."""
+    for merge in survey.merges:
+        if merge.spot and merge.merge in status.pending_merges:
+            yield _merge(merge, merge.spot, status.run)
+    for question in survey.questions:
+        if question.question in status.questions and not question.spot.path.startswith("/"):
+            yield _question(question, status.run)
+    breakages = {each.id for each in status.breakages}
+    for each in dict.fromkeys(survey.casualties):
+        if each.breakage in breakages:
+            message = f"This fails since the breaking change `{each.breakage}`: {each.reason}"
+            yield _Mark(
+                each.spot, "open-breakage", message, lsp.DiagnosticSeverity.Warning, cause=each
+            )
+
+
+def _merge(placed: PlacedMerge, spot: Spot, run: str) -> _Mark:
+    *earlier, incoming = placed.merge.tasks
+    intents = (
+        f"**{as_text(each.title)}** ({as_text(each.task)})  \n{as_text(each.brief)}"
+        for each in placed.intents
+    )
+    return _Mark(
+        spot,
+        "arbiter-merge",
+        f"An arbiter merged {incoming} with {some(earlier) or 'the trunk'} here.",
+        hover="\n\n".join(
+            [*intents, f"**The arbiter's reason**  \n{as_text(placed.merge.summary)}"]
+        ),
+        buttons=_MERGE_BUTTONS,
+        subject={"run": run, "merge": placed.merge.id},
+    )
+
+
+def _question(placed: PlacedQuestion, run: str) -> _Mark:
+    question = placed.question
+    return _Mark(
+        placed.spot,
+        "planner-question",
+        f"{question.text}\nUnless you answer, the planner assumes: {question.assumption}",
+        buttons=[_ANSWER],
+        subject={"run": run, "question": question.id},
+    )

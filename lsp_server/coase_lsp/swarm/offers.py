@@ -1,0 +1,75 @@
+"""Where a run can be started: on a spec's headings, on a selection, and at two findings."""
+
+from collections.abc import Iterator
+
+from lsprotocol import types as lsp
+
+from coase.records.findings import Code
+from coase.records.paths import matches
+from coase.syntax.outline import definitions
+from coase_lsp.documents import Document
+from coase_lsp.features.diagnostics import diagnostic_of
+from coase_lsp.project import Project
+from coase_lsp.server import Server
+from coase_lsp.swarm.targets import command
+
+OUT_OF_DATE = (Code.STALE_REFERENCE, Code.SUPERSEDED_DECISION)
+
+_SPECS = (
+    "**/{spec,specs,specification,requirements,prd}",
+    "**/{spec,requirements,prd}*.md",
+    "**/*[-_.]spec.md",
+)
+_PROSE = (".md", ".markdown", ".mdx", ".txt", ".rst")
+_DEEPEST_LENS = 2
+
+
+def register(server: Server) -> None:
+    def lenses(project: Project, document: Document) -> Iterator[lsp.CodeLens]:
+        if _is_spec(project, document.path, server.options.get("specs") or _SPECS):
+            yield from _heading_lenses(document)
+
+    server.lens_sources.append(lenses)
+    server.action_sources += [_run_selection, _errands]
+
+
+def _is_spec(project: Project, path: str, globs: list[str] | tuple[str, ...]) -> bool:
+    named = matches(path.lower(), [glob.lower() for glob in globs])
+    return named and path.lower().endswith(_PROSE) and not project.index.is_decision(path)
+
+
+def _heading_lenses(document: Document) -> Iterator[lsp.CodeLens]:
+    for heading in definitions(document.source):
+        if heading.depth <= _DEEPEST_LENS:
+            section = lsp.Range(
+                lsp.Position(heading.line - 1, 0), lsp.Position(heading.end_line, 0)
+            )
+            run = command(
+                "Run swarm on this section", "coase.run", document.uri, range=section, confirm=True
+            )
+            yield lsp.CodeLens(document.span(heading.line - 1), run)
+
+
+def _run_selection(_: Project, document: Document, at: lsp.Range) -> Iterator[lsp.CodeAction]:
+    if at.start != at.end and document.path.lower().endswith(_PROSE):
+        run = command("Run swarm on selection", "coase.run", document.uri, range=at, confirm=True)
+        yield lsp.CodeAction(run.title, command=run)
+
+
+def _errands(project: Project, document: Document, at: lsp.Range) -> Iterator[lsp.CodeAction]:
+    offered = {}
+    for finding in project.findings_on(document.path, at):
+        if finding.code in OUT_OF_DATE:
+            title = f"Have the swarm update these citations of `{finding.subject}`"
+            errand = command(
+                title, "coase.updateCitations", document.uri, decision=finding.subject, confirm=True
+            )
+        elif finding.code in (Code.MEGAFILE, Code.MEGAFILE_FLAGGED):
+            title = "Have the swarm split this file"
+            errand = command(title, "coase.splitFile", document.uri, confirm=True)
+        else:
+            continue
+        offered[title] = lsp.CodeAction(
+            title, lsp.CodeActionKind.QuickFix, [diagnostic_of(finding, document)], command=errand
+        )
+    yield from offered.values()

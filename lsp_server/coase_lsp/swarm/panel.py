@@ -1,0 +1,86 @@
+"""`coase/status`: what a side bar and a status bar show. Only tasks that changed are sent."""
+
+from coase.api.enquiries import Spot, Survey
+from coase.api.status import Status, TaskStatus
+from coase_lsp.project import Project
+from coase_lsp.swarm.marks import Marks
+from coase_lsp.swarm.standing import awaits_approval, next_steps, spent, tally
+from coase_lsp.swarm.surface import Surface, money
+
+_ON_THE_WORKERS_MODEL = ("worker", "peer")
+
+
+class Panel:
+    def __init__(self, surface: Surface, project: Project, marks: Marks) -> None:
+        self._surface = surface
+        self._project = project
+        self._marks = marks
+        self._run: str | None = None
+        self._tasks: tuple[TaskStatus, ...] = ()
+        self._rest: dict[str, object] | None = None
+        self._places: dict[Spot, object] = {}
+
+    def update(self, status: Status | None, survey: Survey | None) -> None:
+        if not self._surface.is_extended:
+            return
+        known = self._tasks if status and status.run == self._run else ()
+        self._run, self._tasks = (status.run, status.tasks) if status else (None, ())
+        tasks = [
+            _task(task, status)
+            for index, task in enumerate(self._tasks)
+            if status and (index >= len(known) or task != known[index])
+        ]
+        rest = (
+            self._describe(status, survey)
+            if status
+            else {"run": None, "merges": [], "questions": []}
+        )
+        if tasks or rest != self._rest:
+            self._rest = rest
+            self._surface.send(
+                "coase/status", {"root": self._project.uri(""), "tasks": tasks, **rest}
+            )
+
+    def _describe(self, status: Status, survey: Survey | None) -> dict[str, object]:
+        merges = {each.merge.id: each.spot for each in survey.merges} if survey else {}
+        questions = {each.question.id: each.spot for each in survey.questions} if survey else {}
+        known, self._places = self._places, {}
+        for spot in filter(None, (*merges.values(), *questions.values())):
+            self._places[spot] = known.get(spot) or self._marks.location(spot)
+        return {
+            "run": _run(status, survey),
+            "merges": [
+                each.model_dump(include={"id", "path", "tasks", "summary"})
+                | self._location(merges.get(each.id))
+                for each in status.pending_merges
+            ],
+            "questions": [
+                each.model_dump(include={"id", "text", "assumption"})
+                | self._location(questions.get(each.id))
+                for each in status.questions
+            ],
+        }
+
+    def _location(self, spot: Spot | None) -> dict[str, object]:
+        return {"location": self._places[spot] if spot else None}
+
+
+def _run(status: Status, survey: Survey | None) -> dict[str, object]:
+    done, total = tally(status)
+    return {
+        "id": status.run,
+        "state": "planned" if awaits_approval(status) else status.state,
+        "detail": status.detail,
+        "branch": status.branch,
+        "done": done,
+        "total": total,
+        "spent": spent(status.cost),
+        "budget": money(status.budget.usd),
+        "next": next_steps(status, survey),
+    }
+
+
+def _task(task: TaskStatus, status: Status) -> dict[str, object]:
+    planned = status.models["worker" if task.role in _ON_THE_WORKERS_MODEL else "planner"]
+    shown = task.model_dump(include={"id", "parent", "title", "state", "blocker"})
+    return shown | {"model": task.model or planned, "spent": spent(task) if task.attempts else None}

@@ -1,0 +1,123 @@
+"""Talking to the user: through the extension's own methods, or else the protocol's plain ones."""
+
+import contextlib
+import re
+import secrets
+from collections.abc import AsyncIterator, Callable, Sequence
+from pathlib import Path
+
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcException
+
+from coase.records.errors import CoaseError
+from coase.records.text import printable
+from coase_lsp.server import Server, without_links
+
+EXTENSIONS = 1
+"""The version of the custom methods, which a client names in `experimental.coase`."""
+
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+
+Report = Callable[[str, int | None], None]
+"""Takes a line of progress, and a percentage."""
+
+
+class Surface:
+    def __init__(self, server: Server) -> None:
+        self.server = server
+        self.keys: dict[str, str] = {}
+        """From the editor's secret storage. Each request to the daemon carries them."""
+
+    @property
+    def is_extended(self) -> bool:
+        wanted = self.server.client_capabilities.experimental
+        return isinstance(wanted, dict) and wanted.get("coase") == EXTENSIONS
+
+    def say(self, text: str) -> None:
+        self.server.tell(text, lsp.MessageType.Info)
+
+    def send(self, method: str, params: dict[str, object]) -> None:
+        if self.is_extended:
+            self.server.protocol.notify(method, params)
+
+    async def offer(
+        self, text: str, choices: Sequence[str], level: lsp.MessageType = lsp.MessageType.Info
+    ) -> str | None:
+        """A message that the user may leave unanswered."""
+        items = [lsp.MessageActionItem(each) for each in choices]
+        params = lsp.ShowMessageRequestParams(level, without_links(text), items)
+        with contextlib.suppress(JsonRpcException):
+            chosen = await self.server.window_show_message_request_async(params)
+            return chosen.title if chosen else None
+        return None
+
+    async def confirm(self, title: str, facts: Sequence[str], choices: Sequence[str]) -> str | None:
+        detail = printable("\n".join(facts))
+        if not self.is_extended:
+            return await self.offer(f"{title}\n{detail}", choices)
+        return await self._ask("coase/confirm", title=title, detail=detail, choices=choices)
+
+    async def enter(self, title: str, prompt: str, *, instead: str, value: str = "") -> str | None:
+        """A line of text. The protocol cannot ask for one, so other editors get `instead`."""
+        if not self.is_extended:
+            raise CoaseError(f"This editor cannot ask for text. Run `{instead}` in a terminal.")
+        return await self._ask(
+            "coase/enter", title=title, prompt=without_links(prompt), value=value
+        )
+
+    async def show(self, name: str, text: str, folder: Path) -> None:
+        """Open a page to read. Other editors open only files, so it is written to `folder`."""
+        if self.is_extended:
+            return self.send("coase/show", {"name": name, "text": text})
+        file = folder / name.replace("/", "-")
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.write_text(text, encoding="utf-8", errors="replace")
+        window = self.server.client_capabilities.window
+        if not (window and window.show_document and window.show_document.support):
+            return self.say(f"It is written to {file}.")
+        await self.server.window_show_document_async(
+            lsp.ShowDocumentParams(file.as_uri(), take_focus=True)
+        )
+        return None
+
+    @contextlib.asynccontextmanager
+    async def progress(
+        self, title: str, cancel: Callable[[], None] | None = None, *, wanted: bool = True
+    ) -> AsyncIterator[Report]:
+        progress, token = self.server.work_done_progress, secrets.token_hex(8)
+        window = self.server.client_capabilities.window
+        if not (wanted and window and window.work_done_progress):
+            yield lambda text, percentage: None
+            return
+
+        def report(text: str, percentage: int | None) -> None:
+            line = without_links(text)
+            progress.report(token, lsp.WorkDoneProgressReport(message=line, percentage=percentage))
+
+        await progress.create_async(token)
+        if cancel:
+            progress.tokens[token].add_done_callback(lambda _: cancel())
+        progress.begin(token, lsp.WorkDoneProgressBegin(title, cancellable=bool(cancel)))
+        try:
+            yield report
+        finally:
+            progress.end(token, lsp.WorkDoneProgressEnd())
+
+    async def _ask(self, method: str, **params: object) -> str | None:
+        answer = await self.server.protocol.send_request_async(method, params)
+        return answer if isinstance(answer, str) else None
+
+
+def as_text(text: str) -> str:
+    """Markdown that shows a model's words as they are: no link, image or HTML comes of them."""
+    escaped = _PUNCTUATION.sub(r"\\\g<0>", printable(text))
+    return "  \n".join(line.strip() for line in escaped.strip().split("\n"))
+
+
+def money(usd: float) -> str:
+    return f"${usd:.4f}" if 0 < usd < 0.01 else f"${usd:,.2f}"
+
+
+def some(names: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

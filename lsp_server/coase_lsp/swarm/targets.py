@@ -1,0 +1,53 @@
+"""The commands' names, and the one argument that each takes."""
+
+from dataclasses import dataclass
+
+from lsprotocol import types as lsp
+
+COMMANDS = {
+    "coase.run": "starting.run",
+    "coase.updateCitations": "starting.update_citations",
+    "coase.splitFile": "starting.split_file",
+    "coase.pause": "steering.pause",
+    "coase.stop": "steering.stop",
+    "coase.resume": "steering.resume",
+    "coase.raiseBudget": "steering.raise_budget",
+    "coase.say": "steering.say",
+    "coase.answer": "steering.answer",
+    "coase.retry": "steering.retry",
+    "coase.approve": "steering.approve",
+    "coase.skip": "steering.skip",
+    "coase.acceptMerge": "merges.accept",
+    "coase.rejectMerge": "merges.reject",
+    "coase.compareMerge": "merges.compare",
+    "coase.showPlan": "results.show_plan",
+    "coase.showReceipt": "results.show_receipt",
+    "coase.showTranscript": "results.show_transcript",
+    "coase.showDiff": "results.show_diff",
+    "coase.apply": "results.apply",
+    "coase.goBack": "results.go_back",
+}
+"""Each with its function in `commands`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """`uri` is the file in question, or else any file or folder of the workspace."""
+
+    uri: str
+    range: lsp.Range | None = None
+    run: str | None = None  # The command is refused unless this is still the latest.
+    task: str | None = None
+    merge: str | None = None
+    question: str | None = None
+    decision: str | None = None
+    text: str | None = None
+    usd: float | None = None
+    plan: bool = False
+    dirty: bool = False
+    confirm: bool = False  # The client leaves it to the server to ask first.
+
+
+def command(title: str, name: str, uri: str, **fields: object) -> lsp.Command:
+    assert name in COMMANDS
+    return lsp.Command(title, name, arguments=[{"uri": uri, **fields}])

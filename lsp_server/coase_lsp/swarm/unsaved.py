@@ -1,0 +1,69 @@
+"""Tells runs which buffers have edits, so that no file arrives over one."""
+
+import contextlib
+
+import anyio
+
+from coase.api.unsaved import announce
+from coase.config.places import NoRepositoryError, Places
+from coase_lsp.project import Project
+from coase_lsp.server import Server
+
+_POLL_SECONDS = 0.5
+
+
+def register(server: Server) -> None:
+    ledgers: dict[Project, _Buffers] = {}
+
+    async def keep(project: Project) -> None:
+        buffers = ledgers[project] = _Buffers(project)
+        try:
+            while True:
+                buffers.review()
+                await anyio.sleep(_POLL_SECONDS)
+        finally:
+            del ledgers[project]
+            buffers.announce(frozenset())
+
+    def edited(project: Project, path: str) -> None:
+        if buffers := ledgers.get(project):
+            buffers.edited(path)
+
+    server.services.append(keep)
+    server.buffer_listeners.append(edited)
+
+
+class _Buffers:
+    """A buffer that merely lags behind its file has no edits, and must hold nothing up."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._saved: dict[str, str] = {}  # Each buffer's text when it last agreed with its file.
+        self._announced: frozenset[str] = frozenset()
+
+    def edited(self, path: str) -> None:
+        """The first edit counts at once. Later keystrokes cost nothing."""
+        if path not in self._project.unsaved:
+            self.review()
+
+    def review(self) -> None:
+        project = self._project
+        self._saved = {path: text for path, text in self._saved.items() if path in project.buffers}
+        project.unsaved = frozenset(filter(self._has_edits, project.buffers))
+        self.announce(project.unsaved)
+
+    def announce(self, paths: frozenset[str]) -> None:
+        if paths != self._announced:
+            # Until the workspace has had a daemon there is no folder, and it is tried again.
+            with contextlib.suppress(NoRepositoryError, OSError):
+                announce(Places.around(self._project.root), paths)
+                self._announced = paths
+
+    def _has_edits(self, path: str) -> bool:
+        text = self._project.buffers[path].source.text
+        if text == self._saved.get(path):
+            return False
+        if text != self._project.saved(path).source.text:
+            return True
+        self._saved[path] = text
+        return False
