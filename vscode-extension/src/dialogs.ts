@@ -1,0 +1,53 @@
+/** The server's questions, and its progress where that can be cancelled. */
+
+import * as vscode from "vscode";
+import {
+  LanguageClient,
+  ProgressToken,
+  WorkDoneProgressCancelNotification,
+} from "vscode-languageclient/node";
+import * as protocol from "./protocol";
+import { Listener } from "./server";
+
+export const dialogs: Listener = {
+  attach(client) {
+    client.onRequest(protocol.confirm, async ({ title, detail, choices }) => {
+      const options = { modal: true, detail };
+      return (await vscode.window.showInformationMessage(title, options, ...choices)) ?? null;
+    });
+    client.onRequest(protocol.enter, async (options) => {
+      return (await vscode.window.showInputBox({ ...options, ignoreFocusOut: true })) ?? null;
+    });
+    showCancelButtons(client);
+  },
+};
+
+/** The client would put this progress in the status bar, where its button is two clicks away. */
+function showCancelButtons(client: LanguageClient): void {
+  const shown = new Map<ProgressToken, { report(message?: string): void; end(): void }>();
+  client.onDidChangeState(() => shown.forEach((each) => each.end()));
+  client.middleware.handleWorkDoneProgress = (token, params, next) => {
+    const toast = shown.get(token);
+    if (params.kind === "begin" && params.cancellable) {
+      const { title, cancellable } = params;
+      const location = vscode.ProgressLocation.Notification;
+      void vscode.window.withProgress(
+        { location, title, cancellable },
+        (progress, cancellation) => {
+          cancellation.onCancellationRequested(() =>
+            client.sendNotification(WorkDoneProgressCancelNotification.type, { token }),
+          );
+          return new Promise<void>((end) => {
+            shown.set(token, { report: (message) => progress.report({ message }), end });
+          });
+        },
+      );
+    } else if (params.kind === "report" && toast) {
+      toast.report(params.message);
+    } else {
+      toast?.end();
+      shown.delete(token);
+      next(token, params);
+    }
+  };
+}

@@ -1,0 +1,45 @@
+/** Puts the extension together. It only draws and asks: the language server decides. */
+
+import * as vscode from "vscode";
+import { runSelection, targeting } from "./commands";
+import { runDemo } from "./demo";
+import { dialogs } from "./dialogs";
+import { Keys } from "./keys";
+import { Lists } from "./lists";
+import { Pages } from "./pages";
+import { Runs } from "./runs";
+import { Server } from "./server";
+import { showStatus } from "./statusBar";
+import { showTasks } from "./tasks";
+
+let running: Server | undefined;
+
+export async function activate(context: vscode.ExtensionContext): Promise<void> {
+  const { version } = context.extension.packageJSON as { version: string };
+  const runs = new Runs();
+  const lists = new Lists(runs);
+  const pages = new Pages();
+  const keys = new Keys(context.secrets);
+  const server = new Server(version, [runs, lists, pages, keys, dialogs, targeting(runs)]);
+  running = server;
+
+  context.subscriptions.push(
+    lists,
+    pages.register(),
+    showTasks(runs),
+    showStatus(runs),
+    context.secrets.onDidChange(() => keys.send()),
+    vscode.commands.registerCommand("coase.runSelection", () => runSelection(server)),
+    vscode.commands.registerCommand("coase.demo", () => runDemo(server)),
+    vscode.commands.registerCommand("coase.setKey", () => keys.edit()),
+    vscode.commands.registerCommand("coase.restart", () => server.restart({ asked: true })),
+    vscode.workspace.onDidChangeConfiguration(
+      (change) => change.affectsConfiguration("coase") && server.restart({ asked: true }),
+    ),
+  );
+  await server.restart({ asked: false });
+}
+
+export function deactivate(): Promise<void> | undefined {
+  return running?.stop();
+}

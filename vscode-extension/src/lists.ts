@@ -1,0 +1,117 @@
+/** The side bar's flat lists: merges, questions and decisions. */
+
+import * as vscode from "vscode";
+import { LanguageClient, Location } from "vscode-languageclient/node";
+import * as protocol from "./protocol";
+import { Runs, Workspace } from "./runs";
+import { Listener, setContext } from "./server";
+
+interface Row extends vscode.TreeItem {
+  target?: protocol.Target;
+}
+
+class List implements vscode.TreeDataProvider<Row> {
+  private rows: Row[] = [];
+  private readonly changes = new vscode.EventEmitter<void>();
+  readonly onDidChangeTreeData = this.changes.event;
+  readonly view: vscode.TreeView<Row>;
+
+  constructor(id: string) {
+    this.view = vscode.window.createTreeView(id, { treeDataProvider: this });
+  }
+
+  /** Drawing the same rows again would take a button from under the pointer. */
+  show(rows: Row[]): void {
+    if (JSON.stringify(rows) !== JSON.stringify(this.rows)) {
+      this.rows = rows;
+      this.changes.fire();
+    }
+  }
+
+  getChildren(): Row[] {
+    return this.rows;
+  }
+
+  getTreeItem(row: Row): Row {
+    return row;
+  }
+}
+
+export class Lists implements Listener, vscode.Disposable {
+  private readonly merges = new List("coase.merges");
+  private readonly questions = new List("coase.questions");
+  private readonly decisions = new List("coase.decisions");
+
+  constructor(runs: Runs) {
+    runs.onDidChange(() => {
+      awaitUser(this.merges, "hasMerges", runs.all.flatMap(mergeRows));
+      awaitUser(this.questions, "hasQuestions", runs.all.flatMap(questionRows));
+    });
+  }
+
+  attach(client: LanguageClient): void {
+    const byRoot = new Map<string, protocol.Decision[]>();
+    client.onNotification(protocol.decisions, ({ root, decisions }) => {
+      byRoot.set(root, decisions);
+      this.decisions.show([...byRoot.values()].flat().map(decisionRow));
+    });
+  }
+
+  dispose(): void {
+    for (const list of [this.merges, this.questions, this.decisions]) {
+      list.view.dispose();
+    }
+  }
+}
+
+function awaitUser(list: List, context: string, rows: Row[]): void {
+  if (rows.length !== list.getChildren().length) {
+    list.view.badge = { value: rows.length, tooltip: `${rows.length} waiting for you` };
+    void setContext(context, rows.length > 0);
+  }
+  list.show(rows);
+}
+
+function mergeRows({ root, run, merges }: Workspace): Row[] {
+  return merges.map((merge) => {
+    const target = { uri: root, run: run.id, merge: merge.id };
+    const compare = { title: "Compare", command: "coase.compareMerge", arguments: [target] };
+    return {
+      target,
+      label: merge.path,
+      description: merge.tasks.join(" + "),
+      tooltip: merge.summary,
+      iconPath: new vscode.ThemeIcon("git-merge"),
+      command: merge.location ? open(merge.location) : compare,
+    };
+  });
+}
+
+function questionRows({ root, run, questions }: Workspace): Row[] {
+  return questions.map((question) => ({
+    target: { uri: root, run: run.id, question: question.id },
+    label: question.text,
+    tooltip: `${question.text}\nAssumes: ${question.assumption}`,
+    iconPath: new vscode.ThemeIcon("question"),
+    command: question.location ? open(question.location) : undefined,
+  }));
+}
+
+function decisionRow({ id, title, version, status, uri }: protocol.Decision): Row {
+  const inForce = status === "accepted";
+  return {
+    label: title || id,
+    description: `${id} v${version}${inForce ? "" : `, ${status}`}`,
+    iconPath: new vscode.ThemeIcon(inForce ? "law" : "circle-slash"),
+    command: { title: "Open", command: "vscode.open", arguments: [vscode.Uri.parse(uri)] },
+  };
+}
+
+function open({ uri, range }: Location): vscode.Command {
+  const selection = new vscode.Range(range.start.line, 0, range.start.line, 0);
+  return {
+    title: "Open",
+    command: "vscode.open",
+    arguments: [vscode.Uri.parse(uri), { selection }],
+  };
+}

@@ -1,0 +1,59 @@
+/** Plans, receipts, transcripts and versions of files, as documents that cannot be edited. */
+
+import * as vscode from "vscode";
+import { LanguageClient } from "vscode-languageclient/node";
+import * as protocol from "./protocol";
+import { Listener } from "./server";
+
+const SCHEME = "coase";
+const GONE = "This page is from before the window was reloaded. Open it again from the side bar.";
+
+export class Pages implements Listener, vscode.TextDocumentContentProvider {
+  private readonly texts = new Map<string, string>();
+  private readonly changes = new vscode.EventEmitter<vscode.Uri>();
+  readonly onDidChange = this.changes.event;
+
+  register(): vscode.Disposable {
+    return vscode.workspace.registerTextDocumentContentProvider(SCHEME, this);
+  }
+
+  provideTextDocumentContent(uri: vscode.Uri): string {
+    return this.texts.get(uri.toString()) ?? GONE;
+  }
+
+  attach(client: LanguageClient): void {
+    client.onNotification(protocol.show, async ({ name, text }) => {
+      await vscode.window.showTextDocument(this.put("", name, text), { viewColumn: aside() });
+    });
+    client.onNotification(protocol.compare, (comparison) => this.compare(comparison));
+  }
+
+  private async compare({ title, files }: protocol.Comparison): Promise<void> {
+    const rows = files.map(({ path, before, after }) => [
+      vscode.Uri.from({ scheme: SCHEME, path: `/${path}` }),
+      before === null ? undefined : this.put("before", path, before),
+      after === null ? undefined : this.put("after", path, after),
+    ]);
+    const [, before, after] = rows[0] ?? [];
+    await (rows.length === 1 && before && after
+      ? vscode.commands.executeCommand("vscode.diff", before, after, title)
+      : vscode.commands.executeCommand("vscode.changes", title, rows));
+  }
+
+  private put(query: string, path: string, text: string): vscode.Uri {
+    const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${path}`, query });
+    this.texts.set(uri.toString(), text);
+    this.changes.fire(uri);
+    return uri;
+  }
+}
+
+/** Pages share one column, beside the user's own work. */
+function aside(): vscode.ViewColumn {
+  const isPage = ({ input }: vscode.Tab) =>
+    input instanceof vscode.TabInputText && input.uri.scheme === SCHEME;
+  const { all, activeTabGroup } = vscode.window.tabGroups;
+  const group = all.find(({ tabs }) => tabs.some(isPage));
+  const { Beside, Active } = vscode.ViewColumn;
+  return group?.viewColumn ?? (activeTabGroup.tabs.length > 0 ? Beside : Active);
+}

@@ -1,0 +1,93 @@
+/** The server's custom methods, as docs/protocol.md describes them. */
+
+import { Location, NotificationType, Range, RequestType } from "vscode-languageclient/node";
+
+export const VERSION = 1;
+
+/** The one argument of every command of a run. */
+export interface Target {
+  uri: string;
+  range?: Range;
+  run?: string;
+  task?: string;
+  merge?: string;
+  question?: string;
+  confirm?: boolean;
+}
+
+export interface Run {
+  id: string;
+  state: string;
+  detail: string;
+  branch: string;
+  done: number;
+  total: number;
+  spent: string;
+  budget: string;
+  next: string[];
+}
+
+export interface Task {
+  id: string;
+  parent: string | null;
+  title: string;
+  state: string;
+  model: string;
+  spent: string | null;
+  blocker: string | null;
+}
+
+export interface Merge {
+  id: string;
+  path: string;
+  tasks: string[];
+  summary: string;
+  location: Location | null;
+}
+
+export interface Question {
+  id: string;
+  text: string;
+  assumption: string;
+  location: Location | null;
+}
+
+export interface Status {
+  root: string;
+  run: Run | null;
+  /** Only those that are new or have changed. */
+  tasks: Task[];
+  merges: Merge[];
+  questions: Question[];
+}
+
+export interface Decision {
+  id: string;
+  title: string;
+  version: number;
+  status: string;
+  uri: string;
+}
+
+export interface Comparison {
+  title: string;
+  files: { path: string; before: string | null; after: string | null }[];
+}
+
+export const status = new NotificationType<Status>("coase/status");
+export const decisions = new NotificationType<{ root: string; decisions: Decision[] }>(
+  "coase/decisions",
+);
+export const show = new NotificationType<{ name: string; text: string }>("coase/show");
+export const compare = new NotificationType<Comparison>("coase/compare");
+export const keys = new NotificationType<{ keys: { name: string; value: string }[] }>("coase/keys");
+export const confirm = new RequestType<
+  { title: string; detail: string; choices: string[] },
+  string | null,
+  void
+>("coase/confirm");
+export const enter = new RequestType<
+  { title: string; prompt: string; value: string },
+  string | null,
+  void
+>("coase/enter");

@@ -1,0 +1,72 @@
+/** Each workspace's latest run, as the server has described it. */
+
+import * as vscode from "vscode";
+import { LanguageClient, State } from "vscode-languageclient/node";
+import * as protocol from "./protocol";
+import { Listener } from "./server";
+
+export interface TaskNode {
+  task: protocol.Task;
+  children: TaskNode[];
+  target: protocol.Target;
+}
+
+export interface Workspace extends Omit<protocol.Status, "tasks" | "run"> {
+  run: protocol.Run;
+  /** In the order that they were opened, so the root is first. */
+  nodes: Map<string, TaskNode>;
+}
+
+export class Runs implements Listener {
+  private readonly workspaces = new Map<string, Workspace>();
+  private readonly changes = new vscode.EventEmitter<TaskNode[] | undefined>();
+  /** With the nodes to draw again, or without if it is the whole tree. */
+  readonly onDidChange = this.changes.event;
+
+  get all(): Workspace[] {
+    return [...this.workspaces.values()];
+  }
+
+  /** The one that a command without an argument is for: that of the open file, if it has one. */
+  get current(): Workspace | undefined {
+    const file = vscode.window.activeTextEditor?.document.uri.path ?? "";
+    const around = (each: Workspace) => file.startsWith(`${vscode.Uri.parse(each.root).path}/`);
+    return this.all.find(around) ?? this.all[0];
+  }
+
+  attach(client: LanguageClient): void {
+    client.onNotification(protocol.status, (status) => this.changes.fire(this.take(status)));
+    client.onDidChangeState(({ newState }) => {
+      if (newState === State.Stopped) {
+        this.workspaces.clear();
+        this.changes.fire(undefined);
+      }
+    });
+  }
+
+  private take({ run, tasks, ...rest }: protocol.Status): TaskNode[] | undefined {
+    if (!run) {
+      this.workspaces.delete(rest.root);
+      return undefined;
+    }
+    const known = this.workspaces.get(rest.root);
+    const nodes = known?.run.id === run.id ? known.nodes : new Map<string, TaskNode>();
+    this.workspaces.set(rest.root, { ...rest, run, nodes });
+    const changed = new Set<TaskNode | undefined>();
+    for (const task of tasks) {
+      let node = nodes.get(task.id);
+      if (node) {
+        node.task = task;
+        changed.add(node);
+      } else {
+        node = { task, children: [], target: { uri: rest.root, run: run.id, task: task.id } };
+        const parent = nodes.get(task.parent ?? "");
+        nodes.set(task.id, node);
+        parent?.children.push(node);
+        changed.add(parent);
+      }
+    }
+    const whole = changed.has(undefined) || known?.run.state !== run.state;
+    return whole ? undefined : [...changed].filter((node) => node !== undefined);
+  }
+}

@@ -1,0 +1,106 @@
+/** The language server's life. Starts and stops are queued, so that two never overlap. */
+
+import * as vscode from "vscode";
+import { LanguageClient, StaticFeature, State } from "vscode-languageclient/node";
+import { findProgram, offerInstall } from "./program";
+import * as protocol from "./protocol";
+
+/** A part of the extension that talks to the server. */
+export interface Listener {
+  /** Called for each new client, before it starts. */
+  attach(client: LanguageClient): void;
+}
+
+const extensions: StaticFeature = {
+  fillClientCapabilities: (capabilities) => {
+    capabilities.experimental = { coase: protocol.VERSION };
+  },
+  initialize: () => undefined,
+  getState: () => ({ kind: "static" }),
+  clear: () => undefined,
+};
+
+export class Server {
+  program?: string;
+  private client?: LanguageClient;
+  private queue = Promise.resolve();
+  private readonly log = vscode.window.createOutputChannel("Coase", { log: true });
+
+  constructor(
+    private readonly version: string,
+    private readonly listeners: Listener[],
+  ) {}
+
+  /** A missing program is reported only to a user who has asked for Coase. */
+  restart({ asked }: { asked: boolean }): Promise<void> {
+    return this.enqueue(() => this.replace(asked));
+  }
+
+  /** Whether the server runs, once any start has ended. One that does not is tried again. */
+  async ready(): Promise<boolean> {
+    await this.queue;
+    if (!this.client?.isRunning()) {
+      await this.restart({ asked: true });
+    }
+    return this.client?.isRunning() ?? false;
+  }
+
+  stop(): Promise<void> {
+    return this.enqueue(() => this.end());
+  }
+
+  private enqueue(step: () => Promise<void>): Promise<void> {
+    this.queue = this.queue.then(step).catch((error: unknown) => this.log.error(String(error)));
+    return this.queue;
+  }
+
+  private async replace(asked: boolean): Promise<void> {
+    await this.end();
+    const found = await findProgram(this.version);
+    await setContext("missing", "problem" in found);
+    if ("problem" in found) {
+      this.log.warn(found.problem);
+      if (asked) {
+        void offerInstall(found.problem);
+      }
+      return;
+    }
+    this.log.info(`Starting ${found.program}`);
+    this.program = found.program;
+    this.client = this.create(found.program);
+    await this.client.start();
+  }
+
+  private async end(): Promise<void> {
+    const client = this.client;
+    this.client = this.program = undefined;
+    if (client?.isRunning()) {
+      await client.dispose();
+    }
+  }
+
+  private create(command: string): LanguageClient {
+    const client = new LanguageClient(
+      "coase",
+      "Coase",
+      { command, args: ["lsp"] },
+      {
+        documentSelector: [{ scheme: "file" }, { scheme: "untitled" }],
+        initializationOptions: { specs: vscode.workspace.getConfiguration("coase").get("specs") },
+        markdown: { isTrusted: false, supportHtml: false },
+        outputChannel: this.log,
+        middleware: {},
+      },
+    );
+    client.registerFeature(extensions);
+    client.onDidChangeState(({ newState }) => setContext("ready", newState === State.Running));
+    for (const listener of this.listeners) {
+      listener.attach(client);
+    }
+    return client;
+  }
+}
+
+export function setContext(name: string, value: boolean): Thenable<unknown> {
+  return vscode.commands.executeCommand("setContext", `coase.${name}`, value);
+}

@@ -1,0 +1,54 @@
+/** The run's progress and spend, a button to stop it, and which commands are enabled. */
+
+import * as vscode from "vscode";
+import { Run } from "./protocol";
+import { Runs } from "./runs";
+import { setContext } from "./server";
+
+const STEPS = ["pause", "stop", "resume", "say", "raiseBudget", "showDiff", "apply", "goBack"];
+const ICONS: Record<string, string> = {
+  running: "loading~spin",
+  planned: "checklist",
+  paused: "debug-pause",
+  verified: "pass-filled",
+  stopped: "debug-stop",
+};
+
+export function showStatus(runs: Runs): vscode.Disposable {
+  const progress = create("coase.progress", "Coase: Progress", "coase.tasks.focus", 2);
+  const stop = create("coase.stop", "Coase: Stop", "coase.stop", 1);
+  stop.text = "$(debug-stop)";
+  stop.tooltip = "Stop the run, and keep its work";
+  stop.accessibilityInformation = { label: "Stop the run" };
+  let enabled: string | undefined;
+
+  function draw(): void {
+    const run = runs.current?.run;
+    if (run) {
+      progress.text = summary(run);
+      progress.tooltip = `Run ${run.id}, on ${run.branch}`;
+    }
+    progress[run ? "show" : "hide"]();
+    stop[run?.state === "running" ? "show" : "hide"]();
+    if (enabled !== (enabled = run?.next.join())) {
+      void setContext("hasRun", run !== undefined);
+      for (const step of STEPS) {
+        void setContext(`can.${step}`, run?.next.includes(step) ?? false);
+      }
+    }
+  }
+
+  const listeners = [runs.onDidChange(draw), vscode.window.onDidChangeActiveTextEditor(draw)];
+  return vscode.Disposable.from(progress, stop, ...listeners);
+}
+
+function create(id: string, name: string, command: string, priority: number): vscode.StatusBarItem {
+  const item = vscode.window.createStatusBarItem(id, vscode.StatusBarAlignment.Left, priority);
+  item.name = name;
+  item.command = command;
+  return item;
+}
+
+function summary({ state, done, total, spent, budget }: Run): string {
+  return `$(${ICONS[state] ?? "warning"}) Coase ${state}: ${done}/${total} · ${spent} of ${budget}`;
+}

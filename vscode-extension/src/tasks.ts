@@ -1,0 +1,61 @@
+/** The live tree of tasks. Labels and tooltips are plain strings, so a model's words stay text. */
+
+import * as vscode from "vscode";
+import { Runs, TaskNode } from "./runs";
+
+const MOST_UNFOLDED = 30;
+const AT_WORK = ["queued", "active", "blocked"];
+const ICONS: Record<string, [icon: string, colour?: string]> = {
+  queued: ["circle-large-outline", "disabledForeground"],
+  active: ["loading~spin", "progressBar.background"],
+  blocked: ["lock", "list.warningForeground"],
+  needs_review: ["eye", "list.warningForeground"],
+  landed: ["pass", "testing.iconPassed"],
+  verified: ["pass-filled", "testing.iconPassed"],
+  failed: ["error", "testing.iconFailed"],
+  killed: ["circle-slash", "disabledForeground"],
+};
+
+export function showTasks(runs: Runs): vscode.Disposable {
+  const changes = new vscode.EventEmitter<TaskNode[] | undefined>();
+  const view = vscode.window.createTreeView<TaskNode>("coase.tasks", {
+    treeDataProvider: {
+      onDidChangeTreeData: changes.event,
+      getChildren: (node) =>
+        node?.children ?? runs.all.flatMap(({ nodes }) => nodes.get("root") ?? []),
+      getTreeItem: (node) => item(node, runs),
+    },
+  });
+  const listener = runs.onDidChange((nodes) => {
+    const run = runs.current?.run;
+    view.description = run && `${run.done} of ${run.total}`;
+    view.message = run && run.state !== "verified" ? run.detail : undefined;
+    if (nodes?.length !== 0) {
+      changes.fire(nodes);
+    }
+  });
+  return vscode.Disposable.from(view, listener, changes);
+}
+
+function item({ task, children, target }: TaskNode, runs: Runs): vscode.TreeItem {
+  const state = task.state.replace("_", " ");
+  const running = runs.all.some(({ run }) => run.id === target.run && run.state === "running");
+  const [icon, colour] =
+    task.state === "active" && !running ? ["debug-pause"] : (ICONS[task.state] ?? ["question"]);
+  const page = AT_WORK.includes(task.state) ? "coase.showTranscript" : "coase.showReceipt";
+  const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
+  const unfolded = task.parent === null || children.length <= MOST_UNFOLDED;
+  return {
+    id: `${target.run}/${task.id}`,
+    label: task.title,
+    description: [task.spent, task.model.split("/").pop()].filter(Boolean).join(" · "),
+    tooltip: [task.title, `${task.id}: ${state}`, task.model, task.blocker]
+      .filter(Boolean)
+      .join("\n"),
+    accessibilityInformation: { label: `${task.title}, ${state}` },
+    iconPath: new vscode.ThemeIcon(icon, colour ? new vscode.ThemeColor(colour) : undefined),
+    collapsibleState: children.length === 0 ? None : unfolded ? Expanded : Collapsed,
+    contextValue: task.state,
+    command: { title: "Open", command: page, arguments: [target] },
+  };
+}
