@@ -5,7 +5,7 @@ import re
 from coase.checkouts.borrowed import copied_files
 from coase.checkouts.contents import Contents, Harvest
 from coase.checkouts.gitdir import GitDir
-from coase.checkouts.jobs import Job, Purpose, Slot, Terms
+from coase.checkouts.jobs import Guest, Invocation, Job, Purpose, Slot, Terms
 from coase.checkouts.junit import Reports
 from coase.checkouts.processes import Ended, Launcher
 from coase.checkouts.redaction import Secrets
@@ -20,6 +20,7 @@ from coase.trunk.draft import Draft
 MAX_OUTPUT_CHARACTERS = 30_000
 SETUP_SECONDS = 1800
 
+_NOTHING_RAN = Ended(0, "", 0, timed_out=False)
 _CALLS_PYTEST = re.compile(r"(?:^\s*|[;&|(]\s*|-m\s+|\brun\s+)pytest\b")
 _SUPPLY_PYTEST = "python -c 'import pytest' 2>/dev/null || uv pip install --python python pytest"
 _OVERWRITTEN = re.compile(r"^.*\r(?=[^\r\n])", re.MULTILINE)  # As a progress bar's past states are.
@@ -46,6 +47,12 @@ class Checkout:
         self._has_pytest = False
 
     def do(self, job: Job) -> Ran:
+        base = self._draft.base
+        base = base if base.commit == job.commit else self._repository.snapshot(job.commit)
+        self._draft = Draft(base, job.edits)
+        if job.purpose is Purpose.COLLECT:
+            self._setups.notice(self._draft, self._contents.assume(self._draft))
+            return self._result(_NOTHING_RAN, self._harvest())
         self._bring_to(job)
         if job.purpose is Purpose.RELOCK:
             self._setups.forget()  # Some tools install as they lock.
@@ -56,14 +63,18 @@ class Checkout:
             )
         if job.purpose is Purpose.CHECK:
             return self._check(job)
+        if job.purpose is Purpose.LEND:
+            return Ran(0, "")
         ended = self._shell.run(job.command, job.arguments, job.timeout, report=False)
         return self._result(ended, self._harvest())
 
+    def admit(self, guest: Guest) -> tuple[Invocation, Secrets]:
+        """How to start the guest, and what to take out of all that it says."""
+        return self._shell.invocation(guest), self._secrets
+
     def _bring_to(self, job: Job) -> None:
-        base = self._draft.base
-        base = base if base.commit == job.commit else self._repository.snapshot(job.commit)
-        self._draft = Draft(base, job.edits)
-        self._setups.notice(self._draft, self._contents.bring_to(self._draft))
+        differing = self._contents.bring_to(self._draft, gently=job.purpose is Purpose.LEND)
+        self._setups.notice(self._draft, differing)
         self._git_dir.bring_to(job.commit, job.owner)
 
     def _set_up(self, job: Job) -> Ended | None:

@@ -58,11 +58,20 @@ class Contents:
             if file := self._wanted(path):
                 self.tree.adopt(path, file)
 
-    def bring_to(self, draft: Draft) -> Collection[str]:
-        """Returns the paths where this draft differs from the last."""
+    def bring_to(self, draft: Draft, *, gently: bool = False) -> Collection[str]:
+        """Returns the paths where this draft differs from the last.
+
+        Gently, a file that is already right is not written again, which a guest would notice.
+        """
+        differing = self.assume(draft)
+        paths = [*differing, *self._update_submodules(differing), *self._submodules]
+        self._restore(paths, gently=gently)
+        return differing
+
+    def assume(self, draft: Draft) -> Collection[str]:
+        """`bring_to` a draft that was harvested here, and so needs no file touched."""
         differing = draft.differences(self._draft).keys()
         self._draft = draft
-        self._restore([*differing, *self._update_submodules(differing), *self._submodules])
         return differing
 
     def keep(self, made: Edits) -> None:
@@ -114,12 +123,13 @@ class Contents:
         else:
             harvest.edits[path] = file
 
-    def _restore(self, paths: Iterable[str]) -> None:
+    def _restore(self, paths: Iterable[str], *, gently: bool = False) -> None:
         """Put these paths as they should be, and with them whatever commands have changed."""
         # A folder's own name sorts first, so a file in its place is gone before it is filled.
         stale = sorted({*paths, *self.tree.changes()})
+        put = self.tree.adopt if gently else self.tree.put
         for path in stale:
-            self.tree.put(path, self._wanted(path))
+            put(path, self._wanted(path))
         if any(map(is_rule_file, stale)):  # Files that were ignored may no longer be.
             for path in sorted(self.tree.changes()):
                 self.tree.put(path, self._wanted(path))

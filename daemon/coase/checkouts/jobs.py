@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
+from typing import Any
 
 from coase.records.files import Edits
 
@@ -73,6 +74,8 @@ class Purpose(Enum):
     RUN = auto()
     CHECK = auto()
     RELOCK = auto()
+    LEND = auto()  # Only make ready for the command.
+    COLLECT = auto()  # Only tell how the files differ from the draft.
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +92,41 @@ class Job:
     timeout: float
 
 
+@dataclass(frozen=True, slots=True)
+class Guest:
+    """A program that stays in a checkout, and what it needs that commands do not get."""
+
+    argv: tuple[str, ...]
+    variables: Mapping[str, str]
+    readable: tuple[Path, ...]
+    writable: tuple[Path, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Invocation:
+    """How to start a guest, with its sandbox around it."""
+
+    argv: tuple[str, ...]
+    folder: Path
+    variables: Mapping[str, str]
+    limits: Limits
+
+
 def frame(message: object) -> bytes:
     """Both ends run the same code outside the sandbox, so pickle is safe here."""
     body = pickle.dumps(message)
     return len(body).to_bytes(HEADER_BYTES) + body
+
+
+def receive(pipe: int) -> Any:
+    """One frame, and not a byte more. Raises `EOFError` once the other end has hung up."""
+    return pickle.loads(_exactly(int.from_bytes(_exactly(HEADER_BYTES, pipe)), pipe))
+
+
+def _exactly(size: int, pipe: int) -> bytearray:
+    data = bytearray()
+    while len(data) < size:
+        if not (chunk := os.read(pipe, min(size - len(data), 1 << 20))):
+            raise EOFError
+        data += chunk
+    return data

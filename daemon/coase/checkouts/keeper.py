@@ -6,42 +6,27 @@ loop after every system call. And when the daemon is killed, someone has to end 
 
 import contextlib
 import os
-import pickle
-import signal
 import sys
-from typing import Any
 
 from coase.checkouts.checkout import Checkout
-from coase.checkouts.jobs import HEADER_BYTES, frame
+from coase.checkouts.jobs import Guest, frame, receive
 from coase.checkouts.processes import AbandonedError, Launcher
 from coase.records.errors import CoaseError
 
 
 def serve() -> None:
     """Takes a slot and terms, then answers each job with what came of it, until the pipe closes."""
-    signal.signal(signal.SIGTERM, _abandon)
-    slot, terms = _receive()
-    launcher = Launcher(terms.limits, lifeline=sys.stdin.fileno())
-    job = _receive()
+    pipe = sys.stdin.fileno()
+    slot, terms = receive(pipe)
+    launcher = Launcher(terms.limits, lifeline=pipe)
+    job = receive(pipe)
     try:
         checkout = Checkout(slot, terms, launcher, job)
         while True:
-            _send(checkout.do(job))
-            job = _receive()
+            _send(checkout.admit(job) if isinstance(job, Guest) else checkout.do(job))
+            job = receive(pipe)
     except (CoaseError, OSError) as error:  # Such as a full disk. The next keeper starts afresh.
         _send(error)
-
-
-def _abandon(*_: object) -> None:
-    raise AbandonedError
-
-
-def _receive() -> Any:
-    header = sys.stdin.buffer.read(HEADER_BYTES)
-    size = int.from_bytes(header)
-    if len(header) < HEADER_BYTES or len(body := sys.stdin.buffer.read(size)) < size:
-        raise AbandonedError
-    return pickle.loads(body)
 
 
 def _send(message: object) -> None:
@@ -50,6 +35,6 @@ def _send(message: object) -> None:
 
 
 if __name__ == "__main__":
-    with contextlib.suppress(AbandonedError, BrokenPipeError):
+    with contextlib.suppress(AbandonedError, EOFError, BrokenPipeError):
         serve()
     os._exit(0)  # Nothing needs tidying, and a cancelled task is waiting.

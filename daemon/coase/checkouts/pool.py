@@ -1,8 +1,9 @@
-"""The checkouts of one run, lent to commands one at a time."""
+"""The checkouts of one run, lent to a command at a time, or to a guest for its whole stay."""
 
 import contextlib
 import dataclasses
 import os
+import sys
 from collections.abc import AsyncIterator, Collection, Iterable, Mapping
 from typing import Self
 
@@ -10,6 +11,7 @@ import anyio
 
 from coase.checkouts.formatters import formattable, takes_paths
 from coase.checkouts.jobs import Job, Limits, Purpose, Terms
+from coase.checkouts.loans import Loan
 from coase.checkouts.manifests import relock_command
 from coase.checkouts.results import Ran
 from coase.checkouts.slots import Claim
@@ -24,6 +26,7 @@ _MAX_COMMAND_BYTES = 100_000  # Linux takes no argument over 128 KiB.
 _CANNOT_RUN = 126  # As the shell has it.
 
 
+# @design(drafts-in-memory v1)
 class Pool:
     """A draft's base must be in the repository on disk. A full disk raises `OSError`."""
 
@@ -57,6 +60,8 @@ class Pool:
         size = min(run.workers, max(2 * cores, run.parallel_checks or 0))
         self._agents = _Shelf(terms, size, for_verifier=False)
         self._verifier = _Shelf(terms, 1, for_verifier=True)
+        # A guest waits for commands and for other guests, so it must never keep one waiting.
+        self._guests = _Shelf(terms, sys.maxsize, for_verifier=False)
         self._checks = anyio.Semaphore(run.parallel_checks or cores + 1)
         # Agents queue here first, so the verifier waits for one check at most, not for them all.
         self._agents_checks = anyio.Semaphore(run.parallel_checks or cores)
@@ -68,6 +73,7 @@ class Pool:
         with anyio.CancelScope(shield=True):
             await self._agents.release()
             await self._verifier.release()
+            await self._guests.release()
 
     async def run(self, draft: Draft, command: str, *, owner: str, timeout: float) -> Ran:
         """`edits` is what the command and setup changed."""
@@ -93,6 +99,12 @@ class Pool:
             return Ran(0, "")
         ran = await self._do(Purpose.RELOCK, draft, relock_command(paths), owner, _RELOCK_SECONDS)
         return _only(paths if ran.exit_code == 0 else (), ran)
+
+    @contextlib.asynccontextmanager
+    async def lend(self, owner: str) -> AsyncIterator[Loan]:
+        """A checkout that nobody else gets meanwhile."""
+        async with self._guests.borrow(owner) as claim:
+            yield Loan(claim, owner, lambda: self.setup)
 
     async def _do(
         self,

@@ -1,6 +1,6 @@
 """Running one command to its end, within limits, and leaving none of its processes behind.
 
-This belongs in a keeper: it treats every descendant of the current process as the command's.
+This belongs in a process of its own: it treats every descendant of that as the command's.
 """
 
 import contextlib
@@ -46,6 +46,7 @@ class Launcher:
         """`lifeline` becomes readable, during a command, only when the daemon hangs up."""
         self._limits = limits
         self._lifeline = lifeline
+        signal.signal(signal.SIGTERM, _abandon)
         _lower(resource.RLIMIT_CORE, 0)
         _lower(resource.RLIMIT_FSIZE, limits.file_bytes)
         if sys.platform == "linux":  # Orphans then come to us, even those that left the session.
@@ -58,20 +59,24 @@ class Launcher:
         variables: Mapping[str, str],
         timeout: float,
         descriptors: Sequence[int] = (),
+        *,
+        converses: bool = False,
     ) -> Ended:
+        """One that `converses` has our own input and output, so only its errors are captured."""
         started = time.monotonic()
         with subprocess.Popen(
             argv,
             cwd=folder,
             env=variables,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            stdin=None if converses else subprocess.DEVNULL,
+            stdout=None if converses else subprocess.PIPE,
+            stderr=subprocess.PIPE if converses else subprocess.STDOUT,
             pass_fds=descriptors,
             start_new_session=True,
         ) as process:
-            assert process.stdout
-            output = _Output(process.stdout.fileno())
+            captured = process.stdout or process.stderr
+            assert captured
+            output = _Output(captured.fileno())
             try:
                 excess = self._follow(process, output, started + timeout)
                 timed_out = not excess and process.poll() is None
@@ -145,6 +150,10 @@ class _Output:
             end = kept[_KEPT_BYTES:].split(maxsplit=1)[-1:]
             kept = b"\n[...]\n".join(start + end)
         return kept.decode(errors="replace")
+
+
+def _abandon(*_: object) -> None:
+    raise AbandonedError
 
 
 def _end_all(process: subprocess.Popen[bytes]) -> None:

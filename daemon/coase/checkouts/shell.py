@@ -12,7 +12,7 @@ from uv import find_uv_bin
 
 from coase.checkouts.gitdir import object_folders
 from coase.checkouts.indexes import Indexes
-from coase.checkouts.jobs import Slot, Terms
+from coase.checkouts.jobs import Guest, Invocation, Slot, Terms
 from coase.checkouts.ports import Forwarder
 from coase.checkouts.processes import Ended, Launcher
 from coase.checkouts.programs import install_programs
@@ -69,11 +69,11 @@ class Shell:
         path = os.pathsep.join(map(str, install_programs(slot, toolchains, uv)))
         self._variables = {**self._common_variables(), **toolchains.variables, **self._passed}
         self._variables["PATH"] = path
-        readable = [*toolchains.paths(), *object_folders(objects), uv, slot.programs]
-        readable.append(self.indexes.cargo_config)
+        self._toolchains, self._git_dir = toolchains, objects.parent
+        self._readable = [*toolchains.paths(), *object_folders(objects), uv, slot.programs]
+        self._readable.append(self.indexes.cargo_config)
         self._sandboxes = {
-            online: self._sandbox(readable, objects.parent, online)
-            for online in ((False, True) if terms.sandboxed else ())
+            online: self._sandbox(online) for online in ((False, True) if terms.sandboxed else ())
         }
 
     def set_up(self, command: str, timeout: float) -> Ended:
@@ -83,8 +83,7 @@ class Shell:
     def run(self, command: str, arguments: Sequence[str], timeout: float, *, report: bool) -> Ended:
         online = self._terms.network or not self._terms.sandboxed
         variables = {**(self._online_variables() if online else _OFFLINE), "CI": "1"}
-        if not (self._slot.tree / ".venv").exists():  # `uv run` would make an empty one.
-            variables["UV_PROJECT_ENVIRONMENT"] = str(self._slot.spare_venv)
+        variables |= self._venv_variables()
         if report:
             # Without the second option, one module that fails to import hides every other test.
             options = [f"--junitxml={self.reports[1]}", "--continue-on-collection-errors"]
@@ -94,6 +93,16 @@ class Shell:
         return self._launch(
             ["/bin/sh", "-c", command, "sh", *arguments], variables, timeout, online
         )
+
+    def invocation(self, guest: Guest) -> Invocation:
+        """With the network, whatever the settings: a guest's model is at the other end of it."""
+        terms, tree, argv = self._terms, self._slot.tree, guest.argv
+        variables = self._variables | self._online_variables() | self._venv_variables()
+        if terms.sandboxed:
+            readable = [*self._toolchains.behind(Path(argv[0])), *guest.readable]
+            sandbox = self._sandbox(True, readable, guest.writable)
+            argv = (*sandbox.wrap(tree), *_FIRST_PROCESS, *argv)
+        return Invocation(argv, tree, {**variables, **guest.variables}, terms.limits)
 
     def _launch(self, argv: list[str], more: dict[str, str], timeout: float, online: bool) -> Ended:
         terms, tree = self._terms, self._slot.tree
@@ -131,6 +140,11 @@ class Shell:
             "MAVEN_OPTS": f"-Dmaven.repo.local={scratch / 'maven'}",
         }
 
+    def _venv_variables(self) -> dict[str, str]:
+        """Where the project has no environment, `uv run` would make an empty one."""
+        has_one = (self._slot.tree / ".venv").exists()
+        return {} if has_one else {"UV_PROJECT_ENVIRONMENT": str(self._slot.spare_venv)}
+
     def _online_variables(self) -> dict[str, str]:
         caches = {"UV_CACHE_DIR": "uv", "PIP_CACHE_DIR": "pip", "npm_config_cache": "npm"}
         # uv.lock records its index, so pip's must not be put in its place.
@@ -141,15 +155,18 @@ class Shell:
             **{name: str(self._terms.packages / folder) for name, folder in caches.items()},
         }
 
-    def _sandbox(self, readable: list[Path], git_dir: Path, online: bool) -> Sandbox:
+    def _sandbox(
+        self, online: bool, readable: Sequence[Path] = (), writable: Sequence[Path] = ()
+    ) -> Sandbox:
         terms, slot = self._terms, self._slot
         program = shutil.which("bwrap", path=terms.environ.get("PATH")) or shutil.which("bwrap")
         if program is None:
             raise CoaseError("bubblewrap is not installed. `coase doctor` says how to get it.")
+        for_packages = self.indexes.paths() if online else [terms.packages]
         return Sandbox(
             program,
-            readable=[*readable, *(self.indexes.paths() if online else [terms.packages])],
-            writable=[slot.tree, slot.scratch, *([terms.packages] if online else [])],
-            hidden=[terms.home, terms.workspace, git_dir, terms.cache.parent],
+            readable=[*self._readable, *for_packages, *readable],
+            writable=[slot.tree, slot.scratch, *([terms.packages] if online else []), *writable],
+            hidden=[terms.home, terms.workspace, self._git_dir, terms.cache.parent],
             online=online,
         )

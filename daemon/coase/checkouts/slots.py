@@ -6,12 +6,14 @@ import itertools
 import os
 import pickle
 import sys
+from typing import cast
 
 import anyio
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from coase.checkouts.jobs import HEADER_BYTES, Job, Slot, Terms, frame
+from coase.checkouts.jobs import HEADER_BYTES, Guest, Invocation, Job, Slot, Terms, frame
+from coase.checkouts.redaction import Secrets
 from coase.checkouts.results import Ran
 from coase.records.errors import CoaseError
 
@@ -40,30 +42,47 @@ class Claim:
         self._slot = Slot(number, home / f"{'verifier' if for_verifier else 'agents'}-{number}")
 
     async def do(self, job: Job) -> Ran:
-        try:
-            return await self._ask(job)
-        except BaseException:
-            await self._hang_up()
-            raise
+        return cast(Ran, await self._ask(job))
+
+    async def admit(self, guest: Guest) -> tuple[Invocation, Secrets]:
+        """Only after a job, which is what makes the checkout."""
+        return cast(tuple[Invocation, Secrets], await self._ask(guest))
+
+    async def start(self, module: str, *descriptors: int) -> Process:
+        """Run a module in a process that shares the lock. Its arguments are the descriptors."""
+        with anyio.CancelScope(shield=True):
+            process = await anyio.open_process(
+                [sys.executable, "-P", "-m", module, *map(str, descriptors)],
+                cwd=self._terms.cache,
+                pass_fds=[self._lock, *descriptors],
+                start_new_session=True,  # A signal to the daemon's group leaves it to tidy up.
+            )
+        return process  # noqa: RET504 - mypy takes a scope to swallow errors
 
     async def release(self) -> None:
         await self._hang_up()
         os.close(self._lock)
 
-    async def _ask(self, job: Job) -> Ran:
+    async def _ask(self, job: Job | Guest) -> object:
+        try:
+            return await self._exchange(job)
+        except BaseException:
+            await self._hang_up()
+            raise
+
+    async def _exchange(self, job: Job | Guest) -> object:
         request = frame(job)
         if self._keeper and self._keeper.returncode is not None:
             await self._hang_up()
         if self._keeper is None:
-            with anyio.CancelScope(shield=True):
-                self._keeper = await self._start_keeper()
+            self._keeper = await self.start("coase.checkouts.keeper")
             request = frame((self._slot, self._terms)) + request
         assert self._keeper and self._keeper.stdin and self._keeper.stdout and self._keeper.stderr
         replies = BufferedByteReceiveStream(self._keeper.stdout)
         try:
             await self._keeper.stdin.send(request)
             size = int.from_bytes(await replies.receive_exactly(HEADER_BYTES))
-            reply: Ran | Exception = pickle.loads(await replies.receive_exactly(size))
+            reply = pickle.loads(await replies.receive_exactly(size))
         except (anyio.IncompleteRead, anyio.BrokenResourceError, ConnectionError) as error:
             last_words = b"".join([chunk async for chunk in self._keeper.stderr])
             raise CoaseError(
@@ -74,20 +93,17 @@ class Claim:
             raise reply
         return reply
 
-    async def _start_keeper(self) -> Process:
-        return await anyio.open_process(
-            [sys.executable, "-P", "-m", "coase.checkouts.keeper"],
-            cwd=self._terms.cache,
-            pass_fds=[self._lock],
-            start_new_session=True,  # A signal to the daemon's whole group leaves it to tidy up.
-        )
-
     async def _hang_up(self) -> None:
         """The keeper ends its command and exits, just as when the daemon dies."""
         keeper, self._keeper = self._keeper, None
         if keeper is not None:
-            with (
-                anyio.move_on_after(_GRACE_SECONDS, shield=True),  # After which it is killed.
-                contextlib.suppress(anyio.BrokenResourceError, ConnectionError),
-            ):
-                await keeper.aclose()
+            await see_off(keeper)
+
+
+async def see_off(process: Process) -> None:
+    """Close its pipes and wait for it to exit, even when cancelled."""
+    with (
+        anyio.move_on_after(_GRACE_SECONDS, shield=True),  # After which it is killed.
+        contextlib.suppress(anyio.BrokenResourceError, ConnectionError),
+    ):
+        await process.aclose()

@@ -62,6 +62,14 @@ class Toolchains:
         ]
         return [each for each in {*defaults, *named, *installed} if not self._holds_private(each)]
 
+    def behind(self, program: Path) -> list[Path]:
+        """What a sandbox must show for one more program to work."""
+        real = program.resolve()
+        packages = [folder for folder in real.parents if folder.name == "node_modules"]
+        installed = [self._installation(each.parent) for each in (program, real)]
+        folders = [program.parent, *packages, *filter(None, installed)]
+        return [program, *(each for each in folders if not self._holds_private(each))]
+
     def _linked(self) -> Iterator[Path]:
         """Programs that were put on PATH with `ln -s`."""
         for folder in (self._terms.home / "bin", self._terms.home / ".local/bin", _LOCAL_PROGRAMS):

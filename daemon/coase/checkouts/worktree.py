@@ -32,9 +32,10 @@ class WorkTree:
         self._unwatched = {""}
         self._real_folders = {""}  # Seen to be folders, not symlinks, since a command last ran.
 
-    def adopt(self, path: str, file: File) -> None:
-        """`put`, but an equal file from an earlier run stays, so builds made from it stay fresh."""
-        if self.read(path, len(file.content)) == file:
+    def adopt(self, path: str, file: File | None) -> None:
+        """`put`, but an equal file stays untouched, so that builds made from it stay fresh."""
+        if file and self.read(path, len(file.content)) == file:
+            self._forget(path)
             self._remember(path)
         else:
             self.put(path, file)

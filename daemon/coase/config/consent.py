@@ -2,12 +2,14 @@
 
 import hashlib
 import ipaddress
+import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from coase.config.loading import Layers
 from coase.config.places import CONFIG_NAME, user_config_folder
+from coase.config.settings import HARNESS, HarnessSettings, is_harness
 from coase.records.errors import ConsentError
 
 
@@ -54,6 +56,11 @@ def _liberties(layers: Layers) -> Iterator[str]:
         yield f"sandbox.ports = {asked.ports}"
     if not set(asked.env) <= set(allowed.env):
         yield f"sandbox.env = {asked.env}"
+    yield from _endpoints(layers)
+    yield from _harnesses(layers)
+
+
+def _endpoints(layers: Layers) -> Iterator[str]:
     for name, endpoint in layers.settings.endpoints.items():
         known = layers.trusted.endpoints.get(name)
         destination = endpoint.api_base, endpoint.api_key_env
@@ -62,6 +69,22 @@ def _liberties(layers: Layers) -> Iterator[str]:
         if not (endpoint.api_base and _on_this_machine(endpoint.api_base)):
             sent = f"${endpoint.api_key_env}" if endpoint.api_key_env else "your key"
             yield f'endpoints."{name}" sends {sent} to {endpoint.api_base or "its provider"}'
+
+
+def _harnesses(layers: Layers) -> Iterator[str]:
+    """Even a preset is a liberty: it runs with the network, and with the user's login."""
+    asked, allowed = layers.settings, layers.trusted
+    for name, harness in asked.harnesses.items():
+        known = allowed.harnesses.get(name) or HarnessSettings()
+        for key in ("command", "env", "variables", "read", "write"):
+            if (value := getattr(harness, key)) != getattr(known, key):
+                yield f"harnesses.{json.dumps(name)}.{key} = {json.dumps(value)}"
+        if not set(known.deny) <= set(harness.deny):
+            yield f"harnesses.{json.dumps(name)}.deny = {json.dumps(harness.deny)}"
+    approved = {*allowed.models.names, *(HARNESS + name for name in allowed.harnesses)}
+    for model in filter(is_harness, asked.models.names):
+        if model not in approved:
+            yield f"models names {json.dumps(model)}, which runs with the network and your login"
 
 
 def _on_this_machine(url: str) -> bool:

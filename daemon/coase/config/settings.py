@@ -119,6 +119,7 @@ class SandboxSettings(Section):
 class Settings(Section):
     models: ModelSettings = Field(default_factory=ModelSettings)
     endpoints: dict[str, Endpoint] = {}
+    harnesses: dict[str, HarnessSettings] = {}
     run: RunSettings = Field(default_factory=RunSettings)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
     review: ReviewSettings = Field(default_factory=ReviewSettings)

@@ -34,6 +34,7 @@ class Reservation:
         self.settlement = CallSettled(call=self.settlement.call, usd=0.0, billed=False)
 
 
+# @design(reserve-worst-case v1)
 class Budget:
     """Keeps what is spent, plus the worst case of every call in flight, within `usd`."""
 

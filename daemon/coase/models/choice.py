@@ -1,10 +1,11 @@
 """Which model plays each role, and which values are keys. Nothing here loads litellm."""
 
+import fnmatch
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from coase.config.settings import Endpoint, ModelSettings, Settings
+from coase.config.settings import Endpoint, ModelSettings, Settings, is_harness
 from coase.models import ollama
 from coase.models.access import OLLAMA, access_to, first_set, key_variables
 from coase.models.errors import AccountError
@@ -18,8 +19,10 @@ DEFAULTS = {
 }
 
 _KEY_VARIABLE = re.compile(
-    r"\w+_API_KEY|ANTHROPIC_AUTH_TOKEN|AWS_(SECRET_ACCESS_KEY|SESSION_TOKEN|BEARER_TOKEN_BEDROCK)"
+    r"\w+_API_KEY|ANTHROPIC_AUTH_TOKEN|CLAUDE_CODE_OAUTH_TOKEN"
+    r"|AWS_(SECRET_ACCESS_KEY|SESSION_TOKEN|BEARER_TOKEN_BEDROCK)"
 )
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
 # Local servers take words such as "ollama" for a key. Hiding those would mangle ordinary text.
 _SHORTEST_KEY = 12
 
@@ -50,11 +53,22 @@ def choose_models(settings: Settings, environ: Mapping[str, str]) -> Choice:
 def secrets_in(settings: Settings, environ: Mapping[str, str]) -> set[str]:
     """The keys in this environment, whether or not the run uses them."""
     named = {endpoint.api_key_env for endpoint in settings.endpoints.values()}
+    for glob in (glob for harness in settings.harnesses.values() for glob in harness.env):
+        named.update(filter(_SECRET_NAME.search, fnmatch.filter(environ, glob)))
     keys = (v.strip() for k, v in environ.items() if k in named or _KEY_VARIABLE.fullmatch(k))
     return {key for key in keys if len(key) >= _SHORTEST_KEY}
 
 
+def helper_for(planner: str, worker: str) -> str:
+    """Who takes the small jobs. A harness takes seconds to start, so a model does, if any can."""
+    return planner if is_harness(worker) else worker
+
+
 def _filled(given: ModelSettings, planner: str, worker: str) -> ModelSettings:
+    if given.compressor and is_harness(given.compressor):
+        raise CoaseError("`models.compressor` must be a model. A harness compresses for itself.")
+    helper = helper_for(planner, worker)
+    compressors = (name for name in (helper, *given.names) if not is_harness(name))
     return ModelSettings(
         planner=planner,
         worker=worker,
@@ -62,8 +76,8 @@ def _filled(given: ModelSettings, planner: str, worker: str) -> ModelSettings:
         reconciler=given.reconciler or planner,
         decomposer=given.decomposer or planner,
         friend=given.friend or planner,
-        compressor=given.compressor or worker,
-        reviewers=given.reviewers or [worker],
+        compressor=given.compressor or next(compressors, helper),
+        reviewers=given.reviewers or [helper],
     )
 
 

@@ -8,7 +8,7 @@ from typing import ClassVar
 import anyio
 import anyio.to_thread
 
-from coase.config.settings import Endpoint, Settings
+from coase.config.settings import Endpoint, Settings, is_harness
 from coase.journal.ledger import Ledger
 from coase.models import backend, wire
 from coase.models.budget import Budget, Reservation
@@ -23,6 +23,8 @@ from coase.records.events import Noticed
 
 # Each may be billed, and so many for one request are no accident.
 _MOST_UNREADABLE_REPLIES = 8
+# A harness looks after its own context. This only sizes what it is told.
+_HARNESS_LIMITS = Limits(context_window=128_000, max_output_tokens=16_000)
 _BROKEN_CALL = (
     "Your tool call could not be parsed, so nothing was run. Send it again, with arguments that "
     "are one valid JSON object. If it was long, split the work into smaller calls."
@@ -64,7 +66,7 @@ class Models:
         """Raise CoaseError for a model that cannot be used. Nothing is spent."""
         async with self._preparing:
             for name in names:
-                if name not in self._models:
+                if name not in self._models and not is_harness(name):
                     endpoint = self._endpoints.get(name) or Endpoint()
                     self._models[name] = await anyio.to_thread.run_sync(
                         describe, name, endpoint, self._environ, abandon_on_cancel=True
@@ -72,7 +74,7 @@ class Models:
 
     def limits(self, model: str) -> Limits:
         """Of a model that has been prepared."""
-        return self._models[model].limits
+        return _HARNESS_LIMITS if is_harness(model) else self._models[model].limits
 
     def estimate_tokens(self, request: Request) -> int:
         """The likely size of the prompt."""

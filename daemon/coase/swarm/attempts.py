@@ -53,7 +53,7 @@ class Attempts:
         chosen = [each.model for each in progress.reopenings if each.model]
         model = chosen[-1] if chosen else self._models[progress.task.role]
         try:
-            await self._mind.prepare(model)
+            await self._aides.prepare(model)
         except CoaseError as error:
             advice = f"Name another: `coase retry {progress.id} --model MODEL`."
             return Outcome(

@@ -1,11 +1,14 @@
 """The wiring of a run's agents: which role has which tools, and which model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from coase.agents.agent import Role
 from coase.agents.commands import Commands
 from coase.agents.compression import Compressor
+from coase.agents.harness.catalog import Harnesses
+from coase.agents.harness.driver import Driver
 from coase.agents.loop import Loop
 from coase.agents.mind import Mind
 from coase.agents.reading import outline, read, search
@@ -15,6 +18,7 @@ from coase.checkouts.pool import Pool
 from coase.config.settings import Settings
 from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress
+from coase.records.events import RunEnded
 from coase.records.tasks import ROOT, Outcome, Task
 from coase.spec.sections import Spec
 from coase.swarm.attempts import Attempts
@@ -63,6 +67,8 @@ def assemble(
     cast: Cast,
     settings: Settings,
     private: Path,
+    harnesses: Harnesses,
+    halt: Callable[[RunEnded], None],
 ) -> Crew:
     state, trunk, spec = ledger.state, works.trunk, Spec(ledger.state.start.documents)
 
@@ -72,11 +78,11 @@ def assemble(
         else Private(private / "guide")
     )
     guide = Guide(shelf, settings.guide.lines)
-    loop = Loop(
-        ledger, mind, Compressor(mind, cast.compressor), Supervisor(settings.budget.max_turns)
-    )
-    aides = Aides(ledger, trunk, guide, mind, loop)
-    consulting = Consulting(ledger, spec, aides, cast.worker, cast.friend, cast.friends)
+    supervisor = Supervisor(settings.budget.max_turns)
+    loop = Loop(ledger, mind, Compressor(mind, cast.compressor), supervisor)
+    driver = Driver(ledger, harnesses, pool, loop, supervisor, halt)
+    aides = Aides(ledger, trunk, guide, mind, loop, driver)
+    consulting = Consulting(ledger, spec, aides, cast.explorer, cast.friend, cast.friends)
     talk = Talk(state, spec)
 
     common: list[Function] = [

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from anyio import to_thread
 
+from coase.agents.harness.catalog import Harnesses
 from coase.checkouts.pool import Pool
 from coase.config.places import Places
 from coase.git.repository import Repository
@@ -53,6 +54,8 @@ class Launch:
         self._tell(cast.note or f"Planning with {cast.planner}, working with {cast.worker}.")
         budget = Budget(self._ledger, settings.budget.usd)
         models = Models(settings, caller.environ, budget, self._ledger)
+        harnesses = Harnesses(settings, caller.environ, self._places.root)
+        await harnesses.prepare(cast.models)
         async with AsyncExitStack() as stack:
             stack.push_async_callback(models.aclose)
             await models.prepare(cast.models)
@@ -69,7 +72,16 @@ class Launch:
             await preflight.give_gitignore(works.trunk, self._repository.snapshot(self._state.base))
             shift = Shift(self._ledger, models, budget)
             crew = assemble(
-                self._ledger, works, pool, checks, shift.mind, cast, settings, self._places.state
+                self._ledger,
+                works,
+                pool,
+                checks,
+                shift.mind,
+                cast,
+                settings,
+                self._places.state,
+                harnesses,
+                functools.partial(shift.end, gently=True),
             )
             yield Live(shift, works, crew)
 

@@ -4,8 +4,10 @@ import re
 from collections.abc import Mapping
 
 from coase.agents.agent import Agent, Role
+from coase.agents.harness.driver import Driver
 from coase.agents.loop import Loop
 from coase.agents.mind import Mind
+from coase.config.settings import is_harness
 from coase.journal.ledger import Ledger
 from coase.records.events import Event
 from coase.records.tasks import Outcome
@@ -19,12 +21,23 @@ _TASK_LINE = "\0task\0"
 
 
 class Aides:
-    def __init__(self, ledger: Ledger, trunk: Trunk, guide: Guide, mind: Mind, loop: Loop) -> None:
+    def __init__(
+        self, ledger: Ledger, trunk: Trunk, guide: Guide, mind: Mind, loop: Loop, driver: Driver
+    ) -> None:
         self._ledger = ledger
         self._trunk = trunk
         self._guide = guide
         self._mind = mind
-        self.run = loop.run
+        self._loop = loop
+        self._driver = driver
+
+    async def prepare(self, model: str) -> None:
+        """Raises `CoaseError` for a model or a harness that cannot be used."""
+        await (self._driver if is_harness(model) else self._mind).prepare(model)
+
+    async def run(self, agent: Agent) -> Outcome:
+        """Go on from wherever the agent's transcript stops, until its attempt ends."""
+        return await (self._driver if is_harness(agent.model) else self._loop).run(agent)
 
     def agent(self, id: str, task: str, role: Role, model: str) -> Agent:
         """The agent as the journal has it, which may be not yet started."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coase.config.settings import Settings
-from coase.models.choice import choose_models
+from coase.models.choice import choose_models, helper_for
 from coase.swarm.landing.reviews import read_lenses
 
 
@@ -30,6 +30,10 @@ class Cast:
         models = choice.models.model_dump()
         models["friends"] = settings.models.friends
         return cls(**models, lenses=read_lenses(settings.review, root), note=choice.note)
+
+    @property
+    def explorer(self) -> str:
+        return helper_for(self.planner, self.worker)
 
     @property
     def by_role(self) -> dict[str, str]:

@@ -1,0 +1,1 @@
+"""Running an agent in an external harness, over the Agent Client Protocol."""

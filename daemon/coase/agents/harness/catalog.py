@@ -1,0 +1,139 @@
+"""The harnesses that Coase knows, and how to start one on this machine."""
+
+import fnmatch
+import importlib
+import importlib.util
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+
+import anyio.to_thread
+
+from coase.checkouts.jobs import Guest
+from coase.config.settings import HARNESS, HarnessSettings, Settings, is_harness
+from coase.records.errors import CoaseError, did_you_mean
+
+_PACKAGES = {
+    "claude": "@agentclientprotocol/claude-agent-acp",
+    "codex": "@agentclientprotocol/codex-acp",
+    "gemini": "@google/gemini-cli",
+    "opencode": "opencode-ai",
+}
+# No preset passes an API key: a harness that found one would bill it, not the subscription.
+_PRESETS = {
+    "claude": HarnessSettings(
+        command=["claude-agent-acp"],
+        env=["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_MODEL"],
+        write=["~/.claude", "~/.claude.json", "$CLAUDE_CONFIG_DIR"],
+    ),
+    "codex": HarnessSettings(
+        command=["codex-acp"], env=["CODEX_HOME"], write=["~/.codex", "$CODEX_HOME"]
+    ),
+    "gemini": HarnessSettings(
+        command=["gemini", "--acp"],
+        env=["GEMINI_MODEL", "GOOGLE_CLOUD_PROJECT"],
+        write=["~/.gemini"],
+    ),
+    "opencode": HarnessSettings(
+        command=["opencode", "acp"],
+        env=["OPENCODE_*", "XDG_DATA_HOME"],
+        variables={
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            # It serves an API on loopback, which anyone on the machine could otherwise use.
+            "OPENCODE_SERVER_PASSWORD": secrets.token_hex(),
+        },
+        read=["~/.config/opencode", "$XDG_CONFIG_HOME/opencode", "$OPENCODE_CONFIG"],
+        write=["~/.local/share/opencode", "$XDG_DATA_HOME/opencode"],
+    ),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Harness:
+    guest: Guest
+    denied: frozenset[str]  # Kinds of tool.
+    timeout: float
+
+
+class Harnesses:
+    """Those of one run."""
+
+    def __init__(self, settings: Settings, environ: Mapping[str, str], root: Path) -> None:
+        self._settings = settings
+        self._environ = environ
+        self._root = root
+        self._found: dict[str, Harness] = {}
+
+    async def prepare(self, models: Iterable[str]) -> None:
+        """Raise `CoaseError` for a harness among these that cannot be started."""
+        for model in filter(is_harness, models):
+            if model not in self._found:
+                self._found[model] = await anyio.to_thread.run_sync(self._load, model)
+
+    def __getitem__(self, model: str) -> Harness:
+        """One that has been prepared."""
+        return self._found[model]
+
+    def _load(self, model: str) -> Harness:
+        harness = locate(model, self._settings, self._environ, self._root)
+        # The protocols' libraries are an extra, and too slow to load on the event loop.
+        importlib.import_module("coase.agents.harness.sitting")
+        return harness
+
+
+def locate(model: str, settings: Settings, environ: Mapping[str, str], root: Path) -> Harness:
+    """The harness that `acp:NAME` names. Raises `CoaseError` if it cannot be started."""
+    name = model.removeprefix(HARNESS)
+    preset = _PRESETS.get(name) or HarnessSettings()
+    own = settings.harnesses.get(name) or HarnessSettings()
+    if not (command := own.command or preset.command):
+        raise CoaseError(
+            f"There is no harness `{name}`.{did_you_mean(name, [*_PRESETS, *settings.harnesses])} "
+            f"Name one of {', '.join(_PRESETS)}, or set `harnesses.{name}.command`."
+        )
+    if not all(map(importlib.util.find_spec, ("acp", "mcp"))):
+        raise CoaseError(f"{model} needs Coase's `acp` extra. Run `pip install 'coase[acp]'`.")
+    passed = {
+        variable: environ[variable]
+        for glob in (*preset.env, *own.env)
+        for variable in fnmatch.filter(environ, glob)
+    }
+    guest = Guest(
+        argv=(_program(name, command[0], environ, root), *command[1:]),
+        variables=preset.variables | passed | own.variables,
+        readable=tuple(_paths([*preset.read, *own.read], environ, root)),
+        writable=tuple(_paths([*preset.write, *own.write], environ, root)),
+    )
+    offline = not settings.sandbox.network and settings.sandbox.mode != "off"
+    return Harness(guest, frozenset([*own.deny, *["fetch"] * offline]), own.timeout)
+
+
+def _program(name: str, program: str, environ: Mapping[str, str], root: Path) -> str:
+    wanted = _path(program, environ, root) if "/" in program else program
+    if found := shutil.which(wanted, path=environ.get("PATH", os.defpath)):
+        return str(root / found)
+    install = f"Run `npm install -g {_PACKAGES[name]}`" if name in _PACKAGES else "Install it"
+    raise CoaseError(
+        f"{HARNESS}{name} needs the program `{program}`, which is not found. "
+        f"{install}, or set `harnesses.{name}.command`."
+    )
+
+
+def _paths(names: Iterable[str], environ: Mapping[str, str], root: Path) -> Iterator[Path]:
+    """Those that exist. One that names an unset or empty variable does not."""
+    for name in names:
+        if name and all(map(environ.get, Template(name).get_identifiers())):
+            path = _path(name, environ, root)
+            if os.access(path, os.F_OK):
+                yield path
+
+
+def _path(name: str, environ: Mapping[str, str], root: Path) -> Path:
+    path = Path(Template(name).safe_substitute(environ))
+    if path.parts[:1] == ("~",):
+        path = Path(environ.get("HOME") or Path.home(), *path.parts[1:])
+    return Path(os.path.normpath(root / path))
