@@ -1,5 +1,6 @@
 """A file that attracts every edit is flagged, held, and split by an agent from outside."""
 
+import contextlib
 import itertools
 from pathlib import PurePosixPath
 
@@ -54,19 +55,7 @@ class Megafiles:
         async with self._flagging:
             if splitting := [each for each in self._splits(path) if each.unfinished]:
                 return f"`{splitting[0].id}` is already splitting {path}."
-            id = self._state.tasks.unused(f"split-{PurePosixPath(path).stem}")
-            await self._mark(id, path, reason)
-            task = Task(
-                id=id,
-                parent=ROOT,
-                role="decomposer",
-                title=f"Split {path}",
-                brief=render("split", path=path, reason=reason, limit=self._limit),
-                scope=("**",),
-                cause=_cause(path),
-            )
-            self._ledger.record(e.TaskOpened(task=task))
-        return f"{path} is flagged, and `{id}` will split it."
+            return await self._open_split(path, reason)
 
     async def tend(self) -> None:
         for progress in [
@@ -76,12 +65,26 @@ class Megafiles:
             if not progress.unfinished and attempt not in self._lifted:
                 await self._lift(progress)
                 self._lifted.add(attempt)
-        for path in self._measure():
-            if (reason := self._grounds(path)) and self._state.tasks[ROOT].task.role != "solo":
-                try:
-                    self._ledger.record(e.Noticed(text=await self.flag(path, reason)))
-                except CoaseError:  # It can hold no comment, or somebody else holds it.
-                    continue
+        async with self._flagging:
+            for path in self._measure():
+                if (reason := self._grounds(path)) and self._state.tasks[ROOT].task.role != "solo":
+                    with contextlib.suppress(CoaseError):  # It can hold no comment, or is held.
+                        self._ledger.record(e.Noticed(text=await self._open_split(path, reason)))
+
+    async def _open_split(self, path: str, reason: str) -> str:
+        id = self._state.tasks.unused(f"split-{PurePosixPath(path).stem}")
+        await self._mark(id, path, reason)
+        task = Task(
+            id=id,
+            parent=ROOT,
+            role="decomposer",
+            title=f"Split {path}",
+            brief=render("split", path=path, reason=reason, limit=self._limit),
+            scope=("**",),
+            cause=_cause(path),
+        )
+        self._ledger.record(e.TaskOpened(task=task))
+        return f"{path} is flagged, and `{id}` will split it."
 
     async def _mark(self, holder: str, path: str, reason: str) -> None:
         tip = self._trunk.tip

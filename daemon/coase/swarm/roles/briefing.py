@@ -1,5 +1,6 @@
 """What a task's agent is told when it takes up the work, so that no brief has to repeat it."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from coase.spec.sections import Spec
 from coase.trunk.trunk import Trunk
 
 _RECENT = 20
+_FEW_FILES = 60
 _WHOLE_SPEC_CHARACTERS = 16_000
 _MAX_SPEC_CHARACTERS = 120_000
 
@@ -50,7 +52,7 @@ class Briefings:
             "earlier": [state.tasks[id] for id in progress.after],
             "board": state.board[-_RECENT:],
             "team": state.mail[TEAM][-_RECENT:],
-            "paths": sorted(self._trunk.tip.paths()) if surveys else None,
+            "paths": self._paths(surveys),
             "fork": self._ledger.transcript(ancestors[-1].id) if task.fork else None,
             "network": self._network,
         }
@@ -70,6 +72,11 @@ class Briefings:
         found = [catalog.replacement(each) or each for each in named]
         found += (each for each in self._in_force() if may_overlap(each.scope, task.scope))
         return list(dict.fromkeys(found))
+
+    def _paths(self, surveys: bool) -> list[str] | None:
+        """A worker is shown the files only while there are few: its brief says where to look."""
+        paths = list(itertools.islice(self._trunk.tip.paths(), None if surveys else _FEW_FILES + 1))
+        return paths if surveys or len(paths) <= _FEW_FILES else None
 
     def _in_force(self) -> Iterable[Decision]:
         return filter(is_in_force, self._trunk.index.decisions.values())

@@ -1,5 +1,7 @@
 """Breakage on purpose: it stays on the trunk while it is being repaired, but not for ever."""
 
+from collections.abc import Set
+
 from coase.agents.commands import describe
 from coase.checkouts.results import Ran
 from coase.design.markers import Breaking, markers_in
@@ -37,12 +39,12 @@ class Breakages:
             )
             self._ledger.record(e.BreakageOpened(breakage=breakage))
 
-    def repair(self, breakage: Breakage, command: str, ran: Ran) -> None:
-        """See that somebody owns this failing check."""
+    def repair(self, breakage: Breakage, command: str, ran: Ran, busy: Set[str]) -> None:
+        """See that somebody owns this failing check. `busy` were at work when it was begun."""
         check = None if command == self._state.verify else command
         repairs = [each for each in self._repairs(breakage) if each.task.check == check]
         owners = [each for each in self._state.tasks.values() if check and each.task.check == check]
-        if any(each.unfinished for each in repairs + owners):
+        if any(each.unfinished or each.id in busy for each in repairs + owners):
             return
         if len(repairs) >= _MAX_REPAIRS:
             self._undo(breakage, f"{_MAX_REPAIRS} repairs left `{command}` failing")

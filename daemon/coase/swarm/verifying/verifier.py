@@ -37,6 +37,7 @@ class Verifier:
         self._undoing = undoing
         self._breakages = breakages
         self._judged: object = None
+        self._busy: set[str] = set()  # Tasks whose work the pass under way does not see.
 
     async def tend(self) -> None:
         while True:
@@ -62,6 +63,7 @@ class Verifier:
         tasks = [each for each in self._state.tasks.values() if each.on_trunk and not each.retired]
         attempts = {each.id: len(each.receipts) for each in tasks}
         breakages = self._state.open_breakages
+        self._busy = {each.id for each in self._state.tasks.values() if each.unfinished}
         sound = True
         for standard, owners in await self._standards(tasks):
             sound &= await self._uphold(standard, owners, tip)
@@ -117,7 +119,7 @@ class Verifier:
                 self._ledger.record(flake, e.Noticed(text=notice))
                 return False  # The next pass does without those tests.
             case Guilty() as guilt if breakage := self._excuse(guilt, owners):
-                self._breakages.repair(breakage, standard.command, ran)
+                self._breakages.repair(breakage, standard.command, ran, self._busy)
                 if standard.before and guilt.culprit:  # It excuses only what it broke itself.
                     await self._uphold(
                         Standard(standard.command, guilt.culprit.commit, guilt.ran), [], tip

@@ -1,0 +1,16 @@
+from tests.support.programs import need
+from tests.trials.crashes import try_crashes
+
+
+def test_a_run_that_is_killed_again_and_again_ends_as_an_undisturbed_one(tmp_path):
+    need("bwrap")
+
+    files = try_crashes(tmp_path, kills=1, seed=0)["files"]
+
+    assert [files[name] for name in ("limit.py", "note", "oil", "ice")] == [
+        "LIMIT = 5",
+        "reviewed",
+        "x",
+        "dry",
+    ]
+    assert "size('b')" in files["app.py"] and "UTC" in files["clock.py"] and "b.py" in files

@@ -1,0 +1,123 @@
+"""Kill a run with SIGKILL at random points, and see that it ends as an undisturbed one does.
+
+python -m tests.trials.crashes [KILLS] [SEED]
+"""
+
+import collections
+import contextlib
+import json
+import multiprocessing
+import random
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+import tomlkit
+
+from coase.config.places import Places
+from coase.journal.state import RunState
+from coase.journal.store import Journal
+from tests.support import saga
+from tests.support.model_server import ModelServer
+from tests.support.repositories import assert_sound, git, make_repository
+from tests.support.scripts import configuration
+from tests.support.shell import eventually
+
+_WRITES_BETWEEN_KILLS = 60  # An undisturbed run makes about 400.
+
+
+def _live(*arguments):
+    from tests.support.mortal import live  # Already loaded, in the process that forks this one.
+
+    live(*arguments)
+
+
+class Trial:
+    def __init__(self, folder):
+        self.root = folder / "project"
+        self.kills = 0
+        self._environ = {f"XDG_{kind}_HOME": str(folder / kind) for kind in ("CONFIG", "CACHE")}
+        self._folder = folder
+
+    def carry_out(self, dice=None):
+        """The files that the run ends with. Without dice, nothing disturbs it."""
+        scripts, in_flight = saga.saga(), 0
+        with ModelServer(scripts.answer) as server:
+            settings = tomlkit.dumps(configuration(server.url, **saga.SETTINGS))
+            make_repository(self.root, {"coase.toml": settings, **saga.FILES})
+            acknowledged = set()
+            while self._was_killed(dice):
+                self.kills += 1
+                eventually(lambda: not self._survivors())
+                refs = git(
+                    self.root, "for-each-ref", "--format=%(objectname)", "refs/coase/*/trunk"
+                )
+                acknowledged.update(refs.split())
+                in_flight += len(state.cost.in_flight) if (state := self._state()) else 0
+            scripts.over.set()
+        state = self._state()
+        assert state.phase == "verified", state.detail
+        assert acknowledged <= set(git(self.root, "rev-list", state.branch).split())
+        assert state.cost.usd >= server.spent(1, 5) - 1e-9
+        self._assert_nothing_twice(state, scripts, in_flight)
+        assert_sound(self.root)
+        return self._files(state)
+
+    def _was_killed(self, dice):
+        write = dice.randint(1, _WRITES_BETWEEN_KILLS) if dice else 0
+        delay = dice.choice([-1, 0, dice.uniform(0, 0.05)]) if dice else 0
+        forks = multiprocessing.get_context("forkserver")
+        forks.set_forkserver_preload(["tests.support.mortal"])
+        process = forks.Process(target=_live, args=(self.root, self._environ, write, delay))
+        process.start()
+        process.join(150)
+        status = process.exitcode
+        process.kill()
+        assert status in (0, -signal.SIGKILL), f"the run in {self.root} ended with {status}"
+        return status != 0
+
+    def _survivors(self):
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                if str(self._folder) in " ".join([*process.cmdline(), process.cwd()]):
+                    found.append(process)
+        return found
+
+    def _state(self):
+        with Journal(Places.around(self.root).journal) as journal:
+            return RunState.read(journal, journal.find(None)) if journal.runs() else None
+
+    def _assert_nothing_twice(self, state, scripts, in_flight):
+        assert all(len(state.work_of(task)) <= 1 for task in state.tasks)
+        assert (len(state.merges), len(state.breakages)) == (1, 1)
+        requests = collections.Counter(json.dumps(each.request) for each in scripts.turns)
+        # A reply is journalled just after its cost, so one more call may be caught in between.
+        assert requests.total() - len(requests) <= in_flight + self.kills
+
+    def _files(self, state):
+        paths = git(self.root, "ls-tree", "-r", "--name-only", state.branch).splitlines()
+        texts = {path: git(self.root, "show", f"{state.branch}:{path}") for path in paths}
+        del texts["coase.toml"]
+        return {path: text.replace(state.run, "RUN") for path, text in texts.items()}
+
+
+def try_crashes(folder, kills, seed):
+    expected = Trial(folder / "undisturbed").carry_out()
+    dice, done, runs = random.Random(seed), 0, 0
+    while done < kills:
+        trial = Trial(folder / f"run-{runs}")
+        files = trial.carry_out(dice)
+        differences = {path for path, _ in files.items() ^ expected.items()}
+        assert not differences, f"{trial.root} differs in {differences}"
+        done, runs = done + trial.kills, runs + 1
+    return {"kills": done, "runs": runs, "files": expected}
+
+
+if __name__ == "__main__":
+    kills, seed = [*map(int, sys.argv[1:]), *(200, 0)[len(sys.argv) - 1 :]]
+    with tempfile.TemporaryDirectory() as scratch:
+        result = try_crashes(Path(scratch), kills, seed)
+    print(json.dumps({key: result[key] for key in ("kills", "runs")}))
