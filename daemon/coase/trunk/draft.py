@@ -11,6 +11,7 @@ from coase.records.files import SUBMODULE, SYMLINK, Edits, File
 _KINDS = {SYMLINK: "a symbolic link", SUBMODULE: "a submodule"}
 
 
+# @design(drafts-in-memory v1)
 @dataclass(frozen=True)
 class Draft:
     """Never changed: an edit makes a new draft."""

@@ -23,6 +23,7 @@ _IN_EVERY_SCOPE = re.compile(
 )
 
 
+# @design(one-checker v1)
 class Gate:
     """Works in two steps: `read` is slow and needs no tip, and `refusal` is quick and does."""
 

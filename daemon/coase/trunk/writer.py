@@ -58,6 +58,7 @@ class _Round:
     closed: bool = False
 
 
+# @design(one-writer v1)
 class Writer:
     """Owns the tip, its index and its ref."""
 
