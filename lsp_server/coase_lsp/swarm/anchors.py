@@ -12,15 +12,19 @@ class Anchor:
     def __init__(self, text: str, lines: Sequence[tuple[int, int]]) -> None:
         """`lines` has the first and last of each stretch, from 1."""
         self._origin = self._seen = Source("", text)
-        self._stretches = self._found = _joined([range(first - 1, last) for first, last in lines])
+        self._stretches = [range(first - 1, last) for first, last in lines]
+        self._found = self._find(self._origin)
 
     def rows(self, source: Source) -> list[range]:
         """Where the stretches are now. Rewritten lines count as the same; none is ever empty."""
         if source is not self._seen and not _within_one_line(self._seen.text, source.text):
-            blocks = _blocks(self._origin.lines, source.lines)
-            self._found = _joined([_moved(each, blocks, source) for each in self._stretches])
+            self._found = self._find(source)
         self._seen = source
         return self._found
+
+    def _find(self, source: Source) -> list[range]:
+        blocks = _blocks(self._origin.lines, source.lines)
+        return _joined([_moved(each, blocks, source) for each in self._stretches])
 
 
 def _within_one_line(old: str, new: str) -> bool:

@@ -98,8 +98,10 @@ class _Surveyor:
 
 def _has(work: Work, ref: str, commit: str) -> bool:
     """Whether a branch has the run's work up to this commit, however it was applied."""
-    since = work.standing(work.repository.resolve(ref)).since.commit
-    return work.repository.is_ancestor(commit, since)
+    tip = work.repository.resolve(ref)
+    if tip and work.repository.is_ancestor(commit, tip):
+        return True
+    return work.repository.is_ancestor(commit, work.standing(tip).since.commit)
 
 
 def _failures(state: RunState, breakage: Breakage) -> Iterator[tuple[str, str]]:

@@ -1,0 +1,188 @@
+"""A small project with a spec, and scripted agents that build it, for tests of editors.
+
+Two of its tasks change one function, so an arbiter merges them.
+"""
+
+import contextlib
+import threading
+
+import tomlkit
+
+from tests.support.model_server import ModelServer
+from tests.support.programs import need
+from tests.support.repositories import git, make_repository
+from tests.support.scripts import Scripts, call, configuration, delegate, rewrite, write
+from tests.support.shell import Shell
+
+SPEC = """\
+# Turnstile
+
+A rate limiter for the public API.
+
+## Fair limits
+
+Each client gets a steady rate of requests.
+
+- A client that was idle may send a short burst.
+- Paying clients get a higher limit.
+- A refused request says when to try again.
+
+## Dashboards
+
+Later: a page that shows who is being refused.
+"""
+
+LIMITS = "turnstile/limits.py"
+RETRY = "turnstile/retry.py"
+DECISION = "docs/decisions/token-bucket.md"
+QUESTION = "How long is a short burst?"
+BASE = '''\
+"""How many requests a client may make."""
+
+from dataclasses import dataclass
+
+RATE = 10  # Requests a second.
+
+
+@dataclass(frozen=True)
+class Client:
+    name: str
+    paying: bool = False
+
+
+def capacity(client: Client) -> int:
+    return RATE
+
+
+def admits(client: Client, used: int) -> bool:
+    return used < capacity(client)
+'''
+
+
+def _capacity(body):
+    cited = "# @design(token-bucket v1)\ndef capacity"
+    return BASE.replace("def capacity", cited).replace("    return RATE\n", body)
+
+
+BURST = _capacity("    return RATE * 3\n")
+TIERS = _capacity("    return RATE * 5 if client.paying else RATE\n")
+MERGED = _capacity("    rate = RATE * 5 if client.paying else RATE\n    return rate * 3\n")
+REASON = "The tier sets the rate, and the burst is three seconds of that rate."
+_RETRY = '''\
+"""When a refused client may come back."""
+
+import math
+
+
+# @design(token-bucket v1)
+def retry_after(missing: float, rate: float) -> int:
+    return math.ceil(missing / rate)
+'''
+
+
+def _task(id, title, brief, path, **more):
+    return {"id": id, "title": title, "brief": brief, "scope": [path], **more}
+
+
+class Turnstile:
+    def __init__(self, root, scripts, shell):
+        self.root = root
+        self.scripts = scripts
+        self.shell = shell
+        self.go_on = threading.Event()
+        """While this is clear, the last task keeps the run waiting."""
+        self.go_on.set()
+
+    def read(self, path):
+        with contextlib.suppress(FileNotFoundError):
+            return (self.root / path).read_text()
+        return None
+
+    def on_trunk(self, path):
+        refs = git(self.root, "for-each-ref", "--format=%(refname)", "refs/coase/*/trunk").split()
+        return git(self.root, "show", f"{refs[-1]}:{path}")
+
+    @property
+    def branch(self):
+        return git(self.root, "branch", "--show-current").strip()
+
+    def script(self):
+        scripts, bound = self.scripts, {"decisions": ["token-bucket"], "covers": ["turnstile"]}
+        scripts["planner:root"] = [
+            [
+                call(
+                    "decide",
+                    id="token-bucket",
+                    title="Limits are token buckets",
+                    topic="how requests are counted",
+                    text="Each client has a bucket that refills at its rate. A fixed window\n"
+                    "would let twice the limit through at its edge.",
+                ),
+                call(
+                    "question",
+                    text=QUESTION,
+                    assumption="Three seconds' worth of requests.",
+                    section="fair-limits",
+                ),
+                delegate(
+                    _task(
+                        "burst",
+                        "Allow short bursts",
+                        "An idle client may send three seconds' worth of requests at once.",
+                        LIMITS,
+                        **bound,
+                    ),
+                    _task(
+                        "tiers",
+                        "Raise the limit for paying clients",
+                        "Paying clients get five times the rate.",
+                        LIMITS,
+                        **bound,
+                    ),
+                    _task(
+                        "retry",
+                        "Say when to try again",
+                        "Work out the Retry-After header.",
+                        RETRY,
+                        **bound,
+                    ),
+                ),
+            ],
+            call("finish", summary="Clients have fair limits."),
+        ]
+        scripts["worker:burst"] = [
+            rewrite(LIMITS, BURST),
+            scripts.once(lambda: scripts.reached("tiers", 1), _finish("Tripled the capacity.")),
+        ]
+        scripts["worker:tiers"] = [
+            rewrite(LIMITS, TIERS),
+            scripts.once(lambda: "* 3" in self.on_trunk(LIMITS), _finish("Added the paid tier.")),
+        ]
+        scripts["worker:retry"] = [
+            write(RETRY, _RETRY),
+            scripts.once(self.go_on.is_set, _finish("Added retry_after.")),
+        ]
+        scripts["arbiter"] = [rewrite(LIMITS, MERGED), _finish(REASON)]
+
+
+def _finish(summary):
+    return call("finish", summary=summary)
+
+
+@contextlib.contextmanager
+def turnstile(home, files=(), **sections):
+    """The project, committed, with its agents scripted. Leaving it stops its daemon."""
+    need("bwrap")
+    root, scripts = home / "turnstile", Scripts()
+    with ModelServer(scripts.answer) as server:
+        sections = {"run": {"verify": f"python3 {LIMITS}"}} | sections
+        settings = tomlkit.dumps(configuration(server.url, **sections))
+        start = {"coase.toml": settings, ".gitignore": "__pycache__/\n", "SPEC.md": SPEC}
+        make_repository(root, start | {LIMITS: BASE} | dict(files))
+        try:
+            with Shell(root, home) as shell:
+                project = Turnstile(root, scripts, shell)
+                project.script()
+                yield project
+        finally:
+            scripts.over.set()
