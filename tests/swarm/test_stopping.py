@@ -119,3 +119,20 @@ def test_a_skipped_task_keeps_its_draft_and_those_after_it_go_on(swarm, scripts)
 
     assert swarm.end().phase == "verified"
     assert (swarm.state_of("a"), swarm.landed("a", swarm.receipt("a").result)) == ("killed", "half")
+
+
+def test_a_task_skipped_in_mid_command_can_be_retried_with_a_whole_history(swarm, scripts):
+    swarm.create(verify="test -f a")
+    scripts["planner"] = [delegate(task("a", "a")), call("give_up", reason="Skipped."), FINISH]
+    retried = when_told("ended before this call did", [write("a", "a"), FINISH])
+    scripts["worker"] = [call("run", command="sleep 600"), retried]
+    swarm.start()
+    scripts.wait(lambda: swarm.transcript("a").pending)
+    swarm.steer(Skip(task="a"))
+    swarm.end()
+
+    swarm.steer(Retry(task="a"))
+
+    assert swarm.resume().phase == "verified"
+    roles = [each["role"] for each in scripts.asked("worker")[-1].request["messages"]]
+    assert roles[-3:] == ["assistant", "tool", "user"]

@@ -134,3 +134,18 @@ def test_a_friend_chosen_by_kind_gets_the_whole_context_and_an_explorer_none(swa
     explorer = scripts.asked("worker")[0]
     assert "7311" not in explorer.seen and explorer.tools == {"read", "search", "outline"}
     assert set(run.cost.by_role) == {"planner", "friend", "explorer"}
+
+
+def test_the_explorers_of_one_reply_read_side_by_side(swarm, scripts):
+    swarm.create()
+    questions = [call("explore", question=f"What is {name}?") for name in "ab"]
+    scripts["planner"] = [questions, when_told("It is a.\nIt is b.", FINISH)]
+
+    def explore(turn):
+        scripts.wait(lambda: len(scripts.asked("worker")) == 2)
+        return Answer(text=f"It is {turn.seen[-2]}.")
+
+    scripts["worker"] = [explore]
+
+    assert swarm.run().phase == "verified"
+    assert len(scripts.asked("worker")) == 2

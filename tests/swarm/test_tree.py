@@ -214,3 +214,17 @@ def test_a_changed_section_is_rebuilt_knowing_what_came_of_it(swarm, scripts):
 
     opening = scripts.turns[0].seen
     assert "Say adieu" in opening and "farewell: bye.txt" in opening and "Say hello" not in opening
+
+
+def test_a_planner_that_finishes_past_a_failed_task_does_not_cover_its_section(swarm, scripts):
+    swarm.create()
+    part = task("part", "*", kind="plan", covers=["greeting", "farewell"])
+    scripts["planner:root"] = [delegate(part), FINISH]
+    parts = task("hi", "a", covers=["greeting"]), task("bye", "b", covers=["farewell"])
+    scripts["planner:part"] = [delegate(*parts), FINISH]
+    scripts["worker:hi"] = [FINISH]
+
+    assert swarm.run(TWO_PARTS).phase == "failed"
+
+    refusal = scripts.asked("planner", "root")[-1].latest
+    assert "- farewell" in refusal and "- greeting" not in refusal

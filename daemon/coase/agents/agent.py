@@ -50,7 +50,10 @@ class Agent:
     @property
     def call(self) -> str:
         """The call being answered. Unique in the run, and the same after a restart."""
-        return f"{self.id}/{self.transcript.turn}.{self.transcript.answered + 1}"
+        return self.call_after(0)
+
+    def call_after(self, calls: int) -> str:
+        return f"{self.id}/{self.transcript.turn}.{self.transcript.answered + 1 + calls}"
 
     @property
     def mail(self) -> list[Messaged]:

@@ -72,9 +72,7 @@ class Transcript:
                 self.turn, self.cut = self.turn + 1, event.cut
                 self.marks.append([])
             case turns.CallAnswered():
-                call = self.calls[self.answered]["id"]
-                self.messages.append({"role": "tool", "tool_call_id": call, "content": event.text})
-                self.answered += 1
+                self._answer(event.text)
                 self.marks[-1].append(event.mark)
             case turns.Told():
                 self._hear(event)
@@ -88,7 +86,14 @@ class Transcript:
             case turns.DraftChanged():
                 self._redraft(event)
 
+    def _answer(self, text: str) -> None:
+        call = self.calls[self.answered]["id"]
+        self.messages.append({"role": "tool", "tool_call_id": call, "content": text})
+        self.answered += 1
+
     def _hear(self, event: turns.Told) -> None:
+        while event.reopens and self.pending:  # The last attempt was ended from outside.
+            self._answer("Your attempt ended before this call did.")
         self.messages.append({"role": "user", "content": event.text})
         if event.reopens:
             self.outcome, self.marks = None, []

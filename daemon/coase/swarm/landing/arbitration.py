@@ -148,9 +148,9 @@ class Arbitration:
     async def _merge_again(self, arbiter: Agent, change: Change, conflict: Conflict) -> str:
         """The tip moved under the merge. A hold makes sure that this happens only once more."""
         dispute = await self._dispute(change, arbiter.draft, conflict)
-        self._trunk.holds.take(
-            change.task, dispute.paths, "an arbiter is merging it", _RACE_SECONDS
-        )
+        # All of its paths at once, so that two arbiters never wait for each other.
+        paths = sorted({*dispute.paths, *conflict.partial.edits})
+        self._trunk.holds.take(change.task, paths, "an arbiter is merging it", _RACE_SECONDS)
         arbiter.draft = conflict.partial
         self._ledger.record(dispute)
         return render("merge_again", **self._facts(dispute, conflict))

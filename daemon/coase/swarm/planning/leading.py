@@ -98,8 +98,14 @@ class Leading:
         wanted = wanted_sections(self._state.start, self._spec)
         if sum(self._spec.sections[id].says_something for id in wanted) < 2:
             return []
-        tasks = (each for each in self._state.tasks.values() if each.on_trunk or each.dismissal)
-        covered = [id for each in tasks for id in each.task.covers]
+        tasks = self._state.tasks
+        # A planner that finished past a failed task has not built all that it was given.
+        covered = [
+            id
+            for each in tasks.values()
+            if all(part.on_trunk or part.dismissal for part in (each, *tasks.below(each.id)))
+            for id in each.task.covers
+        ]
         return self._spec.uncovered(wanted, [*covered, *self._state.set_aside])
 
 

@@ -12,7 +12,7 @@ from coase.journal.progress import Progress
 from coase.records import events as e
 from coase.records.paths import may_overlap
 from coase.records.runs import DAEMON
-from coase.records.tasks import ROOT, Outcome, Task
+from coase.records.tasks import ROOT, Context, Outcome, Task
 from coase.swarm.landing.finishing import Finishing, OutsideScope, Refusal, Summary, Uncited
 from coase.swarm.landing.reviews import Statement
 from coase.swarm.planning.completion import Completion
@@ -146,6 +146,9 @@ class Peers:
                 if id not in self._tasks
             )
         )
+        tip = self._trunk.tip
+        begun = e.AttemptStarted(task=ROOT, model="", base=tip.commit, context=Context())
+        self._ledger.record(e.TaskContinued(task=ROOT) if self._tasks[ROOT].attempting else begun)
         last_tree = None
         while True:
             await self._ledger.until(

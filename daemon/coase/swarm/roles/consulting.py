@@ -1,9 +1,10 @@
 """Tools that bring an agent knowledge from beyond its files."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated
 
+import anyio
 from pydantic import Field
 
 from coase.agents.agent import Agent, Role
@@ -87,16 +88,23 @@ class Consulting:
     async def explore(self, agent: Agent, question: str) -> str:
         """Have a reader search the files and answer a question, keeping your own context clean.
 
-        It sees nothing of your history, so the question must stand alone.
+        It sees nothing of your history, so the question must stand alone. Several in one reply
+        are answered side by side.
         """
+        # Readers change nothing, so those asked for next start now, and are done when called.
+        async with anyio.create_task_group() as group:
+            for ahead, later in enumerate(_next_questions(agent), 1):
+                group.start_soon(self._explore, agent, agent.call_after(ahead), later)
+            answer = await self._explore(agent, agent.call, question)
+        return answer
+
+    async def _explore(self, agent: Agent, call: str, question: str) -> str:
         model, role = self._explorer
         facts = {"question": question, "paths": sorted(agent.draft.paths())}
-        id = f"{agent.call}/explorer"
-        return _answer(
-            await self._aides.consult(
-                id, agent.task, role, model, "exploration", facts, agent.draft
-            )
+        outcome = await self._aides.consult(
+            f"{call}/explorer", agent.task, role, model, "exploration", facts, agent.draft
         )
+        return _answer(outcome)
 
     async def ask(
         self,
@@ -127,6 +135,18 @@ class Consulting:
             next_action=f"Clear what is in its way, then `coase retry {agent.task} --note WHAT`.",
         )
         return Result("Your attempt has ended. Your work is kept.", outcome)
+
+
+def _next_questions(agent: Agent) -> Iterator[str]:
+    """Those of the `explore` calls that directly follow the one being answered."""
+    transcript = agent.transcript
+    for call in transcript.pending[1 : -1 if transcript.cut else None]:
+        if call["function"]["name"] != "explore":
+            return
+        try:
+            yield agent.role.tools["explore"].parse(call["function"]["arguments"])["question"]
+        except ToolError:
+            return
 
 
 def _answer(outcome: Outcome) -> str:
