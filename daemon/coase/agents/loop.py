@@ -49,14 +49,15 @@ class Loop:
         while transcript.pending or not transcript.outcome:
             await anyio.lowlevel.checkpoint()
             if transcript.pending:
-                await self._act(agent)
+                await self.act(agent)
             elif verdict := self._supervisor.verdict(agent):
                 agent.record(AgentEnded(agent=agent.id, outcome=verdict))
             else:
                 await self._think(agent)
         return transcript.outcome
 
-    async def _think(self, agent: Agent) -> None:
+    def alert(self, agent: Agent) -> None:
+        """Tell the agent what it should hear before its next turn."""
         # Mail is a turn of its own, so that no file or command output can pass for it.
         if letters := agent.mail:
             text = "\n\n".join(f"[Message from {_name(m.sender)}]\n{m.text}" for m in letters)
@@ -65,6 +66,9 @@ class Loop:
         warning = self._supervisor.warning(agent)
         if warning and agent.transcript.messages[-1:] != [{"role": "user", "content": warning}]:
             agent.record(Told(agent=agent.id, text=warning))
+
+    async def _think(self, agent: Agent) -> None:
+        self.alert(agent)
         try:
             reply = await self._reply(agent)
         except (ContextOverflowError, RequestError) as error:
@@ -85,7 +89,8 @@ class Loop:
                 raise
             return await self._mind.complete(agent.request())
 
-    async def _act(self, agent: Agent) -> None:
+    async def act(self, agent: Agent) -> None:
+        """Answer the agent's first pending call."""
         call = agent.transcript.pending[0]["function"]
         try:
             answer = await _perform(agent, call["name"], call["arguments"])

@@ -97,13 +97,15 @@ class RunState:
     def _money(self, event: e.Event) -> bool:
         match event:
             case e.CallReserved():
-                self.cost.in_flight[event.call] = event
+                charge = self.cost.reserve(event)
             case e.CallSettled():
-                progress = self.tasks.get(self.cost.settle(event).task)
-                if progress and progress.receipt:
-                    progress.amend(usd=progress.receipt.usd + event.usd)
+                charge = self.cost.settle(event)
             case _:
                 return False
+        progress = self.tasks.get(charge.task)
+        if progress and (receipt := progress.receipt) and (charge.usd or charge.unpriced_calls):
+            unpriced = max(receipt.unpriced_calls + charge.unpriced_calls, 0)
+            progress.amend(usd=receipt.usd + charge.usd, unpriced_calls=unpriced)
         return True
 
     def _run(self, event: e.Event) -> bool:

@@ -101,3 +101,4 @@ class Receipt(Outcome):
     base: str
     context: Context
     usd: float = 0.0
+    unpriced_calls: int = 0  # To a harness that has not said what they cost. `usd` lacks them.

@@ -21,6 +21,8 @@ class Recording:
     def __init__(self, name: str) -> None:
         document = tomllib.loads(resources.files(__package__).joinpath(name).read_text("utf-8"))
         assert document["format"] == FORMAT
+        self.verify: str | None = document.get("verify")
+        self.models: set[str] = {each["model"] for each in document["conversation"]}
         self._waiting: list[Json] = document["conversation"]
         self._begun: dict[str, list[Json]] = {}  # By how the request opens.
         self._lock = threading.Lock()

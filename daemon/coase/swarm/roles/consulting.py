@@ -95,8 +95,7 @@ class Consulting:
         async with anyio.create_task_group() as group:
             for ahead, later in enumerate(_next_questions(agent), 1):
                 group.start_soon(self._explore, agent, agent.call_after(ahead), later)
-            answer = await self._explore(agent, agent.call, question)
-        return answer
+            return await self._explore(agent, agent.call, question)
 
     async def _explore(self, agent: Agent, call: str, question: str) -> str:
         model, role = self._explorer

@@ -1,0 +1,64 @@
+"""`coase demo`."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from coase.cli.attending import carry_out
+from coase.cli.demo import project
+from coase.cli.demo.replay import Recording, serving
+from coase.cli.screen import Line, Span, paragraph, section, show, table
+from coase.config.places import Places
+from coase.records.runs import Order
+
+_RECORDED = """\
+The replies are recorded: a model wrote them in an earlier run, from the prompts alone.
+The daemon, the checkouts, the checks and the commits are real, and nothing is spent."""
+
+_STAGED = """\
+These replies are staged: they were written to bring about a revised decision, a conflict,
+an intentional breakage and a megafile flag. What the daemon does about each is real."""
+
+_TRY = {
+    "coase merges show 1": "what the arbiter merged, to accept or reject",
+    "coase log weights": "what one agent was told, said and did",
+    "coase why tally/settling.py:40": "the task, spec section and check behind a line",
+    "coase diff": "what the second run changed",
+    "coase apply": "take that into main",
+}
+
+
+def command(
+    folder: Annotated[
+        Path | None,
+        typer.Argument(metavar="DIR", help="A new or empty folder. By default a temporary one."),
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="M", help="Use this live model, at its usual price.")
+    ] = None,
+) -> None:
+    """Build a small program from a bundled spec, in a new repository. It needs no key."""
+    places = project.create(folder or Path(tempfile.mkdtemp(prefix="coase-demo-")))
+    show([["The demo's repository is ", Span(str(places.root), "bold"), "."]])
+    if model:
+        raise typer.Exit(carry_out(places, _order("SPEC.md", project.live_settings(model))))
+    _act(places, "1. A swarm builds SPEC.md", _RECORDED, "SPEC.md", "recorded.toml")
+    project.take_result(places)
+    _act(places, "2. It builds CHANGES.md on top", _STAGED, "CHANGES.md", "staged.toml")
+    hints: list[Line] = [[Span(each, "cyan"), meaning] for each, meaning in _TRY.items()]
+    show(section(f"Look around in {places.root}", table(hints)))
+
+
+def _act(places: Places, title: str, caveat: str, spec: str, replies: str) -> None:
+    show([*section(title, paragraph(caveat, "dim")), []])
+    recording = Recording(replies)
+    with serving(recording) as url:
+        if status := carry_out(places, _order(spec, project.replay_settings(recording, url))):
+            raise typer.Exit(status)
+
+
+def _order(spec: str, overrides: project.Overrides) -> Order:
+    return Order(environ=dict(os.environ), overrides=overrides, documents=(project.document(spec),))
