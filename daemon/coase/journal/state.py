@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from coase.journal.costs import Cost
+from coase.journal.landing import Landing
 from coase.journal.progress import Tasks
 from coase.journal.store import Entry, Journal
 from coase.records import events as e
@@ -39,7 +40,7 @@ class RunState:
     base: str = ""
     tip: str = ""
     green: str = ""
-    landings: dict[str, e.ChangeLanded] = field(default_factory=dict)  # By change id, in order.
+    landings: dict[str, Landing] = field(default_factory=dict)  # By change id, in order.
     collisions: Counter[str] = field(default_factory=Counter)  # By path.
     sizes: dict[str, int] = field(default_factory=dict)  # Lines, of the files that the run changed.
     disputes: dict[str, e.ChangesCollided] = field(default_factory=dict)  # By change id.
@@ -169,7 +170,7 @@ class RunState:
     def _trunk(self, event: e.Event) -> bool:  # noqa: C901 - one flat case for each event
         match event:
             case e.ChangeLanded():
-                self.landings[event.change] = event
+                self.landings[event.change] = Landing.of(event)
                 self.tip = event.commit
                 if event.changed and event.change.startswith(WORK):
                     self._work[event.task].append(event.change)

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from coase.design.decisions import parse_decision
 from coase.git.porcelain import Git
 from coase.git.repository import Repository
+from coase.journal.landing import Landing
 from coase.journal.progress import Progress
 from coase.journal.state import UNDO, RunState
 from coase.journal.store import Journal
 from coase.records.errors import CoaseError
-from coase.records.events import ChangeLanded, Reviewed
+from coase.records.events import Reviewed
 from coase.records.runs import USER, Merge
 from coase.records.tasks import Receipt, Task
 from coase.records.text import count
@@ -55,7 +56,7 @@ class _Place(NamedTuple):
 
 class _Source(NamedTuple):
     state: RunState
-    landing: ChangeLanded
+    landing: Landing
     path: str
 
 
@@ -154,9 +155,7 @@ class _Tracer:
         return [line.rstrip() for line in lines]
 
 
-def _explained(
-    repository: Repository, state: RunState, landing: ChangeLanded, path: str
-) -> Explanation:
+def _explained(repository: Repository, state: RunState, landing: Landing, path: str) -> Explanation:
     progress = state.tasks.get(landing.task)
     receipts = progress.receipts[::-1] if progress else []
     receipt = next((r for r in receipts if r.result == landing.commit), next(iter(receipts), None))

@@ -8,8 +8,8 @@ import anyio.to_thread
 
 from coase.checkouts.results import Ran
 from coase.git.repository import Repository
+from coase.journal.landing import Landing
 from coase.journal.state import UNDO, RunState
-from coase.records.events import ChangeLanded
 from coase.swarm.verifying.checks import WHOLE, Checks, failures, regressions
 from coase.trunk.draft import Draft
 from coase.trunk.merging import move
@@ -32,7 +32,7 @@ class Standard:
 
 @dataclass(frozen=True)
 class Guilty:
-    culprit: ChangeLanded | None  # None if nothing has landed since the check held.
+    culprit: Landing | None  # None if nothing has landed since the check held.
     tests: frozenset[str]
     ran: Ran
 
@@ -66,9 +66,9 @@ class Blame:
     async def _confirm(
         self,
         standard: Standard,
-        suspects: list[ChangeLanded],
+        suspects: list[Landing],
         index: int,
-        landings: list[ChangeLanded],
+        landings: list[Landing],
         tests: frozenset[str],
     ) -> Guilty | Flaky:
         after = await self._as_of(suspects[index], landings)
@@ -96,12 +96,12 @@ class Blame:
         ran = await self._checks.result(draft, standard.command)
         return standard.broken(ran, frozenset()), ran
 
-    def _between(self, since: str, tip: str) -> list[ChangeLanded]:
+    def _between(self, since: str, tip: str) -> list[Landing]:
         real = (each for each in self._state.landings.values() if each.changed)
         later = itertools.dropwhile(lambda each: each.parent != since, real)
         return list(itertools.takewhile(lambda each: each.parent != tip, later))
 
-    async def _as_of(self, landing: ChangeLanded, landings: list[ChangeLanded]) -> Draft:
+    async def _as_of(self, landing: Landing, landings: list[Landing]) -> Draft:
         """The trunk after a landing, less the changes that have been undone since."""
         position = landings.index(landing)
         undone_later = {each.change.removeprefix(UNDO) for each in landings[position + 1 :]}
@@ -124,7 +124,7 @@ def _overlap(found: frozenset[str], tests: frozenset[str]) -> frozenset[str]:
     return tests if WHOLE in found else found & tests
 
 
-def _without_cancelled_pairs(landings: list[ChangeLanded]) -> list[ChangeLanded]:
+def _without_cancelled_pairs(landings: list[Landing]) -> list[Landing]:
     changes = {each.change for each in landings}
     cancelled = {
         id for change in changes if UNDO + change in changes for id in (change, UNDO + change)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from coase.journal.landing import Landing
 from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress
 from coase.journal.state import UNDO
@@ -30,7 +31,7 @@ class Undoing:
         orders = [e.UndoOrdered(change=each) for each in changes if self._is_in(each)]
         return [*orders, *self._hand_back(self._state.tasks[why.task], why, final)]
 
-    def is_possible(self, landing: e.ChangeLanded) -> bool:
+    def is_possible(self, landing: Landing) -> bool:
         """Only a worker's work is undone: not the user's, not a decision, and never an undo."""
         author = self._state.tasks.get(landing.task)
         if not author or author.id == ROOT or (author.task.cause or "").startswith(UNDO):
@@ -48,7 +49,7 @@ class Undoing:
         gone = self._state.undone(change) or change in self._state.undoing
         return bool(landing and landing.changed and not gone)
 
-    async def _take_out(self, landing: e.ChangeLanded) -> bool:
+    async def _take_out(self, landing: Landing) -> bool:
         remover = _remover(landing)
         if remover in self._state.tasks:
             return not self._state.tasks[remover].unfinished
@@ -90,7 +91,7 @@ class Undoing:
         return [why]
 
 
-def _remover(landing: e.ChangeLanded) -> str:
+def _remover(landing: Landing) -> str:
     return f"undo-{landing.commit[:8]}"
 
 
