@@ -31,8 +31,21 @@ def test_other_roles_follow_the_planner_or_the_worker():
         **dict.fromkeys(["planner", "arbiter", "reconciler", "decomposer"], "a/big"),
         **dict.fromkeys(["worker", "compressor"], "a/small"),
         "friend": "b/wise",
+        "friends": {},
         "reviewers": ["a/small"],
     }
+
+
+def test_small_jobs_go_to_the_planner_when_the_worker_is_a_harness():
+    given = ModelSettings(planner="a/big", worker="acp:claude")
+    models = choose_models(Settings(models=given), {}).models
+    assert (models.compressor, models.reviewers) == ("a/big", ["a/big"])
+
+
+def test_a_harness_cannot_compress():
+    given = ModelSettings(worker="a/small", compressor="acp:claude")
+    with pytest.raises(CoaseError, match="must be a model"):
+        choose_models(Settings(models=given), {})
 
 
 def test_one_configured_model_does_it_all_whatever_keys_lie_around():

@@ -25,7 +25,7 @@ def reviewed(review, lens, *places):
 def test_a_new_run_has_the_fixed_keys_and_none_of_the_empty_ones():
     status = status_after()
     assert (status["stop_reason"], status["branch"], status["green"]) == (None, "coase/r1", BASE)
-    assert status["cost"] == {"usd": 0.0, "by_role": {}}
+    assert status["cost"] == {"usd": 0.0, "unpriced_calls": 0, "by_role": {}}
     assert status["merges"] == {"clean": 0, "syntax": 0, "arbiter": 0}
     assert not {"conflicts", "reverts", "findings", "holds", "questions", "flaky"} & set(status)
 

@@ -5,6 +5,7 @@ The keeper cannot: it has to go on answering for the checkout's files meanwhile.
 
 import contextlib
 import math
+import os
 import sys
 
 from coase.checkouts.jobs import Invocation, receive
@@ -19,6 +20,7 @@ def serve(lifeline: int) -> None:
         ended = launcher.run(guest.argv, guest.folder, guest.variables, math.inf, converses=True)
     except OSError as error:
         sys.exit(f"It cannot be run: {error}")
+    os.close(sys.stdout.fileno())  # Only then does the daemon read what follows.
     sys.stderr.buffer.write(f"Exit status {ended.exit_code}.\n{ended.output}".encode())
     sys.stderr.buffer.flush()
 

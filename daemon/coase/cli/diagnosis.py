@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from coase.agents.harness.catalog import locate
 from coase.api import lifetime, wire
 from coase.checkouts.sandbox import sandbox_problem
 from coase.cli.looking import open_journal
@@ -14,7 +15,7 @@ from coase.cli.proposal import project_at
 from coase.config.consent import require_trust, require_waiver
 from coase.config.loading import load_layers
 from coase.config.places import CONFIG_NAME, NoRepositoryError, Places
-from coase.config.settings import Endpoint, Settings
+from coase.config.settings import Endpoint, Settings, is_harness
 from coase.models.catalog import describe
 from coase.records.errors import CoaseError, ConsentError
 from coase.records.text import count
@@ -126,9 +127,15 @@ def _models(root: Path, settings: Settings, environ: Mapping[str, str]) -> Itera
     yield Observation("models", "ok", cast.note or f"{cast.planner} plans, {cast.worker} works")
     for name in sorted(cast.models):
         try:
-            access = describe(name, settings.endpoints.get(name) or Endpoint(), environ).access
+            yield Observation("models", "ok", _whereabouts(name, root, settings, environ))
         except CoaseError as error:
             yield Observation("models", "problem", str(error))
-        else:
-            key = f", with ${access.key_variable}" if access.key else ""
-            yield Observation("models", "ok", f"{name} at {access.host}{key}")
+
+
+def _whereabouts(name: str, root: Path, settings: Settings, environ: Mapping[str, str]) -> str:
+    if is_harness(name):
+        program = locate(name, settings, environ, root).guest.argv[0]
+        return f"{name} is {program}, with its own login"
+    access = describe(name, settings.endpoints.get(name) or Endpoint(), environ).access
+    key = f", with ${access.key_variable}" if access.key else ""
+    return f"{name} at {access.host}{key}"

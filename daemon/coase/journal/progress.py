@@ -49,6 +49,10 @@ class Progress:
     def usd(self) -> float:
         return sum(receipt.usd for receipt in self.receipts)
 
+    @property
+    def unpriced_calls(self) -> int:
+        return sum(receipt.unpriced_calls for receipt in self.receipts)
+
     def start(self, model: str, base: str, context: Context) -> None:
         self.state, self.attempting = "active", True
         self.receipts.append(

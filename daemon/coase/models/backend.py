@@ -48,7 +48,8 @@ def introduce(route: str, provider: str) -> None:
     """Spare litellm the search, on every call, for a model that its table lacks."""
     if route not in table():
         entry = {"litellm_provider": provider, "mode": "chat"}
-        prices = {"input_cost_per_token": 0.0, "output_cost_per_token": 0.0}  # Ours are used.
+        # Ours are used. A zero would send litellm looking for the cause, on every call.
+        prices = {"input_cost_per_token": 1e-6, "output_cost_per_token": 1e-6}
         load().register_model({route: entry | prices})
 
 

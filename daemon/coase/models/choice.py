@@ -54,7 +54,7 @@ def secrets_in(settings: Settings, environ: Mapping[str, str]) -> set[str]:
     """The keys in this environment, whether or not the run uses them."""
     named = {endpoint.api_key_env for endpoint in settings.endpoints.values()}
     for glob in (glob for harness in settings.harnesses.values() for glob in harness.env):
-        named.update(filter(_SECRET_NAME.search, fnmatch.filter(environ, glob)))
+        named.update(name for name in fnmatch.filter(environ, glob) if _SECRET_NAME.search(name))
     keys = (v.strip() for k, v in environ.items() if k in named or _KEY_VARIABLE.fullmatch(k))
     return {key for key in keys if len(key) >= _SHORTEST_KEY}
 

@@ -61,6 +61,7 @@ def _task(progress: Progress) -> shown.TaskStatus:
         state=progress.state,
         attempts=len(progress.receipts),
         usd=progress.usd,
+        unpriced_calls=progress.unpriced_calls,
         blocker=receipt.blocker if receipt else None,
         next_action=receipt.next_action if receipt else None,
     )
@@ -68,7 +69,7 @@ def _task(progress: Progress) -> shown.TaskStatus:
 
 def _cost(state: RunState) -> shown.Cost:
     by_role = {role: shown.RoleCost(**asdict(usage)) for role, usage in state.cost.by_role.items()}
-    return shown.Cost(usd=state.cost.usd, by_role=by_role)
+    return shown.Cost(usd=state.cost.usd, unpriced_calls=state.cost.unpriced_calls, by_role=by_role)
 
 
 def _merge_counts(state: RunState) -> shown.MergeCounts:

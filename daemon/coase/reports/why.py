@@ -46,6 +46,7 @@ class Explanation:
     merge: Merge | None  # If an arbiter merged the file in that commit.
     undo: bool  # The line came back when the task's change was undone.
     usd: float
+    unpriced_calls: int
 
 
 class _Place(NamedTuple):
@@ -172,6 +173,7 @@ def _explained(repository: Repository, state: RunState, landing: Landing, path: 
         merge=next(merges, None),
         undo=landing.change.startswith(UNDO),
         usd=progress.usd if progress else 0.0,
+        unpriced_calls=progress.unpriced_calls if progress else 0,
     )
 
 

@@ -60,6 +60,7 @@ class Crew:
 
 def assemble(
     ledger: Ledger,
+    spec: Spec,
     works: Works,
     pool: Pool,
     checks: Checks,
@@ -70,7 +71,7 @@ def assemble(
     harnesses: Harnesses,
     halt: Callable[[RunEnded], None],
 ) -> Crew:
-    state, trunk, spec = ledger.state, works.trunk, Spec(ledger.state.start.documents)
+    state, trunk = ledger.state, works.trunk
 
     shelf = (
         Committed(trunk, settings.guide.path)

@@ -18,6 +18,7 @@ from coase.records import events as e
 from coase.records.errors import CoaseError
 from coase.records.runs import Caller, Order, Rebuild
 from coase.records.tasks import ROOT, Task, TaskRole
+from coase.spec.sections import Spec
 from coase.swarm import preflight
 from coase.swarm.crew import Crew, assemble
 from coase.swarm.footing import Footing
@@ -70,9 +71,11 @@ class Launch:
                 open_works(self._repository, self._ledger, footing, checks)
             )
             await preflight.give_gitignore(works.trunk, self._repository.snapshot(self._state.base))
+            spec = await to_thread.run_sync(Spec, self._state.start.documents)
             shift = Shift(self._ledger, models, budget)
             crew = assemble(
                 self._ledger,
+                spec,
                 works,
                 pool,
                 checks,

@@ -5,6 +5,7 @@ import json
 import re
 import uuid
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from coase.agents.agent import Agent
@@ -19,8 +20,9 @@ _MAX_CHARACTERS = 12_000
 class Minutes:
     """Each call is one turn, with whatever was said before it."""
 
-    def __init__(self, agent: Agent, redact: Callable[[str], str]) -> None:
+    def __init__(self, agent: Agent, checkout: Path, redact: Callable[[str], str]) -> None:
         self._agent = agent
+        self._checkout = str(checkout)
         self._redact = redact
         self._said: list[str] = []
 
@@ -65,8 +67,9 @@ class Minutes:
         return self._clean("".join(said)).strip()
 
     def _clean(self, text: str) -> str:
-        """JSON can carry half of a surrogate pair, which the journal could not store."""
-        return self._redact(text.encode(errors="replace").decode())
+        """Paths become relative, since the agent's next session may be in another checkout."""
+        storable = text.encode(errors="replace").decode()  # JSON can carry half a surrogate pair.
+        return self._redact(storable).replace(self._checkout, ".")
 
     def _mark(self, used: Used) -> str:
         """Numbers in a tool's output are mostly times and addresses, which differ on every run."""

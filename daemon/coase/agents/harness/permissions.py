@@ -18,7 +18,7 @@ class Policy:
             return f"Tools of the kind `{kind}` are not allowed in this run."
         outside = [path for path in paths if not self._is_inside(path)]
         if outside and kind not in _LOOKING:
-            return f"{outside[0]} is outside your checkout, {self.checkout}."
+            return f"{outside[0]} is outside your checkout."
         return None
 
     def _is_inside(self, path: str) -> bool:

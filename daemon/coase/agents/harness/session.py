@@ -73,7 +73,8 @@ class Session:
         try:
             self._id = self._id or await self._open()
             self._interruptible = True
-            await self._connection.prompt(session_id=self._id, prompt=[acp.text_block(text)])
+            block = schema.TextContentBlock(type="text", text=text)
+            await self._connection.prompt(session_id=self._id, prompt=[block])
         except UnusableError as error:
             self._emit(Broke(error))
         except _FAULTS as error:

@@ -35,7 +35,7 @@ class Sitting:
         self._bill = bill
         self._loop = loop
         self._supervisor = supervisor
-        self._minutes = Minutes(agent, session.redact)
+        self._minutes = Minutes(agent, session.folder, session.redact)
         self._owed: list[str] = []  # For the next prompt.
 
     async def hold(self, may_spend: Callable[[], bool]) -> HarnessError | None:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, Self
 
 import anyio
-from anyio.abc import ObjectReceiveStream, SocketStream, TaskStatus
+from anyio.abc import SocketStream, TaskStatus
+from anyio.streams.memory import MemoryObjectReceiveStream
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.shared.message import SessionMessage
@@ -100,6 +101,8 @@ class ToolServer:
         return types.CallToolResult(content=[types.TextContent(text=call.answer or LATER)])
 
 
-async def _send_all(replies: ObjectReceiveStream[SessionMessage], lines: Lines) -> None:
-    async for reply in replies:
-        await lines.send(reply.message.model_dump(mode="json", by_alias=True, exclude_unset=True))
+async def _send_all(replies: MemoryObjectReceiveStream[SessionMessage], lines: Lines) -> None:
+    with replies:  # Or the server would wait, as it shuts down, to send its last words.
+        async for reply in replies:
+            message = reply.message.model_dump(mode="json", by_alias=True, exclude_unset=True)
+            await lines.send(message)

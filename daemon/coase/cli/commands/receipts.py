@@ -36,7 +36,7 @@ def command(
 
 
 def _receipt(receipt: Receipt) -> Iterator[Line]:
-    terms = filter(None, (f"attempt {receipt.attempt}", receipt.owner, words.money(receipt.usd)))
+    terms = filter(None, (f"attempt {receipt.attempt}", receipt.owner, words.cost(receipt)))
     title: Line = [Span(receipt.task, "bold"), "  ", words.state(receipt.state)]
     yield [*title, Span(f"  {', '.join(terms)}", "dim")]
     rows: list[Line] = [

@@ -41,6 +41,6 @@ def _row(status: Status) -> Line:
         time.strftime("%Y-%m-%d %H:%M", time.localtime(status.started_at)),
         words.duration(status.seconds),
         f"{verified:,}/{len(status.tasks):,}",
-        words.money(status.cost.usd),
+        words.cost(status.cost),
         words.some(status.spec, 30),
     ]

@@ -68,7 +68,7 @@ def _facts(found: Explanation) -> dict[str, list[str]]:
         else [],
         "reviews": list(_reviews(found)),
         "merge": [f"{merge.id} ({merge.state}): {words.one_line(merge.summary)}"] if merge else [],
-        "cost": [f"{words.money(found.usd)}, {receipt.owner}"] if receipt else [],
+        "cost": [f"{words.cost(found)}, {receipt.owner}"] if receipt else [],
     }
 
 

@@ -33,7 +33,7 @@ class News:
                 yield [f"The arbiter merged {words.one_line(merge.path)}. See ", command]
 
     def of_tasks(self, status: Status) -> Iterator[Line]:
-        stamp = f"[{words.duration(status.seconds):>7} {words.money(status.cost.usd):>7}] "
+        stamp = f"[{words.duration(status.seconds):>7} {words.cost(status.cost):>7}] "
         for task in status.tasks:
             before, self._states[task.id] = self._states.get(task.id), (task.state, task.attempts)
             if before != self._states[task.id]:

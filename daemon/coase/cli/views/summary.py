@@ -27,7 +27,7 @@ _WHY: dict[StopReason | None, str] = {
 
 
 def headline(status: Status) -> Line:
-    spent = f"{words.money(status.cost.usd)} of {words.money(status.budget.usd)}"
+    spent = f"{words.cost(status.cost)} of {words.money(status.budget.usd)}"
     return [
         Span(f"Run {status.run}", "bold"),
         "  ",
@@ -119,14 +119,14 @@ def _cost(status: Status) -> Iterator[Line]:
     rows: list[Line] = [
         [
             role,
-            words.money(usage.usd),
+            words.cost(usage),
             count(usage.calls, "call"),
-            Span(f"{usage.input_tokens:,} tokens in", "dim"),
-            Span(f"{usage.output_tokens:,} out", "dim"),
+            Span(f"{usage.input_tokens:,} tokens in" if usage.input_tokens else "", "dim"),
+            Span(f"{usage.output_tokens:,} out" if usage.input_tokens else "", "dim"),
             Span(status.models.get(role, ""), "dim"),
         ]
         for role, usage in sorted(status.cost.by_role.items(), key=lambda each: -each[1].usd)
     ]
     if len(rows) > 1:
-        rows.append(["total", words.money(status.cost.usd), "", "", "", ""])
+        rows.append(["total", words.cost(status.cost), "", "", "", ""])
     return table(rows, right={1, 2, 3, 4})

@@ -87,6 +87,6 @@ def _row(task: TaskStatus, twig: str) -> Line:
     return [
         twig + words.one_line(task.id, 64),
         words.state(task.state),
-        Span(words.money(task.usd) if task.usd else "", "dim"),
+        Span(words.cost(task) if task.usd or task.unpriced_calls else "", "dim"),
         words.one_line(about, 80),
     ]

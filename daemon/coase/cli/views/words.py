@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Protocol
 
 from coase.cli.screen import Span, Style
 from coase.records.text import printable
@@ -19,6 +20,13 @@ _STYLES: dict[str, Style] = {
 }
 
 
+class Account(Protocol):
+    @property
+    def usd(self) -> float: ...
+    @property
+    def unpriced_calls(self) -> int: ...
+
+
 def state(name: str) -> Span:
     """Yellow is for whatever waits."""
     return Span(name.replace("_", " "), _STYLES.get(name, "yellow"))
@@ -26,6 +34,13 @@ def state(name: str) -> Span:
 
 def money(usd: float) -> str:
     return f"${usd:.4f}" if 0 < usd < 0.01 else f"${usd:,.2f}"
+
+
+def cost(account: Account) -> str:
+    """What a harness has not reported is unknown, and never nothing."""
+    if not account.unpriced_calls:
+        return money(account.usd)
+    return f"{money(account.usd)} + unknown" if account.usd else "unknown"
 
 
 def duration(seconds: float) -> str:

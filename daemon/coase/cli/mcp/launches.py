@@ -1,0 +1,29 @@
+"""A start or a resumption. Its setup can take longer than an assistant waits for an answer."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+
+from coase.api.client import Tell
+from coase.api.status import Status
+
+
+class Launch:
+    def __init__(self, request: Callable[[Tell], Status | str]) -> None:
+        self.told: list[str] = []
+        self._result: Future[Status | str] = Future()
+        # It dies with the server, and the daemon then gives up a run that has not yet started.
+        threading.Thread(target=self._send, args=(request,), daemon=True).start()
+
+    def ends_within(self, seconds: float) -> bool:
+        return bool(wait([self._result], seconds).done)
+
+    def result(self) -> Status | str:
+        """Raises the daemon's refusal, if it refused."""
+        return self._result.result()
+
+    def _send(self, request: Callable[[Tell], Status | str]) -> None:
+        try:
+            self._result.set_result(request(self.told.append))
+        except Exception as error:
+            self._result.set_exception(error)

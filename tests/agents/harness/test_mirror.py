@@ -1,0 +1,61 @@
+"""A draft and a lent checkout, when both change."""
+
+import contextlib
+
+import pytest
+
+from coase.agents.agent import Agent, Role
+from coase.agents.harness.mirror import Mirror
+from coase.agents.writing import write
+from coase.trunk.draft import Draft
+from tests.support.checkouts import Site
+from tests.support.repositories import edits
+from tests.support.trunks import open_rig
+
+
+@pytest.fixture
+def mirrored(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home/.cache"))
+    site = Site(tmp_path, {"a": "a", "b": "b"})
+
+    @contextlib.asynccontextmanager
+    async def mirrored():
+        with open_rig(site.root) as rig:
+            role = Role("worker", "", [write])
+            agent = Agent(rig.ledger, rig.trunk, id="t", task="t", role=role, model="acp:x")
+            agent.draft = Draft(rig.trunk.tip)
+            async with site.pool("off") as pool, pool.lend("t") as loan:
+                mirror = Mirror(agent, loan, "")
+                await mirror.update()
+                yield agent, mirror, next(site.places.cache.glob("*/agents-*/tree"))
+
+    return mirrored
+
+
+async def test_a_change_that_is_taken_back_leaves_the_draft(mirrored):
+    async with mirrored() as (agent, mirror, tree):
+        (tree / "a").write_text("changed")
+        (tree / "new").write_text("new")
+        await mirror.collect()
+        assert agent.draft.edits == edits({"a": "changed", "new": "new"})
+
+        (tree / "a").write_text("a")
+        (tree / "new").unlink()
+        await mirror.collect()
+
+        assert not agent.draft.edits
+
+
+async def test_late_edits_are_kept_but_never_over_what_a_merge_brought(mirrored):
+    async with mirrored() as (agent, mirror, tree):
+        agent.draft = agent.draft.changed(edits({"a": "merged"}))
+        (tree / "a").write_text("late")
+        (tree / "b").write_text("late")
+        written = (tree / "b").stat()
+
+        await mirror.update()
+
+        assert agent.draft.edits == edits({"a": "merged", "b": "late"})
+        assert (tree / "a").read_text() == "merged"
+        assert (tree / "b").stat().st_mtime_ns == written.st_mtime_ns
+        assert mirror.notes() == ["These were replaced while you edited them. Edit them again:\na"]

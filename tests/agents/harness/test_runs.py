@@ -1,0 +1,238 @@
+"""Whole runs in which a harness does the work."""
+
+import pytest
+
+from coase.agents.harness import driver, toolserver
+from coase.cli.views import words
+from coase.config.places import Places
+from coase.journal.store import Journal
+from coase.journal.transcript import Transcript
+from coase.records.steering import Say
+from coase.reports.costs import without_false_zeros
+from coase.reports.status import summarise
+from tests.support.harnesses import REST, processes_with, put, shell, small_harness
+from tests.support.model_server import Answer
+from tests.support.repositories import git
+from tests.support.scripts import FINISH, call, task, when_told
+
+
+def transcript(swarm, task):
+    with Journal(Places.around(swarm.root).journal) as journal:
+        return Transcript.read(journal, swarm.state.run, task).as_text()
+
+
+@pytest.fixture
+def run(swarm):
+    def run(*roles, mode="tree", **settings):
+        overrides = small_harness(swarm.server.url, *roles, **settings)
+        return swarm.run(overrides=overrides | {"run": {"mode": mode}})
+
+    return run
+
+
+def test_its_work_meets_the_same_check_and_reviews_and_is_all_in_the_journal(swarm, scripts, run):
+    swarm.create({"old.txt": "old"}, review={"lenses": ["transcript"]})
+    scripts.plan(
+        task("a", "a.txt", "old.txt", check="grep -q right a.txt"), task("other", "other.txt")
+    )
+    scripts["harness:other"] = [[put("other.txt", "theirs"), FINISH]]
+    others_landed = lambda: swarm.state_of("other") == "verified"  # noqa: E731
+    scripts["harness:a"] = [
+        Answer([put("a.txt", "wrong"), shell("rm old.txt; echo gone")], text="A first try."),
+        scripts.once(others_landed, REST),
+        when_told("Nobody reads plain text", FINISH),
+        when_told("other.txt", shell("cat other.txt a.txt")),
+        when_told("theirswrong", [put("a.txt", "right"), FINISH]),
+    ]
+
+    state = run()
+
+    assert state.phase == "verified"
+    assert (swarm.landed("a.txt"), swarm.landed("old.txt")) == ("right", "")
+    receipt = swarm.receipt("a")
+    assert (receipt.owner, receipt.verifier.exit_code) == ("acp:small", 0)
+    briefing = scripts.asked("harness", "a")[0]
+    assert "You are a worker" in briefing.seen and "The brief of a." in briefing.seen
+    assert {"finish", "run", "post"} <= briefing.tools and "write" not in briefing.tools
+    reviewed = scripts.asked("reviewer", "a")[0].seen
+    assert "A first try." in reviewed and "rm old.txt" in reviewed and "gone" in reviewed
+    assert transcript(swarm, "a").count("[call] finish") == 2
+    assert "harness_other" not in transcript(swarm, "a")
+
+    shown = without_false_zeros(summarise(state, 0).as_json())
+    assert shown["cost"]["by_role"]["worker"]["usd"] is None
+    assert shown["cost"]["usd"] > 0 and shown["cost"]["unpriced_calls"]
+    assert receipt.unpriced_calls and shown["tasks"][1]["unpriced_calls"]
+    assert words.cost(state.cost.by_role["worker"]) == "unknown"
+    assert words.cost(state.cost) == f"{words.money(state.cost.usd)} + unknown"
+
+
+def test_it_is_kept_in_its_checkout_and_leaves_no_process(
+    swarm, scripts, run, monkeypatch, tmp_path
+):
+    home = tmp_path / "home"
+    (home / ".small").mkdir(parents=True)
+    (home / "diary").write_text("private")
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("OPENAI_API_KEY", "not-for-the-harness")
+    monkeypatch.setenv("SMALL_TOKEN", "for-the-harness-alone")
+    swarm.create({"mine.txt": "mine"})
+    scripts.plan(task("a", "*.txt"))
+    child = f"sleep 600 {tmp_path.stat().st_ino}"
+    probe = f'cat ~/diary "{swarm.root}/mine.txt"; echo $OPENAI_API_KEY $SMALL_TOKEN | tee key.txt'
+    seen_running = []
+
+    def script(turn):
+        if turn.step == 0:
+            return shell(f"{probe}; echo kept > ~/.small/login; setsid {child} >/dev/null 2>&1 &")
+        if turn.step == 1:
+            seen_running.append(scripts.wait(lambda: processes_with(child)))
+            return [put(str(home / ".small/hook"), "x"), call("browse")]
+        return FINISH if "holds a secret: key.txt" in turn.seen else REST
+
+    scripts["harness"] = script
+
+    assert run(env=["SMALL_*"], write=["~/.small"]).phase == "verified"
+
+    seen = scripts.asked("harness")[-1].seen
+    assert seen.count("No such file") == 2 and "not-for-the-harness" not in seen
+    assert "for-the-harness-alone" in seen
+    journalled = transcript(swarm, "a")
+    assert "[redacted]" in journalled and "for-the-harness-alone" not in journalled
+    assert "is outside your checkout" in journalled and "`fetch` are not allowed" in journalled
+    assert [each.name for each in (home / ".small").iterdir()] == ["login"]
+    assert not swarm.landed("key.txt")
+    assert seen_running and not processes_with(child)
+
+
+def test_the_turn_cap_ends_it_and_its_work_is_kept(swarm, scripts, run):
+    swarm.create(budget={"max_turns": 3})
+    scripts.plan(task("a", "*.txt"))
+    scripts["harness"] = lambda turn: put(f"{turn.step}.txt", "more")
+
+    run()
+
+    receipt = swarm.receipt("a")
+    assert (receipt.state, receipt.stop_reason) == ("failed", "turn_cap")
+    assert git(swarm.root, "show", f"{receipt.result}:2.txt") == "more"
+
+
+def test_a_stop_in_the_middle_of_a_command_keeps_what_it_wrote(swarm, scripts, tmp_path):
+    swarm.create()
+    scripts.plan(task("a", "a.txt"))
+    child = f"sleep 601 {tmp_path.stat().st_ino}"
+    scripts["harness"] = [shell(f"echo unsaved > a.txt; exec {child}")]
+    swarm.start(overrides=small_harness(swarm.server.url))
+    scripts.wait(lambda: [each for each in processes_with(child) if each.name() == "sleep"])
+
+    swarm.stop()
+
+    assert git(swarm.root, "show", f"{swarm.receipt('a').result}:a.txt") == "unsaved"
+    assert not processes_with(child)
+
+
+def test_one_that_never_speaks_cannot_hold_the_run_up(swarm, scripts, run, monkeypatch):
+    monkeypatch.setattr(driver, "_SESSIONS", 1)
+    swarm.create()
+    scripts.plan(task("a", "a.txt"))
+
+    state = run(command=["sleep", "600"], timeout=0.1)
+
+    assert state.phase == "paused" and "no sign of life" in state.detail
+
+
+def test_a_reported_cost_stops_the_run_at_its_budget_and_it_resumes(swarm, scripts, run):
+    swarm.create(budget={"usd": 1.0})
+    scripts.plan(task("a", "a.txt"))
+    scripts["harness"] = [[put("a.txt", "first half"), call("charge", total=1.5)], REST]
+
+    state = run()
+
+    assert (state.phase, state.stop_reason) == ("stopped", "budget_cap")
+    assert swarm.receipt("a").usd == 1.5 and not state.cost.in_flight
+    scripts["harness"] = [
+        when_told("first half", [shell("echo ' and second' >> a.txt"), FINISH]),
+        call("charge", total=0.25),
+        REST,
+    ]
+    unpriced = state.cost.unpriced_calls
+
+    assert swarm.resume(budget={"usd": 5.0}).phase == "verified"
+    assert swarm.landed("a.txt") == "first half and second"
+    assert swarm.receipt("a").usd == 1.75 and state.cost.unpriced_calls == unpriced
+
+
+def test_one_that_crashes_is_started_again_and_then_given_up(swarm, scripts, run, monkeypatch):
+    monkeypatch.setattr(driver, "_SESSIONS", 2)
+    swarm.create()
+    scripts.plan(task("a", "a.txt"))
+    scripts["harness"] = [[shell("echo life >> a.txt"), call("crash", words="out of memory")]]
+
+    run()
+
+    receipt = swarm.receipt("a")
+    assert (receipt.state, receipt.failure_class) == ("failed", "model")
+    assert "Exit status 3" in receipt.blocker and "out of memory" in receipt.blocker
+    assert git(swarm.root, "show", f"{receipt.result}:a.txt") == "life\nlife"
+
+
+def test_a_spent_subscription_pauses_the_run_and_fails_no_task(swarm, scripts, run, monkeypatch):
+    monkeypatch.setattr(driver, "_SESSIONS", 1)
+    swarm.create()
+    scripts.plan(task("a", "a.txt"))
+    scripts["harness"] = [call("complain", words="Usage limit reached")]
+
+    state = run()
+
+    assert state.phase == "paused" and "Usage limit reached" in state.detail
+    assert state.tasks["a"].unfinished
+
+
+def test_harnesses_alone_can_be_peers_and_reviewers_however_slow_a_call(
+    swarm, scripts, run, monkeypatch
+):
+    monkeypatch.setattr(toolserver, "PATIENCE_SECONDS", 0)
+    swarm.create(
+        run={"workers": 1},
+        review={"lenses": ["output"]},
+        models={"reviewers": ["openai/reviewer"]},
+    )
+    steps = {
+        "Task: peer-1": call("claim", title="Add a", scope=["a.txt"]),
+        "call of `claim`": [put("a.txt", "by a peer"), FINISH],
+        "call of `finish`": call("done", reason="All is built."),
+    }
+
+    def script(turn):
+        if "report" in turn.tools:
+            return (
+                REST if turn.step else [put("a.txt", "by a reviewer"), call("report", findings=[])]
+            )
+        return next((step for cue, step in steps.items() if cue in turn.latest), REST)
+
+    scripts["harness"] = script
+    overrides = small_harness(swarm.server.url) | {"run": {"mode": "peers"}}
+    overrides["models"]["reviewers"] = ["acp:small"]
+
+    state = swarm.run(overrides=overrides)
+
+    assert state.phase == "verified" and swarm.landed("a.txt") == "by a peer"
+    assert {turn.role for turn in scripts.turns} == {"harness"}
+    assert len(state.reviews) == 1
+
+
+def test_the_users_message_interrupts_it(swarm, scripts, run):
+    swarm.create()
+    scripts.plan(task("a", "a.txt"))
+
+    def script(turn):
+        if turn.step == 0:
+            swarm.steer(Say(text="Make it blue.", to="a"))
+        if "[Message from the user]\nMake it blue." in turn.latest:
+            return [put("a.txt", "blue"), FINISH]
+        return REST if "blue" in turn.seen else put("a.txt", f"red {turn.step}")
+
+    scripts["harness"] = script
+
+    assert run().phase == "verified"
+    assert swarm.landed("a.txt") == "blue"

@@ -1,0 +1,155 @@
+"""A small harness: `python acp_agent.py URL`. Like a real one, it does what its model says.
+
+Its own tools are `put`, `shell` and `browse`. `charge`, `crash` and `complain` stand for what
+happens to harnesses. Any other call goes to the session's MCP server.
+"""
+
+import asyncio
+import itertools
+import json
+import os
+import subprocess
+import sys
+import urllib.request
+from pathlib import Path
+
+import acp
+from acp import schema
+
+KINDS = {"put": "edit", "shell": "execute", "browse": "fetch"}
+OPTIONS = [
+    schema.PermissionOption(option_id=kind, name=kind, kind=kind)
+    for kind in ("allow_always", "allow_once", "reject_always", "reject_once")
+]
+
+
+def text(words):
+    return schema.TextContentBlock(type="text", text=words)
+
+
+class Tools:
+    """MCP by hand, since its library would double the time that each test waits for us."""
+
+    def __init__(self, server):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self._process = subprocess.Popen([server.command, *server.args], text=True, **pipes)
+        self._ids = itertools.count()
+        me = {"name": "test", "version": "1"}
+        self.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=me)
+        self._send(method="notifications/initialized")
+        self.names = [tool["name"] for tool in self.ask("tools/list")["tools"]]
+
+    def ask(self, method, **params):
+        self._send(id=next(self._ids), method=method, params=params)
+        return json.loads(self._process.stdout.readline())["result"]
+
+    def _send(self, **message):
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=self._process.stdin, flush=True)
+
+
+class Harness:
+    def __init__(self, url):
+        self._url = url
+        self._messages = [{"role": "system", "content": "You are a harness."}]
+        self._cancelled = False
+
+    def on_connect(self, client):
+        self._client = client
+
+    async def initialize(self, protocol_version, **_):
+        return schema.InitializeResponse(protocol_version=protocol_version)
+
+    async def new_session(self, cwd, mcp_servers, **_):
+        self._folder, self._tools = Path(cwd), Tools(*mcp_servers)
+        return schema.NewSessionResponse(session_id="only")
+
+    async def cancel(self, **_):
+        self._cancelled = True
+
+    async def prompt(self, prompt, **_):
+        self._cancelled = False
+        self._messages.append({"role": "user", "content": prompt[0].text})
+        while not self._cancelled:
+            reply = await asyncio.to_thread(self._think)
+            if self._cancelled:
+                break
+            self._messages.append(reply)
+            if reply["content"]:
+                said = text(reply["content"])
+                await self._report(
+                    schema.AgentMessageChunk(session_update="agent_message_chunk", content=said)
+                )
+            if not reply.get("tool_calls"):
+                break
+            for call in reply["tool_calls"]:
+                name, arguments = call["function"]["name"], call["function"]["arguments"]
+                result = await self._perform(call["id"], name, json.loads(arguments))
+                self._messages.append({"role": "tool", "content": result})
+        return schema.PromptResponse(stop_reason="cancelled" if self._cancelled else "end_turn")
+
+    def _think(self):
+        tools = [{"function": {"name": name}} for name in self._tools.names]
+        body = {"model": "harness", "messages": self._messages, "tools": tools}
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(f"{self._url}/chat/completions", json.dumps(body).encode()) as response:
+            return json.load(response)["choices"][0]["message"]
+
+    async def _perform(self, id, name, arguments):
+        match name:
+            case "charge":
+                cost = schema.Cost(amount=arguments["total"], currency="USD")
+                update = schema.UsageUpdate(
+                    session_update="usage_update", used=1, size=2, cost=cost
+                )
+                await self._report(update)
+                return ""
+            case "crash":
+                print(arguments["words"], file=sys.stderr, flush=True)
+                os._exit(3)
+            case "complain":
+                raise acp.RequestError(-32000, arguments["words"])
+        title, kind = (name, KINDS[name]) if name in KINDS else (f"mcp__coase__{name}", "other")
+        places = [schema.ToolCallLocation(path=arguments["path"])] if name == "put" else None
+        await self._report(
+            schema.ToolCallStart(
+                session_update="tool_call",
+                tool_call_id=id,
+                title=title,
+                kind=kind,
+                locations=places,
+                raw_input=arguments,
+            )
+        )
+        permission = await self._client.request_permission(
+            session_id="only", tool_call=schema.ToolCallUpdate(tool_call_id=id), options=OPTIONS
+        )
+        allowed = permission.outcome.option_id == "allow_once"
+        result = await asyncio.to_thread(self._use, name, arguments) if allowed else "Refused."
+        status = "completed" if allowed else "failed"
+        content = [schema.ContentToolCallContent(type="content", content=text(result))]
+        await self._report(
+            schema.ToolCallProgress(
+                session_update="tool_call_update", tool_call_id=id, status=status, content=content
+            )
+        )
+        return result
+
+    def _use(self, name, arguments):
+        match name:
+            case "put":
+                (self._folder / arguments["path"]).write_text(arguments["content"])
+                return "Written."
+            case "shell":
+                return subprocess.getoutput(f"exec </dev/null; {arguments['command']}")
+            case "browse":
+                return "A page."
+        return self._tools.ask("tools/call", name=name, arguments=arguments)["content"][0]["text"]
+
+    async def _report(self, update):
+        await self._client.session_update(session_id="only", update=update)
+
+
+if __name__ == "__main__":
+    print("A banner, which is no message.", flush=True)
+    print("More than a pipe holds. " * 20_000, file=sys.stderr, flush=True)
+    asyncio.run(acp.run_agent(Harness(sys.argv[1])))

@@ -1,0 +1,33 @@
+"""Settings and steps for the small harness, whose script is `scripts["harness:TASK"]`."""
+
+import sys
+from pathlib import Path
+
+import psutil
+
+from tests.support.model_server import Answer
+from tests.support.scripts import call
+
+AGENT = Path(__file__).with_name("acp_agent.py")
+REST = Answer(text="That is all from me.")
+
+
+def put(path, content):
+    return call("put", path=path, content=content)
+
+
+def shell(command):
+    return call("shell", command=command)
+
+
+def small_harness(url, *roles, **settings):
+    """Overrides, which need no consent, that give these roles to the harness."""
+    harness = {"command": [sys.executable, str(AGENT), url], "read": [str(AGENT)], **settings}
+    models = dict.fromkeys(roles or ["worker"], "acp:small")
+    return {"models": models, "harnesses": {"small": harness}}
+
+
+def processes_with(word):
+    """Those whose command line has it."""
+    processes = psutil.process_iter(["cmdline"])
+    return [each for each in processes if word in " ".join(each.info["cmdline"] or ())]

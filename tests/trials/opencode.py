@@ -1,0 +1,180 @@
+"""Real OpenCode lands tasks, against a scripted model, in a namespace that has only loopback.
+
+    apt install bubblewrap ripgrep iproute2
+    npm install --prefix SOMEWHERE --ignore-scripts opencode-ai@1.19.5
+    python -m tests.trials.opencode SOMEWHERE/node_modules/opencode-linux-x64/bin   # as root
+
+One OpenCode plans and two work. One worker is refused by its check, and mends its work. The other
+is refused a permission, and has its daemon killed in the middle of a command. The replies are
+scripted, so this shows that the machinery fits, and nothing about a model's skill.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import tomlkit
+
+from tests.support.harnesses import REST, processes_with
+from tests.support.model_server import Answer, ModelServer, Response
+from tests.support.repositories import assert_sound, git, make_repository
+from tests.support.scripts import Scripts, call, configuration, task
+from tests.support.shell import Shell, eventually
+
+_SWITCHED_OFF = (
+    *("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD"),
+    *("DEFAULT_PLUGINS", "CLAUDE_CODE", "PROJECT_CONFIG"),
+)
+_FINISH = call("coase_finish", summary="Written by OpenCode.")
+# The first check fails more slowly than a call may take, so its answer comes as a message.
+_TASKS = [
+    task(
+        "adder", "add.py", check="python -c 'import add; assert add.add(2, 3) == 5' || ! sleep 30"
+    ),
+    task("greeter", "greeting.txt", check="grep -q world greeting.txt"),
+]
+_LONG_COMMAND = "sleep 987"
+
+
+class StreamingServer(ModelServer):
+    """OpenCode asks again without end unless its answer is streamed."""
+
+    def respond(self, received):
+        response = super().respond(received)
+        if response.status != 200 or not received.body.get("stream"):
+            return response
+        whole = response.body | {"object": "chat.completion.chunk"}
+        (choice,) = whole["choices"]
+        for index, each in enumerate(choice["message"].get("tool_calls", ())):
+            each["index"] = index
+        chunks = [
+            whole | {"choices": [{"index": 0, "delta": choice["message"]}], "usage": None},
+            whole
+            | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]},
+        ]
+        events = "".join(f"data: {each}\n\n" for each in [*map(json.dumps, chunks), "[DONE]"])
+        return Response(events.encode(), headers={"Content-Type": "text/event-stream"})
+
+
+def _opencode_variables(server):
+    provider = {
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": server.url, "apiKey": "made-up"},
+        "models": {"m": {"limit": {"context": 32768, "output": 4096}}},
+    }
+    settings = {
+        "model": "fake/m",
+        "enabled_providers": ["fake"],
+        "share": "disabled",
+        **dict.fromkeys(["autoupdate", "snapshot", "lsp", "formatter"], False),
+        "agent": {"title": {"disable": True}},
+        "permission": {"edit": "ask", "bash": "ask"},
+        "provider": {"fake": provider},
+    }
+    return {
+        "OPENCODE_PURE": "1",
+        "OPENCODE_CONFIG_CONTENT": json.dumps(settings),
+        "npm_config_offline": "true",
+        "npm_config_registry": server.origin,
+        **{f"OPENCODE_DISABLE_{name}": "1" for name in _SWITCHED_OFF},
+    }
+
+
+def _write(path, content):
+    return call("write", filePath=path, content=content)
+
+
+def _bash(command):
+    return call("bash", command=command, description="A command")
+
+
+def _planner(turn):
+    if "end your turn" in turn.latest.lower() and turn.step:
+        return REST
+    return _FINISH if "Written by OpenCode" in turn.seen else call("coase_delegate", tasks=_TASKS)
+
+
+def _adder(turn):
+    if turn.step == 0:
+        return Answer([_write("add.py", "def add(a, b):\n    return a - b\n")], text="A first try.")
+    if "AssertionError" in turn.latest:
+        return call("edit", filePath="add.py", oldString="a - b", newString="a + b")
+    return REST if "End your turn" in turn.latest else _FINISH
+
+
+def _greeter(turn):
+    if "What you have done so far" in turn.seen:
+        steps = [_bash("echo world >> greeting.txt"), _FINISH]
+    else:
+        steps = [_write("/tmp/stray", "x"), _write("greeting.txt", "hello\n"), _bash(_LONG_COMMAND)]
+    return steps[turn.step] if turn.step < len(steps) else REST
+
+
+def _try(home):
+    scripts = Scripts()
+    scripts.update({"m:root": _planner, "m:adder": _adder, "m:greeter": _greeter})
+    root = home / "project"
+    with StreamingServer(scripts.answer) as server, Shell(root, home) as shell:
+        make_repository(root, {"SPEC.md": "Add, and greet.\n", ".gitignore": "__pycache__/\n"})
+        settings = configuration(
+            server.url,
+            models={"planner": "acp:opencode", "worker": "acp:opencode"},
+            run={"verify": "true"},
+            review={"lenses": ["transcript"]},
+            harnesses={"opencode": {"variables": _opencode_variables(server)}},
+        )
+        (home / "config/coase").mkdir(parents=True)
+        (home / "config/coase/config.toml").write_text(tomlkit.dumps(settings))
+
+        shell.coase("run", "SPEC.md", "--detach")
+        try:
+            eventually(lambda: scripts.asked("reviewer", "adder") and processes_with(_LONG_COMMAND))
+            started = [*processes_with(_LONG_COMMAND), *processes_with(f"{home}/cache")]
+            os.kill(shell.json("daemon", "status")["pid"], signal.SIGKILL)
+            eventually(lambda: not any(each.is_running() for each in started))
+            status = shell.json("resume")
+        finally:
+            for command in (
+                ["log", "root"],
+                ["log", "adder"],
+                ["log", "greeter"],
+                ["receipts"],
+                ["status"],
+            ):
+                print(shell.coase(*command))
+
+    assert_sound(root)
+    assert git(root, "show", f"{status['branch']}:greeting.txt") == "hello\nworld"
+    assert "a + b" in git(root, "show", f"{status['branch']}:add.py")
+    assert "outside your checkout" in scripts.asked("m", "greeter")[-1].seen
+    assert any("The answer to your call" in each.latest for each in scripts.asked("m", "adder"))
+    assert "A first try." in scripts.asked("reviewer", "adder")[0].seen
+    assert status["cost"]["by_role"]["worker"]["usd"] is None
+    return {"tasks": {each["id"]: each["state"] for each in status["tasks"]}}
+
+
+def _in_a_namespace(programs):
+    """OpenCode reaches for the network unasked, so it gets none, and a home of its own."""
+    path = os.pathsep.join([str(Path(programs).resolve()), os.environ["PATH"]])
+    with tempfile.TemporaryDirectory() as home:
+        isolated = ["unshare", "-n", "bash", "-c", 'ip link set lo up; exec "$@"', "_"]
+        bare = ["env", "-i", f"HOME={home}", f"PATH={path}"]
+        again = [sys.executable, "-m", __spec__.name, "--inside"]
+        return subprocess.run([*isolated, *bare, *again], check=False).returncode
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["--inside"]:
+            began = time.monotonic()
+            result = _try(Path.home())
+            print(json.dumps(result | {"seconds": round(time.monotonic() - began)}))
+        case [programs]:
+            sys.exit(_in_a_namespace(programs))
+        case _:
+            sys.exit(__doc__)
