@@ -41,11 +41,12 @@ class DoomedJournal(Journal):
         fatal = next(self._writes) == self._fatal
         if fatal and self._delay < 0:
             _die()
-        super().append(run, entries)
+        stored = super().append(run, entries)
         if fatal and self._delay == 0:
             _die()
         if fatal:
             threading.Timer(self._delay, _die).start()
+        return stored
 
 
 def _die():

@@ -100,9 +100,7 @@ class Agent:
 
     def record(self, *events: Event) -> None:
         """Journal these events, together with whatever has become of the draft."""
-        events = (*self._draft_changes(), *events)
-        self._ledger.record(*events)
-        for event in events:
+        for event in self._ledger.record(*self._draft_changes(), *events):
             self.transcript.apply(event)
 
     def _draft_changes(self) -> list[DraftChanged]:

@@ -24,6 +24,7 @@ class Ledger:
         self.run = run
         self.state = RunState.read(journal, run)
         self.edition = 0  # Grows with each piece of news.
+        self.conceal = journal.conceal
         self._journal = journal
         self._epoch = time.monotonic() - self.state.clock
         self._news: anyio.Event | None = None
@@ -34,14 +35,14 @@ class Ledger:
         running = self.state.phase == "running"
         return time.monotonic() - self._epoch if running else self.state.clock
 
-    def record(self, *events: Event) -> None:
-        """Journal the events together, or not at all."""
+    def record(self, *events: Event) -> list[Event]:
+        """Journal the events together or not at all. Returns them as stored, without secrets."""
         if any(isinstance(event, RunStarted | RunResumed) for event in events):
             self._epoch = time.monotonic() - self.state.clock
         at, clock = time.time(), self.clock
-        entries = [Entry(event, at, clock) for event in events]
-        self._journal.append(self.run, entries)
+        entries = self._journal.append(self.run, [Entry(event, at, clock) for event in events])
         self.assume(*entries)
+        return [entry.event for entry in entries]
 
     def assume(self, *entries: Entry) -> None:
         """Change the state without the journal. Only a full disk is a reason to call this."""

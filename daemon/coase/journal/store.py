@@ -11,6 +11,7 @@ from coase.records.errors import CoaseError, did_you_mean
 from coase.records.events import Event
 
 FORMAT = 1
+_SHORTEST_SECRET = 16  # A local server's key is often an ordinary word.
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -41,6 +42,7 @@ class Journal:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._secrets: set[str] = set()
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._db = sqlite3.connect(path, timeout=30)
         try:
@@ -71,17 +73,36 @@ class Journal:
     def __exit__(self, *_: object) -> None:
         self._db.close()
 
-    def append(self, run: str, entries: Iterable[Entry]) -> None:
-        """Store all of the entries or none. A failing disk raises `OSError`."""
-        rows = [
-            (run, getattr(event, "agent", ""), at, clock, type(event).__name__, _encode(event))
-            for event, at, clock in entries
-        ]
+    def conceal(self, secrets: Iterable[str]) -> None:
+        """Keep these out of all later events, and so out of the prompts and reports made of them."""
+        self._secrets |= {
+            json.dumps(each)[1:-1] for each in secrets if len(each) >= _SHORTEST_SECRET
+        }
+
+    def append(self, run: str, entries: Iterable[Entry]) -> list[Entry]:
+        """Store all of the entries or none, and return them as stored.
+
+        A failing disk raises `OSError`.
+        """
+        stored, rows = [], []
+        for given, at, clock in entries:
+            event, body = self._encode(given)
+            stored.append(Entry(event, at, clock))
+            rows.append((run, getattr(event, "agent", ""), at, clock, type(event).__name__, body))
         try:
             with self._db:
                 self._db.executemany("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
         except sqlite3.OperationalError as error:
             raise OSError(f"{self._path} cannot be written: {error}") from error
+        return stored
+
+    def _encode(self, event: Event) -> tuple[Event, str]:
+        # Not pydantic's encoder, which refuses the lone surrogates in odd file names and replies.
+        body = json.dumps(event.model_dump(exclude_defaults=True), separators=(",", ":"))
+        for secret in sorted((each for each in self._secrets if each in body), key=len)[::-1]:
+            body = body.replace(secret, "[secret]")
+            event = type(event).model_validate(json.loads(body))
+        return event, body
 
     def sync(self) -> None:
         """Make what was appended outlive a power cut. Any thread may call this."""
@@ -131,8 +152,3 @@ class Journal:
             self._db.execute("DELETE FROM events WHERE run = ?", (run,))
         self._db.execute("VACUUM")
         self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-
-def _encode(event: Event) -> str:
-    # Not pydantic's encoder, which refuses the lone surrogates in odd file names and replies.
-    return json.dumps(event.model_dump(exclude_defaults=True), separators=(",", ":"))

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from coase.checkouts.project import DEFAULT_GITIGNORE, Project, detect
 from coase.checkouts.results import Ran
+from coase.config.places import CONFIG_NAME
 from coase.git.snapshot import Snapshot
 from coase.records.errors import CoaseError
 from coase.records.files import File
-from coase.records.runs import DAEMON, Origin
+from coase.records.runs import DAEMON, Order, Origin
 from coase.records.text import abridge, count
 from coase.swarm.verifying.checks import WHOLE, Checks, failures, named
 from coase.trunk.change import Change
@@ -69,11 +70,12 @@ def _lacks_its_program(ran: Ran, command: str) -> bool:
     )
 
 
-def describe_start(origin: Origin, baseline: Baseline, excuse: bool) -> list[str]:
+def describe_start(order: Order, origin: Origin, baseline: Baseline) -> list[str]:
     """What the user should know about where the run begins."""
     lines = []
-    if origin.left_out:
-        paths = named(set(origin.left_out), 10)
+    read_anyway = {CONFIG_NAME, *(each.path for each in order.documents)}
+    if left_out := set(origin.left_out) - read_anyway:
+        paths = named(left_out, 10)
         lines.append(f"Uncommitted changes are left out; `--include-dirty` takes them in:{paths}")
     if baseline.failing:
         what = (
@@ -81,7 +83,8 @@ def describe_start(origin: Origin, baseline: Baseline, excuse: bool) -> list[str
             if WHOLE in baseline.failing
             else f"{count(len(baseline.failing), 'test')} failed"
         )
-        fate = "excused" if excuse else "to be fixed, unless you pass `--excuse-failing`"
+        owed = "to be fixed, unless you pass `--excuse-failing`"
+        fate = "excused" if order.excuse_failing else owed
         lines.append(f"{what} on the base: {fate}.{named(baseline.failing)}")
     return lines
 
