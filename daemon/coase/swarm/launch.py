@@ -102,7 +102,9 @@ class Launch:
 
     async def _footing(self, caller: Caller) -> Footing:
         earlier = {} if isinstance(caller, Order) else self._state.terms.overrides
-        return await to_thread.run_sync(Footing.read, self._places, caller, earlier)
+        footing = await to_thread.run_sync(Footing.read, self._places, caller, earlier)
+        self._ledger.conceal(footing.secrets)
+        return footing
 
     def _pool(self, footing: Footing) -> Pool:
         chosen = self._state.chosen
@@ -131,7 +133,7 @@ class Launch:
                 "Peers have no planner to choose a check. Give one with `--verify CMD`."
             )
         baseline = await preflight.take_baseline(checks, base, verify, self._tell)
-        for line in preflight.describe_start(origin, baseline, order.excuse_failing):
+        for line in preflight.describe_start(order, origin, baseline):
             self._tell(line)
         started = e.RunStarted(
             documents=order.documents,

@@ -12,8 +12,10 @@ from anyio.abc import TaskGroup, TaskStatus
 
 from coase.api.unsaved import Unsaved
 from coase.config.places import Places
+from coase.config.settings import Settings
 from coase.journal.ledger import Ledger
 from coase.journal.store import Entry, Journal
+from coase.models.choice import secrets_in
 from coase.records import steering as s
 from coase.records.errors import CoaseError
 from coase.records.events import CallSettled, RunEnded
@@ -90,6 +92,7 @@ class Runs:
 
     async def steer(self, run: str | None, caller: Caller, action: s.Action) -> str:
         ledger = self.ledger(run)
+        ledger.conceal(secrets_in(Settings(), caller.environ))
         steering = Steering(ledger)
         async with self._turns[ledger.run]:
             if not isinstance(action, s.Skip | s.RejectMerge | s.FlagMegafile):
