@@ -73,7 +73,7 @@ def test_five_hundred_turns_fit_in_a_context_of_eight_thousand_tokens(swarm, scr
     last, summaries = scripts.asked("planner")[-1], scripts.asked("compressor")
     assert "Keep the brief in mind." in last.seen and f"Summary {len(summaries)}." in last.seen
     assert "Summary 1." in summaries[1].seen
-    assert "turn 0." in swarm.transcript("root").as_text()
+    assert "content: The text of turn 0." in swarm.transcript("root").as_text()
 
 
 def test_a_providers_context_error_leads_to_compression(swarm, scripts):

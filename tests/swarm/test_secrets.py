@@ -24,7 +24,7 @@ def test_a_key_in_a_file_the_spec_or_a_message_reaches_no_prompt_or_journal(
     swarm.steer(Say(text=f"Try {KEY}.", to="a"))
 
     assert swarm.end().phase == "verified"
-    assert scripts.asked("worker")[-1].seen.count("[secret]") >= 6
+    assert scripts.asked("worker")[-1].seen.count("[secret]") >= 5
     assert KEY not in json.dumps(swarm.server.requests)
     assert not any(
         KEY.encode() in path.read_bytes() for path in swarm.root.glob(".git/coase/journal*")

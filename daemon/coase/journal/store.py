@@ -74,7 +74,7 @@ class Journal:
         self._db.close()
 
     def conceal(self, secrets: Iterable[str]) -> None:
-        """Keep these out of all later events, and so out of the prompts and reports made of them."""
+        """Keep these out of later events, and so out of the prompts and reports made of them."""
         self._secrets |= {
             json.dumps(each)[1:-1] for each in secrets if len(each) >= _SHORTEST_SECRET
         }

@@ -1,5 +1,6 @@
 """One agent's state: the fold over its events."""
 
+import json
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -115,5 +116,17 @@ def _as_text(message: dict[str, Any]) -> str:
     if message["role"] != "assistant":
         return f"[{'result' if message['role'] == 'tool' else 'told'}]\n{content}"
     functions = [call["function"] for call in message.get("tool_calls") or []]
-    calls = [f"[call] {each['name']} {each['arguments']}" for each in functions]
+    calls = [f"[call] {each['name']}{_readable(each['arguments'])}" for each in functions]
     return "\n".join([f"[said]\n{content}", *calls] if content else calls)
+
+
+def _readable(arguments: str) -> str:
+    """One argument to a line, with text as it is and not as JSON escapes it."""
+    try:
+        named = json.loads(arguments).items()
+    except (ValueError, AttributeError, RecursionError):
+        return f" {arguments}"
+    return "".join(
+        f"\n{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for name, value in named
+    )

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from coase.agents.agent import Agent
 from coase.agents.tools import Result
+from coase.design.decisions import Decision
 from coase.journal.ledger import Ledger
 from coase.journal.state import WORK
 from coase.records.tasks import Outcome, Task
@@ -116,18 +117,22 @@ class Finishing:
         return self._hand_back(bid, result) if isinstance(result, Refusal) else result
 
     def _change(self, agent: Agent, task: Task, statement: Statement) -> Change:
-        receipt, catalog = self._state.tasks[task.id].receipts[-1], self._trunk.index.catalog
-        known = (catalog.decisions[id] for id in task.decisions if id in catalog.decisions)
+        receipt = self._state.tasks[task.id].receipts[-1]
         terms = Terms(
             scope=task.scope,
             outside_scope=statement.outside_scope,
             shown=receipt.context.decisions,
-            binding=[(catalog.replacement(each) or each).id for each in known],
+            binding=[each.id for each in self._binding(task)],
             uncited=statement.uncited,
             holder=task.id,
         )
         message = f"{task.title}\n\n{statement.summary}"
         return Change(WORK + agent.call, task.id, agent.draft, message, agent.model, terms)
+
+    def _binding(self, task: Task) -> list[Decision]:
+        catalog = self._trunk.index.catalog
+        known = (catalog.decisions[id] for id in task.decisions if id in catalog.decisions)
+        return [catalog.replacement(each) or each for each in known]
 
     async def _vet(self, bid: _Bid) -> Refusal | None:
         """A draft that conflicts is vetted on its own base, so the arbiter gets two sound sides."""
@@ -160,7 +165,7 @@ class Finishing:
 
     async def _review(self, bid: _Bid) -> Outcome | Refusal | None:
         verdict = await self._reviews.of_change(
-            bid.agent, bid.task, bid.draft, bid.statement, bid.notes
+            bid.agent, bid.task, bid.draft, bid.statement, bid.notes, self._binding(bid.task)
         )
         if verdict.remarks and not verdict.final:
             return Refusal(render("findings", remarks=verdict.remarks))

@@ -12,6 +12,7 @@ from coase.agents.agent import Agent, Role
 from coase.agents.reading import outline, read, search
 from coase.agents.tools import Arguments, Result
 from coase.config.settings import ReviewSettings
+from coase.design.decisions import Decision
 from coase.journal.ledger import Ledger
 from coase.records.errors import CoaseError, did_you_mean
 from coase.records.events import Noticed, Reviewed
@@ -84,7 +85,13 @@ class Reviews:
         self._rounds = rounds
 
     async def of_change(
-        self, author: Agent, task: Task, draft: Draft, statement: Statement, notes: Sequence[str]
+        self,
+        author: Agent,
+        task: Task,
+        draft: Draft,
+        statement: Statement,
+        notes: Sequence[str],
+        decisions: Sequence[Decision],
     ) -> Verdict:
         """One round. Minor findings go to the author once; severe ones until the rounds run out."""
         lenses = [lens for lens in self._lenses if lens != "codebase"]
@@ -95,7 +102,7 @@ class Reviews:
         async with anyio.create_task_group() as group:
             for lens in lenses:
                 history = author.transcript if lens == "transcript" else None
-                shown = {**facts, "history": history}
+                shown = {**facts, "history": history, "decisions": decisions}
                 group.start_soon(self._review, author, task, lens, draft, "review_change", shown)
         verdict = Verdict(self._remarks(author.call))
         last = len(earlier) + 1 >= self._rounds
