@@ -22,6 +22,7 @@ from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
+from coase.records.errors import CoaseError
 from coase.records.text import printable
 from coase_lsp.documents import Document
 from coase_lsp.project import Project
@@ -63,7 +64,7 @@ class Server(LanguageServer):
         self.lens_sources: list[LensSource] = []
         self.hover_sources: list[HoverSource] = []
         self.buffer_listeners: list[Callable[[Project, str], None]] = []
-        """Each is told the path of a buffer that was opened or edited, so it must be quick."""
+        """Each gets the path of a buffer that was opened, edited or closed. It must be quick."""
         self.options: Mapping[str, Any] = {}
         """The editor's `initializationOptions`."""
         self.services: list[Service] = []
@@ -125,16 +126,18 @@ class Server(LanguageServer):
             self.text_document_publish_diagnostics(params)
 
     def spawn(self, work: Callable[[], Awaitable[None]]) -> None:
-        """Run in the background until the server stops. A failure is shown, and ends only that."""
+        """Run in the background until the server stops."""
+        self._tasks.start_soon(self.guard, work)
 
-        async def guarded() -> None:
-            try:
-                await work()
-            except Exception as error:
-                _log.exception("A background task failed")
-                self.tell(f"Coase hit an internal error: {error!r}", lsp.MessageType.Error)
-
-        self._tasks.start_soon(guarded)
+    async def guard(self, work: Callable[[*_Extra], Awaitable[None]], *extra: *_Extra) -> None:
+        """A failure is shown, and ends only this work."""
+        try:
+            await work(*extra)
+        except (CoaseError, OSError) as error:
+            self.tell(str(error), lsp.MessageType.Error)
+        except Exception as error:
+            _log.exception("A task failed")
+            self.tell(f"Coase hit an internal error: {error!r}", lsp.MessageType.Error)
 
     def tell(self, message: str, level: lsp.MessageType = lsp.MessageType.Warning) -> None:
         self.window_show_message(lsp.ShowMessageParams(level, without_links(message)))

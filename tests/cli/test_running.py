@@ -160,6 +160,7 @@ def test_a_pause_waits_for_the_call_in_flight_and_a_task_can_then_be_skipped(she
 def test_a_plan_is_printed_and_waits_to_be_carried_out(shell):
     shown = shell.coase("run", "SPEC.md", "--plan-only")
     assert "Write a.txt." in shown and "carry out the plan" in shown
+    assert "Estimate" in shown and "for 1 task, at the price of" in shown
     assert shell.json("resume")["state"] == "verified"
 
 

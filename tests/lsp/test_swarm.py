@@ -124,6 +124,9 @@ async def test_no_file_arrives_over_an_unsaved_edit_and_going_back_keeps_local_w
 
         user.close(LIMITS)
         await until(lambda: project.read(LIMITS) == story.MERGED)
+        await user.shows(LIMITS, "arbiter-merge")
+        await user.choose(LIMITS, "return rate", "Accept the arbiter's merge")
+        await user.shows(LIMITS)
         await user.do("coase.run")
         await user.hears("already under way")
 
@@ -156,6 +159,8 @@ async def test_a_merge_follows_its_lines_and_is_rejected_without_a_daemon(open_p
         user.replace(LIMITS, "RATE = 10", "LATER = 1\nRATE = 10")
         lenses = await user.lenses(LIMITS)
         assert list(lenses) == [(16, "Accept"), (16, "Reject"), (16, "Compare")]
+        await user.execute(lenses[16, "Reject"])
+        await user.hears(f"{LIMITS} has edits that are not saved")
         user.close(LIMITS)
         await user.execute(lenses[16, "Compare"])
         assert "-    return RATE * 3\n+    return RATE * 5 if client.paying" in user.page

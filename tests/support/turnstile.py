@@ -115,7 +115,7 @@ class Turnstile:
                     id="token-bucket",
                     title="Limits are token buckets",
                     topic="how requests are counted",
-                    text="Each client has a bucket that refills at its rate. A fixed window\n"
+                    text="Each client has a bucket that refills at its rate. A fixed window "
                     "would let twice the limit through at its edge.",
                 ),
                 call(

@@ -48,12 +48,9 @@ export class Pages implements Listener, vscode.TextDocumentContentProvider {
   }
 }
 
-/** Pages share one column, beside the user's own work. */
+/** Beside the user's own work, without ever adding a third column. */
 function aside(): vscode.ViewColumn {
-  const isPage = ({ input }: vscode.Tab) =>
-    input instanceof vscode.TabInputText && input.uri.scheme === SCHEME;
   const { all, activeTabGroup } = vscode.window.tabGroups;
-  const group = all.find(({ tabs }) => tabs.some(isPage));
-  const { Beside, Active } = vscode.ViewColumn;
-  return group?.viewColumn ?? (activeTabGroup.tabs.length > 0 ? Beside : Active);
+  const alone = all.length === 1 && activeTabGroup.tabs.length === 0;
+  return alone ? vscode.ViewColumn.One : vscode.ViewColumn.Two;
 }

@@ -63,7 +63,8 @@ export class Runs implements Listener {
         const parent = nodes.get(task.parent ?? "");
         nodes.set(task.id, node);
         parent?.children.push(node);
-        changed.add(parent);
+        // A first child gives its parent a new identity in the view, so the level above redraws.
+        changed.add(parent?.children.length === 1 ? nodes.get(parent.task.parent ?? "") : parent);
       }
     }
     const whole = changed.has(undefined) || known?.run.state !== run.state;

@@ -30,7 +30,8 @@ export function showStatus(runs: Runs): vscode.Disposable {
     }
     progress[run ? "show" : "hide"]();
     stop[run?.state === "running" ? "show" : "hide"]();
-    if (enabled !== (enabled = run?.next.join())) {
+    if (enabled !== run?.next.join()) {
+      enabled = run?.next.join();
       void setContext("hasRun", run !== undefined);
       for (const step of STEPS) {
         void setContext(`can.${step}`, run?.next.includes(step) ?? false);

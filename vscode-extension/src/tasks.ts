@@ -46,10 +46,11 @@ function item({ task, children, target }: TaskNode, runs: Runs): vscode.TreeItem
   const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
   const unfolded = task.parent === null || children.length <= MOST_UNFOLDED;
   return {
-    id: `${target.run}/${task.id}`,
+    // VS Code unfolds a row only when it first meets its id.
+    id: `${target.run}/${task.id}/${children.length > 0}`,
     label: task.title,
     description: [task.spent, task.model.split("/").pop()].filter(Boolean).join(" · "),
-    tooltip: [task.title, `${task.id}: ${state}`, task.model, task.blocker]
+    tooltip: [task.title, `${task.id}: ${state}`, task.model, task.spent, task.blocker]
       .filter(Boolean)
       .join("\n"),
     accessibilityInformation: { label: `${task.title}, ${state}` },

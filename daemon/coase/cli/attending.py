@@ -1,6 +1,7 @@
 """Starting or resuming a run, staying with it, and saying how it ended."""
 
 import contextlib
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -10,11 +11,11 @@ from coase.api import lifetime, process
 from coase.api.client import Client, HungUpError, Tell
 from coase.api.status import Status
 from coase.cli.asking import with_consent
-from coase.cli.looking import look, read_state
-from coase.cli.screen import Screen, section, show_json
+from coase.cli.looking import look, open_journal, read_state
+from coase.cli.screen import Screen, paragraph, section, show_json
 from coase.cli.views.advice import awaits_approval, next_steps
 from coase.cli.views.news import News
-from coase.cli.views.plan import plan
+from coase.cli.views.plan import decided, plan
 from coase.cli.views.summary import ending
 from coase.cli.views.tree import task_tree
 from coase.config.places import Places
@@ -105,10 +106,20 @@ class Attendant:
             screen.show(section("Next", next_steps(status)))
             return
         if awaits_approval(status):
-            screen.show(section("Plan", plan(read_state(self._places, status.run).tasks)))
+            self._show_plan(status.run)
         elif screen.is_terminal:
             screen.show([[], *task_tree(status.tasks, _TASKS_KEPT)])
         screen.show(ending(status))
+
+    def _show_plan(self, run: str) -> None:
+        from coase.server.clerk.plans import decisions_made, estimate  # Only this needs git.
+
+        places, state = self._places, read_state(self._places, run)
+        self._screen.show(section("Plan", plan(state.tasks)))
+        self._screen.show(section("Decisions", decided(decisions_made(places, state))))
+        with open_journal(places) as journal:
+            cost = estimate(places, journal, state, os.environ)
+        self._screen.show(section("Estimate", paragraph(cost)))
 
     def _nothing_to_do(self, sentence: str) -> int:
         self._screen.say(sentence)

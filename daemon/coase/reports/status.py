@@ -64,6 +64,7 @@ def _task(progress: Progress) -> shown.TaskStatus:
         unpriced_calls=progress.unpriced_calls,
         blocker=receipt.blocker if receipt else None,
         next_action=receipt.next_action if receipt else None,
+        model=receipt.owner or None if receipt else None,
     )
 
 

@@ -107,7 +107,7 @@ class Runs:
                     return await steering.act(action, works)
 
     def _heed_editors(self, works: Works) -> None:
-        works.branch.unsaved = Unsaved(self._places)  # type: ignore[assignment]
+        works.branch.unsaved = Unsaved(self._places)
 
     async def _end(self, ledger: Ledger, ending: RunEnded, *, gently: bool) -> None:
         if ledger.state.phase == "running" and ledger.run not in self._live:

@@ -41,3 +41,4 @@ def register(server: Server) -> None:
         if held := server.holder_of(params.text_document.uri):
             project, document = held
             server.publish(project, {document.path} | project.close(document.path))
+            announce(project, document.path)

@@ -7,7 +7,7 @@ from lsprotocol import types as lsp
 
 from coase.workspace.roots import root_around
 from coase_lsp.project import Project
-from coase_lsp.server import Server, file_of
+from coase_lsp.server import Server, Service, file_of
 
 
 def register(server: Server) -> None:
@@ -55,13 +55,16 @@ def _open(server: Server, root: Path, inside: Path) -> None:
     spelling = next((each for each in (inside, *inside.parents) if each.resolve() == root), root)
     project = server.projects[root] = Project(root, spelling, server.encoding)
 
-    async def run_services() -> None:
+    async def serve(service: Service) -> None:
         try:
-            with project.scope:
-                async with anyio.create_task_group() as tasks:
-                    for service in server.services:
-                        tasks.start_soon(service, project)
+            await server.guard(service, project)
         finally:
             project.loaded.set()  # Or requests would wait for a load that will never end.
+
+    async def run_services() -> None:
+        with project.scope:
+            async with anyio.create_task_group() as tasks:
+                for service in server.services:
+                    tasks.start_soon(serve, service)
 
     server.spawn(run_services)

@@ -53,13 +53,13 @@ class _Sessions:
     def add_command(self, name: str, function: str) -> None:
         module, _, attribute = function.partition(".")
 
-        @self._server.command(name)
         async def carry_out(target: Target) -> None:
-            try:
-                session = await self._session(self._project_of(target.uri))
-                await getattr(await _load(f"commands.{module}"), attribute)(session, target)
-            except (CoaseError, OSError) as error:
-                self._server.tell(str(error), lsp.MessageType.Error)
+            session = await self._session(self._project_of(target.uri))
+            await getattr(await _load(f"commands.{module}"), attribute)(session, target)
+
+        @self._server.command(name)
+        async def execute(target: Target) -> None:
+            await self._server.guard(carry_out, target)
 
     async def attend(self, project: Project) -> None:
         try:

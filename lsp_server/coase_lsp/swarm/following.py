@@ -1,12 +1,11 @@
 """Stays with the latest run, whoever started it: its progress, its notices and its end."""
 
-import contextlib
 
 import anyio
 from lsprotocol import types as lsp
 
 from coase.api.status import Status
-from coase.records.errors import CoaseError
+from coase.records.text import count
 from coase_lsp.swarm.commands import results, steering
 from coase_lsp.swarm.session import Session
 from coase_lsp.swarm.standing import awaits_approval, next_steps, spent, tally
@@ -19,24 +18,33 @@ _REST_FACTOR = 3  # A busy run changes a survey's grounds all the time, and each
 
 async def follow(session: Session) -> None:
     await session.look()
+    known = None if session.started else session.status  # What came before the editor is no news.
     async with anyio.create_task_group() as tasks:
+        tasks.start_soon(_keep_looking, session, known)
         tasks.start_soon(_keep_surveying, session)
-        # A run that was over before the editor opened is no news.
-        settled = session.status if session.status and not session.started else None
         while True:
-            status = session.status
-            if status and (status.state == "running" or _shift(status) != _shift(settled)):
-                told = len(settled.notices) if settled and settled.run == status.run else 0
-                settled = await _accompany(session, status, told)
-                if settled.state != "running":
-                    tasks.start_soon(_conclude, session, settled)
+            if (status := session.status) and _has_run_since(status, known):
+                known = await _accompany(session, status)
+                tasks.start_soon(session.surface.server.guard, _conclude, session, known)
             await anyio.sleep(_FRAME_SECONDS)
-            await session.look()
 
 
-def _shift(status: Status | None) -> tuple[str, float] | None:
-    """The clock moves only while a run runs, so this tells of one that came and went unseen."""
-    return (status.run, round(status.seconds, 1)) if status else None
+def _has_run_since(status: Status, known: Status | None) -> bool:
+    """The clock moves only while a run runs, so it tells even of a spell that went unseen."""
+    if status.state == "running" or not known or known.run != status.run:
+        return True
+    return status.seconds > known.seconds + _FRAME_SECONDS
+
+
+async def _keep_looking(session: Session, known: Status | None) -> None:
+    while True:
+        if status := session.status:
+            told = len(known.notices) if known and known.run == status.run else 0
+            for notice in status.notices[told:]:
+                session.surface.server.tell(notice)
+            known = status
+        await anyio.sleep(_FRAME_SECONDS)
+        await session.look()
 
 
 async def _keep_surveying(session: Session) -> None:
@@ -44,51 +52,36 @@ async def _keep_surveying(session: Session) -> None:
         began = anyio.current_time()
         await session.resurvey()
         busy = session.status and session.status.state == "running"
-        await anyio.sleep(
-            _FRAME_SECONDS + bool(busy) * _REST_FACTOR * (anyio.current_time() - began)
-        )
+        rest = _REST_FACTOR * (anyio.current_time() - began) if busy else 0
+        await anyio.sleep(_FRAME_SECONDS + rest)
 
 
-async def _accompany(session: Session, status: Status, told: int) -> Status:
+async def _accompany(session: Session, status: Status) -> Status:
     """Returns the run once it has ended, or a later one has taken its place."""
-    server, target = session.surface.server, _target(session, status)
+    surface, target, shown = session.surface, _target(session, status), None
 
-    async def stop() -> None:
-        with contextlib.suppress(CoaseError):
-            await steering.stop(session, target)
+    def stop() -> None:
+        surface.server.spawn(lambda: steering.stop(session, target))
 
-    shown = None
-    plain = not session.surface.is_extended  # Or it has a status bar, with a button to stop.
-    async with session.surface.progress(
-        "Coase", lambda: server.spawn(stop), wanted=plain
-    ) as report:
-        while True:
-            for notice in status.notices[told:]:
-                server.tell(notice)
-            told, (done, total) = len(status.notices), tally(status)
-            cost = f"{spent(status.cost)} of {money(status.budget.usd)}"
-            if (line := f"{done:,} of {total:,} tasks, {cost}") != shown:
+    plain = not surface.is_extended  # Or it has a status bar, with a button to stop.
+    async with surface.progress("Coase", stop, wanted=plain) as report:
+        while status.state == "running":
+            done, total = tally(status)
+            if (line := f"{_progress(status)} of {money(status.budget.usd)}") != shown:
                 report(shown := line, 100 * done // max(total, 1))
-            if status.state != "running":
-                return status
             await anyio.sleep(_FRAME_SECONDS)
-            await session.look()
             if not (session.status and session.status.run == status.run):
-                return status
+                break
             status = session.status
+    return status
 
 
 async def _conclude(session: Session, status: Status) -> None:
-    if status.state == "paused" and status.stop_reason == "human_interrupt":
-        return
-    target = _target(session, status)
-    try:
-        if awaits_approval(status):
-            await _offer_the_plan(session, status, target)
-        else:
-            await _offer_the_result(session, status, target)
-    except (CoaseError, OSError) as error:
-        session.surface.server.tell(str(error), lsp.MessageType.Error)
+    paused_by_hand = status.state == "paused" and status.stop_reason == "human_interrupt"
+    if awaits_approval(status):
+        await _offer_the_plan(session, status, _target(session, status))
+    elif status.state != "running" and not paused_by_hand:
+        await _offer_the_result(session, status, _target(session, status))
 
 
 async def _offer_the_plan(session: Session, status: Status, target: Target) -> None:
@@ -110,16 +103,20 @@ async def _offer_the_result(session: Session, status: Status, target: Target) ->
         "goBack": (f"Back to {survey and survey.origin}", results.go_back),
     }
     choices = dict(step for name, step in steps.items() if name in fitting)
-    done, total = tally(status)
-    level = lsp.MessageType.Info if status.state == "verified" else lsp.MessageType.Warning
-    text = f"The run is {status.state}: {done:,} of {total:,} tasks, {spent(status.cost)}."
+    verb = "has" if status.state == "failed" else "is"
+    level, text = lsp.MessageType.Info, f"The run {verb} {status.state}: {_progress(status)}."
     if status.state != "verified":
-        text = f"{text.replace('is failed', 'has failed')} {status.detail}".strip()
+        level, text = lsp.MessageType.Warning, f"{text} {status.detail}".strip()
     while chosen := await session.surface.offer(text, list(choices), level):
         step = choices.pop(chosen)
         await step(session, target)
         if step is not results.show_diff or not choices:  # After a review, the choice still stands.
             return
+
+
+def _progress(status: Status) -> str:
+    done, total = tally(status)
+    return f"{done:,} of {count(total, 'task')}, {spent(status.cost)}"
 
 
 def _target(session: Session, status: Status) -> Target:

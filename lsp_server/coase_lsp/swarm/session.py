@@ -1,7 +1,7 @@
 """One workspace's latest run, as this editor knows it. The journal is the truth, not this."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,7 +21,7 @@ from coase_lsp.features.lenses import refresh_lenses
 from coase_lsp.project import Project
 from coase_lsp.swarm.marks import Marks
 from coase_lsp.swarm.panel import Panel
-from coase_lsp.swarm.surface import Surface
+from coase_lsp.swarm.surface import Surface, some
 from coase_lsp.swarm.targets import Target
 
 _Answer = TypeVar("_Answer")
@@ -47,6 +47,10 @@ class Session:
 
     def caller(self, **overrides: dict[str, object]) -> Caller:
         return Caller(environ=dict(os.environ) | self.surface.keys, overrides=overrides)
+
+    def require_saved(self, paths: Collection[str]) -> None:
+        if unsaved := sorted(self.project.unsaved.intersection(paths)):
+            raise CoaseError(f"{some(unsaved)} has edits that are not saved. Save or undo them.")
 
     async def current(self, target: Target) -> Status:
         """The run that a command is for, as it stands now."""

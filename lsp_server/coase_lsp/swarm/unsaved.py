@@ -6,6 +6,7 @@ import anyio
 
 from coase.api.unsaved import announce
 from coase.config.places import NoRepositoryError, Places
+from coase.syntax.source import Source
 from coase_lsp.project import Project
 from coase_lsp.server import Server
 
@@ -42,8 +43,13 @@ class _Buffers:
         self._announced: frozenset[str] = frozenset()
 
     def edited(self, path: str) -> None:
-        """The first edit counts at once. Later keystrokes cost nothing."""
-        if path not in self._project.unsaved:
+        """The first edit counts at once, as does an undo of the last. Others cost nothing."""
+        buffer = self._project.buffers.get(path)
+        if (
+            not buffer
+            or path not in self._project.unsaved
+            or buffer.source.text == self._saved.get(path)
+        ):
             self.review()
 
     def review(self) -> None:
@@ -63,7 +69,15 @@ class _Buffers:
         text = self._project.buffers[path].source.text
         if text == self._saved.get(path):
             return False
-        if text != self._project.saved(path).source.text:
+        if text.rstrip("\n") != self._on_disk(path).rstrip("\n"):  # Vim adds a last line feed.
             return True
         self._saved[path] = text
         return False
+
+    def _on_disk(self, path: str) -> str:
+        """Not through the project, which reads a very large file as empty."""
+        try:
+            source = Source.of(path, (self._project.root / path).read_bytes())
+        except OSError:
+            return ""
+        return source.text if source else ""

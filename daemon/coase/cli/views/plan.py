@@ -1,11 +1,15 @@
 """What a `--plan-only` run means to do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from coase.cli.screen import Line, Span, indented, paragraph, table
 from coase.cli.views import words
 from coase.journal.progress import Tasks
 from coase.records.tasks import Task
+
+if TYPE_CHECKING:
+    from coase.design.decisions import Decision
 
 
 def plan(tasks: Tasks) -> Iterator[Line]:
@@ -13,6 +17,12 @@ def plan(tasks: Tasks) -> Iterator[Line]:
         for progress in tasks.below(top.id):
             depth = len(list(tasks.above(progress.id))) - 1
             yield from indented(_planned(progress.task), 2 * depth)
+
+
+def decided(decisions: Iterable["Decision"]) -> Iterator[Line]:
+    for each in decisions:
+        yield [Span(each.id, "cyan"), f"  {words.one_line(each.title)}"]
+        yield from indented(paragraph(each.text))
 
 
 def _planned(task: Task) -> Iterator[Line]:

@@ -2,13 +2,10 @@
 
 import json
 import re
-import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from coase.config.places import Places
-from coase.design.decisions import Decision, parse_decision
-from coase.git.repository import Repository
 from coase.journal.progress import Progress
 from coase.journal.state import RunState
 from coase.journal.store import Journal
@@ -18,17 +15,15 @@ from coase.records.errors import CoaseError
 from coase.records.runs import Caller
 from coase.records.tasks import ROOT, Receipt
 from coase.records.text import abridge, printable
-from coase.server.clerk.estimate import estimate
+from coase.server.clerk.plans import decisions_made, estimate
 
-_WIDTH = 88
 _MOST_CHARACTERS = 20_000  # Of one message.
 
 
 def plan(places: Places, journal: Journal, state: RunState, caller: Caller) -> str:
-    cost = estimate(places, journal, state, caller) or "unknown, since the workers have no price"
     terms = {
-        "Estimate": str(cost),
-        "Spent": f"${state.cost.usd:,.2f} of ${state.terms.usd:,.2f}",
+        "Estimate": estimate(places, journal, state, caller.environ),
+        "Budget left": f"${state.terms.usd - state.cost.usd:,.2f}",
         "Check": state.verify and f"`{state.verify}`",
     }
     questions = [
@@ -41,7 +36,7 @@ def plan(places: Places, journal: Journal, state: RunState, caller: Caller) -> s
         for each in state.questions.values()
     ]
     decisions = [
-        f"### {each.title}\n\n{each.path}\n\n{each.text}" for each in _decisions(places, state)
+        f"### {each.title}\n\n{each.path}\n\n{each.text}" for each in decisions_made(places, state)
     ]
     return _page(
         f"# Plan for {', '.join(each.path for each in state.start.documents[:3])}",
@@ -56,7 +51,7 @@ def plan(places: Places, journal: Journal, state: RunState, caller: Caller) -> s
 def receipts(state: RunState, task: str) -> str:
     progress = _progress(state, task)
     attempts = [part for each in reversed(progress.receipts) for part in _receipt(each)]
-    return _page(f"# {progress.task.title}", *attempts, "## Brief", _wrap(progress.task.brief))
+    return _page(f"# {progress.task.title}", *attempts, "## Brief", _cut(progress.task.brief))
 
 
 def transcript(journal: Journal, state: RunState, task: str) -> str:
@@ -77,16 +72,6 @@ def _progress(state: RunState, task: str) -> Progress:
     return state.tasks[task]
 
 
-def _decisions(places: Places, state: RunState) -> Iterator[Decision]:
-    repository = Repository(places.root)
-    tip = repository.snapshot(state.tip)
-    for path in sorted(tip.changed_since(repository.snapshot(state.base))):
-        if path.endswith(".md") and (file := tip.file(path)):
-            decision = parse_decision(path, file.content)
-            if (decision.owner or "").startswith(f"{state.run}/"):
-                yield decision
-
-
 def _planned(progress: Progress) -> str:
     task = progress.task
     facts = {
@@ -97,14 +82,14 @@ def _planned(progress: Progress) -> str:
         "Covers": ", ".join(task.covers),
         "Decisions": ", ".join(task.decisions),
     }
-    return f"### {task.id}: {task.title}\n\n{_wrap(task.brief)}\n\n{_facts(facts)}"
+    return f"### {task.id}: {task.title}\n\n{_cut(task.brief)}\n\n{_facts(facts)}"
 
 
 def _receipt(receipt: Receipt) -> Iterator[str]:
     check = receipt.verifier
     verdict = f"`{check.command}` exited {check.exit_code} on {check.commit[:10]}" if check else ""
     yield f"## Attempt {receipt.attempt}: {receipt.state.replace('_', ' ')}"
-    yield _wrap(receipt.summary)
+    yield _cut(receipt.summary)
     yield _facts(
         {
             "Model": f"{receipt.owner}, ${receipt.usd:,.4f}",
@@ -135,7 +120,7 @@ def _history(agent: str, history: Transcript) -> Iterator[str]:
         if message["role"] == "assistant":
             turn += 1
             yield f"### Turn {turn}"
-            yield _wrap(text_of(message))
+            yield _cut(text_of(message))
             yield from (_call(each["function"]) for each in message.get("tool_calls") or ())
         else:
             yield "Result:" if message["role"] == "tool" else "Told:"
@@ -162,21 +147,18 @@ def _section(title: str, parts: list[str]) -> list[str]:
 
 
 def _facts(facts: Mapping[str, str | None]) -> str:
-    return "\n".join(_wrap(f"- {name}: {fact}", "  ") for name, fact in facts.items() if fact)
+    return "\n".join(_cut(f"- {name}: {fact}") for name, fact in facts.items() if fact)
 
 
 def _quoted(paths: Iterable[str]) -> str:
     return ", ".join(f"`{path}`" for path in paths)
 
 
-def _wrap(text: str, indent: str = "") -> str:
-    wrapper = textwrap.TextWrapper(
-        _WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
-    )
-    return "\n".join(map(wrapper.fill, abridge(text, _MOST_CHARACTERS).split("\n")))
+def _cut(text: str) -> str:
+    return abridge(text, _MOST_CHARACTERS)
 
 
 def _fenced(text: str) -> str:
-    text = abridge(text, _MOST_CHARACTERS).rstrip()
+    text = _cut(text).rstrip()
     fence = max(re.findall("`{2,}", text), key=len, default="``") + "`"
     return f"{fence}\n{text}\n{fence}"

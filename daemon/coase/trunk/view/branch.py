@@ -1,6 +1,7 @@
 """The branch `coase/RUN`, which follows the trunk and brings the user's commits to it."""
 
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 
 import anyio
@@ -29,7 +30,7 @@ _REST_FACTOR = 4  # Resting this many times as long as an update took leaves git
 
 class Branch:
     def __init__(self, repository: Repository, trunk: Trunk, ledger: Ledger) -> None:
-        self.unsaved: set[str] = set()
+        self.unsaved: Iterable[str] = ()
         """Paths with changes that an editor has not saved."""
         self._repository = repository
         self._trunk = trunk

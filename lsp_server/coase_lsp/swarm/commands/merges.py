@@ -36,6 +36,8 @@ async def reject(session: Session, target: Target) -> None:
     if not (survey and placed):
         raise CoaseError(f"Merge {target.merge} is no longer pending.")
     as_edit, reason = bool(placed.spot) and not survey.on_branch, target.text
+    if survey.on_branch:  # The undo could not arrive over such an edit.
+        session.require_saved(placed.files)
     if target.confirm:
         title = f"Reject the merge in {placed.merge.path}?"
         if not await surface.confirm(title, _consequences(placed, as_edit), ["Reject"]):

@@ -1,7 +1,6 @@
 """Starting a run in the open workspace: on a spec, or on an errand that a quick fix offers."""
 
 import posixpath
-from collections.abc import Collection
 from urllib.parse import unquote
 
 from anyio import to_thread
@@ -51,7 +50,7 @@ async def update_citations(session: Session, target: Target) -> None:
     ]
     if not stale:
         raise CoaseError(f"No citation of `{id}` is out of date.")
-    _require_saved(session, {*project.index.catalog.files, *(each.path for each in stale)})
+    session.require_saved({*project.index.catalog.files, *(each.path for each in stale)})
     text = _UPDATE.format(id=id, findings="\n".join(f"- {each}" for each in stale))
     spec = Document(path=f"the update to {id}", text=text)
     title = f"Have the swarm update {count(len(stale), 'citation')} of {id}?"
@@ -66,7 +65,7 @@ async def split_file(session: Session, target: Target) -> None:
         raise CoaseError("Only a file in the workspace can be split.")
     path = located[1]
     title = f"Have the swarm split {path}?"
-    _require_saved(session, [path])
+    session.require_saved([path])
     await session.look()
     if session.status and session.status.state == "running":
         facts = ["The run in progress holds changes to it until it is split."]
@@ -165,8 +164,3 @@ def _lines(selection: lsp.Range | None) -> tuple[int, int] | None:
     if selection is None or selection.start == selection.end:
         return None
     return selection.start.line + 1, selection.end.line + bool(selection.end.character)
-
-
-def _require_saved(session: Session, paths: Collection[str]) -> None:
-    if unsaved := sorted(session.project.unsaved.intersection(paths)):
-        raise CoaseError(f"Save {some(unsaved)} first. The swarm works on what is saved.")

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 
 from anyio import from_thread
-from lsprotocol import types as lsp
 
 from coase.api.client import Client, HungUpError, Tell
 from coase.api.status import Status
@@ -97,12 +96,9 @@ async def steer(session: Session, target: Target, action: s.Action) -> None:
         return
 
     async def offer() -> None:
-        text = f"{said.removesuffix(_HOW_TO_RESUME)} Resume the run? That spends money."
-        try:
-            if await session.surface.offer(text, ["Resume", "Not now"]) == "Resume":
-                await resume(session, Target(target.uri, run=status.run))
-        except (CoaseError, OSError) as error:
-            session.surface.server.tell(str(error), lsp.MessageType.Error)
+        text = f"{said.removesuffix(_HOW_TO_RESUME)} Resume the run? It then spends again."
+        if await session.surface.offer(text, ["Resume", "Not now"]) == "Resume":
+            await resume(session, Target(target.uri, run=status.run))
 
     session.surface.server.spawn(offer)
 

@@ -1,16 +1,17 @@
-"""What the rest of a plan is likely to cost. A guess, which says what it rests on."""
+"""What a plan holds besides its tasks: the decisions behind it, and its likely cost."""
 
 import statistics
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 
 from coase.config.loading import load_layers
 from coase.config.places import Places
 from coase.config.settings import Endpoint
+from coase.design.decisions import Decision, parse_decision
+from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.journal.store import Journal
 from coase.models.prices import Prices
 from coase.records.errors import CoaseError
-from coase.records.runs import Caller
 from coase.records.text import count
 
 _RUNS_RECALLED = 5
@@ -19,34 +20,31 @@ _TASKS_PER_PLANNER = 3  # For one that has not delegated yet.
 _SHORT_TASK, _LONG_TASK = (60_000, 4_000), (600_000, 20_000)  # Tokens in and out, over all turns.
 
 
-@dataclass(frozen=True, slots=True)
-class Estimate:
-    tasks: int
-    low: float
-    high: float
-    basis: str
-
-    def __str__(self) -> str:
-        return (
-            f"${self.low:,.2f} to ${self.high:,.2f} for {count(self.tasks, 'task')}, {self.basis}"
-        )
+def decisions_made(places: Places, state: RunState) -> Iterator[Decision]:
+    repository = Repository(places.root)
+    tip = repository.snapshot(state.tip)
+    for path in sorted(tip.changed_since(repository.snapshot(state.base))):
+        if path.endswith(".md") and (file := tip.file(path)):
+            decision = parse_decision(path, file.content)
+            if (decision.owner or "").startswith(f"{state.run}/"):
+                yield decision
 
 
-def estimate(places: Places, journal: Journal, state: RunState, caller: Caller) -> Estimate | None:
-    """None where the workers' model has no known price."""
+def estimate(places: Places, journal: Journal, state: RunState, environ: Mapping[str, str]) -> str:
+    """What the tasks that are left may cost. It is a guess, so it says what it rests on."""
     leaves = (each for each in state.tasks.values() if each.unfinished and not each.children)
     tasks = sum(_TASKS_PER_PLANNER if each.task.role == "planner" else 1 for each in leaves)
     model = state.terms.models["worker"]
     if len(past := _past_costs(journal, model)) >= _ENOUGH_TASKS:
         low, *_, high = statistics.quantiles(past, n=10, method="inclusive")
         basis = f"going by what {len(past):,} earlier tasks cost here"
-    elif prices := _prices(places, model, caller):
+    elif prices := _prices(places, model, environ):
         rates = prices.tiers[0]
         low, high = (i * rates.input + o * rates.output for i, o in (_SHORT_TASK, _LONG_TASK))
         basis = f"at the price of {model}, if each takes 60,000 to 600,000 tokens"
     else:
-        return None
-    return Estimate(tasks, tasks * low, tasks * high, basis)
+        return f"unknown, since {model} has no known price"
+    return f"${tasks * low:,.2f} to ${tasks * high:,.2f} for {count(tasks, 'task')}, {basis}"
 
 
 def _past_costs(journal: Journal, model: str) -> list[float]:
@@ -59,14 +57,14 @@ def _past_costs(journal: Journal, model: str) -> list[float]:
     ]
 
 
-def _prices(places: Places, model: str, caller: Caller) -> Prices | None:
-    endpoints = load_layers(places.root, environ=caller.environ).settings.endpoints
+def _prices(places: Places, model: str, environ: Mapping[str, str]) -> Prices | None:
+    endpoints = load_layers(places.root, environ=environ).settings.endpoints
     endpoint = endpoints.get(model, Endpoint())
     if endpoint.input_price is not None and endpoint.output_price is not None:
         return Prices.flat(endpoint.input_price / 1e6, endpoint.output_price / 1e6)
     from coase.models.catalog import describe  # It takes seconds to load the table of prices.
 
     try:
-        return describe(model, endpoint, caller.environ).prices
+        return describe(model, endpoint, environ).prices
     except CoaseError:
         return None

@@ -1,0 +1,208 @@
+"""Real VS Code with the packaged extension: code-server, in Chromium, driven by Playwright."""
+
+import contextlib
+import json
+import os
+import re
+import signal
+import subprocess
+import sysconfig
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.decisions import write_files
+from tests.support.programs import need
+from tests.support.shell import Shell, eventually
+
+PACKAGE = Path(__file__).parents[2] / "vscode-extension/coase.vsix"
+
+_MACHINE = "Machine/settings.json"
+_PATIENCE_MS = 90_000
+_SERVER = [
+    "--bind-addr",
+    "127.0.0.1:0",
+    "--auth",
+    "none",
+    "--disable-telemetry",
+    "--disable-update-check",
+    "--disable-proxy",
+    "--disable-workspace-trust",
+    "--disable-getting-started-override",
+]
+_BROWSER = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+_SETTINGS = {
+    "workbench.startupEditor": "none",
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "workbench.welcomePage.walkthroughs.openOnInstall": False,
+    "workbench.reduceMotion": "on",
+    "workbench.tips.enabled": False,
+    "chat.disableAIFeatures": True,
+    "files.autoSave": "off",
+    "editor.minimap.enabled": False,
+    "editor.quickSuggestions": {"other": "off"},
+    "extensions.ignoreRecommendations": True,
+    "git.enabled": False,
+    "remote.autoForwardPorts": False,
+}
+
+
+class Window:
+    """The few things that a user does, in their words."""
+
+    def __init__(self, page, origin, settings):
+        self.page = page
+        self._origin = origin
+        self._settings = settings
+
+    def visit(self, folder):
+        self.page.goto(f"{self._origin}?folder={quote(str(folder))}")
+        self.page.locator(".monaco-workbench .explorer-folders-view, .pane-body").first.wait_for()
+
+    def configure(self, settings):
+        self._settings.write_text(json.dumps(settings))
+
+    def open(self, path, line=1):
+        name = Path(path).name
+        self._pick(f"{path}:{line}", name)
+        expect(self.page.locator(".editor-group-container.active .tab.active")).to_contain_text(
+            name
+        )
+
+    def command(self, name):
+        self._pick(f">{name}", name)
+
+    def enter(self, title, text):
+        expect(self.page.locator(".quick-input-title")).to_have_text(title)
+        self.page.locator(".quick-input-box input").fill(text)
+        self.page.keyboard.press("Enter")
+
+    def word(self, text):
+        """The smallest piece of the active editor that has this text."""
+        pieces = self.page.locator(".editor-group-container.active .view-line > span > span")
+        return pieces.filter(has_text=re.compile(re.escape(text))).first
+
+    def point_at(self, text):
+        """By position, since the editor draws a line anew as the pointer reaches it."""
+        box = eventually(self.word(text).bounding_box)
+        self.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=2)
+
+    def control_click(self, text):
+        self.point_at(text)
+        self.page.keyboard.down("Control")
+        self.page.locator(".goto-definition-link, .detected-link-active").first.wait_for()
+        self.page.mouse.down()
+        self.page.mouse.up()
+        self.page.keyboard.up("Control")
+
+    def lens(self, title):
+        return self.page.locator(".codelens-decoration a").filter(has_text=title, visible=True)
+
+    def row(self, name):
+        return self.page.locator(".part.sidebar").get_by_role("treeitem", name=name)
+
+    def toast(self, text):
+        return self.page.locator(".notification-toast").filter(has_text=text)
+
+    def quick_fix(self, title):
+        """At the cursor. The menu ignores a click that comes without a movement of the pointer."""
+        rows = self.page.locator(".action-widget .monaco-list-row")
+        self._insist(lambda: self.page.keyboard.press("Control+."), rows.filter(has_text=title))
+        while title not in rows.and_(self.page.locator(".focused")).inner_text():
+            self.page.keyboard.press("ArrowDown")
+        self.page.keyboard.press("Enter")
+
+    @property
+    def dialog(self):
+        return self.page.locator(".monaco-dialog-box")
+
+    @property
+    def hover(self):
+        return self.page.locator(".monaco-hover").filter(visible=True)
+
+    @property
+    def status(self):
+        return self.page.locator(".statusbar-item").filter(has_text=re.compile(r"Coase \w+:"))
+
+    @property
+    def text(self):
+        return self.page.locator(".editor-group-container.active .editor-instance")
+
+    def _pick(self, typed, shown):
+        box = self.page.locator(".quick-input-box input")
+        row = self.page.locator(".quick-input-list .monaco-list-row").filter(has_text=shown).first
+
+        def search():
+            if not box.is_visible():
+                self._insist(lambda: self.page.keyboard.press("Control+P"), box)
+            box.fill("")
+            box.fill(typed)
+
+        self._insist(search, row)
+        row.click()
+
+    def _insist(self, act, result):
+        """While a window is busy a key may be lost, or a list be closed or incomplete."""
+
+        def worked():
+            act()
+            with contextlib.suppress(AssertionError):
+                expect(result).to_be_visible(timeout=4000)
+                return True
+
+        eventually(worked)
+
+
+def press(within, name):
+    within.get_by_role("button", name=name, exact=True).click()
+
+
+@contextlib.contextmanager
+def vscode(home, **view):
+    browser_path, prefix = need("chromium"), Path(need("code-server")).resolve()
+    if not PACKAGE.exists():
+        end = pytest.fail if os.environ.get("CI") else pytest.skip
+        end("the extension is not built: run `npm run package` in vscode-extension")
+    write_files(home / "data", {"User/settings.json": json.dumps(_SETTINGS), _MACHINE: "{}"})
+    expect.set_options(timeout=_PATIENCE_MS)
+    with _code_server(prefix, home) as origin, sync_playwright() as playwright:
+        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        arguments = [*_BROWSER, only_loopback]
+        with playwright.chromium.launch(executable_path=browser_path, args=arguments) as browser:
+            page = browser.new_page(**{"viewport": {"width": 1280, "height": 760}} | view)
+            page.set_default_timeout(_PATIENCE_MS)
+            yield Window(page, origin, home / "data" / _MACHINE)
+
+
+@contextlib.contextmanager
+def _code_server(program, home):
+    """On its own Node.js. Under an older one from PATH, extensions silently never start."""
+    prefix = next(each for each in program.parents if (each / "share/code-server").is_dir())
+    command = [
+        *(prefix / "bin/node", prefix / "share/code-server/out/node/entry.js"),
+        *("--user-data-dir", home / "data", "--extensions-dir", home / "extensions"),
+    ]
+    environ = Shell(home, home).environ | {
+        "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"],
+        "XDG_DATA_HOME": str(home / "share"),
+        "EXTENSIONS_GALLERY": "{}",
+        "VSCODE_CLI": "1",  # Or it takes PATH from a login shell.
+    }
+    log = home / "code-server.log"
+    with log.open("w") as output:
+        options = {"env": environ, "stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        subprocess.run([*command, "--install-extension", PACKAGE], check=True, **options)
+        with subprocess.Popen([*command, *_SERVER], start_new_session=True, **options) as server:
+            try:
+                yield eventually(lambda: re.search(r"http://127\.0\.0\.1:\d+/", log.read_text()))[0]
+            finally:
+                os.killpg(server.pid, signal.SIGKILL)

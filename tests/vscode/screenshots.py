@@ -1,0 +1,87 @@
+"""Takes the manual's pictures again, with scripted models.
+
+python -m tests.vscode.screenshots docs/images
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests.support.turnstile import LIMITS, turnstile
+from tests.support.vscode import press, vscode
+
+THEMES = {"light": "Light Modern", "dark": "Dark Modern"}
+SIDE_BAR_PIXELS = 380
+LOOK = {
+    "editor.fontFamily": "JetBrains Mono, DejaVu Sans Mono",
+    "editor.fontSize": 13,
+    "editor.wordWrap": "on",
+    "editor.occurrencesHighlight": "off",
+    "editor.lightbulb.enabled": "off",
+    "editor.stickyScroll.enabled": False,
+    "breadcrumbs.enabled": False,
+    "window.commandCenter": False,
+    "window.title": "${activeEditorShort}${separator}${rootName}",
+    "workbench.layoutControl.enabled": False,
+}
+
+
+def wear(window, theme):
+    window.configure(LOOK | {"workbench.colorTheme": THEMES[theme]})
+    window.page.locator(".monaco-workbench" + (".vs-dark" if theme == "dark" else ".vs")).wait_for()
+
+
+def main(folder):
+    with (
+        tempfile.TemporaryDirectory() as home,
+        turnstile(Path(home)) as project,
+        vscode(
+            Path(home), viewport={"width": 1400, "height": 760}, device_scale_factor=1.5
+        ) as window,
+    ):
+        page = window.page
+        project.go_on.clear()
+        window.visit(project.root)
+        sash = page.locator(".part.sidebar").bounding_box()
+        page.mouse.move(sash["x"] + sash["width"], 400)
+        page.mouse.down()
+        page.mouse.move(sash["x"] + SIDE_BAR_PIXELS, 400, steps=4)
+        page.mouse.up()
+        page.add_style_tag(
+            content=".monaco-workbench { font-family: Inter, sans-serif !important }"
+        )
+        wear(window, "light")
+        window.open("SPEC.md", line=5)
+        window.command("View: Show Coase")
+        window.open("SPEC.md", line=5)
+        page.get_by_role("button", name="Run Swarm on Selection").wait_for()
+        for _ in range(7):
+            page.keyboard.press("Shift+ArrowDown")
+        page.keyboard.press("Control+Alt+R")
+        window.dialog.wait_for()
+        page.screenshot(path=folder / "terms-light.png")
+
+        press(window.dialog, "Plan first")
+        window.lens("Answer the planner").wait_for()
+        window.toast("The plan is ready").wait_for()
+        window.row("Allow short bursts").wait_for()
+        page.locator(".view-line", has_text="Fair").get_by_text("Fair").first.hover()
+        expect(window.hover).to_contain_text("assumes")
+        page.screenshot(path=folder / "plan-light.png")
+
+        press(window.toast("The plan is ready"), "Carry it out")
+        window.row("Raise the limit for paying clients, verified").wait_for()
+        window.command("View: Close All Editor Groups")
+        for theme in THEMES:
+            wear(window, theme)
+            window.open(LIMITS, line=13)
+            window.lens("Accept").wait_for()
+            window.point_at("rate")
+            expect(window.hover).to_contain_text("reason")
+            page.screenshot(path=folder / f"merge-{theme}.png")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

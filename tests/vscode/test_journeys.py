@@ -1,0 +1,185 @@
+"""The packaged extension in real VS Code, against a real daemon. All tests share one editor."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support import turnstile as story
+from tests.support.decisions import decision
+from tests.support.scripts import FINISH, call, rewrite
+from tests.support.shell import eventually
+from tests.support.turnstile import LIMITS, RETRY, turnstile
+from tests.support.vscode import press, vscode
+
+pytestmark = pytest.mark.xdist_group("vscode")
+
+
+@pytest.fixture(scope="module")
+def editor(tmp_path_factory):
+    with vscode(tmp_path_factory.mktemp("vscode")) as window:
+        yield window
+
+
+@pytest.fixture
+def window(editor, tmp_path):
+    yield editor
+    editor.page.screenshot(path=tmp_path / "last.png")  # For whoever has to mend a failure.
+
+
+def test_a_selection_is_planned_built_reviewed_and_applied(window, tmp_path):
+    page = window.page
+    with turnstile(tmp_path) as project:
+        project.go_on.clear()
+        window.visit(project.root)
+        window.command("View: Show Coase")
+        window.open("SPEC.md", line=12)
+        expect(window.lens("Run swarm on this section")).to_have_count(3)
+        window.lens("Run swarm on this section").last.click()
+        expect(window.dialog).to_contain_text("lines 13 to 15 of SPEC.md")
+        press(window.dialog, "Cancel")
+        window.open("SPEC.md", line=12)
+        page.keyboard.type("Never saved.")
+        for _ in range(7):
+            page.keyboard.press("Shift+ArrowUp")
+        page.keyboard.press("Shift+F10")
+        expect(page.get_by_role("menuitem", name="Run Swarm on Selection")).to_be_visible()
+        page.keyboard.press("Escape")
+        page.keyboard.press("Control+Alt+R")
+        for term in ("lines 5 to 12 of SPEC.md", "openai/worker", f"python3 {LIMITS}", "$10.00"):
+            expect(window.dialog).to_contain_text(term)
+        press(window.dialog, "Plan first")
+
+        expect(window.text).to_contain_text(re.compile(r"Estimate:\s\$0\.24"))
+        expect(window.row("Allow short bursts, queued")).to_be_visible()
+        expect(window.row(story.QUESTION)).to_be_visible()
+        opening = project.scripts.asked("planner")[0].seen
+        assert "Never saved." in opening and "who is being refused" not in opening
+        window.lens("Answer the planner").click()
+        window.enter("Answer the planner", "Three seconds is right.")
+        press(window.toast("Resume the run?"), "Resume")
+        eventually(lambda: project.read(LIMITS) == story.MERGED)
+
+        page.reload()
+        expect(window.status).to_contain_text("running: 2/3")
+        window.status.click()
+        expect(window.row("Say when to try again, active")).to_contain_text("worker")
+        expect(window.row("Limits are token buckets")).to_be_visible()
+        window.row("Say when to try again").click()
+        expect(window.text).to_contain_text(re.compile(r"retry\s\(worker\)"))
+        press(page.locator(".statusbar"), "Stop the run")
+        expect(window.status).to_contain_text("stopped")
+
+        project.go_on.set()
+        press(window.toast("The run is stopped"), "Resume")
+        press(window.toast("The run is verified"), "Review the diff")
+        expect(page.locator(".multiDiffEditor")).to_contain_text("token-bucket.md")
+        press(window.toast("The run is verified"), "Apply")
+        expect(window.toast("Applied to main")).to_be_visible()
+        window.row("Say when to try again, verified").click()
+        expect(window.text).to_contain_text(re.compile(r"exited\s0"))
+        window.row(LIMITS).click()
+        window.lens("Accept").click()
+        expect(window.row(LIMITS)).to_have_count(0)
+        assert project.shell.json("merges")[0]["state"] == "accepted"
+        assert project.branch == "main" and "retry_after" in project.read(RETRY)
+        assert "Three seconds is right." in project.scripts.asked("planner")[-1].seen
+        window.command("File: Save All Files")
+
+
+def test_citations_lead_to_decisions_and_the_swarm_updates_stale_ones(window, tmp_path):
+    page, stale = window.page, "# @design(rows v1)\nWIDTH = 4\n"
+    files = {
+        "docs/decisions/rows.md": decision("rows", "version: 2", text="Rows are eight bytes wide."),
+        "reader.py": stale,
+        "writer.py": "# @design(rows v2)\n# @breaking(wide): offsets are 64-bit.\nWIDTH = 8\n",
+        "big.py": "# @megafile: it does everything\n",
+    }
+    with turnstile(tmp_path, files) as project:
+        project.scripts["planner:root"] = [call("wait"), FINISH]
+        project.scripts["worker"] = [
+            rewrite("reader.py", "# @design(rows v2)\nWIDTH = 8\n"),
+            FINISH,
+        ]
+        window.visit(project.root)
+        window.open("reader.py")
+        expect(page.locator(".squiggly-error")).to_have_count(1)
+        window.point_at("rows")
+        expect(window.hover).to_contain_text("Rows are eight bytes wide.")
+        window.control_click("rows")
+        window.lens("2 citations, 1 stale").click()
+        for path in ("reader.py", "writer.py"):
+            expect(page.locator(".peekview-widget .ref-tree")).to_contain_text(path)
+
+        window.command("Problems: Focus on Problems View")
+        for code in ("stale-reference", "breaking-change", "megafile-flagged"):
+            expect(page.locator(".markers-panel")).to_contain_text(code)
+        window.open("big.py")
+        window.quick_fix("Have the swarm split this file")
+        expect(window.dialog).to_contain_text("split big.py?")
+        press(window.dialog, "Cancel")
+        window.open("reader.py")
+        window.quick_fix("Have the swarm update these")
+        press(window.dialog, "Run")
+        expect(window.toast("The run is verified")).to_be_visible()
+        expect(window.text).to_contain_text("v2")
+        expect(page.locator(".squiggly-error")).to_have_count(0)
+
+
+def test_a_merge_is_compared_rejected_and_done_again(window, tmp_path):
+    page = window.page
+    with turnstile(tmp_path) as project:
+        trap = f"{story.REASON} [Quit](command:workbench.action.quit) <b>now</b>"
+        project.scripts["arbiter"][1] = call("finish", summary=trap)
+        window.visit(project.root)
+        window.open(LIMITS)
+        project.shell.coase("run", "SPEC.md", "--here")
+        expect(window.lens("Accept")).to_be_visible()
+        window.point_at("rate")
+        for words in ("at once", "five times the rate", trap):
+            expect(window.hover).to_contain_text(words)
+        expect(window.hover.locator("a[data-href], b")).to_have_count(0)
+
+        window.open(LIMITS)
+        top = window.lens("Accept").bounding_box()["y"]
+        page.keyboard.type("\n\n")
+        eventually(lambda: (window.lens("Accept").bounding_box() or {"y": 0})["y"] > top)
+        window.command("File: Revert File")
+        window.lens("Compare").click()
+        expect(page.locator(".monaco-diff-editor .editor.original")).to_contain_text(
+            re.compile(r"RATE\s\*\s3")
+        )
+        expect(page.locator(".monaco-diff-editor .editor.modified")).to_contain_text(
+            re.compile(r"RATE\s\*\s5")
+        )
+
+        window.open(LIMITS)
+        window.lens("Reject").click()
+        expect(window.dialog).to_contain_text(f"tiers out of: {LIMITS}")
+        press(window.dialog, "Reject")
+        window.enter("Why reject it?", "Bursts are the same for all.")
+        expect(window.toast("Resume the run?")).to_be_visible()
+        expect(window.lens("Accept")).to_have_count(0)
+        expect(window.text).not_to_contain_text("client.paying")
+        assert project.shell.json("merges")[0]["reason"] == "Bursts are the same for all."
+
+        # The daemon was started without this key, and a resumed run now needs it.
+        settings = project.root / "coase.toml"
+        table = '[endpoints."openai/worker"]\n'
+        settings.write_text(
+            project.read("coase.toml").replace(table, f'{table}api_key_env = "GEMINI_API_KEY"\n')
+        )
+        window.command("Coase: Set an API Key")
+        window.enter("Which key?", "GEMINI")
+        window.enter("GEMINI_API_KEY", "a-made-up-key-for-tests")
+        expect(page.locator(".statusbar")).to_contain_text("GEMINI_API_KEY is set")
+        window.command("Coase: Resume the Run")
+        eventually(lambda: "the same for all" in project.scripts.asked("worker", "tiers")[-1].seen)
+
+
+def test_a_missing_program_gets_the_install_command(window, tmp_path):
+    window.configure({"coase.path": str(tmp_path / "nowhere")})
+    try:
+        expect(window.toast("does not run as Coase")).to_contain_text("uv tool install")
+    finally:
+        window.configure({})
