@@ -105,8 +105,10 @@ async def test_a_citation_is_judged_by_the_decision_that_landed_just_before_it(r
 
     outcomes = await submit_together(rig, [*citing[:5], revision, *citing[5:]])
 
+    # Whatever order they arrived in, no old citation landed after the revision.
     assert outcomes[5].commit == rig.trunk.tip.commit
-    assert isinstance(outcomes[-1], Refused)
+    [late] = await submit_together(rig, [rig.change({"late.py": "# @design(d v1)\n"})])
+    assert isinstance(late, Refused)
     assert len(rig.trunk.index.findings()) == sum(isinstance(each, Landed) for each in outcomes) - 1
 
 

@@ -11,6 +11,7 @@ from anyio import to_thread
 from coase.git.batch import Batch
 from coase.git.repository import Repository
 from coase.git.snapshot import Snapshot
+from coase.journal.landing import Landing
 from coase.journal.ledger import Ledger
 from coase.records.events import ChangeLanded
 from coase.records.files import EXECUTABLE, REGULAR, Edits, File
@@ -186,7 +187,7 @@ class Writer:
         round.batch.release()
 
 
-def _landed(event: ChangeLanded) -> Landed:
+def _landed(event: ChangeLanded | Landing) -> Landed:
     return Landed(event.commit, event.parent, event.merge, event.changed)
 
 
