@@ -1,0 +1,154 @@
+"""`coase eval`."""
+
+import math
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import anyio
+import typer
+
+from coase.api.status import Status
+from coase.cli.asking import with_consent
+from coase.cli.looking import open_journal, workspace
+from coase.cli.options import AsJson
+from coase.cli.screen import Line, Screen, Span, paragraph, section, show, show_json, table
+from coase.cli.views import words
+from coase.evals.campaign import Campaign
+from coase.evals.grading import Grader
+from coase.evals.page import eval_page
+from coase.evals.results import Results
+from coase.evals.standings import Standing, standings
+from coase.evals.suite import Suite
+from coase.records.errors import CoaseError
+from coase.records.text import count
+from coase.reports.amounts import percent
+from coase.reports.history import History
+
+_PAGE = "report.html"
+_HEADINGS = ("CELL", "SCORE", "RANGE", "COST", "TIME", "VERIFIED", "LINES", "CONFLICTS", "HOTTEST")
+_CLEAR_LINE = "\r\x1b[K"
+
+
+def command(
+    path: Annotated[Path, typer.Argument(metavar="SUITE", help="The suite's TOML file.")],
+    budget: Annotated[
+        float | None, typer.Option(metavar="USD", help="The total, in place of the suite's.")
+    ] = None,
+    folder: Annotated[
+        Path | None,
+        typer.Option("--results", metavar="FOLDER", help="By default SUITE-results, beside it."),
+    ] = None,
+    grade: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Only grade this run of your workspace.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Build one spec with several models and modes, and grade each run on held-out tests.
+
+    \b
+        spec = "SPEC.md"
+        repository = "start"     # leave it out to start from nothing
+        budget = 40              # USD, for all the runs together
+        repeats = 2
+        [grader]
+        folder = "held-out"      # no agent sees it
+        command = "python -m pytest -q held-out"
+        [matrix]
+        mode = ["tree", "solo"]  # also planner, worker and workers
+
+    The same command goes on from where it stopped. It exits with 1 if some runs are not graded.
+    """
+    if budget is not None and not 0 < budget < math.inf:
+        raise CoaseError(f"`--budget` should be an amount above 0, not {budget}.")
+    suite = Suite.read(path)
+    if grade:
+        _grade(suite, grade, as_json)
+        return
+    folder = folder or path.with_name(f"{path.stem}-results")
+    results = with_consent(lambda: _compare(suite, folder, budget or suite.terms.budget))
+    (folder / _PAGE).write_text(eval_page(results), encoding="utf-8")
+    if as_json:
+        show_json(results.model_dump())
+    else:
+        show(_ending(results, folder))
+    raise typer.Exit(1 if results.outstanding else 0)
+
+
+class _Progress:
+    """Lines that stay, and in a terminal one below them that follows the run."""
+
+    def __init__(self) -> None:
+        self._screen = Screen(sys.stderr)
+
+    def tell(self, text: str) -> None:
+        self._rewrite("")
+        self._screen.say(text)
+
+    def show(self, status: Status) -> None:
+        done = sum(task.state == "verified" for task in status.tasks)
+        spent = f"{words.duration(status.seconds)}  {words.money(status.cost.usd)}"
+        self._rewrite(f"  {spent}  {done:,} of {count(len(status.tasks), 'task')} verified")
+
+    def _rewrite(self, text: str) -> None:
+        if self._screen.is_terminal:
+            print(_CLEAR_LINE + text, end="", file=sys.stderr, flush=True)
+
+
+def _compare(suite: Suite, folder: Path, budget: float) -> Results:
+    progress = _Progress()
+    campaign = Campaign(suite, folder, os.environ, progress.tell, progress.show)
+    with campaign.opened(budget):
+        try:
+            campaign.carry_out()
+        except KeyboardInterrupt:
+            progress.tell("Stopped, with all work kept.")
+    return campaign.results
+
+
+def _grade(suite: Suite, run: str, as_json: bool) -> None:
+    places, grader = workspace(), Grader.of(suite, os.environ)
+    with open_journal(places) as journal:
+        history = History.read(journal, journal.find(run))
+    points = with_consent(lambda: anyio.run(grader.grade, places, history))
+    if as_json:
+        show_json([each.model_dump() for each in points])
+        return
+    rows: list[Line] = [
+        [words.short(p.commit), words.duration(p.seconds), words.money(p.usd), percent(p.score)]
+        for p in points
+    ]
+    show(table([_headings("COMMIT", "TIME", "COST", "SCORE"), *rows], right={1, 2, 3}))
+    show(paragraph(points[-1].problem or ""))
+
+
+def _ending(results: Results, folder: Path) -> Iterator[Line]:
+    if rows := [_row(each) for each in standings(results)]:
+        yield from section("Standings", table([_headings(*_HEADINGS), *rows], right=range(1, 8)))
+    yield []
+    spent = f"{words.money(results.usd)} of {words.money(results.budget)} is spent"
+    yield [f"{spent}. The report is ", Span(str(folder / _PAGE), "cyan")]
+    if results.outstanding:
+        left = count(results.outstanding, "run")
+        yield [f"{left} to go. The same command goes on, and `--budget` sets a new total."]
+
+
+def _headings(*names: str) -> Line:
+    return [Span(name, "dim") for name in names]
+
+
+def _row(standing: Standing) -> Line:
+    low, high = min(standing.scores), max(standing.scores)
+    return [
+        str(standing.cell),
+        Span(percent(standing.score), "bold"),
+        f"{percent(low)} to {percent(high)}" if low < high else "",
+        words.money(standing.usd),
+        words.duration(standing.seconds),
+        f"{standing.verified} of {len(standing.trials)}",
+        f"{standing.lines:,.0f}",
+        f"{standing.conflicts:g}",
+        words.one_line(standing.hottest_file),
+    ]

@@ -1,0 +1,76 @@
+"""`coase report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from coase.cli.looking import look, open_journal, workspace
+from coase.cli.options import Run
+from coase.cli.screen import paragraph, say, show
+from coase.records.errors import CoaseError
+from coase.reports.account import Account
+from coase.reports.description import describe
+from coase.reports.history import History
+from coase.reports.page import run_page
+
+
+def command(
+    run: Run = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write one page that needs no other file.")
+    ] = None,
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="Print the description of a pull request.")
+    ] = False,
+    results: Annotated[
+        Path | None,
+        typer.Option("--eval", metavar="FOLDER", help="Make the page for this eval's results."),
+    ] = None,
+) -> None:
+    """Give an account of a run: what was asked, decided and checked, and what it cost.
+
+    Without --html, it prints Markdown.
+    """
+    if results:
+        if run or markdown or not html:
+            raise CoaseError(
+                "An eval's report is a page: `coase report --eval FOLDER --html FILE`."
+            )
+        _write(html, _eval_page(results))
+        say(f"Wrote {html}.")
+        return
+    account = _account(run)
+    if html:
+        _write(html, run_page(account))
+    if html and not markdown:
+        say(f"Wrote {html}.")
+    else:
+        show(paragraph(describe(account)))
+
+
+def _account(run: str | None) -> Account:
+    places = workspace()
+    with open_journal(places) as journal:
+        history = History.read(journal, journal.find(run))
+    state = history.state
+    if state.phase == "running":  # The journal says so of a run whose daemon was killed, too.
+        now = look(places, state.run)
+        state.clock = max(state.clock, now.seconds)
+        if now.state == "interrupted":
+            state.phase, state.detail = now.state, now.detail
+    return Account.gather(places, history)
+
+
+def _eval_page(folder: Path) -> str:
+    from coase.evals.page import eval_page
+    from coase.evals.results import Results
+
+    return eval_page(Results.read(folder))
+
+
+def _write(path: Path, page: str) -> None:
+    try:
+        path.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise CoaseError(f"Cannot write {path}: {error.strerror}. Name another file.") from error

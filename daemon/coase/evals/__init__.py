@@ -1,0 +1,1 @@
+"""Comparisons of models and modes, on tests that no agent sees."""

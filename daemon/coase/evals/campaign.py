@@ -1,0 +1,215 @@
+"""A whole eval: every trial of the matrix in turn, within one budget, from wherever it stopped."""
+
+import contextlib
+import fcntl
+import json
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import anyio
+
+from coase.api.status import Status
+from coase.checkouts import disk
+from coase.config.loading import load_layers, overlay
+from coase.config.places import Places
+from coase.evals import trials
+from coase.evals.grading import Grader
+from coase.evals.materials import digest, make_workspace, starting_files
+from coase.evals.results import FILE, Cell, Results, Trial
+from coase.evals.suite import Suite
+from coase.models.choice import choose_models
+from coase.records.errors import CoaseError
+from coase.records.runs import Caller, Order
+from coase.records.text import count
+from coase.reports.amounts import duration, money, percent
+
+_LOCK = "eval.lock"
+_SANDBOXED = {"sandbox": {"mode": "required"}}
+_FREE_TO_CHANGE = ("budget", "endpoints")
+_ROUNDING_USD = 1e-9
+
+
+class Campaign:
+    """Each trial's journal is the truth about it. `results.json` adds the scores."""
+
+    results: Results
+
+    def __init__(
+        self,
+        suite: Suite,
+        folder: Path,
+        environ: Mapping[str, str],
+        tell: Callable[[str], None],
+        show: Callable[[Status], None],
+    ) -> None:
+        suite.require_trust(environ)
+        self._suite = suite
+        self._folder = folder = folder.resolve()
+        self._environ = dict(environ)
+        self._tell = tell
+        self._show = show
+        self._grader = Grader.of(suite, environ)
+        self._documents = suite.documents()
+        self._files = starting_files(suite, (suite.held_out, suite.path, folder))
+        self._settings = overlay(suite.settings, _SANDBOXED)
+        if folder.is_relative_to(suite.held_out):
+            raise CoaseError(f"The results would be inside {suite.held_out}. Keep the two apart.")
+        for document in self._documents:
+            if any(map(suite.locate(document.path).is_relative_to, (suite.held_out, folder))):
+                raise CoaseError(f"{document.path} is held out, so it cannot be part of the spec.")
+
+    @contextlib.contextmanager
+    def opened(self, budget: float) -> Iterator[None]:
+        """Take the results folder, and catch up with what earlier evals did in it."""
+        with _locked(self._folder):
+            start = make_workspace(self._folder / "start", self._files)
+            try:
+                self.results = self._plan(start, budget)
+                secret = self._suite.held_out, self._suite.path, self._folder / _LOCK
+                self._tell("Trying the grader on the starting repository.")
+                anyio.run(self._grader.rehearse, start, self._settings, secret)
+            finally:
+                disk.remove(start.root)
+            self.results.write(self._folder)
+            for cell, repeat in self._matrix():
+                if not (known := self._known(cell, repeat)) or not known.is_over:
+                    self._record(cell, repeat)
+            yield
+
+    def carry_out(self) -> None:
+        """Returns early if the money runs out, or something outside a run cuts it short."""
+        matrix = self._matrix()
+        self._tell(
+            f"{count(len(matrix), 'run')} of at most {money(self._share)} each, "
+            f"and {money(self.results.budget)} in all."
+        )
+        for number, (cell, repeat) in enumerate(matrix, 1):
+            title = f"[{number}/{len(matrix)}] {cell}"
+            if allowance := self._allowance(cell, repeat):
+                self._tell(title)
+                self._run(cell, repeat, allowance)
+                if not (trial := self._known(cell, repeat)) or not trial.is_over:
+                    self._tell(f"The run was cut short. {trial.detail if trial else ''}")
+                    return
+            trial = self._known(cell, repeat)
+            if trial and trial.is_over and trial.grader != self.results.grader:
+                if not allowance:
+                    self._tell(title)
+                self._grade(trial)
+
+    def _plan(self, start: Places, budget: float) -> Results:
+        binding = {k: v for k, v in self._suite.settings.items() if k not in _FREE_TO_CHANGE}
+        texts = [each.model_dump() for each in self._documents]
+        task = digest(self._files, json.dumps([texts, binding], sort_keys=True))
+        earlier = Results.read(self._folder) if (self._folder / FILE).exists() else None
+        if earlier and earlier.trials and earlier.task != task:
+            raise CoaseError(
+                f"The runs in {self._folder} had another spec, starting repository or settings, "
+                "so new ones would not compare. Name a new folder with `--results`."
+            )
+        return Results(
+            suite=self._suite.path.stem,
+            task=task,
+            grader=self._grader.digest,
+            budget=budget,
+            cells=tuple(self._suite.cells(self._usual_cell(start))),
+            repeats=self._suite.terms.repeats,
+            trials=earlier.trials if earlier else {},
+        )
+
+    def _usual_cell(self, start: Places) -> Cell:
+        matrix = self._suite.terms.matrix
+        axes = {"planner": matrix.planner, "worker": matrix.worker}
+        named = {"models": {role: models[0] for role, models in axes.items() if models}}
+        settings = load_layers(start.root, overlay(self._settings, named), self._environ).settings
+        models = choose_models(settings, self._environ).models
+        assert models.planner and models.worker
+        run = settings.run
+        return Cell(
+            mode=run.mode, planner=models.planner, worker=models.worker, workers=run.workers
+        )
+
+    def _matrix(self) -> list[tuple[Cell, int]]:
+        """Every cell once before any twice, so that an eval which stops early still compares."""
+        repeats = range(1, self.results.repeats + 1)
+        return [(cell, repeat) for repeat in repeats for cell in self.results.cells]
+
+    @property
+    def _share(self) -> float:
+        given = self._suite.settings.get("budget", {}).get("usd")
+        return float(given or self.results.budget / len(self._matrix()))
+
+    def _allowance(self, cell: Cell, repeat: int) -> float | None:
+        """The trial's budget, if it has more to do and the eval can pay for all of its share."""
+        known = self._known(cell, repeat)
+        if known and known.is_over:
+            starved = known.stop_reason == "budget_cap" and known.budget < self._share
+            if not starved:
+                return None
+        left = self.results.budget - self.results.usd + (known.usd if known else 0)
+        return self._share if self._share <= left + _ROUNDING_USD else None
+
+    def _run(self, cell: Cell, repeat: int, usd: float) -> None:
+        flags: dict[str, Any] = {
+            "models": {"planner": cell.planner, "worker": cell.worker},
+            "run": {"mode": cell.mode, "workers": cell.workers},
+            "budget": {"usd": usd},
+        }
+        caller = Caller(environ=self._environ, overrides=overlay(self._settings, flags))
+        known, places = self._known(cell, repeat), self._places(cell, repeat)
+        if not known:
+            make_workspace(places.root, self._files)
+            caller = Order(**dict(caller), documents=self._documents)
+        try:
+            trials.carry_out(places, known.run if known else None, caller, self._show)
+        finally:
+            self._record(cell, repeat)
+
+    def _record(self, cell: Cell, repeat: int) -> None:
+        places = self._places(cell, repeat)
+        if places.git_dir.exists():
+            trials.put_away(places)
+            if history := trials.history_of(places):
+                self._keep(trials.measure(places, history, cell, repeat))
+
+    def _grade(self, trial: Trial) -> None:
+        places = self._places(trial.cell, trial.repeat)
+        if not (history := trials.history_of(places)):
+            raise CoaseError(
+                f"{places.root} is gone, and cannot be graded. Start afresh with `--results`."
+            )
+        points = anyio.run(self._grader.grade, places, history)
+        self._keep(trial.model_copy(update={"points": points, "grader": self.results.grader}))
+        reason = "" if trial.state == "verified" else f" ({trial.stop_reason})"
+        problem, _, _ = (points[-1].problem or "").partition("\n")
+        self._tell(
+            f"  {percent(points[-1].score)} for {money(trial.usd)} in {duration(trial.seconds)}, "
+            f"{trial.state}{reason}. {problem}"
+        )
+
+    def _keep(self, trial: Trial) -> None:
+        kept = self.results.trials | {trial.name: trial}
+        self.results = self.results.model_copy(update={"trials": kept})
+        self.results.write(self._folder)
+
+    def _known(self, cell: Cell, repeat: int) -> Trial | None:
+        return self.results.trials.get(cell.trial(repeat))
+
+    def _places(self, cell: Cell, repeat: int) -> Places:
+        root = self._folder / "trials" / cell.trial(repeat)
+        return Places(root, root / ".git")
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / _LOCK).exists() and any(folder.iterdir()):
+        raise CoaseError(f"{folder} holds files that no eval made. Name another with `--results`.")
+    with (folder / _LOCK).open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CoaseError(f"Another eval is at work in {folder}. Wait for it to end.") from None
+        (folder / ".gitignore").write_text("*\n")
+        yield

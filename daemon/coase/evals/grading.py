@@ -1,0 +1,135 @@
+"""Grading commits, in sandboxed checkouts that no agent ever borrows."""
+
+import contextlib
+import shlex
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from coase.checkouts import disk
+from coase.checkouts.pool import VERIFIER, Pool
+from coase.checkouts.sandbox import sandbox_problem
+from coase.config.consent import require_trust
+from coase.config.loading import load_layers
+from coase.config.places import Places
+from coase.config.settings import Settings
+from coase.evals.materials import Files, digest, held_out_files
+from coase.evals.results import Point
+from coase.evals.scores import NoScoreError, score_of
+from coase.evals.suite import GraderTerms, Suite
+from coase.git.repository import Repository
+from coase.git.snapshot import Snapshot
+from coase.models.choice import secrets_in
+from coase.records.errors import CoaseError
+from coase.records.files import File
+from coase.reports.history import History, Landing
+from coase.trunk.draft import Draft
+
+_RUNNER = "coase_sqllogictest.py"
+_PROBE_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Grader:
+    terms: GraderTerms
+    folder: str  # In a checkout.
+    files: Files
+    command: str
+    environ: Mapping[str, str]
+
+    @classmethod
+    def of(cls, suite: Suite, environ: Mapping[str, str]) -> Self:
+        if problem := sandbox_problem():
+            raise CoaseError(f"Only the sandbox keeps agents from the grader. {problem}")
+        terms, folder, files = suite.terms.grader, suite.held_out.name, held_out_files(suite)
+        if terms.command:
+            return cls(terms, folder, files, terms.command, environ)
+        runner = f"{folder}/{_RUNNER}"
+        files[runner] = File(Path(__file__).with_name("sqllogictest.py").read_bytes())
+        command = ["python", "-I", f"./{runner}", f"--engine={terms.sqllogictest}", f"./{folder}"]
+        return cls(terms, folder, files, shlex.join(command), environ)
+
+    @property
+    def digest(self) -> str:
+        return digest(self.files, self.terms.model_dump())
+
+    async def rehearse(
+        self, start: Places, overrides: dict[str, Any], secret: Sequence[Path]
+    ) -> None:
+        """Before any money is spent: no command can see the secrets, and the grader works."""
+        settings = self._settings(start, overrides)
+        base = Repository(start.root).snapshot("HEAD")
+        async with self._pool(start, settings, None) as pool:
+            for path in secret:
+                probe = f"! test -e {shlex.quote(str(path))}"
+                ran = await pool.run(Draft(base), probe, owner=VERIFIER, timeout=_PROBE_SECONDS)
+                if (ran.exit_code and not ran.setup_failed) or _lent_to_a_harness(path, settings):
+                    raise CoaseError(
+                        f"Agents could read {path}. Their sandbox shows system folders, toolchains "
+                        "and what a harness is lent. Move it elsewhere, such as your home folder."
+                    )
+            try:
+                await self._score(pool, base)
+            except NoScoreError as error:
+                raise CoaseError(
+                    f"The starting repository gets no score. {error}\nA grader must give one even "
+                    "when nothing is built: have it print a line such as `score: 0/40`."
+                ) from None
+
+    async def grade(self, places: Places, history: History) -> tuple[Point, ...]:
+        """The base, the last commit, and some of those between."""
+        state, repository = history.state, Repository(places.root)
+        settings = self._settings(places, state.terms.overrides)
+        chosen = [Landing(0, 0, state.base), *spread(history.landings, self.terms.points)]
+        points = []
+        setup = state.chosen.setup if state.chosen else None
+        async with self._pool(places, settings, setup) as pool:
+            for landing in chosen:
+                try:
+                    score = await self._score(pool, repository.snapshot(landing.commit))
+                    points.append(Point(**landing._asdict(), score=score))
+                except NoScoreError as error:
+                    points.append(Point(**landing._asdict(), score=0, problem=str(error)))
+        return tuple(points)
+
+    async def _score(self, pool: Pool, commit: Snapshot) -> float:
+        # Whatever agents left under the grader's name goes, or it could stand in for the grader.
+        cleared = dict.fromkeys([self.folder, *commit.paths(self.folder)])
+        draft = Draft(commit).changed(cleared).changed(self.files)
+        ran = await pool.check(draft, self.command, owner=VERIFIER, timeout=self.terms.timeout)
+        return score_of(ran, self.terms.tests)
+
+    def _settings(self, places: Places, overrides: dict[str, Any]) -> Settings:
+        layers = load_layers(places.root, overrides, self.environ)
+        require_trust(layers, places.root, self.environ)
+        return layers.settings
+
+    @contextlib.asynccontextmanager
+    async def _pool(
+        self, places: Places, settings: Settings, chosen_setup: str | None
+    ) -> AsyncIterator[Pool]:
+        # Checkouts and package caches are keyed by `git_dir`, so the run shares none of these.
+        apart = replace(places, git_dir=places.state / "grading")
+        sandbox = settings.sandbox.model_copy(update={"mode": "required"})
+        secrets = secrets_in(settings, self.environ)
+        pool = Pool(apart, Repository(places.root), settings.run, sandbox, self.environ, secrets)
+        pool.setup = chosen_setup if settings.run.setup is None else settings.run.setup
+        try:
+            async with pool:
+                yield pool
+        finally:
+            disk.remove(apart.cache)
+
+
+def spread(landings: Sequence[Landing], most: int) -> list[Landing]:
+    """At most this many, evenly apart, ending with the last."""
+    number = min(most, len(landings))
+    return [landings[n * len(landings) // number - 1] for n in range(1, number + 1)]
+
+
+def _lent_to_a_harness(path: Path, settings: Settings) -> bool:
+    lent: Iterable[str] = (
+        name for each in settings.harnesses.values() for name in (*each.read, *each.write)
+    )
+    return any(path.is_relative_to(Path(name).expanduser().resolve()) for name in lent)

@@ -1,0 +1,32 @@
+"""An eval as a page that needs no other file."""
+
+from coase.evals.results import Results, Trial
+from coase.evals.standings import standings
+from coase.reports import rendering
+from coase.reports.charts import Axis, Chart, Point, Series
+
+
+def eval_page(results: Results) -> str:
+    ranked = standings(results)
+    trials = [(each.number, trial) for each in reversed(ranked) for trial in each.trials]
+    dots = [Series(_label(each), n, [(each.usd, each.points[-1].score)]) for n, each in trials]
+    lines = [Series(_label(each), n, _scores(each)) for n, each in trials]
+    dearest = max((each.usd for _, each in trials), default=0)
+    longest = max((each.seconds for _, each in trials), default=0)
+    ends = [each._replace(points=each.points[-1:]) for each in lines]
+    return rendering.html(
+        "eval.html.j2",
+        results=results,
+        standings=ranked,
+        against_cost=Chart(Axis.of_money(dearest), Axis.of_scores(), dots=dots),
+        over_time=Chart(Axis.of_time(longest), Axis.of_scores(), lines, ends),
+    )
+
+
+def _label(trial: Trial) -> str:
+    return f"{trial.cell} (run {trial.repeat})"
+
+
+def _scores(trial: Trial) -> list[Point]:
+    graded = [(each.seconds, each.score) for each in trial.points]
+    return [*graded, (trial.seconds, trial.points[-1].score)]

@@ -1,0 +1,129 @@
+"""What an eval has measured, as `results.json` stores it."""
+
+import hashlib
+import json
+import os
+import re
+from pathlib import Path
+from typing import Literal, Self
+
+from coase.api.status import RoleCost
+from coase.records.errors import CoaseError
+from coase.records.record import Record
+from coase.records.runs import RunPhase
+from coase.records.tasks import StopReason
+from coase.records.text import count
+
+FORMAT = 1
+FILE = "results.json"
+
+
+class Cell(Record):
+    """One place in the matrix."""
+
+    mode: Literal["tree", "solo", "peers"]
+    planner: str
+    worker: str
+    workers: int
+
+    def __str__(self) -> str:
+        if self.mode == "solo":
+            return f"solo: {self.planner}"
+        return f"{self.mode}: {self.planner} + {self.worker}, {count(self.workers, 'worker')}"
+
+    def trial(self, repeat: int) -> str:
+        """The name of a trial, and of its folder. It stays the same when the matrix grows."""
+        models = [self.planner] if self.mode == "solo" else [self.planner, self.worker]
+        names = [re.sub(r"\W+", "-", each.rpartition("/")[2])[:40] for each in models]
+        digest = hashlib.sha256(str(self).encode()).hexdigest()[:6]
+        return "-".join([self.mode, *names, digest, str(repeat)])
+
+
+class Point(Record):
+    """A graded commit."""
+
+    commit: str
+    seconds: float
+    usd: float
+    score: float  # From 0 to 1.
+    problem: str | None = None  # Why the grader gave no score, which counts as 0.
+
+
+class Trial(Record):
+    """One run of a cell."""
+
+    cell: Cell
+    repeat: int
+    run: str
+    state: RunPhase
+    stop_reason: StopReason | None
+    detail: str
+    budget: float
+    seconds: float
+    usd: float  # With what was reserved for calls that a crash cut off.
+    by_role: dict[str, RoleCost]
+    on_planner: dict[str, float] | None
+    conflicts: dict[str, int]  # By file, most first.
+    lines: int
+    tip: str
+    grader: str | None = None  # The digest of the one that made `points`.
+    points: tuple[Point, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.cell.trial(self.repeat)
+
+    @property
+    def is_over(self) -> bool:
+        """False if something outside the run cut it short."""
+        return self.state in ("verified", "failed", "stopped") and (
+            self.stop_reason != "human_interrupt"
+        )
+
+
+class Results(Record):
+    format: int = FORMAT
+    suite: str
+    task: str  # A digest of the spec, the starting files and the settings.
+    grader: str
+    budget: float
+    cells: tuple[Cell, ...]
+    repeats: int
+    trials: dict[str, Trial] = {}  # By name. Also those that have since left the matrix.
+
+    @property
+    def usd(self) -> float:
+        return sum(each.usd for each in self.trials.values())
+
+    def of(self, cell: Cell) -> list[Trial]:
+        """The cell's trials that are over, and graded by today's grader."""
+        begun = (self.trials.get(cell.trial(n)) for n in range(1, self.repeats + 1))
+        return [each for each in begun if each and each.is_over and each.grader == self.grader]
+
+    @property
+    def outstanding(self) -> int:
+        return sum(self.repeats - len(self.of(cell)) for cell in self.cells)
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        path = folder / FILE
+        try:
+            fields = json.loads(path.read_bytes())
+            if fields["format"] > FORMAT:
+                raise CoaseError(f"A newer Coase wrote {path}. Upgrade Coase.")
+            return cls.model_validate(fields)
+        except (FileNotFoundError, NotADirectoryError):
+            raise CoaseError(f"{folder} has no {FILE}. Name an eval's results folder.") from None
+        except (ValueError, LookupError, TypeError):
+            raise CoaseError(
+                f"{path} is damaged. Move it away, and `coase eval` makes it again from the runs."
+            ) from None
+
+    def write(self, folder: Path) -> None:
+        """Whole or not at all."""
+        draft = folder / f"{FILE}.new"
+        with draft.open("w", encoding="utf-8") as file:
+            json.dump(self.model_dump(), file, indent=1)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(folder / FILE)

@@ -1,0 +1,82 @@
+"""Each cell's trials, summed up."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import fmean
+
+from coase.api.status import RoleCost
+from coase.evals.results import Cell, Results, Trial
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """Figures are means over the trials, of which there is at least one."""
+
+    number: int  # Its place in the matrix, from 0.
+    cell: Cell
+    trials: list[Trial]
+
+    @property
+    def scores(self) -> list[float]:
+        return [each.points[-1].score for each in self.trials]
+
+    @property
+    def score(self) -> float:
+        return fmean(self.scores)
+
+    @property
+    def usd(self) -> float:
+        return self._mean(lambda each: each.usd)
+
+    @property
+    def seconds(self) -> float:
+        return self._mean(lambda each: each.seconds)
+
+    @property
+    def lines(self) -> float:
+        return self._mean(lambda each: each.lines)
+
+    @property
+    def conflicts(self) -> float:
+        return round(self._mean(lambda each: sum(each.conflicts.values())), 1)
+
+    @property
+    def verified(self) -> int:
+        return sum(each.state == "verified" for each in self.trials)
+
+    @property
+    def hottest_file(self) -> str:
+        conflicts = sum((Counter(each.conflicts) for each in self.trials), Counter[str]())
+        return max(conflicts, key=conflicts.__getitem__, default="")
+
+    @property
+    def by_role(self) -> dict[str, RoleCost]:
+        totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for trial in self.trials:
+            for role, usage in trial.by_role.items():
+                totals[role].update(usage.model_dump())
+        number = len(self.trials)
+        return {
+            role: RoleCost(
+                **{key: round(value / number) for key, value in total.items() if key != "usd"},
+                usd=total["usd"] / number,
+            )
+            for role, total in totals.items()
+        }
+
+    @property
+    def on_planner(self) -> dict[str, float] | None:
+        priced = [each.on_planner for each in self.trials if each.on_planner is not None]
+        if len(priced) < len(self.trials):
+            return None
+        return {role: fmean(each.get(role, 0) for each in priced) for role in self.by_role}
+
+    def _mean(self, figure: Callable[[Trial], float]) -> float:
+        return fmean(map(figure, self.trials))
+
+
+def standings(results: Results) -> list[Standing]:
+    """The best score first; of equals, the cheapest."""
+    cells = (Standing(n, cell, results.of(cell)) for n, cell in enumerate(results.cells))
+    return sorted((each for each in cells if each.trials), key=lambda each: (-each.score, each.usd))

@@ -1,0 +1,154 @@
+"""A suite's file: what to build, from where, how to grade it and what to compare."""
+
+import itertools
+import re
+import tomllib
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PositiveInt, ValidationError
+from pydantic_core import ErrorDetails
+
+from coase.config.consent import require_trust
+from coase.config.loading import Layers, load_layers, overlay
+from coase.config.places import CONFIG_NAME
+from coase.config.settings import Amount, Section, Settings, Text
+from coase.evals.results import Cell
+from coase.records.errors import CoaseError, ConsentError, did_you_mean
+from coase.records.runs import Document
+from coase.records.text import decode
+from coase.spec.loading import load
+
+
+class GraderTerms(Section):
+    folder: Text
+    command: Text | None = None
+    sqllogictest: Text | None = None  # The command of the engine under test.
+    tests: PositiveInt | None = None  # How many the JUnit XML should hold.
+    timeout: Amount = 600
+    points: PositiveInt = 8
+
+
+class Matrix(Section):
+    """An axis that is left out has one value, that of the settings."""
+
+    planner: list[Text] = []
+    worker: list[Text] = []
+    mode: list[Literal["tree", "solo", "peers"]] = []
+    workers: list[PositiveInt] = []
+
+
+class Terms(Section):
+    format: Literal[1] = 1
+    spec: Annotated[list[Text], Field(min_length=1)]
+    repository: Text | None = None
+    revision: Text | None = None
+    budget: Amount
+    repeats: PositiveInt = 1
+    grader: GraderTerms
+    matrix: Matrix = Field(default_factory=Matrix)
+    settings: Settings = Field(default_factory=Settings)
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Its paths are relative to its file."""
+
+    path: Path
+    terms: Terms
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        table = _table(path)
+        if isinstance(table.get("spec"), str):
+            table["spec"] = [table["spec"]]
+        try:
+            suite = cls(path.resolve(), Terms.model_validate(table))
+        except ValidationError as error:
+            problems = (f"{path}: {_explain(each)}" for each in error.errors())
+            raise CoaseError("\n".join(problems)) from None
+        if (suite.terms.grader.command is None) == (suite.terms.grader.sqllogictest is None):
+            raise CoaseError(f"{path}: give one of `grader.command` and `grader.sqllogictest`.")
+        return suite
+
+    def locate(self, name: str) -> Path:
+        return (self.path.parent / Path(name).expanduser()).resolve()
+
+    @property
+    def held_out(self) -> Path:
+        return self.locate(self.terms.grader.folder)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that the suite gives, in the shape of coase.toml."""
+        return self.terms.settings.model_dump(exclude_unset=True, by_alias=True)
+
+    def documents(self) -> tuple[Document, ...]:
+        if "-" in self.terms.spec:
+            raise CoaseError(f"{self.path}: `spec` must name files, so that every run reads them.")
+        return load(self.terms.spec, self.path.parent, self.path.parent, bytes)
+
+    def cells(self, usual: Cell) -> list[Cell]:
+        """A solo agent has no workers, so its cells differ by planner alone."""
+        matrix = self.terms.matrix
+        combinations = itertools.product(
+            matrix.mode or [usual.mode],
+            matrix.planner or [usual.planner],
+            matrix.worker or [usual.worker],
+            matrix.workers or [usual.workers],
+        )
+        cells = (
+            Cell(mode=mode, planner=planner, worker=planner, workers=1)
+            if mode == "solo"
+            else Cell(mode=mode, planner=planner, worker=worker, workers=workers)
+            for mode, planner, worker, workers in combinations
+        )
+        return list(dict.fromkeys(cells))
+
+    def require_trust(self, environ: Mapping[str, str]) -> None:
+        """A suite may come from a stranger, so it is allowed what a repository's settings are."""
+        own = load_layers(self.path.parent, environ=environ).trusted
+        asked = overlay(own.model_dump(exclude_unset=True, by_alias=True), self.settings)
+        try:
+            require_trust(Layers(Settings.model_validate(asked), own), self.path, environ)
+        except ConsentError as needed:
+            subject = f"This repository's {CONFIG_NAME}", str(self.path)
+            message, question = str(needed).replace(*subject), needed.question.replace(*subject)
+            raise ConsentError(message, key=needed.key, question=question) from None
+
+
+def _table(path: Path) -> dict[str, Any]:
+    try:
+        decoded = decode(path.read_bytes())
+    except OSError as error:
+        raise CoaseError(f"Cannot read {path}: {error.strerror}. A suite is a TOML file.") from None
+    if decoded is None:
+        raise CoaseError(f"{path} is not a text file. A suite is TOML.")
+    try:
+        return tomllib.loads(re.sub(r"\r\n?", "\n", decoded.text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise CoaseError(f"{path} is not valid TOML: {error}.") from None
+
+
+def _explain(error: ErrorDetails) -> str:
+    *above, name = path = [part for part in error["loc"] if isinstance(part, str)]
+    key = ".".join(path)
+    match error["type"]:
+        case "missing":
+            return f"`{key}` is missing. `coase eval --help` shows a whole suite."
+        case "extra_forbidden":
+            return f"unknown key `{key}`.{did_you_mean(name, _keys_at(above))}"
+        case "model_type" | "dict_type":
+            return f"`{key}` should be a table, such as `[{key}]`."
+    return f"`{key}` {error['msg'].partition(' ')[2]}, not {error['input']!r}."
+
+
+def _keys_at(path: list[str]) -> list[str]:
+    kind: Any = Terms
+    for name in path:
+        inner = typing.get_args(kind)  # Of a table of tables.
+        kind = inner[-1] if inner else kind.model_fields[name].annotation
+    return [field.alias or name for name, field in kind.model_fields.items()]

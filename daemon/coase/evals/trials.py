@@ -1,0 +1,75 @@
+"""One trial: a run in a workspace of its own, driven through that workspace's daemon."""
+
+from collections.abc import Callable
+
+from coase.api import lifetime
+from coase.api.client import Client
+from coase.api.status import Status
+from coase.checkouts import disk
+from coase.checkouts.project import is_lock_file
+from coase.config.places import Places
+from coase.evals.results import Cell, Trial
+from coase.git.repository import Repository
+from coase.journal.store import Journal
+from coase.records.runs import Caller, Order
+from coase.reports.account import Account
+from coase.reports.changes import changes_between
+from coase.reports.history import History
+
+_NOT_CODE = (".md", ".rst", ".txt", ".gitignore")
+
+
+def carry_out(
+    places: Places, run: str | None, caller: Caller, show: Callable[[Status], None]
+) -> None:
+    """Start the run if the caller brings an order, or else resume it, and stay to its end."""
+    client = Client(places)
+    try:
+        if isinstance(caller, Order):
+            client.start(caller, lambda line: None)
+        else:
+            client.resume(run, caller, lambda line: None)
+        for status in client.follow(run):
+            show(status)
+    finally:
+        put_away(places)
+
+
+def put_away(places: Places) -> None:
+    """Interrupt whatever still runs, and free the memory and disk that the next trial needs."""
+    lifetime.dismiss(places)
+    disk.remove(places.cache)
+
+
+def history_of(places: Places) -> History | None:
+    """None if the run never started."""
+    if not places.journal.exists():
+        return None
+    with Journal(places.journal) as journal:
+        runs = journal.runs()
+        return History.read(journal, runs[0]) if runs else None
+
+
+def measure(places: Places, history: History, cell: Cell, repeat: int) -> Trial:
+    """Everything but the scores."""
+    account, state = Account.gather(places, history), history.state
+    files = changes_between(Repository(places.root), state.base, state.tip)
+    code = (
+        each for each in files if not (each.path.endswith(_NOT_CODE) or is_lock_file(each.path))
+    )
+    return Trial(
+        cell=cell,
+        repeat=repeat,
+        run=state.run,
+        state="interrupted" if state.phase == "running" else state.phase,
+        stop_reason=state.stop_reason,
+        detail=state.detail,
+        budget=state.terms.usd,
+        seconds=state.clock,
+        usd=state.cost.usd + sum(call.usd for call in state.cost.in_flight.values()),
+        by_role=account.status.cost.by_role,
+        on_planner=account.on_planner,
+        conflicts=dict(state.collisions.most_common()),
+        lines=sum(each.added - each.removed for each in code),
+        tip=state.tip,
+    )

@@ -1,0 +1,74 @@
+"""All that a report says of one run, gathered from its journal and its repository."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from coase.api.status import Status
+from coase.config.loading import load_layers
+from coase.config.places import Places
+from coase.design.decisions import Decision
+from coase.git.repository import Repository
+from coase.journal.state import RunState
+from coase.reports.changes import Changed, changes_between, decisions_among
+from coase.reports.history import History
+from coase.reports.repricing import prices_of, reprice
+from coase.reports.status import summarise
+from coase.spec.sections import Section, Spec
+from coase.trunk.view.gaps import missing_sections
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    history: History
+    status: Status
+    files: list[Changed]  # Up to the last good commit, which is what `apply` takes.
+    decisions: list[Decision]
+    on_planner: dict[str, float] | None  # USD by role. None if the planner's price is unknown.
+
+    @classmethod
+    def gather(cls, places: Places, history: History) -> Self:
+        state = history.state
+        settings = load_layers(places.root, state.terms.overrides).settings
+        planner = state.terms.models["planner"]
+        prices = prices_of(planner, settings.endpoints)
+        repository = Repository(places.root)
+        files = changes_between(repository, state.base, state.green)
+        return cls(
+            history,
+            summarise(state, state.clock),
+            files,
+            decisions_among(files, repository.snapshot(state.green), settings.check.decisions),
+            reprice(history.calls, planner, prices) if prices else None,
+        )
+
+    @property
+    def state(self) -> RunState:
+        return self.history.state
+
+    @property
+    def asked(self) -> list[Section]:
+        """The sections that the run was to build."""
+        start = self.state.start
+        spec = Spec(start.documents)
+        wanted = start.rebuild.sections if start.rebuild else spec.wanted
+        return [spec.sections[id] for id in wanted if id in spec.sections]
+
+    @property
+    def title(self) -> str:
+        """The spec's own, where it has one heading above all the others."""
+        headed = [each for each in self.asked if each.level]
+        ids = {each.id for each in headed}
+        tops = [each.title for each in headed if each.parent not in ids]
+        return tops[0] if len(tops) == 1 else ", ".join(self.status.spec[:3])
+
+    @property
+    def missing(self) -> list[Section]:
+        """What is neither built nor set aside."""
+        lacking = missing_sections(self.state)
+        return [each for each in lacking if each.id not in self.state.set_aside]
+
+    @property
+    def warnings(self) -> list[tuple[str, str]]:
+        """By task, what the daemon noted of work that landed, such as a test that it weakened."""
+        landed = (each.receipt for each in self.state.tasks.values() if each.on_trunk)
+        return [(receipt.task, note) for receipt in landed if receipt for note in receipt.notes]

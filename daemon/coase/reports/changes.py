@@ -1,0 +1,42 @@
+"""What differs between two commits: files, tests and decisions."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from coase.design.decisions import Decision, parse_decision
+from coase.git.porcelain import Git
+from coase.git.repository import Repository
+from coase.git.snapshot import Snapshot
+from coase.records.paths import matches
+
+_TEST_PATH = re.compile(
+    r"(^|/)(tests?|specs?|__tests__)/|(^|/)(test_|conftest)[^/]*$|([._-](test|spec)|Tests?)\.\w+$"
+)
+_PROSE = (".md", ".rst")
+
+
+class Changed(NamedTuple):
+    path: str
+    how: str  # `added`, `changed` or `deleted`.
+    added: int  # Lines. A binary file has none.
+    removed: int
+
+    @property
+    def is_test(self) -> bool:
+        return bool(_TEST_PATH.search(self.path)) and not self.path.endswith(_PROSE)
+
+
+def changes_between(repository: Repository, old: str, new: str) -> list[Changed]:
+    before, after = repository.snapshot(old), repository.snapshot(new)
+    files = []
+    for line in Git(repository.root).fields("diff-tree", "-r", "--numstat", old, new):
+        added, removed, path = line.split("\t", 2)
+        how = "added" if not before.mode(path) else "changed" if after.mode(path) else "deleted"
+        files.append(Changed(path, how, int(added.strip("-") or 0), int(removed.strip("-") or 0)))
+    return files
+
+
+def decisions_among(files: Iterable[Changed], commit: Snapshot, folder: str) -> list[Decision]:
+    paths = (each.path for each in files if matches(each.path, [f"{folder.rstrip('/')}/*.md"]))
+    return [parse_decision(path, file.content) for path in paths if (file := commit.file(path))]

@@ -1,0 +1,69 @@
+"""A run over time. Its state knows only how things stand now."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from coase.journal.state import RunState
+from coase.journal.store import Entry, Journal
+from coase.records import events as e
+from coase.records.tasks import TaskState
+
+
+class Call(NamedTuple):
+    reserved: e.CallReserved
+    settled: e.CallSettled
+
+
+class Landing(NamedTuple):
+    seconds: float
+    usd: float  # Spent by then.
+    commit: str
+
+
+class Stretch(NamedTuple):
+    """A task was in this state from then until its next stretch."""
+
+    seconds: float
+    state: TaskState
+
+
+@dataclass
+class History:
+    """Times are on the run's clock, which stands still while it is paused."""
+
+    state: RunState
+    calls: list[Call] = field(default_factory=list)
+    spending: list[tuple[float, float]] = field(default_factory=list)  # When, and the total.
+    landings: list[Landing] = field(default_factory=list)  # Those that changed a file.
+    conflicts: list[float] = field(default_factory=list)  # One for each file in a collision.
+    stretches: defaultdict[str, list[Stretch]] = field(default_factory=lambda: defaultdict(list))
+
+    @classmethod
+    def read(cls, journal: Journal, run: str) -> Self:
+        history = cls(RunState(run))
+        for entry in journal.entries(run):
+            history.apply(entry)
+        return history
+
+    def apply(self, entry: Entry) -> None:
+        event, now, cost = entry.event, entry.clock, self.state.cost
+        if isinstance(event, e.CallSettled) and event.billed:
+            self.calls.append(Call(cost.in_flight[event.call], event))
+            self.spending.append((now, cost.usd + event.usd))
+        self.state.apply(entry)
+        match event:
+            case e.ChangeLanded() if event.changed:
+                self.landings.append(Landing(now, cost.usd, event.commit))
+            case e.ChangesCollided():
+                self.conflicts += [now] * len(event.paths)
+            case e.TaskOpened():
+                self._note(event.task.id, now)
+            case _:
+                self._note(getattr(event, "task", ""), now)
+
+    def _note(self, task: str, now: float) -> None:
+        if progress := self.state.tasks.get(task):
+            stretches = self.stretches[task]
+            if not stretches or stretches[-1].state != progress.state:
+                stretches.append(Stretch(now, progress.state))

@@ -1,0 +1,73 @@
+"""One run as a page that needs no other file."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from coase.journal.progress import Progress
+from coase.records.tasks import ROOT, UNFINISHED, TaskState
+from coase.reports import rendering
+from coase.reports.account import Account
+from coase.reports.charts import Axis, Chart, Series, running_total
+from coase.reports.history import History
+
+
+class Bar(NamedTuple):
+    """Its ends are shares of the run's time. A state that ends an attempt has no length."""
+
+    start: float
+    length: float
+    state: TaskState
+
+
+class Row(NamedTuple):
+    progress: Progress
+    depth: int
+    bars: list[Bar]
+
+
+def run_page(account: Account) -> str:
+    history, status = account.history, account.status
+    time = Axis.of_time(status.seconds)
+    return rendering.html(
+        "run.html.j2",
+        account=account,
+        status=status,
+        state=account.state,
+        started=datetime.fromtimestamp(status.started_at, UTC),
+        time=time,
+        rows=list(_rows(history, time)),
+        activity=_activity(history, time),
+        spending=_spending(history, time),
+    )
+
+
+def _rows(history: History, time: Axis) -> Iterator[Row]:
+    tasks = history.state.tasks
+    for progress in (tasks[ROOT], *tasks.below(ROOT)):
+        stretches = history.stretches[progress.id]
+        ends = [*(each.seconds for each in stretches[1:]), history.state.clock]
+        bars = [
+            Bar(start / time.end, (end - start) / time.end if _lasts(state) else 0, state)
+            for (start, state), end in zip(stretches, ends, strict=True)
+        ]
+        yield Row(progress, len(list(tasks.above(progress.id))), bars)
+
+
+def _lasts(state: TaskState) -> bool:
+    return state in UNFINISHED or state in ("landed", "needs_review")
+
+
+def _activity(history: History, time: Axis) -> Chart:
+    commits, end = [each.seconds for each in history.landings], history.state.clock
+    lines = [
+        Series("commits", 0, running_total(commits, end)),
+        Series("conflicts", 1, running_total(history.conflicts, end)),
+    ]
+    return Chart(time, Axis.of_counts(max(len(commits), len(history.conflicts))), lines)
+
+
+def _spending(history: History, time: Axis) -> Chart:
+    usd = history.state.cost.usd
+    points = [(0, 0), *history.spending, (history.state.clock, usd)]
+    return Chart(time, Axis.of_money(usd), [Series("spent", 0, points)])

@@ -1,0 +1,74 @@
+"""Filling templates, in which whatever a model wrote stays text."""
+
+import re
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from coase.records.text import abridge, count, printable
+from coase.reports import amounts, charts
+
+# GitHub acts on these even when they are escaped: it notifies people, and closes issues.
+_LIVE_WORD = r"[^\s`]*(?:@\w|#\d|GH-\d|://|www\.)[^\s`]*"
+_CODE = re.compile(rf"`([^`]+)`|(?<![^\s`])({_LIVE_WORD})", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$]|^[-+=]|(?<=\d)[.)](?= )")
+
+
+def html(template: str, **values: Any) -> str:
+    return _render(template, values, autoescape=True, finalize=_cleaned)
+
+
+def markdown(template: str, **values: Any) -> str:
+    """Every value is escaped, unless the template has passed it through `code`."""
+    text = _render(template, values, finalize=prose)
+    return re.sub(r"\n{3,}", "\n\n", text).strip() + "\n"
+
+
+def _render(template: str, values: dict[str, Any], **options: Any) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("coase.reports"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        **options,
+    )
+    environment.globals["frame"] = charts
+    environment.filters |= {
+        "money": amounts.money,
+        "duration": amounts.duration,
+        "percent": amounts.percent,
+        "number": "{:,.0f}".format,
+        "of": count,
+        "abridge": abridge,
+        "code": _as_code,
+    }
+    return environment.get_template(template).render(values)
+
+
+def _cleaned(value: object) -> object:
+    return value if isinstance(value, Markup) else printable(str(value))
+
+
+def _one_line(value: object) -> str:
+    return " ".join(printable(str(value)).split())
+
+
+def _as_code(value: object) -> Markup:
+    text = _one_line(value)
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return Markup(f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`")
+
+
+def prose(value: object) -> str:
+    """One line, which keeps its code spans and has no other markup."""
+    if isinstance(value, Markup):
+        return value
+    text, position = _one_line(value), 0
+    pieces: list[str] = []
+    for found in _CODE.finditer(text):
+        between = _MARKUP.sub(r"\\\g<0>", text[position : found.start()])
+        gap = " " if pieces and not between else ""  # Or two fences would read as one.
+        pieces += [between + gap, str(_as_code(found[1] or found[2]))]
+        position = found.end()
+    return "".join([*pieces, _MARKUP.sub(r"\\\g<0>", text[position:])])

@@ -1,0 +1,85 @@
+"""The full-screen view, over a real daemon and a scripted model."""
+
+import os
+
+import anyio
+import pytest
+import tomlkit
+
+from coase.cli.looking import look, read_state
+from coase.cli.watching.app import Watch
+from tests.support import histories as h
+from tests.support.model_server import ModelServer
+from tests.support.programs import need
+from tests.support.repositories import make_repository
+from tests.support.scripts import FINISH, Scripts, call, configuration, delegate, task, write
+from tests.support.shell import PATIENCE, Shell
+
+ODD = "[/b][@click=app.quit]Zanzibar"
+
+
+async def shown(pilot, text):
+    """Wait until the text is on the screen."""
+    with anyio.move_on_after(PATIENCE):
+        while text not in (screen := _screen(pilot.app)):
+            await pilot.pause(0.05)
+    assert text in screen, screen
+
+
+def _screen(app):
+    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch):
+    with Shell(tmp_path / "project", tmp_path) as shell:
+        monkeypatch.setattr(os, "environ", shell.environ)
+        yield shell
+
+
+async def test_a_live_run_is_shown_and_steered(shell):
+    need("bwrap")
+    scripts, released = Scripts(), []
+    question = call("question", text="Which language?", assumption="English.")
+    tasks = delegate(task("a", "f", title=f"{ODD}\x1b[2J"), task("b", "f"))
+    scripts["planner:root"] = [[question, tasks], scripts.once(lambda: released, FINISH)]
+    both = scripts.once(lambda: scripts.reached("a", 1) and scripts.reached("b", 1), FINISH)
+    scripts["worker:a"] = [[call("post", kind="FACT", text="Tabs."), write("f", "a\n")], both]
+    scripts["worker:b"] = [write("f", "b\n"), both]
+    scripts["arbiter"] = [write("f", "ab\n"), call("finish", summary="Kept both.")]
+    with ModelServer(scripts.answer) as server:
+        settings = tomlkit.dumps(configuration(server.url, run={"verify": "true"}))
+        make_repository(shell.folder, {"coase.toml": settings, "SPEC.md": "Build.\n"})
+        shell.coase("run", "SPEC.md", "--detach")
+        async with Watch(shell.places, look(shell.places, None)).run_test(size=(140, 40)) as pilot:
+            await shown(pilot, ODD)
+            await shown(pilot, "Which language?")
+            await pilot.press("a", *"Welsh", "enter", "s", *"Hi", "enter")
+            await pilot.press("down")
+            await shown(pilot, "● write f  a")
+            await pilot.press("2")
+            await shown(pilot, "FACT a Tabs.")
+            await pilot.press("4")
+            await shown(pilot, "Dearest tasks")
+            await pilot.press("3")
+            await shown(pilot, "Kept both.")
+            await shown(pilot, "accept merge")
+            await pilot.press("n", "escape", "y", "enter")
+            await shown(pilot, "Merge 1  accepted")
+            await pilot.press("x", "enter")
+            await shown(pilot, "g resume")
+        scripts.over.set()
+    state = read_state(shell.places, None)
+    assert state.phase == "stopped" and state.questions["1"].answer == "Welsh"
+    assert "Hi" in [each.text for each in state.mail["root"]]
+
+
+def test_in_a_terminal_it_opens_and_leaves_without_starting_a_daemon(shell):
+    make_repository(shell.folder)
+    h.journal(shell.places, "old", *h.begun(), *h.started("a"), h.failed("a", blocker="Stuck."))
+    with shell.terminal("watch") as terminal:
+        terminal.expect("Transcript")
+        terminal.type("\x03")
+        assert terminal.exit_status() == 0
+    assert "coase resume old" in terminal.shown
+    assert not shell.json("daemon", "status")["running"]

@@ -1,0 +1,144 @@
+"""The page, as Chromium builds it, and the Markdown, as a parser reads it."""
+
+import subprocess
+from html.parser import HTMLParser
+
+import pytest
+from markdown_it import MarkdownIt
+
+from coase.config.places import Places
+from coase.config.settings import Endpoint
+from coase.records import events as e
+from coase.records.runs import Document, Origin, Question
+from coase.records.tasks import Evidence, Outcome
+from coase.reports import rendering
+from coase.reports.charts import Axis, Chart
+from coase.reports.repricing import prices_of
+from tests.support import histories as h
+from tests.support.programs import need
+from tests.support.repositories import edits, head, make_repository
+from tests.support.shell import PATIENCE, Shell
+
+ODD = '"></title></style><script>document.title="ran"</script><img src=x><b>Zanzibar'
+PRICES = "[endpoints.big]\ninput_price = 1000.0\noutput_price = 5000.0\n"
+BROWSER = (
+    *("--headless", "--no-sandbox", "--disable-gpu", "--disable-quic", "--no-first-run"),
+    *("--disable-background-networking", "--disable-component-update", "--disable-sync"),
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+)
+
+
+@pytest.fixture
+def shell(tmp_path):
+    """A verified run, `odd`, in whose every text is markup; and then one that was cut short."""
+    root = tmp_path / "project"
+    repository = make_repository(root, {"coase.toml": PRICES, "tests/test_old.py": "a\nb\n"})
+    base = head(repository)
+    files = {
+        "tests/test_old.py": None,
+        "src/new.test.ts": "a\n",
+        "src/new.ts": "a\n",
+        "docs/decisions/utc.md": f"---\ntopic: zone\n---\n# Times are UTC\n\n{ODD}\n",
+    }
+    tip = repository.commit(base, edits(files), "Build", "refs/coase/odd/trunk").commit
+    spec = Document(path="SPEC.md", text=f"# Clock {ODD}\n\nTick.\n\n## Zones\n\nUTC.\n")
+    origin = Origin(branch="main", head=base.commit, base=base.commit)
+    begun = [e.RunStarted(documents=(spec,), origin=origin), *h.begun()[1:]]
+    outcome = Outcome(state="landed", summary=f"{ODD}\x1b[2J\ud800", notes=("Deleted a test.",))
+    h.journal(
+        Places.around(root),
+        "odd",
+        *begun,
+        *h.started("a", title=ODD, brief=ODD, check="make a"),
+        *h.paid("1", "a", 0.25),
+        e.Asked(question=Question(id="1", task="root", text="Which zone?", assumption=ODD)),
+        e.ChangeLanded(change="work:1", task="a", commit=tip, parent="", changed=tuple(files)),
+        e.AttemptEnded(task="a", outcome=outcome),
+        e.TaskVerified(
+            task="a", evidence=Evidence(command=ODD, exit_code=0, commit=tip, output=ODD)
+        ),
+        e.TurnedGreen(commit=tip),
+        *h.started("b"),
+        h.failed("b", blocker=ODD),
+        e.RunEnded(phase="verified", stop_reason="goal_met", detail=ODD),
+    )
+    h.journal(Places.around(root), "cut", *begun)
+    return Shell(root, tmp_path)
+
+
+class Dom(HTMLParser):
+    def __init__(self, page):
+        super().__init__()
+        self.elements, self.texts = [], []
+        self.feed(page)
+
+    def handle_starttag(self, tag, attributes):
+        self.elements.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.texts.append(data.strip())
+
+
+def test_the_page_stands_alone_and_keeps_model_text_as_text(shell, tmp_path):
+    shell.coase("report", "odd", "--html", "page.html")
+    page, profile = (shell.folder / "page.html").as_uri(), f"--user-data-dir={tmp_path / 'browser'}"
+    command = [need("chromium"), *BROWSER, profile, "--dump-dom", page]
+    dom = Dom(subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE).stdout)
+    assert not [tag for tag, _ in dom.elements if tag in ("script", "img", "a", "iframe")]
+    assert [each["href"] for _, each in dom.elements if "href" in each] == ["data:,"]
+    assert dom.texts.count(ODD) >= 7 and f"Clock {ODD} · Coase" in dom.texts
+    assert "$0.25" in dom.texts and "$1.50 at planner prices" in dom.texts
+    bars = [each["title"] for tag, each in dom.elements if tag == "i" and "title" in each]
+    assert bars[2:] == ["queued", "active", "landed", "verified", "queued", "active", "failed"]
+    assert sum(each.get("class", "").startswith("line ") for _, each in dom.elements) == 3
+
+
+def test_the_description_says_what_was_asked_decided_checked_and_tested(shell):
+    text = shell.coase("report", "odd", "--markdown")
+    sections = {each.partition("\n")[0]: each for each in text.split("\n## ")}
+    assert "Zones" in sections["What was asked"]
+    assert all(each in sections["What was decided"] for each in ("Times are UTC", "Which zone?"))
+    assert all(each in sections["What was checked"] for each in ("`make test`", "`make a`"))
+    assert sections["Which tests changed"].splitlines()[2:] == [
+        "- `src/new.test.ts` added (+1 −0)",
+        "- `tests/test_old.py` deleted (+0 −2)",
+    ]
+    assert "Deleted a test." in sections["Worth a closer look"] and "`b`" in sections["Not done"]
+    tags = {tag for tag, _ in Dom(MarkdownIt().render(text)).elements}
+    assert tags == {"h1", "h2", "p", "ul", "li", "code", "strong", "hr"}
+
+
+def test_a_run_whose_daemon_died_is_not_described_as_done(shell):
+    text = shell.coase("report", "--html", "page.html", "--markdown")
+    assert "interrupted, and not verified" in text and "make test" not in text
+    assert "interrupted" in Dom((shell.folder / "page.html").read_text()).texts
+    assert "Cannot write" in shell.coase("report", "--html", "absent/page.html", expect=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "rendered"),
+    [
+        ("Fixes #12 for @all", "Fixes <code>#12</code> for <code>@all</code>"),
+        ("![x](https://a.example/x)", "<code>![x](https://a.example/x)</code>"),
+        ("Use `a<b` \\`, *not*\n# this", "Use <code>a&lt;b</code> \\`, *not* # this"),
+        ("1. <!-- &amp;", "1. &lt;!-- &amp;amp;"),
+        ("`a``<i>`", "<code>a</code> <code>&lt;i&gt;</code>"),
+    ],
+)
+def test_model_text_is_inert_in_markdown(text, rendered):
+    assert MarkdownIt().render(rendering.prose(text)) == f"<p>{rendered}</p>\n"
+
+
+def test_a_planners_price_is_the_users_or_else_the_listed_one():
+    listed = prices_of("anthropic/claude-haiku-4-5", {})
+    assert 0 < listed.tiers[0].input < listed.tiers[0].output
+    own = {"anthropic/claude-haiku-4-5": Endpoint(input_price=2.0, output_price=4.0)}
+    assert prices_of("anthropic/claude-haiku-4-5", own).tiers[0].output == 4e-6
+    assert prices_of("openai/claude-haiku-4-5", {}) is None
+
+
+def test_axes_are_round_and_a_line_does_not_grow_with_its_points():
+    assert [tick.label for tick in Axis.of_time(7300).ticks] == ["0", "30m", "1h", "1h 30m", "2h"]
+    assert Axis.of_money(0.013).ticks[-1] == (1, "$0.015")
+    chart = Chart(Axis.of_time(50_000), Axis.of_counts(50_000))
+    assert len(chart.path((n, n) for n in range(50_000))) < 6000
