@@ -234,6 +234,24 @@ async def test_the_swarm_splits_a_megafile(open_project):
     assert project.read("b.py") == "B = 2\n"
 
 
+async def test_consent_is_asked_for_and_a_start_can_be_cancelled(open_project):
+    project = open_project(run={"verify": "sleep 1000"}, sandbox={"env": ["LANG"]})
+    async with User.on(project.root) as user:
+
+        def checking():
+            reports = user.client.progress_reports
+            return next((token for token in list(reports) if "sleep" in str(reports[token])), None)
+
+        user.wishes = ["Allow"]
+        starting = asyncio.create_task(user.do("coase.run"))
+        assert "sandbox.env" in await user.hears("needs your consent")
+        cancel = lsp.WorkDoneProgressCancelParams(await until(checking))
+        user.client.window_work_done_progress_cancel(cancel)
+        await starting
+        await user.hears("Nothing was started")
+    assert project.branch == "main" and not project.scripts.turns
+
+
 async def test_commands_that_cannot_work_say_why(tmp_path):
     async with User.on(tmp_path, {"SPEC.md": "\n\n# One\n"}) as user:
         await user.do("coase.run")

@@ -20,6 +20,10 @@ LOOK = {
     "editor.wordWrap": "on",
     "editor.occurrencesHighlight": "off",
     "editor.lightbulb.enabled": "off",
+    "editor.hover.above": False,
+    "editor.renderLineHighlight": "none",
+    "editor.renderWhitespace": "none",
+    "workbench.view.alwaysShowHeaderActions": True,
     "editor.stickyScroll.enabled": False,
     "breadcrumbs.enabled": False,
     "window.commandCenter": False,
@@ -38,7 +42,7 @@ def main(folder):
         tempfile.TemporaryDirectory() as home,
         turnstile(Path(home)) as project,
         vscode(
-            Path(home), viewport={"width": 1400, "height": 760}, device_scale_factor=1.5
+            Path(home), viewport={"width": 1400, "height": 700}, device_scale_factor=1.5
         ) as window,
     ):
         page = window.page
@@ -67,8 +71,9 @@ def main(folder):
         window.lens("Answer the planner").wait_for()
         window.toast("The plan is ready").wait_for()
         window.row("Allow short bursts").wait_for()
-        page.locator(".view-line", has_text="Fair").get_by_text("Fair").first.hover()
-        expect(window.hover).to_contain_text("assumes")
+        window.lens("Answer the planner").locator("xpath=ancestor::*[@role='code']").click()
+        page.keyboard.press("Alt+F8")
+        expect(page.locator(".marker-widget")).to_contain_text("assumes")
         page.screenshot(path=folder / "plan-light.png")
 
         press(window.toast("The plan is ready"), "Carry it out")
@@ -77,8 +82,9 @@ def main(folder):
         for theme in THEMES:
             wear(window, theme)
             window.open(LIMITS, line=13)
+            page.mouse.move(900, 100)
             window.lens("Accept").wait_for()
-            window.point_at("rate")
+            window.point_at("3")
             expect(window.hover).to_contain_text("reason")
             page.screenshot(path=folder / f"merge-{theme}.png")
 

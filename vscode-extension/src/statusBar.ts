@@ -17,7 +17,7 @@ const ICONS: Record<string, string> = {
 export function showStatus(runs: Runs): vscode.Disposable {
   const progress = create("coase.progress", "Coase: Progress", "coase.tasks.focus", 2);
   const stop = create("coase.stop", "Coase: Stop", "coase.stop", 1);
-  stop.text = "$(debug-stop)";
+  stop.text = "$(debug-stop) Stop";
   stop.tooltip = "Stop the run, and keep its work";
   stop.accessibilityInformation = { label: "Stop the run" };
   let enabled: string | undefined;

@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 import { Runs, TaskNode } from "./runs";
 
+const OPEN = "coase.openTask";
 const MOST_UNFOLDED = 30;
 const AT_WORK = ["queued", "active", "blocked"];
 const ICONS: Record<string, [icon: string, colour?: string]> = {
@@ -34,7 +35,13 @@ export function showTasks(runs: Runs): vscode.Disposable {
       changes.fire(nodes);
     }
   });
-  return vscode.Disposable.from(view, listener, changes);
+  // It takes no argument: VS Code drops a row's arguments as it redraws, and the click with them.
+  const opener = vscode.commands.registerCommand(OPEN, () => {
+    const [node] = view.selection;
+    const page = AT_WORK.includes(node?.task.state ?? "") ? "showTranscript" : "showReceipt";
+    return node && vscode.commands.executeCommand(`coase.${page}`, node.target);
+  });
+  return vscode.Disposable.from(view, listener, opener, changes);
 }
 
 function item({ task, children, target }: TaskNode, runs: Runs): vscode.TreeItem {
@@ -42,7 +49,6 @@ function item({ task, children, target }: TaskNode, runs: Runs): vscode.TreeItem
   const running = runs.all.some(({ run }) => run.id === target.run && run.state === "running");
   const [icon, colour] =
     task.state === "active" && !running ? ["debug-pause"] : (ICONS[task.state] ?? ["question"]);
-  const page = AT_WORK.includes(task.state) ? "coase.showTranscript" : "coase.showReceipt";
   const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
   const unfolded = task.parent === null || children.length <= MOST_UNFOLDED;
   return {
@@ -57,6 +63,6 @@ function item({ task, children, target }: TaskNode, runs: Runs): vscode.TreeItem
     iconPath: new vscode.ThemeIcon(icon, colour ? new vscode.ThemeColor(colour) : undefined),
     collapsibleState: children.length === 0 ? None : unfolded ? Expanded : Collapsed,
     contextValue: task.state,
-    command: { title: "Open", command: page, arguments: [target] },
+    command: { title: "Open", command: OPEN },
   };
 }

@@ -1,6 +1,5 @@
 """Stays with the latest run, whoever started it: its progress, its notices and its end."""
 
-
 import anyio
 from lsprotocol import types as lsp
 

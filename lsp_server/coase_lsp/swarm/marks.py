@@ -167,7 +167,7 @@ def _question(placed: PlacedQuestion, run: str) -> _Mark:
     return _Mark(
         placed.spot,
         "planner-question",
-        f"{question.text}\nUnless you answer, the planner assumes: {question.assumption}",
+        f"{question.text}\nThe planner assumes: {question.assumption}",
         buttons=[_ANSWER],
         subject={"run": run, "question": question.id},
     )
