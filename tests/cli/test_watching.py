@@ -54,7 +54,7 @@ async def test_a_live_run_is_shown_and_steered(shell):
         async with Watch(shell.places, look(shell.places, None)).run_test(size=(140, 40)) as pilot:
             await shown(pilot, ODD)
             await shown(pilot, "Which language?")
-            await pilot.press("a", *"Welsh", "enter", "s", *"Hi", "enter")
+            await pilot.press("a", "C", "enter", "s", "H", "enter")
             await pilot.press("down")
             await shown(pilot, "● write f  a")
             await pilot.press("2")
@@ -70,8 +70,8 @@ async def test_a_live_run_is_shown_and_steered(shell):
             await shown(pilot, "g resume")
         scripts.over.set()
     state = read_state(shell.places, None)
-    assert state.phase == "stopped" and state.questions["1"].answer == "Welsh"
-    assert "Hi" in [each.text for each in state.mail["root"]]
+    assert state.phase == "stopped" and state.questions["q1"].answer == "C"
+    assert "H" in [each.text for each in state.mail["root"]]
 
 
 def test_in_a_terminal_it_opens_and_leaves_without_starting_a_daemon(shell):

@@ -70,5 +70,8 @@ def test_an_eval_compares_cells_resumes_and_regrades_within_its_budget(tmp_path)
 
         shell.coase("report", "--eval", "suite-results", "--html", "page.html")
         assert (tmp_path / "page.html").read_text().count('class="dot') == 4
+        inside = Shell(next(tmp_path.glob("suite-results/trials/tree-*")), tmp_path / "home")
+        graded = inside.json("eval", str(tmp_path / "suite.toml"), "--grade", trial["run"])
+        assert graded[-1]["score"] == 2 / 3
         (tmp_path / "SPEC.md").write_text("Write five.\n")
         assert "would not compare" in shell.coase("eval", "suite.toml", expect=2)

@@ -86,7 +86,7 @@ def test_the_page_stands_alone_and_keeps_model_text_as_text(shell, tmp_path):
     dom = Dom(subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE).stdout)
     assert not [tag for tag, _ in dom.elements if tag in ("script", "img", "a", "iframe")]
     assert [each["href"] for _, each in dom.elements if "href" in each] == ["data:,"]
-    assert dom.texts.count(ODD) >= 7 and f"Clock {ODD} · Coase" in dom.texts
+    assert dom.texts.count(ODD) >= 7 and "ran" not in dom.texts
     assert "$0.25" in dom.texts and "$1.50 at planner prices" in dom.texts
     bars = [each["title"] for tag, each in dom.elements if tag == "i" and "title" in each]
     assert bars[2:] == ["queued", "active", "landed", "verified", "queued", "active", "failed"]
@@ -110,7 +110,7 @@ def test_the_description_says_what_was_asked_decided_checked_and_tested(shell):
 
 def test_a_run_whose_daemon_died_is_not_described_as_done(shell):
     text = shell.coase("report", "--html", "page.html", "--markdown")
-    assert "interrupted, and not verified" in text and "make test" not in text
+    assert "not verified (interrupted)" in text and "make test" not in text
     assert "interrupted" in Dom((shell.folder / "page.html").read_text()).texts
     assert "Cannot write" in shell.coase("report", "--html", "absent/page.html", expect=2)
 

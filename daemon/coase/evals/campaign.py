@@ -73,8 +73,9 @@ class Campaign:
                 disk.remove(start.root)
             self.results.write(self._folder)
             for cell, repeat in self._matrix():
-                if not (known := self._known(cell, repeat)) or not known.is_over:
-                    self._record(cell, repeat)
+                known = self._known(cell, repeat)
+                if not known or not known.is_over or known.stop_reason == "budget_cap":
+                    self._record(cell, repeat)  # An eval that was killed may have left it running.
             yield
 
     def carry_out(self) -> None:
@@ -168,10 +169,14 @@ class Campaign:
 
     def _record(self, cell: Cell, repeat: int) -> None:
         places = self._places(cell, repeat)
-        if places.git_dir.exists():
-            trials.put_away(places)
-            if history := trials.history_of(places):
-                self._keep(trials.measure(places, history, cell, repeat))
+        if not places.git_dir.exists():
+            return
+        trials.put_away(places)
+        if history := trials.history_of(places):
+            trial, known = trials.measure(places, history, cell, repeat), self._known(cell, repeat)
+            if known and known.tip == trial.tip:
+                trial = trial.model_copy(update={"points": known.points, "grader": known.grader})
+            self._keep(trial)
 
     def _grade(self, trial: Trial) -> None:
         places = self._places(trial.cell, trial.repeat)

@@ -21,6 +21,7 @@ from coase.config.places import Places
 from coase.records import steering
 from coase.records.errors import CoaseError
 from coase.records.runs import Caller
+from coase.records.tasks import UNFINISHED
 from coase.records.text import printable
 
 _TABS = ("transcript", "board", "merges", "spend")
@@ -70,7 +71,7 @@ class Watch(App[CoaseError | OSError]):
                         if tab == "merges":
                             yield self._merges
                         yield self._pages[tab]
-        yield Footer(compact=True)
+        yield Footer()
 
     def on_mount(self) -> None:
         self._stale = anyio.Event()
@@ -118,7 +119,7 @@ class Watch(App[CoaseError | OSError]):
         task, merge, phase = self._tasks.chosen, self._merges.chosen, self.status.state
         judging = self._tabs.active == "merges" and merge is not None and merge.state == "pending"
         return {
-            "say": phase != "verified",
+            "say": task.state in UNFINISHED or (task.parent is None and phase != "verified"),
             "answer": bool(self.status.questions),
             "retry": task.state in ("failed", "killed", "needs_review"),
             "approve": task.state == "needs_review",

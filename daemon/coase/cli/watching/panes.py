@@ -20,6 +20,7 @@ from coase.records.text import abridge, count
 
 _LATEST = 100  # Messages, or posts.
 _TEXT_LIMIT = 600
+_RESULT_LINES = 3
 _BAR_CELLS = 16
 _THEMED: dict[Style, str] = {
     "red": "$text-error",
@@ -116,7 +117,7 @@ def _message(message: dict[str, Any]) -> Iterator[Line]:
                 name, arguments = call["function"]["name"], call["function"]["arguments"]
                 yield [Span(f"● {name} ", "cyan"), _gist(arguments)]
         case "tool":
-            yield from indented(paragraph(text, "dim"))
+            yield from indented(_ends(text_of(message)))
         case _:
             yield from [[], *paragraph(text, "yellow")]
 
@@ -127,7 +128,19 @@ def _gist(arguments: str) -> str:
         values = json.loads(arguments).values()
     except (ValueError, TypeError, AttributeError, RecursionError):
         values = [arguments]
-    return "  ".join(words.one_line(str(each), 120) for each in values)
+    return "  ".join(
+        f"({len(lines):,} lines)" if len(lines) > _RESULT_LINES else words.one_line(str(each), 200)
+        for each in values
+        for lines in [str(each).splitlines()]
+    )
+
+
+def _ends(result: str) -> list[Line]:
+    """A long result keeps its first line and its last few, where a failure is."""
+    lines = [line for line in result.splitlines() if line.strip()]
+    if len(lines) > _RESULT_LINES + 2:
+        lines[1:-_RESULT_LINES] = [f"… {len(lines) - _RESULT_LINES - 1:,} lines"]
+    return [[Span(line[:_TEXT_LIMIT], "dim")] for line in lines]
 
 
 def _short(text: str) -> str:
