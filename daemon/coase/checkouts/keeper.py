@@ -6,12 +6,18 @@ loop after every system call. And when the daemon is killed, someone has to end 
 
 import contextlib
 import os
+import re
 import sys
 
 from coase.checkouts.checkout import Checkout
-from coase.checkouts.jobs import Guest, frame, receive
+from coase.checkouts.jobs import Guest, Terms, frame, receive
 from coase.checkouts.processes import AbandonedError, Launcher
+from coase.checkouts.results import Ran
+from coase.config.disks import fullness, is_full
 from coase.records.errors import CoaseError
+
+_NO_SPACE = re.compile(r"no space left on device|ENOSPC", re.IGNORECASE)
+_ROOM_TO_BUILD = 2**30
 
 
 def serve() -> None:
@@ -23,10 +29,19 @@ def serve() -> None:
     try:
         checkout = Checkout(slot, terms, launcher, job)
         while True:
-            _send(checkout.admit(job) if isinstance(job, Guest) else checkout.do(job))
+            _send(checkout.admit(job) if isinstance(job, Guest) else _fair(checkout.do(job), terms))
             job = receive(pipe)
-    except (CoaseError, OSError) as error:  # Such as a full disk. The next keeper starts afresh.
-        _send(error)
+    except (CoaseError, OSError) as error:  # The next keeper starts afresh.
+        _send(OSError(fullness(terms.cache)) if is_full(terms.cache) else error)
+
+
+def _fair(ran: Ran, terms: Terms) -> Ran:
+    """On a full disk a sound change fails its check, and a command leaves its files cut short."""
+    # A tool that ran out of room has often removed what it had written.
+    complained = ran.exit_code != 0 and _NO_SPACE.search(ran.output)
+    if is_full(terms.cache) or (complained and is_full(terms.cache, _ROOM_TO_BUILD)):
+        raise OSError(fullness(terms.cache))
+    return ran
 
 
 def _send(message: object) -> None:

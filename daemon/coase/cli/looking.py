@@ -10,6 +10,7 @@ from coase.config.places import Places
 from coase.records.errors import CoaseError
 
 if TYPE_CHECKING:
+    from coase.journal.progress import Tasks
     from coase.journal.state import RunState
     from coase.journal.store import Journal
 
@@ -43,15 +44,27 @@ def read_state(places: Places, run: str | None) -> "RunState":
         return RunState.read(journal, journal.find(run))
 
 
+def read_tasks(places: Places, run: str | None) -> "Tasks":
+    """A run's tasks, with an end that a kill or a full disk has kept out of the journal."""
+    from coase.records.events import RunEnded
+
+    state = read_state(places, run)
+    if state.phase == "running" and (now := look(places, state.run)).state != "running":
+        state = read_state(places, state.run)
+        state.presume(RunEnded(phase=now.state, stop_reason=now.stop_reason, detail=now.detail))
+    return state.tasks
+
+
 def look(places: Places, run: str | None) -> Status:
     return Client(places).look(run) or recall(places, run)
 
 
 def recall(places: Places, run: str | None) -> Status:
     """The run as the journal has it. Without a daemon, it is not running, whatever that says."""
+    from coase.journal.state import ORPHANED
     from coase.reports.status import summarise
 
     state = read_state(places, run)
     if state.phase == "running" and not greet(places):
-        state.phase, state.detail = "interrupted", "The daemon ended while it was running."
+        state.presume(ORPHANED)
     return summarise(state, state.clock)

@@ -53,6 +53,7 @@ class Endpoint(Section):
     max_output_tokens: PositiveInt | None = None
     timeout: Amount = 600
     tools: Literal["native", "json"] | None = None
+    fallback: Text | None = None  # The model that takes its calls during an outage.
 
 
 class HarnessSettings(Section):

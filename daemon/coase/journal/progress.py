@@ -7,7 +7,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from coase.records import events
-from coase.records.tasks import ON_TRUNK, UNFINISHED, Context, Outcome, Receipt, Task, TaskState
+from coase.records.tasks import (
+    ON_TRUNK,
+    UNFINISHED,
+    Context,
+    Outcome,
+    Receipt,
+    Task,
+    TaskState,
+    suspension,
+)
 
 
 @dataclass(slots=True)
@@ -75,6 +84,12 @@ class Progress:
     def conclude(self, outcome: Outcome) -> None:
         self.amend(**dict(outcome))
         self.attempting = self.shown = False
+
+    def cut_short(self, ending: events.RunEnded) -> None:
+        """A kill or a full disk leaves no way to suspend an attempt, so the run's end does."""
+        if self.attempting and self.state != "queued":
+            outcome = suspension(ending.stop_reason or "error_threshold")
+            self.amend(**outcome.model_dump(exclude_unset=True), blocker=ending.detail or None)
 
     def show(self, versions: dict[str, int]) -> None:
         context = self.receipts[-1].context

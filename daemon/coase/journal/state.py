@@ -19,6 +19,12 @@ UNDO = "undo:"
 """An undo's change id is this, then the id of the change that it takes out."""
 
 
+ORPHANED = e.RunEnded(
+    phase="interrupted", stop_reason=None, detail="The daemon ended while it was running."
+)
+"""The end of a run that the journal has as running, when there is no daemon."""
+
+
 @dataclass
 class RunState:
     run: str
@@ -86,6 +92,10 @@ class RunState:
         """The changes that the task's `finish` landed and that still stand, latest first."""
         return [each for each in reversed(self._work[task]) if not self.undone(each)]
 
+    def presume(self, ending: e.RunEnded) -> None:
+        """For a reader who knows of an end that the journal could not be told."""
+        self.apply(Entry(ending, self.started_at, self.clock))
+
     def apply(self, entry: Entry) -> None:
         self.clock = entry.clock
         self.started_at = self.started_at or entry.at
@@ -124,6 +134,8 @@ class RunState:
             case e.RunEnded():
                 self.phase, self.stop_reason = event.phase, event.stop_reason
                 self.detail = event.detail
+                for progress in self.tasks.values():
+                    progress.cut_short(event)
             case e.Noticed():
                 self.notices.append(event.text)
             case e.SectionsSetAside():

@@ -4,9 +4,11 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from coase.config.disks import is_full
 from coase.records.errors import CoaseError, did_you_mean
 from coase.records.events import Event
 
@@ -53,7 +55,9 @@ class Journal:
 
     def _prepare(self) -> None:
         try:
-            [found] = self._db.execute("PRAGMA user_version").fetchone()
+            found = self._format()
+        except sqlite3.OperationalError as error:  # The file itself may be sound.
+            raise OSError(f"{self._path} cannot be opened: {error}") from error
         except sqlite3.DatabaseError as error:
             raise CoaseError(
                 f"{self._path} cannot be read: {error}. Move it away to start a new journal; "
@@ -66,6 +70,19 @@ class Journal:
             self._db.executescript(_SCHEMA)
         # A commit then outlives the process at once, and the machine after `sync`.
         self._db.execute("PRAGMA synchronous = NORMAL")
+
+    def _format(self) -> int:
+        try:
+            [found] = self._db.execute("PRAGMA user_version").fetchone()
+        except sqlite3.OperationalError:
+            if not is_full(self._path.parent):
+                raise
+            # There is no room for the index that readers share. A sole reader needs none.
+            self._db.close()
+            self._db = sqlite3.connect(self._path, timeout=30)
+            self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
+            [found] = self._db.execute("PRAGMA user_version").fetchone()
+        return int(found)
 
     def __enter__(self) -> Self:
         return self
@@ -89,12 +106,16 @@ class Journal:
             event, body = self._encode(given)
             stored.append(Entry(event, at, clock))
             rows.append((run, getattr(event, "agent", ""), at, clock, type(event).__name__, body))
+        with self._writing(), self._db:
+            self._db.executemany("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
+        return stored
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
         try:
-            with self._db:
-                self._db.executemany("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
+            yield
         except sqlite3.OperationalError as error:
             raise OSError(f"{self._path} cannot be written: {error}") from error
-        return stored
 
     def _encode(self, event: Event) -> tuple[Event, str]:
         # Not pydantic's encoder, which refuses the lone surrogates in odd file names and replies.
@@ -148,7 +169,8 @@ class Journal:
 
     def forget(self, run: str) -> None:
         """Delete a run's events, and give their space back."""
-        with self._db:
-            self._db.execute("DELETE FROM events WHERE run = ?", (run,))
-        self._db.execute("VACUUM")
-        self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        with self._writing():
+            with self._db:
+                self._db.execute("DELETE FROM events WHERE run = ?", (run,))
+            self._db.execute("VACUUM")
+            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")

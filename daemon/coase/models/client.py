@@ -1,6 +1,7 @@
 """The one way to call a model: within the budget, and through whatever faults will pass."""
 
 import uuid
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import ClassVar
@@ -18,7 +19,9 @@ from coase.models.errors import RequestError
 from coase.models.failures import BrokenCall, Final, Passing, StaleThinkingError, classify
 from coase.models.messages import Reply, Request, calls_in, without_thinking
 from coase.models.meter import Meter
+from coase.models.outages import Outages
 from coase.models.throttle import Throttle
+from coase.records.errors import CoaseError
 from coase.records.events import Noticed
 
 # Each may be billed, and so many for one request are no accident.
@@ -57,7 +60,9 @@ class Models:
         self._ledger = ledger
         self._first_wait = first_wait
         self._models: dict[str, Model] = {}
+        self._fallbacks: dict[str, Model] = {}  # By the model that each stands in for.
         self._throttles: dict[str, Throttle] = {}
+        self._outages = Outages(self._tell, first_wait)
         self._preparing = anyio.Lock()
         self._meter = Meter()
         self._call_ids: set[str] = set()
@@ -67,10 +72,7 @@ class Models:
         async with self._preparing:
             for name in names:
                 if name not in self._models and not is_harness(name):
-                    endpoint = self._endpoints.get(name) or Endpoint()
-                    self._models[name] = await anyio.to_thread.run_sync(
-                        describe, name, endpoint, self._environ, abandon_on_cancel=True
-                    )
+                    await self._describe_with_fallback(name)
 
     def limits(self, model: str) -> Limits:
         """Of a model that has been prepared."""
@@ -88,8 +90,7 @@ class Models:
         try:
             reply = await self._persist(request)
         except StaleThinkingError:
-            plain = [without_thinking(message) for message in request.messages]
-            reply = await self._persist(replace(request, messages=plain))
+            reply = await self._persist(_plain(request))
         self._name_calls(reply, request)
         return reply
 
@@ -99,23 +100,59 @@ class Models:
                 await backend.close()
         self._open.discard(self)
 
-    async def _persist(self, request: Request) -> Reply:
-        model = self._models[request.model]
-        throttle = self._throttle_for(model)
-        tries = unreadable = 0
+    async def _describe_with_fallback(self, name: str) -> None:
+        if fallback := self._endpoint(name).fallback:
+            if is_harness(fallback):
+                raise CoaseError(f'`fallback` under [endpoints."{name}"] cannot be a harness.')
+            self._fallbacks[name] = await self._describe(fallback)
+        self._models[name] = await self._describe(name)
+
+    async def _describe(self, name: str) -> Model:
+        return await anyio.to_thread.run_sync(
+            describe, name, self._endpoint(name), self._environ, abandon_on_cancel=True
+        )
+
+    def _endpoint(self, name: str) -> Endpoint:
+        return self._endpoints.get(name) or Endpoint()
+
+    async def _persist(self, asked: Request) -> Reply:
+        tries: Counter[str] = Counter()
+        unreadable = 0
         while True:
-            tries += 1
-            async with throttle.slot(), self._budget.reserve(request, self._worst(request)) as held:
+            model = self._model_for(asked)
+            stands_in = model.name != asked.model  # Thinking is signed for one model.
+            request = replace(_plain(asked), model=model.name) if stands_in else asked
+            throttle, worst = self._throttle_for(model), self._worst(request, model)
+            tries[model.name] += 1
+            async with throttle.slot(), self._budget.reserve(request, worst) as held:
                 sent_at = anyio.current_time()
                 outcome = await self._try(request, model, held)
                 if isinstance(outcome, Reply):
                     throttle.succeeded()
-                    return outcome
-                wait = throttle.failed(outcome, sent_at, tries)
+                    self._outages.succeeded(model.name)
+                    plain = replace(outcome, message=without_thinking(outcome.message))
+                    return plain if stands_in else outcome
+                wait = throttle.failed(outcome, sent_at, tries[model.name])
+            self._outages.failed(model.name, outcome, tries[model.name], wait)
             unreadable += outcome.unreadable
             if unreadable == _MOST_UNREADABLE_REPLIES:
                 raise RequestError(f"{model.name} gave {outcome.reason} {unreadable} times.")
-            await anyio.sleep(wait)
+            if self._model_for(asked) is model:
+                await anyio.sleep(wait)
+
+    def _model_for(self, request: Request) -> Model:
+        """The one that was asked for; or, in an outage, a fallback that has room for the prompt."""
+        model, fallback = self._models[request.model], self._fallbacks.get(request.model)
+        if fallback is None:
+            return model
+        room = fallback.limits.context_window - fallback.limits.max_output_tokens
+        if (
+            self._outages.is_out(model.name, fallback.name)
+            and self.estimate_tokens(request) <= room
+        ):
+            self._outages.announce(model.name, fallback.name)
+            return fallback
+        return model
 
     async def _try(self, request: Request, model: Model, held: Reservation) -> Reply | Passing:
         arguments = wire.arguments_for(request, model)
@@ -142,8 +179,7 @@ class Models:
                     held.refund()
                 return failure
 
-    def _worst(self, request: Request) -> float:
-        model = self._models[request.model]
+    def _worst(self, request: Request, model: Model) -> float:
         prompt = self._meter.measure(request).at_most
         return model.prices.worst_case(prompt, model.limits.max_output_tokens)
 
@@ -163,3 +199,7 @@ class Models:
             if not call.get("id") or call["id"] in self._call_ids:
                 call["id"] = f"call_{uuid.uuid4().hex}"
             self._call_ids.add(call["id"])
+
+
+def _plain(request: Request) -> Request:
+    return replace(request, messages=[without_thinking(message) for message in request.messages])

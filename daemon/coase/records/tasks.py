@@ -91,6 +91,12 @@ class Outcome(Record):
     notes: tuple[str, ...] = ()
 
 
+def suspension(reason: StopReason | None) -> Outcome:
+    """How an attempt stands when its run ends around it."""
+    advice = "`coase resume` goes on from its last turn."
+    return Outcome(state="queued", stop_reason=reason, next_action=advice)
+
+
 class Receipt(Outcome):
     """The account of one attempt at a task."""
 

@@ -3,7 +3,7 @@
 from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress
 from coase.records.events import AttemptEnded, AttemptSuspended, Event
-from coase.records.tasks import ON_TRUNK, Outcome, StopReason
+from coase.records.tasks import ON_TRUNK, Outcome, StopReason, suspension
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
 
@@ -37,13 +37,8 @@ class Endings:
 
     async def suspend(self, reason: StopReason | None) -> None:
         """The run is ending, with these attempts under way."""
-        outcome = Outcome(
-            state="queued",
-            stop_reason=reason,
-            next_action="`coase resume` goes on from its last turn.",
-        )
         for progress in [each for each in self._tasks.values() if each.attempting]:
-            kept = await self._with_draft(progress, outcome)
+            kept = await self._with_draft(progress, suspension(reason))
             self._ledger.record(AttemptSuspended(task=progress.id, outcome=kept))
 
     async def _with_draft(self, progress: Progress, outcome: Outcome) -> Outcome:

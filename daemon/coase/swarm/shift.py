@@ -54,7 +54,8 @@ class Shift:
             group.cancel_scope.cancel()
         async with self.steering:
             ending = self._final()
-        await works.endings.suspend(ending.stop_reason)
+        dismissed = ending == INTERRUPTED  # By `coase daemon stop`, a logout or a shutdown.
+        await works.endings.suspend("human_interrupt" if dismissed else ending.stop_reason)
         if ending.stop_reason not in ("human_interrupt", None):
             # What was paid for gets its receipts, unless the user has stopped waiting.
             self._patience = anyio.CancelScope()

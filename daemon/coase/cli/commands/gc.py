@@ -10,7 +10,7 @@ import typer
 
 from coase.api import lifetime, process
 from coase.checkouts.disk import remove
-from coase.cli.looking import open_journal, workspace
+from coase.cli.looking import find_run, open_journal, workspace
 from coase.cli.screen import Span, say
 from coase.config.places import Places
 from coase.git.repository import Repository
@@ -62,11 +62,13 @@ def _collect(
     places: Places, named: list[str], days: int, *, unapplied: bool, dry_run: bool
 ) -> None:
     removed = "Would remove" if dry_run else "Removed"
-    if named or places.journal.exists():
+    named = [find_run(places, each) for each in named]
+    _clear_cache(places, removed, dry_run=dry_run)  # First, since forgetting a run takes room.
+    if places.journal.exists():
         repository, worktree = Repository(places.root), Worktree(places.root)
         with open_journal(places) as journal:
             # The latest run stays unless it is named, since `run --changed` starts from it.
-            for run in dict.fromkeys(map(journal.find, named)) or journal.runs()[:-1]:
+            for run in dict.fromkeys(named) or journal.runs()[:-1]:
                 state = RunState.read(journal, run)
                 if not named and time.time() - state.started_at < days * _DAY_SECONDS:
                     continue
@@ -78,6 +80,9 @@ def _collect(
                     if not dry_run:
                         forget(repository, journal, state)
                     say(f"{removed} run {run}.")
+
+
+def _clear_cache(places: Places, removed: str, *, dry_run: bool) -> None:
     if not places.cache.exists():
         say("There are no checkouts to remove.")
         return

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from coase.cli.looking import read_state, workspace
+from coase.cli.looking import read_tasks, workspace
 from coase.cli.options import AsJson, Run
 from coase.cli.screen import Line, Span, indented, say, show, show_json, table
 from coase.cli.views import words
@@ -23,7 +23,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Show one receipt for each attempt: what it changed, and the check that the daemon ran."""
-    tasks = read_state(workspace(), run).tasks
+    tasks = read_tasks(workspace(), run)
     if task is not None and task not in tasks:
         raise CoaseError(f"The run has no task `{task}`.{did_you_mean(task, tasks)}")
     receipts = tasks.receipts() if task is None else tasks[task].receipts

@@ -9,7 +9,7 @@ from coase.api import wire
 from coase.api.lifetime import greet
 from coase.config.places import Places
 from coase.git.repository import Repository
-from coase.journal.state import RunState
+from coase.journal.state import ORPHANED, RunState
 from coase.journal.store import Journal
 from coase.records.errors import CoaseError
 from coase.reports.status import summarise
@@ -68,7 +68,7 @@ def _from_the_repository(work: Work, enquiry: wire.Message) -> wire.Message:
 
 def _recall(places: Places, state: RunState) -> wire.Snapshot:
     if state.phase == "running" and not greet(places):
-        state.phase, state.detail = "interrupted", "The daemon ended while it was running."
+        state.presume(ORPHANED)
     return wire.Snapshot(status=summarise(state, state.clock))
 
 
