@@ -128,7 +128,7 @@ def test_a_detached_run_can_be_watched_and_steered(shell, model):
     model.hold()
     assert shell.json("run", "SPEC.md", "--detach")["state"] == "running"
     model.wait_for_the_worker()
-    with shell.terminal("watch") as terminal:
+    with shell.terminal("watch", "--plain") as terminal:
         terminal.expect("└ a")
         terminal.type("\x03")
         assert terminal.exit_status() == 0

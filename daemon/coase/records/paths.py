@@ -9,6 +9,9 @@ _MAX_NAME_BYTES = 255
 _MAX_PATH_BYTES = 3072  # Leaves room for the checkout's own folder under PATH_MAX.
 _GLOB_TOKEN = re.compile(r"\*\*/|\*\*|\*|\?|\[!?[^]/]+\]|\{[^{}]*,[^{}]*\}|.", re.DOTALL)
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_TEST_PATH = re.compile(
+    r"(^|/)(tests?|specs?|__tests__)/|(^|/)(test_|conftest)[^/]*$|([._-](test|spec)|Tests?)\.\w+$"
+)
 
 
 def repo_path(path: str) -> str:
@@ -39,6 +42,11 @@ def matches(path: str, globs: Iterable[str]) -> bool:
     Globs start at the repository's root. `*` stays within a folder and `**` crosses folders.
     """
     return any(path == glob or _compile(glob).match(path) for glob in globs)
+
+
+def is_test_path(path: str) -> bool:
+    """Whether the usual conventions make this a test file."""
+    return bool(_TEST_PATH.search(path))
 
 
 def may_overlap(these: Iterable[str], those: Collection[str]) -> bool:

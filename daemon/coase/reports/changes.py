@@ -1,6 +1,5 @@
 """What differs between two commits: files, tests and decisions."""
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -8,11 +7,8 @@ from coase.design.decisions import Decision, parse_decision
 from coase.git.porcelain import Git
 from coase.git.repository import Repository
 from coase.git.snapshot import Snapshot
-from coase.records.paths import matches
+from coase.records.paths import is_test_path, matches
 
-_TEST_PATH = re.compile(
-    r"(^|/)(tests?|specs?|__tests__)/|(^|/)(test_|conftest)[^/]*$|([._-](test|spec)|Tests?)\.\w+$"
-)
 _PROSE = (".md", ".rst")
 
 
@@ -24,7 +20,7 @@ class Changed(NamedTuple):
 
     @property
     def is_test(self) -> bool:
-        return bool(_TEST_PATH.search(self.path)) and not self.path.endswith(_PROSE)
+        return is_test_path(self.path) and not self.path.endswith(_PROSE)
 
 
 def changes_between(repository: Repository, old: str, new: str) -> list[Changed]:

@@ -6,6 +6,8 @@ from typing import Protocol
 
 from coase.cli.screen import Span, Style
 from coase.records.text import printable
+from coase.reports.amounts import duration as duration
+from coase.reports.amounts import money as money
 
 _STYLES: dict[str, Style] = {
     "queued": "dim",
@@ -32,23 +34,11 @@ def state(name: str) -> Span:
     return Span(name.replace("_", " "), _STYLES.get(name, "yellow"))
 
 
-def money(usd: float) -> str:
-    return f"${usd:.4f}" if 0 < usd < 0.01 else f"${usd:,.2f}"
-
-
 def cost(account: Account) -> str:
     """What a harness has not reported is unknown, and never nothing."""
     if not account.unpriced_calls:
         return money(account.usd)
     return f"{money(account.usd)} + unknown" if account.usd else "unknown"
-
-
-def duration(seconds: float) -> str:
-    minutes, seconds = divmod(int(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    if hours:
-        return f"{hours}h {minutes:02}m"
-    return f"{minutes}m {seconds:02}s" if minutes else f"{seconds}s"
 
 
 def short(commit: str) -> str:

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping
 
 from coase.config.loading import load_layers
 from coase.config.places import Places
-from coase.config.settings import Endpoint
 from coase.design.decisions import Decision, parse_decision
 from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.journal.store import Journal
 from coase.models.prices import Prices
-from coase.records.errors import CoaseError
 from coase.records.text import count
+from coase.reports.repricing import prices_of
 
 _RUNS_RECALLED = 5
 _ENOUGH_TASKS = 5
@@ -58,13 +57,4 @@ def _past_costs(journal: Journal, model: str) -> list[float]:
 
 
 def _prices(places: Places, model: str, environ: Mapping[str, str]) -> Prices | None:
-    endpoints = load_layers(places.root, environ=environ).settings.endpoints
-    endpoint = endpoints.get(model, Endpoint())
-    if endpoint.input_price is not None and endpoint.output_price is not None:
-        return Prices.flat(endpoint.input_price / 1e6, endpoint.output_price / 1e6)
-    from coase.models.catalog import describe  # It takes seconds to load the table of prices.
-
-    try:
-        return describe(model, endpoint, environ).prices
-    except CoaseError:
-        return None
+    return prices_of(model, load_layers(places.root, environ=environ).settings.endpoints)

@@ -3,12 +3,10 @@
 import re
 
 from coase.records.files import File
+from coase.records.paths import is_test_path
 from coase.records.text import count, decode
 from coase.trunk.draft import Draft
 
-_TEST_PATH = re.compile(
-    r"(^|/)(tests?|specs?|__tests__)/|(^|/)(test_|conftest)[^/]*$|([._-](test|spec)|Tests?)\.\w+$"
-)
 _TEST_NAME = re.compile(
     r"""\b(?:def|func|function|void|fun)\s+(test\w*)|\b(?:it|test)\s*\(\s*["'`]([^\n]+?)["'`]"""
     r"|(?:#\[(?:\w+::)?test\]|@Test|\[(?:Fact|Test)\])[^(]*?(\w+)\s*\(",
@@ -28,7 +26,7 @@ def weakened_tests(draft: Draft) -> list[str]:
     notes = []
     for path, file in draft.edits.items():
         old, new = _text(draft.base.file(path)), _text(file)
-        if not old or not (_TEST_PATH.search(path) or "#[test]" in old):
+        if not old or not (is_test_path(path) or "#[test]" in old):
             continue
         if file is None:
             notes.append(f"{path}: the test file was deleted.")
