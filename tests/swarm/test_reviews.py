@@ -90,7 +90,7 @@ def test_the_codebase_lens_reports_to_the_planner_once(swarm, scripts):
 
     assert swarm.run().phase == "verified"
     [review] = scripts.asked("reviewer")
-    assert "a.py" in review.seen and "brief of a" not in review.seen
+    assert "1\tX = 1" in review.seen and "brief of a" not in review.seen
 
 
 def test_a_users_own_lens_is_told_of_a_weakened_test_and_so_is_the_receipt(swarm, scripts):

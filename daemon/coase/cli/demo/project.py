@@ -64,8 +64,7 @@ def replay_settings(recording: Recording, url: str) -> Overrides:
     settings["models"]["reviewers"] = [names[lens] for lens in _LENSES]
     settings["review"]["lenses"] = [lens for lens in _LENSES if lens in recording.models]
     settings["run"] |= {"setup": "", "format": ""}
-    if recording.verify:
-        settings["run"]["verify"] = recording.verify
+    settings["run"]["verify"] = recording.verify
     if sandbox_problem():  # The commands are our own, so there is nothing to ask the user.
         settings["sandbox"]["mode"] = "off"
     return settings

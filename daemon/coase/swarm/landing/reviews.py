@@ -118,9 +118,9 @@ class Reviews:
             or self._earlier_rounds(task.id, planner.call)
         ):
             return ()
-        await self._review(
-            planner, task, "codebase", planner.draft, "review_code", {"paths": paths}
-        )
+        draft = planner.draft
+        files = {path: file for path in paths if (file := draft.file(path))}
+        await self._review(planner, task, "codebase", draft, "review_code", {"files": files})
         return self._remarks(planner.call)
 
     async def _review(

@@ -5,7 +5,7 @@ import re
 
 import jinja2
 
-from coase.agents.reading import lines_of, listing
+from coase.agents.reading import lines_of, listing, numbered
 from coase.records.files import File
 from coase.records.text import abridge, decode
 
@@ -18,6 +18,11 @@ def _fenced(text: str) -> str:
     """The text in a code block that nothing in it can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
     return f"{fence}\n{text.rstrip()}\n{fence}"
+
+
+def _contents(file: File) -> str:
+    lines = lines_of(decoded.text) if (decoded := decode(file.content)) else ["(a binary file)"]
+    return numbered(lines, 1, len(lines))
 
 
 def _difference(old: File | None, new: File | None) -> str:
@@ -39,4 +44,4 @@ _TEMPLATES = jinja2.Environment(
     keep_trailing_newline=True,
 )
 _TEMPLATES.filters |= {"abridge": abridge, "fenced": _fenced, "listing": listing}
-_TEMPLATES.globals["difference"] = _difference
+_TEMPLATES.globals |= {"contents": _contents, "difference": _difference}

@@ -47,9 +47,14 @@ class Blame:
         self._state = state
         self._repository = repository
         self._checks = checks
+        # A breakage stays on the trunk, and would otherwise be found anew on every pass.
+        self._deliberate: dict[tuple[str, str], Guilty] = {}
 
     async def find(self, standard: Standard, tip: Draft, tests: frozenset[str]) -> Guilty | Flaky:
         """Who broke these tests. Nobody is blamed unless reruns agree on both sides of them."""
+        known = self._deliberate.get((standard.command, standard.since))
+        if known and tests <= known.tests and self._is_deliberate(known.culprit):
+            return known
         if unsteady := await self._unsteady(standard, tip, tests, failing=True):
             return Flaky(unsteady)
         landings = self._between(standard.since, tip.base.commit)
@@ -74,6 +79,10 @@ class Blame:
         after = await self._as_of(suspects[index], landings)
         found, ran = await self._broken(standard, after)
         tests = _overlap(found, tests) or tests
+        if self._is_deliberate(suspects[index]):  # It will not be undone, so it needs no proof.
+            guilt = Guilty(suspects[index], tests, ran)
+            self._deliberate[standard.command, standard.since] = guilt
+            return guilt
         unsteady = await self._unsteady(standard, after, tests, failing=True)
         # An author's own check need not have passed before its change.
         if not unsteady and (index or suspects[0].parent != standard.since or standard.before):
@@ -81,6 +90,9 @@ class Blame:
             before = await self._as_of(suspects[index - 1], landings) if index else earlier
             unsteady = await self._unsteady(standard, before, tests, failing=False)
         return Flaky(unsteady) if unsteady else Guilty(suspects[index], tests, ran)
+
+    def _is_deliberate(self, landing: Landing | None) -> bool:
+        return any(landing and each.change == landing.change for each in self._state.open_breakages)
 
     async def _unsteady(
         self, standard: Standard, draft: Draft, tests: frozenset[str], *, failing: bool

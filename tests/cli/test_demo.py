@@ -1,0 +1,45 @@
+"""`coase demo`, as a new user runs it."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+from tests.support.shell import Shell
+
+
+def test_the_demo_builds_a_working_program_and_shows_the_swarms_coordination(tmp_path):
+    with Shell(tmp_path, tmp_path / "home") as shell:
+        # Without a sandbox, and with a configuration that the replies would not fit.
+        broken = tmp_path / "bin/bwrap"
+        broken.parent.mkdir()
+        broken.symlink_to(shutil.which("false"))
+        shell.environ["PATH"] = f"{broken.parent}{os.pathsep}{os.environ['PATH']}"
+        config = tmp_path / "home/config/coase/config.toml"
+        config.parent.mkdir(parents=True)
+        config.write_text('[run]\nmode = "solo"\nverify = "false"\n[merge]\nreview = "before"\n')
+        try:
+            output = shell.coase("demo", "the demo")
+        finally:
+            shell.folder = tmp_path / "the demo"
+
+        assert "replies are recorded" in output and "replies are staged" in output
+        run = shell.json("status")
+        assert (run["state"], run["cost"]["usd"], run["merges"]["arbiter"]) == ("verified", 0, 1)
+        verified = {each["id"] for each in run["tasks"] if each["state"] == "verified"}
+        assert {"update-module-api", "repair-weights", "split-ledger"} <= verified
+        for hint in output.split("Look around")[1].splitlines()[1:]:
+            assert shell.coase(*hint.strip().partition("  ")[0].split()[1:])
+
+    (shell.folder / "trip").write_text("ana paid €1'000 for ana, ben\n", encoding="utf-8")
+    command = [sys.executable, "-m", "tally", "trip"]
+    assert b"ben pays ana 500.00" in subprocess.check_output(command, cwd=shell.folder)
+
+
+def test_the_demo_leaves_a_folder_that_is_in_use_alone(tmp_path):
+    (tmp_path / "mine").write_text("Mine.")
+
+    refusal = Shell(tmp_path, tmp_path).coase("demo", ".", expect=2)
+
+    assert "not an empty folder" in refusal
+    assert [each.name for each in tmp_path.iterdir()] == ["mine"]
