@@ -12,7 +12,7 @@ from tests.support.shell import eventually
 from tests.support.turnstile import LIMITS, RETRY, turnstile
 from tests.support.vscode import press, vscode
 
-pytestmark = pytest.mark.xdist_group("vscode")
+pytestmark = [pytest.mark.xdist_group("vscode"), pytest.mark.timeout(600)]
 
 
 @pytest.fixture(scope="module")

@@ -80,7 +80,7 @@ function mergeRows({ root, run, merges }: Workspace): Row[] {
       target,
       label: merge.path,
       description: merge.tasks.join(" + "),
-      tooltip: merge.summary,
+      tooltip: `${merge.path}\n${merge.summary}`,
       iconPath: new vscode.ThemeIcon("git-merge"),
       command: merge.location ? open(merge.location) : compare,
     };

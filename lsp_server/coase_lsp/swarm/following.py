@@ -12,6 +12,7 @@ from coase_lsp.swarm.surface import money
 from coase_lsp.swarm.targets import Target
 
 _FRAME_SECONDS = 0.4
+_SECONDS_PER_TASK = 0.001  # A long status is read less often, so that few keystrokes wait for it.
 _REST_FACTOR = 3  # A busy run changes a survey's grounds all the time, and each costs a process.
 
 
@@ -42,7 +43,7 @@ async def _keep_looking(session: Session, known: Status | None) -> None:
             for notice in status.notices[told:]:
                 session.surface.server.tell(notice)
             known = status
-        await anyio.sleep(_FRAME_SECONDS)
+        await anyio.sleep(max(_FRAME_SECONDS, len(known.tasks) * _SECONDS_PER_TASK if known else 0))
         await session.look()
 
 
