@@ -5,6 +5,7 @@ python -m tests.safety.small_disks FOLDER
 
 import contextlib
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -47,7 +48,8 @@ def assert_paused(shell, disk):
 
 def carry_out(folder):
     home, cache, scripts = folder / "home", folder / "cache", Scripts()
-    check = f"{NUMBERS} > expected && cmp expected numbers"
+    tidy_build = "head -c 8M /dev/zero > big; status=$?; rm big; exit $status"
+    check = f"{NUMBERS} | cmp - numbers && ({tidy_build})"
     scripts.plan(task("a", "*", check=check))
     scripts["worker:a"] = [
         write("first", "1\n"),
@@ -65,6 +67,9 @@ def carry_out(folder):
         assert "is full. Free some space" in shell.coase("resume", expect=2)
         (home / "filler").unlink()
 
+        shell.coase("resume", expect=1)
+        assert_paused(shell, cache)
+        os.truncate(cache / "filler", (cache / "filler").stat().st_size - 4 * 2**20)
         shell.coase("resume", expect=1)
         assert_paused(shell, cache)
         (cache / "filler").unlink()

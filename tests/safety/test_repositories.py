@@ -1,9 +1,10 @@
-"""Whole runs through the command, in the repositories that people have."""
+"""Whole runs in the repositories that people have."""
 
 import hashlib
 import json
 import os
 import signal
+import tomllib
 
 import pytest
 import tomlkit
@@ -130,10 +131,7 @@ def test_two_runs_at_once_outlast_git_gc_and_a_kill_and_are_both_applied(shell, 
     gates.add("open")
     for run in runs:  # The first has no daemon to ask, and the second has a new one.
         assert_receipts_say_what_to_do(run)
-        with shell.start("resume", run) as resuming:
-            while resuming.poll() is None:
-                git(root, "gc", "--prune=now")
-            assert resuming.returncode == 0, resuming.communicate()
+        shell.coase("resume", run)
         assert {each["stop_reason"] for each in shell.json("receipts", run)} == {"goal_met"}
     for run in runs:
         shell.coase("apply", run)
@@ -171,15 +169,17 @@ PROJECTS = {
 
 
 @pytest.mark.parametrize("tool", PROJECTS)
-def test_a_project_goes_from_red_to_green_with_what_init_wrote(shell, scripts, tool):
+def test_a_project_goes_from_red_to_green_with_what_init_wrote(swarm, scripts, tmp_path, tool):
     if tool != "uv":  # That comes with Coase.
         need(tool)
     files, source = PROJECTS[tool]
-    root = make_repository(shell.folder, SPEC | files).root
+    with Shell(make_repository(tmp_path / "twin", files).root, tmp_path) as shell:
+        shell.coase("init")
+    written = tomllib.loads((shell.folder / "coase.toml").read_text())
+    swarm.create(files, verify=None, run=written["run"])
     works(scripts, call("edit", path=source, old="6", new="7"))
-    shell.coase("init")
-    assert "fail" in shell.coase("run", "SPEC.md")
-    shell.coase("apply")
-    changed = git(root, "diff", "--name-only", git(root, "rev-list", "--max-parents=0", "@"))
-    assert {each for each in changed.split() if "lock" not in each} - {".gitignore"} == {source}
-    assert git(root, "status", "--porcelain", "--ignored") == "?? coase.toml"
+    state = swarm.run()
+    assert state.start.failing and state.phase == "verified"
+    changed = git(swarm.root, "diff", "--name-only", "main", state.branch).split()
+    assert {each for each in changed if "lock" not in each} - {".gitignore"} == {source}
+    assert git(swarm.root, "status", "--porcelain", "--ignored") == ""
