@@ -85,7 +85,7 @@ def test_a_run_that_fell_short_says_what_is_not_verified_and_how_to_go_on():
         e.RunEnded(phase="stopped", stop_reason="budget_cap"),
     )
     shown = text(ending(status))
-    for part in ("budget ran out", "test_tax fails.", "coase retry a", "1 queued", "Nobody leaves"):
+    for part in ("budget ran out", "test_tax fails.", "coase retry a", "2 queued", "Nobody leaves"):
         assert part in shown
     assert "coase resume r1 --budget 20" in shown
     assert "passes" not in shown and "coase apply" not in shown

@@ -85,7 +85,9 @@ class Turn:
     def latest(self):
         """What it was told since its last reply."""
         messages = self.request["messages"]
-        start = max((n for n, each in enumerate(messages) if each["role"] == "assistant"), default=0)
+        start = max(
+            (n for n, each in enumerate(messages) if each["role"] == "assistant"), default=0
+        )
         return "\n".join(each["content"] for each in messages[start + 1 :])
 
 
@@ -106,7 +108,9 @@ class Scripts(dict):
         self["planner:root"] = [delegate(*tasks), FINISH]
 
     def asked(self, role, task=None):
-        return [each for each in list(self.turns) if each.role == role and task in (None, each.task)]
+        return [
+            each for each in list(self.turns) if each.role == role and task in (None, each.task)
+        ]
 
     def reached(self, task, step):
         return any(each.task == task and each.step >= step for each in self.asked("worker"))

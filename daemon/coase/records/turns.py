@@ -68,8 +68,8 @@ class DraftChanged(AgentEvent):
 
     @staticmethod
     def pack(edits: Edits) -> tuple[tuple[str, StoredFile | None], ...]:
-        return tuple((path, file and StoredFile.of(file)) for path, file in edits.items())
+        return tuple((path, StoredFile.of(file) if file else None) for path, file in edits.items())
 
     @property
     def edits(self) -> Edits:
-        return {path: stored and stored.unpack() for path, stored in self.files}
+        return {path: stored.unpack() if stored else None for path, stored in self.files}

@@ -93,9 +93,9 @@ class Consulting:
         """
         # Readers change nothing, so those asked for next start now, and are done when called.
         async with anyio.create_task_group() as group:
-            for ahead, later in enumerate(_next_questions(agent), 1):
-                group.start_soon(self._explore, agent, agent.call_after(ahead), later)
-            return await self._explore(agent, agent.call, question)
+            for ahead, each in enumerate([question, *_next_questions(agent)]):
+                group.start_soon(self._explore, agent, agent.call_after(ahead), each)
+        return await self._explore(agent, agent.call, question)
 
     async def _explore(self, agent: Agent, call: str, question: str) -> str:
         model, role = self._explorer
