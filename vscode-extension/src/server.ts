@@ -69,6 +69,9 @@ export class Server {
     this.program = found.program;
     this.client = this.create(found.program);
     await this.client.start();
+    if (asked) {
+      vscode.window.setStatusBarMessage(`Coase is running, from ${found.program}.`, 5000);
+    }
   }
 
   private async end(): Promise<void> {
