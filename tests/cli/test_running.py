@@ -86,8 +86,8 @@ def test_piped_a_run_prints_plain_lines_and_then_its_account(shell):
     shown = shell.coase("run", "SPEC.md")
     run = shell.json("status")["run"]
     assert "\x1b" not in shown and "] a verified" in shown and "In which language?" in shown
-    for part in ("`test -f a.txt` passes", "planner  $", "worker   $", f"coase apply {run}"):
-        assert part in shown
+    for part in ("`test -f a.txt` passes", "planner $", "worker $", f"coase apply {run}"):
+        assert part in " ".join(shown.split())  # A column is as wide as its longest amount.
     assert "content: hello" in shell.coase("log", "a")
     assert "`test -f a.txt` exited 0" in shell.coase("receipts")
 
@@ -223,5 +223,8 @@ def test_a_run_whose_daemon_ends_is_reported_and_can_be_resumed(shell, model, en
         output, errors = client.communicate(timeout=PATIENCE)
     assert (client.returncode, json.loads(output)["state"]) == (1, "interrupted")
     assert "coase resume" in errors
+    reason = "error_threshold" if ending == signal.SIGKILL else "human_interrupt"
+    for receipt in shell.json("receipts"):
+        assert receipt["stop_reason"] == reason and "coase resume" in receipt["next_action"]
     model.released.set()
     assert shell.json("resume")["state"] == "verified"
