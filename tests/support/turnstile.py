@@ -160,7 +160,7 @@ class Turnstile:
         ]
         scripts["worker:retry"] = [
             write(RETRY, _RETRY),
-            scripts.once(self.go_on.is_set, _finish("Added retry_after.")),
+            lambda turn: self.go_on.wait() and _finish("Added retry_after."),
         ]
         scripts["arbiter"] = [rewrite(LIMITS, MERGED), _finish(REASON)]
 
@@ -179,10 +179,11 @@ def turnstile(home, files=(), **sections):
         settings = tomlkit.dumps(configuration(server.url, **sections))
         start = {"coase.toml": settings, ".gitignore": "__pycache__/\n", "SPEC.md": SPEC}
         make_repository(root, start | {LIMITS: BASE} | dict(files))
+        project = Turnstile(root, scripts, Shell(root, home))
+        project.script()
         try:
-            with Shell(root, home) as shell:
-                project = Turnstile(root, scripts, shell)
-                project.script()
+            with project.shell:
                 yield project
         finally:
+            project.go_on.set()
             scripts.over.set()
