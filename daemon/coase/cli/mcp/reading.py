@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from coase.cli.looking import open_journal, read_state, recall
+from coase.cli.looking import open_journal, read_state, read_tasks, recall
 from coase.cli.mcp.arguments import Run, TaskId
 from coase.config.places import Places
 from coase.design.adr import FOLDER_SETTINGS
@@ -49,7 +49,7 @@ class Reading:
         skip: Annotated[int, Field(ge=0, description="How many to pass over.")] = 0,
     ) -> object:
         """One receipt for each attempt: what it changed, and the check that Coase ran on it."""
-        tasks = read_state(self._places, run).tasks
+        tasks = read_tasks(self._places, run)
         found = tasks.receipts() if task is None else _task(tasks, task).receipts
         page = found[skip : skip + _MAX_RECEIPTS]
         return {"receipts": [_brief(each) for each in page], "total": len(found)}

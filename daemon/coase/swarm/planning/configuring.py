@@ -21,9 +21,7 @@ class Configuring:
     async def configure(
         self,
         agent: Agent,
-        verify: Annotated[
-            Command, Field(description="The usual command to run all tests.")
-        ],
+        verify: Annotated[Command, Field(description="The usual command to run all tests.")],
         setup: Annotated[
             Command | None,
             Field(
