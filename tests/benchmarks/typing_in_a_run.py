@@ -1,7 +1,10 @@
 """From a keystroke to its diagnostics while a run of 1,000 tasks goes on, against bare pygls
 and against the same server in a workspace without a run.
 
-python -m tests.benchmarks.typing_in_a_run
+python -m tests.benchmarks.typing_in_a_run [WEBPACK]
+
+With a checkout of webpack, it types in the same file as `typing_latency`. Without, in a flat list
+of 500 statements, where the parser takes much longer to recover from an error.
 """
 
 import contextlib
@@ -13,7 +16,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.benchmarks.typing_latency import LINES, ROUNDS, Typist, resident_megabytes
+from tests.benchmarks.cited_tree import files_of
+from tests.benchmarks.typing_latency import (
+    LINES,
+    ROUNDS,
+    Typist,
+    file_to_type_in,
+    resident_megabytes,
+)
 from tests.support.decisions import ROWS, write_files
 from tests.support.scripts import FINISH, delegate, task, write
 from tests.support.shell import COASE
@@ -54,7 +64,8 @@ def crowd(scripts):
     scripts["worker"] = work
 
 
-def main():
+def main(tree=None):
+    text = file_to_type_in(tree, files_of(tree))[1] if tree else TEXT
     sections = {"run": {"verify": "true", "workers": 2}, "budget": {"max_agents": 2 * TASKS}}
     with tempfile.TemporaryDirectory() as home, contextlib.ExitStack() as stack:
         project = stack.enter_context(turnstile(Path(home), ROWS, **sections))
@@ -76,7 +87,7 @@ def main():
             )
             stack.callback(process.kill)
             root = idle if name == "idle" else project.root
-            typists[name] = SideBarTypist(process, root, "typed.js", TEXT)
+            typists[name] = SideBarTypist(process, root, "typed.js", text)
         typists["coase"].await_the_tree()
         for _ in range(ROUNDS):
             for typist in typists.values():
@@ -97,4 +108,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(Path, sys.argv[1:]))

@@ -17,7 +17,9 @@ from coase.api import lifetime
 from coase.config.places import NoRepositoryError, Places
 from tests.support.repositories import GIT_ENVIRONMENT
 
-COASE = [sys.executable, "-c", "from coase.cli.main import main; main()"]
+# A test runner that was started in the background hands SIGINT down as ignored.
+_HEEDING_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+COASE = [sys.executable, "-c", f"{_HEEDING_CTRL_C}; from coase.cli.main import main; main()"]
 PATIENCE = 120
 
 # Makes the terminal the session's own, so that a typed Ctrl-C becomes a signal.

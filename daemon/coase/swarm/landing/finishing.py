@@ -10,6 +10,7 @@ from coase.agents.tools import Result
 from coase.design.decisions import Decision
 from coase.journal.ledger import Ledger
 from coase.journal.state import WORK
+from coase.models.messages import text_of
 from coase.records.tasks import Outcome, Task
 from coase.swarm.landing.arbitration import Arbitration, Rejected, Unmerged
 from coase.swarm.landing.reviews import Reviews, Statement
@@ -18,6 +19,7 @@ from coase.swarm.landing.vetting import Vetting
 from coase.swarm.roles.prompting import render
 from coase.swarm.slots import Slots
 from coase.swarm.verifying.breakages import Breakages, added_markers
+from coase.swarm.verifying.checks import failures
 from coase.trunk.change import Change, Terms
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Conflict, Landed, Moved, Refused
@@ -152,9 +154,20 @@ class Finishing:
             bid.draft, command, owner, must_pass=bool(bid.task.check)
         )
         bid.draft = checked.draft
-        if checked.objection and not added_markers(bid.change):
+        if added_markers(bid.change):
+            return None
+        if checked.objection:
             return Refusal(checked.objection)
+        if bid.task.check and (failing := failures(checked.ran)) and self._unaware(bid.agent):
+            # A breakage excuses the failure, but its author may be able to adapt at once.
+            report = self._vetting.report(command, checked.ran, failing)
+            return Refusal(f"{report}\n\nAdapt if you can. If it is not yours to, `finish` again.")
         return None
+
+    def _unaware(self, agent: Agent) -> bool:
+        """Whether there is an open breakage whose comment the agent has not been shown."""
+        seen = "".join(text_of(message) for message in agent.transcript.history())
+        return any(f"@breaking({each.id})" not in seen for each in self._state.open_breakages)
 
     async def _wait_out_holds(self, bid: _Bid) -> None:
         holds, paths = self._trunk.holds, bid.draft.edits

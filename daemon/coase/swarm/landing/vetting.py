@@ -1,6 +1,6 @@
 """What a draft goes through before it may land, whoever wrote it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Set
 from dataclasses import dataclass
 
 import anyio.to_thread
@@ -66,19 +66,14 @@ class Vetting:
         """Unless it must pass, a check need only be no worse than on the draft's base."""
         ran = await self._checks.retry(draft, command, owner)
         failing = failures(ran)
-        breakages = self._state.open_breakages
-        if failing and (breakages or not must_pass):
+        if failing and (self._state.open_breakages or not must_pass):
             before = await self._checks.result(Draft(draft.base), command, owner)
             failing = new_failures(before, ran) - self._state.flaky.get(command, set())
             if ran.setup_failed and not before.setup_failed:
                 failing = failures(ran)
-        objection = None
-        if failing:
-            objection = render(
-                "check_failed",
-                command=command,
-                tests=named(failing),
-                output=describe(ran),
-                breakages=breakages,
-            )
+        objection = self.report(command, ran, failing) if failing else None
         return Checked(draft.changed(ran.edits), ran, objection)
+
+    def report(self, command: str, ran: Ran, failing: Set[str]) -> str:
+        facts = {"command": command, "tests": named(failing), "output": describe(ran)}
+        return render("check_failed", breakages=self._state.open_breakages, **facts)
