@@ -4,7 +4,7 @@ and against the same server in a workspace without a run.
 python -m tests.benchmarks.typing_in_a_run [WEBPACK]
 
 With a checkout of webpack, it types in the same file as `typing_latency`. Without, in a flat list
-of 500 statements, where the parser takes much longer to recover from an error.
+of 500 statements, which is slower.
 """
 
 import contextlib
