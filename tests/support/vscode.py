@@ -29,7 +29,6 @@ _SERVER = [
     "--disable-telemetry",
     "--disable-update-check",
     "--disable-proxy",
-    "--disable-workspace-trust",
     "--disable-getting-started-override",
 ]
 _BROWSER = [
@@ -51,6 +50,7 @@ _SETTINGS = {
     "editor.minimap.enabled": False,
     "editor.quickSuggestions": {"other": "off"},
     "extensions.ignoreRecommendations": True,
+    "security.workspace.trust.startupPrompt": "never",
     "git.enabled": False,
     "remote.autoForwardPorts": False,
 }
@@ -167,14 +167,15 @@ def press(within, name):
 
 
 @contextlib.contextmanager
-def vscode(home, **view):
+def vscode(home, *, trusting=True, **view):
+    """Unless it is `trusting`, a folder is restricted until the user trusts it."""
     browser_path, prefix = need("chromium"), Path(need("code-server")).resolve()
     if not PACKAGE.exists():
         end = pytest.fail if os.environ.get("CI") else pytest.skip
         end("the extension is not built: run `npm run package` in vscode-extension")
     write_files(home / "data", {"User/settings.json": json.dumps(_SETTINGS), _MACHINE: "{}"})
     expect.set_options(timeout=_PATIENCE_MS)
-    with _code_server(prefix, home) as origin, sync_playwright() as playwright:
+    with _code_server(prefix, home, trusting) as origin, sync_playwright() as playwright:
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         arguments = [*_BROWSER, only_loopback]
         with playwright.chromium.launch(executable_path=browser_path, args=arguments) as browser:
@@ -184,7 +185,7 @@ def vscode(home, **view):
 
 
 @contextlib.contextmanager
-def _code_server(program, home):
+def _code_server(program, home, trusting):
     """On its own Node.js. Under an older one from PATH, extensions silently never start."""
     prefix = next(each for each in program.parents if (each / "share/code-server").is_dir())
     command = [
@@ -201,7 +202,8 @@ def _code_server(program, home):
     with log.open("w") as output:
         options = {"env": environ, "stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
         subprocess.run([*command, "--install-extension", PACKAGE], check=True, **options)
-        with subprocess.Popen([*command, *_SERVER], start_new_session=True, **options) as server:
+        command += _SERVER + ["--disable-workspace-trust"] * trusting
+        with subprocess.Popen(command, start_new_session=True, **options) as server:
             try:
                 yield eventually(lambda: re.search(r"http://127\.0\.0\.1:\d+/", log.read_text()))[0]
             finally:
