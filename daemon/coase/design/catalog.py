@@ -67,6 +67,11 @@ class Catalog:
         chain = self.successors(decision)
         return chain[-1] if chain and is_in_force(chain[-1]) else None
 
+    def standing(self, id: str) -> Decision | None:
+        """The decision with this id, or the one in force that has replaced it."""
+        decision = self.decisions.get(id)
+        return decision and (self.replacement(decision) or decision)
+
     def rivals(self, decision: Decision) -> list[Decision]:
         """The other accepted decisions of its project that share its id or its topic."""
         if decision.status is not Status.ACCEPTED:

@@ -31,17 +31,12 @@ class Propagation:
         if self._tasks[ROOT].task.role != "solo":  # It writes alone, and its `finish` says where.
             self._open_tasks()
 
-    def _standing(self, id: str) -> Decision | None:
-        catalog = self._trunk.index.catalog
-        decision = catalog.decisions.get(id)
-        return decision and (catalog.replacement(decision) or decision)
-
     def _tell_agents(self) -> None:
         for progress in self._tasks.values():
             if not (progress.attempting and progress.receipt) or progress.task.role == "reconciler":
                 continue
             for id in progress.receipt.context.decisions:
-                now = self._standing(id)
+                now = self._trunk.index.catalog.standing(id)
                 if now and progress.receipts[-1].context.decisions.get(now.id) != now.version:
                     news = render("decision_changed", was=id, decision=now)
                     self._ledger.record(
@@ -53,7 +48,7 @@ class Propagation:
         places: dict[Decision, dict[str, list[str]]] = {}
         for finding in self._trunk.index.findings():
             out_of_date = finding.code in _OUT_OF_DATE and finding.severity == "error"
-            if out_of_date and (now := self._standing(finding.subject)):
+            if out_of_date and (now := self._trunk.index.catalog.standing(finding.subject)):
                 places.setdefault(now, {}).setdefault(finding.path, []).append(str(finding))
         for decision, findings in places.items():
             cause = f"decision:{decision.id} v{decision.version}"

@@ -19,7 +19,7 @@ from coase.swarm.landing.vetting import Vetting
 from coase.swarm.roles.prompting import render
 from coase.swarm.slots import Slots
 from coase.swarm.verifying.breakages import Breakages, added_markers
-from coase.swarm.verifying.checks import failures
+from coase.swarm.verifying.checks import failure_report, failures
 from coase.trunk.change import Change, Terms
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Conflict, Landed, Moved, Refused
@@ -132,9 +132,7 @@ class Finishing:
         return Change(WORK + agent.call, task.id, agent.draft, message, agent.model, terms)
 
     def _binding(self, task: Task) -> list[Decision]:
-        catalog = self._trunk.index.catalog
-        known = (catalog.decisions[id] for id in task.decisions if id in catalog.decisions)
-        return [catalog.replacement(each) or each for each in known]
+        return list(filter(None, map(self._trunk.index.catalog.standing, task.decisions)))
 
     async def _vet(self, bid: _Bid) -> Refusal | None:
         """A draft that conflicts is vetted on its own base, so the arbiter gets two sound sides."""
@@ -160,7 +158,7 @@ class Finishing:
             return Refusal(checked.objection)
         if bid.task.check and (failing := failures(checked.ran)) and self._unaware(bid.agent):
             # A breakage excuses the failure, but its author may be able to adapt at once.
-            report = self._vetting.report(command, checked.ran, failing)
+            report = failure_report(command, checked.ran, failing, self._state.open_breakages)
             return Refusal(f"{report}\n\nAdapt if you can. If it is not yours to, `finish` again.")
         return None
 

@@ -1,17 +1,15 @@
 """What a draft goes through before it may land, whoever wrote it."""
 
-from collections.abc import Collection, Set
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import anyio.to_thread
 
-from coase.agents.commands import describe
 from coase.checkouts.pool import Pool
 from coase.checkouts.project import is_lock_file
 from coase.checkouts.results import Ran
 from coase.journal.state import RunState
-from coase.swarm.roles.prompting import render
-from coase.swarm.verifying.checks import Checks, failures, named, new_failures
+from coase.swarm.verifying.checks import Checks, failure_report, failures, new_failures
 from coase.trunk.draft import Draft
 from coase.trunk.merging import move, move_by_path
 from coase.trunk.outcomes import Conflict, Moved
@@ -59,8 +57,7 @@ class Vetting:
         ran = await self._pool.format(
             draft, self._formatter, owner=owner, timeout=self._checks.seconds
         )
-        own = {path: file for path, file in ran.edits.items() if path in draft.edits}
-        return draft if failures(ran) else draft.changed(own)
+        return draft if failures(ran) else draft.changed(ran.edits)
 
     async def check(self, draft: Draft, command: str, owner: str, *, must_pass: bool) -> Checked:
         """Unless it must pass, a check need only be no worse than on the draft's base."""
@@ -71,9 +68,7 @@ class Vetting:
             failing = new_failures(before, ran) - self._state.flaky.get(command, set())
             if ran.setup_failed and not before.setup_failed:
                 failing = failures(ran)
-        objection = self.report(command, ran, failing) if failing else None
+        objection = (
+            failure_report(command, ran, failing, self._state.open_breakages) if failing else None
+        )
         return Checked(draft.changed(ran.edits), ran, objection)
-
-    def report(self, command: str, ran: Ran, failing: Set[str]) -> str:
-        facts = {"command": command, "tests": named(failing), "output": describe(ran)}
-        return render("check_failed", breakages=self._state.open_breakages, **facts)

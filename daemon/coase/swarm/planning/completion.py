@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from coase.agents.commands import describe
 from coase.journal.ledger import Ledger
 from coase.records.findings import Severity
 from coase.records.tasks import Evidence
 from coase.swarm.duties import Duty
 from coase.swarm.roles.prompting import render
-from coase.swarm.verifying.checks import Checks, evidence, failures, named
+from coase.swarm.verifying.checks import Checks, evidence, failure_report, failures
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
 
@@ -46,6 +45,5 @@ class Completion:
         if failures(ran) - set(excused):
             ran = await self._checks.retry(tip, command)
         if failing := failures(ran) - set(excused):
-            facts = {"command": command, "tests": named(failing), "output": describe(ran)}
-            return render("check_failed", breakages=(), **facts)
+            return failure_report(command, ran, failing)
         return evidence(command, ran, tip.base.commit)

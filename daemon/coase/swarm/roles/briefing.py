@@ -63,13 +63,8 @@ class Briefings:
         """Those named for the task or the tasks above it, and those whose scope meets its own."""
         catalog = self._trunk.index.catalog
         tasks = [task, *(each.task for each in self._state.tasks.above(task.id))]
-        named = (
-            catalog.decisions[id]
-            for each in tasks
-            for id in each.decisions
-            if id in catalog.decisions
-        )
-        found = [catalog.replacement(each) or each for each in named]
+        named = (id for each in tasks for id in each.decisions)
+        found = list(filter(None, map(catalog.standing, named)))
         found += (each for each in self._in_force() if may_overlap(each.scope, task.scope))
         return list(dict.fromkeys(found))
 

@@ -1,12 +1,15 @@
 """Running checks, and what their results mean."""
 
 from collections import OrderedDict
-from collections.abc import Set
+from collections.abc import Sequence, Set
 
+from coase.agents.commands import describe
 from coase.checkouts.pool import VERIFIER, Pool
 from coase.checkouts.results import Ran
+from coase.records.runs import Breakage
 from coase.records.tasks import Evidence
 from coase.records.text import abridge
+from coase.swarm.roles.prompting import render
 from coase.trunk.draft import Draft
 
 WHOLE = "(the check as a whole)"
@@ -82,6 +85,14 @@ def _tests(ran: Ran, *, passed: bool) -> set[str]:
 def evidence(command: str, ran: Ran, commit: str) -> Evidence:
     output = abridge(ran.output, _EVIDENCE_CHARACTERS)
     return Evidence(command=command, exit_code=ran.exit_code, commit=commit, output=output)
+
+
+def failure_report(
+    command: str, ran: Ran, failing: Set[str], breakages: Sequence[Breakage] = ()
+) -> str:
+    """What an agent is told of a check that fails, with the breakages that may be the cause."""
+    facts = {"command": command, "tests": named(failing), "output": describe(ran)}
+    return render("check_failed", breakages=breakages, **facts)
 
 
 def named(tests: Set[str], limit: int = 20) -> str:
