@@ -36,8 +36,7 @@ CALLS_PER_TASK = 20
 def workspace(folder: Path, tasks: int) -> Shell:
     """One whose journal holds a finished run of this many workers."""
     shell = Shell(make_repository(folder).root, folder.parent)
-    shell.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    shell.environ["PYTHONPYCACHEPREFIX"] = str(folder.parent / "bytecode")
+    shell.cache_bytecode(folder.parent)
     events = begun()
     for task in (f"task-{number}" for number in range(tasks)):
         events += started(task)

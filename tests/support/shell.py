@@ -63,6 +63,11 @@ class Shell:
     def places(self) -> Places:
         return Places.around(self.folder)
 
+    def cache_bytecode(self, folder: Path) -> None:
+        """From its second start, a command is then as quick as an installed one."""
+        self.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        self.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
+
     def start(self, *arguments: str, **options: Any) -> subprocess.Popen[str]:
         streams = {
             "stdin": subprocess.DEVNULL,
