@@ -1,7 +1,7 @@
 import pytest
 
 from coase.records.runs import Document
-from coase.spec.changes import Changes, compare
+from coase.spec.changes import differ, difference
 from coase.spec.sections import Spec
 
 ONE = "# One\n\nSay hello to\neveryone.\n\n> Be\n> kind.\n\n```py\nif x:\n    a()\nb()\n```\n\n"
@@ -10,13 +10,21 @@ TWO = (
 )
 
 
+def sections(text):
+    return Spec([Document(path="SPEC.md", text=text)]).sections
+
+
 def changes(old, new):
-    return compare(*(Spec([Document(path="SPEC.md", text=text)]) for text in (old, new)))
+    after = sections(new)
+    return tuple(id for id, each in sections(old).items() if differ(each, after[id]))
 
 
-def test_changed_added_and_removed_sections_are_told_apart():
-    new = ONE.replace("hello", "hi") + "## Three\n\nWave.\n"
-    assert changes(ONE + TWO, new) == Changes(("one",), ("three",), ("two",))
+def test_a_difference_shows_each_changed_line_among_its_neighbours():
+    old, new = (sections(text)["one"] for text in (ONE, ONE.replace("hello", "hi")[:-9] + "```"))
+    assert (
+        difference(old, new)
+        == " \n-Say hello to\n+Say hi to\n everyone.\n...\n     a()\n-b()\n ```"
+    )
 
 
 @pytest.mark.parametrize(
@@ -37,9 +45,9 @@ def test_rewrapping_line_endings_and_order_change_nothing(new):
 
 
 def test_the_layout_of_code_counts():
-    assert changes(ONE + TWO, ONE.replace("b()", "    b()") + TWO).changed == ("one",)
-    assert changes(ONE + TWO, ONE + TWO.replace("      b", "    b")).changed == ("two",)
+    assert changes(ONE + TWO, ONE.replace("b()", "    b()") + TWO) == ("one",)
+    assert changes(ONE + TWO, ONE + TWO.replace("      b", "    b")) == ("two",)
 
 
 def test_a_comparison_sign_that_starts_a_line_counts():
-    assert changes("# A\nsize\n>= 3\n", "# A\nsize\n= 3\n").changed == ("a",)
+    assert changes("# A\nsize\n>= 3\n", "# A\nsize\n= 3\n") == ("a",)

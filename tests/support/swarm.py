@@ -40,7 +40,9 @@ class Swarm:
         self._runs = self._stack.enter_context(daemon)
 
     def start(self, spec=SPEC, selection=None, overrides=None, **flags):
-        documents = (Document(path="SPEC.md", text=spec, selection=selection),)
+        """`spec` is the text of SPEC.md, or texts by path."""
+        texts = spec if isinstance(spec, dict) else {"SPEC.md": spec}
+        documents = tuple(Document(path=p, text=t, selection=selection) for p, t in texts.items())
         order = Order(
             environ=dict(os.environ), overrides=overrides or {}, documents=documents, **flags
         )

@@ -4,7 +4,6 @@ import pytest
 
 from coase.records.errors import CoaseError
 from coase.records.steering import Answer
-from coase.swarm.runs import NothingToDo
 from tests.support.repositories import git
 from tests.support.scripts import FINISH, call, delegate, task, when_told, write
 
@@ -198,22 +197,6 @@ def test_a_run_that_could_not_be_verified_does_not_start(swarm, scripts, run, ca
 
     assert not scripts.turns
     assert not git(swarm.root, "for-each-ref", "refs/coase/", "refs/heads/coase/")
-
-
-def test_a_changed_section_is_rebuilt_knowing_what_came_of_it(swarm, scripts):
-    swarm.create()
-    scripts.plan(task("hi", "hi", covers=["greeting"]), task("bye", "bye.txt", covers=["farewell"]))
-    scripts["worker"] = [lambda turn: [write({"hi": "hi"}.get(turn.task, "bye.txt"), "x"), FINISH]]
-    swarm.run(TWO_PARTS)
-    with pytest.raises(NothingToDo):
-        swarm.start(TWO_PARTS, changed=True)
-    scripts.turns.clear()
-    scripts.plan(task("adieu", "bye.txt", covers=["farewell"]))
-
-    assert swarm.run(TWO_PARTS.replace("goodbye", "adieu"), changed=True).phase == "verified"
-
-    opening = scripts.turns[0].seen
-    assert "Say adieu" in opening and "farewell: bye.txt" in opening and "Say hello" not in opening
 
 
 def test_a_planner_that_finishes_past_a_failed_task_does_not_cover_its_section(swarm, scripts):

@@ -44,6 +44,10 @@ class RunStarted(Event):
     failing: tuple[str, ...] = ()  # The tests that failed on the base.
     excused: tuple[str, ...] = ()  # Those of them that need not pass.
 
+    def asked_of(self, selected: tuple[str, ...]) -> tuple[str, ...]:
+        """The sections that the run is to build, given those that its documents select."""
+        return self.rebuild.sections if self.rebuild else selected
+
 
 class RunConfigured(Event):
     """The terms in force. They are read again each time that the run is resumed."""

@@ -60,6 +60,7 @@ class Rebuild(Record):
     removed: tuple[str, ...]
     files: dict[str, tuple[str, ...]]  # What was built from each of these.
     decisions: dict[str, tuple[str, ...]]  # And what bound that work.
+    differences: dict[str, str] = {}  # The lines that each has lost and gained.
 
 
 class Merge(Record):

@@ -50,8 +50,7 @@ class Account:
         """The sections that the run was to build."""
         start = self.state.start
         spec = Spec(start.documents)
-        wanted = start.rebuild.sections if start.rebuild else spec.wanted
-        return [spec.sections[id] for id in wanted if id in spec.sections]
+        return [spec.sections[id] for id in start.asked_of(spec.wanted) if id in spec.sections]
 
     @property
     def title(self) -> str:

@@ -1,40 +1,26 @@
-"""What differs between two versions of a spec."""
+"""What differs between two versions of a section."""
 
+import difflib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from coase.spec.sections import Section, Spec
+from coase.spec.sections import Section
 
 _FENCE = re.compile(r"\s*(```|~~~)")
 _QUOTE = re.compile(r"^\s*(?:>+(?:\s+|$))+")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 
 
-@dataclass(frozen=True, slots=True)
-class Changes:
-    """Section ids. False when nothing differs."""
-
-    changed: tuple[str, ...]
-    added: tuple[str, ...]
-    removed: tuple[str, ...]
-
-    def __bool__(self) -> bool:
-        return bool(self.changed or self.added or self.removed)
-
-
-def compare(old: Spec, new: Spec) -> Changes:
+def differ(old: Section, new: Section) -> bool:
     """Rewrapping, line endings and moving a section change nothing."""
-    before, after = old.sections, new.sections
-    return Changes(
-        changed=tuple(id for id in after if id in before and _differ(before[id], after[id])),
-        added=tuple(id for id in after if id not in before),
-        removed=tuple(id for id in before if id not in after),
-    )
-
-
-def _differ(old: Section, new: Section) -> bool:
     return old.title != new.title or list(_meaning(old.body)) != list(_meaning(new.body))
+
+
+def difference(old: Section, new: Section | None) -> str:
+    """The lines that a section has lost and gained, as in a patch."""
+    lines = old.text.split("\n"), new.text.split("\n") if new else []
+    changes = list(difflib.unified_diff(*lines, n=1, lineterm=""))[3:]  # After the headers.
+    return "\n".join("..." if line.startswith("@@") else line for line in changes)
 
 
 def _meaning(text: str) -> Iterator[str]:

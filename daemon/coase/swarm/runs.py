@@ -8,11 +8,13 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 import anyio
+from anyio import to_thread
 from anyio.abc import TaskGroup, TaskStatus
 
 from coase.api.unsaved import Unsaved
 from coase.config.places import Places
 from coase.config.settings import Settings
+from coase.git.repository import Repository
 from coase.journal.ledger import Ledger
 from coase.journal.store import Entry, Journal
 from coase.models.choice import secrets_in
@@ -20,8 +22,8 @@ from coase.records import steering as s
 from coase.records.errors import CoaseError
 from coase.records.events import CallSettled, RunEnded
 from coase.records.runs import Caller, Order, Rebuild
+from coase.reports.builds import NothingToDo, plan_rebuild
 from coase.swarm.launch import Launch, Live
-from coase.swarm.rebuilding import NothingToDo, plan_rebuild
 from coase.swarm.scheduler import is_disk_failure
 from coase.swarm.shift import INTERRUPTED, PAUSED, STOPPED
 from coase.swarm.steering import Steering
@@ -69,7 +71,7 @@ class Runs:
 
     async def start(self, order: Order, tell: Tell) -> Ledger:
         """Returns once the base has been checked and the run is under way."""
-        rebuild = plan_rebuild(self._journal, order.documents) if order.changed else None
+        rebuild = await to_thread.run_sync(self._rebuild, order) if order.changed else None
         run = f"{time.strftime('%y%m%d-%H%M')}-{secrets.token_hex(2)}"
         ledger = Ledger(self._journal, run)
         self._ledgers[run] = ledger
@@ -105,6 +107,10 @@ class Runs:
                 async with Launch(self._places, ledger, lambda _: None).idle(caller) as works:
                     self._heed_editors(works)
                     return await steering.act(action, works)
+
+    def _rebuild(self, order: Order) -> Rebuild:
+        with Journal(self._places.journal) as journal:  # A connection serves one thread.
+            return plan_rebuild(Repository(self._places.root), journal, order.documents)
 
     def _heed_editors(self, works: Works) -> None:
         works.branch.unsaved = Unsaved(self._places)

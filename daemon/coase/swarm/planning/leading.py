@@ -13,7 +13,6 @@ from coase.spec.sections import Spec
 from coase.swarm.landing.reviews import Reviews
 from coase.swarm.planning.completion import Completion
 from coase.swarm.planning.delegation import Delegation
-from coase.swarm.roles.briefing import wanted_sections
 from coase.swarm.roles.prompting import render
 from coase.trunk.trunk import Trunk
 
@@ -95,7 +94,7 @@ class Leading:
         return proof
 
     def _uncovered(self) -> list[str]:
-        wanted = wanted_sections(self._state.start, self._spec)
+        wanted = self._state.start.asked_of(self._spec.wanted)
         if sum(self._spec.sections[id].says_something for id in wanted) < 2:
             return []
         tasks = self._state.tasks

@@ -10,7 +10,7 @@ from coase.spec.sections import Section, Spec
 def missing_sections(state: RunState) -> list[Section]:
     """The topmost sections to build that no task on the green commit covers."""
     spec = Spec(state.start.documents)
-    wanted = state.start.rebuild.sections if state.start.rebuild else spec.wanted
+    wanted = state.start.asked_of(spec.wanted)
     # Coverage is not asked of a single section, nor of a run that has no planner to declare it.
     if state.phase == "verified" and not state.set_aside:
         declared = any(each.task.covers for each in state.tasks.values())

@@ -113,6 +113,20 @@ class Work:
         return None
 
 
+def is_taken(repository: Repository, state: RunState) -> bool:
+    """Whether the checked-out commit has the run's work, by `apply` or by the user's own means."""
+    edits = repository.snapshot(state.green).edits_since(repository.snapshot(state.base))
+    if not (head := repository.resolve("HEAD")):
+        return not edits
+    since = [f"^{state.start.origin.head}"] if state.start.origin.head else []
+    wanted = "--fixed-strings", f"--grep={RUN_TRAILER}: {state.run}", "--ignore-missing"
+    if Git(repository.root).ask("rev-list", "-1", *wanted, head, *since, "--"):
+        return True
+    # A squash by hand may have dropped the trailers.
+    kept = sum(map(repository.snapshot(head).has, edits, edits.values()))
+    return not edits or 2 * kept > len(edits)
+
+
 def run_named(message: str) -> str | None:
     return _trailer(message, RUN_TRAILER, r"\S+")
 

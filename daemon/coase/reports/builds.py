@@ -1,0 +1,150 @@
+"""What the workspace has of a spec, section by section, and so what `--changed` has to do."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from coase.git.repository import Repository
+from coase.journal.state import RunState
+from coase.journal.store import Journal
+from coase.records.errors import CoaseError
+from coase.records.runs import Document, Rebuild
+from coase.spec.changes import differ, difference
+from coase.spec.sections import Section, Spec
+from coase.trunk.view.work import is_taken
+
+Key = tuple[str, str]
+"""A document, and a section's id when it is read alone: beside others, ids can differ."""
+
+
+class NothingToDo(Exception):
+    """The spec is as it was when it was last built."""
+
+
+@dataclass(frozen=True, slots=True)
+class Built:
+    """A section as it was last built, with all that came of it in that run and earlier ones."""
+
+    section: Section
+    state: RunState
+    files: frozenset[str] = frozenset()
+    decisions: frozenset[str] = frozenset()
+
+
+@dataclass
+class Builds:
+    """The fold over the verified runs of some documents."""
+
+    repository: Repository
+    sections: dict[Key, Built] = field(default_factory=dict)
+    unapplied: list[RunState] = field(default_factory=list)  # Their work is not on this branch.
+
+    @classmethod
+    def read(cls, repository: Repository, journal: Journal, paths: set[str]) -> "Builds":
+        builds = cls(repository)
+        for state in (RunState.read(journal, run) for run in journal.runs()):
+            if state.phase == "verified" and paths & {each.path for each in state.start.documents}:
+                if is_taken(repository, state):
+                    builds.add(state)
+                else:
+                    builds.unapplied.append(state)
+        return builds
+
+    def add(self, state: RunState) -> None:
+        start, spec = state.start, Spec(state.start.documents)
+        keys, asked = _keys(start.documents, spec), set(start.asked_of(spec.wanted))
+        earlier = self.match(start.documents, spec)
+        # A file that is used again for another feature must not have the first one removed.
+        paths, kept = {each.path for each in start.documents}, set(keys.values())
+        removed = start.rebuild.removed if start.rebuild else ()
+        self.sections = {
+            key: built
+            for key, built in self.sections.items()
+            if key in kept or (key[0] not in paths and built.section.id not in removed)
+        }
+        for id in spec.wanted:
+            section = spec.sections[id]
+            self.sections[keys[id]] = replace(
+                earlier.get(id, Built(section, state)), section=section
+            )
+        for id, files, decisions in _products(state, spec, asked):
+            built = self.sections[keys[id]]
+            files, decisions = built.files | files, built.decisions | decisions
+            self.sections[keys[id]] = Built(built.section, state, files, decisions)
+
+    def match(self, documents: Sequence[Document], spec: Spec) -> dict[str, Built]:
+        """How each section was last built, if ever. One may have moved to another file."""
+        keys = _keys(documents, spec)
+        moved = {key[1]: self.sections[key] for key in self._gone(documents, keys)}
+        found = ((id, self.sections.get(key) or moved.get(key[1])) for id, key in keys.items())
+        return {id: built for id, built in found if built}
+
+    def outstanding(self, documents: Sequence[Document]) -> Rebuild:
+        spec = Spec(documents)
+        keys, built = _keys(documents, spec), self.match(documents, spec)
+        sections = tuple(
+            id
+            for id in spec.wanted
+            if id not in built or differ(built[id].section, spec.sections[id])
+        )
+        present = {id for _, id in keys.values()}
+        gone = (self.sections[key] for key in self._gone(documents, keys) if key[1] not in present)
+        removed = {each.section.id: each for each in gone}
+        before = {id: built[id] for id in sections if id in built} | removed
+        return Rebuild(
+            sections=sections,
+            removed=tuple(removed),
+            files={id: tuple(sorted(each.files)) for id, each in before.items()},
+            decisions={id: tuple(sorted(each.decisions)) for id, each in before.items()},
+            differences={
+                id: difference(each.section, None if id in removed else spec.sections[id])
+                for id, each in before.items()
+            },
+        )
+
+    def _gone(self, documents: Sequence[Document], keys: dict[str, Key]) -> Iterator[Key]:
+        """A file that is merely left out of the command has lost no section."""
+        paths, present = {each.path for each in documents}, set(keys.values())
+        for key in self.sections:
+            if key not in present and (
+                key[0] in paths or not (self.repository.root / key[0]).exists()
+            ):
+                yield key
+
+
+def plan_rebuild(
+    repository: Repository, journal: Journal, documents: Sequence[Document]
+) -> Rebuild:
+    builds = Builds.read(repository, journal, {each.path for each in documents})
+    rebuild, applied = builds.outstanding(documents), bool(builds.sections)
+    if applied and not (rebuild.sections or rebuild.removed):
+        raise NothingToDo("The spec has not changed since it was built.")
+    if builds.unapplied:
+        builds.add(last := builds.unapplied[-1])
+        built, mend = f"Run {last.run} built this spec", f"`coase apply {last.run}`"
+        if not ((rest := builds.outstanding(documents)).sections or rest.removed):
+            raise NothingToDo(f"{built} as it stands. {mend} brings the work to this branch.")
+        if not applied:
+            raise CoaseError(f"{built}, but this branch lacks its work. Take it with {mend} first.")
+    if not applied:
+        raise CoaseError("No verified run has built this spec yet. Leave out `--changed`.")
+    return rebuild
+
+
+def _keys(documents: Sequence[Document], spec: Spec) -> dict[str, Key]:
+    alone = (each for document in documents for each in Spec([document]).sections.values())
+    names = {(each.path, each.line): each.id for each in alone}
+    return {id: (each.path, names[each.path, each.line]) for id, each in spec.sections.items()}
+
+
+def _products(
+    state: RunState, spec: Spec, asked: set[str]
+) -> Iterator[tuple[str, frozenset[str], frozenset[str]]]:
+    """For each section that was asked for: files that were changed for it, and their decisions."""
+    yield from ((id, frozenset(), frozenset()) for id in asked)
+    declared = any(each.task.covers for each in state.tasks.values())
+    for progress in state.tasks.values():
+        chain = (each.task.covers for each in (progress, *state.tasks.above(progress.id)))
+        covers = spec.expand(next(filter(None, chain), ())) if declared else asked
+        files = frozenset(path for receipt in progress.receipts for path in receipt.changed)
+        for id in asked.intersection(covers) if progress.on_trunk else ():
+            yield id, files, frozenset(progress.task.decisions)
