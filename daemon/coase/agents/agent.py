@@ -83,10 +83,10 @@ class Agent:
 
     def move(self, draft: Draft) -> list[str]:
         """Take a draft that others' work has gone into. Returns the paths that differ."""
-        differences = draft.differences(self.draft)
+        paths = draft.differing(self.draft)
         self.draft = draft
-        self.unread |= {path for path, file in differences.items() if file}
-        return list(differences)
+        self.unread |= set(filter(draft.mode, paths))
+        return paths
 
     def start(self, opening: str, *events: Event) -> None:
         started = AgentStarted(

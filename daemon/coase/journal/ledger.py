@@ -14,6 +14,8 @@ from coase.records.turns import AgentEvent
 
 # These come with every turn of every agent, and change nothing that anyone waits for.
 _QUIET = (AgentEvent, CallReserved, CallSettled)
+_BREATH_SECONDS = 0.01
+_BREATH_SECONDS_PER_TASK = 0.0002
 
 
 # @design(journal-is-truth v1)
@@ -64,12 +66,22 @@ class Ledger:
         await self._news.wait()
 
     async def beyond(self, edition: int) -> None:
-        """Return once there has been news since that edition, which may be at once."""
+        """Return a breath after there has been news since that edition.
+
+        News comes in bursts, and one look at the tasks serves a whole burst. The breath grows with
+        their number, as a look does, so looking takes no larger a share of a large run's time.
+        """
         await self.until(lambda: self.edition > edition)
+        await anyio.sleep(_BREATH_SECONDS + _BREATH_SECONDS_PER_TASK * len(self.state.tasks))
 
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
             await self.news()
+
+    async def survey_until(self, condition: Callable[[], object]) -> None:
+        """As `until`, for a condition that looks at many tasks."""
+        while not condition():
+            await self.beyond(self.edition)
 
     def transcript(self, agent: str) -> Transcript:
         return Transcript.read(self._journal, self.run, agent)

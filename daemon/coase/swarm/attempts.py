@@ -8,13 +8,13 @@ from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress
 from coase.records import events as e
 from coase.records.errors import CoaseError
-from coase.records.tasks import Outcome, Task
+from coase.records.tasks import Context, Outcome, Task
 from coase.records.turns import AgentEnded, Compressed, MailRead, Told
 from coase.swarm.landing.finishing import Finishing, Refusal
 from coase.swarm.landing.reviews import Statement
 from coase.swarm.planning.delegation import Delegation
 from coase.swarm.roles.aides import Aides
-from coase.swarm.roles.briefing import Briefing, Briefings
+from coase.swarm.roles.briefing import Briefings
 from coase.swarm.roles.prompting import render
 from coase.trunk.draft import Draft
 from coase.trunk.merging import move
@@ -77,15 +77,16 @@ class Attempts:
     def _begin(self, agent: Agent, progress: Progress) -> None:
         if progress.task.role not in _READERS:
             agent.draft = Draft(self._trunk.tip)
-        briefing, letters = self._briefing(agent, progress), self._state.mail[agent.id]
+        briefing = self._briefings.of(progress, self._mind.characters(agent.model))
+        letters = self._state.mail[agent.id]
         notes = [each.note for each in progress.reopenings if each.note]
         facts = briefing.facts | {"letters": letters, "notes": notes}
         read = MailRead(agent=agent.id, count=len(letters))
-        self._aides.brief(agent, "task", facts, read, self._started(agent, briefing))
+        self._aides.brief(agent, "task", facts, read, _started(agent, briefing.context))
 
     def _reopen(self, agent: Agent, progress: Progress) -> None:
         """The task continues its history, on a draft that has been brought to the tip."""
-        last, briefing = progress.receipts[-1], self._briefing(agent, progress)
+        last, decisions = progress.receipts[-1], self._briefings.decisions(progress.task)
         shown = last.context.decisions
         changed, lost = (
             self._bring_to_tip(agent) if progress.task.role not in _READERS else ([], None)
@@ -98,11 +99,7 @@ class Attempts:
             changed=changed,
             formatted=(),
             lost=lost,
-            decisions=[
-                each
-                for each in self._briefings.decisions(progress.task)
-                if shown.get(each.id) != each.version
-            ],
+            decisions=[each for each in decisions if shown.get(each.id) != each.version],
             report=report and report.text,
             letters=letters[agent.transcript.mail_read :],
         )
@@ -111,9 +108,8 @@ class Attempts:
             transcript = agent.transcript
             kept = len(transcript.messages) - transcript.summarised
             events.append(Compressed(agent=agent.id, summary=transcript.summary, kept=kept))
-        agent.record(
-            *events, Told(agent=agent.id, text=text, reopens=True), self._started(agent, briefing)
-        )
+        started = _started(agent, self._briefings.context(progress.task, decisions))
+        agent.record(*events, Told(agent=agent.id, text=text, reopens=True), started)
 
     def _bring_to_tip(self, agent: Agent) -> tuple[list[str], str | None]:
         """Returns the paths that changed, and a patch of the agent's edits that no longer fit."""
@@ -147,11 +143,7 @@ class Attempts:
                     AgentEnded(agent=agent.id, outcome=outcome.model_copy(update={"notes": notes}))
                 )
 
-    def _briefing(self, agent: Agent, progress: Progress) -> Briefing:
-        return self._briefings.of(progress, self._mind.characters(agent.model))
 
-    def _started(self, agent: Agent, briefing: Briefing) -> e.AttemptStarted:
-        base = agent.draft.base.commit
-        return e.AttemptStarted(
-            task=agent.task, model=agent.model, base=base, context=briefing.context
-        )
+def _started(agent: Agent, context: Context) -> e.AttemptStarted:
+    base = agent.draft.base.commit
+    return e.AttemptStarted(task=agent.task, model=agent.model, base=base, context=context)

@@ -6,7 +6,6 @@ import anyio
 
 from coase.journal.ledger import Ledger
 
-_BREATH_SECONDS = 0.02  # News comes in bursts, and one look serves the whole burst.
 _LONGEST_WAIT_SECONDS = 1  # Deadlines pass without any news.
 
 
@@ -29,4 +28,3 @@ class Duty:
             await self.catch_up()
             with anyio.move_on_after(_LONGEST_WAIT_SECONDS):
                 await self._ledger.beyond(edition)
-            await anyio.sleep(_BREATH_SECONDS)

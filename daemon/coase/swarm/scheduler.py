@@ -5,6 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable
 
 import anyio
+import anyio.lowlevel
 from anyio.abc import TaskGroup
 
 from coase.journal.ledger import Ledger
@@ -14,7 +15,6 @@ from coase.swarm.endings import Endings
 from coase.swarm.slots import Slots
 
 _log = logging.getLogger(__name__)
-_BREATH_SECONDS = 0.005
 
 
 class Scheduler:
@@ -40,7 +40,6 @@ class Scheduler:
                 for progress in [each for each in self._tasks.values() if each.unfinished]:
                     await self._attend(progress, group)
                 await self._ledger.beyond(edition)
-                await anyio.sleep(_BREATH_SECONDS)
 
     @property
     def plan_is_ready(self) -> bool:
@@ -53,7 +52,7 @@ class Scheduler:
 
     @property
     def _only_planning(self) -> bool:
-        return self._state.start.plan_only and not self._state.resumptions
+        return self._state.only_planning
 
     async def _attend(self, progress: Progress, group: TaskGroup) -> None:
         if scope := self._running.get(progress.id):
@@ -68,6 +67,7 @@ class Scheduler:
         elif self._is_ready(progress):
             self._running[progress.id] = scope = anyio.CancelScope()
             group.start_soon(self._work, progress, scope)
+            await anyio.lowlevel.checkpoint()  # A thousand briefings at once would stall the loop.
 
     def _lost_dependency(self, progress: Progress) -> Progress | None:
         earlier = (self._tasks[id] for id in progress.after)

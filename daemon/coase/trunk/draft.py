@@ -71,9 +71,13 @@ class Draft:
 
     def differences(self, other: "Draft") -> Edits:
         """What turns `other` into this draft."""
-        paths = {*self.base.changed_since(other.base), *self.edits, *other.edits}
-        files = {path: self.file(path) for path in sorted(paths)}
-        return {path: file for path, file in files.items() if not other._has(path, file)}
+        return {path: self.file(path) for path in self.differing(other)}
+
+    def differing(self, other: "Draft") -> list[str]:
+        """The paths of those differences. Reads no file that neither draft has edited."""
+        edited = {*self.edits, *other.edits}
+        moved = (path for path in self.base.changed_since(other.base) if path not in edited)
+        return sorted([*moved, *(path for path in edited if not other._has(path, self.file(path)))])
 
     def patch(self) -> str:
         """The edits as a unified diff."""

@@ -231,7 +231,7 @@ class Finishing:
 
     def _hand_back(self, bid: _Bid, refusal: Refusal) -> Refusal:
         changed = bid.agent.move(bid.moved) if bid.moved else []
-        formatted = list(bid.draft.differences(bid.agent.draft))
+        formatted = bid.draft.differing(bid.agent.draft)
         bid.agent.draft = bid.draft
         news = render("moved", changed=changed, formatted=formatted, lost=None)
         return Refusal(f"{refusal.reason}\n\n{news}".strip())

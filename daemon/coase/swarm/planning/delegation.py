@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-import anyio
 from pydantic import Field
 
 from coase.agents.agent import Agent
@@ -15,8 +14,6 @@ from coase.records.errors import did_you_mean
 from coase.swarm.planning.plans import Assignment, Plans
 from coase.swarm.roles.prompting import render
 from coase.trunk.trunk import Trunk
-
-_BREATH_SECONDS = 0.02  # A thousand tasks end in bursts, and one look serves a whole burst.
 
 
 class Delegation:
@@ -87,9 +84,7 @@ class Delegation:
             task = planner.task
             return bool(planner.mail) or not self.is_busy(task) or self.has_bad_news(task)
 
-        while not needed():
-            await self._ledger.news()
-            await anyio.sleep(_BREATH_SECONDS)
+        await self._ledger.survey_until(needed)
 
     def is_busy(self, planner: str) -> bool:
         return any(each.unfinished for each in self._tasks.below(planner))

@@ -151,7 +151,7 @@ class Peers:
         self._ledger.record(e.TaskContinued(task=ROOT) if self._tasks[ROOT].attempting else begun)
         last_tree = None
         while True:
-            await self._ledger.until(
+            await self._ledger.survey_until(
                 lambda: not any(each.unfinished for each in self._tasks.below(ROOT))
             )
             if not await self._completion.settle():
