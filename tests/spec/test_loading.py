@@ -2,7 +2,7 @@ import io
 
 import pypdf
 import pytest
-from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+from pypdf.generic import DecodedStreamObject, DictionaryObject, Fit, NameObject
 
 from coase.records.errors import CoaseError
 from coase.spec import loading
@@ -10,7 +10,7 @@ from coase.spec.sections import Spec
 
 TEXT = "# Café\n\n“Fresh” coffee.\n\n# Tea\n\nHot.\n"
 PAGE = """<!DOCTYPE html><html><head><title>Ignored</title><style>p {}</style></head>
-<body><nav><h2>Menu</h2></nav>
+<body><nav><h2>Menu</h2></nav><div role="navigation"><div>Up</div><h3>Next</h3></div>
 <h1>Shop<a href="#shop">¶</a></h1>
 <p>Prices &amp; <code>tax</code>
    up to 2<sup>8</sup>.<p># of items
@@ -129,6 +129,11 @@ def test_an_oversized_spec_is_refused(load):
         load({"a.md": half, "b.md": half})
 
 
+def test_a_title_in_restructuredtext_loses_its_roles(load):
+    spec = Spec(load({"a.rst": ":mod:`json` and ``pickle``\n==========\n\nBoth.\n"}))
+    assert list(spec.sections) == ["json-and-pickle"]
+
+
 def test_a_web_page_becomes_markdown(load):
     [document] = load({"shop.html": PAGE})
     assert document.text == (
@@ -155,6 +160,18 @@ def test_a_pdfs_bookmarks_are_its_headings(load):
         ("tax", "prices", ["\\#", "Added", "last."]),
         ("returns", None, ["Free."]),
     ]
+
+
+def test_a_bookmark_goes_where_it_points_though_no_line_or_several_have_its_title(load):
+    page = ["Tax", "In cents.", "Tax", "Added last.", "refund: Giving money back", "Free."]
+    writer = pypdf.PdfWriter(io.BytesIO(pdf([page])))
+    for title, top in (("Tax", 725), ("refund", 685)):
+        writer.add_outline_item(title=title, page_number=0, fit=Fit.xyz(top=top))
+    writer.write(file := io.BytesIO())
+
+    sections = Spec(load({"a.pdf": file.getvalue()})).sections.values()
+
+    assert [each.body.strip().split("\n") for each in sections] == [page[:2], page[3:4], page[4:]]
 
 
 def test_without_bookmarks_a_pdfs_pages_are_sections_and_a_range_counts_them(load):

@@ -14,6 +14,7 @@ _INLINE = MarkdownIt("commonmark")
 _ANCHOR = re.compile(r"\s*\{#[\w-]+\}$")
 _FIELD = re.compile(r"[\w-]+\s*[:=]")
 _ADORNMENT = re.compile(r"([!-/:-@\[-`{-~])\1+")
+_ROLE = re.compile(r":[\w:-]+:`[~!]?([^`]*)`")
 _NUMBERED = re.compile(
     r"(?:(?i:chapter|part|section|appendix) +(?:\d+|[A-Z]|[IVX]+)\b[.:]?"
     r"|(?P<number>(?:\d{1,3}|[A-Z](?=\.\d))(?:\.\d{1,3})*)\.?(?= +[^\W\d_a-z]))"
@@ -81,7 +82,7 @@ def _adorned(lines: Sequence[str]) -> Iterator[Heading]:
         if apart and len(rule) >= min(len(title), 4) and (overlined or not title[0].isspace()):
             level = levels.setdefault((rule[0], overlined), len(levels) + 1)
             free = index + 1
-            yield Heading(first, free, level, title.strip().replace("``", ""))
+            yield Heading(first, free, level, _ROLE.sub(r"\1", title.strip()).replace("``", ""))
 
 
 def _numbered(lines: Sequence[str]) -> list[Heading]:

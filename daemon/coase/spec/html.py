@@ -7,6 +7,12 @@ from coase.spec.conversion import Conversion
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _HIDDEN = {"script", "style", "title", "nav", "template", "svg", "noscript"}
+_FURNITURE = {
+    "navigation",
+    "search",
+    "contentinfo",
+}  # The roles of what each page of a site repeats.
+_BOXES = {"div", "aside", "footer", "form", "section", "ul"}  # Their end tags are never left out.
 _PARAGRAPHS = {"p", "table", "ul", "ol", "dl", "blockquote", "section", "article", "hr", "figure"}
 _LINES = {"br", "div", "tr", "dt", "dd", "caption", "header", "footer", "main"}
 _PERMALINK = re.compile(r"\s*(?:[¶§\uf0c1🔗]|(?<=\s)#)$")
@@ -29,12 +35,14 @@ class _Reader(HTMLParser):
         self._origin = 1
         self._prefix = ""
         self._level = 0  # Of the heading that is being read.
-        self._hidden = 0
+        self._hidden: list[str] = []  # The tag that hides the text, as often as it is open.
         self._lists: list[int | None] = []  # For a numbered list, its last number.
         self._verbatim = False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._hidden += tag in _HIDDEN
+        hides = tag in _HIDDEN or (tag in _BOXES and dict(attrs).get("role") in _FURNITURE)
+        if tag in self._hidden or (hides and not self._hidden):
+            self._hidden.append(tag)
         if self._hidden:
             return
         self._boundary(tag)
@@ -54,7 +62,8 @@ class _Reader(HTMLParser):
 
     def handle_endtag(self, tag: str) -> None:
         if self._hidden:
-            self._hidden -= tag in _HIDDEN
+            if tag in self._hidden:
+                self._hidden.pop()
             return
         self._boundary(tag)
         self._verbatim &= tag != "pre"
