@@ -1,5 +1,7 @@
 """Planners, workers and receipts."""
 
+import threading
+
 import pytest
 
 from coase.records.errors import CoaseError
@@ -182,6 +184,21 @@ def test_plan_only_pauses_before_any_worker_and_an_answer_reaches_the_planner(sw
     assert swarm.resume().phase == "verified"
 
 
+def test_plan_only_still_waits_for_the_user_after_a_stop_in_mid_plan(swarm, scripts):
+    swarm.create()
+    stopped = threading.Event()
+    scripts["planner"] = [scripts.once(stopped.is_set, delegate(task("a", "a"))), FINISH]
+    scripts["worker"] = [[write("a", ""), FINISH]]
+    swarm.start(plan_only=True)
+    scripts.wait(lambda: scripts.turns)
+    swarm.stop()
+    stopped.set()
+
+    assert swarm.resume().detail == "The plan is ready."
+    assert not scripts.asked("worker")
+    assert swarm.resume().phase == "verified"
+
+
 @pytest.mark.parametrize(
     ("run", "cause"),
     [
@@ -199,11 +216,24 @@ def test_a_run_that_could_not_be_verified_does_not_start(swarm, scripts, run, ca
     assert not git(swarm.root, "for-each-ref", "refs/coase/", "refs/heads/coase/")
 
 
+def test_a_planner_below_the_root_cannot_finish_past_a_section_either(swarm, scripts):
+    swarm.create()
+    scripts.plan(task("part", "*", kind="plan", covers=["greeting", "farewell"]))
+    aside = call("finish", summary="Done.", set_aside={"farewell": "Nobody leaves."})
+    first = delegate(task("hi", "a", covers=["greeting"]))
+    scripts["planner:part"] = [first, FINISH, when_told("- farewell", aside)]
+    scripts["worker"] = [FINISH]
+
+    run = swarm.run(TWO_PARTS)
+
+    assert (run.phase, run.set_aside) == ("verified", {"farewell": "Nobody leaves."})
+
+
 def test_a_planner_that_finishes_past_a_failed_task_does_not_cover_its_section(swarm, scripts):
     swarm.create()
     part = task("part", "*", kind="plan", covers=["greeting", "farewell"])
     scripts["planner:root"] = [delegate(part), FINISH]
-    parts = task("hi", "a", covers=["greeting"]), task("bye", "b", covers=["farewell"])
+    parts = task("hi", "a", covers=["greeting"]), task("bye", "b")
     scripts["planner:part"] = [delegate(*parts), FINISH]
     scripts["worker:hi"] = [FINISH]
 

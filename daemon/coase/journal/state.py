@@ -35,6 +35,7 @@ class RunState:
     stop_reason: StopReason | None = None
     detail: str = ""
     resumptions: int = 0
+    only_planning: bool = False  # Under `--plan-only`, until the user resumes from the plan.
     started_at: float = 0.0
     clock: float = 0.0
     notices: list[str] = field(default_factory=list)
@@ -122,13 +123,14 @@ class RunState:
     def _run(self, event: e.Event) -> bool:
         match event:
             case e.RunStarted():
-                self.start = event
+                self.start, self.only_planning = event, event.plan_only
                 self.base = self.tip = self.green = event.origin.base
             case e.RunConfigured():
                 self.terms = event
             case e.CheckChosen():
                 self.chosen = event
             case e.RunResumed():
+                self.only_planning &= (self.phase, self.stop_reason) != ("paused", None)
                 self.phase, self.stop_reason, self.detail = "running", None, ""
                 self.resumptions += 1
             case e.RunEnded():

@@ -24,7 +24,7 @@ def summarise(state: RunState, seconds: float) -> shown.Status:
         tip=state.tip,
         green=state.green,
         here=state.start.here,
-        plan_only=state.start.plan_only and not state.resumptions,
+        plan_only=state.only_planning,
         verify=state.verify,
         models=state.terms.models,
         started_at=state.started_at,

@@ -85,27 +85,37 @@ class Leading:
                 return True
 
     async def _prove(self, task: str, check: str | None) -> Evidence | str | None:
-        if task != ROOT:
-            return await self._completion.of_check(check) if check else None
-        proof = await self._completion.of_run()
-        if uncovered := self._uncovered():
+        if task == ROOT:
+            proof: Evidence | str | None = await self._completion.of_run()
+        else:
+            proof = await self._completion.of_check(check) if check else None
+        if uncovered := self._uncovered(task):
             missing = render("uncovered", sections=[self._spec.sections[id] for id in uncovered])
             return f"{proof}\n\n{missing}" if isinstance(proof, str) else missing
         return proof
 
-    def _uncovered(self) -> list[str]:
-        wanted = self._state.start.asked_of(self._spec.wanted)
+    def _uncovered(self, planner: str) -> list[str]:
+        wanted = self._to_cover(planner)
         if sum(self._spec.sections[id].says_something for id in wanted) < 2:
             return []
         tasks = self._state.tasks
         # A planner that finished past a failed task has not built all that it was given.
         covered = [
             id
-            for each in tasks.values()
+            for each in tasks.below(planner)
             if all(part.on_trunk or part.dismissal for part in (each, *tasks.below(each.id)))
             for id in each.task.covers
         ]
         return self._spec.uncovered(wanted, [*covered, *self._state.set_aside])
+
+    def _to_cover(self, planner: str) -> set[str]:
+        tasks, asked = self._state.tasks, set(self._state.start.asked_of(self._spec.wanted))
+        if planner == ROOT:
+            return asked
+        children = [tasks[id].task for id in tasks[planner].children]
+        if not all(each.covers or each.cause for each in children):  # One has all its planner's.
+            return set()
+        return asked.intersection(self._spec.expand(tasks[planner].task.covers))
 
 
 def done(task: str, summary: str, commit: str, proof: Evidence | None) -> Outcome:
