@@ -43,6 +43,19 @@ def test_lenses_look_side_by_side_at_different_things_on_different_models(swarm,
     assert scripts.asked("reviewer")[0].tools == {"read", "search", "outline", "report"}
 
 
+def test_each_lens_sees_the_tasks_own_sections_and_a_new_file_once(swarm, scripts):
+    swarm.create(review={"lenses": ["transcript", "output"]})
+    aside = call("finish", summary="Done.", set_aside={"later": "Not now."})
+    scripts["planner"] = [delegate(task("a", "a.py", covers=["now"])), aside]
+    scripts["worker"] = [[write("a.py", "".join(f"X{n} = {n}\n" for n in range(50))), FINISH]]
+
+    assert swarm.run("# Now\n\nCount up.\n\n# Later\n\nCount down.\n").phase == "verified"
+
+    for lens in ("reviewer", "second-reviewer"):
+        seen = scripts.asked(lens)[0].seen
+        assert "Count up." in seen and "Count down." not in seen and seen.count("X49 = 49") == 1
+
+
 def test_a_rebuttal_reaches_the_reviewer(swarm, scripts):
     swarm.create(review={"lenses": ["output"]})
     scripts.plan(task("a", "a.py"))

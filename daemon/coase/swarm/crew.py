@@ -99,7 +99,7 @@ def assemble(
         formatter = project_in(trunk.snapshot(state.base)).format
     slots = Slots(ledger, settings.run.workers)
     vetting = Vetting(state, trunk, pool, checks, formatter)
-    reviews = Reviews(ledger, aides, cast.lenses, cast.reviewers, settings.review.rounds)
+    reviews = Reviews(ledger, spec, aides, cast.lenses, cast.reviewers, settings.review.rounds)
     arbitration = Arbitration(
         ledger, trunk, vetting, aides, writing, cast.arbiter, settings.merge.review
     )

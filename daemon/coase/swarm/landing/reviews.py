@@ -1,5 +1,6 @@
 """Reviews: fresh agents, side by side, each shown something different."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ from coase.records.events import Noticed, Reviewed
 from coase.records.runs import Remark
 from coase.records.tasks import Outcome, Task
 from coase.records.text import decode
+from coase.spec.sections import Spec
 from coase.swarm.roles.aides import Aides
 from coase.swarm.roles.prompting import render
 from coase.trunk.draft import Draft
@@ -73,12 +75,14 @@ class Reviews:
     def __init__(
         self,
         ledger: Ledger,
+        spec: Spec,
         aides: Aides,
         lenses: Mapping[str, str],
         models: Sequence[str],
         rounds: int,
     ) -> None:
         self._ledger = ledger
+        self._spec = spec
         self._aides = aides
         self._lenses = lenses
         self._models = {lens: models[index % len(models)] for index, lens in enumerate(lenses)}
@@ -98,11 +102,19 @@ class Reviews:
         earlier = self._earlier_rounds(task.id, author.call)
         if not lenses or not draft.edits or (earlier and not Verdict(earlier[-1]).severe):
             return Verdict()
-        facts = {"draft": draft, "statement": statement, "notes": notes, "earlier": earlier}
+        sections = self._ledger.state.tasks[task.id].receipts[-1].context.sections
+        facts = {
+            "spec": functools.partial(self._spec.brief, sections),
+            "decisions": decisions,
+            "draft": draft,
+            "statement": statement,
+            "notes": notes,
+            "earlier": earlier,
+        }
         async with anyio.create_task_group() as group:
             for lens in lenses:
                 history = author.transcript if lens == "transcript" else None
-                shown = {**facts, "history": history, "decisions": decisions}
+                shown = {**facts, "history": history}
                 group.start_soon(self._review, author, task, lens, draft, "review_change", shown)
         verdict = Verdict(self._remarks(author.call))
         last = len(earlier) + 1 >= self._rounds

@@ -6,8 +6,10 @@ import re
 import jinja2
 
 from coase.agents.reading import lines_of, listing, numbered
-from coase.records.files import File
+from coase.records.files import Edits, File
 from coase.records.text import abridge, decode
+
+_WORTH_OMITTING = 200  # Bytes. A shorter file could match other text by chance.
 
 
 def render(template: str, /, **facts: object) -> str:
@@ -18,6 +20,14 @@ def _fenced(text: str) -> str:
     """The text in a code block that nothing in it can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
     return f"{fence}\n{text.rstrip()}\n{fence}"
+
+
+def _without(text: str, shown: Edits) -> str:
+    """Files that the reader is shown anyway are not paid for twice."""
+    for path, file in shown.items():
+        if file and len(file.content) > _WORTH_OMITTING and (decoded := decode(file.content)):
+            text = text.replace(decoded.text, f"[{path}, as the change leaves it]")
+    return text
 
 
 def _contents(file: File) -> str:
@@ -43,5 +53,10 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_TEMPLATES.filters |= {"abridge": abridge, "fenced": _fenced, "listing": listing}
+_TEMPLATES.filters |= {
+    "abridge": abridge,
+    "fenced": _fenced,
+    "listing": listing,
+    "without": _without,
+}
 _TEMPLATES.globals |= {"contents": _contents, "difference": _difference}
