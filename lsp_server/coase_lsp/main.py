@@ -9,6 +9,7 @@ from pygls.io_ import StdoutWriter, run_async
 from coase_lsp.features import (
     actions,
     buffers,
+    citations,
     completion,
     creation,
     diagnostics,
@@ -36,6 +37,7 @@ FEATURES = (
     rename,
     symbols,
     lenses,
+    citations,
     actions,
     fixes,
     creation,

@@ -63,6 +63,7 @@ class Server(LanguageServer):
         self.action_sources: list[ActionSource] = []
         self.lens_sources: list[LensSource] = []
         self.hover_sources: list[HoverSource] = []
+        self.lens_listeners: list[Callable[[Project], None]] = []
         self.buffer_listeners: list[Callable[[Project, str], None]] = []
         """Each gets the path of a buffer that was opened, edited or closed. It must be quick."""
         self.options: Mapping[str, Any] = {}
@@ -124,6 +125,11 @@ class Server(LanguageServer):
             ]
             params = lsp.PublishDiagnosticsParams(document.uri, found, document.version)
             self.text_document_publish_diagnostics(params)
+
+    def review_lenses(self, project: Project) -> None:
+        """For a source whose lenses may have changed."""
+        for listener in self.lens_listeners:
+            listener(project)
 
     def spawn(self, work: Callable[[], Awaitable[None]]) -> None:
         """Run in the background until the server stops."""

@@ -53,10 +53,6 @@ class User(Editor):
 
         return await asyncio.to_thread(eventually, heard)
 
-    async def lenses(self, path):
-        found = await self.client.text_document_code_lens_async(lsp.CodeLensParams(self.id(path)))
-        return {(each.range.start.line, each.command.title): each.command for each in found}
-
     @property
     def page(self):
         return Path(unquote(urlsplit(self.client.shown_documents[-1].uri).path)).read_text()
@@ -109,6 +105,21 @@ async def test_an_unsaved_section_is_planned_built_and_applied(open_project):
         assert "(arbiter)" in user.page and story.REASON in user.page
     assert "Three seconds is right." in project.scripts.asked("planner")[-1].seen
     assert (project.branch, project.read(LIMITS)) == ("main", story.MERGED)
+
+
+async def test_a_questions_lens_arrives_though_the_editor_dropped_a_refresh(open_project):
+    project = open_project()
+    async with User.on(project.root) as user:
+        user.open("SPEC.md")
+        assert (4, "Answer the planner") not in await user.lenses("SPEC.md")
+        await user.do("coase.run", plan=True)
+        await user.shows("SPEC.md", "planner-question")
+        await user.hears("The plan is ready")
+
+        # The plan has taken the focus, so VS Code has forgotten all refreshes up to here.
+        await user.refreshed()
+
+        assert (4, "Answer the planner") in await user.lenses("SPEC.md")
 
 
 async def test_no_file_arrives_over_an_unsaved_edit_and_going_back_keeps_local_work(open_project):

@@ -21,12 +21,14 @@ class Editor:
         self.texts = {}
         self.offered = []
         """The choices that the server last asked the user to pick from. The last one is picked."""
+        self.refreshes = 0
+        """How often the server has asked the editor to fetch its lenses again."""
         self.client = pytest_lsp.LanguageClient(converter_factory=default_converter)
         self._news = asyncio.Event()
         self._version = 0
         own = {
             lsp.WINDOW_SHOW_MESSAGE_REQUEST: self._pick,
-            lsp.WORKSPACE_CODE_LENS_REFRESH: lambda client, params: None,
+            lsp.WORKSPACE_CODE_LENS_REFRESH: self._count_refresh,
         }
         for method, handler in (DEFAULT_CLIENT_FEATURES | own).items():
             self.client.feature(method)(self._announcing(handler))
@@ -133,6 +135,16 @@ class Editor:
             each.title: each for each in await self.client.text_document_code_action_async(params)
         }
 
+    async def lenses(self, path):
+        """Their commands, by line and title."""
+        found = await self.client.text_document_code_lens_async(lsp.CodeLensParams(self.id(path)))
+        return {(each.range.start.line, each.command.title): each.command for each in found}
+
+    async def refreshed(self):
+        """Wait for the next request to fetch lenses."""
+        before = self.refreshes
+        await self.until(lambda: self.refreshes > before)
+
     async def symbols(self, query):
         return await self.client.workspace_symbol_async(lsp.WorkspaceSymbolParams(query))
 
@@ -146,6 +158,9 @@ class Editor:
     def _pick(self, client, params):
         self.offered = [action.title for action in params.actions]
         return params.actions[-1]
+
+    def _count_refresh(self, client, params):
+        self.refreshes += 1
 
     def _announcing(self, handler):
         def handle(params):

@@ -72,11 +72,15 @@ class Window:
         self._settings.write_text(json.dumps(settings))
 
     def open(self, path, line=1):
-        name = Path(path).name
-        self._pick(f"{path}:{line}", name)
-        expect(self.page.locator(".editor-group-container.active .tab.active")).to_contain_text(
-            name
-        )
+        """Returns once keys would go to that line, though the file may have been open before."""
+        self._pick(f"{path}:{line}", Path(path).name)
+        self.is_at(path, line)
+        expect(self.text.locator(".monaco-editor.focused")).to_be_visible()
+
+    def is_at(self, path, line):
+        tab = self.page.locator(".editor-group-container.active .tab.active")
+        expect(tab).to_contain_text(Path(path).name)
+        expect(self.page.locator(".statusbar")).to_contain_text(f"Ln {line},")
 
     def command(self, name):
         self._pick(f">{name}", name)
@@ -106,6 +110,11 @@ class Window:
 
     def lens(self, title):
         return self.page.locator(".codelens-decoration a").filter(has_text=title, visible=True)
+
+    def is_right_above(self, title, text):
+        """Until a lens has come to rest, the lines below it move under the pointer."""
+        lens, word = self.lens(title).bounding_box(), self.word(text).bounding_box()
+        return lens and word and 0 < word["y"] - lens["y"] < 1.5 * word["height"]
 
     def row(self, name):
         return self.page.locator(".part.sidebar").get_by_role("treeitem", name=name)

@@ -73,9 +73,9 @@ def test_a_selection_is_planned_built_reviewed_and_applied(window, tmp_path):
         project.go_on.set()
         press(window.toast("The run is stopped"), "Resume")
         press(window.toast("The run is verified"), "Review the diff")
-        expect(page.locator(".multiDiffEditor")).to_contain_text("token-bucket.md")
-        press(window.toast("The run is verified"), "Apply")
+        press(window.toast("The run is verified"), "Apply")  # First, since a toast soon fades.
         expect(window.toast("Applied to main")).to_be_visible()
+        expect(page.locator(".multiDiffEditor")).to_contain_text("token-bucket.md")
         window.row("Say when to try again, verified").click()
         expect(window.text).to_contain_text(re.compile(r"exited\s0"))
         window.row(LIMITS).click()
@@ -134,14 +134,14 @@ def test_a_merge_is_compared_rejected_and_done_again(window, tmp_path):
         window.visit(project.root)
         window.open(LIMITS)
         project.shell.coase("run", "SPEC.md", "--here")
-        expect(window.lens("Accept")).to_be_visible()
+        eventually(lambda: window.is_right_above("Accept", "rate"))
         window.point_at("rate")
         for words in ("at once", "five times the rate", trap):
             expect(window.hover).to_contain_text(words)
         expect(window.hover.locator("a[data-href], b")).to_have_count(0)
 
         window.open(LIMITS)
-        top = window.lens("Accept").bounding_box()["y"]
+        top = eventually(window.lens("Accept").bounding_box)["y"]
         page.keyboard.type("\n\n")
         eventually(lambda: (window.lens("Accept").bounding_box() or {"y": 0})["y"] > top)
         window.command("File: Revert File")

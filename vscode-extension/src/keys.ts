@@ -34,6 +34,7 @@ export class Keys implements Listener {
     const value = name && (await vscode.window.showInputBox(options))?.trim();
     if (name && value !== undefined) {
       await this.secrets.store(SECRET, JSON.stringify({ ...keys, [name]: value || undefined }));
+      await this.send();
       vscode.window.setStatusBarMessage(`${name} is ${value ? "set" : "removed"}.`, 5000);
     }
   }

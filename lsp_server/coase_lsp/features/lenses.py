@@ -1,91 +1,94 @@
-"""Code lenses from every source, and the one above a decision that leads to its code."""
+"""Code lenses from every source, and keeping those that the editor shows up to date.
 
-from collections.abc import Collection, Iterator
+An editor may drop a request to refresh: VS Code waits a moment before it asks, and never asks if
+the document loses the focus meanwhile, as to a dialog or a page. So a refresh counts as done only
+once the editor holds what it would be sent now.
+"""
 
+import functools
+from collections.abc import Collection
+
+import anyio
 from lsprotocol import types as lsp
 
-from coase.records.findings import Code
-from coase.records.text import count
 from coase_lsp.documents import Document
-from coase_lsp.features.navigation import citations_of
 from coase_lsp.project import Project
 from coase_lsp.server import Server
 
-SHOW_CITATIONS = "coase.showCitations"
-
-_MOST_CHOICES = 20
+_FIRST_WAIT_SECONDS = 1.0
 
 
 def register(server: Server) -> None:
-    def gather(project: Project, document: Document) -> list[lsp.CodeLens]:
-        return [lens for source in server.lens_sources for lens in source(project, document)]
+    shown = _Shown(server)
 
     @server.feature(lsp.TEXT_DOCUMENT_CODE_LENS)
     async def lenses(params: lsp.CodeLensParams) -> list[lsp.CodeLens] | None:
-        return await server.answer(params.text_document.uri, gather)
-
-    @server.command(SHOW_CITATIONS)
-    async def show_citations(target: lsp.TextDocumentIdentifier) -> None:
-        """The protocol has no way to open a list of references, so this asks, and opens one."""
-        if choices := await server.answer(target.uri, _choices):
-            await _show_one(server, choices)
+        return await server.answer(params.text_document.uri, shown.hand_over)
 
     async def on_disk_change(project: Project, _: Collection[str] | None) -> None:
-        refresh_lenses(server)
+        shown.review(project)
 
-    server.lens_sources.append(_citation_count)
+    server.lens_listeners.append(shown.review)
     server.disk_listeners.append(on_disk_change)
+    server.buffer_listeners.append(shown.edited)
 
 
-def refresh_lenses(server: Server) -> None:
-    """Have the editor ask for its lenses again."""
-    workspace = server.client_capabilities.workspace
-    if workspace and workspace.code_lens and workspace.code_lens.refresh_support:
-        server.workspace_code_lens_refresh(None)
+class _Shown:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        self._held: dict[tuple[Project, str], list[lsp.CodeLens]] = {}
+        self._awaited: dict[tuple[Project, str], anyio.Event] = {}  # Set when the editor asks.
 
+    def hand_over(self, project: Project, document: Document) -> list[lsp.CodeLens]:
+        lenses, key = self._gather(project, document), (project, document.path)
+        if document.path in project.buffers:
+            self._held[key] = lenses
+        if asked := self._awaited.get(key):
+            asked.set()
+        return lenses
 
-def _citation_count(project: Project, document: Document) -> Iterator[lsp.CodeLens]:
-    file = project.index.catalog.files.get(document.path)
-    if file is None:
-        return
-    citing = project.citing(file.decision)
-    citations = {(path, each.line, each.column) for path in citing for each in citing[path]}
-    stale = sum(
-        finding.code is Code.STALE_REFERENCE and (path, finding.line, finding.column) in citations
-        for path in citing
-        for finding in project.findings(path)
-    )
-    title = count(len(citations), "citation") + (f", {stale} stale" if stale else "")
-    command = lsp.Command(title, SHOW_CITATIONS, arguments=[{"uri": document.uri}])
-    yield lsp.CodeLens(project.location_of(file.decision).range, command)
+    def review(self, project: Project) -> None:
+        for path in project.buffers:
+            self._pursue(project, path, asks_anyway=False)
 
+    def edited(self, project: Project, path: str) -> None:
+        if path in project.buffers:
+            self._pursue(project, path, asks_anyway=True)
+        else:
+            self._held.pop((project, path), None)
 
-def _choices(project: Project, document: Document) -> dict[str, lsp.Location]:
-    file = project.index.catalog.files.get(document.path)
-    if file is None:
-        return {}
-    citing = project.citing(file.decision)
-    names = [f"{path}:{citation.line}" for path in citing for citation in citing[path]]
-    return dict(zip(names, citations_of(project, file.decision), strict=True))
+    def _pursue(self, project: Project, path: str, *, asks_anyway: bool) -> None:
+        if (project, path) not in self._awaited and self._can_refresh:
+            self._awaited[project, path] = anyio.Event()
+            self._server.spawn(functools.partial(self._catch_up, project, path, asks_anyway))
 
+    async def _catch_up(self, project: Project, path: str, asks_anyway: bool) -> None:
+        """Ever more slowly, since an editor never asks about a document that is out of sight."""
+        seconds = _FIRST_WAIT_SECONDS
+        try:
+            if asks_anyway:
+                await self._is_asked(project, path, seconds)
+            while await self._server.answer(project.uri(path), self._is_behind):
+                self._server.workspace_code_lens_refresh(None)
+                asked = await self._is_asked(project, path, seconds)
+                seconds = _FIRST_WAIT_SECONDS if asked else 2 * seconds
+        finally:
+            del self._awaited[project, path]
 
-async def _show_one(server: Server, choices: dict[str, lsp.Location]) -> None:
-    names = list(choices)[:_MOST_CHOICES]
-    chosen = names[0]
-    if len(names) > 1:
-        hint = " (Find References lists them all)" if len(choices) > len(names) else ""
-        items = [lsp.MessageActionItem(name) for name in names]
-        question = lsp.ShowMessageRequestParams(
-            lsp.MessageType.Info, f"Go to a citation{hint}", items
-        )
-        answer = await server.window_show_message_request_async(question)
-        if answer is None:
-            return
-        chosen = answer.title
-    window = server.client_capabilities.window
-    if window and window.show_document and window.show_document.support:
-        at = choices[chosen]
-        params = lsp.ShowDocumentParams(at.uri, take_focus=True, selection=at.range)
-        await server.window_show_document_async(params)
-    else:
-        server.tell(f"Cited at {chosen}.", lsp.MessageType.Info)
+    async def _is_asked(self, project: Project, path: str, seconds: float) -> bool:
+        asked = self._awaited[project, path] = anyio.Event()
+        with anyio.move_on_after(seconds):
+            await asked.wait()
+        return asked.is_set()
+
+    def _is_behind(self, project: Project, document: Document) -> bool:
+        held = self._held.get((project, document.path), [])
+        return document.path in project.buffers and held != self._gather(project, document)
+
+    def _gather(self, project: Project, document: Document) -> list[lsp.CodeLens]:
+        return [lens for source in self._server.lens_sources for lens in source(project, document)]
+
+    @property
+    def _can_refresh(self) -> bool:
+        workspace = self._server.client_capabilities.workspace
+        return bool(workspace and workspace.code_lens and workspace.code_lens.refresh_support)

@@ -17,7 +17,6 @@ from coase.config.consent import grant
 from coase.config.places import Places
 from coase.records.errors import CoaseError, ConsentError
 from coase.records.runs import Caller
-from coase_lsp.features.lenses import refresh_lenses
 from coase_lsp.project import Project
 from coase_lsp.swarm.marks import Marks
 from coase_lsp.swarm.panel import Panel
@@ -138,7 +137,7 @@ class Session:
     def _show(self) -> None:
         if changed := self.marks.update(self.status, self.survey):
             self.surface.server.publish(self.project, changed)
-            refresh_lenses(self.surface.server)
+            self.surface.server.review_lenses(self.project)
         self._panel.update(self.status, self.survey)
 
     def _log(self, error: Exception) -> str:
