@@ -106,6 +106,19 @@ def test_the_codebase_lens_reports_to_the_planner_once(swarm, scripts):
     assert "1\tX = 1" in review.seen and "brief of a" not in review.seen
 
 
+def test_the_planner_and_the_codebase_lens_are_told_where_a_large_file_changed(swarm, scripts):
+    lines = "".join(f"{'Word ' * 40}{n}.\n" for n in range(1, 900))
+    swarm.create({"big.txt": lines}, review={"lenses": ["codebase"]})
+    scripts.plan(task("a", "**"))
+    edits = [call("edit", path="big.txt", old=f" {n}.", new=".\nMore.") for n in (100, 700)]
+    scripts["worker"] = [[*edits, write("small.txt", "x\n"), FINISH]]
+
+    assert swarm.run().phase == "verified"
+
+    for turn in (scripts.asked("planner")[1], *scripts.asked("reviewer")):
+        assert "big.txt (lines 100-101, 701-702)" in turn.seen and "small.txt (new)" in turn.seen
+
+
 def test_a_users_own_lens_is_told_of_a_weakened_test_and_so_is_the_receipt(swarm, scripts):
     files = {"test_a.py": TEST, "lenses/money.md": "Look for floats."}
     swarm.create(files, review={"lenses": ["lenses/money.md"]})

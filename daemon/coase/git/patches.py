@@ -15,6 +15,13 @@ def patch(base: Snapshot, edits: Edits) -> str:
     return b"".join(pieces).decode(errors="replace")
 
 
+def changed_lines(old: File, new: File) -> list[tuple[int, int]]:
+    """The first and last line of each stretch of `new` that differs, joining those close by."""
+    hunks = pygit2.Patch.create_from(old.content, new.content, context_lines=0, interhunk_lines=20)
+    spans = ((max(each.new_start, 1), each.new_lines) for each in hunks.hunks)
+    return [(first, first + max(length - 1, 0)) for first, length in spans]
+
+
 def _file_patch(path: str, old: File | None, new: File | None) -> bytes:
     if old == new:
         return b""

@@ -14,6 +14,7 @@ from coase.agents.reading import outline, read, search
 from coase.agents.tools import Arguments, Result
 from coase.config.settings import ReviewSettings
 from coase.design.decisions import Decision
+from coase.git.snapshot import Snapshot
 from coase.journal.ledger import Ledger
 from coase.records.errors import CoaseError, did_you_mean
 from coase.records.events import Noticed, Reviewed
@@ -121,7 +122,7 @@ class Reviews:
         return Verdict(verdict.remarks, final=last or bool(earlier and not verdict.severe))
 
     async def of_subtree(
-        self, planner: Agent, task: Task, paths: Sequence[str]
+        self, planner: Agent, task: Task, paths: Sequence[str], base: Snapshot
     ) -> Sequence[Remark]:
         """Once in a planner's attempt, a look at the code that its tasks made."""
         if (
@@ -132,7 +133,8 @@ class Reviews:
             return ()
         draft = planner.draft
         files = {path: file for path in paths if (file := draft.file(path))}
-        await self._review(planner, task, "codebase", draft, "review_code", {"files": files})
+        shown = {"files": files, "base": base, "tip": draft.base}
+        await self._review(planner, task, "codebase", draft, "review_code", shown)
         return self._remarks(planner.call)
 
     async def _review(

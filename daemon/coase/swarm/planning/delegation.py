@@ -95,7 +95,10 @@ class Delegation:
     def report(self, planner: str) -> Result:
         ended = list(self._unshown(planner))
         running = [each for each in self._tasks.below(planner) if each.unfinished]
-        text = render("receipts", ended=ended, running=running, state=self._ledger.state)
+        trunk = self._trunk
+        text = render(
+            "receipts", ended=ended, running=running, snapshot=trunk.snapshot, tip=trunk.tip
+        )
         return Result(text, events=[e.ReceiptsShown(tasks=tuple(each.id for each in ended))])
 
     def _unshown(self, planner: str) -> Iterator[Progress]:

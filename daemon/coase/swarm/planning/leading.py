@@ -59,7 +59,8 @@ class Leading:
             return f"{proof}\n\nDelegate what is missing, then call `finish` again."
         below = self._state.tasks.below(task.id)
         paths = {path for each in below if each.on_trunk for path in each.receipts[-1].changed}
-        if remarks := await self._reviews.of_subtree(agent, task, sorted(paths)):
+        base = self._trunk.snapshot(self._state.base)
+        if remarks := await self._reviews.of_subtree(agent, task, sorted(paths), base):
             return render("codebase_findings", remarks=remarks)
         return Result(
             "Your work is done.", done(agent.task, summary, self._trunk.tip.commit, proof)

@@ -6,9 +6,12 @@ import re
 import jinja2
 
 from coase.agents.reading import lines_of, listing, numbered
+from coase.git.patches import changed_lines
+from coase.git.snapshot import Snapshot
 from coase.records.files import Edits, File
 from coase.records.text import abridge, decode
 
+_SPANS = 8
 _WORTH_OMITTING = 200  # Bytes. A shorter file could match other text by chance.
 
 
@@ -35,6 +38,17 @@ def _contents(file: File) -> str:
     return numbered(lines, 1, len(lines))
 
 
+def _located(path: str, base: Snapshot, tip: Snapshot) -> str:
+    """A path, with where to read in it to see what has changed."""
+    old, new = base.file(path), tip.file(path)
+    if not new:
+        return f"{path} (gone)"
+    if not old:
+        return f"{path} (new)"
+    spans = [f"{first}-{last}" for first, last in changed_lines(old, new)]
+    return f"{path} (lines {', '.join(spans)})" if 0 < len(spans) <= _SPANS else path
+
+
 def _difference(old: File | None, new: File | None) -> str:
     if new is None:
         return "(deleted)"
@@ -59,4 +73,5 @@ _TEMPLATES.filters |= {
     "listing": listing,
     "without": _without,
 }
+_TEMPLATES.filters["located"] = _located
 _TEMPLATES.globals |= {"contents": _contents, "difference": _difference}

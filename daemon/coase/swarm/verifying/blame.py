@@ -1,7 +1,6 @@
 """Finding the change that broke a check."""
 
 import itertools
-from collections.abc import Set
 from dataclasses import dataclass
 
 import anyio.to_thread
@@ -16,6 +15,7 @@ from coase.trunk.merging import move
 from coase.trunk.outcomes import Moved
 
 _RERUNS = 2
+_RERUNS_IF_FLAKY = 8
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Standard:
     since: str
     before: Ran | None = None  # If set, it need only be no worse than this.
 
-    def broken(self, ran: Ran, flaky: Set[str]) -> frozenset[str]:
-        return (regressions(self.before, ran) if self.before else failures(ran)) - flaky
+    def broken(self, ran: Ran) -> frozenset[str]:
+        return regressions(self.before, ran) if self.before else failures(ran)
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,13 @@ class Blame:
             low, high = (low, middle) if _overlap(found, tests) else (middle + 1, high)
         return await self._confirm(standard, suspects, low, landings, tests)
 
+    async def never_passes(self, command: str, tip: Draft) -> bool:
+        """Whether a check that is flaky as a whole now fails too often for that to be all."""
+        for _ in range(_RERUNS_IF_FLAKY):
+            if not failures(await self._checks.retry(tip, command)):
+                return False
+        return True
+
     async def _confirm(
         self,
         standard: Standard,
@@ -99,14 +106,14 @@ class Blame:
     ) -> frozenset[str]:
         """Those of the tests that a rerun shows not to be `failing`, or to be, after all."""
         for _ in range(_RERUNS):
-            found = standard.broken(await self._checks.rerun(draft, standard.command), frozenset())
+            found = standard.broken(await self._checks.rerun(draft, standard.command))
             if surprises := tests - _overlap(found, tests) if failing else _overlap(found, tests):
                 return surprises
         return frozenset()
 
     async def _broken(self, standard: Standard, draft: Draft) -> tuple[frozenset[str], Ran]:
         ran = await self._checks.result(draft, standard.command)
-        return standard.broken(ran, frozenset()), ran
+        return standard.broken(ran), ran
 
     def _between(self, since: str, tip: str) -> list[Landing]:
         real = (each for each in self._state.landings.values() if each.changed)

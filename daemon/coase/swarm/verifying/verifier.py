@@ -10,7 +10,7 @@ from coase.records.tasks import Evidence
 from coase.swarm.roles.prompting import render
 from coase.swarm.verifying.blame import Blame, Flaky, Guilty, Standard
 from coase.swarm.verifying.breakages import Breakages
-from coase.swarm.verifying.checks import Checks, evidence, failures, named
+from coase.swarm.verifying.checks import WHOLE, Checks, evidence, failures, named
 from coase.swarm.verifying.undoing import Undoing
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
@@ -110,9 +110,14 @@ class Verifier:
     async def _uphold(self, standard: Standard, owners: list[Progress], tip: Draft) -> bool:
         """Returns whether the tip may turn green, as far as this check goes."""
         ran = await self._checks.result(tip, standard.command)
-        if not (broken := standard.broken(ran, self._flaky(standard.command))):
+        broken, flaky = standard.broken(ran), self._flaky(standard.command)
+        if not (WHOLE in broken & flaky and await self._blame.never_passes(standard.command, tip)):
+            broken -= flaky
+        if not broken:
             return True
         match await self._blame.find(standard, tip, broken):
+            case Flaky(tests) if tests <= flaky:
+                return True
             case Flaky(tests):
                 notice = f"`{standard.command}` is flaky, so nobody is blamed for it.{named(tests)}"
                 flake = e.FlakeSeen(command=standard.command, tests=tuple(tests))
