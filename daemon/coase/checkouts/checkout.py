@@ -2,7 +2,7 @@
 
 import re
 
-from coase.checkouts.borrowed import copied_files
+from coase.checkouts.borrowed import Lender
 from coase.checkouts.contents import Contents, Harvest
 from coase.checkouts.gitdir import GitDir
 from coase.checkouts.jobs import Guest, Invocation, Job, Purpose, Slot, Terms
@@ -12,7 +12,6 @@ from coase.checkouts.redaction import Secrets
 from coase.checkouts.results import Ran
 from coase.checkouts.setups import Setups
 from coase.checkouts.shell import Shell
-from coase.git.repository import Repository
 from coase.records.paths import matches
 from coase.records.text import abridge, printable
 from coase.trunk.draft import Draft
@@ -27,20 +26,22 @@ _OVERWRITTEN = re.compile(r"^.*\r(?=[^\r\n])", re.MULTILINE)  # As a progress ba
 
 
 class Checkout:
-    def __init__(self, slot: Slot, terms: Terms, launcher: Launcher, first: Job) -> None:
+    def __init__(
+        self, slot: Slot, terms: Terms, lender: Lender, launcher: Launcher, first: Job
+    ) -> None:
         for folder in (slot.tree, slot.scratch, terms.packages):
             folder.mkdir(parents=True, exist_ok=True)
         self._slot = slot
         self._terms = terms
-        self._repository = repository = Repository(terms.workspace)
-        self._draft = Draft(repository.snapshot(first.commit), first.edits)
+        self._lender, repository = lender, lender.repository
+        self._draft = Draft(lender.snapshot(first.commit), first.edits)
         self._shell = Shell(slot, terms, repository.objects_dir, launcher)
-        copied = copied_files(terms.workspace, terms.copied)
+        copied = lender.copied_files(terms.copied)
         passed = [f"{name}={terms.environ.get(name, '')}" for name in terms.passed]
         self._secrets = Secrets(
             terms.secrets, copied.values(), [*passed, *self._shell.indexes.texts()]
         )
-        self._contents = Contents(slot.tree, repository, self._draft, copied, self._secrets)
+        self._contents = Contents(slot.tree, lender, self._draft, copied, self._secrets)
         self._git_dir = GitDir(slot.tree, repository, list(copied))
         self._setups = Setups(slot)
         self._setups.notice(self._draft, self._draft.paths())
@@ -48,7 +49,7 @@ class Checkout:
 
     def do(self, job: Job) -> Ran:
         base = self._draft.base
-        base = base if base.commit == job.commit else self._repository.snapshot(job.commit)
+        base = base if base.commit == job.commit else self._lender.snapshot(job.commit)
         self._draft = Draft(base, job.edits)
         if job.purpose is Purpose.COLLECT:
             self._setups.notice(self._draft, self._contents.assume(self._draft))

@@ -5,13 +5,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from coase.checkouts.borrowed import is_lfs_pointer, lfs_object, submodule_files
+from coase.checkouts.borrowed import Lender, is_lfs_pointer
 from coase.checkouts.ignores import is_rule_file
 from coase.checkouts.project import is_lock_file
 from coase.checkouts.redaction import Secrets
 from coase.checkouts.watch import Watch
 from coase.checkouts.worktree import MAX_FILE_BYTES, WorkTree
-from coase.git.repository import Repository
 from coase.records.files import SUBMODULE, Edits, File
 from coase.records.paths import repo_path
 from coase.trunk.draft import Draft
@@ -41,13 +40,13 @@ class Contents:
     def __init__(
         self,
         root: Path,
-        repository: Repository,
+        lender: Lender,
         draft: Draft,
         copied: dict[str, File],
         secrets: Secrets,
     ) -> None:
         self.tree = WorkTree(root, Watch(str(root)))
-        self._repository = repository
+        self._lender = lender
         self._draft = draft
         self._copied = copied
         self._secrets = secrets
@@ -70,7 +69,7 @@ class Contents:
 
     def assume(self, draft: Draft) -> Collection[str]:
         """`bring_to` a draft that was harvested here, and so needs no file touched."""
-        differing = draft.differences(self._draft).keys()
+        differing = draft.differing(self._draft)
         self._draft = draft
         return differing
 
@@ -139,7 +138,7 @@ class Contents:
         if path in self._made and self._made[path][0] == file:
             return self._made[path][1]
         if file:
-            return lfs_object(self._repository, file) or file
+            return self._lender.lfs_object(file) or file
         if submodule := self._submodule_of(path):
             return self._submodules[submodule].get(path)
         return self._copied.get(path)
@@ -157,7 +156,7 @@ class Contents:
         for path in paths:
             affected += self._submodules.pop(path, ())
             if self._draft.mode(path) == SUBMODULE and (link := self._draft.file(path)):
-                files = submodule_files(self._repository.root / path, link.content.decode())
+                files = self._lender.submodule_files(path, link.content.decode())
                 self._submodules[path] = {f"{path}/{name}": file for name, file in files}
                 affected += self._submodules[path]
         return affected

@@ -1,5 +1,6 @@
 """Reading and removing what a command left behind, which may be anything."""
 
+import contextlib
 import os
 import shutil
 import stat
@@ -33,6 +34,17 @@ def read(path: str | Path, limit: float) -> File | None:
     if not found.st_mode & stat.S_IRUSR:
         Path(path).chmod(found.st_mode | stat.S_IRUSR)
     return File(Path(path).read_bytes(), EXECUTABLE if found.st_mode & stat.S_IXUSR else REGULAR)
+
+
+def size(folder: Path) -> int:
+    """Package managers link their files, so each is counted once."""
+    sizes = {}
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with contextlib.suppress(OSError):
+                found = Path(parent, name).lstat()
+                sizes[found.st_ino] = found.st_size
+    return sum(sizes.values())
 
 
 def remove(path: str | Path) -> None:

@@ -27,17 +27,14 @@ class GitDir:
         self._folder = tree / ".git"
         self._made_for: tuple[str, str] | None = None
         self._as_made: list[disk.Stamp | None] = []
-        tags = subprocess.run(
-            ["git", "show-ref", "--tags"], cwd=repository.root, capture_output=True
-        )
         self._files = {
             "config": _CONFIG,
-            "packed-refs": tags.stdout,  # Builds take their version from `git describe`.
+            "packed-refs": tags(repository),  # Builds take their version from `git describe`.
             "info/exclude": LITTER + os.fsencode("".join(f"/{path}\n" for path in copied)),
             "objects/info/alternates": os.fsencode(repository.objects_dir) + b"\n",
         }
-        if (shallow := repository.objects_dir.parent / "shallow").exists():
-            self._files["shallow"] = shallow.read_bytes()
+        if shallow := shallow_commits(repository):
+            self._files["shallow"] = shallow
 
     def bring_to(self, commit: str, owner: str) -> None:
         """An owner finds it as they left it, stash and all, until their draft's base moves."""
@@ -60,6 +57,17 @@ class GitDir:
     def _stamps(self) -> list[disk.Stamp | None]:
         found = (disk.status(self._folder / name) for name in (*_FOLDERS, *self._files))
         return [each and disk.stamp(each) for each in found]
+
+
+def tags(repository: Repository) -> bytes:
+    """In the form of `packed-refs`."""
+    argv = ["git", "show-ref", "--tags"]
+    return subprocess.run(argv, cwd=repository.root, capture_output=True).stdout
+
+
+def shallow_commits(repository: Repository) -> bytes:
+    listing = repository.objects_dir.parent / "shallow"
+    return listing.read_bytes() if listing.exists() else b""
 
 
 def object_folders(objects: Path) -> list[Path]:

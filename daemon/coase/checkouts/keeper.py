@@ -8,31 +8,47 @@ import contextlib
 import os
 import re
 import sys
+from collections.abc import Iterator
+from pathlib import Path
 
+from coase.checkouts.borrowed import Lender
 from coase.checkouts.checkout import Checkout
-from coase.checkouts.jobs import Guest, Terms, frame, receive
+from coase.checkouts.jobs import Guest, Job, Slot, Terms, frame, receive
 from coase.checkouts.processes import AbandonedError, Launcher
 from coase.checkouts.results import Ran
 from coase.config.disks import fullness, is_full
 from coase.records.errors import CoaseError
+
+HUNG_UP = (AbandonedError, EOFError, BrokenPipeError)
 
 _NO_SPACE = re.compile(r"no space left on device|ENOSPC", re.IGNORECASE)
 _ROOM_TO_BUILD = 2**30
 
 
 def serve() -> None:
-    """Takes a slot and terms, then answers each job with what came of it, until the pipe closes."""
+    """Takes a slot and terms, and then jobs."""
+    slot, terms = receive(sys.stdin.fileno())
+    first = receive(sys.stdin.fileno())
+    with reporting(terms.cache):
+        keep(slot, terms, Lender(terms.workspace), first)
+
+
+def keep(slot: Slot, terms: Terms, lender: Lender, job: Job) -> None:
+    """Answers this job and each later one with what came of it, until the pipe closes."""
     pipe = sys.stdin.fileno()
-    slot, terms = receive(pipe)
-    launcher = Launcher(terms.limits, lifeline=pipe)
-    job = receive(pipe)
+    checkout = Checkout(slot, terms, lender, Launcher(terms.limits, lifeline=pipe), job)
+    while True:
+        send(checkout.admit(job) if isinstance(job, Guest) else _fair(checkout.do(job), terms))
+        job = receive(pipe)
+
+
+@contextlib.contextmanager
+def reporting(cache: Path) -> Iterator[None]:
+    """An error is the keeper's last answer. The next keeper starts afresh."""
     try:
-        checkout = Checkout(slot, terms, launcher, job)
-        while True:
-            _send(checkout.admit(job) if isinstance(job, Guest) else _fair(checkout.do(job), terms))
-            job = receive(pipe)
-    except (CoaseError, OSError) as error:  # The next keeper starts afresh.
-        _send(OSError(fullness(terms.cache)) if is_full(terms.cache) else error)
+        yield
+    except (CoaseError, OSError) as error:
+        send(OSError(fullness(cache)) if is_full(cache) else error)
 
 
 def _fair(ran: Ran, terms: Terms) -> Ran:
@@ -44,12 +60,12 @@ def _fair(ran: Ran, terms: Terms) -> Ran:
     return ran
 
 
-def _send(message: object) -> None:
+def send(message: object) -> None:
     sys.stdout.buffer.write(frame(message))
     sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":
-    with contextlib.suppress(AbandonedError, EOFError, BrokenPipeError):
+    with contextlib.suppress(*HUNG_UP):
         serve()
     os._exit(0)  # Nothing needs tidying, and a cancelled task is waiting.

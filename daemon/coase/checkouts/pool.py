@@ -2,18 +2,22 @@
 
 import contextlib
 import dataclasses
+import functools
 import os
 import sys
 from collections.abc import AsyncIterator, Collection, Iterable, Mapping
-from typing import Self
+from typing import Any, Self
 
 import anyio
 
+from coase.checkouts.cluster.berths import RemoteShelf
+from coase.checkouts.cluster.fleet import Fleet, describe
 from coase.checkouts.formatters import formattable, takes_paths
 from coase.checkouts.jobs import Job, Limits, Purpose, Terms
 from coase.checkouts.loans import Loan
 from coase.checkouts.manifests import relock_command
 from coase.checkouts.results import Ran
+from coase.checkouts.shelves import Shelf
 from coase.checkouts.slots import Claim
 from coase.config.places import Places
 from coase.config.settings import RunSettings, SandboxSettings
@@ -28,7 +32,11 @@ _CANNOT_RUN = 126  # As the shell has it.
 
 # @design(drafts-in-memory v1)
 class Pool:
-    """A draft's base must be in the repository on disk. A full disk raises `OSError`."""
+    """A draft's base must be in the repository on disk.
+
+    A full disk raises `OSError`. With the address of a `cluster`, one that can take no commands
+    raises `ClusterError`.
+    """
 
     def __init__(
         self,
@@ -39,6 +47,8 @@ class Pool:
         environ: Mapping[str, str],
         secrets: Collection[str],
         limits: Limits | None = None,
+        *,
+        cluster: str = "",
     ) -> None:
         self.setup = run.setup
         """None detects it from each draft's own manifests. Empty means none."""
@@ -55,25 +65,38 @@ class Pool:
             passed=tuple(sandbox.env),
             limits=limits or Limits(),
         )
+        self.notes: list[str] = []
+        """What the user should know about where commands run."""
+        self._run = run
+        self._cluster = Fleet.open(cluster, places, terms, limits) if cluster else None
+        self._stack = contextlib.AsyncExitStack()
         cores = max(2, os.cpu_count() or 0)
         # Twice the cores, since commands also wait: for the disk, a database or a download.
         size = min(run.workers, max(2 * cores, run.parallel_checks or 0))
-        self._agents = _Shelf(terms, size, for_verifier=False)
-        self._verifier = _Shelf(terms, 1, for_verifier=True)
+        for_agents = functools.partial(Claim, terms, for_verifier=False)
+        self._agents: Shelf[Any] = Shelf(for_agents, size)
+        self._verifier: Shelf[Any] = Shelf(functools.partial(Claim, terms, for_verifier=True), 1)
         # A guest waits for commands and for other guests, so it must never keep one waiting.
-        self._guests = _Shelf(terms, sys.maxsize, for_verifier=False)
-        self._checks = anyio.Semaphore(run.parallel_checks or cores + 1)
+        self._guests = Shelf(for_agents, sys.maxsize)
+        at_once = run.workers if cluster else cores  # A cluster's own size is the limit there.
+        self._checks = anyio.Semaphore(run.parallel_checks or at_once + 1)
         # Agents queue here first, so the verifier waits for one check at most, not for them all.
-        self._agents_checks = anyio.Semaphore(run.parallel_checks or cores)
+        self._agents_checks = anyio.Semaphore(run.parallel_checks or at_once)
 
     async def __aenter__(self) -> Self:
+        if self._cluster:  # Guests stay on this machine, where their logins are.
+            fleet = await self._stack.enter_async_context(self._cluster)
+            self._agents = RemoteShelf(fleet, self._run.workers, for_verifier=False)
+            self._verifier = RemoteShelf(fleet, 1, for_verifier=True)
+            self.notes = describe(fleet.link.address, fleet.survey)
         return self
 
     async def __aexit__(self, *exception: object) -> None:
         with anyio.CancelScope(shield=True):
-            await self._agents.release()
-            await self._verifier.release()
-            await self._guests.release()
+            async with self._stack:
+                await self._agents.release()
+                await self._verifier.release()
+                await self._guests.release()
 
     async def run(self, draft: Draft, command: str, *, owner: str, timeout: float) -> Ran:
         """`edits` is what the command and setup changed."""
@@ -121,35 +144,7 @@ class Pool:
         job = Job(purpose, draft.base.commit, edits, command, arguments, self.setup, owner, timeout)
         shelf = self._verifier if owner == VERIFIER else self._agents
         turn = self._checks if purpose is Purpose.CHECK else contextlib.nullcontext()
-        async with shelf.borrow(owner) as claim, turn:
-            return await claim.do(job)
-
-
-class _Shelf:
-    """Up to `size` checkouts. A new one is made only when all the others are in use."""
-
-    def __init__(self, terms: Terms, size: int, *, for_verifier: bool) -> None:
-        self._terms = terms
-        self._for_verifier = for_verifier
-        self._vacancies = anyio.Semaphore(size)
-        self._free: list[Claim] = []  # The longest unused comes first.
-
-    @contextlib.asynccontextmanager
-    async def borrow(self, owner: str) -> AsyncIterator[Claim]:
-        async with self._vacancies:
-            if not self._free:
-                self._free.append(Claim(self._terms, for_verifier=self._for_verifier))
-            claim = next((each for each in self._free if each.owner == owner), self._free[0])
-            self._free.remove(claim)
-            claim.owner = owner
-            try:
-                yield claim
-            finally:
-                self._free.append(claim)
-
-    async def release(self) -> None:
-        while self._free:
-            await self._free.pop().release()
+        return await shelf.do(job, turn)
 
 
 def _only(paths: Iterable[str], ran: Ran) -> Ran:

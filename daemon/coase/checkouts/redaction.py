@@ -1,7 +1,7 @@
 """Keeping keys, and the values in copied files, away from models and commits."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from coase.records.files import File
 from coase.records.text import decode
@@ -16,6 +16,7 @@ _ENCODED_LINE = re.compile(r"^[\w+/.-]{20,}=*(?=\r?$)", re.MULTILINE)  # As in a
 _SECRET_NAME = re.compile(
     r"password|private|secret|(auth|credentials?|key|pass\w*|pwd|token)$", re.IGNORECASE
 )
+_KEY_VARIABLE = re.compile(r"(KEY|PASSWORD|SECRET|TOKEN)$|BEARER")
 _MAX_SETTINGS_BYTES = 64 << 10  # A larger file is data.
 
 # Shorter values, such as `false` or `test`, turn up everywhere by chance.
@@ -55,6 +56,12 @@ class Secrets:
         """Whether a file has gained a secret."""
         old = before.content if before else b""
         return any(each in after.content and each not in old for each in self._unmistakable)
+
+
+def keys_in(environ: Mapping[str, str]) -> tuple[str, ...]:
+    """By their names alone, for a machine whose variables no settings describe."""
+    named = (value.strip() for name, value in environ.items() if _KEY_VARIABLE.search(name))
+    return tuple(value for value in named if len(value) >= _SHORTEST_UNMISTAKABLE)
 
 
 def _values(text: str) -> Iterator[tuple[str, str]]:

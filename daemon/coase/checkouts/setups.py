@@ -30,9 +30,12 @@ class Setups:
     def __init__(self, slot: Slot) -> None:
         self._tree = slot.tree
         self._record = slot.folder / "setup.json"
+        self._number = slot.number
         self._inputs = _Inputs()
         try:
-            self._keys, self._environments = json.loads(self._record.read_bytes())
+            keys, self._environments, number = json.loads(self._record.read_bytes())
+            # Setup may have gone by `COASE_SLOT`, and on a node a folder's number can change.
+            self._keys: list[str] = keys if number == slot.number else []
         except (OSError, ValueError):  # None has run here, or one was cut short.
             self._keys, self._environments = [], None
 
@@ -66,7 +69,7 @@ class Setups:
         self._environments = list(filter(self._exists, _SIGNS_OF_LIFE))
         # What setup made is held in memory. The next daemon has only what the key vouches for.
         lasting = [key_after] if all(map(is_lock_file, made)) else []
-        self._record.write_text(json.dumps([lasting, self._environments]))
+        self._record.write_text(json.dumps([lasting, self._environments, self._number]))
 
     def _exists(self, name: str) -> bool:
         return os.access(self._tree / name, os.F_OK)

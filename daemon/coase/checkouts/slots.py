@@ -1,8 +1,6 @@
 """The daemon's end of a checkout: its claim on a folder, and the pipe to its keeper."""
 
 import contextlib
-import fcntl
-import itertools
 import os
 import pickle
 import sys
@@ -12,12 +10,13 @@ import anyio
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from coase.checkouts.jobs import HEADER_BYTES, Guest, Invocation, Job, Slot, Terms, frame
+from coase.checkouts.jobs import HEADER_BYTES, Guest, Invocation, Job, Terms, frame
+from coase.checkouts.locks import take_slot
 from coase.checkouts.redaction import Secrets
 from coase.checkouts.results import Ran
 from coase.records.errors import CoaseError
 
-FOLDER = "checkouts-v1"
+SEVERED = (anyio.IncompleteRead, anyio.BrokenResourceError, ConnectionError)
 _GRACE_SECONDS = 10
 
 
@@ -26,20 +25,10 @@ class Claim:
 
     def __init__(self, terms: Terms, *, for_verifier: bool) -> None:
         self.owner: str | None = None
+        self.is_spent = False  # It never is: a keeper that ends gets a successor.
         self._terms = terms
         self._keeper: Process | None = None
-        home = terms.cache / FOLDER
-        terms.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-        home.mkdir(mode=0o700, exist_ok=True)
-        for number in itertools.count(0 if for_verifier else 1):
-            self._lock = os.open(home / f"{number}.lock", os.O_CREAT | os.O_RDWR, 0o600)
-            try:
-                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                os.close(self._lock)
-        # The verifier never inherits a folder in which agents have run what they liked.
-        self._slot = Slot(number, home / f"{'verifier' if for_verifier else 'agents'}-{number}")
+        self._slot, self._lock = take_slot(terms.cache, for_verifier=for_verifier)
 
     async def do(self, job: Job) -> Ran:
         return cast(Ran, await self._ask(job))
@@ -78,26 +67,30 @@ class Claim:
             self._keeper = await self.start("coase.checkouts.keeper")
             request = frame((self._slot, self._terms)) + request
         assert self._keeper and self._keeper.stdin and self._keeper.stdout and self._keeper.stderr
-        replies = BufferedByteReceiveStream(self._keeper.stdout)
         try:
             await self._keeper.stdin.send(request)
-            size = int.from_bytes(await replies.receive_exactly(HEADER_BYTES))
-            reply = pickle.loads(await replies.receive_exactly(size))
-        except (anyio.IncompleteRead, anyio.BrokenResourceError, ConnectionError) as error:
+            return await next_message(BufferedByteReceiveStream(self._keeper.stdout))
+        except SEVERED as error:
             last_words = b"".join([chunk async for chunk in self._keeper.stderr])
             raise CoaseError(
                 f"The process that keeps the checkout at {self._slot.folder} ended unexpectedly. "
                 f"If it does so again, remove that folder.\n{last_words.decode(errors='replace')}"
             ) from error
-        if isinstance(reply, Exception):
-            raise reply
-        return reply
 
     async def _hang_up(self) -> None:
         """The keeper ends its command and exits, just as when the daemon dies."""
         keeper, self._keeper = self._keeper, None
         if keeper is not None:
             await see_off(keeper)
+
+
+async def next_message(replies: BufferedByteReceiveStream) -> object:
+    """One that is an error is raised."""
+    size = int.from_bytes(await replies.receive_exactly(HEADER_BYTES))
+    reply = pickle.loads(await replies.receive_exactly(size))
+    if isinstance(reply, Exception):
+        raise reply
+    return reply
 
 
 async def see_off(process: Process) -> None:

@@ -7,8 +7,11 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import anyio
+
 from coase.agents.harness.catalog import locate
 from coase.api import lifetime, wire
+from coase.checkouts.cluster import visits
 from coase.checkouts.sandbox import sandbox_problem
 from coase.cli.looking import open_journal
 from coase.cli.proposal import project_at
@@ -51,6 +54,8 @@ def diagnose(folder: Path, environ: Mapping[str, str]) -> Iterator[Observation]:
     found = CONFIG_NAME if (root / CONFIG_NAME).exists() else f"no {CONFIG_NAME}; none is needed"
     yield Observation("settings", "ok", found)
     settings = layers.settings
+    if settings.cluster.address:
+        yield from _guarded("cluster", lambda: _cluster(settings, environ))
     yield _sandbox(settings, environ)
     if places:
         yield from _guarded("check", lambda: _commands(root, settings))
@@ -65,13 +70,21 @@ def _guarded(topic: str, examine: Callable[[], Iterator[Observation]]) -> Iterat
         yield Observation(topic, "problem", str(error))
 
 
+def _cluster(settings: Settings, environ: Mapping[str, str]) -> Iterator[Observation]:
+    whole, *left_out = anyio.run(visits.inspect, settings, environ)
+    yield Observation("cluster", "ok", whole)
+    yield from (Observation("cluster", "note", line) for line in left_out)
+
+
 def _sandbox(settings: Settings, environ: Mapping[str, str]) -> Observation:
     unguarded = "Agents' commands can do whatever you can."
     if settings.sandbox.mode == "off":
         return Observation("sandbox", "note", f'`sandbox.mode` is "off". {unguarded}')
+    if not settings.works_here:
+        return Observation("sandbox", "ok", "bubblewrap, on each node that is used")
     if not (problem := sandbox_problem()):
         return Observation("sandbox", "ok", "bubblewrap")
-    if settings.sandbox.mode == "required":
+    if settings.sandbox.mode == "required" or settings.cluster.address:
         return Observation("sandbox", "problem", problem)
     try:
         require_waiver(problem, environ)
@@ -83,20 +96,21 @@ def _sandbox(settings: Settings, environ: Mapping[str, str]) -> Observation:
 def _commands(root: Path, settings: Settings) -> Iterator[Observation]:
     project = project_at(root)
     setup = project.setup if settings.run.setup is None else settings.run.setup
+    here = None if settings.cluster.address else root  # Nodes have programs of their own.
     if setup:
-        yield _command("setup", setup, root)
+        yield _command("setup", setup, here)
     if not (verify := settings.run.verify or project.verify):
         choice = "The root planner will choose one, unless you set `run.verify`."
         yield Observation("check", "note", f"The repository shows none. {choice}")
     elif setup:  # Which may be what installs the check's program.
         yield Observation("check", "ok", verify)
     else:
-        yield _command("check", verify, root)
+        yield _command("check", verify, here)
 
 
-def _command(topic: str, command: str, root: Path) -> Observation:
+def _command(topic: str, command: str, root: Path | None) -> Observation:
     found = re.match(r"\s*([\w./+-]+)(?:\s|$)", command)
-    if found and found[1] not in _ALWAYS_IN_A_CHECKOUT:
+    if root and found and found[1] not in _ALWAYS_IN_A_CHECKOUT:
         probe = ["/bin/sh", "-c", 'command -v "$1"', "sh", found[1]]
         if subprocess.run(probe, cwd=root, capture_output=True, check=False).returncode:
             mend = f"Install it, or change the command in {CONFIG_NAME}."

@@ -56,6 +56,9 @@ def _liberties(layers: Layers) -> Iterator[str]:
         yield f"sandbox.ports = {asked.ports}"
     if not set(asked.env) <= set(allowed.env):
         yield f"sandbox.env = {asked.env}"
+    # Even on this machine's loopback: a cluster's nodes are elsewhere.
+    if (address := layers.settings.cluster.address) not in ("", layers.trusted.cluster.address):
+        yield f"cluster.address sends your code, and the files in run.copy, to {address}"
     yield from _endpoints(layers)
     yield from _harnesses(layers)
 

@@ -54,8 +54,7 @@ class Places:
     @property
     def cache(self) -> Path:
         """Checkouts, and whatever else can be made again."""
-        caches = os.environ.get("XDG_CACHE_HOME") or platformdirs.user_cache_path()
-        return Path(caches, "coase", self._key)
+        return cache_home() / self._key
 
     @property
     def socket(self) -> Path:
@@ -68,6 +67,10 @@ class Places:
     @property
     def _key(self) -> str:
         return hashlib.sha256(os.fsencode(self.git_dir)).hexdigest()[:16]
+
+
+def cache_home() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or platformdirs.user_cache_path(), "coase")
 
 
 def user_config_folder(environ: Mapping[str, str] | None = None) -> Path:

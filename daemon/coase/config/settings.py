@@ -1,8 +1,10 @@
 """Every key of coase.toml, with its type and default."""
 
+import re
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic_core import PydanticCustomError
 
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -12,6 +14,7 @@ VariableName = Annotated[str, Field(pattern=r"^\w+$")]
 ToolKind = Literal["read", "search", "edit", "delete", "move", "execute", "fetch", "other"]
 
 HARNESS = "acp:"
+_CLUSTER_ADDRESS = re.compile(r"(ray://)?(\w[\w.-]*|\[[\da-fA-F:.]+]):(?P<port>\d{1,5})", re.ASCII)
 
 
 def is_harness(model: str) -> bool:
@@ -117,6 +120,20 @@ class SandboxSettings(Section):
     env: list[str] = []
 
 
+class ClusterSettings(Section):
+    address: str = ""  # Empty for none.
+
+    @field_validator("address")
+    @classmethod
+    def _is_an_address(cls, address: str) -> str:
+        """Given some other words, Ray would start a cluster of its own."""
+        found = _CLUSTER_ADDRESS.fullmatch(address)
+        if address not in ("", "auto") and not (found and int(found["port"]) < 2**16):
+            mend = "Input should be 'HOST:PORT', 'ray://HOST:PORT' or 'auto'"
+            raise PydanticCustomError("address", mend)
+        return address
+
+
 class Settings(Section):
     models: ModelSettings = Field(default_factory=ModelSettings)
     endpoints: dict[str, Endpoint] = {}
@@ -128,3 +145,9 @@ class Settings(Section):
     check: CheckSettings = Field(default_factory=CheckSettings)
     guide: GuideSettings = Field(default_factory=GuideSettings)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+    cluster: ClusterSettings = Field(default_factory=ClusterSettings)
+
+    @property
+    def works_here(self) -> bool:
+        """Whether commands run on this machine. A harness does, even with a cluster."""
+        return not self.cluster.address or any(map(is_harness, self.models.names))

@@ -25,7 +25,8 @@ from coase.records.text import count
 from coase.reports.amounts import duration, money, percent
 
 _LOCK = "eval.lock"
-_SANDBOXED = {"sandbox": {"mode": "required"}}
+# Only on this machine can it be seen that agents cannot reach the grader.
+_SANDBOXED = {"sandbox": {"mode": "required"}, "cluster": {"address": ""}}
 _FREE_TO_CHANGE = ("budget", "endpoints")
 _ROUNDING_USD = 1e-9
 

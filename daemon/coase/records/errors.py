@@ -8,6 +8,10 @@ class CoaseError(Exception):
     """Bad usage, configuration or input. The message names the cause and the mend."""
 
 
+class ClusterError(CoaseError):
+    """The cluster can take no commands. That is no task's fault, so the run pauses."""
+
+
 class ConsentError(CoaseError):
     """A run needs the user's word. A client that can ask does, grants `key` and tries again."""
 

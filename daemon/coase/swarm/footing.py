@@ -30,16 +30,20 @@ class Footing:
         layers = load_layers(places.root, overrides, caller.environ)
         require_trust(layers, places.root, caller.environ)
         settings = layers.settings
-        if settings.sandbox.mode != "off" and (problem := sandbox_problem()):
+        if settings.works_here and settings.sandbox.mode != "off" and (problem := sandbox_problem()):
             if settings.sandbox.mode == "required":
                 raise CoaseError(f'`sandbox.mode` is "required". {problem}')
+            if settings.cluster.address:  # A waiver would take the nodes' sandbox away too.
+                raise CoaseError(f"A harness runs on this machine, even with a cluster. {problem}")
             require_waiver(problem, caller.environ)
             sandbox = settings.sandbox.model_copy(update={"mode": "off"})
             settings = settings.model_copy(update={"sandbox": sandbox})
         return cls(settings, overrides, caller.environ, secrets_in(settings, caller.environ))
 
     def pool(self, places: Places, repository: Repository, chosen_setup: str | None) -> Pool:
-        run = self.settings.run
-        pool = Pool(places, repository, run, self.settings.sandbox, self.environ, self.secrets)
+        run, sandbox, cluster = self.settings.run, self.settings.sandbox, self.settings.cluster
+        pool = Pool(
+            places, repository, run, sandbox, self.environ, self.secrets, cluster=cluster.address
+        )
         pool.setup = chosen_setup if run.setup is None else run.setup
         return pool

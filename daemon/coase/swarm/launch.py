@@ -62,6 +62,8 @@ class Launch:
             stack.push_async_callback(models.aclose)
             await models.prepare(cast.models)
             pool = await stack.enter_async_context(self._pool(footing))
+            for note in pool.notes:
+                self._tell(note)
             checks = Checks(pool, settings.run.check_timeout or preflight.FIRST_CHECK_SECONDS)
             if isinstance(caller, Order):
                 await self._start(caller, rebuild, footing, cast, checks)

@@ -10,6 +10,7 @@ from anyio.abc import TaskGroup
 
 from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress
+from coase.records.errors import ClusterError
 from coase.records.tasks import ROOT, Outcome
 from coase.swarm.endings import Endings
 from coase.swarm.slots import Slots
@@ -100,11 +101,11 @@ class Scheduler:
         del self._running[progress.id]
 
     async def _guarded(self, progress: Progress) -> Outcome:
-        """A fault in one attempt fails that task. A failing disk is the whole run's concern."""
+        """A fault in one attempt fails that task. A disk's or a cluster's is the whole run's."""
         try:
             return await self._attempt(progress)
         except Exception as error:
-            if is_disk_failure(error):
+            if is_disk_failure(error) or _holds(error, ClusterError):
                 raise
             _log.exception("Task %s of run %s", progress.id, self._state.run)
             return Outcome(
@@ -119,9 +120,13 @@ class Scheduler:
 
 
 def is_disk_failure(error: BaseException) -> bool:
+    return _holds(error, OSError)
+
+
+def _holds(error: BaseException, kind: type[Exception]) -> bool:
     if isinstance(error, BaseExceptionGroup):
-        return any(map(is_disk_failure, error.exceptions))
-    return isinstance(error, OSError)
+        return error.subgroup(kind) is not None
+    return isinstance(error, kind)
 
 
 def _is_out_of_the_way(progress: Progress) -> bool:

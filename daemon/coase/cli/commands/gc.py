@@ -2,14 +2,14 @@
 
 import os
 import time
-from contextlib import suppress
-from pathlib import Path
 from typing import Annotated, BinaryIO
 
+import anyio
 import typer
 
 from coase.api import lifetime, process
-from coase.checkouts.disk import remove
+from coase.checkouts.cluster import visits
+from coase.checkouts.disk import remove, size
 from coase.cli.looking import find_run, open_journal, workspace
 from coase.cli.screen import Span, say
 from coase.config.places import Places
@@ -64,6 +64,7 @@ def _collect(
     removed = "Would remove" if dry_run else "Removed"
     named = [find_run(places, each) for each in named]
     _clear_cache(places, removed, dry_run=dry_run)  # First, since forgetting a run takes room.
+    _clear_nodes(places, removed, dry_run=dry_run)
     if places.journal.exists():
         repository, worktree = Repository(places.root), Worktree(places.root)
         with open_journal(places) as journal:
@@ -86,18 +87,17 @@ def _clear_cache(places: Places, removed: str, *, dry_run: bool) -> None:
     if not places.cache.exists():
         say("There are no checkouts to remove.")
         return
-    size = _size(places.cache)
+    cleared = size(places.cache)
     if not dry_run:
         remove(places.cache)
-    say(f"{removed} {size / 1e6:,.1f} MB of checkouts and downloaded packages.")
+    say(f"{removed} {cleared / 1e6:,.1f} MB of checkouts and downloaded packages.")
 
 
-def _size(folder: Path) -> int:
-    """Package managers link their files, so each is counted once."""
-    sizes = {}
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            with suppress(OSError):
-                found = Path(parent, name).lstat()
-                sizes[found.st_ino] = found.st_size
-    return sum(sizes.values())
+def _clear_nodes(places: Places, removed: str, *, dry_run: bool) -> None:
+    try:
+        cleared = anyio.run(visits.clear, places, os.environ, dry_run)
+    except CoaseError as error:
+        say(f"Kept the checkouts on the cluster. {error}")
+        return
+    if cleared is not None:
+        say(f"{removed} {cleared / 1e6:,.1f} MB of checkouts and git objects on the cluster.")

@@ -1,0 +1,1 @@
+"""Checkouts on the nodes of a Ray cluster."""

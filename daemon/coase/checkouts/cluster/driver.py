@@ -1,0 +1,193 @@
+"""All of Ray, in a process of its own.
+
+Ray prints, installs signal handlers, and ends its process when the cluster's head is lost. None of
+that may happen to the daemon. So the daemon hands this process a socket for each request, through
+its standard input, and it exits when that closes.
+"""
+
+import contextlib
+import importlib.metadata
+import os
+import socket
+import sys
+import threading
+import time
+from typing import Any
+from urllib.parse import urlsplit
+
+import ray
+from ray.exceptions import GetTimeoutError, RayError
+
+from coase.checkouts.cluster import errands
+from coase.checkouts.cluster import messages as m
+from coase.checkouts.cluster.relay import Relay
+from coase.checkouts.jobs import frame, receive
+from coase.records.errors import ClusterError
+
+_NODE_ID = "ray.io/node-id"
+_ANSWER_SECONDS = 30
+_GRACE_SECONDS = 10
+_RELAY_THREADS = 2
+
+
+class Driver:
+    def __init__(self, address: str, sandboxed: bool) -> None:
+        self._address = address
+        self._terms = importlib.metadata.version("coase"), sandboxed
+        self._actors: Any = ray.remote(_Actor)
+        self._looking = threading.Lock()
+        self._inspections: dict[str, Any] = {}
+        self._fit: dict[str, str] = {}  # Names, by id.
+        self._reserved: dict[socket.socket, int] = {}  # CPUs.
+
+    def answer(self, channel: socket.socket) -> None:
+        with channel, contextlib.suppress(EOFError, ConnectionError):
+            request = receive(channel.fileno())
+            try:
+                reply = self._answer(request, channel)
+            except ClusterError as error:
+                reply = error
+            except Exception as error:
+                reply = ClusterError(f"Ray failed at {self._address}: {_gist(error)}")
+            if reply is not None:
+                channel.sendall(frame(reply))
+
+    def _answer(self, request: m.Look | m.Clear | m.Place, channel: socket.socket) -> object:
+        match request:
+            case m.Look():
+                with self._looking:
+                    return self._survey()
+            case m.Clear(workspace, dry_run):
+                sizes = [_send(id, errands.clear, workspace, dry_run) for id in self._fit]
+                return sum(ray.get(sizes))
+            case m.Place():
+                return self._keep(request, channel)
+
+    def _survey(self) -> m.Survey:
+        if not ray.is_initialized():
+            _connect(self._address)
+        live = _live_nodes()
+        for id in live.keys() - self._inspections.keys():
+            self._inspections[id] = _send(id, errands.problem, *self._terms)
+        # While some node is known to be fit, no command waits for a newcomer's answer.
+        seconds = 0 if live.keys() & self._fit.keys() else _ANSWER_SECONDS
+        inspections = [self._inspections[id] for id in live]
+        answered = ray.wait(inspections, num_returns=len(live), timeout=seconds)[0] if live else []
+        nodes = {}
+        for (id, node), inspection in zip(live.items(), inspections, strict=True):
+            problem = _verdict(inspection) if inspection in answered else "It does not answer."
+            nodes[id] = m.Node(node["NodeName"], int(node["Resources"]["CPU"]), problem)
+        self._fit = {id: node.name for id, node in nodes.items() if not node.problem}
+        within_reach = int(ray.available_resources().get("CPU", 0)) + sum(self._reserved.values())
+        room = min(within_reach, sum(nodes[id].cpus for id in self._fit))
+        return m.Survey(tuple(sorted(nodes.values(), key=lambda node: node.name)), room)
+
+    def _keep(self, request: m.Place, channel: socket.socket) -> m.Unplaced | None:
+        """Returns None once the keeper has been lost or has exited."""
+        if not (fit := self._fit):
+            return m.Unplaced(timed_out=False)
+        actor = self._actors.options(
+            num_cpus=request.cpus,
+            label_selector={_NODE_ID: f"in({','.join(fit)})"},
+            scheduling_strategy="SPREAD",
+            max_concurrency=_RELAY_THREADS,
+        ).remote()
+        self._reserved[channel] = request.cpus
+        try:
+            placement = _placement(actor, fit, request.seconds)
+            if isinstance(placement, m.Unplaced):
+                return placement
+            channel.sendall(frame(placement))
+            _relay(channel, actor)
+        except RayError:
+            pass
+        finally:
+            ray.kill(actor)
+            del self._reserved[channel]
+        return None
+
+
+def _connect(address: str) -> None:
+    if address != "auto":  # Ray itself would go on trying for minutes.
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        try:
+            socket.create_connection((parts.hostname, parts.port or 0), _GRACE_SECONDS).close()
+        except OSError as error:
+            raise ClusterError(
+                f"Nothing answers at {address} ({error.strerror or error}). Start the Ray cluster, "
+                'or set `cluster.address = ""` to run commands on this machine.'
+            ) from None
+    ray.init(address, log_to_driver=False)
+    ray.cloudpickle.register_pickle_by_value(errands)
+
+
+def _live_nodes() -> dict[str, Any]:
+    """A node without CPUs is one that its owner wants no work on."""
+    nodes = (node for node in ray.nodes() if node["Alive"])
+    return {node["NodeID"]: node for node in nodes if node["Resources"].get("CPU", 0) >= 1}
+
+
+def _send(node: str, errand: Any, *arguments: object) -> Any:
+    options = {"num_cpus": 0, "label_selector": {_NODE_ID: node}}
+    return ray.remote(errand).options(**options).remote(*arguments)
+
+
+def _verdict(inspection: Any) -> str | None:
+    try:
+        problem: str | None = ray.get(inspection)
+    except RayError as error:
+        return f"Coase does not start there: {_gist(error)}"
+    return problem
+
+
+class _Actor(Relay):
+    def node(self) -> str:
+        return ray.get_runtime_context().get_node_id()
+
+
+def _placement(actor: Any, fit: dict[str, str], seconds: float) -> m.Placed | m.Unplaced:
+    """A call to an actor that cannot be placed would wait for ever."""
+    node, deadline = actor.node.remote(), time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with contextlib.suppress(GetTimeoutError):
+            return m.Placed(fit[ray.get(node, timeout=1)])
+        if not fit.keys() <= _live_nodes().keys():
+            return m.Unplaced(timed_out=False)
+    return m.Unplaced(timed_out=True)
+
+
+def _relay(channel: socket.socket, actor: Any) -> None:
+    def bring_back() -> None:
+        with contextlib.suppress(RayError, OSError):
+            while data := ray.get(actor.read.remote()):
+                channel.sendall(data)
+        with contextlib.suppress(OSError):
+            channel.shutdown(socket.SHUT_WR)
+
+    (reader := threading.Thread(target=bring_back)).start()
+    with contextlib.suppress(ConnectionError):
+        while data := channel.recv(m.CHUNK_BYTES):
+            ray.get(actor.write.remote(data))
+    ray.get(actor.hang_up.remote(), timeout=_GRACE_SECONDS)
+    reader.join(_GRACE_SECONDS)
+
+
+def _gist(error: Exception) -> str:
+    cause = getattr(error, "cause", None) or error.__cause__ or error
+    return " ".join(str(cause).split())[:500] or repr(cause)
+
+
+def serve(driver: Driver, control: socket.socket) -> None:
+    threads: list[threading.Thread] = []
+    while descriptors := socket.recv_fds(control, 1, 1)[1]:
+        channel = socket.socket(fileno=descriptors[0])
+        threads = [each for each in threads if each.is_alive()]
+        threads.append(threading.Thread(target=driver.answer, args=(channel,)))
+        threads[-1].start()
+
+
+if __name__ == "__main__":
+    try:
+        serve(Driver(sys.argv[1], sys.argv[2] == "sandboxed"), socket.socket(fileno=0))
+    finally:
+        os._exit(0)

@@ -1,0 +1,118 @@
+"""A node's copy of a workspace, which its keepers share and fill on demand.
+
+A pack is taken in whole or not at all, and nothing is ever pruned. So a commit that is here has all
+of its history here.
+"""
+
+import contextlib
+import fcntl
+import hashlib
+import os
+import subprocess
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from coase.checkouts.borrowed import Lender
+from coase.checkouts.cluster.messages import Charter, LfsWanted, PackWanted
+from coase.git.porcelain import Git, GitError
+from coase.git.snapshot import Snapshot
+from coase.records.files import File
+
+Download = Callable[[PackWanted | LfsWanted], Iterable[bytes]]
+
+_REMEMBERED_COMMITS = 32
+_MOST_PACKS = 40
+
+
+class Mirror(Lender):
+    def __init__(self, cache: Path, charter: Charter, download: Download, folder: str = "") -> None:
+        """`folder` names a submodule."""
+        self._cache, self._charter, self._download, self._folder = cache, charter, download, folder
+        # A clone that has been deepened has history behind commits that are here already.
+        name = hashlib.sha256(os.fsencode(folder) + b"\0" + charter.shallow).hexdigest()[:16]
+        self._git = Git(cache / "mirrors" / name)
+        self._git_dir = self._git.root / ".git"
+        self._git.root.mkdir(parents=True, exist_ok=True)
+        with self._turn():
+            if not (self._git_dir / "received").exists():
+                self._create()
+            if not folder:
+                self._update_tags()
+        super().__init__(self._git.root)
+
+    def snapshot(self, commit: str) -> Snapshot:
+        if not self.repository.resolve(commit):
+            with self._turn():
+                if not self.repository.resolve(commit) and self._fetch((commit,)):
+                    self._remember(commit)
+        return super().snapshot(commit)
+
+    def submodule(self, path: str) -> Lender:
+        return Mirror(self._cache, self._charter, self._download, f"{self._folder}{path}/")
+
+    def lfs_path(self, name: str) -> Path:
+        if not (stored := super().lfs_path(name)).exists():
+            with self._turn():
+                if not stored.exists():
+                    self._store(stored, self._download(LfsWanted(self._folder, name)))
+        return stored
+
+    def copied_files(self, globs: tuple[str, ...]) -> dict[str, File]:
+        return dict(self._charter.copied)
+
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[None]:
+        """So that of many keepers which lack the same thing, only one asks for it."""
+        with (self._git.root / "lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def _create(self) -> None:
+        self._git("init", "--quiet", "--template=")
+        if not self._folder:
+            self._store(self._git_dir / "shallow", [self._charter.shallow])
+        (self._git_dir / "packed-refs").touch()
+        (self._git_dir / "received").touch()
+
+    def _update_tags(self) -> None:
+        refs, tags = self._git_dir / "packed-refs", self._charter.tags
+        if not tags:
+            refs.write_bytes(b"")
+        elif refs.read_bytes() != tags:
+            self._fetch(_ids(tags))
+            self._store(refs, [tags])
+
+    def _fetch(self, wanted: tuple[str, ...]) -> bool:
+        known = (*self._listed("received"), *self._listed("packed-refs"))
+        pack = self._git_dir / "incoming"
+        if not self._store(pack, self._download(PackWanted(self._folder, wanted, known))):
+            return False
+        with pack.open("rb") as stream:
+            pack.unlink()
+            argv = ["git", "-C", str(self._git.root), "index-pack", "--stdin", "--fix-thin"]
+            indexed = subprocess.run(argv, stdin=stream, capture_output=True, check=False)
+        if indexed.returncode:
+            raise GitError(indexed.stderr.decode(errors="replace"))
+        if len(list(self._git_dir.glob("objects/pack/*.pack"))) > _MOST_PACKS:
+            self._git("repack", "-d", "-n", "--quiet", "--geometric=2")
+        return True
+
+    def _remember(self, commit: str) -> None:
+        latest = (*self._listed("received"), commit)[-_REMEMBERED_COMMITS:]
+        self._store(self._git_dir / "received", ["\n".join(latest).encode()])
+
+    def _listed(self, name: str) -> tuple[str, ...]:
+        return _ids((self._git_dir / name).read_bytes())
+
+    def _store(self, path: Path, chunks: Iterable[bytes]) -> bool:
+        """All at once, or not at all if there is nothing."""
+        with (partial := self._git_dir / "partial").open("wb") as file:
+            size = sum(map(file.write, chunks))
+        if size:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial.replace(path)
+        return size > 0
+
+
+def _ids(listing: bytes) -> tuple[str, ...]:
+    return tuple(line.split()[0].decode() for line in listing.splitlines())
