@@ -30,7 +30,8 @@ class Footing:
         layers = load_layers(places.root, overrides, caller.environ)
         require_trust(layers, places.root, caller.environ)
         settings = layers.settings
-        if settings.works_here and settings.sandbox.mode != "off" and (problem := sandbox_problem()):
+        is_needed = settings.works_here and settings.sandbox.mode != "off"
+        if is_needed and (problem := sandbox_problem()):
             if settings.sandbox.mode == "required":
                 raise CoaseError(f'`sandbox.mode` is "required". {problem}')
             if settings.cluster.address:  # A waiver would take the nodes' sandbox away too.
