@@ -71,7 +71,7 @@ def test_paths_are_relative_to_the_root_only_inside_it(load, tmp_path):
     documents = load(files, "a.md", "../b.md", "-", cwd="docs", stdin=b"Build.")
     assert [each.path for each in documents] == ["docs/a.md", "b.md", "stdin"]
     [outside] = loading.load(["../b.md"], tmp_path / "docs", tmp_path / "docs", bytes)
-    assert outside.path == str(tmp_path.resolve() / "b.md")
+    assert (outside.path, outside.name) == (str(tmp_path.resolve() / "b.md"), "b.md")
 
 
 def test_a_range_selects_and_keeps_the_whole_text(load):

@@ -154,6 +154,12 @@ def test_only_the_topmost_sections_with_text_are_uncovered():
     assert found.uncovered(["examples"], ["shop"]) == []
 
 
+def test_setting_a_title_aside_hides_nothing_beside_what_is_built():
+    found = spec("# Shop\nBy us.\n## Prices\nx\n## Returns\nx\n### Late\nx\n")
+    assert found.uncovered(found.wanted, ["prices"], ["shop"]) == ["returns"]
+    assert found.uncovered(found.wanted, ["prices"], ["shop", "returns"]) == []
+
+
 def test_a_long_section_goes_on_in_parts_that_it_covers():
     found = spec("# Long\n\n" + "".join(f"Rule {n} holds. {'Word ' * 99}\n\n" for n in range(200)))
     assert found.expand(["long"]) == list(found.sections) and "long-part-7" in found.sections

@@ -24,6 +24,11 @@ class Document(Record):
     text: str
     selection: tuple[int, int] | None = None  # The first and last line to build, from 1.
 
+    @property
+    def name(self) -> str:
+        """For text that gets published, which should not show the user's own folders."""
+        return self.path.rpartition("/")[2] if self.path.startswith("/") else self.path
+
 
 class Caller(Record):
     """What a client brings to a run. Its environment holds keys, and is never journalled."""

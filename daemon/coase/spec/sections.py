@@ -1,7 +1,7 @@
 """A spec as a tree of sections."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Protocol
 
@@ -81,9 +81,16 @@ class Spec:
                 if pattern.search(line):
                     yield section.id, number, line
 
-    def uncovered(self, wanted: Iterable[str], covered: Iterable[str]) -> list[str]:
-        """The topmost wanted sections that have text of their own, and that nothing covers."""
-        bare = set(wanted).difference(self.expand(covered))
+    def uncovered(
+        self, wanted: Iterable[str], covered: Iterable[str], set_aside: Collection[str] = ()
+    ) -> list[str]:
+        """The topmost wanted sections that have text of their own, and that nothing covers.
+
+        To set a title aside, while building some of what is below it, excuses only its own text.
+        """
+        built = set(self.expand(covered))
+        unbuilt = set(set_aside).difference(*map(self._above, built))
+        bare = set(wanted).difference(built, set_aside, self.expand(unbuilt))
         sections = self.sections.values()
         return self.topmost(each.id for each in sections if each.id in bare and each.says_something)
 
@@ -99,11 +106,12 @@ class Spec:
         order = list(self.sections)
         start, end = sorted(order.index(self.find(each).id) for each in (first, last))
         # A heading in the range may also have sections beyond its end, which it must not cover.
-        beyond, inside = self.sections[order[end]].parent, order[start : end + 1]
-        while beyond:
-            inside = [id for id in inside if id != beyond]
-            beyond = self.sections[beyond].parent
-        return self.topmost(inside)
+        beyond = set(self._above(order[end]))
+        return self.topmost(id for id in order[start : end + 1] if id not in beyond)
+
+    def _above(self, id: str) -> Iterator[str]:
+        while parent := self.sections[id].parent:
+            yield (id := parent)
 
     def _selection(self, section: Section) -> str:
         """The section's selected lines."""

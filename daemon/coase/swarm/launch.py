@@ -149,7 +149,7 @@ class Launch:
             failing=tuple(sorted(baseline.failing)),
             excused=tuple(sorted(baseline.failing)) if order.excuse_failing else (),
         )
-        title = f"Build {', '.join(each.path for each in order.documents[:3])}"
+        title = f"Build {', '.join(each.name for each in order.documents[:3])}"
         root = Task(
             id=ROOT,
             parent=None,

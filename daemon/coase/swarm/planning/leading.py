@@ -107,7 +107,7 @@ class Leading:
             if all(part.on_trunk or part.dismissal for part in (each, *tasks.below(each.id)))
             for id in each.task.covers
         ]
-        return self._spec.uncovered(wanted, [*covered, *self._state.set_aside])
+        return self._spec.uncovered(wanted, covered, self._state.set_aside)
 
     def _to_cover(self, planner: str) -> set[str]:
         tasks, asked = self._state.tasks, set(self._state.start.asked_of(self._spec.wanted))

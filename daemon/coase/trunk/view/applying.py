@@ -150,7 +150,7 @@ def _absorbed(work: Work, standing: Standing, result: Draft) -> tuple[str, ...]:
 
 def _message(work: Work, how: How) -> str:
     state = work.state
-    spec = listing({each.path for each in state.start.documents}) or f"run {state.run}"
+    spec = listing({each.name for each in state.start.documents}) or f"run {state.run}"
     root = state.tasks.get(ROOT)
     done = [each.task for each in state.tasks.values() if each.state == "verified"]
     titles = [f"- {' '.join(task.title.split())}" for task in done if task.id != ROOT]
