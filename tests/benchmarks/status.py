@@ -1,7 +1,8 @@
 """How long `coase status` takes, against the start-up of a bare typer and pydantic program.
 
 The programs take turns, so that a busy machine slows all alike, and medians are compared. All run
-from cached bytecode, as they do once installed.
+from cached bytecode, as they do once installed. The daemon is running; or has stopped; or was
+killed before it could store the run's status, so that every event is read.
 """
 
 import argparse
@@ -16,7 +17,7 @@ from pathlib import Path
 
 from tests.support.histories import VERIFIED, begun, journal, paid, started, verified
 from tests.support.repositories import make_repository
-from tests.support.shell import COASE, Shell
+from tests.support.shell import COASE, Shell, cache_bytecode
 
 BARE = """
 import pydantic, typer
@@ -36,7 +37,6 @@ CALLS_PER_TASK = 20
 def workspace(folder: Path, tasks: int) -> Shell:
     """One whose journal holds a finished run of this many workers."""
     shell = Shell(make_repository(folder).root, folder.parent)
-    shell.cache_bytecode(folder.parent)
     events = begun()
     for task in (f"task-{number}" for number in range(tasks)):
         events += started(task)
@@ -57,10 +57,13 @@ def measure(folder: Path, rounds: int) -> dict[str, float]:
     with ExitStack() as daemons:
         cases = {}
         for tasks in SIZES:
-            for source in ("daemon", "journal"):
+            for source in ("daemon", "stopped", "killed"):
                 shell = daemons.enter_context(workspace(folder / f"{source}-{tasks}", tasks))
-                if source == "daemon":
+                if source != "killed":
                     shell.coase("daemon", "start")
+                if source == "stopped":  # A daemon stores the status of each run that it has read.
+                    shell.coase("status")
+                    shell.coase("daemon", "stop")
                 cases[f"{source}_{tasks}"] = shell, [*COASE, "status"]
         cases["bare"] = shell, [sys.executable, "-c", BARE]
         # As many again come first, while caches fill and the daemons load their libraries.
@@ -72,6 +75,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=15)
     with tempfile.TemporaryDirectory() as folder:
+        cache_bytecode(Path(folder))
         times = measure(Path(folder), parser.parse_args().rounds)
     for name, taken in times.items():
         print(f"{name:14} {1000 * taken:6.0f} ms  {taken / times['bare']:5.2f}")

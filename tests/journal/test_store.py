@@ -27,6 +27,24 @@ def test_another_process_reads_the_same_state_whatever_the_text(path):
         assert vars(RunState.read(reader, "r")) == vars(ledger.state)
 
 
+def test_a_summary_serves_its_own_version_until_the_next_event_and_goes_with_its_run(path):
+    with Journal(path) as journal:
+        ledger = Ledger(journal, "r")
+        ledger.record(START)
+        assert journal.summary("r", "1.0") is None
+
+        journal.keep_summary("r", "1.0", "Begun.")
+        Ledger(journal, "other").record(START)
+        assert (journal.summary("r", "1.0"), journal.summary("r", "1.1")) == ("Begun.", None)
+
+        ledger.record(e.Noticed(text="Later."))
+        assert journal.summary("r", "1.0") is None
+
+        journal.keep_summary("r", "1.0", "Went on.")
+        journal.forget("r")
+    assert b"Went on." not in path.read_bytes()
+
+
 def test_the_clock_stands_still_while_a_run_is_paused(path):
     with Journal(path) as journal:
         ledger = Ledger(journal, "r")

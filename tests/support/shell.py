@@ -38,6 +38,12 @@ def eventually(condition: Callable[[], Any]) -> Any:
     return value
 
 
+def cache_bytecode(folder: Path) -> None:
+    """In later shells a command, from its second start, is as quick as an installed one."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
+
+
 class Shell:
     """Leaving it stops the daemon."""
 
@@ -62,11 +68,6 @@ class Shell:
     @property
     def places(self) -> Places:
         return Places.around(self.folder)
-
-    def cache_bytecode(self, folder: Path) -> None:
-        """From its second start, a command is then as quick as an installed one."""
-        self.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        self.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
 
     def start(self, *arguments: str, **options: Any) -> subprocess.Popen[str]:
         streams = {

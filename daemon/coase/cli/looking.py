@@ -61,6 +61,14 @@ def look(places: Places, run: str | None) -> Status:
 
 def recall(places: Places, run: str | None) -> Status:
     """The run as the journal has it. Without a daemon, it is not running, whatever that says."""
+    from coase.reports.stored import stored_status
+
+    with open_journal(places) as journal:
+        run = journal.find(run)
+        return stored_status(journal, run) or _work_out(places, run)
+
+
+def _work_out(places: Places, run: str) -> Status:
     from coase.journal.state import ORPHANED
     from coase.reports.status import summarise
 

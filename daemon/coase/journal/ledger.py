@@ -1,7 +1,7 @@
 """One run's part of the journal, kept live."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import anyio
 import anyio.to_thread
@@ -26,6 +26,7 @@ class Ledger:
         self.run = run
         self.state = RunState.read(journal, run)
         self.edition = 0  # Grows with each piece of news.
+        self.has_assumed = False
         self.conceal = journal.conceal
         self._journal = journal
         self._epoch = time.monotonic() - self.state.clock
@@ -43,11 +44,15 @@ class Ledger:
             self._epoch = time.monotonic() - self.state.clock
         at, clock = time.time(), self.clock
         entries = self._journal.append(self.run, [Entry(event, at, clock) for event in events])
-        self.assume(*entries)
+        self._fold(entries)
         return [entry.event for entry in entries]
 
     def assume(self, *entries: Entry) -> None:
         """Change the state without the journal. Only a full disk is a reason to call this."""
+        self.has_assumed = True
+        self._fold(entries)
+
+    def _fold(self, entries: Sequence[Entry]) -> None:
         for entry in entries:
             self.state.apply(entry)
         if not all(isinstance(entry.event, _QUIET) for entry in entries):

@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -31,6 +31,16 @@ CREATE INDEX IF NOT EXISTS starts ON events (seq, run) WHERE kind = 'RunStarted'
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+# No part of the format: it only saves reading the events, and may be dropped at any time.
+_SUMMARIES = """
+CREATE TABLE IF NOT EXISTS summaries (
+    run TEXT PRIMARY KEY,
+    seq INTEGER NOT NULL,  -- Of the last event that went into it.
+    version TEXT NOT NULL,
+    body TEXT NOT NULL
+)
+"""
+_LAST_SEQ = "(SELECT max(seq) FROM events WHERE run = :run AND agent = '')"
 
 
 class Entry(NamedTuple):
@@ -144,6 +154,26 @@ class Journal:
                 raise CoaseError(f"A newer Coase wrote run {run} (`{kind}`). Upgrade Coase.")
             yield Entry(Event.kinds[kind].model_validate(json.loads(body)), at, clock)
 
+    def keep_summary(self, run: str, version: str, body: str) -> None:
+        """Store what this version of Coase makes of the run's events so far."""
+        with self._writing(), self._db:
+            self._db.execute(_SUMMARIES)
+            self._db.execute(
+                f"REPLACE INTO summaries VALUES (:run, {_LAST_SEQ}, :version, :body)",
+                {"run": run, "version": version, "body": body},
+            )
+
+    def summary(self, run: str, version: str) -> str | None:
+        """The one that this version kept, unless the run has had an event since."""
+        with suppress(sqlite3.OperationalError):  # The table comes with the first summary.
+            for (body,) in self._db.execute(
+                "SELECT body FROM summaries "
+                f"WHERE run = :run AND seq = {_LAST_SEQ} AND version = :version",
+                {"run": run, "version": version},
+            ):
+                return str(body)
+        return None
+
     def agents(self, run: str) -> list[str]:
         """The run's agents, in the order that they started."""
         rows = self._db.execute(
@@ -171,6 +201,8 @@ class Journal:
         """Delete a run's events, and give their space back."""
         with self._writing():
             with self._db:
+                self._db.execute(_SUMMARIES)
+                self._db.execute("DELETE FROM summaries WHERE run = ?", (run,))
                 self._db.execute("DELETE FROM events WHERE run = ?", (run,))
             self._db.execute("VACUUM")
             self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -23,6 +23,8 @@ from coase.records.errors import CoaseError
 from coase.records.events import CallSettled, RunEnded
 from coase.records.runs import Caller, Order, Rebuild
 from coase.reports.builds import NothingToDo, plan_rebuild
+from coase.reports.status import summarise
+from coase.reports.stored import store_status
 from coase.swarm.launch import Launch, Live
 from coase.swarm.scheduler import is_disk_failure
 from coase.swarm.shift import INTERRUPTED, PAUSED, STOPPED
@@ -56,6 +58,8 @@ class Runs:
             finally:
                 for live in runs._live.values():
                     live.shift.end(INTERRUPTED)
+                for ledger in runs._ledgers.values():  # Steering changes runs that have stopped.
+                    runs._store_status(ledger)
 
     @property
     def busy(self) -> bool:
@@ -149,6 +153,11 @@ class Runs:
             self._live.pop(ledger.run, None)
             if ledger.state.phase == "running" and ledger.state.base:
                 _close(ledger, ending)
+            self._store_status(ledger)
+
+    def _store_status(self, ledger: Ledger) -> None:
+        if ledger.state.phase != "running" and not ledger.has_assumed:
+            store_status(self._journal, summarise(ledger.state, ledger.clock))
 
 
 def _close(ledger: Ledger, ending: RunEnded) -> None:
