@@ -54,6 +54,44 @@ async def test_a_burst_of_refusals_halves_concurrency_once_and_successes_restore
     assert await admitted(throttle, 16) == 16
 
 
+async def test_calls_settle_near_a_providers_limit_and_recover_once_it_lifts():
+    throttle = Throttle("host", [].append, first_wait=0)
+    limit, open_calls, taken, refused = 16, [], 0, 0
+
+    async def agent():
+        nonlocal taken, refused
+        while True:
+            async with throttle.slot():
+                if len(open_calls) >= limit:
+                    refused += 1
+                    throttle.failed(OVERLOADED, anyio.current_time(), tries=1)
+                    continue
+                taken += 1
+                open_calls.append(answered := anyio.Event())
+                await answered.wait()
+                throttle.succeeded()
+
+    async def answer(rounds):
+        """Answer four calls a round. Returns how many were open in each."""
+        levels = []
+        for _ in range(rounds):
+            await anyio.wait_all_tasks_blocked()
+            levels.append(len(open_calls))
+            for _ in range(4):
+                open_calls.pop(0).set()
+        return levels
+
+    async with anyio.create_task_group() as group:
+        for _ in range(64):
+            group.start_soon(agent)
+        limited = await answer(15)
+        assert sum(limited) / len(limited) > 0.7 * limit
+        assert 0 < refused < 0.15 * taken
+        limit = 64
+        assert max(await answer(16)) == 64
+        group.cancel_scope.cancel()
+
+
 async def test_a_fault_of_one_request_holds_nobody_else_back():
     throttle = Throttle("host", [].append, first_wait=600)
     await fail_together(throttle, 2, Passing("HTTP 500"))
