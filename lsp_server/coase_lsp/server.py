@@ -63,6 +63,8 @@ class Server(LanguageServer):
         self.action_sources: list[ActionSource] = []
         self.lens_sources: list[LensSource] = []
         self.hover_sources: list[HoverSource] = []
+        self.preparations: list[Callable[[Project, str], Awaitable[None]]] = []
+        """Each gets a path before the sources are asked about it, for work that is slow."""
         self.lens_listeners: list[Callable[[Project], None]] = []
         self.buffer_listeners: list[Callable[[Project, str], None]] = []
         """Each gets the path of a buffer that was opened, edited or closed. It must be quick."""
@@ -112,6 +114,8 @@ class Server(LanguageServer):
             return None
         project, path = located
         await project.loaded.wait()
+        for prepare in self.preparations:
+            await prepare(project, path)
         return ask(project, project.document(path), *extra)
 
     def publish(self, project: Project, paths: Iterable[str]) -> None:
@@ -147,6 +151,16 @@ class Server(LanguageServer):
 
     def tell(self, message: str, level: lsp.MessageType = lsp.MessageType.Warning) -> None:
         self.window_show_message(lsp.ShowMessageParams(level, without_links(message)))
+
+    async def go_to(self, location: lsp.Location) -> None:
+        """An editor that cannot be sent to a place is told of it."""
+        window = self.client_capabilities.window
+        if window and window.show_document and window.show_document.support:
+            params = lsp.ShowDocumentParams(location.uri, take_focus=True, selection=location.range)
+            await self.window_show_document_async(params)
+        else:
+            place = f"{file_of(location.uri)}:{location.range.start.line + 1}"
+            self.tell(f"See {place}.", lsp.MessageType.Info)
 
     def can(self, operation: lsp.ResourceOperationKind) -> bool:
         """Whether the editor can create or rename a file as part of an edit."""

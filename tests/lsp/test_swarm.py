@@ -1,74 +1,17 @@
 """Runs, from an editor that has only the protocol's own methods."""
 
-import ast
 import asyncio
 import os
 import signal
-from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
-import pytest
 from lsprotocol import types as lsp
 
 from tests.support import turnstile as story
-from tests.support.editor import Editor
 from tests.support.repositories import git
 from tests.support.scripts import FINISH, call, rewrite, task, write
 from tests.support.shell import eventually
-from tests.support.turnstile import LIMITS, RETRY, turnstile
-
-
-class User(Editor):
-    """Picks the choices in `wishes`, each once, and leaves other questions unanswered."""
-
-    def __init__(self, root):
-        super().__init__(root)
-        self.wishes = []
-        self.questions = []
-
-        @self.client.feature(lsp.WORKSPACE_APPLY_EDIT)
-        def apply_edit(params):
-            self.apply(params.edit)
-            return lsp.ApplyWorkspaceEditResult(applied=True)
-
-    def _pick(self, client, params):
-        self.questions.append(params.message)
-        wanted = next((each for each in params.actions if each.title in self.wishes), None)
-        if wanted:
-            self.wishes.remove(wanted.title)
-        return wanted
-
-    async def do(self, name, path="SPEC.md", **fields):
-        await self.execute(lsp.Command("", name, arguments=[{"uri": self.uri(path), **fields}]))
-
-    async def choose(self, path, words, title):
-        """lsprotocol reads an action that has a command as a command, with the real one as text."""
-        command = ast.literal_eval((await self.actions(path, words))[title].command)
-        await self.execute(lsp.Command(**command))
-
-    async def hears(self, words):
-        def heard():
-            said = [*self.questions, *(each.message for each in self.client.messages)]
-            return next((each for each in said if words in each), None)
-
-        return await asyncio.to_thread(eventually, heard)
-
-    @property
-    def page(self):
-        return Path(unquote(urlsplit(self.client.shown_documents[-1].uri).path)).read_text()
-
-
-@pytest.fixture
-def open_project(tmp_path, monkeypatch, request):
-    def open_it(**options):
-        manager = turnstile(tmp_path, **options)
-        project = manager.__enter__()
-        request.addfinalizer(lambda: manager.__exit__(None, None, None))
-        for name, value in project.shell.environ.items():
-            monkeypatch.setenv(name, value)
-        return project
-
-    return open_it
+from tests.support.turnstile import LIMITS, RETRY
+from tests.support.user import User
 
 
 async def until(condition):
@@ -85,6 +28,8 @@ async def test_an_unsaved_section_is_planned_built_and_applied(open_project):
         assert all(each in terms for each in ("openai/worker", f"python3 {LIMITS}", "$10.00"))
 
         await user.hears("The plan is ready")
+        await user.sees("SPEC.md", "## Fair", "Answer the planner")
+        await user.sees("SPEC.md", "## Fair", "Planned: 3 tasks")
         opening = project.scripts.asked("planner")[0].seen
         assert "five times the limit" in opening and "who is being refused" not in opening
         assert not project.scripts.asked("worker")
@@ -105,21 +50,6 @@ async def test_an_unsaved_section_is_planned_built_and_applied(open_project):
         assert "(arbiter)" in user.page and story.REASON in user.page
     assert "Three seconds is right." in project.scripts.asked("planner")[-1].seen
     assert (project.branch, project.read(LIMITS)) == ("main", story.MERGED)
-
-
-async def test_a_questions_lens_arrives_though_the_editor_dropped_a_refresh(open_project):
-    project = open_project()
-    async with User.on(project.root) as user:
-        user.open("SPEC.md")
-        assert (4, "Answer the planner") not in await user.lenses("SPEC.md")
-        await user.do("coase.run", plan=True)
-        await user.shows("SPEC.md", "planner-question")
-        await user.hears("The plan is ready")
-
-        # The plan has taken the focus, so VS Code has forgotten all refreshes up to here.
-        await user.refreshed()
-
-        assert (4, "Answer the planner") in await user.lenses("SPEC.md")
 
 
 async def test_no_file_arrives_over_an_unsaved_edit_and_going_back_keeps_local_work(open_project):

@@ -164,6 +164,29 @@ class Turnstile:
         ]
         scripts["arbiter"] = [rewrite(LIMITS, MERGED), _finish(REASON)]
 
+    def script_one_section(self):
+        """Instead, one task builds the limits, and the rest is set aside."""
+        decision = {"id": "token-bucket", "title": "Limits are token buckets", "topic": "counting"}
+        bound = {"decisions": ["token-bucket"], "covers": ["fair-limits"]}
+        aside = {"turnstile": "It only introduces.", "dashboards": "It is for later."}
+        self.scripts["planner:root"] = [
+            [
+                call("decide", text="Each client has a bucket.", **decision),
+                delegate(_task("burst", "Allow short bursts", "Triple it.", LIMITS, **bound)),
+            ],
+            call("finish", summary="Clients may burst.", set_aside=aside),
+        ]
+        self.scripts["worker:burst"] = [
+            rewrite(LIMITS, BURST),
+            lambda turn: self.go_on.wait() and _finish("Tripled the capacity."),
+        ]
+
+    def script_rebuild(self):
+        retry = _task(
+            "retry", "Say when to try again", "In seconds.", RETRY, covers=["fair-limits"]
+        )
+        self.scripts.plan(retry)
+
 
 def _finish(summary):
     return call("finish", summary=summary)

@@ -119,6 +119,9 @@ class Window:
     def row(self, name):
         return self.page.locator(".part.sidebar").get_by_role("treeitem", name=name)
 
+    def choice(self, label):
+        return self.page.locator(".quick-input-list .monaco-list-row").filter(has_text=label)
+
     def toast(self, text):
         return self.page.locator(".notification-toast").filter(has_text=text)
 
@@ -148,7 +151,7 @@ class Window:
 
     def _pick(self, typed, shown):
         box = self.page.locator(".quick-input-box input")
-        row = self.page.locator(".quick-input-list .monaco-list-row").filter(has_text=shown).first
+        row = self.choice(shown).first
 
         def search():
             if not box.is_visible():

@@ -88,6 +88,17 @@ def main(folder):
             expect(window.hover).to_contain_text("reason")
             page.screenshot(path=folder / f"merge-{theme}.png")
 
+        wear(window, "light")
+        project.go_on.set()
+        press(window.toast("The run is verified"), "Apply")
+        window.toast("Applied to main").wait_for()
+        window.command("Notifications: Clear All Notifications")
+        window.open("SPEC.md", line=16)
+        page.keyboard.type("\n## Logs\n\nLog each refusal.")
+        for title in ("Added since the run", "Verified: 3 tasks"):
+            window.lens(title).wait_for()
+        page.screenshot(path=folder / "spec-light.png")
+
 
 if __name__ == "__main__":
     main(Path(sys.argv[1]))

@@ -177,6 +177,39 @@ def test_a_merge_is_compared_rejected_and_done_again(window, tmp_path):
         eventually(lambda: "the same for all" in project.scripts.asked("worker", "tiers")[-1].seen)
 
 
+def test_a_heading_leads_to_its_code_a_line_leads_back_and_a_change_is_rebuilt(window, tmp_path):
+    page = window.page
+    with turnstile(tmp_path) as project:
+        project.script_one_section()
+        project.shell.coase("run", "SPEC.md")
+        project.shell.coase("apply")
+        window.visit(project.root)
+        window.open("SPEC.md")
+        expect(window.lens("Set aside: It is for later.")).to_be_visible()
+        window.lens("Code: 1 file").click()
+        window.choice(f"{LIMITS}:14-16").click()
+        window.is_at(LIMITS, 14)
+
+        window.command("Coase: Why Is This Line Here?")
+        for fact in ("Task: Allow short bursts", "Decision: Limits are", "exited 0", "Cost: $"):
+            expect(window.choice(fact)).to_be_visible()
+        window.choice("Spec: Fair limits").click()
+        window.is_at("SPEC.md", 5)
+
+        window.open("SPEC.md", line=12)
+        page.keyboard.type("Say it in seconds.")
+        expect(window.lens("Changed since the run")).to_be_visible()
+        project.script_rebuild()
+        window.lens("Rebuild what changed").click()
+        for term in ("Changed: Fair limits", "openai/worker", "$10.00"):
+            expect(window.dialog).to_contain_text(term)
+        press(window.dialog, "Run")
+        expect(window.toast("The run is verified")).to_be_visible()
+        expect(window.lens("Verified: 2 tasks")).to_be_visible()
+        eventually(lambda: project.read(RETRY))
+        window.command("File: Save All Files")
+
+
 def test_a_missing_program_gets_the_install_command(window, tmp_path):
     window.configure({"coase.path": str(tmp_path / "nowhere")})
     try:

@@ -26,21 +26,30 @@ export function targeting(runs: Runs): Listener {
   };
 }
 
-/** Without a selection, the whole document is the spec. */
-export async function runSelection(server: Server): Promise<void> {
+/** The palette's commands for the active editor, each with the server's, and a hint if none is. */
+const AT_THE_CURSOR: Record<string, [command: string, hint: string]> = {
+  "coase.runSelection": ["coase.run", "Open a spec, and select what you want built."],
+  "coase.rebuildSpec": ["coase.rebuild", "Open the spec that you have changed."],
+  "coase.explainLine": ["coase.why", "Open a file, and put the cursor on a line."],
+};
+
+export function editorCommands(server: Server): vscode.Disposable[] {
+  return Object.entries(AT_THE_CURSOR).map(([name, [command, hint]]) =>
+    vscode.commands.registerCommand(name, () => onSelection(server, command, hint)),
+  );
+}
+
+async function onSelection(server: Server, command: string, hint: string): Promise<void> {
   const editor = vscode.window.activeTextEditor;
   if (!editor) {
-    void vscode.window.showInformationMessage("Open a spec, and select what you want built.");
+    void vscode.window.showInformationMessage(hint);
     return;
   }
   const { start, end } = editor.selection;
   const plain = ({ line, character }: vscode.Position) => ({ line, character });
   const range = { start: plain(start), end: plain(end) };
   if (await server.ready()) {
-    await vscode.commands.executeCommand("coase.run", {
-      uri: editor.document.uri.toString(),
-      range,
-    });
+    await vscode.commands.executeCommand(command, { uri: editor.document.uri.toString(), range });
   }
 }
 

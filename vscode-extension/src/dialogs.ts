@@ -18,6 +18,12 @@ export const dialogs: Listener = {
     client.onRequest(protocol.enter, async (options) => {
       return (await vscode.window.showInputBox({ ...options, ignoreFocusOut: true })) ?? null;
     });
+    client.onRequest(protocol.pick, async ({ title, choices }) => {
+      const rows = choices.map((each, index) => ({ ...each, index }));
+      const placeHolder = "Choose one to open it";
+      const options = { title, placeHolder, matchOnDescription: true, matchOnDetail: true };
+      return (await vscode.window.showQuickPick(rows, options))?.index ?? null;
+    });
     showCancelButtons(client);
   },
 };

@@ -1,7 +1,7 @@
 /** Puts the extension together. It only draws and asks: the language server decides. */
 
 import * as vscode from "vscode";
-import { runSelection, targeting } from "./commands";
+import { editorCommands, targeting } from "./commands";
 import { runDemo } from "./demo";
 import { dialogs } from "./dialogs";
 import { Keys } from "./keys";
@@ -29,7 +29,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     showTasks(runs),
     showStatus(runs),
     context.secrets.onDidChange(() => keys.send()),
-    vscode.commands.registerCommand("coase.runSelection", () => runSelection(server)),
+    ...editorCommands(server),
     vscode.commands.registerCommand("coase.demo", () => runDemo(server)),
     vscode.commands.registerCommand("coase.setKey", () => keys.edit()),
     vscode.commands.registerCommand("coase.restart", () => server.restart({ asked: true })),

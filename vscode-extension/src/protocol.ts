@@ -86,6 +86,11 @@ export const confirm = new RequestType<
   string | null,
   void
 >("coase/confirm");
+export const pick = new RequestType<
+  { title: string; choices: { label: string; description: string; detail: string }[] },
+  number | null,
+  void
+>("coase/pick");
 export const enter = new RequestType<
   { title: string; prompt: string; value: string },
   string | null,

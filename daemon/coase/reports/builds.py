@@ -1,12 +1,13 @@
 """What the workspace has of a spec, section by section, and so what `--changed` has to do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.journal.store import Journal
 from coase.records.errors import CoaseError
+from coase.records.events import RunStarted
 from coase.records.runs import Document, Rebuild
 from coase.spec.changes import differ, difference
 from coase.spec.sections import Section, Spec
@@ -25,7 +26,7 @@ class Built:
     """A section as it was last built, with all that came of it in that run and earlier ones."""
 
     section: Section
-    state: RunState
+    runs: tuple[tuple[str, str], ...] = ()  # Each that was asked for it, with its id there.
     files: frozenset[str] = frozenset()
     decisions: frozenset[str] = frozenset()
 
@@ -39,19 +40,18 @@ class Builds:
     unapplied: list[RunState] = field(default_factory=list)  # Their work is not on this branch.
 
     @classmethod
-    def read(cls, repository: Repository, journal: Journal, paths: set[str]) -> "Builds":
+    def of(cls, repository: Repository, states: Iterable[RunState]) -> "Builds":
         builds = cls(repository)
-        for state in (RunState.read(journal, run) for run in journal.runs()):
-            if state.phase == "verified" and paths & {each.path for each in state.start.documents}:
-                if is_taken(repository, state):
-                    builds.add(state)
-                else:
-                    builds.unapplied.append(state)
+        for state in (each for each in states if each.phase == "verified"):
+            if is_taken(repository, state):
+                builds.add(state)
+            else:
+                builds.unapplied.append(state)
         return builds
 
     def add(self, state: RunState) -> None:
         start, spec = state.start, Spec(state.start.documents)
-        keys, asked = _keys(start.documents, spec), set(start.asked_of(spec.wanted))
+        keys, asked = keys_of(start.documents, spec), set(start.asked_of(spec.wanted))
         earlier = self.match(start.documents, spec)
         # A file that is used again for another feature must not have the first one removed.
         paths, kept = {each.path for each in start.documents}, set(keys.values())
@@ -62,25 +62,24 @@ class Builds:
             if key in kept or (key[0] not in paths and built.section.id not in removed)
         }
         for id in spec.wanted:
-            section = spec.sections[id]
-            self.sections[keys[id]] = replace(
-                earlier.get(id, Built(section, state)), section=section
-            )
+            built = earlier.get(id) or Built(spec.sections[id])
+            runs = (*built.runs, (state.run, id)) if id in asked or not built.runs else built.runs
+            self.sections[keys[id]] = replace(built, section=spec.sections[id], runs=runs)
         for id, files, decisions in _products(state, spec, asked):
             built = self.sections[keys[id]]
             files, decisions = built.files | files, built.decisions | decisions
-            self.sections[keys[id]] = Built(built.section, state, files, decisions)
+            self.sections[keys[id]] = replace(built, files=files, decisions=decisions)
 
     def match(self, documents: Sequence[Document], spec: Spec) -> dict[str, Built]:
         """How each section was last built, if ever. One may have moved to another file."""
-        keys = _keys(documents, spec)
+        keys = keys_of(documents, spec)
         moved = {key[1]: self.sections[key] for key in self._gone(documents, keys)}
         found = ((id, self.sections.get(key) or moved.get(key[1])) for id, key in keys.items())
         return {id: built for id, built in found if built}
 
     def outstanding(self, documents: Sequence[Document]) -> Rebuild:
         spec = Spec(documents)
-        keys, built = _keys(documents, spec), self.match(documents, spec)
+        keys, built = keys_of(documents, spec), self.match(documents, spec)
         sections = tuple(
             id
             for id in spec.wanted
@@ -114,7 +113,7 @@ class Builds:
 def plan_rebuild(
     repository: Repository, journal: Journal, documents: Sequence[Document]
 ) -> Rebuild:
-    builds = Builds.read(repository, journal, {each.path for each in documents})
+    builds = Builds.of(repository, runs_of(journal, {each.path for each in documents}))
     rebuild, applied = builds.outstanding(documents), bool(builds.sections)
     if applied and not (rebuild.sections or rebuild.removed):
         raise NothingToDo("The spec has not changed since it was built.")
@@ -130,7 +129,20 @@ def plan_rebuild(
     return rebuild
 
 
-def _keys(documents: Sequence[Document], spec: Spec) -> dict[str, Key]:
+def runs_of(journal: Journal, paths: Collection[str]) -> list[RunState]:
+    """Those that had any of these documents, oldest first."""
+    return [
+        RunState.read(journal, run)
+        for run in journal.runs()
+        if any(each.path in paths for each in start_of(journal, run).documents)
+    ]
+
+
+def start_of(journal: Journal, run: str) -> RunStarted:
+    return next(each.event for each in journal.entries(run) if isinstance(each.event, RunStarted))
+
+
+def keys_of(documents: Sequence[Document], spec: Spec) -> dict[str, Key]:
     alone = (each for document in documents for each in Spec([document]).sections.values())
     names = {(each.path, each.line): each.id for each in alone}
     return {id: (each.path, names[each.path, each.line]) for id, each in spec.sections.items()}
@@ -140,7 +152,6 @@ def _products(
     state: RunState, spec: Spec, asked: set[str]
 ) -> Iterator[tuple[str, frozenset[str], frozenset[str]]]:
     """For each section that was asked for: files that were changed for it, and their decisions."""
-    yield from ((id, frozenset(), frozenset()) for id in asked)
     declared = any(each.task.covers for each in state.tasks.values())
     for progress in state.tasks.values():
         chain = (each.task.covers for each in (progress, *state.tasks.above(progress.id)))

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from coase.design.decisions import parse_decision
-from coase.git.porcelain import Git
+from coase.git.porcelain import Git, GitError
 from coase.git.repository import Repository
 from coase.journal.landing import Landing
 from coase.journal.progress import Progress
@@ -61,22 +61,25 @@ class _Source(NamedTuple):
     path: str
 
 
-def explain(repository: Repository, journal: Journal, path: str, line: int) -> Explanation | None:
+def explain(
+    repository: Repository, journal: Journal, path: str, line: int, unsaved: bytes | None = None
+) -> Explanation | None:
     """None if no run wrote the line. A file that is not on disk is looked for in the runs."""
-    tracer = _Tracer(repository, journal)
+    tracer = _Tracer(repository, journal, unsaved)
     found = tracer.trace(tracer.locate(path, line))
     return _explained(repository, *found) if found and found.landing.task != USER else None
 
 
 class _Tracer:
-    def __init__(self, repository: Repository, journal: Journal) -> None:
+    def __init__(self, repository: Repository, journal: Journal, unsaved: bytes | None) -> None:
+        self._unsaved = unsaved  # Stands in for the file on disk.
         self._repository = repository
         self._journal = journal
         self._git = Git(repository.root)
         self._seen: set[_Place] = set()
 
     def locate(self, path: str, line: int) -> _Place:
-        on_disk = (self._repository.root / path).is_file()
+        on_disk = self._unsaved is not None or (self._repository.root / path).is_file()
         for commit in [None] if on_disk else (state.tip for state in self._states(None)):
             place = _Place(commit, path, line)
             length = len(self._lines(place))
@@ -109,10 +112,14 @@ class _Tracer:
     def _blame(self, place: _Place) -> _Place | None:
         """The commit that wrote the line, and where the line was in it."""
         options = ("--porcelain", "--ignore-revs-file=", f"-L{place.line},{place.line}")
-        revision = [place.commit] if place.commit else []
+        unsaved = None if place.commit else self._unsaved
+        revision = [place.commit] if place.commit else ["--contents=-"] * (unsaved is not None)
         arguments = ("-c", "core.quotePath=false", "blame", *options, *revision, "--", place.path)
-        header, *fields = (self._git.ask(*arguments) or "").split("\n")
-        if not header or header.startswith(_UNCOMMITTED):
+        try:
+            header, *fields = self._git(*arguments, input=unsaved or b"").split("\n")
+        except GitError:  # Such as for a file that git does not track.
+            return None
+        if header.startswith(_UNCOMMITTED):
             return None
         commit, line, *_ = header.split()
         path = next(each for each in fields if each.startswith("filename ")).partition(" ")[2]
@@ -148,7 +155,8 @@ class _Tracer:
         """As git counts them, without their endings."""
         content = b""
         if place.commit is None:
-            content = (self._repository.root / place.path).read_bytes()
+            saved = self._repository.root / place.path
+            content = saved.read_bytes() if self._unsaved is None else self._unsaved
         elif self._repository.resolve(place.commit):
             file = self._repository.snapshot(place.commit).file(place.path)
             content = file.content if file else b""

@@ -64,10 +64,4 @@ async def _show_one(server: Server, choices: dict[str, lsp.Location]) -> None:
         if answer is None:
             return
         chosen = answer.title
-    window = server.client_capabilities.window
-    if window and window.show_document and window.show_document.support:
-        at = choices[chosen]
-        params = lsp.ShowDocumentParams(at.uri, take_focus=True, selection=at.range)
-        await server.window_show_document_async(params)
-    else:
-        server.tell(f"Cited at {chosen}.", lsp.MessageType.Info)
+    await server.go_to(choices[chosen])

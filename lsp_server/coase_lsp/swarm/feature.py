@@ -16,7 +16,7 @@ from coase_lsp.project import Project
 from coase_lsp.server import Server, file_of
 from coase_lsp.swarm import decisions, offers, unsaved
 from coase_lsp.swarm.surface import Surface
-from coase_lsp.swarm.targets import COMMANDS, Target
+from coase_lsp.swarm.targets import COMMANDS, Target, command
 
 if TYPE_CHECKING:
     from coase_lsp.swarm.session import Session
@@ -34,14 +34,15 @@ def register(server: Server) -> None:
 
     for name, function in COMMANDS.items():
         sessions.add_command(name, function)
-    offers.register(server)
-    unsaved.register(server)
-    decisions.register(surface)
     server.services.append(sessions.attend)
     server.diagnostic_sources.append(sessions.diagnostics)
     server.lens_sources.append(sessions.lenses)
     server.action_sources.append(sessions.actions)
     server.hover_sources.append(sessions.hover)
+    server.preparations.append(sessions.prepare)
+    offers.register(server)  # Later, so that a heading's state comes first among its lenses.
+    unsaved.register(server)
+    decisions.register(surface)
 
 
 class _Sessions:
@@ -69,6 +70,10 @@ class _Sessions:
         finally:
             self._open.pop(project, None)
 
+    async def prepare(self, project: Project, path: str) -> None:
+        if session := self._open.get(project):
+            await session.spec_marks.prepare(path)
+
     def diagnostics(self, project: Project, document: Document) -> Iterator[lsp.Diagnostic]:
         if session := self._open.get(project):
             yield from session.marks.diagnostics(document)
@@ -76,16 +81,23 @@ class _Sessions:
     def lenses(self, project: Project, document: Document) -> Iterator[lsp.CodeLens]:
         if session := self._open.get(project):
             yield from session.marks.lenses(document)
+            yield from session.spec_marks.lenses(document)
 
     def actions(
         self, project: Project, document: Document, at: lsp.Range
     ) -> Iterator[lsp.CodeAction]:
         if session := self._open.get(project):
             yield from session.marks.actions(document, at, confirm=self._surface.is_extended)
+            # The extension has lenses and a menu for these, and needs no light bulb on each line.
+            if session.status and not self._surface.is_extended:
+                yield from session.spec_marks.actions(document, at)
+                why = command("Why is this line here?", "coase.why", document.uri, range=at)
+                yield lsp.CodeAction(why.title, command=why)
 
     def hover(self, project: Project, document: Document, at: lsp.Position) -> Iterator[str]:
         if session := self._open.get(project):
             yield from session.marks.hover(document, at)
+            yield from session.spec_marks.hover(document, at)
 
     async def _session(self, project: Project) -> "Session":
         places = Places.around(project.root)

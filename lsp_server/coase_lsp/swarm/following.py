@@ -1,5 +1,7 @@
 """Stays with the latest run, whoever started it: its progress, its notices and its end."""
 
+from collections.abc import Awaitable, Callable
+
 import anyio
 from lsprotocol import types as lsp
 
@@ -13,7 +15,7 @@ from coase_lsp.swarm.targets import Target
 
 _FRAME_SECONDS = 0.4
 _SECONDS_PER_TASK = 0.001  # A long status is read less often, so that few keystrokes wait for it.
-_REST_FACTOR = 3  # A busy run changes a survey's grounds all the time, and each costs a process.
+_REST_FACTOR = 3  # A busy run changes an enquiry's grounds all the time, and each costs a process.
 
 
 async def follow(session: Session) -> None:
@@ -21,7 +23,8 @@ async def follow(session: Session) -> None:
     known = None if session.started else session.status  # What came before the editor is no news.
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(_keep_looking, session, known)
-        tasks.start_soon(_keep_surveying, session)
+        tasks.start_soon(_keep_asking, session, session.resurvey)
+        tasks.start_soon(_keep_asking, session, session.recount)
         while True:
             if (status := session.status) and _has_run_since(status, known):
                 known = await _accompany(session, status)
@@ -47,10 +50,10 @@ async def _keep_looking(session: Session, known: Status | None) -> None:
         await session.look()
 
 
-async def _keep_surveying(session: Session) -> None:
+async def _keep_asking(session: Session, enquiry: Callable[[], Awaitable[object]]) -> None:
     while True:
         began = anyio.current_time()
-        await session.resurvey()
+        await enquiry()
         busy = session.status and session.status.state == "running"
         rest = _REST_FACTOR * (anyio.current_time() - began) if busy else 0
         await anyio.sleep(_FRAME_SECONDS + rest)

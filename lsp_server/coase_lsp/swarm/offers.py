@@ -33,9 +33,13 @@ def register(server: Server) -> None:
     server.action_sources += [_run_selection, _errands]
 
 
+def is_prose(path: str) -> bool:
+    return path.lower().endswith(_PROSE)
+
+
 def _is_spec(project: Project, path: str, globs: list[str] | tuple[str, ...]) -> bool:
     named = matches(path.lower(), [glob.lower() for glob in globs])
-    return named and path.lower().endswith(_PROSE) and not project.index.is_decision(path)
+    return named and is_prose(path) and not project.index.is_decision(path)
 
 
 def _heading_lenses(document: Document) -> Iterator[lsp.CodeLens]:
@@ -51,7 +55,7 @@ def _heading_lenses(document: Document) -> Iterator[lsp.CodeLens]:
 
 
 def _run_selection(_: Project, document: Document, at: lsp.Range) -> Iterator[lsp.CodeAction]:
-    if at.start != at.end and document.path.lower().endswith(_PROSE):
+    if at.start != at.end and is_prose(document.path):
         run = command("Run swarm on selection", "coase.run", document.uri, range=at, confirm=True)
         yield lsp.CodeAction(run.title, command=run)
 

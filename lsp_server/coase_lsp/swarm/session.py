@@ -12,18 +12,22 @@ from lsprotocol import types as lsp
 from coase.api import wire
 from coase.api.client import Client
 from coase.api.enquiries import AskSurvey, Survey, enquire
+from coase.api.source_map import AskCoverage, Coverage
 from coase.api.status import Status
 from coase.config.consent import grant
 from coase.config.places import Places
 from coase.records.errors import CoaseError, ConsentError
 from coase.records.runs import Caller
 from coase_lsp.project import Project
+from coase_lsp.swarm.coverage import SpecMarks
 from coase_lsp.swarm.marks import Marks
+from coase_lsp.swarm.offers import is_prose
 from coase_lsp.swarm.panel import Panel
 from coase_lsp.swarm.surface import Surface, some
 from coase_lsp.swarm.targets import Target
 
 _Answer = TypeVar("_Answer")
+_Reply = TypeVar("_Reply", bound=wire.Message)
 
 
 class Session:
@@ -32,6 +36,7 @@ class Session:
         self.project = project
         self.places = places
         self.marks = Marks(project)
+        self.spec_marks = SpecMarks(project)
         self.status: Status | None = None
         self.survey: Survey | None = None
         self.started: str | None = None
@@ -41,6 +46,8 @@ class Session:
         self._absence = "This workspace has no runs yet."
         self._looked: object = None
         self._surveyed: object = None
+        self._covered: object = None
+        self._prose: set[str] = set()  # All that has been open, and so may be again.
         self._looking = anyio.Lock()
         self._surveying = anyio.Lock()
 
@@ -96,11 +103,23 @@ class Session:
         async with self._surveying:
             status = self.status
             if status and (grounds := self._grounds(status)) != self._surveyed:
-                survey = await self._survey(status) if grounds else None
+                enquiry = AskSurvey(run=status.run)
+                survey = await self._enquire(enquiry, Survey) if grounds else None
                 if self.status and self.status.run == status.run:
                     self.survey, self._surveyed = survey, grounds
                     self._show()
             return self.survey
+
+    async def recount(self) -> None:
+        """Learn how the sections of the open specs stand, unless that cannot have changed."""
+        self._prose.update(filter(is_prose, self.project.buffers))
+        grounds = self._coverage_grounds(self.status) if self.status and self._prose else None
+        if grounds != self._covered:
+            enquiry, self._covered = AskCoverage(paths=tuple(self._prose)), grounds
+            idle = not self._is_running  # As of now: the answer may predate the run's end.
+            coverage = await self._enquire(enquiry, Coverage) if grounds else None
+            self.spec_marks.update(coverage.specs if coverage else {}, can_rebuild=idle)
+            self.surface.server.review_lenses(self.project)
 
     @property
     def _is_running(self) -> bool:
@@ -114,9 +133,9 @@ class Session:
             self._absence = self._log(error)
             return None
 
-    async def _survey(self, status: Status) -> Survey | None:
+    async def _enquire(self, enquiry: wire.Message, answer: type[_Reply]) -> _Reply | None:
         try:
-            return await enquire(self.places, AskSurvey(run=status.run), Survey)
+            return await enquire(self.places, enquiry, answer)
         except (CoaseError, OSError) as error:
             self._log(error)
             return None
@@ -124,8 +143,7 @@ class Session:
     def _grounds(self, status: Status) -> object:
         """All that a survey depends on. None while there is nothing to place."""
         matters = status.pending_merges, status.questions, status.breakages
-        git = self.places.git_dir
-        head, moves = _stamp(git / "HEAD"), _stamp(git / "logs/HEAD")
+        head, moves = self._checked_out()
         if status.state != "running":
             return matters, head, moves, status.state, status.tip, status.green
         if status.breakages:
@@ -133,6 +151,18 @@ class Session:
         if self.survey and not all(each.spot for each in self.survey.merges):
             return matters, head, moves
         return (matters, head) if any(matters) else None
+
+    def _coverage_grounds(self, status: Status) -> object:
+        if status.state != "running":
+            return len(self._prose), status.state, self._looked, self._checked_out()
+        in_sight = not self.project.buffers.keys().isdisjoint(status.spec)
+        progress = in_sight and ([each.state for each in status.tasks], status.set_aside)
+        return len(self._prose), status.run, status.plan_only, progress
+
+    def _checked_out(self) -> tuple[object, object]:
+        """The first changes with the branch, and the second with the commit too."""
+        git = self.places.git_dir
+        return _stamp(git / "HEAD"), _stamp(git / "logs/HEAD")
 
     def _show(self) -> None:
         if changed := self.marks.update(self.status, self.survey):

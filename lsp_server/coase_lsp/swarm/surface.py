@@ -5,6 +5,7 @@ import re
 import secrets
 from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
@@ -17,9 +18,17 @@ EXTENSIONS = 1
 """The version of the custom methods, which a client names in `experimental.coase`."""
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+_ROW_CHARACTERS = 200
+_MOST_PLAIN_CHOICES = 30
 
 Report = Callable[[str, int | None], None]
 """Takes a line of progress, and a percentage."""
+
+
+class Choice(NamedTuple):
+    label: str
+    description: str
+    detail: str
 
 
 class Surface:
@@ -56,6 +65,19 @@ class Surface:
         if not self.is_extended:
             return await self.offer(f"{title}\n{detail}", choices)
         return await self._ask("coase/confirm", title=title, detail=detail, choices=choices)
+
+    async def pick(self, title: str, choices: Sequence[Choice]) -> int | None:
+        """The index of the row that the user chose from a list."""
+        rows = [Choice(*(one_line(part, _ROW_CHARACTERS) for part in each)) for each in choices]
+        if self.is_extended:
+            params = {"title": printable(title), "choices": [each._asdict() for each in rows]}
+            index = await self.server.protocol.send_request_async("coase/pick", params)
+            return index if isinstance(index, int) and 0 <= index < len(rows) else None
+        lines = [" \N{MIDDLE DOT} ".join(filter(None, each)) for each in rows[:_MOST_PLAIN_CHOICES]]
+        if len(lines) < len(rows):
+            title = f"{title} (the first {len(lines)} of {len(rows):,})"
+        chosen = await self.offer(title, lines)
+        return lines.index(chosen) if chosen in lines else None
 
     async def enter(self, title: str, prompt: str, *, instead: str, value: str = "") -> str | None:
         """A line of text. The protocol cannot ask for one, so other editors get `instead`."""
@@ -112,6 +134,11 @@ def as_text(text: str) -> str:
     """Markdown that shows a model's words as they are: no link, image or HTML comes of them."""
     escaped = _PUNCTUATION.sub(r"\\\g<0>", printable(text))
     return "  \n".join(line.strip() for line in escaped.strip().split("\n"))
+
+
+def one_line(text: str, most: int) -> str:
+    line = " ".join(printable(text).split())
+    return line if len(line) <= most else f"{line[: most - 1].rstrip()}\N{HORIZONTAL ELLIPSIS}"
 
 
 def money(usd: float) -> str:

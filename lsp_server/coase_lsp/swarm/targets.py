@@ -6,6 +6,7 @@ from lsprotocol import types as lsp
 
 COMMANDS = {
     "coase.run": "starting.run",
+    "coase.rebuild": "starting.rebuild",
     "coase.updateCitations": "starting.update_citations",
     "coase.splitFile": "starting.split_file",
     "coase.pause": "steering.pause",
@@ -24,6 +25,9 @@ COMMANDS = {
     "coase.showReceipt": "results.show_receipt",
     "coase.showTranscript": "results.show_transcript",
     "coase.showDiff": "results.show_diff",
+    "coase.showTasks": "tracing.show_tasks",
+    "coase.showCode": "tracing.show_code",
+    "coase.why": "tracing.why",
     "coase.apply": "results.apply",
     "coase.goBack": "results.go_back",
 }
@@ -41,6 +45,7 @@ class Target:
     merge: str | None = None
     question: str | None = None
     decision: str | None = None
+    section: str | None = None
     text: str | None = None
     usd: float | None = None
     plan: bool = False

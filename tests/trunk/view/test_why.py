@@ -2,10 +2,16 @@ import pytest
 
 from coase.cli.commands import apply
 from coase.cli.commands.why import command
+from coase.config.places import Places
+from coase.git.repository import Repository
+from coase.journal.state import RunState
+from coase.journal.store import Journal
 from coase.records import events
 from coase.records.errors import CoaseError
 from coase.records.runs import Remark
 from coase.records.tasks import Context
+from coase.reports.products import Products
+from coase.reports.why import explain
 from tests.support.viewing import LINES
 
 DECISION = "---\ntopic: tone\nstatus: accepted\nversion: 2\n---\n# Be polite\n\nAlways.\n"
@@ -57,6 +63,18 @@ async def test_lines_are_traced_however_they_were_taken_and_wherever_they_moved(
     user.write({"moved.txt": "unsaved\n" + user.read("moved.txt")})
     assert why("moved.txt:15").startswith("hi ") and why("moved.txt:16:3").startswith("bye ")
     assert all(why(f"moved.txt:{line}").startswith("No run wrote") for line in (1, 2, 3))
+
+    buffer, repository = (
+        "typed\n" + user.read("moved.txt").replace("hello", "hullo"),
+        Repository(user.root),
+    )
+    with Journal(Places.around(user.root).journal) as journal:
+        found = [explain(repository, journal, "moved.txt", n, buffer.encode()) for n in (1, 16, 17)]
+        products = Products(repository, {"moved.txt": buffer})
+        products.add(RunState.read(journal, "r1"), {"hi", "bye"})
+    assert [each and each.task_id for each in found] == [None, None, "bye"]
+    stretches = [(each.path, each.first, each.task.id) for each in products.stretches()]
+    assert stretches == [("moved.txt", 17, "bye"), ("src/é.txt", 1, "bye")]
 
 
 @pytest.mark.parametrize("squash", [False, True])

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from coase.api import enquiries as ask
-from coase.api import wire
+from coase.api import source_map, wire
 from coase.api.lifetime import greet
 from coase.config.places import Places
 from coase.git.repository import Repository
@@ -13,9 +13,10 @@ from coase.journal.state import ORPHANED, RunState
 from coase.journal.store import Journal
 from coase.records.errors import CoaseError
 from coase.reports.status import summarise
-from coase.server.clerk import comparing, handing, pages
+from coase.server.clerk import comparing, handing, pages, sections
 from coase.server.clerk.survey import survey
 from coase.server.clerk.terms import terms
+from coase.server.clerk.why import why
 from coase.trunk.view.work import Work
 
 
@@ -36,6 +37,8 @@ def _answer(places: Places, enquiry: wire.Message) -> wire.Message:
     if isinstance(enquiry, ask.AskTerms):
         return terms(places, enquiry.caller)
     with Journal(places.journal) as journal:
+        if answer := _from_all_runs(places, journal, enquiry):
+            return answer
         state = RunState.read(journal, journal.find(getattr(enquiry, "run", None)))
         match enquiry:
             case wire.Look():
@@ -47,6 +50,21 @@ def _answer(places: Places, enquiry: wire.Message) -> wire.Message:
             case ask.AskTranscript():
                 return wire.Sentence(text=pages.transcript(journal, state, enquiry.task))
     return _from_the_repository(Work(Repository(places.root), state), enquiry)
+
+
+def _from_all_runs(places: Places, journal: Journal, enquiry: wire.Message) -> wire.Message | None:
+    match enquiry:
+        case source_map.AskCoverage():
+            return sections.coverage(places, journal, enquiry.paths)
+        case source_map.AskOutlook():
+            return sections.outlook(places, journal, enquiry.documents)
+        case source_map.AskTasks():
+            return sections.tasks(places, journal, enquiry)
+        case source_map.AskCode():
+            return sections.code(places, journal, enquiry)
+        case source_map.AskWhy():
+            return why(Repository(places.root), journal, enquiry)
+    return None
 
 
 def _from_the_repository(work: Work, enquiry: wire.Message) -> wire.Message:

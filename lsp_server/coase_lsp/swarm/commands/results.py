@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterator
+from typing import Literal
 
 from coase.api import enquiries as ask
 from coase.api import wire
@@ -18,13 +19,11 @@ async def show_plan(session: Session, target: Target) -> None:
 
 
 async def show_receipt(session: Session, target: Target) -> None:
-    run, task = (await session.current(target)).run, target.task or ROOT
-    await _show_page(session, f"Receipt of {task}.md", ask.AskReceipts(run=run, task=task))
+    await show_task(session, (await session.current(target)).run, target.task or ROOT, "receipt")
 
 
 async def show_transcript(session: Session, target: Target) -> None:
-    run, task = (await session.current(target)).run, target.task or ROOT
-    await _show_page(session, f"Transcript of {task}.md", ask.AskTranscript(run=run, task=task))
+    await show_task(session, (await session.current(target)).run, target.task or ROOT, "transcript")
 
 
 async def show_diff(session: Session, target: Target) -> None:
@@ -37,6 +36,13 @@ async def apply(session: Session, target: Target) -> None:
 
 async def go_back(session: Session, target: Target) -> None:
     await _hand_over(session, ask.GoBack(run=(await session.current(target)).run))
+
+
+async def show_task(
+    session: Session, run: str, task: str, page: Literal["receipt", "transcript"]
+) -> None:
+    enquiry = ask.AskReceipts if page == "receipt" else ask.AskTranscript
+    await _show_page(session, f"{page.title()} of {task}.md", enquiry(run=run, task=task))
 
 
 async def show_comparison(session: Session, enquiry: wire.Message) -> None:

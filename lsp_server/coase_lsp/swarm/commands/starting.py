@@ -1,6 +1,7 @@
 """Starting a run in the open workspace: on a spec, or on an errand that a quick fix offers."""
 
 import posixpath
+from collections.abc import Sequence
 from urllib.parse import unquote
 
 from anyio import to_thread
@@ -8,6 +9,7 @@ from lsprotocol import types as lsp
 
 from coase.api.client import Client, Tell
 from coase.api.enquiries import AskTerms, Terms, enquire
+from coase.api.source_map import AskOutlook, Outlook
 from coase.api.status import Status
 from coase.config.places import CONFIG_NAME
 from coase.records.errors import CoaseError
@@ -41,6 +43,28 @@ async def run(session: Session, target: Target) -> None:
     what = f"lines {lines[0]} to {lines[1]} of {first.path}" if lines else first.path
     order = _order(session, target, documents, mode=None)
     await _start(session, order, f"Run the swarm on {what}?", confirm=target.confirm)
+
+
+async def rebuild(session: Session, target: Target) -> None:
+    await session.current(target)
+    documents = await _spec(session, Target(target.uri))
+    async with session.surface.progress("Coase: comparing the spec"):
+        outlook = await enquire(session.places, AskOutlook(documents=documents), Outlook)
+    if outlook.needless:
+        session.surface.say(outlook.needless)
+        return
+    lists = {
+        "Changed": outlook.changed,
+        "Not built yet": outlook.unbuilt,
+        "Removed": outlook.removed,
+    }
+    await _start(
+        session,
+        _order(session, target, documents, mode=None).model_copy(update={"changed": True}),
+        f"Rebuild what changed in {documents[0].path}?",
+        [f"{name}: {some(titles, 10)}" for name, titles in lists.items() if titles],
+        confirm=target.confirm,
+    )
 
 
 async def update_citations(session: Session, target: Target) -> None:
@@ -95,12 +119,14 @@ def _order(
     )
 
 
-async def _start(session: Session, order: Order, title: str, *, confirm: bool) -> None:
+async def _start(
+    session: Session, order: Order, title: str, scope: Sequence[str] = (), *, confirm: bool
+) -> None:
     await session.look()
     if session.starting.locked() or (session.status and session.status.state == "running"):
         raise CoaseError("A run is already under way in this workspace. Wait for it, or stop it.")
     async with session.starting:
-        agreed = await _agree(session, order, title) if confirm else order
+        agreed = await _agree(session, order, title, scope) if confirm else order
         if agreed is None:
             return
 
@@ -112,14 +138,16 @@ async def _start(session: Session, order: Order, title: str, *, confirm: bool) -
         await attend(session, begin)
 
 
-async def _agree(session: Session, order: Order, title: str) -> Order | None:
+async def _agree(session: Session, order: Order, title: str, scope: Sequence[str]) -> Order | None:
     """The order as the user wants it, once they have seen its terms."""
     surface = session.surface
     async with surface.progress("Coase: reading the settings"):
         terms = await enquire(session.places, AskTerms(caller=order), Terms)
     read_anyway = {CONFIG_NAME, *(each.path for each in order.documents)}
     dirty = [path for path in terms.uncommitted if path not in read_anyway]
-    facts = _facts(terms)
+    facts = [*scope, *_facts(terms)]
+    if (survey := await session.resurvey()) and survey.on_branch and not survey.applied:
+        facts.append("It builds on the last run's branch, which you have not applied.")
     if dirty and order.include_dirty:
         facts.append(f"It starts from your uncommitted changes: {some(dirty)}.")
     choices = ["Run", "Plan first"] if terms.can_plan else ["Run"]

@@ -1,0 +1,127 @@
+"""How each section of a spec stands, over all the runs that were asked to build it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from coase.api.source_map import Standing
+from coase.git.repository import Repository
+from coase.journal.progress import Progress
+from coase.journal.state import RunState
+from coase.reports.builds import Builds, Key, keys_of
+from coase.spec.sections import Section, Spec
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    """What one run made of one section."""
+
+    state: RunState
+    section: Section
+    tasks: tuple[Progress, ...]
+    standing: Standing
+    reason: str = ""
+
+
+class Accounts:
+    """What is built is what `--changed` goes by, so that the two never disagree."""
+
+    def __init__(self, repository: Repository, states: Sequence[RunState]) -> None:
+        self._builds = Builds.of(repository, states)
+        unapplied = {each.run for each in self._builds.unapplied}
+        self._runs = {each.run: _Run(each, unapplied=each.run in unapplied) for each in states}
+        self.attempted: dict[Key, Account] = {}
+        """By a later run than the one that built it, which is not verified or not applied."""
+        self.known: dict[str, list[str]] = {}
+        """The ids that each document had in its latest run."""
+        for run in self._runs.values():
+            self._take_in(run)
+
+    @property
+    def built(self) -> dict[Key, Section]:
+        return {key: each.section for key, each in self._builds.sections.items()}
+
+    def builds_of(self, key: Key) -> list[Account]:
+        """Oldest first."""
+        built = self._builds.sections.get(key)
+        return [self._runs[run].account(id) for run, id in built.runs] if built else []
+
+    def history(self, key: Key) -> list[Account]:
+        return self.builds_of(key) + ([self.attempted[key]] if key in self.attempted else [])
+
+    def _take_in(self, run: "_Run") -> None:
+        state, keys = run.state, keys_of(run.state.start.documents, run.spec)
+        self.known |= {each.path: [] for each in state.start.documents}
+        for path, id in keys.values():
+            self.known[path].append(id)
+        if state.phase == "verified" and not run.unapplied:
+            for id in run.spec.wanted:
+                self.attempted.pop(keys[id], None)
+            return
+        for id in state.start.asked_of(run.spec.wanted):
+            account = run.account(id)
+            if account.standing != "uncovered" or keys[id] not in self._builds.sections:
+                self.attempted[keys[id]] = account
+
+
+class _Run:
+    def __init__(self, state: RunState, *, unapplied: bool) -> None:
+        self.state = state
+        self.spec = Spec(state.start.documents)
+        self.unapplied = unapplied
+        self._covering: defaultdict[str | None, list[Progress]] = defaultdict(list)
+        """Under None are the tasks that name no section, and are below none that does."""
+        for progress in state.tasks.values():
+            chain = (each.task.covers for each in (progress, *state.tasks.above(progress.id)))
+            for id in next(filter(None, chain), (None,)) if not progress.dismissal else ():
+                self._covering[id].append(progress)
+        self._declared = any(each.task.covers for each in state.tasks.values())
+
+    def account(self, id: str) -> Account:
+        """Of a task and a reason to set it aside, the one that names it more closely counts."""
+        section, tasks = self.spec.sections[id], list[Progress]()
+        for each in self._upwards(id):
+            tasks += self._covering[each]
+            reason = self.state.set_aside.get(each)
+            if reason is not None and not any(task.on_trunk or task.unfinished for task in tasks):
+                return Account(self.state, section, self._doers(tasks), "set_aside", reason)
+        doers = self._doers(tasks if self._declared else self._covering[None])
+        return Account(self.state, section, doers, *self._standing(doers))
+
+    def _upwards(self, id: str | None) -> Iterator[str]:
+        while id:
+            yield id
+            id = self.spec.sections[id].parent
+
+    def _doers(self, tasks: Sequence[Progress]) -> tuple[Progress, ...]:
+        """Without the planners who passed it on."""
+        unique = {each.id: each for each in tasks}
+        planners = {above.id for id in unique for above in self.state.tasks.above(id)}
+        return tuple(each for id, each in unique.items() if id not in planners)
+
+    def _standing(self, tasks: Sequence[Progress]) -> tuple[Standing, str]:
+        state = self.state
+        if state.phase == "verified" and any(each.on_trunk for each in tasks):
+            return "unapplied" if self.unapplied else "verified", ""
+        if state.phase == "running" and all(_is_planning(each) for each in tasks):
+            return "planning", ""
+        if not tasks:
+            return "uncovered", ""
+        if any(each.unfinished for each in tasks):
+            return self._of_unfinished()
+        for each in tasks:
+            if not each.on_trunk:
+                blocker = (each.receipt and each.receipt.blocker) or ""
+                return "needs_review" if each.state == "needs_review" else "failed", blocker
+        return "verified" if all(each.state == "verified" for each in tasks) else "landed", ""
+
+    def _of_unfinished(self) -> tuple[Standing, str]:
+        if self.state.only_planning:
+            return "planned", ""
+        if self.state.phase == "running":
+            return "building", ""
+        return "unfinished", self.state.detail
+
+
+def _is_planning(progress: Progress) -> bool:
+    return progress.unfinished and progress.task.role == "planner"

@@ -1,0 +1,117 @@
+"""The state of each heading in the open specs, as lenses, code actions and a hover."""
+
+from collections.abc import Iterator, Mapping
+from weakref import WeakKeyDictionary
+
+import anyio
+from anyio import to_thread
+from lsprotocol import types as lsp
+
+from coase.api.source_map import SpecCoverage
+from coase.records.text import count
+from coase.syntax.source import Source
+from coase_lsp.documents import Document
+from coase_lsp.project import Project
+from coase_lsp.swarm.headings import Heading, Reading, State, read
+from coase_lsp.swarm.surface import as_text, one_line, some
+from coase_lsp.swarm.targets import command
+
+_WORDS: dict[State, str] = {
+    "planning": "Being planned",
+    "planned": "Planned",
+    "building": "Being built",
+    "unfinished": "Unfinished",
+    "needs_review": "Needs your review",
+    "landed": "Built, not yet verified",
+    "failed": "Failed",
+    "verified": "Verified",
+    "unapplied": "Verified, not applied",
+    "set_aside": "Set aside",
+    "uncovered": "Not covered",
+    "changed": "Changed since the run",
+    "added": "Added since the run",
+}
+_LENS_CHARACTERS = 60
+_REBUILD = "Rebuild what changed"
+
+
+class SpecMarks:
+    def __init__(self, project: Project) -> None:
+        self._can_rebuild = True
+        self._project = project
+        self._specs: Mapping[str, SpecCoverage] = {}
+        self._readings: WeakKeyDictionary[Source, Reading] = WeakKeyDictionary()
+        self._reading = anyio.Lock()
+
+    def update(self, specs: Mapping[str, SpecCoverage], *, can_rebuild: bool) -> None:
+        self._can_rebuild = can_rebuild
+        if specs != self._specs:
+            self._specs, self._readings = specs, WeakKeyDictionary()
+
+    async def prepare(self, path: str) -> None:
+        """Only when asked, and in a thread: a long spec would hold keystrokes up."""
+        if path not in self._specs:
+            return
+        async with self._reading:
+            while (buffer := self._project.buffers.get(path)) and path in self._specs:
+                readings, source = self._readings, buffer.source
+                if source in readings:
+                    return
+                readings[source] = await to_thread.run_sync(read, source, self._specs[path])
+
+    def lenses(self, document: Document) -> Iterator[lsp.CodeLens]:
+        if not (reading := self._readings.get(document.source)):
+            return
+        for each in reading.headings:
+            for press in self._buttons(document, each):
+                yield lsp.CodeLens(document.span(each.row), press)
+        if reading.removed and self._can_rebuild:
+            title = one_line(f"Rebuild without {some(reading.removed, 3)}", _LENS_CHARACTERS)
+            yield lsp.CodeLens(document.span(0), _rebuild(title, document))
+
+    def actions(self, document: Document, at: lsp.Range) -> Iterator[lsp.CodeAction]:
+        """For editors without lenses."""
+        if not (heading := self._heading_at(document, at.start.line)):
+            return
+        version, subject = heading.version, {"section": heading.id}
+        presses = []
+        if version and version.tasks:
+            presses.append(command("Show its tasks", "coase.showTasks", document.uri, **subject))
+        if version and version.files:
+            presses.append(command("Go to its code", "coase.showCode", document.uri, **subject))
+        if self._can_rebuild and (heading.to_rebuild or self._readings[document.source].removed):
+            presses.append(_rebuild(_REBUILD, document))
+        yield from (lsp.CodeAction(each.title, command=each) for each in presses)
+
+    def hover(self, document: Document, at: lsp.Position) -> Iterator[str]:
+        if heading := self._heading_at(document, at.line):
+            run = f" \N{MIDDLE DOT} run {as_text(heading.version.run)}" if heading.version else ""
+            yield f"**{_WORDS[heading.state]}**{run}\n\n{as_text(_reason(heading))}".strip()
+
+    def _heading_at(self, document: Document, row: int) -> Heading | None:
+        reading = self._readings.get(document.source)
+        return (
+            next((each for each in reading.headings if each.row == row), None) if reading else None
+        )
+
+    def _buttons(self, document: Document, heading: Heading) -> Iterator[lsp.Command]:
+        version, subject = heading.version, {"section": heading.id}
+        title = _WORDS[heading.state]
+        if reason := _reason(heading):
+            title = one_line(f"{title}: {reason}", _LENS_CHARACTERS)
+        elif version and version.tasks and heading.state not in ("changed", "planning"):
+            title = f"{title}: {count(version.tasks, 'task')}"
+        yield command(title, "coase.showTasks", document.uri, **subject)
+        if heading.to_rebuild and self._can_rebuild:
+            yield _rebuild(_REBUILD, document)
+        if version and version.files:
+            title = f"Code: {count(version.files, 'file')}"
+            yield command(title, "coase.showCode", document.uri, **subject)
+
+
+def _rebuild(title: str, document: Document) -> lsp.Command:
+    return command(title, "coase.rebuild", document.uri, confirm=True)
+
+
+def _reason(heading: Heading) -> str:
+    return heading.version.reason if heading.version and heading.state != "changed" else ""

@@ -1,0 +1,65 @@
+"""Each heading of a spec, as it is typed, held against what the runs were given."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
+
+from coase.api.source_map import SpecCoverage, Standing, Version
+from coase.records.runs import Document
+from coase.spec.changes import differ
+from coase.spec.sections import Section, Spec
+from coase.syntax.source import Source
+
+State: TypeAlias = Standing | Literal["changed", "added"]
+
+_IN_HAND = ("planning", "planned", "building", "unapplied")
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    id: str
+    row: int
+    state: State
+    version: Version | None  # What has come of it so far.
+    to_rebuild: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    headings: tuple[Heading, ...]
+    removed: tuple[str, ...]  # Titles.
+
+
+def sections_of(source: Source) -> Mapping[str, Section]:
+    return Spec([Document(path=source.path, text=source.text)]).sections
+
+
+def read(source: Source, coverage: SpecCoverage) -> Reading:
+    sections = sections_of(source)
+    removed = tuple(each.title for id, each in coverage.built.items() if id not in sections)
+    return Reading(tuple(_headings(sections, coverage)), removed)
+
+
+def _headings(sections: Mapping[str, Section], coverage: SpecCoverage) -> Iterator[Heading]:
+    known = set(coverage.known)
+    for id, section in sections.items():
+        built, attempted = coverage.built.get(id), coverage.attempted.get(id)
+        version = next((each for each in (attempted, built) if _is_as(section, each)), None)
+        state: State
+        if version:
+            state = version.standing
+        elif version := attempted or built:
+            state = "changed"
+        else:
+            state = "uncovered" if id in known else "added"
+        if section.says_something or state not in ("uncovered", "planning"):
+            behind = bool(coverage.built) and not _is_as(section, built)
+            to_rebuild = behind and state not in (*_IN_HAND, "uncovered")
+            yield Heading(id, section.line - 1, state, version, to_rebuild)
+
+
+def _is_as(section: Section, version: Version | None) -> bool:
+    if version is None:
+        return False
+    then = replace(section, title=version.title, body=version.body)
+    return then == section or not differ(then, section)

@@ -1,0 +1,76 @@
+"""What an editor says of each heading, after runs that end in different ways."""
+
+from coase.config.places import Places
+from coase.journal.store import Journal
+from coase.server.clerk.sections import coverage
+from coase.syntax.source import Source
+from coase_lsp.swarm.headings import read
+from tests.support.repositories import git
+from tests.support.scripts import FINISH, call, delegate, task, write
+
+SPEC = "# Hi\n\nSay hello.\n\n# Bye\n\nSay goodbye.\n\n## Waving\n\nWave.\n"
+
+
+def headings(swarm, text=SPEC, path="SPEC.md"):
+    places = Places.around(swarm.root)
+    with Journal(places.journal) as journal:
+        found = coverage(places, journal, [path]).specs[path]
+    return {each.id: each for each in read(Source(path, text), found).headings}
+
+
+def states(*arguments):
+    return {id: each.state for id, each in headings(*arguments).items()}
+
+
+def take(swarm):
+    git(swarm.root, "merge", "--quiet", "--ff-only", swarm.state.branch)
+
+
+def writes_a_file(turn):
+    return FINISH if turn.step else write(turn.task, "x\n")
+
+
+def test_a_failed_section_has_its_reason_and_a_nearer_task_wins_over_setting_aside(swarm, scripts):
+    swarm.create()
+    parts = task("hi", "hi", covers=["hi"]), task("wave", "wave", covers=["waving"])
+    scripts["planner"] = [
+        delegate(*parts),
+        *[call("finish", summary=".", set_aside={"bye": "No."})] * 2,
+    ]
+    scripts["worker:wave"] = writes_a_file
+    scripts["worker:hi"] = [call("give_up", reason="Too shy.")]
+    swarm.run(SPEC)
+
+    assert states(swarm) == {"hi": "failed", "bye": "set_aside", "waving": "verified"}
+    assert "Too shy." in headings(swarm)["hi"].version.reason
+    assert not any(each.to_rebuild for each in headings(swarm).values())
+
+
+def test_a_selection_leaves_the_rest_uncovered_and_a_stopped_rebuild_hides_nothing(swarm, scripts):
+    swarm.create(run={"mode": "solo"})
+    scripts["planner"] = writes_a_file
+    swarm.run(SPEC, selection=(1, 3))
+    take(swarm)
+    assert states(swarm) == {"hi": "verified", "bye": "uncovered", "waving": "uncovered"}
+    assert headings(swarm)["hi"].version.files == 1
+
+    edited = SPEC.replace("hello", "hullo")
+    scripts["planner"] = [scripts.once(scripts.over.is_set, FINISH)]
+    swarm.start(edited, changed=True)
+    swarm.stop()
+
+    assert states(swarm, edited)["hi"] == "unfinished" and headings(swarm, edited)["hi"].to_rebuild
+    assert states(swarm)["hi"] == "verified" and not headings(swarm)["hi"].to_rebuild
+
+
+def test_headings_of_one_name_in_two_files_are_told_apart(swarm, scripts):
+    swarm.create()
+    texts = {"a.md": "# Goals\n\nThis.\n", "b.md": "# Goals\n\nThat.\n"}
+    aside = call("finish", summary=".", set_aside={"goals": "Not now."})
+    scripts["planner"] = [delegate(task("that", "that", covers=["b-goals"])), aside]
+    scripts["worker"] = writes_a_file
+    swarm.run(texts)
+    take(swarm)
+
+    assert states(swarm, texts["a.md"], "a.md") == {"goals": "set_aside"}
+    assert states(swarm, texts["b.md"], "b.md") == {"goals": "verified"}
