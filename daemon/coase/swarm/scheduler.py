@@ -5,7 +5,6 @@ import logging
 from collections.abc import Awaitable, Callable
 
 import anyio
-import anyio.lowlevel
 from anyio.abc import TaskGroup
 
 from coase.journal.ledger import Ledger
@@ -13,6 +12,7 @@ from coase.journal.progress import Progress
 from coase.records.errors import ClusterError
 from coase.records.tasks import ROOT, Outcome
 from coase.swarm.endings import Endings
+from coase.swarm.pacing import Pacing
 from coase.swarm.slots import Slots
 
 _log = logging.getLogger(__name__)
@@ -32,6 +32,7 @@ class Scheduler:
         self._slots = slots
         self._endings = endings
         self._attempt = attempt
+        self._pacing = Pacing()
         self._running: dict[str, anyio.CancelScope] = {}
 
     async def serve(self) -> None:
@@ -68,7 +69,6 @@ class Scheduler:
         elif self._is_ready(progress):
             self._running[progress.id] = scope = anyio.CancelScope()
             group.start_soon(self._work, progress, scope)
-            await anyio.lowlevel.checkpoint()  # A thousand briefings at once would stall the loop.
 
     def _lost_dependency(self, progress: Progress) -> Progress | None:
         earlier = (self._tasks[id] for id in progress.after)
@@ -96,6 +96,7 @@ class Scheduler:
         outcome = None
         with scope:
             async with self._slots.seat(progress.id) if takes_a_slot else contextlib.nullcontext():
+                await self._pacing.wait_to_start()
                 outcome = await self._guarded(progress)
         await (self._endings.end(progress, outcome) if outcome else self._endings.dismiss(progress))
         del self._running[progress.id]
