@@ -12,7 +12,16 @@ from tests.support import histories as h
 from tests.support.model_server import ModelServer
 from tests.support.programs import need
 from tests.support.repositories import make_repository
-from tests.support.scripts import FINISH, Scripts, call, configuration, delegate, task, write
+from tests.support.scripts import (
+    FINISH,
+    Scripts,
+    call,
+    configuration,
+    delegate,
+    task,
+    when_told,
+    write,
+)
 from tests.support.shell import PATIENCE, Shell
 
 ODD = "[/b][@click=app.quit]Zanzibar"
@@ -72,6 +81,38 @@ async def test_a_live_run_is_shown_and_steered(shell):
     state = read_state(shell.places, None)
     assert state.phase == "stopped" and state.questions["q1"].answer == "C"
     assert "H" in [each.text for each in state.mail["root"]]
+
+
+async def test_tasks_that_need_a_person_are_retried_approved_and_skipped(shell):
+    need("bwrap")
+    scripts, released = Scripts(), []
+    plan = delegate(task("again", "a"), task("doubted", "b"), task("unwanted", "c"))
+    scripts["planner"] = [plan, *[scripts.once(lambda: released, FINISH)] * 3]
+    scripts["worker:again"] = [call("give_up", reason="Stuck."), when_told("Zz", FINISH)]
+    scripts["worker:doubted"] = [[write("b", "b\n"), FINISH]]
+    finding = {"path": "b", "severity": "severe", "text": "Doubtful."}
+    scripts["reviewer"] = [call("report", findings=[finding])]
+    settings = {"run": {"verify": "true"}, "review": {"lenses": ["output"], "rounds": 1}}
+    with ModelServer(scripts.answer) as server:
+        config = tomlkit.dumps(configuration(server.url, **settings))
+        make_repository(shell.folder, {"coase.toml": config, "SPEC.md": "Build.\n"})
+        shell.coase("run", "SPEC.md", "--detach")
+        async with Watch(shell.places, look(shell.places, None)).run_test(size=(140, 40)) as pilot:
+            for row, offer, keys, result in (
+                ("again failed", "r retry", "rZz", "again verified"),
+                ("doubted needs", "o overrule", "o", "doubted verified"),
+                ("unwanted failed", "k skip", "k", "unwanted killed"),
+            ):
+                await shown(pilot, row)
+                await pilot.press("down")
+                await shown(pilot, offer)
+                await pilot.press(*keys, "enter")
+                await shown(pilot, result)
+            await pilot.press("x", "enter")
+            await shown(pilot, "g resume")
+            released.append(True)
+            await pilot.press("g", "enter")
+            await shown(pilot, "root verified")
 
 
 def test_in_a_terminal_it_opens_and_leaves_without_starting_a_daemon(shell):

@@ -9,7 +9,7 @@ import tomlkit
 from tests.support.model_server import ModelServer
 from tests.support.programs import need
 from tests.support.scripts import FINISH, Scripts, call, configuration, task, write
-from tests.support.shell import PATIENCE, Shell
+from tests.support.shell import PATIENCE, Shell, eventually
 
 GRADER = """\
 import os  # Xanadu
@@ -61,7 +61,14 @@ def test_an_eval_compares_cells_resumes_and_regrades_within_its_budget(tmp_path)
             output, errors = running.communicate(timeout=PATIENCE)
         assert running.returncode == 1 and "1 run to go" in output, errors
 
+        # Killed, it leaves its run at work, which the next eval takes over and does not repeat.
+        with shell.start("eval", "suite.toml", "--budget", "2") as running:
+            scripts.wait(lambda: len(scripts.asked("planner")) == 5)
+            running.kill()
+
         resumed.append(True)
+        left = Shell(next(tmp_path.glob("suite-results/trials/solo-*")), tmp_path / "home")
+        eventually(lambda: left.json("status")["state"] == "verified")
         (tmp_path / "held-out/grade.py").write_text(GRADER.replace(', "d.py"', ""))
         rows = shell.coase("eval", "suite.toml", "--budget", "2").splitlines()
         assert "tree" in rows[3] and "66.6%" in rows[3] and "33.3%" in rows[4]

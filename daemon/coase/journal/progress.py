@@ -85,6 +85,12 @@ class Progress:
         self.amend(**dict(outcome))
         self.attempting = self.shown = False
 
+    def dismiss(self, reason: str) -> None:
+        """One that had ended keeps its receipt, and no longer waits for the user."""
+        self.dismissal = reason
+        if self.state in ("failed", "needs_review"):
+            self.state = "killed"
+
     def cut_short(self, ending: events.RunEnded) -> None:
         """A kill or a full disk leaves no way to suspend an attempt, so the run's end does."""
         if self.attempting and self.state != "queued":

@@ -165,7 +165,7 @@ class RunState:
             case e.TaskFailed():
                 tasks[event.task].conclude(event.outcome)
             case e.TaskDismissed():
-                tasks[event.task].dismissal = event.reason
+                tasks[event.task].dismiss(event.reason)
             case e.DecisionsShown():
                 tasks[event.task].show(event.versions)
             case e.TaskVerified():
