@@ -12,7 +12,7 @@ from coase.checkouts.results import Ran
 from coase.records.text import abridge
 
 _MAX_SECONDS = 3600
-_MAX_OUTPUT = 12_000
+_CHECK_OUTPUT = 12_000
 
 Command = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=100_000)]
 
@@ -37,10 +37,11 @@ class Commands:
         ran = await self._pool.run(agent.draft, command, owner=agent.id, timeout=seconds)
         apply(agent, ran.edits)
         changed = f"\nIt changed:\n{listing(list(ran.edits), 30)}" if ran.edits else ""
-        return describe(ran) + changed
+        # Agents read files with commands too, and a cut costs them a turn.
+        return describe(ran, limit=len(ran.output)) + changed
 
 
-def describe(ran: Ran, limit: int = _MAX_OUTPUT) -> str:
+def describe(ran: Ran, limit: int = _CHECK_OUTPUT) -> str:
     """How a command ended, and what it printed."""
     if ran.setup_failed:
         ending = "The project's setup failed, so the command did not run."
