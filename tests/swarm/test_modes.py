@@ -36,8 +36,8 @@ def test_an_overlap_of_claims_is_shown_to_both_peers_and_stops_neither(swarm, sc
         when_told("`peer-2` has claimed", [FINISH, DONE]),
     ]
     second = scripts.once(lambda: scripts.reached("peer-1", 1), claim("a"))
-    rest = [claim("b"), write("b", "b"), FINISH, DONE]
-    scripts["worker:peer-2"] = [second, when_told("overlaps the claim of peer-1", rest)]
+    rest = when_told("overlaps the claim of peer-1", [claim("b"), write("b", "b"), FINISH])
+    scripts["worker:peer-2"] = [second, rest, when_told("`done`.\n\nThe latest claims", DONE)]
 
     run = swarm.run()
 

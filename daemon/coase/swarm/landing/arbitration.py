@@ -189,6 +189,7 @@ class Arbitration:
             "task": tasks[dispute.task].task,
             "rivals": rivals,
             "clashes": [each for each in conflict.clashes if not is_lock_file(each.path)],
+            "merged": sorted(conflict.partial.edits),
             "decisions": [decisions[id] for id in sorted(cited) if id in decisions],
             "theirs": dispute.theirs,
         }

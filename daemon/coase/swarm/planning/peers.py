@@ -61,7 +61,7 @@ class Peers:
             scope=tuple(scope),
             check=check,
         )
-        others = [each for each in self._claims() if each.task.parent != peer.id]
+        others = self._claims_besides(peer.id)
         overlaps = [
             each for each in others if each.unfinished and may_overlap(each.task.scope, scope)
         ]
@@ -115,8 +115,8 @@ class Peers:
             kept = await self._trunk.keep(claim.id, agent.draft, claim.task.title)
             outcome = outcome.model_copy(update={"result": kept})
         agent.move(Draft(self._trunk.tip))
-        text = outcome.blocker or "Landed."
-        text += " Your files are now the trunk's. `claim` more, or call `done`."
+        others = self._claims_besides(agent.task)
+        text = render("claim_ended", blocker=outcome.blocker, others=others)
         return Result(text, events=[e.AttemptEnded(task=claim.id, outcome=outcome), *events])
 
     async def done(self, agent: Agent, reason: str) -> Result:
@@ -173,9 +173,9 @@ class Peers:
             note = f"All peers have left, but the run is not done.\n\n{proof}"
             self._ledger.record(*(e.TaskReopened(task=id, note=note) for id in peers))
 
-    def _claims(self) -> list[Progress]:
-        peers = (self._tasks[id] for id in self._tasks[ROOT].children)
-        return [self._tasks[id] for peer in peers for id in peer.children]
+    def _claims_besides(self, peer: str) -> list[Progress]:
+        others = (self._tasks[id] for id in self._tasks[ROOT].children if id != peer)
+        return [self._tasks[id] for each in others for id in each.children]
 
     def _claim_of(self, peer: Progress) -> Progress | None:
         return next((self._tasks[id] for id in peer.children if self._tasks[id].attempting), None)
