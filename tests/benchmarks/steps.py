@@ -30,7 +30,7 @@ from tests.support.scripts import FINISH, Turn, call
 from tests.support.shell import Shell
 
 MODEL = "openai/gpt-4.1-mini"  # litellm is slower with a name that its table lacks.
-FIRST, STEPS, ROUNDS = 2, 30, 7
+FIRST, STEPS, ROUNDS = 2, 30, 5
 
 MINI = """
 import sys

@@ -49,3 +49,9 @@ def test_every_entry_of_the_table_can_be_read_and_none_is_free_for_lack_of_a_pri
         if prices := Prices.listed(entry):
             assert prices.worst_case(10**6, 1000) >= prices.cost(Usage(10**6, 1000)) >= 0
             assert "input_cost_per_token" in entry or "tiered_pricing" in entry
+
+
+def test_litellm_spends_no_time_on_a_price_of_its_own(litellm):
+    question = [{"role": "user", "content": "Ready?"}]
+    reply = litellm.completion("openai/gpt-5.4-mini", question, mock_response="Yes.")
+    assert reply.usage.total_tokens and reply._hidden_params["response_cost"] is None

@@ -41,7 +41,7 @@ def eventually(condition: Callable[[], Any]) -> Any:
 def cache_bytecode(folder: Path) -> None:
     """In later shells a command, from its second start, is as quick as an installed one."""
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
+    os.environ.setdefault("PYTHONPYCACHEPREFIX", str(folder / "bytecode"))
 
 
 class Shell:

@@ -47,10 +47,7 @@ def table() -> Mapping[str, Mapping[str, Any]]:
 def introduce(route: str, provider: str) -> None:
     """Spare litellm the search, on every call, for a model that its table lacks."""
     if route not in table():
-        entry = {"litellm_provider": provider, "mode": "chat"}
-        # Ours are used. A zero would send litellm looking for the cause, on every call.
-        prices = {"input_cost_per_token": 1e-6, "output_cost_per_token": 1e-6}
-        load().register_model({route: entry | prices})
+        load().register_model({route: {"litellm_provider": provider, "mode": "chat"}})
 
 
 def providers() -> list[str]:
@@ -85,6 +82,7 @@ def _load() -> ModuleType:
     # Its log lines quote requests and providers' errors, which can hold a key.
     logging.getLogger("LiteLLM").setLevel(logging.CRITICAL + 1)
     _shipped.update(litellm.model_cost)
+    _skip_bookkeeping()
     _rehearse(litellm)
     # Its objects live for good, and each full collection would stop to walk them.
     gc.freeze()
@@ -98,6 +96,20 @@ def _allow_open_files(count: int) -> None:
     if soft != resource.RLIM_INFINITY and soft < wanted:
         with contextlib.suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def _skip_bookkeeping() -> None:
+    """A fifth of a call's CPU goes to a price and a log record that nothing here reads.
+
+    litellm has no switch for them. Should it rename these methods, calls only get slower.
+    """
+    from litellm.litellm_core_utils.litellm_logging import Logging
+
+    async def log_nothing(*_: object, **__: object) -> None:
+        pass
+
+    Logging.response_cost_calculator = lambda *_, **__: None  # type: ignore[method-assign]
+    Logging.async_success_handler = log_nothing  # type: ignore[method-assign]
 
 
 def _rehearse(litellm: ModuleType) -> None:
