@@ -1,17 +1,27 @@
-"""What a command costs in a pooled checkout, against a bare sandbox and against `git status`."""
+"""What a command costs in a pooled checkout, against a bare sandbox and against `git status`.
+
+With `--cluster`: what it costs on two Ray nodes, against the local pool, and how much is sent.
+"""
 
 import argparse
 import json
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import anyio
+import psutil
 
+from coase.checkouts.cluster import link
+from coase.trunk.draft import Draft
 from tests.support.checkouts import Site, run
+from tests.support.cluster import Cluster, is_isolated, isolated
+from tests.support.repositories import edits
 
 BARE_SANDBOX = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
 SAMPLES = 100
@@ -23,9 +33,10 @@ def milliseconds(argv, folder):
     return 1000 * (time.perf_counter() - started)
 
 
-async def work(pool, site, agent):
+async def work(pool, site, agent, base=None):
     """One agent's command, on a draft of its own, with one file to hand back."""
-    draft = site.draft({f"package{agent % 100}/new{agent}.py": f"N = {agent}\n"})
+    added = edits({f"package{agent % 100}/new{agent}.py": f"N = {agent}\n"})
+    draft = (Draft(base) if base else site.draft()).changed(added)
     started = time.perf_counter()
     ran = await run(pool, draft, f"echo > out{agent}", owner=f"agent{agent}")
     assert list(ran.edits) == [f"out{agent}"], ran
@@ -58,15 +69,61 @@ async def measure(site, agents):
     }
 
 
+async def compare(site, address):
+    """Each kind of command goes to both pools in turn, so that they meet the same load."""
+    local, site.address = site.pool(), address
+    sent, frame, figures = [], link.frame, {}
+
+    def counted(message):
+        sent.append(len(framed := frame(message)))
+        return framed
+
+    async def sample(name, bases):
+        sent.clear()
+        pairs = [[await work(each, site, 0, base) for each in (local, remote)] for base in bases]
+        here, there = map(statistics.median, zip(*pairs, strict=True))
+        figures.update({f"{name}_local_ms": here, f"{name}_cluster_ms": there})
+        figures.update({f"{name}_to_local": there / here, f"{name}_bytes": sum(sent) / len(bases)})
+
+    commits = [site.draft().base]
+    for n in range(SAMPLES):
+        changed = edits({f"package{n % 100}/module{n}.py": f"N = -{n}\n" * 200})
+        commits.append(site.repository.commit(commits[-1], changed, "Change a file"))
+    started = time.perf_counter()
+    with mock.patch.object(link, "frame", counted):
+        async with local, site.pool() as remote:
+            figures["connect_seconds"] = time.perf_counter() - started
+            await sample("first", commits[:1])
+            await sample("same_commit", commits[:1] * SAMPLES)
+            await sample("next_commit", commits[1:])
+            [driver] = [
+                each for each in psutil.Process().children() if "sandboxed" in each.cmdline()
+            ]
+            figures["driver_mb"] = driver.memory_info().rss / 1e6
+    return figures
+
+
+def on_a_cluster(site):
+    with Cluster() as cluster:
+        cluster.keep_two()
+        return anyio.run(compare, site, cluster.address)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--agents", type=int, default=1024)
     parser.add_argument("--files", type=int, default=5000)
+    parser.add_argument("--cluster", action="store_true")
     options = parser.parse_args()
+    if options.cluster and not is_isolated():
+        sys.exit(isolated(__spec__.name, *sys.argv[1:]).returncode)
     files = {f"package{n % 100}/module{n}.py": f"N = {n}\n" * 200 for n in range(options.files)}
     with tempfile.TemporaryDirectory() as folder:
         os.environ["XDG_CACHE_HOME"] = f"{folder}/home/.cache"
-        figures = anyio.run(measure, Site(Path(folder), files), options.agents)
+        site = Site(Path(folder), files)
+        figures = (
+            on_a_cluster(site) if options.cluster else anyio.run(measure, site, options.agents)
+        )
     print(json.dumps(vars(options) | {name: round(value, 2) for name, value in figures.items()}))
 
 

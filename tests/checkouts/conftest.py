@@ -3,12 +3,35 @@ import functools
 import pytest
 
 from tests.support.checkouts import Site
+from tests.support.cluster import Cluster, is_isolated
+
+collect_ignore = [] if is_isolated() else ["on_a_cluster"]
+
+
+@pytest.fixture(scope="session")
+def lasting_cluster():
+    with Cluster() as cluster:
+        yield cluster
 
 
 @pytest.fixture
-def make_site(tmp_path, monkeypatch):
+def cluster(lasting_cluster):
+    lasting_cluster.keep_two()
+    return lasting_cluster
+
+
+@pytest.fixture
+def address(request):
+    """The cluster's, under `python -m tests.support.cluster`."""
+    if is_isolated() and not request.node.get_closest_marker("local"):
+        return request.getfixturevalue("cluster").address
+    return ""
+
+
+@pytest.fixture
+def make_site(tmp_path, monkeypatch, address):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home/.cache"))
-    return functools.partial(Site, tmp_path)
+    return functools.partial(Site, tmp_path, address=address)
 
 
 @pytest.fixture(params=["required", "off"])

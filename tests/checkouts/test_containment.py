@@ -23,7 +23,7 @@ DAEMON = """
 import anyio, pathlib, sys
 from tests.support.checkouts import Site, run
 async def main():
-    site = Site(pathlib.Path(sys.argv[1]))
+    site = Site(pathlib.Path(sys.argv[1]), address=sys.argv[4])
     async with site.pool(sys.argv[2]) as pool:
         await run(pool, site.draft(), sys.argv[3])
 anyio.run(main)
@@ -104,6 +104,7 @@ async def test_the_users_files_can_be_neither_read_nor_written(make_site):
     assert not any(file.exists() for file in shown)
 
 
+@pytest.mark.local
 async def test_a_toolchain_under_the_home_folder_works(make_site):
     site = make_site()
     prefix = site.home / ".nvm/versions/node/v1"
@@ -129,6 +130,7 @@ async def test_variables_pass_only_when_named(make_site, mode):
     assert seen.endswith("\n[redacted]")
 
 
+@pytest.mark.local
 async def test_setup_gets_the_users_indexes_but_no_token_to_publish_with(make_site):
     site = make_site()
     (site.home / ".npmrc").write_text(
@@ -216,11 +218,11 @@ async def test_no_process_survives_a_cancellation(make_site, mode):
 
 
 @pytest.mark.usefixtures("make_site")
-async def test_no_process_survives_a_killed_daemon(tmp_path, mode, pytestconfig):
+async def test_no_process_survives_a_killed_daemon(tmp_path, mode, address, pytestconfig):
     if mode != "off":
         need("bwrap")
     lingerers = Lingerers()
-    argv = [sys.executable, "-c", DAEMON, tmp_path, mode, f"{lingerers.command} wait"]
+    argv = [sys.executable, "-c", DAEMON, tmp_path, mode, f"{lingerers.command} wait", address]
     with subprocess.Popen(argv, cwd=pytestconfig.rootpath, start_new_session=True) as daemon:
         try:
             await lingerers.until(2)
@@ -228,7 +230,7 @@ async def test_no_process_survives_a_killed_daemon(tmp_path, mode, pytestconfig)
         finally:
             os.killpg(daemon.pid, signal.SIGKILL)
     await lingerers.until(0)
-    assert len(family) > 2
+    assert len(family) > (0 if address else 2)
     with anyio.fail_after(120):
         while any(map(_is_alive, family)):
             await anyio.sleep(0.02)

@@ -4,10 +4,11 @@ import json
 import subprocess
 import sys
 
+import pytest
 from uv import find_uv_bin
 
 from coase.checkouts.project import detect
-from tests.support.checkouts import check, make_wheel, output, run
+from tests.support.checkouts import check, crate_registry, make_wheel, output, run
 from tests.support.programs import need
 from tests.support.repositories import edits
 
@@ -75,6 +76,7 @@ async def test_checks_test_the_draft_and_the_users_venv_is_unchanged(make_site, 
     assert state() == before
 
 
+@pytest.mark.local
 async def test_a_worker_adds_a_dependency_by_editing_the_manifest(make_site):
     site = make_site(PYTHON)
     make_wheel(site.home / "wheels", "tax", "RATE = 7")
@@ -98,6 +100,7 @@ async def test_uv_run_shares_the_environment_of_a_project_that_needs_no_setup(ma
     assert plain == with_uv
 
 
+@pytest.mark.local
 async def test_pytest_is_supplied_to_a_project_that_does_not_declare_it(make_site):
     site = make_site(PYTHON)
     make_wheel(site.home / "wheels", "pytest", "print('supplied')")
@@ -177,6 +180,22 @@ async def test_a_rust_project_builds_afresh_and_is_relocked(make_site):
         broken = damaged.changed(edits({"Cargo.toml": "["}))
         refused = await pool.relock(broken, ["Cargo.lock"], owner="worker")
     assert refused.exit_code != 0 and not refused.edits
+
+
+@pytest.mark.local
+async def test_a_crate_that_setup_fetched_is_built_without_the_network(make_site, tmp_path):
+    need("cargo")
+    manifest = '[package]\nname = "shop"\nversion = "0.1.0"\n[dependencies]\ntax = "1"\n'
+    test = "extern crate tax; #[test] fn rate() { assert_eq!(tax::RATE, 7); }"
+    site = make_site({"Cargo.toml": manifest, "src/lib.rs": test})
+    with crate_registry(tmp_path / "registry", "tax", "pub const RATE: u8 = 7;") as index:
+        (site.home / ".cargo").mkdir()
+        (site.home / ".cargo/config.toml").write_text(
+            f'source.crates-io.replace-with = "mirror"\nsource.mirror.registry = "{index}"\n'
+        )
+        async with site.pool() as pool:
+            ran = await check(pool, site.draft(), "cargo test --lib")
+    assert "1 passed" in ran.output and list(ran.edits) == ["Cargo.lock"], ran.output
 
 
 async def test_a_python_project_that_compiles_code_is_installed_again_when_that_changes(make_site):

@@ -15,6 +15,7 @@ from coase.records.errors import CoaseError
 from coase.records.files import EXECUTABLE, SYMLINK, File
 from coase.trunk.draft import Draft
 from tests.support.checkouts import KEY, output, run
+from tests.support.cluster import NODE_KEY
 from tests.support.programs import need
 from tests.support.repositories import edits, git, make_repository
 
@@ -83,9 +84,10 @@ async def test_ignored_files_and_litter_stay_in_the_checkout(make_site):
 
 async def test_what_cannot_be_kept_is_named(make_site):
     site = make_site({"grows": "1"})
+    key = NODE_KEY if site.address else KEY
     command = (
         "head -c 11000000 /dev/zero | tee grows > big; git init -q inner; "
-        f"echo {KEY} > leak; printf 1 > fine"
+        f"echo {key} > leak; printf 1 > fine"
     )
     async with site.pool() as pool:
         ran = await run(pool, site.draft(), command)
@@ -117,6 +119,7 @@ async def test_a_deleted_package_cannot_be_imported(make_site):
         assert "No module" in (await run(pool, gone, "python -c 'import package'")).output
 
 
+@pytest.mark.local
 async def test_a_half_written_checkout_is_mended_and_keeps_its_builds(make_site):
     site = make_site({"cut": "whole", "lost": "1", "source": "1", ".gitignore": "built\n"})
     async with site.pool() as pool:

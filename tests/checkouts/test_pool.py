@@ -56,6 +56,7 @@ async def test_two_runs_at_once_never_share_a_checkout(make_site):
     assert len(set(slots)) == 4
 
 
+@pytest.mark.local
 async def test_checks_take_turns_and_the_verifier_does_not_wait_for_them_all(make_site, tmp_path):
     site = make_site()
     async with site.pool("off", run={"parallel_checks": 1}) as pool:
@@ -69,6 +70,7 @@ async def test_checks_take_turns_and_the_verifier_does_not_wait_for_them_all(mak
     assert (tmp_path / "order").read_text().split().index("verifier") <= 1
 
 
+@pytest.mark.local
 async def test_a_lost_keeper_is_reported_and_replaced(make_site):
     site = make_site({"a": "1"})
     async with site.pool("off") as pool:

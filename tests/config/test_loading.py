@@ -60,6 +60,7 @@ def test_a_file_saved_on_windows_reads_the_same(load, encoding):
         ('[run]\nmode = "swarm"', "should be 'tree', 'solo' or 'peers'"),
         ("budget = 5", "`budget` should be a table"),
         ("[run\n", "coase.toml is not valid TOML"),
+        ('[cluster]\naddress = "local"', ":2: `cluster.address` should be 'HOST:PORT'"),
         ("\0", "not a text file"),
     ],
 )
@@ -77,6 +78,7 @@ def test_a_bad_setting_is_named_with_its_line_and_its_mend(load, text, message):
         "[sandbox]\nnetwork = true",
         "[sandbox]\nports = [5432]",
         '[sandbox]\nenv = ["TOKEN"]',
+        '[cluster]\naddress = "localhost:6379"',
         '[endpoints.m]\napi_base = "https://models.example"',
         '[endpoints.m]\napi_base = "http://127.0.0.1@models.example"',
         '[endpoints.m]\napi_key_env = "ANOTHER_SECRET"',

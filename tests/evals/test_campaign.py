@@ -1,6 +1,7 @@
 """A whole eval through the command, with real daemons and a scripted model."""
 
 import json
+import os
 import signal
 
 import pytest
@@ -26,6 +27,9 @@ def test_an_eval_compares_cells_resumes_and_regrades_within_its_budget(tmp_path)
     (tmp_path / "held-out").mkdir()
     (tmp_path / "held-out/grade.py").write_text(GRADER)
     (tmp_path / "SPEC.md").write_text("Write four modules.\n")
+    (tmp_path / "home/config/coase").mkdir(parents=True)
+    unused = f'cluster.address = "{os.environ["OLLAMA_HOST"]}"'  # A port that is kept closed.
+    (tmp_path / "home/config/coase/config.toml").write_text(unused)
     scripts, resumed = Scripts(), []
     scripts.plan(task("a", "a.py"), task("b", "b.py", after=["a"]))
     tree = scripts["planner:root"]

@@ -1,7 +1,16 @@
 """A workspace, a home folder and a pool of checkouts, all inside one temporary folder."""
 
+import contextlib
+import functools
+import hashlib
+import io
+import json
 import os
+import tarfile
+import threading
 import zipfile
+from collections.abc import Iterator
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from coase.checkouts.pool import Pool
@@ -15,9 +24,9 @@ KEY = "sk-made-up-0123456789"
 
 
 class Site:
-    """Set XDG_CACHE_HOME before making one: the checkouts go there."""
+    """Set XDG_CACHE_HOME before making one: the checkouts go there, or to a cluster."""
 
-    def __init__(self, folder: Path, contents=None):
+    def __init__(self, folder: Path, contents=None, *, address=""):
         self.home = folder / "home"
         self.root = self.home / "my project"
         self.repository = make_repository(self.root, contents)
@@ -29,13 +38,16 @@ class Site:
             "MODEL_API_KEY": KEY,
             "UV_OFFLINE": "1",
             "npm_config_offline": "true",
+            **{name: text for name, text in os.environ.items() if name.startswith("RAY_")},
         }
+        self.address = address
 
     def pool(self, mode="required", *, run=None, limits=None, **sandbox) -> Pool:
         if mode != "off":
             need("bwrap")
         settings = RunSettings(**run or {}), SandboxSettings(mode=mode, **sandbox)
-        return Pool(self.places, self.repository, *settings, self.environ, [KEY], limits)
+        terms = *settings, self.environ, [KEY], limits
+        return Pool(self.places, self.repository, *terms, cluster=self.address)
 
     def draft(self, contents=None) -> Draft:
         return Draft(head(self.repository)).changed(edits(contents or {}))
@@ -68,3 +80,28 @@ def make_wheel(folder: Path, name: str, source: str) -> None:
     with zipfile.ZipFile(folder / f"{name}-1.0-py3-none-any.whl", "w") as wheel:
         for path, content in files.items():
             wheel.writestr(path, content)
+
+
+@contextlib.contextmanager
+def crate_registry(folder: Path, name: str, source: str) -> Iterator[str]:
+    """The address of a sparse index on loopback, with one crate whose name has three letters."""
+    crate = folder / "crates" / name / "1.0.0/download"
+    crate.parent.mkdir(parents=True)
+    manifest = f'[package]\nname = "{name}"\nversion = "1.0.0"\nedition = "2021"\n'
+    with tarfile.open(crate, "w:gz") as archive:
+        for path, text in {"Cargo.toml": manifest, "src/lib.rs": source}.items():
+            (member := tarfile.TarInfo(f"{name}-1.0.0/{path}")).size = len(text)
+            archive.addfile(member, io.BytesIO(text.encode()))
+    release = {"name": name, "vers": "1.0.0", "deps": [], "features": {}, "yanked": False}
+    release["cksum"] = hashlib.sha256(crate.read_bytes()).hexdigest()
+    (folder / "3" / name[0]).mkdir(parents=True)
+    (folder / "3" / name[0] / name).write_text(json.dumps(release))
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        origin = f"http://127.0.0.1:{server.server_port}"
+        (folder / "config.json").write_text(json.dumps({"dl": f"{origin}/crates"}))
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        try:
+            yield f"sparse+{origin}/"
+        finally:
+            server.shutdown()

@@ -37,7 +37,7 @@ class Shelf(Generic[C]):
 
     @contextlib.asynccontextmanager
     async def borrow(self, owner: str) -> AsyncIterator[C]:
-        await self._vacancies.acquire_on_behalf_of(ticket := object())
+        await self._queue_up(ticket := object())
         try:
             claim = self._take(owner)
             try:
@@ -51,6 +51,9 @@ class Shelf(Generic[C]):
     async def release(self) -> None:
         while self._free:
             await self._free.pop().release()
+
+    async def _queue_up(self, ticket: object) -> None:
+        await self._vacancies.acquire_on_behalf_of(ticket)
 
     def _take(self, owner: str) -> C:
         if not self._free:

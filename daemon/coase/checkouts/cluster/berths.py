@@ -6,8 +6,10 @@ import os
 from contextlib import AbstractAsyncContextManager
 from typing import cast
 
+import anyio
+
 from coase.checkouts.cluster import messages as m
-from coase.checkouts.cluster.fleet import Fleet
+from coase.checkouts.cluster.fleet import SURVEY_SECONDS, Fleet
 from coase.checkouts.cluster.link import Channel
 from coase.checkouts.cluster.supplies import supply
 from coase.checkouts.jobs import Job
@@ -101,13 +103,12 @@ class RemoteShelf(Shelf[Berth]):
         self._fleet = fleet
         self._size = size
         self._for_verifier = for_verifier
+        self._line = anyio.Lock()
         self._berths: list[Berth] = []
 
     async def do(self, job: Job, turn: AbstractAsyncContextManager[object]) -> Ran:
         losses: list[str] = []
         while len(losses) < _MOST_LOSSES:
-            # With no room at all, one job waits for some.
-            self._vacancies.total_tokens = min(self._size, await self._fleet.room() or 1)
             try:
                 return await super().do(job, turn)
             except _LostError as lost:
@@ -122,6 +123,15 @@ class RemoteShelf(Shelf[Berth]):
             f"times, on {', '.join(dict.fromkeys(losses))}. It may be what ends them, by taking "
             "too much memory: see Ray's logs there."
         )
+
+    async def _queue_up(self, ticket: object) -> None:
+        """The first in line keeps an eye on the cluster's size."""
+        async with self._line:
+            while True:
+                # With no room at all, one job asks for some all the same.
+                self._vacancies.total_tokens = min(self._size, await self._fleet.room() or 1)
+                with anyio.move_on_after(SURVEY_SECONDS):
+                    return await super()._queue_up(ticket)
 
     def _new_berth(self) -> Berth:
         self._berths = [each for each in self._berths if not each.is_spent]

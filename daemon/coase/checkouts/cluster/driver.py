@@ -25,9 +25,12 @@ from coase.checkouts.jobs import frame, receive
 from coase.records.errors import ClusterError
 
 _NODE_ID = "ray.io/node-id"
-_ANSWER_SECONDS = 30
+_ANSWER_SECONDS = 60
 _GRACE_SECONDS = 10
+_PARTING_SECONDS = 3
 _RELAY_THREADS = 2
+_FOR_A_CLIENT = "It must be a Ray Client server, with the same Ray and Python as this machine."
+_FOR_A_NODE = "From a machine that is not one of its nodes, use `ray://HOST:PORT`."
 
 
 class Driver:
@@ -117,7 +120,11 @@ def _connect(address: str) -> None:
                 f"Nothing answers at {address} ({error.strerror or error}). Start the Ray cluster, "
                 'or set `cluster.address = ""` to run commands on this machine.'
             ) from None
-    ray.init(address, log_to_driver=False)
+    try:
+        ray.init(address, log_to_driver=False)
+    except ConnectionError as error:
+        mend = _FOR_A_CLIENT if "://" in address else _FOR_A_NODE
+        raise ClusterError(f"Ray cannot connect to {address}: {_gist(error)}\n{mend}") from None
     ray.cloudpickle.register_pickle_by_value(errands)
 
 
@@ -174,7 +181,8 @@ def _relay(channel: socket.socket, actor: Any) -> None:
 
 def _gist(error: Exception) -> str:
     cause = getattr(error, "cause", None) or error.__cause__ or error
-    return " ".join(str(cause).split())[:500] or repr(cause)
+    text = str(cause).strip() or repr(cause)
+    return text.splitlines()[-1] if "Traceback" in text else text
 
 
 def serve(driver: Driver, control: socket.socket) -> None:
@@ -184,6 +192,10 @@ def serve(driver: Driver, control: socket.socket) -> None:
         threads = [each for each in threads if each.is_alive()]
         threads.append(threading.Thread(target=driver.answer, args=(channel,)))
         threads[-1].start()
+    # Behind Ray Client, actors outlive their driver for a while. So each is hung up on first.
+    deadline = time.monotonic() + _PARTING_SECONDS
+    for thread in threads:
+        thread.join(deadline - time.monotonic())
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from coase.config.places import Places
 from coase.records.errors import ClusterError
 from coase.records.text import count
 
-_SURVEY_SECONDS = 2
+SURVEY_SECONDS = 2
 
 
 class Fleet:
@@ -40,7 +40,7 @@ class Fleet:
     async def room(self) -> int:
         """How many CPUs the run can have. Raises `ClusterError` if no node is fit."""
         async with self._surveying:
-            if anyio.current_time() > self._surveyed + _SURVEY_SECONDS:
+            if anyio.current_time() > self._surveyed + SURVEY_SECONDS:
                 self.survey = await self.link.survey()
                 self._surveyed = anyio.current_time()
         require_nodes(self.link.address, self.survey)

@@ -1,0 +1,73 @@
+"""The cluster's tests, in their namespace; and what can be told without Ray."""
+
+import importlib.metadata
+import pickle
+import subprocess
+import sys
+
+import pytest
+
+from coase.checkouts.cluster import errands
+from coase.checkouts.cluster.supplies import draw_up
+from coase.checkouts.jobs import Limits, Terms
+from coase.git.porcelain import git_version
+from coase.records.errors import ClusterError
+from tests.support.checkouts import KEY
+from tests.support.cluster import is_isolated, isolated
+from tests.support.programs import need
+
+pytestmark = pytest.mark.local
+
+# A pool takes seconds to open on a cluster, so only these of the tests are repeated there unasked.
+ON_A_CLUSTER = [
+    "test_files.py::test_submodules_are_present_and_unchanged",
+    "test_containment.py::test_no_process_survives_a_killed_daemon[off]",
+    "on_a_cluster/test_nodes.py::test_nodes_get_what_they_lack_and_no_key",
+    "on_a_cluster/test_nodes.py::test_an_address_where_nothing_answers_is_named",
+    "on_a_cluster/test_run.py",
+]
+
+
+@pytest.mark.skipif(is_isolated(), reason="they are running")
+@pytest.mark.timeout(480)
+def test_on_a_cluster():
+    chosen = [f"tests/checkouts/{each}" for each in ON_A_CLUSTER]
+    ended = isolated("pytest", "-p", "no:cacheprovider", *chosen, capture_output=True, text=True)
+    assert ended.returncode == 0 and "skipped" not in ended.stdout, ended.stdout + ended.stderr
+
+
+async def test_without_the_extra_the_mend_is_named(make_site, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    with pytest.raises(ClusterError, match=r"pip install 'coase\[cluster\]'"):
+        async with make_site(address="nowhere.invalid:6379").pool("off"):
+            pass
+
+
+def test_a_node_says_what_it_lacks(monkeypatch, tmp_path):
+    version, git = importlib.metadata.version("coase"), need("git")
+    assert f"It has Coase {version}. Install Coase 99 for" in errands.problem("99", False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    git_version.cache_clear()
+    assert "needs git" in errands.problem(version, False)
+    (tmp_path / "git").symlink_to(git)
+    assert errands.problem(version, False) is None
+    assert "bubblewrap" in errands.problem(version, True)
+
+
+def test_a_node_without_coase_can_say_so():
+    code = "import runpy, sys; print(runpy.run_path(sys.argv[1])['problem']('1', True))"
+    said = subprocess.check_output([sys.executable, "-ISc", code, errands.__file__], text=True)
+    assert said.startswith("Coase is not installed. Install Coase 1 for")
+
+
+def test_a_provider_key_is_not_sent_even_when_it_is_named(make_site):
+    site = make_site()
+    (site.root / ".env").write_text(f"OPENAI_API_KEY={KEY}\nPORT=1\n")
+    environ = {"MODEL_API_KEY": KEY, "WANTED": "yes", "UNWANTED": "no"}
+    folders = site.root, site.places.cache, site.places.package_cache
+    passed = ("MODEL_API_KEY", "WANTED")
+    terms = Terms(*folders, environ, (KEY,), (".env",), True, False, (), passed, Limits())
+    charter = draw_up(site.places, terms, None)
+    assert KEY.encode() not in pickle.dumps(charter)
+    assert charter.variables == {"MODEL_API_KEY": "[redacted]", "WANTED": "yes"}
+    assert charter.copied[".env"].content == b"OPENAI_API_KEY=[redacted]\nPORT=1\n"
