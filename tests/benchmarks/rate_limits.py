@@ -40,7 +40,6 @@ class Provider(ModelServer):
         self.lifts_at = math.inf
         self.recovered_at = math.inf
         self.taken = self.refused = self.open = 0
-        self.refused_at_first = None  # Before any call had ended.
         self._latency = latency
         self._chance = Random(0)
         self._counting = threading.Lock()
@@ -62,8 +61,6 @@ class Provider(ModelServer):
         time.sleep(self._latency * self._chance.uniform(0.5, 1.5))
         with self._counting:
             self.open -= 1
-            if self.refused_at_first is None:
-                self.refused_at_first = self.refused
         return Answer([READ])
 
 
@@ -108,8 +105,6 @@ async def measure(provider, ledger, seconds, figures):
     figures[type(provider).__name__] = {
         "share_of_allowed_rate": round(provider.taken / (provider.allowed_rate * seconds), 2),
         "share_refused": round(provider.refused / (provider.refused + provider.taken), 2),
-        "refused": provider.refused,
-        "refused_at_first": provider.refused_at_first,
         "recovery_seconds": round(provider.recovered_at - provider.lifts_at, 1),
     }
 

@@ -50,7 +50,7 @@ async def test_a_burst_of_refusals_halves_concurrency_once_and_successes_restore
     await fail_together(throttle, 16, failure)
     assert await admitted(throttle, 16) == 8
     for _ in range(8):
-        throttle.succeeded()
+        throttle.succeeded(seconds=0)
     assert await admitted(throttle, 16) == 16
 
 
@@ -69,7 +69,7 @@ async def test_calls_settle_near_a_providers_limit_and_recover_once_it_lifts():
                 taken += 1
                 open_calls.append(answered := anyio.Event())
                 await answered.wait()
-                throttle.succeeded()
+                throttle.succeeded(seconds=0)
 
     async def answer(rounds):
         """Answer four calls a round. Returns how many were open in each."""
@@ -92,6 +92,14 @@ async def test_calls_settle_near_a_providers_limit_and_recover_once_it_lifts():
         group.cancel_scope.cancel()
 
 
+async def test_calls_are_spread_over_their_usual_length_but_only_after_a_refusal():
+    throttle = Throttle("host", [].append, first_wait=0)
+    throttle.succeeded(seconds=600)
+    assert await admitted(throttle, 64) == 64
+    await fail_together(throttle, 64, OVERLOADED)
+    assert 0 < await admitted(throttle, 64) < 32
+
+
 async def test_a_fault_of_one_request_holds_nobody_else_back():
     throttle = Throttle("host", [].append, first_wait=600)
     await fail_together(throttle, 2, Passing("HTTP 500"))
@@ -104,8 +112,8 @@ async def test_an_outage_is_told_once_and_one_call_probes_it():
     for _ in range(2000):
         throttle.failed(OVERLOADED, anyio.current_time(), tries=1)
     assert await admitted(throttle, 16) == 1
-    throttle.succeeded()
-    throttle.succeeded()
+    throttle.succeeded(seconds=0)
+    throttle.succeeded(seconds=0)
     assert told == [
         "Waiting for host: HTTP 529. Calls will be tried again.",
         "host is answering again.",

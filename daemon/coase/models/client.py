@@ -128,7 +128,7 @@ class Models:
                 sent_at = anyio.current_time()
                 outcome = await self._try(request, model, held)
                 if isinstance(outcome, Reply):
-                    throttle.succeeded()
+                    throttle.succeeded(anyio.current_time() - sent_at)
                     self._outages.succeeded(model.name)
                     plain = replace(outcome, message=without_thinking(outcome.message))
                     return plain if stands_in else outcome

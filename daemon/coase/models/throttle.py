@@ -11,12 +11,14 @@ from coase.models.failures import Passing
 
 _LONGEST_BACKOFF = 60.0
 _LONGEST_RETRY_AFTER = 900.0  # Past this it is worth asking again: the limit may have been raised.
+_LONGEST_GAP = 5.0
+_WEIGHT_OF_A_CALL = 1 / 8
 _SETBACKS_IN_AN_OUTAGE = 4
 _WAIT_WORTH_TELLING = 10.0
 
 
 class Throttle:
-    """The pause, and the cap on calls in flight, that all callers of one provider share."""
+    """The pause, the cap on calls in flight and their pace, which one provider's callers share."""
 
     def __init__(self, host: str, tell: Callable[[str], None], first_wait: float) -> None:
         self._host = host
@@ -27,6 +29,7 @@ class Throttle:
         self._left = anyio.Event()
         self._in_flight = 0
         self._cap = math.inf
+        self._latency = 0.0  # The mean of recent calls.
         self._resume_at = -math.inf
         self._last_setback = -math.inf
         self._setbacks = 0
@@ -41,6 +44,9 @@ class Throttle:
                 else:
                     await anyio.sleep_until(self._resume_at)
             self._in_flight += 1
+            # Limits are counted by the second too, and a burst would be refused far below the cap.
+            gap = min(self._latency / self._cap, _LONGEST_GAP)
+            self._resume_at = anyio.current_time() + gap
         try:
             yield
         finally:
@@ -48,7 +54,8 @@ class Throttle:
             self._left.set()
             self._left = anyio.Event()
 
-    def succeeded(self) -> None:
+    def succeeded(self, seconds: float) -> None:
+        self._latency += (seconds - self._latency) * (_WEIGHT_OF_A_CALL if self._latency else 1)
         self._cap += 1
         self._setbacks = 0
         if self._told:
