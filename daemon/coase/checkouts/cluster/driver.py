@@ -121,7 +121,10 @@ def _connect(address: str) -> None:
                 'or set `cluster.address = ""` to run commands on this machine.'
             ) from None
     try:
-        ray.init(address, log_to_driver=False)
+        try:
+            ray.init(address, log_to_driver=False)
+        except ConnectionAbortedError:  # Now and then, Ray Client's server fails to fork for us.
+            ray.init(address, log_to_driver=False)
     except ConnectionError as error:
         mend = _FOR_A_CLIENT if "://" in address else _FOR_A_NODE
         raise ClusterError(f"Ray cannot connect to {address}: {_gist(error)}\n{mend}") from None

@@ -17,7 +17,7 @@ from coase.checkouts.jobs import frame
 from coase.checkouts.slots import SEVERED, next_message, see_off
 from coase.records.errors import ClusterError
 
-_ANSWER_SECONDS = 90
+_ANSWER_SECONDS = 150
 _GRACE_SECONDS = 10
 _FOR_RAY = ("HOME", "PATH", "TMPDIR")
 
