@@ -42,8 +42,10 @@ async def test_only_old_applied_runs_go(user, capsys, options):
     for id in ("r1", "r10", "latest"):
         await build(user, id)
     apply.command("r1", **options)
+    assert ("`git switch feature`" in capsys.readouterr().out) == ("branch" in options)
     apply.command("latest")
     command()
+    assert "2 more from the last 30 days" in capsys.readouterr().out
     command(days=0, dry_run=True)
     assert runs(user) == ["r1", "r10", "latest"]
     command(days=0)

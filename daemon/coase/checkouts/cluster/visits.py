@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from coase.checkouts.cluster.fleet import describe, require_nodes
 from coase.checkouts.cluster.link import Link
-from coase.checkouts.cluster.supplies import name_on_nodes
 from coase.config.consent import require_trust
 from coase.config.loading import load_layers
 from coase.config.places import Places
@@ -20,10 +19,8 @@ async def inspect(settings: Settings, environ: Mapping[str, str]) -> list[str]:
     return describe(address, survey)
 
 
-async def clear(places: Places, environ: Mapping[str, str], dry_run: bool) -> int | None:
-    """How many bytes the nodes had for this workspace. None if it uses no cluster."""
-    if not (name := name_on_nodes(places)):
-        return None
+async def clear(name: str, places: Places, environ: Mapping[str, str], dry_run: bool) -> int | None:
+    """How many bytes the nodes had under this workspace's name. None if it has no cluster now."""
     layers = load_layers(places.root, environ=environ)
     if not (address := layers.settings.cluster.address):
         return None

@@ -1,5 +1,6 @@
 """`coase apply`."""
 
+import shlex
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -7,7 +8,7 @@ import typer
 
 from coase.cli.looking import read_state, workspace
 from coase.cli.options import Run
-from coase.cli.screen import Line, Span, section, show, table
+from coase.cli.screen import Line, Span, say, section, show, table
 from coase.cli.views import words
 from coase.git.repository import Repository
 from coase.journal.state import RunState
@@ -41,7 +42,10 @@ def command(
         applied = apply(work, squash=squash)
     else:
         applied = apply_to_new_branch(work, branch, squash=squash)
-    show([*_outcome(work, applied), *_pending_merges(state), *_missing_sections(state)])
+    show(_outcome(work, applied))
+    if branch is not None:
+        say(f"Your files are as they were. `git switch {shlex.quote(branch)}` goes there.")
+    show([*_pending_merges(state), *_missing_sections(state)])
 
 
 def _outcome(work: Work, applied: Applied) -> Iterator[Line]:
@@ -70,7 +74,8 @@ def _pending_merges(state: RunState) -> list[Line]:
         for each in state.merges.values()
         if each.state == "pending"
     ]
-    return section("Merges that you have not reviewed (coase merges show ID)", table(rows))
+    command = f"coase merges show ID --run {state.run}"
+    return section(f"Merges that you have not reviewed ({command})", table(rows))
 
 
 def _missing_sections(state: RunState) -> list[Line]:
@@ -80,4 +85,4 @@ def _missing_sections(state: RunState) -> list[Line]:
         for each in missing[:_SECTIONS_SHOWN]
     ]
     more: list[Line] = [[f"and {len(missing) - len(rows):,} more"]] if missing[len(rows) :] else []
-    return section("Spec sections that it lacks", [*table(rows), *more])
+    return section("Spec sections that no verified task covers", [*table(rows), *more])

@@ -9,6 +9,7 @@ import typer
 
 from coase.api import lifetime, process
 from coase.checkouts.cluster import visits
+from coase.checkouts.cluster.supplies import name_on_nodes
 from coase.checkouts.disk import remove, size
 from coase.cli.looking import find_run, open_journal, workspace
 from coase.cli.screen import Span, say
@@ -16,6 +17,7 @@ from coase.config.places import Places
 from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.records.errors import CoaseError
+from coase.records.text import count
 from coase.trunk.view.collecting import forget, unapplied_work
 from coase.trunk.view.index import SCRATCH_PREFIX
 from coase.trunk.view.origin import BRANCHES
@@ -68,12 +70,13 @@ def _collect(
     if places.journal.exists():
         repository, worktree = Repository(places.root), Worktree(places.root)
         with open_journal(places) as journal:
+            recent = 0
             # The latest run stays unless it is named, since `run --changed` starts from it.
             for run in dict.fromkeys(named) or journal.runs()[:-1]:
                 state = RunState.read(journal, run)
                 if not named and time.time() - state.started_at < days * _DAY_SECONDS:
-                    continue
-                if worktree.holders(BRANCHES + state.branch):
+                    recent += 1
+                elif worktree.holders(BRANCHES + state.branch):
                     say(f"Kept run {run}: its branch is checked out.")
                 elif not unapplied and (reason := unapplied_work(repository, state)):
                     say(f"Kept run {run}: {reason}. ", Span("--unapplied removes it.", "dim"))
@@ -81,6 +84,8 @@ def _collect(
                     if not dry_run:
                         forget(repository, journal, state)
                     say(f"{removed} run {run}.")
+        if recent:
+            say(f"Kept the latest run, and {recent:,} more from the last {count(days, 'day')}.")
 
 
 def _clear_cache(places: Places, removed: str, *, dry_run: bool) -> None:
@@ -94,8 +99,10 @@ def _clear_cache(places: Places, removed: str, *, dry_run: bool) -> None:
 
 
 def _clear_nodes(places: Places, removed: str, *, dry_run: bool) -> None:
+    if not (name := name_on_nodes(places)):
+        return
     try:
-        cleared = anyio.run(visits.clear, places, os.environ, dry_run)
+        cleared = anyio.run(visits.clear, name, places, os.environ, dry_run)
     except CoaseError as error:
         say(f"Kept the checkouts on the cluster. {error}")
         return
