@@ -92,6 +92,8 @@ def test_a_folder_gives_its_documents_in_reading_order(load, tmp_path):
 @pytest.mark.parametrize(
     ("argument", "cause"),
     [
+        ("spec.md", "spec.md does not exist. Did you mean `SPEC.md`"),
+        ("Add a flag", "To give it in words"),
         ("SPEK.md", "SPEK.md does not exist. Did you mean `SPEC.md`"),
         ("build me a shop", "A spec is a file"),
         pytest.param("build me a shop " * 50, "A spec is a file", id="a long wish"),

@@ -35,7 +35,8 @@ class Places:
         for folder in (start, *start.parents):
             if git_dir := _git_dir_of(folder):
                 return cls(folder, git_dir)
-        raise NoRepositoryError(f"{start} is not in a git repository. Run `git init` there first.")
+        mend = "Change to one, or run `git init` there."
+        raise NoRepositoryError(f"{start} is not in a git repository. {mend}")
 
     @property
     def state(self) -> Path:

@@ -23,5 +23,6 @@ class ConsentError(CoaseError):
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence, with its leading space, that offers the nearest known word; or nothing."""
-    nearest = difflib.get_close_matches(word, list(known), n=1, cutoff=0.5)
-    return f" Did you mean `{nearest[0]}`?" if nearest else ""
+    spellings = {each.casefold(): each for each in known}
+    nearest = difflib.get_close_matches(word.casefold(), spellings, n=1, cutoff=0.5)
+    return f" Did you mean `{spellings[nearest[0]]}`?" if nearest else ""

@@ -125,7 +125,10 @@ def plan_rebuild(
         if not applied:
             raise CoaseError(f"{built}, but this branch lacks its work. Take it with {mend} first.")
     if not applied:
-        raise CoaseError("No verified run has built this spec yet. Leave out `--changed`.")
+        raise CoaseError(
+            "No verified run has built this spec yet. Leave out `--changed`, "
+            "or `coase resume` a run of it that is unfinished."
+        )
     return rebuild
 
 

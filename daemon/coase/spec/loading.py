@@ -18,6 +18,7 @@ MAX_FILE_BYTES = 100_000_000  # Pictures make a PDF far larger than its text.
 MAX_FILES = 5000
 
 _FORMS = "A spec is a file, FILE:FIRST-LAST, a folder, or - for standard input."
+_PIPING = 'To give it in words, use `echo "..." | coase run -`.'
 _WEB_PAGES = (".html", ".htm", ".xhtml")
 _SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst", ".rest", ".pdf", *_WEB_PAGES)
 _RANGE = re.compile(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", re.DOTALL)
@@ -70,7 +71,8 @@ def _named(argument: str, cwd: Path, root: Path) -> Iterator[Document]:
             [each.name for each in path.parent.glob("*")] if os.path.lexists(path.parent) else []
         )
         nearest = did_you_mean(path.name, beside)
-        raise CoaseError(f"The spec {name[:200]} does not exist.{nearest} {_FORMS}")
+        mend = f"{_FORMS} {_PIPING}" if " " in name else _FORMS
+        raise CoaseError(f"The spec {name[:200]} does not exist.{nearest} {mend}")
     try:
         if not path.is_dir():
             yield _file(path, root, span)
