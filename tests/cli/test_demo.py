@@ -1,6 +1,7 @@
 """`coase demo`, as a new user runs it."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -28,7 +29,12 @@ def test_the_demo_builds_a_working_program_and_shows_the_swarms_coordination(tmp
         assert (run["state"], run["cost"]["usd"], run["merges"]["arbiter"]) == ("verified", 0, 1)
         verified = {each["id"] for each in run["tasks"] if each["state"] == "verified"}
         assert {"update-module-api", "repair-weights", "split-ledger"} <= verified
-        for hint in output.split("Look around")[1].splitlines()[1:]:
+        assert not shell.json("daemon", "status")["running"]
+        runs, _, advice = output.partition("Look around\n")
+        assert "coase apply" not in runs
+        enter, *hints = advice.splitlines()
+        assert shlex.split(enter) == ["cd", str(shell.folder.resolve())]
+        for hint in hints:
             assert shell.coase(*hint.strip().partition("  ")[0].split()[1:])
 
     (shell.folder / "trip").write_text("ana paid €1'000 for ana, ben\n", encoding="utf-8")

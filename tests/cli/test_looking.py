@@ -107,6 +107,7 @@ def test_the_log_shows_calls_and_results_and_leads_to_the_reviewers(shell):
     assert "x" * 9000 in whole and "Be good." in whole
     assert shell.json("log", "a")[2] == reply
     assert "No agent has started" in shell.coase("log", "root")
+    assert shell.coase("log") == shell.coase("log", "root")
     assert "Did you mean `root`?" in shell.coase("log", "rot", expect=2)
 
 

@@ -39,9 +39,24 @@ def test_the_version_is_the_installed_one(coase):
     assert coase("--version") == (0, f"coase {importlib.metadata.version('coase')}\n")
 
 
-def test_a_mistyped_command_gets_the_nearest(coase):
-    status, shown = coase("stauts")
-    assert status == 2 and "Did you mean `status`?" in shown
+@pytest.mark.parametrize(
+    ("word", "advice"),
+    [
+        ("stauts", "Did you mean `status`?"),
+        ("cancel", "Did you mean `stop`?"),
+        ("--json", "Options go after the command."),
+        ("my spec.md", "`coase run 'my spec.md'`"),
+    ],
+)
+def test_what_is_no_command_gets_the_likely_one(coase, word, advice, tmp_path, monkeypatch):
+    (tmp_path / "my spec.md").touch()
+    monkeypatch.chdir(tmp_path)
+    status, shown = coase(word)
+    assert status == 2 and advice in shown
+
+
+def test_the_help_of_run_says_what_it_may_spend_unasked(coase):
+    assert "may spend. 10 unless configured." in " ".join(coase("run", "--help")[1].split())
 
 
 def test_a_mistyped_option_is_bad_usage(coase):

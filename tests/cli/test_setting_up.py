@@ -1,5 +1,6 @@
 """`coase init` and `coase doctor`."""
 
+import socket
 import tomllib
 
 import pytest
@@ -57,3 +58,18 @@ def test_doctor_lists_every_problem_with_its_mend(shell):
 def test_doctor_points_at_a_bad_setting(shell):
     (shell.folder / "coase.toml").write_text("[budget]\nminuets = 3\n")
     assert "coase.toml:2" in problems(shell)
+
+
+def test_doctor_names_both_files_of_settings_and_a_local_server_that_is_down(shell, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as up, socket.socket() as down:
+        down.bind(("127.0.0.1", 0))
+        (shell.folder / "coase.toml").write_text(f"""
+            models = {{planner = "openai/up", worker = "openai/down"}}
+            run.verify = "true"
+            endpoints."openai/up".api_base = "http://127.0.0.1:{up.getsockname()[1]}/v1"
+            endpoints."openai/down".api_base = "http://127.0.0.1:{down.getsockname()[1]}/v1"
+        """)
+        shown = shell.coase("doctor")
+    assert f"coase.toml, over {tmp_path}/config/coase/config.toml" in shown
+    [silent] = [line for line in shown.splitlines() if "Nothing listens" in line]
+    assert "note" in silent and "openai/down" in silent

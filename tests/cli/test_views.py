@@ -1,4 +1,5 @@
 import io
+import json
 
 import pytest
 
@@ -9,10 +10,13 @@ from coase.cli.views.news import News
 from coase.cli.views.plan import plan
 from coase.cli.views.summary import ending, overview
 from coase.cli.views.tree import task_tree
+from coase.cli.watching.panes import transcript
+from coase.journal.transcript import Transcript
 from coase.records import events as e
 from coase.records.runs import Question
 from coase.reports.status import summarise
 from tests.support.histories import (
+    TIP,
     VERIFIED,
     begun,
     failed,
@@ -91,6 +95,14 @@ def test_a_run_that_fell_short_says_what_is_not_verified_and_how_to_go_on():
     assert "passes" not in shown and "coase apply" not in shown
 
 
+def test_a_plan_that_waits_is_not_offered_as_work_to_take():
+    decided = e.TurnedGreen(commit=TIP)
+    paused = e.RunEnded(phase="paused", stop_reason=None)
+    shown = text(ending(status_after(opened("a"), decided, paused, plan_only=True)))
+    assert "carry out the plan" in shown
+    assert "coase apply" not in shown and "erified" not in shown
+
+
 def test_excused_tests_are_not_passed_off_as_verified():
     shown = text(ending(status_after(*verified("root"), VERIFIED, excused=("test_old",))))
     assert "but for the excused tests" in shown and "test_old" in shown.split("Not verified")[1]
@@ -123,7 +135,8 @@ def test_each_piece_of_news_is_told_once():
         return text([*news.for_the_user(status), *news.of_tasks(status)])
 
     first = told(*earlier)
-    assert "First." in first and "coase answer q1" in first and "a active: Do a" in first
+    assert "First." in first and "a active: Do a" in first
+    assert 'coase answer q1 "…" --run r1' in first
     later = told(*earlier, *verified("a"), e.Noticed(text="Second."))
     assert later == "Second.\n[ 1m 15s   $0.00] a verified\n"
 
@@ -137,6 +150,14 @@ def test_a_plan_shows_each_brief_scope_and_check():
         "  check  pytest a",
         "  after  b",
     ]
+
+
+def test_the_live_transcript_names_the_tasks_that_a_planner_delegates():
+    tasks = json.dumps({"tasks": [{"id": "a", "brief": "Do a."}, {"id": "b", "brief": "Do b."}]})
+    call = {"function": {"name": "delegate", "arguments": tasks}}
+    read = Transcript()
+    read.messages.append({"role": "assistant", "content": None, "tool_calls": [call]})
+    assert text(transcript(status_after().tasks[0], read)).endswith("● delegate a, b\n")
 
 
 def test_no_escape_code_in_model_text_reaches_any_view():

@@ -42,10 +42,13 @@ def take_up(places: Places, run: str | None, caller: Caller, *, detach: bool, as
 class Attendant:
     """Progress goes to standard error when standard output is for JSON."""
 
-    def __init__(self, places: Places, news: News, *, as_json: bool = False) -> None:
+    def __init__(
+        self, places: Places, news: News, *, as_json: bool = False, advise: bool = True
+    ) -> None:
         self._places = places
         self._news = news
         self._as_json = as_json
+        self._advise = advise
         self._client = Client(places)
         self._screen = Screen(sys.stderr if as_json else sys.stdout)
 
@@ -109,7 +112,7 @@ class Attendant:
             self._show_plan(status.run)
         elif screen.is_terminal:
             screen.show([[], *task_tree(status.tasks, _TASKS_KEPT)])
-        screen.show(ending(status))
+        screen.show(ending(status, advise=self._advise))
 
     def _show_plan(self, run: str) -> None:
         from coase.server.clerk.plans import decisions_made, estimate  # Only this needs git.

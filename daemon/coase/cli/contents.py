@@ -46,6 +46,18 @@ _GROUPS = {
     },
 }
 COMMANDS = [name for group in _GROUPS.values() for name in group]
+# What other tools call them. By spelling alone, `cancel` is nearest to `answer`.
+SYNONYMS = {
+    **dict.fromkeys(("abort", "cancel", "kill"), "stop"),
+    **dict.fromkeys(("build", "start"), "run"),
+    **dict.fromkeys(("clean", "prune"), "gc"),
+    **dict.fromkeys(("list", "ls"), "runs"),
+    "blame": "why",
+    "config": "init",
+    "continue": "resume",
+    "merge": "apply",
+    "plan": "run --plan-only",
+}
 
 
 def overview() -> Iterator[Line]:

@@ -2,10 +2,12 @@
 
 import re
 import shutil
+import socket
 import subprocess
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
+from urllib.parse import urlsplit
 
 import anyio
 
@@ -17,7 +19,7 @@ from coase.cli.looking import open_journal
 from coase.cli.proposal import project_at
 from coase.config.consent import require_trust, require_waiver
 from coase.config.loading import load_layers
-from coase.config.places import CONFIG_NAME, NoRepositoryError, Places
+from coase.config.places import CONFIG_NAME, NoRepositoryError, Places, user_config_folder
 from coase.config.settings import Endpoint, Settings, is_harness
 from coase.models.catalog import describe
 from coase.records.errors import CoaseError, ConsentError
@@ -51,8 +53,7 @@ def diagnose(folder: Path, environ: Mapping[str, str]) -> Iterator[Observation]:
     except CoaseError as error:
         yield Observation("settings", "problem", str(error))
         return
-    found = CONFIG_NAME if (root / CONFIG_NAME).exists() else f"no {CONFIG_NAME}; none is needed"
-    yield Observation("settings", "ok", found)
+    yield Observation("settings", "ok", _files_read(root, environ))
     settings = layers.settings
     if settings.cluster.address:
         yield from _guarded("cluster", lambda: _cluster(settings, environ))
@@ -61,6 +62,13 @@ def diagnose(folder: Path, environ: Mapping[str, str]) -> Iterator[Observation]:
         yield from _guarded("check", lambda: _commands(root, settings))
         yield from _guarded("state", lambda: _state(places))
     yield from _guarded("models", lambda: _models(root, settings, environ))
+
+
+def _files_read(root: Path, environ: Mapping[str, str]) -> str:
+    own = user_config_folder(environ) / "config.toml"
+    files = {CONFIG_NAME: root / CONFIG_NAME, str(own): own}
+    found = [name for name, file in files.items() if file.exists()]
+    return ", over ".join(found) or f"no {CONFIG_NAME}; none is needed"
 
 
 def _guarded(topic: str, examine: Callable[[], Iterator[Observation]]) -> Iterator[Observation]:
@@ -141,15 +149,28 @@ def _models(root: Path, settings: Settings, environ: Mapping[str, str]) -> Itera
     yield Observation("models", "ok", cast.note or f"{cast.planner} plans, {cast.worker} works")
     for name in sorted(cast.models):
         try:
-            yield Observation("models", "ok", _whereabouts(name, root, settings, environ))
+            yield _model(name, root, settings, environ)
         except CoaseError as error:
             yield Observation("models", "problem", str(error))
 
 
-def _whereabouts(name: str, root: Path, settings: Settings, environ: Mapping[str, str]) -> str:
+def _model(name: str, root: Path, settings: Settings, environ: Mapping[str, str]) -> Observation:
     if is_harness(name):
         program = locate(name, settings, environ, root).guest.argv[0]
-        return f"{name} is {program}, with its own login"
+        return Observation("models", "ok", f"{name} is {program}, with its own login")
     access = describe(name, settings.endpoints.get(name) or Endpoint(), environ).access
     key = f", with ${access.key_variable}" if access.key else ""
-    return f"{name} at {access.host}{key}"
+    text = f"{name} at {access.host}{key}"
+    if access.base and access.is_local and not _listens(access.base):
+        return Observation("models", "note", f"{text}. Nothing listens there yet.")
+    return Observation("models", "ok", text)
+
+
+def _listens(url: str) -> bool:
+    parts = urlsplit(url)
+    try:
+        port = parts.port or (443 if parts.scheme == "https" else 80)
+        socket.create_connection((parts.hostname, port), timeout=2).close()
+    except (OSError, ValueError):
+        return False
+    return True

@@ -59,6 +59,15 @@ def look(places: Places, run: str | None) -> Status:
     return Client(places).look(run) or recall(places, run)
 
 
+def every_run(places: Places) -> list[Status]:
+    """The daemon is asked only about those that are running, so that it loads no others."""
+    if not places.journal.exists():
+        return []
+    with open_journal(places) as journal:
+        recalled = [recall(places, run) for run in journal.runs()]
+    return [look(places, each.run) if each.state == "running" else each for each in recalled]
+
+
 def recall(places: Places, run: str | None) -> Status:
     """The run as the journal has it. Without a daemon, it is not running, whatever that says."""
     from coase.reports.stored import stored_status

@@ -2,7 +2,9 @@
 
 import importlib
 import io
+import shlex
 import sys
+from pathlib import Path
 
 import typer
 
@@ -28,13 +30,22 @@ def _dispatch(arguments: list[str]) -> None:
             _run(name, [*rest, "--help"])
         case [] | ["help" | "--help" | "-h", *_]:
             Screen(sys.stdout).show(contents.overview())
-        case ["--version" | "-V", *_]:
+        case ["version" | "--version" | "-V", *_]:
             print("coase", importlib.import_module("coase.api.wire").version())
         case [name, *rest] if name in contents.COMMANDS:
             _run(name, rest)
         case [name, *_]:
-            nearest = did_you_mean(name, contents.COMMANDS)
-            raise CoaseError(f"`{name}` is not a command.{nearest} See `coase --help`.")
+            raise CoaseError(f"`{name}` is not a command.{_guess(name)} See `coase --help`.")
+
+
+def _guess(word: str) -> str:
+    if word.startswith("-"):
+        return " Options go after the command."
+    if word in contents.SYNONYMS:
+        return f" Did you mean `{contents.SYNONYMS[word]}`?"
+    if Path(word).is_file():
+        return f" To build it, use `coase run {shlex.quote(word)}`."
+    return did_you_mean(word, contents.COMMANDS)
 
 
 def _run(name: str, arguments: list[str]) -> None:

@@ -1,16 +1,19 @@
 """`coase demo`."""
 
 import os
+import shlex
 import tempfile
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from coase.cli.attending import carry_out
+from coase.api import lifetime
+from coase.cli.attending import Attendant, carry_out
 from coase.cli.demo import project
 from coase.cli.demo.replay import Recording, serving
-from coase.cli.screen import Line, Span, paragraph, section, show, table
+from coase.cli.screen import Line, Span, paragraph, say, section, show, table
+from coase.cli.views.news import News
 from coase.config.places import Places
 from coase.records.runs import Order
 
@@ -22,8 +25,10 @@ _STAGED = """\
 These replies are staged: they were written to bring about a revised decision, a conflict,
 an intentional breakage and a megafile flag. What the daemon does about each is real."""
 
+_OVER = "The replies were served by this command, so the demo's runs cannot be resumed."
+
 _TRY = {
-    "coase merges show 1": "what the arbiter merged, to accept or reject",
+    "coase merges show 1": "what the arbiter made of a conflict",
     "coase log weights": "what one agent was told, said and did",
     "coase why tally/settling.py:40": "the task, spec section and check behind a line",
     "coase diff": "what the second run changed",
@@ -45,18 +50,26 @@ def command(
     show([["The demo's repository is ", Span(str(places.root), "bold"), "."]])
     if model:
         raise typer.Exit(carry_out(places, _order("SPEC.md", project.live_settings(model))))
-    _act(places, "1. A swarm builds SPEC.md", _RECORDED, "SPEC.md", "recorded.toml")
-    project.take_result(places)
-    _act(places, "2. It builds CHANGES.md on top", _STAGED, "CHANGES.md", "staged.toml")
+    try:
+        _act(places, "1. A swarm builds SPEC.md", _RECORDED, "SPEC.md", "recorded.toml")
+        project.take_result(places)
+        say("\nThat is now applied to main.")
+        _act(places, "2. It builds CHANGES.md on top", _STAGED, "CHANGES.md", "staged.toml")
+    finally:
+        lifetime.dismiss(places)  # Or it would hold its memory for ten idle minutes.
+        show([[], [Span(_OVER, "dim")]])
+    enter: Line = [Span(f"cd {shlex.quote(str(places.root))}", "cyan")]
     hints: list[Line] = [[Span(each, "cyan"), meaning] for each, meaning in _TRY.items()]
-    show(section(f"Look around in {places.root}", table(hints)))
+    show(section("Look around", [enter, *table(hints)]))
 
 
 def _act(places: Places, title: str, caveat: str, spec: str, replies: str) -> None:
     show([*section(title, paragraph(caveat, "dim")), []])
     recording = Recording(replies)
+    attendant = Attendant(places, News(), advise=False)
     with serving(recording) as url:
-        if status := carry_out(places, _order(spec, project.replay_settings(recording, url))):
+        order = _order(spec, project.replay_settings(recording, url))
+        if status := attendant.attend(lambda client, tell: client.start(order, tell), detach=False):
             raise typer.Exit(status)
 
 

@@ -14,6 +14,7 @@ from coase.journal.store import Journal
 from coase.journal.transcript import Transcript
 from coase.models.messages import text_of
 from coase.records.errors import CoaseError, did_you_mean
+from coase.records.tasks import ROOT
 from coase.records.text import abridge
 
 _LIMIT = 2000  # Characters of each text, without --full.
@@ -21,8 +22,12 @@ _LIMIT = 2000  # Characters of each text, without --full.
 
 def command(
     task: Annotated[
-        str, typer.Argument(metavar="TASK", help="A task's id, or that of an agent who served it.")
-    ],
+        str,
+        typer.Argument(
+            metavar="TASK",
+            help="A task's id, or that of an agent who served it. By default the root.",
+        ),
+    ] = ROOT,
     run: InRun = None,
     full: Annotated[
         bool, typer.Option("--full", help="Shorten nothing, and add the system prompt.")

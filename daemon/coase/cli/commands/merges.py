@@ -20,7 +20,7 @@ MergeId = Annotated[str, typer.Argument(metavar="ID", help="As `coase merges` li
 
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}
 
-command = typer.Typer(add_completion=False)
+command = typer.Typer(add_completion=False, subcommand_metavar="[COMMAND]")
 
 
 @command.callback(invoke_without_command=True)

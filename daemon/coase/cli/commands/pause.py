@@ -5,18 +5,15 @@ import sys
 from coase.api.client import Client
 from coase.cli.looking import look, workspace
 from coase.cli.options import AsJson, Run
-from coase.cli.screen import Screen, show, show_json
-from coase.cli.views.summary import in_brief
+from coase.cli.screen import Screen
+from coase.cli.steering import show_halted
 
 
 def command(run: Run = None, as_json: AsJson = False) -> None:
-    """Pause a run. It spends no money and no time until `coase resume`."""
+    """Pause a run once its calls in flight end. It spends nothing more until `coase resume`."""
     places = workspace()
     found = look(places, run)
     if found.state == "running":
         Screen(sys.stderr).say("Pausing once the calls in flight end. `coase stop` would not wait.")
     status = Client(places).pause(found.run)
-    if as_json:
-        show_json(status.as_json())
-    else:
-        show(in_brief(status))
+    show_halted(places, status, as_json=as_json)

@@ -16,9 +16,14 @@ from coase.cli.options import AsJson, Detach, overrides
 from coase.cli.views import words
 from coase.config.loading import load_layers
 from coase.config.places import CONFIG_NAME, NoRepositoryError, Places
+from coase.config.settings import BudgetSettings, RunSettings, Section
 from coase.records.errors import CoaseError
 from coase.records.runs import Order
 from coase.spec.loading import load
+
+
+def _usually(section: type[Section], key: str) -> str:
+    return f"{section.model_fields[key].default:g} unless configured."
 
 
 def command(
@@ -33,16 +38,28 @@ def command(
         typer.Option(help="Planners over workers (the default), one agent, or equals."),
     ] = None,
     workers: Annotated[
-        int | None, typer.Option(metavar="N", help="How many workers work at once.")
+        int | None,
+        typer.Option(
+            metavar="N", help=f"How many work at once. {_usually(RunSettings, 'workers')}"
+        ),
     ] = None,
     budget: Annotated[
-        float | None, typer.Option(metavar="USD", help="The most that the run may spend.")
+        float | None,
+        typer.Option(
+            metavar="USD", help=f"The most that it may spend. {_usually(BudgetSettings, 'usd')}"
+        ),
     ] = None,
     minutes: Annotated[
-        float | None, typer.Option(metavar="N", help="The longest that the run may take.")
+        float | None,
+        typer.Option(
+            metavar="N", help=f"The longest that it may take. {_usually(BudgetSettings, 'minutes')}"
+        ),
     ] = None,
     verify: Annotated[
-        str | None, typer.Option(metavar="CMD", help="The check that the result must pass.")
+        str | None,
+        typer.Option(
+            metavar="CMD", help="The check that the result must pass. By default detected."
+        ),
     ] = None,
     here: Annotated[
         bool,
@@ -68,6 +85,9 @@ def command(
 
     Your own branch and files stay as they are until `coase apply`. Ctrl-C stops the run and keeps
     its work; `coase resume` goes on. The exit status is 0 if the run is verified, and otherwise 1.
+
+    Models are chosen by the provider key in your environment, or under [models] in coase.toml.
+    `coase doctor` shows the choice.
     """
     places = _workspace_if_any()
     root = places.root if places else Path.cwd()

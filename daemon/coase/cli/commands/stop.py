@@ -3,15 +3,11 @@
 from coase.api.client import Client
 from coase.cli.looking import find_run, workspace
 from coase.cli.options import AsJson, Run
-from coase.cli.screen import show, show_json
-from coase.cli.views.summary import in_brief
+from coase.cli.steering import show_halted
 
 
 def command(run: Run = None, as_json: AsJson = False) -> None:
-    """Stop a run. Its work is kept, and `coase resume` goes on with it."""
+    """Stop a run at once. Its work is kept, and `coase resume` goes on with it."""
     places = workspace()
     status = Client(places).stop(find_run(places, run))
-    if as_json:
-        show_json(status.as_json())
-    else:
-        show(in_brief(status))
+    show_halted(places, status, as_json=as_json)

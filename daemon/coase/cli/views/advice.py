@@ -37,9 +37,9 @@ def _afterwards(status: Status) -> Iterator[tuple[str, str]]:
         failed = [task.id for task in status.tasks if task.state == "failed"]
         yield f"receipts {run}", "see what each attempt came to"
         yield f"log {next((id for id in failed if id != ROOT), ROOT)} --run {run}", "read why"
-    if gained:
-        yield f"apply {run}", "take the part that is verified"
     yield _resumption(status)
+    if gained and not awaits_approval(status):
+        yield f"apply {run}", "take the part that is verified"
 
 
 def _merges(status: Status) -> Iterator[tuple[str, str]]:

@@ -21,7 +21,7 @@ def coordination(status: Status) -> Iterator[Line]:
 
 def waiting(status: Status) -> Iterator[Line]:
     for each in status.questions:
-        yield from question(each)
+        yield from question(each, status.run)
     for merge in status.pending_merges[:_MERGES_SHOWN]:
         summary = words.one_line(merge.summary)
         yield [Span(f"Merge {merge.id}", "yellow"), f" of {words.one_line(merge.path)}: {summary}"]
@@ -29,11 +29,12 @@ def waiting(status: Status) -> Iterator[Line]:
         yield [f"… and {count(len(rest), 'more merge')}"]
 
 
-def question(asked: Question) -> Iterator[Line]:
+def question(asked: Question, run: str) -> Iterator[Line]:
+    """The command names its run, since every run has a `q1`."""
     text = words.one_line(asked.text, 1000)
     yield [Span(f"Question {asked.id}", "yellow"), f" from {asked.task}: {text}"]
     yield [f"  Assumed meanwhile: {words.one_line(asked.assumption, 1000)}"]
-    yield ["  ", Span(f'coase answer {asked.id} "…"', "cyan")]
+    yield ["  ", Span(f'coase answer {asked.id} "…" --run {run}', "cyan")]
 
 
 def _history(status: Status) -> Iterator[tuple[str, str]]:
@@ -48,8 +49,11 @@ def _history(status: Status) -> Iterator[tuple[str, str]]:
         tasks = list(dict.fromkeys(revert.task for revert in status.reverts))
         yield "reverts", f"{len(status.reverts):,}, of {words.some(tasks)}"
     for lens, seen in status.findings.items():
-        detail = f" ({seen.severe:,} severe, {seen.alone:,} that no other lens found)"
-        yield "findings", f"{lens}: {seen.found:,}{detail if seen.found else ''}"
+        if seen.found:
+            detail = f"{seen.severe:,} severe, {seen.alone:,} that no other lens found"
+            yield "findings", f"{lens}: {seen.found:,} ({detail})"
+    if silent := [lens for lens, seen in status.findings.items() if not seen.found]:
+        yield "findings", f"none by {words.some(silent)}"
     if status.largest_files:
         yield "largest files", _ranked(status.largest_files, "line")
 

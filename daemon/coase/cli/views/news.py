@@ -25,11 +25,11 @@ class News:
         for asked in status.questions:
             if asked.id not in self._questions:
                 self._questions.add(asked.id)
-                yield from question(asked)
+                yield from question(asked, status.run)
         for merge in status.pending_merges:
             if merge.id not in self._merges:
                 self._merges.add(merge.id)
-                command = Span(f"coase merges show {merge.id}", "cyan")
+                command = Span(f"coase merges show {merge.id} --run {status.run}", "cyan")
                 yield [f"The arbiter merged {words.one_line(merge.path)}. See ", command]
 
     def of_tasks(self, status: Status) -> Iterator[Line]:

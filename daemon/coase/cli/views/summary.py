@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from coase.api.status import Status, TaskStatus
 from coase.cli.screen import Line, Span, indented, paragraph, section, table
 from coase.cli.views import words
-from coase.cli.views.advice import next_steps
+from coase.cli.views.advice import awaits_approval, next_steps
 from coase.cli.views.coordination import coordination, waiting
 from coase.cli.views.tree import tally, task_tree
 from coase.records.tasks import StopReason
@@ -16,7 +16,7 @@ _TASKS_SHOWN = 40
 _TROUBLES_SHOWN = 10
 _NOTICES_SHOWN = 5
 _WHY: dict[StopReason | None, str] = {
-    "human_interrupt": "You asked it to.",
+    "human_interrupt": "You interrupted it.",
     "wall_clock": "Its time ran out.",
     "budget_cap": "Its budget ran out.",
     "turn_cap": "It ran out of turns.",
@@ -46,12 +46,13 @@ def overview(status: Status, *, every_task: bool = False) -> Iterator[Line]:
     yield from _outlook(status)
 
 
-def ending(status: Status) -> Iterator[Line]:
+def ending(status: Status, *, advise: bool = True) -> Iterator[Line]:
     yield []
     yield headline(status)
     yield from _why(status)
     yield from _account(status)
-    yield from _outlook(status)
+    if advise:
+        yield from _outlook(status)
 
 
 def in_brief(status: Status) -> Iterator[Line]:
@@ -60,7 +61,8 @@ def in_brief(status: Status) -> Iterator[Line]:
 
 
 def _account(status: Status) -> Iterator[Line]:
-    yield from section("Verified", _verified(status))
+    if not awaits_approval(status):
+        yield from section("Verified", _verified(status))
     yield from section("Not verified", _not_verified(status))
     yield from section("Cost", _cost(status))
 
@@ -98,7 +100,7 @@ def _not_verified(status: Status) -> Iterator[Line]:
         yield from _trouble(task)
     told = {task.id for task in troubled[:_TROUBLES_SHOWN]}
     rest = [task for task in status.tasks if task.state != "verified" and task.id not in told]
-    if rest and status.state != "running":
+    if rest and status.state != "running" and not awaits_approval(status):
         yield [f"{tally(rest)}: {words.some([task.id for task in rest])}"]
     for name, reason in list(status.set_aside.items())[:_TROUBLES_SHOWN]:
         yield [f"Section {words.one_line(name)} was set aside: {words.one_line(reason, 200)}"]

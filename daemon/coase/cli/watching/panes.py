@@ -74,7 +74,8 @@ def board(state: RunState, status: Status) -> Iterator[Line]:
     ]
     yield from posts or [[Span("Nothing has been posted.", "dim")]]
     yield from section("Notices", ([_short(each)] for each in status.notices[-_LATEST:]))
-    yield from section("Questions", (line for each in status.questions for line in question(each)))
+    asked = (line for each in status.questions for line in question(each, status.run))
+    yield from section("Questions", asked)
 
 
 def merge(judged: Merge) -> Iterator[Line]:
@@ -129,9 +130,17 @@ def _gist(arguments: str) -> str:
     except (ValueError, TypeError, AttributeError, RecursionError):
         values = [arguments]
     return "  ".join(
-        f"({len(lines):,} lines)" if len(lines) > _RESULT_LINES else words.one_line(str(each), 200)
-        for each in values
-        for lines in [str(each).splitlines()]
+        f"({len(lines):,} lines)" if len(lines) > _RESULT_LINES else words.one_line(text, 200)
+        for text in map(_plain, values)
+        for lines in [text.splitlines()]
+    )
+
+
+def _plain(value: object) -> str:
+    """A list without its brackets, and a task in it by its id."""
+    items = value if isinstance(value, list) else [value]
+    return ", ".join(
+        str(each.get("id", each) if isinstance(each, dict) else each) for each in items
     )
 
 
