@@ -129,6 +129,16 @@ def test_a_merge_that_goes_stale_holds_its_files_while_others_land(swarm, script
     assert run.merges["1"].tasks == ("first", "overtaker", "second")
 
 
+def test_a_task_whose_merge_has_landed_ends_without_waiting_for_a_slot(swarm, scripts):
+    others = (task(name, name, after=["first"]) for name in "ab")
+    collide(swarm, *others, run={"workers": 2})
+    scripts["arbiter"][1] = scripts.once(lambda: scripts.reached("a", 0), SUMMARY)
+    scripts["arbiter"][0] = scripts.once(lambda: scripts.reached("b", 0), scripts["arbiter"][0])
+    scripts["worker"] = [scripts.once(lambda: swarm.state.tasks["second"].on_trunk, FINISH)]
+
+    assert swarm.run().phase == "verified"
+
+
 def test_a_failed_arbitration_loses_neither_side(swarm, scripts):
     collide(swarm)
     scripts["arbiter"] = [call("give_up", reason="A limit is one number.")]

@@ -1,7 +1,11 @@
 """One agent alone, and equals without a planner."""
 
+import pytest
+
+from coase.records.steering import Approve, Say
 from tests.support.scripts import FINISH, call, when_told, write
 
+SOLO = {"mode": "solo"}
 PEERS = {"mode": "peers", "workers": 2}
 DONE = call("done", reason="Built.")
 
@@ -73,3 +77,79 @@ def test_peers_that_get_nowhere_end_the_run(swarm):
     run = swarm.run()
 
     assert (run.phase, run.stop_reason) == ("failed", "no_progress")
+
+
+def test_each_step_of_a_solo_agent_is_reviewed(swarm, scripts):
+    swarm.create(verify="test -f a -a -f b", run=SOLO, review={"lenses": ["output"]})
+    scripts["planner"] = [[write("a", "early"), FINISH], [write("b", "late"), FINISH]]
+
+    assert swarm.run().phase == "verified"
+    assert ["+late" in each.seen for each in scripts.asked("reviewer")] == [False, True]
+
+
+def test_a_solo_run_ends_only_after_the_split_that_it_asked_for(swarm, scripts):
+    swarm.create({"all.py": "X = 1\n"}, run=SOLO)
+    flag = call("flag_megafile", path="all.py", reason="Two jobs.")
+    scripts["planner"] = [[flag, write("a", "a"), FINISH]]
+    split = [write("part.py", "Y = 2\n"), FINISH]
+    scripts["decomposer"] = [scripts.once(lambda: swarm.landed("a", swarm.state.green), split)]
+
+    assert swarm.run().phase == "verified"
+    assert swarm.landed("part.py") == "Y = 2"
+
+
+def test_a_solo_agent_repairs_its_own_breakage(swarm, scripts):
+    swarm.create(verify="test ! -f a.py -o -f b", run=SOLO)
+    breaking = write("a.py", "# @breaking(pair): a needs b. Add it.\n")
+    scripts["planner"] = [[breaking, FINISH], when_told("not done", [write("b", ""), FINISH])]
+
+    run = swarm.run()
+
+    assert (run.phase, list(run.tasks)) == ("verified", ["root"])
+
+
+@pytest.mark.parametrize("verify", ["test -f a", "test -f a -a -f b"])
+def test_a_solo_run_goes_on_to_its_proof_after_an_approval(swarm, scripts, verify):
+    swarm.create(verify=verify, run=SOLO, review={"lenses": ["output"], "rounds": 1})
+    rest = when_told("the run is not done", [write("b", "b"), FINISH])
+    scripts["planner"] = [[write("a", "doubtful"), FINISH], rest]
+    severe = call("report", findings=[{"path": "a", "severity": "severe", "text": "No."}])
+    scripts["reviewer"] = [lambda turn: "+doubtful" in turn.seen and severe]
+    swarm.run()
+
+    swarm.steer(Approve(task="root"))
+
+    run = swarm.resume()
+    assert (run.phase, run.green, swarm.landed("a")) == ("verified", run.tip, "doubtful")
+
+
+@pytest.mark.parametrize("verify", ["true", "test -f a"])
+def test_peers_that_have_left_come_back_for_the_users_message(swarm, scripts, verify):
+    swarm.create(verify=verify, run=PEERS)
+    swarm.run()
+    work = [claim("a"), write("a", "a"), FINISH, DONE]
+    scripts["worker:peer-1"] = lambda turn: work if "Add a." in turn.latest else DONE
+
+    swarm.steer(Say(text="Add a.", to="team"))
+
+    assert (swarm.resume().phase, swarm.landed("a")) == ("verified", "a")
+
+
+def test_a_peer_that_keeps_breaking_the_trunk_is_not_called_back_for_ever(swarm, scripts):
+    swarm.create(verify="test ! -f bad", run=PEERS | {"workers": 1})
+    bad = [call("claim", title="Bad", scope=["bad"], check="true"), write("bad", ""), FINISH, DONE]
+    scripts["worker"] = [bad] * 5
+
+    swarm.run()
+
+    assert len(scripts.turns) == 2
+
+
+def test_what_a_peer_wrote_under_no_claim_is_kept(swarm, scripts):
+    swarm.create(run=PEERS)
+    scripts["worker:peer-1"] = [[write("a", "unclaimed"), DONE]]
+
+    swarm.run()
+
+    [note] = swarm.receipt("peer-1").notes
+    assert swarm.landed("a", note.split()[-1].rstrip(".")) == "unclaimed"

@@ -3,10 +3,10 @@
 import pytest
 
 from coase.records.errors import CoaseError
-from coase.records.steering import Approve
+from coase.records.steering import Approve, Say
 from coase.swarm.landing.tampering import weakened_tests
 from coase.trunk.draft import Draft
-from tests.support.repositories import edits, head, make_repository
+from tests.support.repositories import edits, git, head, make_repository
 from tests.support.scripts import FINISH, call, delegate, task, when_told, write
 
 TEST = "def test_a():\n    assert a() == 1\n\n\ndef test_b():\n    assert b() == 2\n"
@@ -93,6 +93,53 @@ def test_a_severe_finding_that_stays_open_waits_for_the_users_approval(swarm, sc
     assert swarm.resume().phase == "verified"
     assert len(scripts.asked("worker")) == 2
     assert "The user approved it" in swarm.receipt("a").notes[-1]
+
+
+def test_approved_work_that_now_conflicts_goes_whole_to_the_arbiter(swarm, scripts):
+    swarm.create({"a.py": "X = 0\n"}, review={"lenses": ["output"], "rounds": 1})
+    scripts["planner"] = [delegate(task("a", "a.py")), delegate(task("b", "a.py")), FINISH, FINISH]
+    scripts["worker:a"] = [[write("a.py", "X = 1\n"), FINISH]]
+    scripts["worker:b"] = [[write("a.py", "X = 2\n"), FINISH]]
+    scripts["reviewer:a"] = [report("severe")]
+    scripts["arbiter"] = [[write("a.py", "X = 1 + 2\n"), FINISH]]
+    swarm.run()
+
+    swarm.steer(Approve(task="a"))
+
+    assert (swarm.resume().phase, swarm.landed("a.py")) == ("verified", "X = 1 + 2")
+
+
+@pytest.mark.parametrize(("lens", "reader"), [("output", "a"), ("codebase", "root")])
+def test_a_message_that_comes_during_a_review_is_read_before_the_end(swarm, scripts, lens, reader):
+    swarm.create(review={"lenses": [lens]})
+    scripts["planner"] = [delegate(task("a", "a.py")), FINISH, FINISH]
+    scripts["worker"] = [[write("a.py", "X = 1\n"), FINISH], FINISH]
+
+    def interrupt(turn):
+        swarm.steer(Say(text="Use tabs.", to=reader))
+
+    scripts["reviewer"] = [interrupt]
+
+    assert swarm.run().phase == "verified"
+    assert [each.task for each in scripts.turns if "Use tabs." in each.latest] == [reader]
+
+
+def test_a_commit_that_comes_during_the_last_review_is_checked_too(swarm, scripts):
+    swarm.create(verify="test ! -f bad", review={"lenses": ["codebase"]})
+    scripts.plan(task("a", "a.py"))
+    scripts["worker"] = [[write("a.py", "X = 1\n"), FINISH]]
+
+    def commit(turn):
+        scripts.wait(lambda: git(swarm.root, "rev-parse", "HEAD") == swarm.state.tip)
+        (swarm.root / "bad").write_text("bad")
+        git(swarm.root, "add", "bad")
+        git(swarm.root, "commit", "-qm", "Break the check")
+        scripts.wait(lambda: swarm.landed("bad"))
+
+    scripts["reviewer"] = [commit]
+
+    assert swarm.run(here=True).phase == "failed"
+    assert "`test ! -f bad` fails" in scripts.turns[-1].latest
 
 
 def test_the_codebase_lens_reports_to_the_planner_once(swarm, scripts):

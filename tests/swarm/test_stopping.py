@@ -121,6 +121,18 @@ def test_a_skipped_task_keeps_its_draft_and_those_after_it_go_on(swarm, scripts)
     assert (swarm.state_of("a"), swarm.landed("a", swarm.receipt("a").result)) == ("killed", "half")
 
 
+def test_a_skipped_task_stays_out_when_the_one_before_it_is_retried(swarm, scripts):
+    swarm.create()
+    stranded = scripts.once(lambda: swarm.state_of("b") == "killed", call("give_up", reason="No."))
+    scripts["planner"] = [delegate(task("a", "a"), task("b", "b", after=["a"])), stranded]
+    swarm.run()
+    swarm.steer(Skip(task="b"))
+
+    swarm.steer(Retry(task="a"))
+
+    assert (swarm.state_of("a"), swarm.state_of("b")) == ("queued", "killed")
+
+
 def test_a_task_skipped_in_mid_command_can_be_retried_with_a_whole_history(swarm, scripts):
     swarm.create(verify="test -f a")
     scripts["planner"] = [delegate(task("a", "a")), call("give_up", reason="Skipped."), FINISH]

@@ -97,10 +97,38 @@ def test_the_user_speaks_to_an_agent_at_work(swarm, scripts):
     assert swarm.end().phase == "verified"
 
 
+def test_a_reopened_task_is_shown_the_team_messages_that_it_has_missed(swarm, scripts):
+    swarm.create()
+    old, new = (call("message", to="team", text=text) for text in ("Old news.", "New news."))
+    retry = [new, call("retry", task="a", note="Again."), call("wait")]
+    scripts["planner"] = [[old, delegate(task("a", "a"))], retry]
+
+    swarm.run()
+
+    told = scripts.asked("worker")[1].latest
+    assert "New news." in told and "Old news." not in told
+
+
+def test_a_planner_that_only_passes_messages_on_is_not_taken_for_stuck(swarm, scripts):
+    swarm.create()
+    rounds = 9
+    relay = [call("message", to="team", text="Noted."), call("wait")]
+    scripts["planner"] = [delegate(task("a", "a")), *[relay] * rounds, FINISH]
+
+    def report(turn):
+        scripts.wait(lambda: len(swarm.state.mail["team"]) == turn.step)
+        news = [write("a", str(turn.step)), call("message", to="root", text=f"Step {turn.step}.")]
+        return news if turn.step < rounds else FINISH
+
+    scripts["worker"] = report
+
+    assert swarm.run().phase == "verified"
+
+
 def test_a_forked_task_sees_its_planners_history(swarm, scripts):
     swarm.create({"clue": "The port is 7311.\n"})
     plan = delegate(task("forked", "a", fork=True), task("fresh", "b"))
-    scripts["planner"] = [call("read", path="clue"), plan]
+    scripts["planner"] = [call("read", path="clue"), plan, FINISH]
 
     swarm.run()
 
@@ -111,7 +139,7 @@ def test_a_forked_task_sees_its_planners_history(swarm, scripts):
 
 
 def test_a_friend_chosen_by_kind_gets_the_whole_context_and_an_explorer_none(swarm, scripts):
-    swarm.create({"clue": "The port is 7311.\n"}, models={"friends": {"design": "openai/arbiter"}})
+    swarm.create({"clue": "The port is 7311.\n"}, models={"friends": {"Design": "openai/arbiter"}})
     scripts["planner"] = [
         [
             call("read", path="clue"),
@@ -131,7 +159,9 @@ def test_a_friend_chosen_by_kind_gets_the_whole_context_and_an_explorer_none(swa
     run = swarm.run()
 
     assert run.phase == "verified"
+    assert "`kind` of `ask`: `design`" in scripts.asked("planner")[0].seen
     explorer = scripts.asked("worker")[0]
+    assert "`ask`" not in explorer.seen
     assert "7311" not in explorer.seen and explorer.tools == {"read", "search", "outline"}
     assert set(run.cost.by_role) == {"planner", "friend", "explorer"}
 

@@ -40,7 +40,8 @@ def test_of_two_changes_that_fail_together_the_later_goes_back_to_its_author(swa
 def test_two_culprits_among_many_are_both_found(swarm, scripts):
     names = [f"t{number}" for number in range(8)]
     swarm.create(verify="! ls bad* 2>/dev/null")
-    scripts.plan(*(task(name, "*", check="true") for name in names))
+    plan = delegate(*(task(name, "*", check="true") for name in names))
+    scripts["planner"] = [plan, *[FINISH] * 3]  # Each failure may cut one `finish` short.
     scripts["worker"] = [
         lambda turn: [write("bad" * (turn.task in ("t2", "t5")) + turn.task, "x"), FINISH]
     ]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from coase.agents.tools import Function, Tool
 from coase.journal.ledger import Ledger
-from coase.models.messages import Request
+from coase.models.messages import Request, text_of
 from coase.records.events import Event, Messaged
 from coase.records.turns import AgentStarted, DraftChanged
 from coase.trunk.draft import Draft
@@ -80,6 +80,10 @@ class Agent:
         """What the model is asked for the next turn."""
         history, role = self.transcript.history(), self.role
         return Request(self.model, role.name, self.task, history, role.specs, not role.answers)
+
+    def seen(self) -> str:
+        """All the text that is in its context now."""
+        return "\n".join(map(text_of, self.transcript.history()))
 
     def move(self, draft: Draft) -> list[str]:
         """Take a draft that others' work has gone into. Returns the paths that differ."""

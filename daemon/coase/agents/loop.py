@@ -135,7 +135,8 @@ def _without_a_call(agent: Agent, reply: Reply) -> Event:
 
 def _mark(agent: Agent, tool: str, text: str) -> str:
     """What a call came to, apart from timings and addresses, which differ on every run."""
-    essence = f"{tool}\0{agent.draft.fingerprint}\0{_TIMINGS.sub('', text)}"
+    situation = f"{agent.draft.fingerprint}\0{agent.transcript.mail_read}"  # A message is news.
+    essence = f"{tool}\0{situation}\0{_TIMINGS.sub('', text)}"
     return hashlib.sha1(essence.encode(errors="replace")).hexdigest()[:12]
 
 

@@ -64,6 +64,7 @@ class RunState:
     compared: set[tuple[str, int]] = field(default_factory=set)
 
     _work: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    _reviews_at_landing: dict[str, int] = field(default_factory=dict)  # By task.
 
     @classmethod
     def read(cls, journal: Journal, run: str) -> Self:
@@ -92,6 +93,11 @@ class RunState:
     def work_of(self, task: str) -> list[str]:
         """The changes that the task's `finish` landed and that still stand, latest first."""
         return [each for each in reversed(self._work[task]) if not self.undone(each)]
+
+    def reviews_since_landing(self, task: str) -> list[e.Reviewed]:
+        """The task's reviews, less those of work that it has since landed."""
+        later = self.reviews[self._reviews_at_landing.get(task, 0) :]
+        return [each for each in later if each.task == task]
 
     def presume(self, ending: e.RunEnded) -> None:
         """For a reader who knows of an end that the journal could not be told."""
@@ -188,6 +194,7 @@ class RunState:
                 self.tip = event.commit
                 if event.changed and event.change.startswith(WORK):
                     self._work[event.task].append(event.change)
+                    self._reviews_at_landing[event.task] = len(self.reviews)
             case e.ChangesCollided():
                 self.collisions.update(event.paths)
                 self.disputes[event.change] = event

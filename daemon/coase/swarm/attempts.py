@@ -13,6 +13,7 @@ from coase.records.turns import AgentEnded, Compressed, MailRead, Told
 from coase.swarm.landing.finishing import Finishing, Refusal
 from coase.swarm.landing.reviews import Statement
 from coase.swarm.planning.delegation import Delegation
+from coase.swarm.planning.solo import Solo
 from coase.swarm.roles.aides import Aides
 from coase.swarm.roles.briefing import Briefings
 from coase.swarm.roles.prompting import render
@@ -34,6 +35,7 @@ class Attempts:
         briefings: Briefings,
         delegation: Delegation,
         finishing: Finishing,
+        solo: Solo,
         role_of: Callable[[Task], Role],
         models: Mapping[str, str],
     ) -> None:
@@ -45,6 +47,7 @@ class Attempts:
         self._briefings = briefings
         self._delegation = delegation
         self._finishing = finishing
+        self._solo = solo
         self._role_of = role_of
         self._models = models
 
@@ -88,9 +91,9 @@ class Attempts:
         """The task continues its history, on a draft that has been brought to the tip."""
         last, decisions = progress.receipts[-1], self._briefings.decisions(progress.task)
         shown = last.context.decisions
-        changed, lost = (
-            self._bring_to_tip(agent) if progress.task.role not in _READERS else ([], None)
-        )
+        # Approved work lands whole, by way of the arbiter if need be: nobody redoes a clash in it.
+        stays = progress.task.role in _READERS or progress.reopenings[-1].approved
+        changed, lost = ([], None) if stays else self._bring_to_tip(agent)
         report = self._delegation.report(progress.id) if progress.task.role == "planner" else None
         letters = self._state.mail[agent.id]
         text = render(
@@ -101,6 +104,7 @@ class Attempts:
             lost=lost,
             decisions=[each for each in decisions if shown.get(each.id) != each.version],
             report=report and report.text,
+            team=self._briefings.team_news(agent.seen()),
             letters=letters[agent.transcript.mail_read :],
         )
         events = [MailRead(agent=agent.id, count=len(letters)), *(report.events if report else ())]
@@ -134,14 +138,18 @@ class Attempts:
             return
         last = progress.receipts[-2]
         statement = Statement(last.summary, last.outside_scope, last.uncited)
-        match await self._finishing.land(agent, progress.task, statement, approved=True):
-            case Refusal(reason):
-                agent.record(Told(agent=agent.id, text=reason))
-            case Outcome() as outcome:
-                notes = (*outcome.notes, "The user approved it over open review findings.")
-                agent.record(
-                    AgentEnded(agent=agent.id, outcome=outcome.model_copy(update={"notes": notes}))
-                )
+        outcome = await self._finishing.land(agent, progress.task, statement, approved=True)
+        if isinstance(outcome, Refusal):
+            agent.record(Told(agent=agent.id, text=outcome.reason))
+            return
+        notes = (*outcome.notes, "The user approved it over open review findings.")
+        outcome = outcome.model_copy(update={"notes": notes})
+        goes_on = progress.task.role == "solo" and outcome.state == "landed"
+        match await self._solo.conclude(agent, outcome) if goes_on else outcome:
+            case str(remaining):
+                agent.record(Told(agent=agent.id, text=remaining))
+            case Outcome() as ending:
+                agent.record(AgentEnded(agent=agent.id, outcome=ending))
 
 
 def _started(agent: Agent, context: Context) -> e.AttemptStarted:

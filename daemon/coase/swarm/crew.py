@@ -82,7 +82,7 @@ def assemble(
     supervisor = Supervisor(settings.budget.max_turns)
     loop = Loop(ledger, mind, Compressor(mind, cast.compressor), supervisor)
     driver = Driver(ledger, harnesses, pool, loop, supervisor, halt)
-    aides = Aides(ledger, trunk, guide, mind, loop, driver)
+    aides = Aides(ledger, trunk, guide, mind, loop, driver, cast.friends.keys())
     consulting = Consulting(ledger, spec, aides, cast.explorer, cast.friend, cast.friends)
     talk = Talk(state, spec)
 
@@ -142,7 +142,7 @@ def assemble(
         ledger, trunk, spec, settings.sandbox.network or settings.sandbox.mode == "off"
     )
     attempts = Attempts(
-        ledger, trunk, mind, aides, briefings, delegation, finishing, role_of, cast.by_role
+        ledger, trunk, mind, aides, briefings, delegation, finishing, solo, role_of, cast.by_role
     )
 
     async def attempt(progress: Progress) -> Outcome:

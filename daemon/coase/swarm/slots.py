@@ -1,6 +1,6 @@
 """The cap on how many workers work at once."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 import anyio
@@ -24,12 +24,17 @@ class Slots:
             self._leave(task)
 
     @asynccontextmanager
-    async def aside(self, task: str, blocker: str) -> AsyncIterator[None]:
-        """Show the task as blocked, and let another have its slot meanwhile."""
+    async def aside(
+        self, task: str, blocker: str, is_done: Callable[[], bool] = lambda: False
+    ) -> AsyncIterator[None]:
+        """Show the task as blocked, and let another have its slot meanwhile.
+
+        One that is then done does not queue for a slot only to end.
+        """
         seated = self._leave(task)
         self._ledger.record(TaskBlocked(task=task, blocker=blocker))
         yield
-        if seated:
+        if seated and not is_done():
             await self._take(task)
         self._ledger.record(TaskContinued(task=task))
 

@@ -9,7 +9,9 @@ from coase.records.paths import repo_path
 from coase.records.runs import MAX_MESSAGE_CHARACTERS, TEAM, USER, Merge
 from coase.records.tasks import ROOT
 from coase.swarm.planning.delegation import revivals
+from coase.swarm.planning.peers import recalls
 from coase.swarm.roles.prompting import render
+from coase.swarm.supervisor import TELL_THE_PEERS
 from coase.swarm.works import Works
 
 
@@ -54,7 +56,8 @@ class Steering:
             self._ledger.record(
                 e.RunEnded(phase="stopped", stop_reason="human_interrupt", detail=detail)
             )
-        return f"{done} The run goes on with `coase resume`."
+            done += " That reopens a run that was verified."
+        return f"{done} The run goes on with `coase resume {self._state.run}`."
 
     def _say(self, text: str, to: str) -> str:
         if not text.strip() or len(text) > MAX_MESSAGE_CHARACTERS:
@@ -62,15 +65,18 @@ class Steering:
                 f"A message has 1 to {MAX_MESSAGE_CHARACTERS:,} characters. Put more in the spec."
             )
         tasks = self._state.tasks
+        called_back = []
         if to == TEAM or (to == ROOT and tasks[ROOT].task.role == "team"):
             readers = [TEAM, *(each.id for each in tasks.values() if each.attempting)]
+            called_back = recalls(tasks, "The user has written to the team.")
         elif self._task(to).unfinished or to == ROOT:
             readers = [to]
         else:
             raise CoaseError(
                 f"`{to}` has ended. Tell its planner, or `coase retry {to} --note TEXT`."
             )
-        self._ledger.record(*(e.Messaged(sender=USER, to=each, text=text) for each in readers))
+        letters = (e.Messaged(sender=USER, to=each, text=text) for each in readers)
+        self._ledger.record(*letters, *called_back)
         return f"`{to}` gets your message with its next turn."
 
     def _answer(self, answer: s.Answer) -> str:
@@ -107,9 +113,7 @@ class Steering:
     def _require_agent(self, progress: Progress) -> None:
         parent = progress.task.parent
         if parent and self._state.tasks[parent].task.role == "peer":
-            raise CoaseError(
-                f"`{progress.id}` is a claim. Tell its peer: `coase say TEXT --to {parent}`."
-            )
+            raise CoaseError(f"`{progress.id}` is a claim. {TELL_THE_PEERS}")
 
     def _reopen(self, event: e.TaskReopened) -> None:
         self._ledger.record(event, *revivals(self._state.tasks, event.task))

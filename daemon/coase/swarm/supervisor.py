@@ -9,6 +9,8 @@ from coase.records.events import TaskReopened
 from coase.records.tasks import Outcome, StopReason
 
 MAX_FAILED_ATTEMPTS = 4
+# A claim has no agent of its own, so it can be neither retried nor approved.
+TELL_THE_PEERS = "Say what the peers should do about it: `coase say TEXT --to team`."
 _IDLE_WARNING = 3
 _IDLE_LIMIT = 6
 _TURNS_WARNING = 5

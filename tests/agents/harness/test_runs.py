@@ -2,7 +2,7 @@
 
 import pytest
 
-from coase.agents.harness import driver, toolserver
+from coase.agents.harness import driver, sitting, toolserver
 from coase.cli.views import words
 from coase.config.places import Places
 from coase.journal.store import Journal
@@ -13,12 +13,19 @@ from coase.reports.status import summarise
 from tests.support.harnesses import REST, processes_with, put, shell, small_harness
 from tests.support.model_server import Answer
 from tests.support.repositories import git
-from tests.support.scripts import FINISH, call, task, when_told
+from tests.support.scripts import FINISH, PATIENCE_SECONDS, call, task, when_told
 
 
 def transcript(swarm, task):
     with Journal(Places.around(swarm.root).journal) as journal:
         return Transcript.read(journal, swarm.state.run, task).as_text()
+
+
+@pytest.fixture(autouse=True)
+def _patience(monkeypatch):
+    """However slow the machine, an answer comes with its call and a price before the end."""
+    monkeypatch.setattr(toolserver, "PATIENCE_SECONDS", PATIENCE_SECONDS)
+    monkeypatch.setattr(sitting, "_CLOSING_SECONDS", PATIENCE_SECONDS)
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from coase.agents.tools import Result
 from coase.design.decisions import Decision
 from coase.journal.ledger import Ledger
 from coase.journal.state import WORK
-from coase.models.messages import text_of
+from coase.records.runs import DAEMON
 from coase.records.tasks import Outcome, Task
 from coase.swarm.landing.arbitration import Arbitration, Rejected, Unmerged
 from coase.swarm.landing.reviews import Reviews, Statement
@@ -41,6 +41,9 @@ class Refusal:
     """The draft goes back to its author."""
 
     reason: str
+
+
+_UNREAD = Refusal("Not landed yet. Read the message below, then call `finish` again.")
 
 
 @dataclass
@@ -139,7 +142,7 @@ class Finishing:
         owner = bid.agent.id
         await self._wait_out_holds(bid)
         if bid.agent.mail:
-            return Refusal("Not landed yet. Read the message below, then call `finish` again.")
+            return _UNREAD
         if isinstance(moved := await self._vetting.advance(bid.draft, owner), Moved):
             bid.draft = bid.moved = moved.draft
             bid.change = replace(bid.change, merged=moved.merge)
@@ -164,7 +167,7 @@ class Finishing:
 
     def _unaware(self, agent: Agent) -> bool:
         """Whether there is an open breakage whose comment the agent has not been shown."""
-        seen = "".join(text_of(message) for message in agent.transcript.history())
+        seen = agent.seen()
         return any(f"@breaking({each.id})" not in seen for each in self._state.open_breakages)
 
     async def _wait_out_holds(self, bid: _Bid) -> None:
@@ -195,6 +198,9 @@ class Finishing:
     async def _submit(self, bid: _Bid) -> Outcome | Refusal:
         if bid.change.id not in self._state.landings:
             await self._wait_out_holds(bid)
+            # Coase's own notices are not worth a second check and review.
+            if any(each.sender != DAEMON for each in bid.agent.mail):
+                return _UNREAD
             self._breakages.declare(bid.change)
         match await self._trunk.submit(bid.change):
             case Landed() as landed:
@@ -211,7 +217,11 @@ class Finishing:
                 return await self._arbitrate(bid, conflict)
 
     async def _arbitrate(self, bid: _Bid, conflict: Conflict | None) -> Outcome | Refusal:
-        async with self._slots.aside(bid.agent.task, "An arbiter is merging its change."):
+        def has_landed() -> bool:
+            return bid.change.id in self._state.landings
+
+        blocker = "An arbiter is merging its change."
+        async with self._slots.aside(bid.agent.task, blocker, is_done=has_landed):
             result = await self._arbitration.resolve(bid.change, bid.statement.summary, conflict)
         match result:
             case Landed():

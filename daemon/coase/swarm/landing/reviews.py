@@ -178,8 +178,6 @@ class Reviews:
 
     def _earlier_rounds(self, task: str, current: str) -> list[list[Remark]]:
         state = self._ledger.state
-        attempt = task, len(state.tasks[task].receipts)
-        rounds = {
-            each.review: None for each in state.reviews if (each.task, each.attempt) == attempt
-        }
+        attempt, reports = len(state.tasks[task].receipts), state.reviews_since_landing(task)
+        rounds = {each.review: None for each in reports if each.attempt == attempt}
         return [self._remarks(review) for review in rounds if review != current]

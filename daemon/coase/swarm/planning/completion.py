@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from coase.journal.ledger import Ledger
 from coase.records.findings import Severity
-from coase.records.tasks import Evidence
+from coase.records.tasks import ROOT, Evidence
 from coase.swarm.duties import Duty
 from coase.swarm.roles.prompting import render
 from coase.swarm.verifying.checks import Checks, evidence, failure_report, failures
@@ -28,6 +28,18 @@ class Completion:
         for duty in self._duties:
             await duty.catch_up()
         return self._ledger.edition == edition
+
+    async def at_rest(self) -> Evidence | str:
+        """`of_run`, when no task below the root is at work, and nothing happens meanwhile."""
+        while True:
+            await self._ledger.survey_until(
+                lambda: not any(each.unfinished for each in self._state.tasks.below(ROOT))
+            )
+            edition = self._ledger.edition
+            if await self.settle():
+                proof = await self.of_run()
+                if self._ledger.edition == edition:
+                    return proof
 
     async def of_run(self) -> Evidence | str:
         """The proof that the tip is verified, or what stands in the way."""

@@ -122,6 +122,7 @@ def revivals(tasks: Tasks, task: str) -> list[e.TaskReopened]:
         each
         for each in tasks.values()
         if each.state == "killed" and each.receipts[-1].failure_class == "dependency"
+        if not each.dismissal
     ]
     revived = [task]
     for id in revived:

@@ -48,11 +48,15 @@ class Leading:
     ) -> str | Result:
         """End your work, once your tasks have. If something is still missing you are told what."""
         self._set_aside(set_aside or {})
-        if not await self._await_tasks(agent):
-            report = self._delegation.report(agent.task)
-            return Result(
-                f"Not finished, since there is news.\n\n{report.text}", events=report.events
-            )
+        while await self._await_tasks(agent):
+            tip = self._trunk.tip.commit
+            answer = await self._conclude(agent, summary)
+            if isinstance(answer, str) or not self._was_overtaken(agent, tip):
+                return answer
+        report = self._delegation.report(agent.task)
+        return Result(f"Not finished, since there is news.\n\n{report.text}", events=report.events)
+
+    async def _conclude(self, agent: Agent, summary: str) -> str | Result:
         task = self._state.tasks[agent.task].task
         proof = await self._prove(agent.task, task.check)
         if isinstance(proof, str):
@@ -64,6 +68,14 @@ class Leading:
             return render("codebase_findings", remarks=remarks)
         return Result(
             "Your work is done.", done(agent.task, summary, self._trunk.tip.commit, proof)
+        )
+
+    def _was_overtaken(self, planner: Agent, tip: str) -> bool:
+        """A check and a review take a while, in which the user may write, steer or commit."""
+        task, delegation = planner.task, self._delegation
+        moved = task == ROOT and self._trunk.tip.commit != tip
+        return bool(
+            moved or planner.mail or delegation.is_busy(task) or delegation.has_bad_news(task)
         )
 
     def _set_aside(self, reasons: dict[str, str]) -> None:

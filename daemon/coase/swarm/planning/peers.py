@@ -8,7 +8,7 @@ from coase.agents.agent import Agent
 from coase.agents.commands import Command
 from coase.agents.tools import Result, ToolError
 from coase.journal.ledger import Ledger
-from coase.journal.progress import Progress
+from coase.journal.progress import Progress, Tasks
 from coase.records import events as e
 from coase.records.paths import may_overlap
 from coase.records.runs import DAEMON
@@ -18,6 +18,7 @@ from coase.swarm.landing.reviews import Statement
 from coase.swarm.planning.completion import Completion
 from coase.swarm.planning.leading import done
 from coase.swarm.roles.prompting import render
+from coase.swarm.supervisor import TELL_THE_PEERS
 from coase.trunk.draft import Draft
 from coase.trunk.merging import move
 from coase.trunk.outcomes import Moved
@@ -113,7 +114,7 @@ class Peers:
             )
         else:
             kept = await self._trunk.keep(claim.id, agent.draft, claim.task.title)
-            outcome = outcome.model_copy(update={"result": kept})
+            outcome = outcome.model_copy(update={"result": kept, "next_action": TELL_THE_PEERS})
         agent.move(Draft(self._trunk.tip))
         others = self._claims_besides(agent.task)
         text = render("claim_ended", blocker=outcome.blocker, others=others)
@@ -124,6 +125,12 @@ class Peers:
         if agent.draft.edits and self._claim_of(self._tasks[agent.task]):
             raise ToolError("You have changes that have not landed. Call `finish`, or `give_up`.")
         outcome = done(agent.task, reason, self._trunk.tip.commit, None)
+        if agent.draft.edits:
+            kept = await self._trunk.keep(agent.task, agent.draft, "Unclaimed changes")
+            note = f"What it changed under no claim did not land, and is kept at {kept}."
+            outcome = outcome.model_copy(update={"notes": (note,)})
+        if agent.mail:
+            return Result("Not yet. Read the message below, then call `done` again.")
         return Result("You are done.", outcome, self._withdrawal(self._tasks[agent.task]))
 
     async def oversee(self, workers: int) -> Outcome:
@@ -151,13 +158,9 @@ class Peers:
         self._ledger.record(e.TaskContinued(task=ROOT) if self._tasks[ROOT].attempting else begun)
         last_tree = None
         while True:
-            await self._ledger.survey_until(
-                lambda: not any(each.unfinished for each in self._tasks.below(ROOT))
-            )
-            if not await self._completion.settle():
-                continue
+            proof = await self._completion.at_rest()
             tip = self._trunk.tip
-            if not isinstance(proof := await self._completion.of_run(), str):
+            if not isinstance(proof, str):
                 return done(ROOT, "All peers are done.", tip.commit, proof)
             if tip.tree == last_tree:
                 blocker = f"No peer makes progress. {proof}"
@@ -171,7 +174,7 @@ class Peers:
                 )
             last_tree = tip.tree
             note = f"All peers have left, but the run is not done.\n\n{proof}"
-            self._ledger.record(*(e.TaskReopened(task=id, note=note) for id in peers))
+            self._ledger.record(*recalls(self._tasks, note)[:workers])
 
     def _claims_besides(self, peer: str) -> list[Progress]:
         others = (self._tasks[id] for id in self._tasks[ROOT].children if id != peer)
@@ -186,3 +189,11 @@ class Peers:
             state="killed", stop_reason="gave_up", blocker="Its peer withdrew the claim."
         )
         return [e.AttemptEnded(task=claim.id, outcome=outcome)] if claim else []
+
+
+def recalls(tasks: Tasks, note: str) -> list[e.TaskReopened]:
+    """Once all peers have left, call back those that the user has not skipped."""
+    peers = [each for each in tasks.values() if each.task.role == "peer"]
+    if any(each.unfinished for each in peers):
+        return []
+    return [e.TaskReopened(task=each.id, note=note) for each in peers if not each.dismissal]

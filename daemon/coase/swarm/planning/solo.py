@@ -3,7 +3,7 @@
 from coase.agents.agent import Agent
 from coase.agents.tools import Result
 from coase.journal.state import RunState
-from coase.records.tasks import ROOT
+from coase.records.tasks import ROOT, Outcome
 from coase.swarm.landing.finishing import Finishing, OutsideScope, Refusal, Summary, Uncited
 from coase.swarm.landing.reviews import Statement
 from coase.swarm.planning.completion import Completion
@@ -37,16 +37,19 @@ class Solo:
             return outcome.reason
         if outcome.state != "landed":
             return Result(outcome.blocker or "", outcome)
-        while not await self._completion.settle():
-            pass
+        ending = await self.conclude(agent, outcome)
+        return ending if isinstance(ending, str) else Result("The run is verified.", ending)
+
+    async def conclude(self, agent: Agent, landed: Outcome) -> Outcome | str:
+        """Its work has landed. That ends the run only if the run is then verified."""
+        proof = await self._completion.at_rest()
         tip = self._trunk.tip
         agent.move(Draft(tip))
-        if isinstance(proof := await self._completion.of_run(), str):
+        if isinstance(proof, str):
             return f"Your work has landed, but the run is not done.\n\n{proof}"
+        if agent.mail:
+            return "Your work has landed. Read the message below, then call `finish` again."
         landings = map(self._state.landings.__getitem__, self._state.work_of(ROOT))
         changed = tuple(sorted({path for each in landings for path in each.changed}))
-        verified = done(ROOT, summary, tip.commit, proof)
-        return Result(
-            "The run is verified.",
-            verified.model_copy(update={"changed": changed, "notes": outcome.notes}),
-        )
+        verified = done(ROOT, landed.summary, tip.commit, proof)
+        return verified.model_copy(update={"changed": changed, "notes": landed.notes})

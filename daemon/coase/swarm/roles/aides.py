@@ -1,7 +1,7 @@
 """Starting agents: a task's own, and the reviewers, arbiters and advisers that serve it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from coase.agents.agent import Agent, Role
 from coase.agents.harness.driver import Driver
@@ -22,7 +22,14 @@ _TASK_LINE = "\0task\0"
 
 class Aides:
     def __init__(
-        self, ledger: Ledger, trunk: Trunk, guide: Guide, mind: Mind, loop: Loop, driver: Driver
+        self,
+        ledger: Ledger,
+        trunk: Trunk,
+        guide: Guide,
+        mind: Mind,
+        loop: Loop,
+        driver: Driver,
+        kinds: Collection[str],
     ) -> None:
         self._ledger = ledger
         self._trunk = trunk
@@ -30,6 +37,7 @@ class Aides:
         self._mind = mind
         self._loop = loop
         self._driver = driver
+        self._kinds = sorted(kinds)  # Of question. A resume may change them, so no tool lists them.
 
     async def prepare(self, model: str) -> None:
         """Raises `CoaseError` for a model or a harness that cannot be used."""
@@ -50,8 +58,13 @@ class Aides:
         room = self._mind.characters(agent.model)
         file = self._trunk.tip.file("AGENTS.md")
         rules = file and decode(file.content)
+        kinds = self._kinds if "ask" in agent.role.tools else ()
         shared = render(
-            "preamble", guide=self._guide.index(), rules=rules and rules.text, room=room
+            "preamble",
+            guide=self._guide.index(),
+            rules=rules and rules.text,
+            kinds=kinds,
+            room=room,
         )
         text = f"{shared}\n\n{render(template, task_line=_TASK_LINE, room=room, **facts)}"
         # Scripts and recordings find an agent's task by the one line that starts this way.

@@ -11,6 +11,7 @@ from coase.design.decisions import Decision
 from coase.git.snapshot import Snapshot
 from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress
+from coase.records.events import Messaged
 from coase.records.paths import may_overlap
 from coase.records.runs import TEAM
 from coase.records.tasks import Context, Task
@@ -62,6 +63,11 @@ class Briefings:
             "network": self._network,
         }
         return Briefing(facts, context)
+
+    def team_news(self, seen: str) -> list[Messaged]:
+        """The recent messages to the team that are not in what an agent has seen."""
+        recent = self._state.mail[TEAM][-_RECENT:]
+        return [each for each in recent if f"from {each.sender}: {each.text[:200]}" not in seen]
 
     def context(self, task: Task, decisions: Iterable[Decision]) -> Context:
         """What a receipt says that its agent was shown."""

@@ -28,7 +28,7 @@ class Cast:
         """May ask Ollama what it has, and so may block."""
         choice = choose_models(settings, environ)
         models = choice.models.model_dump()
-        models["friends"] = settings.models.friends
+        models["friends"] = {kind.lower(): each for kind, each in settings.models.friends.items()}
         return cls(**models, lenses=read_lenses(settings.review, root), note=choice.note)
 
     @property

@@ -110,7 +110,7 @@ class Consulting:
         agent: Agent,
         question: str,
         kind: Annotated[
-            str | None, Field(description="Such as debugging, design or testing.")
+            str | None, Field(description="One of the kinds that you were told of, if any.")
         ] = None,
     ) -> str:
         """Ask a stronger model, which sees all that you have seen. For when you are stuck."""

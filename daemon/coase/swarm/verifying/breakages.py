@@ -41,6 +41,8 @@ class Breakages:
 
     def repair(self, breakage: Breakage, command: str, ran: Ran, busy: Set[str]) -> None:
         """See that somebody owns this failing check. `busy` were at work when it was begun."""
+        if self._state.tasks[ROOT].task.role == "solo":  # It writes alone, and `finish` tells it.
+            return
         check = None if command == self._state.verify else command
         repairs = [each for each in self._repairs(breakage) if each.task.check == check]
         owners = [each for each in self._state.tasks.values() if check and each.task.check == check]

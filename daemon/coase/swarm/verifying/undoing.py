@@ -10,7 +10,7 @@ from coase.records import events as e
 from coase.records.runs import DAEMON
 from coase.records.tasks import ROOT, Outcome, Task
 from coase.swarm.roles.prompting import render
-from coase.swarm.supervisor import deserves_another_attempt
+from coase.swarm.supervisor import TELL_THE_PEERS, deserves_another_attempt
 from coase.trunk.change import Change
 from coase.trunk.outcomes import Conflict
 from coase.trunk.trunk import Trunk
@@ -83,19 +83,30 @@ class Undoing:
             return [e.Messaged(sender=DAEMON, to=progress.id, text=why.note)]
         owner = self._state.tasks[progress.task.parent or ROOT]
         if owner.task.role == "peer":  # A claim has no agent of its own.
-            told = e.Messaged(sender=DAEMON, to=owner.id, text=why.note)
-            reopened = e.TaskReopened(task=owner.id, note=why.note)
-            return [_failed(progress, why), told if owner.unfinished else reopened]
-        if final or (why.evidence and not deserves_another_attempt(progress, why)):
-            return [_failed(progress, why)]
+            return [_failed(progress, why, TELL_THE_PEERS), _tell_peer(owner, why)]
+        if final or _is_hopeless(progress, why):
+            advice = f"Say what to do differently: `coase retry {progress.id} --note HINT`."
+            return [_failed(progress, why, advice)]
         return [why]
+
+
+def _is_hopeless(progress: Progress, why: e.TaskReopened) -> bool:
+    return bool(why.evidence) and not deserves_another_attempt(progress, why)
+
+
+def _tell_peer(peer: Progress, why: e.TaskReopened) -> e.Event:
+    """One that has left is called back under the rule for any other task."""
+    recall = e.TaskReopened(task=peer.id, note=why.note, evidence=why.evidence)
+    if peer.unfinished or peer.dismissal or _is_hopeless(peer, recall):
+        return e.Messaged(sender=DAEMON, to=peer.id, text=why.note)
+    return recall
 
 
 def _remover(landing: Landing) -> str:
     return f"undo-{landing.commit[:8]}"
 
 
-def _failed(progress: Progress, why: e.TaskReopened) -> e.TaskFailed:
+def _failed(progress: Progress, why: e.TaskReopened, next_action: str) -> e.TaskFailed:
     assert progress.receipt
     verdict = {
         "state": "failed",
@@ -103,7 +114,7 @@ def _failed(progress: Progress, why: e.TaskReopened) -> e.TaskFailed:
         "verifier": why.evidence,
         "blocker": why.note.partition("\n")[0],
         "stop_reason": "error_threshold",
-        "next_action": f"Say what to do differently: `coase retry {progress.id} --note HINT`.",
+        "next_action": next_action,
     }
     known = {name: getattr(progress.receipt, name) for name in Outcome.model_fields}
     return e.TaskFailed(task=progress.id, outcome=Outcome.model_validate(known | verdict))
