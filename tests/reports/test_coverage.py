@@ -63,6 +63,16 @@ def test_a_selection_leaves_the_rest_uncovered_and_a_stopped_rebuild_hides_nothi
     assert states(swarm)["hi"] == "verified" and not headings(swarm)["hi"].to_rebuild
 
 
+def test_a_task_for_a_whole_chapter_is_listed_only_where_no_other_is_nearer(swarm, scripts):
+    swarm.create()
+    scripts.plan(task("all", "all", covers=["hi", "bye"]), task("wave", "wave", covers=["waving"]))
+    scripts["worker"] = writes_a_file
+    swarm.run(SPEC)
+
+    assert [each.version.tasks for each in headings(swarm).values()] == [1, 1, 1]
+    assert set(states(swarm).values()) == {"unapplied"}
+
+
 def test_headings_of_one_name_in_two_files_are_told_apart(swarm, scripts):
     swarm.create()
     texts = {"a.md": "# Goals\n\nThis.\n", "b.md": "# Goals\n\nThat.\n"}

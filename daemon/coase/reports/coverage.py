@@ -78,12 +78,13 @@ class _Run:
         self._declared = any(each.task.covers for each in state.tasks.values())
 
     def account(self, id: str) -> Account:
-        """Of a task and a reason to set it aside, the one that names it more closely counts."""
+        """Whatever names it most closely counts, be that tasks or a reason to set it aside."""
         section, tasks = self.spec.sections[id], list[Progress]()
         for each in self._upwards(id):
             tasks += self._covering[each]
-            reason = self.state.set_aside.get(each)
-            if reason is not None and not any(task.on_trunk or task.unfinished for task in tasks):
+            if any(task.on_trunk or task.unfinished for task in tasks):
+                break
+            if (reason := self.state.set_aside.get(each)) is not None:
                 return Account(self.state, section, self._doers(tasks), "set_aside", reason)
         doers = self._doers(tasks if self._declared else self._covering[None])
         return Account(self.state, section, doers, *self._standing(doers))
