@@ -113,6 +113,25 @@ async def test_what_a_failing_hook_made_of_the_files_is_kept_aside(user, apply):
     assert user.git("show", "refs/coase/r1/refused:new.txt") == "new\nx"
 
 
+@anywhere
+async def test_a_commit_that_git_made_before_it_was_ended_stands(user, apply, here):
+    await build(user, here=here)
+    user.hook("post-commit", "kill -9 $PPID")
+    apply(squash=True)
+    assert (user.branch, user.status, user.read("new.txt")) == ("main", [], "new\n")
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+async def test_an_edit_that_git_was_told_to_overlook_is_not_lost(user, apply, flag):
+    await build(user)
+    user.git("update-index", flag, "a.txt")
+    user.write({"a.txt": MINE})
+    before = user.belongings()
+    with pytest.raises(CoaseError, match=r"a\.txt"):
+        apply()
+    assert user.belongings() == before
+
+
 async def test_a_hook_can_refuse_a_merge(user, apply):
     await build(user)
     user.commit({"b.txt": "b\n"})

@@ -9,6 +9,7 @@ from coase.records.errors import CoaseError
 from coase.trunk.view.included import observed
 from coase.trunk.view.index import copied_index, differences
 from coase.trunk.view.mover import Move
+from coase.trunk.view.work import run_named
 from coase.trunk.view.worktree import Worktree, listing
 
 
@@ -18,15 +19,15 @@ def commit_or_go_back(
     """Commit the tree that a move brought. If git refuses, take the move back."""
     try:
         _commit(worktree, made.index[1], message, merging)
-    except GitError as error:
-        aftermath = _go_back(worktree, made, rescue_ref)
-        raise CoaseError(
-            f"{error}\n\nGit did not make the commit. {aftermath} Mend the cause and apply again, "
-            "or take the work with `coase apply --branch NAME`, which runs no hooks."
-        ) from error
-    except KeyboardInterrupt:
-        _go_back(worktree, made, rescue_ref)
-        raise
+    except (GitError, KeyboardInterrupt) as error:
+        if not _is_committed(worktree.git, made.commit[0], message):
+            aftermath = _go_back(worktree, made, rescue_ref)
+            if isinstance(error, KeyboardInterrupt):
+                raise
+            raise CoaseError(
+                f"{error}\n\nGit did not make the commit. {aftermath} Mend the cause and apply "
+                "again, or take the work with `coase apply --branch NAME`, which runs no hooks."
+            ) from error
     # A hook may have staged changes of its own, which the user's index has yet to hear of.
     if amended := differences(worktree.git, "diff-tree", made.index[1], "HEAD"):
         worktree.git("--literal-pathspecs", "reset", "--quiet", "--", *amended)
@@ -63,6 +64,13 @@ def _commit(worktree: Worktree, tree: str, message: str, merging: str | None) ->
             git("commit", "--quiet", "--cleanup=whitespace", "--file=-", input=message.encode())
         finally:
             merge_head.unlink(missing_ok=True)
+
+
+def _is_committed(git: Git, parent: str | None, message: str) -> bool:
+    """Git may be ended after the commit, as by Ctrl+C during a slow post-commit hook."""
+    newest = git.ask("log", "-1", "--no-show-signature", "--format=%H%n%B", "HEAD", "--") or ""
+    commit, _, text = newest.partition("\n")
+    return commit != parent and run_named(text) == run_named(message)
 
 
 def _go_back(worktree: Worktree, made: Move, rescue_ref: str) -> str:
