@@ -34,6 +34,11 @@ def has_ended(pid):
         return True
 
 
+def remove_at_once(folder):
+    """A daemon that sees it going removes files too, which a plain `rmtree` would then miss."""
+    shutil.rmtree(folder.rename(folder.with_name("removed")))
+
+
 @contextlib.contextmanager
 def older_daemon(places, *, protocol, busy):
     """A stand-in with the part of the protocol that never changes: it greets, and shuts down."""
@@ -77,8 +82,9 @@ def test_a_killed_daemon_leaves_nothing_in_the_way_of_the_next(shell):
 
 
 def test_the_daemon_keeps_no_key_of_the_client_that_started_it(shell):
-    shell.environ["OPENAI_API_KEY"] = "made-up"
-    assert "OPENAI_API_KEY" not in psutil.Process(shell.json("daemon", "start")["pid"]).environ()
+    names = ["OPENAI_API_KEY", "ANTHROPIC_AUTH_TOKEN", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]
+    shell.environ |= dict.fromkeys(names, "made-up")
+    assert "made-up" not in psutil.Process(shell.json("daemon", "start")["pid"]).environ().values()
 
 
 @pytest.mark.parametrize("protocol", [0, wire.PROTOCOL])
@@ -104,18 +110,18 @@ def test_a_daemon_that_cannot_start_says_why(shell):
 
 def test_the_daemon_ends_with_its_repository(shell):
     pid = shell.json("daemon", "start")["pid"]
-    shutil.rmtree(shell.folder)
+    remove_at_once(shell.folder)
     assert eventually(lambda: has_ended(pid))
     assert not shell.folder.exists()
 
 
 def test_a_new_repository_at_the_same_path_gets_a_daemon_of_its_own(shell):
     old = shell.json("daemon", "start")["pid"]
-    shutil.rmtree(shell.folder)
+    remove_at_once(shell.folder)
     make_repository(shell.folder)
     new = shell.json("daemon", "start")["pid"]
     assert eventually(lambda: has_ended(old))
-    assert shell.json("daemon", "status")["pid"] == new != old
+    assert eventually(lambda: shell.json("daemon", "status")["pid"]) == new != old
 
 
 def test_a_socket_that_was_cleaned_away_comes_back(shell):

@@ -7,6 +7,7 @@ and the kernel frees the lock however the daemon ends.
 
 import fcntl
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -15,12 +16,15 @@ from pathlib import Path
 from typing import BinaryIO
 
 from coase.config.places import Places
+from coase.git.porcelain import LOCATING
 
 _BACKLOG = 256
 _LOG_BYTES = 2**20
 _POLL_SECONDS = 0.02
-# These would point the daemon's git at another repository or index, as they do inside a hook.
-_GIT_LOCATORS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_CREDENTIAL = re.compile(
+    r"\w+_(API_KEY|O?AUTH_TOKEN)"
+    r"|AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|BEARER_TOKEN_BEDROCK)"
+)
 
 
 def lock_path(places: Places) -> Path:
@@ -111,7 +115,7 @@ def last_resort(places: Places) -> str:
 
 def _inherited(name: str) -> bool:
     """Each request brings its own keys. One that stayed here would outlive its withdrawal."""
-    return name not in _GIT_LOCATORS and not name.endswith("_API_KEY")
+    return name not in LOCATING and not _CREDENTIAL.fullmatch(name)
 
 
 def _open_log(places: Places) -> BinaryIO:

@@ -13,7 +13,7 @@ from coase.records.errors import CoaseError
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 # A hook or an alias that starts Coase passes these on, and they would name another repository.
-_LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _UNATTENDED = (f"core.hooksPath={os.devnull}", "core.splitIndex=false", "core.safecrlf=false")
 
 
@@ -66,7 +66,7 @@ class Git:
 
     @property
     def environment(self) -> dict[str, str]:
-        inherited = {name: value for name, value in os.environ.items() if name not in _LOCATING}
+        inherited = {name: value for name, value in os.environ.items() if name not in LOCATING}
         quiet = {} if self.attended else {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
         return {**inherited, **quiet, **self.variables}
 
