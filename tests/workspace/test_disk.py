@@ -48,6 +48,13 @@ def test_ignore_files_hide_exactly_what_they_hide_from_git(tmp_path):
         assert {found for path in FILES for found in disk.paths(path)} == set(listed) & set(FILES)
 
 
+def test_a_slip_in_the_name_of_the_users_ignore_file_hides_nothing(tmp_path, home):
+    git(tmp_path, "init", "-q")
+    write_files(home, {".gitconfig": "[core]\n\texcludesFile = ~.gitignore\n"})
+    write_files(tmp_path, {"a": ""})
+    assert paths(tmp_path) == ["a"]
+
+
 def test_other_ways_to_hide_a_file_are_honoured(tmp_path, home):
     git(tmp_path, "init", "-q")
     write_files(home, {".gitconfig": "[core]\n\texcludesFile = ~/hidden\n", "hidden": "mine\n"})

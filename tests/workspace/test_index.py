@@ -54,14 +54,6 @@ def test_changing_or_removing_a_decision_changes_what_cites_it():
     assert index.findings() == [] and index.paths == set()
 
 
-def test_asking_what_if_changes_nothing():
-    index = index_of(ROWS)
-    assert index.findings_if("a.py", b"# @design(rows)")[0].code == "stale-reference"
-    rival = index.findings_if("docs/decisions/too.md", decision("rows").encode())
-    assert rival[0].code == "conflicting-decisions"
-    assert index.findings() == [] and list(index.decisions) == ["rows"]
-
-
 @pytest.mark.parametrize(
     ("path", "text", "conflicts"),
     [

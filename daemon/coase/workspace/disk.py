@@ -152,7 +152,8 @@ class Disk:
         everywhere = git_folder / "ignore"
         for config in (git_folder / "config", Path.home() / ".gitconfig"):
             for found in filter(None, map(_EXCLUDES_FILE.match, _lines_of(config))):
-                everywhere = Path(found[1]).expanduser()
+                # Unlike pathlib's, this does not raise for `~nobody`.
+                everywhere = Path(os.path.expanduser(found[1]))  # noqa: PTH111
         return _lines_of(everywhere) + _lines_of(self.root / ".git/info/exclude")
 
 

@@ -48,9 +48,7 @@ class Index:
         self._files: dict[str, DecisionFile] = {}
         self._catalog: Catalog | None = None
         self._named_folders: dict[str, Iterable[str]] = {}
-        self._numbered: dict[
-            str, bytes
-        ] = {}  # Records, should a tool's settings name their folder.
+        self._numbered: dict[str, bytes] = {}  # In case a tool's settings name their folder.
 
     def update(self, path: str, content: bytes | Source | None) -> None:
         """Take a file's new content. None removes it. A `Source` shares its parse with others."""
@@ -93,21 +91,7 @@ class Index:
     def findings(self, path: str | None = None) -> list[Finding]:
         """In one file or in all, ordered by place."""
         paths = sorted(self._entries.keys() | self._files.keys()) if path is None else [path]
-        return [
-            finding
-            for each in paths
-            for finding in self._findings(each, self._entries.get(each), self.catalog)
-        ]
-
-    def findings_if(self, path: str, content: bytes | Source | None) -> list[Finding]:
-        """The findings that the file would have with this content. Nothing changes."""
-        if content is None:
-            return []
-        catalog = self.catalog
-        if self.is_decision(path):
-            files = self._files | {path: read_decision(path, _bytes_of(content))}
-            catalog = Catalog(files.values(), self._home_of)
-        return self._findings(path, self._entry_of(path, content), catalog)
+        return [finding for each in paths for finding in self._findings(each)]
 
     def citing(self, decision_id: str) -> dict[str, list[Citation]]:
         """The citations of a decision by path, whether by its id or its number."""
@@ -120,7 +104,8 @@ class Index:
                         found.setdefault(path, []).append(marker)
         return found
 
-    def _findings(self, path: str, entry: _Entry | None, catalog: Catalog) -> list[Finding]:
+    def _findings(self, path: str) -> list[Finding]:
+        entry, catalog = self._entries.get(path), self.catalog
         found: list[Finding] = []
         if file := catalog.files.get(path):
             found += rules.decision_findings(file, catalog)
