@@ -27,12 +27,25 @@ from tests.support.shell import PATIENCE, Shell
 ODD = "[/b][@click=app.quit]Zanzibar"
 
 
-async def shown(pilot, text):
-    """Wait until the text is on the screen."""
+async def until(pilot, condition):
     with anyio.move_on_after(PATIENCE):
-        while text not in (screen := _screen(pilot.app)):
+        while not (met := condition()):
             await pilot.pause(0.05)
-    assert text in screen, screen
+    assert met, _screen(pilot.app)
+
+
+async def shown(pilot, text):
+    await until(pilot, lambda: text in _screen(pilot.app))
+
+
+async def respond(pilot, key, *reply):
+    """Open a prompt and answer it. On a busy machine `press` alone would type too soon."""
+    app = pilot.app
+    await pilot.press(key)
+    await shown(pilot, "Escape cancels.")
+    await until(pilot, lambda: all(each.has_focus for each in app.screen.query("Input")))
+    await pilot.press(*reply)
+    await until(pilot, lambda: not app.screen.is_modal)
 
 
 def _screen(app):
@@ -44,6 +57,10 @@ def shell(tmp_path, monkeypatch):
     with Shell(tmp_path / "project", tmp_path) as shell:
         monkeypatch.setattr(os, "environ", shell.environ)
         yield shell
+
+
+def is_steered(state):
+    return state.questions["q1"].answer == "C" and "H" in [each.text for each in state.mail["root"]]
 
 
 async def test_a_live_run_is_shown_and_steered(shell):
@@ -63,7 +80,9 @@ async def test_a_live_run_is_shown_and_steered(shell):
         async with Watch(shell.places, look(shell.places, None)).run_test(size=(140, 40)) as pilot:
             await shown(pilot, ODD)
             await shown(pilot, "Which language?")
-            await pilot.press("a", "C", "enter", "s", "H", "enter")
+            await respond(pilot, "a", "C", "enter")
+            await respond(pilot, "s", "H", "enter")
+            await until(pilot, lambda: is_steered(read_state(shell.places, None)))
             await pilot.press("down")
             await shown(pilot, "● write f  a")
             await pilot.press("2")
@@ -73,14 +92,13 @@ async def test_a_live_run_is_shown_and_steered(shell):
             await pilot.press("3")
             await shown(pilot, "Kept both.")
             await shown(pilot, "accept merge")
-            await pilot.press("n", "escape", "y", "enter")
+            await respond(pilot, "n", "escape")
+            await respond(pilot, "y", "enter")
             await shown(pilot, "Merge 1  accepted")
-            await pilot.press("x", "enter")
+            await respond(pilot, "x", "enter")
             await shown(pilot, "g resume")
         scripts.over.set()
-    state = read_state(shell.places, None)
-    assert state.phase == "stopped" and state.questions["q1"].answer == "C"
-    assert "H" in [each.text for each in state.mail["root"]]
+    assert read_state(shell.places, None).phase == "stopped"
 
 
 async def test_tasks_that_need_a_person_are_retried_approved_and_skipped(shell):
@@ -106,12 +124,12 @@ async def test_tasks_that_need_a_person_are_retried_approved_and_skipped(shell):
                 await shown(pilot, row)
                 await pilot.press("down")
                 await shown(pilot, offer)
-                await pilot.press(*keys, "enter")
+                await respond(pilot, *keys, "enter")
                 await shown(pilot, result)
-            await pilot.press("x", "enter")
+            await respond(pilot, "x", "enter")
             await shown(pilot, "g resume")
             released.append(True)
-            await pilot.press("g", "enter")
+            await respond(pilot, "g", "enter")
             await shown(pilot, "root verified")
 
 
