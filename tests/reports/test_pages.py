@@ -16,7 +16,7 @@ from coase.reports.charts import Axis, Chart
 from coase.reports.repricing import prices_of
 from tests.support import histories as h
 from tests.support.programs import need
-from tests.support.repositories import edits, head, make_repository
+from tests.support.repositories import edits, git, head, make_repository
 from tests.support.shell import PATIENCE, Shell
 
 ODD = '"></title></style><script>document.title="ran"</script><img src=x><b>Zanzibar'
@@ -38,6 +38,7 @@ def shell(tmp_path):
         "tests/test_old.py": None,
         "src/new.test.ts": "a\n",
         "src/new.ts": "a\n",
+        "docs/decisions/README.md": "# Index of decisions\n",
         "docs/decisions/utc.md": f"---\ntopic: zone\n---\n# Times are UTC\n\n{ODD}\n",
     }
     tip = repository.commit(base, edits(files), "Build", "refs/coase/odd/trunk").commit
@@ -98,6 +99,7 @@ def test_the_description_says_what_was_asked_decided_checked_and_tested(shell):
     sections = {each.partition("\n")[0]: each for each in text.split("\n## ")}
     assert "Zones" in sections["What was asked"]
     assert all(each in sections["What was decided"] for each in ("Times are UTC", "Which zone?"))
+    assert "Index of decisions" not in text
     assert all(each in sections["What was checked"] for each in ("`make test`", "`make a`"))
     assert sections["Which tests changed"].splitlines()[2:] == [
         "- `src/new.test.ts` added (+1 −0)",
@@ -106,6 +108,15 @@ def test_the_description_says_what_was_asked_decided_checked_and_tested(shell):
     assert "Deleted a test." in sections["Worth a closer look"] and "`b`" in sections["Not done"]
     tags = {tag for tag, _ in Dom(MarkdownIt().render(text)).elements}
     assert tags == {"h1", "h2", "p", "ul", "li", "code", "strong", "hr"}
+
+
+def test_the_description_does_not_publish_where_the_spec_was_kept(shell):
+    base = git(shell.folder, "rev-parse", "HEAD")
+    spec = Document(path="/home/me/private/SPEC.md", text="# Tick\n\nA.\n\n# Tock\n\nB.\n")
+    started = e.RunStarted(documents=(spec,), origin=Origin(branch="main", head=base, base=base))
+    h.journal(shell.places, "outside", started, *h.begun()[1:])
+    text = shell.coase("report", "outside", "--markdown")
+    assert text.startswith("# SPEC.md\n") and "private" not in text
 
 
 def test_a_run_whose_daemon_died_is_not_described_as_done(shell):

@@ -58,7 +58,8 @@ class Account:
         headed = [each for each in self.asked if each.level]
         ids = {each.id for each in headed}
         tops = [each.title for each in headed if each.parent not in ids]
-        return tops[0] if len(tops) == 1 else ", ".join(self.status.spec[:3])
+        names = (each.name for each in self.state.start.documents[:3])
+        return tops[0] if len(tops) == 1 else ", ".join(names)
 
     @property
     def missing(self) -> list[Section]:

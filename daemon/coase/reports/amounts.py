@@ -1,8 +1,24 @@
 """Money, time and shares in words."""
 
+from typing import Protocol
+
+
+class Spender(Protocol):
+    @property
+    def usd(self) -> float: ...
+    @property
+    def unpriced_calls(self) -> int: ...
+
 
 def money(usd: float) -> str:
     return f"${usd:.4f}" if 0 < usd < 0.01 else f"${usd:,.2f}"
+
+
+def cost(spender: Spender) -> str:
+    """What a harness has not reported is unknown, and never nothing."""
+    if not spender.unpriced_calls:
+        return money(spender.usd)
+    return f"{money(spender.usd)} + unknown" if spender.usd else "unknown"
 
 
 def duration(seconds: float) -> str:

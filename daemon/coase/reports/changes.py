@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from coase.design.adr import may_be_record
 from coase.design.decisions import Decision, parse_decision
 from coase.git.porcelain import Git
 from coase.git.repository import Repository
@@ -34,5 +35,6 @@ def changes_between(repository: Repository, old: str, new: str) -> list[Changed]
 
 
 def decisions_among(files: Iterable[Changed], commit: Snapshot, folder: str) -> list[Decision]:
-    paths = (each.path for each in files if matches(each.path, [f"{folder.rstrip('/')}/*.md"]))
+    records = (each.path for each in files if may_be_record(each.path))
+    paths = (path for path in records if matches(path, [folder]))
     return [parse_decision(path, file.content) for path in paths if (file := commit.file(path))]

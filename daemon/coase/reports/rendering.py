@@ -36,6 +36,7 @@ def _render(template: str, values: dict[str, Any], **options: Any) -> str:
     environment.globals["frame"] = charts
     environment.filters |= {
         "money": amounts.money,
+        "cost": amounts.cost,
         "duration": amounts.duration,
         "percent": amounts.percent,
         "number": "{:,.0f}".format,

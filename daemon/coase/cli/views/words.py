@@ -2,10 +2,10 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Protocol
 
 from coase.cli.screen import Span, Style
 from coase.records.text import printable
+from coase.reports.amounts import cost as cost
 from coase.reports.amounts import duration as duration
 from coase.reports.amounts import money as money
 
@@ -22,23 +22,9 @@ _STYLES: dict[str, Style] = {
 }
 
 
-class Account(Protocol):
-    @property
-    def usd(self) -> float: ...
-    @property
-    def unpriced_calls(self) -> int: ...
-
-
 def state(name: str) -> Span:
     """Yellow is for whatever waits."""
     return Span(name.replace("_", " "), _STYLES.get(name, "yellow"))
-
-
-def cost(account: Account) -> str:
-    """What a harness has not reported is unknown, and never nothing."""
-    if not account.unpriced_calls:
-        return money(account.usd)
-    return f"{money(account.usd)} + unknown" if account.usd else "unknown"
 
 
 def short(commit: str) -> str:
