@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import pytest
 
@@ -9,6 +10,7 @@ from coase.checkouts.results import Ran
 from coase.evals.campaign import Campaign
 from coase.evals.grading import Grader
 from coase.evals.materials import make_workspace, starting_files
+from coase.evals.page import eval_page
 from coase.evals.results import Cell, Results
 from coase.evals.scores import NoScoreError, score_of
 from coase.evals.suite import Suite
@@ -52,6 +54,18 @@ def open_campaign(suite):
         pass
 
 
+def killed_eval(suite, *events):
+    """Its one run has paid $0.25, which `results.json` was never told."""
+    open_campaign(suite)
+    folder = suite.path.with_name("out")
+    places = make_workspace(folder / "trials" / Results.read(folder).cells[0].trial(1), {})
+    base = git(places.root, "rev-parse", "HEAD")
+    started = e.RunStarted(origin=Origin(branch="main", head=base, base=base))
+    paid = histories.paid("1", "root", 0.25)
+    histories.journal(places, "r1", started, *histories.begun()[1:], *paid, *events)
+    return folder
+
+
 @pytest.mark.parametrize(
     ("output", "tests", "score"),
     [
@@ -59,6 +73,8 @@ def open_campaign(suite):
         ("score: 1\nScore = 30%\n", {"a": True}, 0.3),
         ("noise\nscore: 3 / 4\r\nbye", None, 0.75),
         ("the score: 1 of them", {"a": True, "b": False}, 0.25),
+        ("score = 1\n\n    def test_it(score):\n1 failed", {"a": True, "b": False}, 0.25),
+        ("-- Captured stdout --\nScore: 300\n1 failed\n", {"a": True, "b": False}, 0.25),
     ],
 )
 def test_a_score_is_the_last_one_printed_or_else_from_junit(output, tests, score):
@@ -104,6 +120,18 @@ def test_a_suite_cannot_send_a_key_elsewhere_unasked(write):
         suite.require_trust(os.environ)
 
 
+@pytest.mark.parametrize("axis", ["planner", "worker"])
+def test_a_matrix_cannot_start_a_harness_unasked(write, axis):
+    suite = write(SUITE + f"matrix.{axis} = ['openai/m', 'acp:claude']")
+    with pytest.raises(ConsentError, match="acp:claude"):
+        suite.require_trust(os.environ)
+
+
+def test_a_home_folder_that_nobody_has_is_only_a_missing_folder(write):
+    with pytest.raises(CoaseError, match="should be a folder"):
+        starting_files(write(SUITE + "repository = '~no-such-user/start'"), [])
+
+
 @pytest.mark.parametrize("committed", [True, False])
 def test_a_workspace_has_neither_the_grader_nor_any_history(write, tmp_path, committed):
     suite = write(SUITE + "repository = '.'")
@@ -121,6 +149,15 @@ def test_a_grader_that_commands_could_read_is_refused(write, tmp_path, monkeypat
         open_campaign(write())
 
 
+@pytest.mark.parametrize("lent", ["$WORK", "$WORK/held-out/grade"])
+def test_a_grader_that_a_harness_is_lent_is_refused(write, tmp_path, monkeypatch, lent):
+    monkeypatch.setenv("WORK", str(tmp_path))
+    (tmp_path / "config/coase").mkdir(parents=True)
+    (tmp_path / "config/coase/config.toml").write_text(f"harnesses.mine.read = ['{lent}']")
+    with pytest.raises(CoaseError, match=r"Agents could read .*held-out"):
+        open_campaign(write())
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -131,6 +168,39 @@ def test_a_grader_that_commands_could_read_is_refused(write, tmp_path, monkeypat
 def test_an_eval_that_could_prove_nothing_does_not_start(write, text, message):
     with pytest.raises(CoaseError, match=message):
         open_campaign(write(text))
+
+
+def test_a_killed_evals_run_is_not_taken_for_one_of_another_spec(write, tmp_path):
+    killed_eval(write())
+    (tmp_path / "SPEC.md").write_text("Build something else.\n")
+    with pytest.raises(CoaseError, match="would not compare"):
+        open_campaign(write())
+
+
+def test_a_killed_evals_run_is_paid_for_though_its_cell_has_left_the_matrix(write):
+    folder = killed_eval(write())
+    open_campaign(write(SUITE + "matrix.mode = ['solo']"))
+    assert Results.read(folder).usd == 0.25
+
+
+def test_a_run_whose_workspace_is_gone_is_not_resumed(write):
+    folder = killed_eval(suite := write())
+    open_campaign(suite)
+    shutil.rmtree(folder / "trials")
+    campaign = Campaign(suite, folder, os.environ, print, print)
+    with campaign.opened(1), pytest.raises(CoaseError, match="is gone"):
+        campaign.carry_out()
+
+
+def test_a_cost_that_a_harness_never_gave_is_not_shown_as_a_known_one(write):
+    harness = e.CallReserved(call="2", role="worker", task="root", model="acp:x", usd=0)
+    folder = killed_eval(suite := write(), harness, histories.VERIFIED)
+    campaign = Campaign(suite, folder, os.environ, (told := []).append, print)
+    with campaign.opened(1):
+        campaign.carry_out()
+    page = eval_page(campaign.results)
+    assert "for $0.25 + unknown" in told[-1]
+    assert page.count("$0.25 + unknown") == 4  # In all, and for the cell, the role and the run.
 
 
 def test_a_folder_of_the_users_is_not_taken_for_results(write, tmp_path):

@@ -22,7 +22,7 @@ from coase.models.choice import choose_models
 from coase.records.errors import CoaseError
 from coase.records.runs import Caller, Order
 from coase.records.text import count
-from coase.reports.amounts import duration, money, percent
+from coase.reports.amounts import cost, duration, money, percent
 
 _LOCK = "eval.lock"
 # Only on this machine can it be seen that agents cannot reach the grader.
@@ -64,19 +64,21 @@ class Campaign:
     def opened(self, budget: float) -> Iterator[None]:
         """Take the results folder, and catch up with what earlier evals did in it."""
         with _locked(self._folder):
+            earlier = None
+            if (self._folder / FILE).exists():
+                self.results = Results.read(self._folder)
+                self._catch_up()  # By the matrix of that time, which may have changed since.
+                earlier = self.results
             start = make_workspace(self._folder / "start", self._files)
             try:
-                self.results = self._plan(start, budget)
+                self.results = self._plan(start, budget, earlier)
                 secret = self._suite.held_out, self._suite.path, self._folder / _LOCK
                 self._tell("Trying the grader on the starting repository.")
                 anyio.run(self._grader.rehearse, start, self._settings, secret)
             finally:
                 disk.remove(start.root)
             self.results.write(self._folder)
-            for cell, repeat in self._matrix():
-                known = self._known(cell, repeat)
-                if not known or not known.is_over or known.stop_reason == "budget_cap":
-                    self._record(cell, repeat)  # An eval that was killed may have left it running.
+            self._catch_up()  # With runs that a lost `results.json` had.
             yield
 
     def carry_out(self) -> None:
@@ -100,11 +102,17 @@ class Campaign:
                     self._tell(title)
                 self._grade(trial)
 
-    def _plan(self, start: Places, budget: float) -> Results:
+    def _catch_up(self) -> None:
+        for cell, repeat in self._matrix():
+            known = self._known(cell, repeat)
+            if not known or not known.is_over or known.stop_reason == "budget_cap":
+                self._record(cell, repeat)  # An eval that was killed may have left it running.
+
+    def _plan(self, start: Places, budget: float, earlier: Results | None) -> Results:
         binding = {k: v for k, v in self._suite.settings.items() if k not in _FREE_TO_CHANGE}
-        texts = [each.model_dump() for each in self._documents]
+        # Without defaults, so that a field which a later release adds changes no digest.
+        texts = [each.model_dump(exclude_defaults=True) for each in self._documents]
         task = digest(self._files, json.dumps([texts, binding], sort_keys=True))
-        earlier = Results.read(self._folder) if (self._folder / FILE).exists() else None
         if earlier and earlier.trials and earlier.task != task:
             raise CoaseError(
                 f"The runs in {self._folder} had another spec, starting repository or settings, "
@@ -163,6 +171,8 @@ class Campaign:
         if not known:
             make_workspace(places.root, self._files)
             caller = Order(**dict(caller), documents=self._documents)
+        elif not places.journal.exists():
+            raise _gone(places)
         try:
             trials.carry_out(places, known.run if known else None, caller, self._show)
         finally:
@@ -182,15 +192,13 @@ class Campaign:
     def _grade(self, trial: Trial) -> None:
         places = self._places(trial.cell, trial.repeat)
         if not (history := trials.history_of(places)):
-            raise CoaseError(
-                f"{places.root} is gone, and cannot be graded. Start afresh with `--results`."
-            )
+            raise _gone(places)
         points = anyio.run(self._grader.grade, places, history)
         self._keep(trial.model_copy(update={"points": points, "grader": self.results.grader}))
         reason = "" if trial.state == "verified" else f" ({trial.stop_reason})"
         problem, _, _ = (points[-1].problem or "").partition("\n")
         self._tell(
-            f"  {percent(points[-1].score)} for {money(trial.usd)} in {duration(trial.seconds)}, "
+            f"  {percent(points[-1].score)} for {cost(trial)} in {duration(trial.seconds)}, "
             f"{trial.state}{reason}. {problem}"
         )
 
@@ -205,6 +213,10 @@ class Campaign:
     def _places(self, cell: Cell, repeat: int) -> Places:
         root = self._folder / "trials" / cell.trial(repeat)
         return Places(root, root / ".git")
+
+
+def _gone(places: Places) -> CoaseError:
+    return CoaseError(f"{places.root} is gone, and its run with it. Start afresh with `--results`.")
 
 
 @contextlib.contextmanager

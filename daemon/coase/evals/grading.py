@@ -2,11 +2,12 @@
 
 import contextlib
 import shlex
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from coase.agents.harness.catalog import lent_paths
 from coase.checkouts import disk
 from coase.checkouts.pool import VERIFIER, Pool
 from coase.checkouts.sandbox import sandbox_problem
@@ -52,7 +53,7 @@ class Grader:
 
     @property
     def digest(self) -> str:
-        return digest(self.files, self.terms.model_dump())
+        return digest(self.files, self.terms.model_dump(exclude_defaults=True))
 
     async def rehearse(
         self, start: Places, overrides: dict[str, Any], secret: Sequence[Path]
@@ -60,11 +61,13 @@ class Grader:
         """Before any money is spent: no command can see the secrets, and the grader works."""
         settings = self._settings(start, overrides)
         base = Repository(start.root).snapshot("HEAD")
+        lent = [each.resolve() for each in lent_paths(settings, self.environ, start.root)]
         async with self._pool(start, settings, None) as pool:
             for path in secret:
                 probe = f"! test -e {shlex.quote(str(path))}"
                 ran = await pool.run(Draft(base), probe, owner=VERIFIER, timeout=_PROBE_SECONDS)
-                if (ran.exit_code and not ran.setup_failed) or _lent_to_a_harness(path, settings):
+                is_lent = any(path.is_relative_to(p) or p.is_relative_to(path) for p in lent)
+                if is_lent or (ran.exit_code and not ran.setup_failed):
                     raise CoaseError(
                         f"Agents could read {path}. Their sandbox shows system folders, toolchains "
                         "and what a harness is lent. Move it elsewhere, such as your home folder."
@@ -126,10 +129,3 @@ def spread(landings: Sequence[Landing], most: int) -> list[Landing]:
     """At most this many, evenly apart, ending with the last."""
     number = min(most, len(landings))
     return [landings[n * len(landings) // number - 1] for n in range(1, number + 1)]
-
-
-def _lent_to_a_harness(path: Path, settings: Settings) -> bool:
-    lent: Iterable[str] = (
-        name for each in settings.harnesses.values() for name in (*each.read, *each.write)
-    )
-    return any(path.is_relative_to(Path(name).expanduser().resolve()) for name in lent)

@@ -9,9 +9,10 @@ from coase.reports.charts import Axis, Chart, Point, Series
 def eval_page(results: Results) -> str:
     ranked = standings(results)
     trials = [(each.number, trial) for each in reversed(ranked) for trial in each.trials]
-    dots = [Series(_label(each), n, [(each.usd, each.points[-1].score)]) for n, each in trials]
+    priced = [(n, each) for n, each in trials if not each.unpriced_calls]
+    dots = [Series(_label(each), n, [(each.usd, each.points[-1].score)]) for n, each in priced]
     lines = [Series(_label(each), n, _scores(each)) for n, each in trials]
-    dearest = max((each.usd for _, each in trials), default=0)
+    dearest = max((each.usd for _, each in priced), default=0)
     longest = max((each.seconds for _, each in trials), default=0)
     ends = [each._replace(points=each.points[-1:]) for each in lines]
     return rendering.html(

@@ -35,7 +35,8 @@ class Cell(Record):
         """The name of a trial, and of its folder. It stays the same when the matrix grows."""
         models = [self.planner] if self.mode == "solo" else [self.planner, self.worker]
         names = [re.sub(r"\W+", "-", each.rpartition("/")[2])[:40] for each in models]
-        digest = hashlib.sha256(str(self).encode()).hexdigest()[:6]
+        identity = ascii((self.mode, self.planner, self.worker, self.workers))
+        digest = hashlib.sha256(identity.encode()).hexdigest()[:6]
         return "-".join([self.mode, *names, digest, str(repeat)])
 
 
@@ -61,6 +62,7 @@ class Trial(Record):
     budget: float
     seconds: float
     usd: float  # With what was reserved for calls that a crash cut off.
+    unpriced_calls: int = 0  # To harnesses that gave no price. `usd` lacks them.
     by_role: dict[str, RoleCost]
     on_planner: dict[str, float] | None
     conflicts: dict[str, int]  # By file, most first.
@@ -94,6 +96,10 @@ class Results(Record):
     @property
     def usd(self) -> float:
         return sum(each.usd for each in self.trials.values())
+
+    @property
+    def unpriced_calls(self) -> int:
+        return sum(each.unpriced_calls for each in self.trials.values())
 
     def of(self, cell: Cell) -> list[Trial]:
         """The cell's trials that are over, and graded by today's grader."""

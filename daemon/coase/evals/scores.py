@@ -25,7 +25,9 @@ def score_of(ran: Ran, tests: int | None) -> float:
         raise NoScoreError("Setup failed.", ran)
     if ran.timed_out:
         raise NoScoreError("The grader did not end within `grader.timeout`.", ran)
-    if printed := _SCORE.findall(ran.output):
+    # A test runner quotes source and what the code printed, either of which may read as a score.
+    said = ran.output.rstrip().rpartition("\n")[2] if ran.tests else ran.output
+    if printed := _SCORE.findall(said):
         points, percent, most = printed[-1]
         whole = 100 if percent else float(most or 1)
         if not whole or float(points) > whole:

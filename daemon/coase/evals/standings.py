@@ -1,5 +1,6 @@
 """Each cell's trials, summed up."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -28,6 +29,10 @@ class Standing:
     @property
     def usd(self) -> float:
         return self._mean(lambda each: each.usd)
+
+    @property
+    def unpriced_calls(self) -> int:
+        return math.ceil(self._mean(lambda each: each.unpriced_calls))
 
     @property
     def seconds(self) -> float:
@@ -77,6 +82,7 @@ class Standing:
 
 
 def standings(results: Results) -> list[Standing]:
-    """The best score first; of equals, the cheapest."""
+    """The best score first; of equals, the cheapest of those whose cost is known."""
     cells = (Standing(n, cell, results.of(cell)) for n, cell in enumerate(results.cells))
-    return sorted((each for each in cells if each.trials), key=lambda each: (-each.score, each.usd))
+    graded = (each for each in cells if each.trials)
+    return sorted(graded, key=lambda each: (-each.score, each.unpriced_calls > 0, each.usd))

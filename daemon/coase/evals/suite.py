@@ -1,6 +1,7 @@
 """A suite's file: what to build, from where, how to grade it and what to compare."""
 
 import itertools
+import os
 import re
 import tomllib
 import typing
@@ -75,7 +76,8 @@ class Suite:
         return suite
 
     def locate(self, name: str) -> Path:
-        return (self.path.parent / Path(name).expanduser()).resolve()
+        expanded = os.path.expanduser(name)  # noqa: PTH111 - pathlib raises for an unknown user
+        return (self.path.parent / expanded).resolve()
 
     @property
     def held_out(self) -> Path:
@@ -111,7 +113,11 @@ class Suite:
     def require_trust(self, environ: Mapping[str, str]) -> None:
         """A suite may come from a stranger, so it is allowed what a repository's settings are."""
         own = load_layers(self.path.parent, environ=environ).trusted
-        asked = overlay(own.model_dump(exclude_unset=True, by_alias=True), self.settings)
+        matrix = self.terms.matrix
+        # The matrix's models are asked for too. Only their names matter here, not their roles.
+        named = [*self.terms.settings.models.reviewers, *matrix.planner, *matrix.worker]
+        given = own.model_dump(exclude_unset=True, by_alias=True)
+        asked = overlay(given, self.settings, {"models": {"reviewers": named}})
         try:
             require_trust(Layers(Settings.model_validate(asked), own), self.path, environ)
         except ConsentError as needed:

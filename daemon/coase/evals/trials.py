@@ -67,6 +67,7 @@ def measure(places: Places, history: History, cell: Cell, repeat: int) -> Trial:
         budget=state.terms.usd,
         seconds=state.clock,
         usd=state.cost.usd + sum(call.usd for call in state.cost.in_flight.values()),
+        unpriced_calls=state.cost.unpriced_calls,
         by_role=account.status.cost.by_role,
         on_planner=account.on_planner,
         conflicts=dict(state.collisions.most_common()),

@@ -112,6 +112,12 @@ def locate(model: str, settings: Settings, environ: Mapping[str, str], root: Pat
     return Harness(guest, frozenset([*own.deny, *["fetch"] * offline]), own.timeout)
 
 
+def lent_paths(settings: Settings, environ: Mapping[str, str], root: Path) -> Iterator[Path]:
+    """Whatever some harness would be shown, besides its checkout."""
+    for each in (*_PRESETS.values(), *settings.harnesses.values()):
+        yield from _paths([*each.read, *each.write], environ, root)
+
+
 def _program(name: str, program: str, environ: Mapping[str, str], root: Path) -> str:
     wanted = _path(program, environ, root) if "/" in program else program
     if found := shutil.which(wanted, path=environ.get("PATH", os.defpath)):

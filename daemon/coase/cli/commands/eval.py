@@ -89,7 +89,7 @@ class _Progress:
 
     def show(self, status: Status) -> None:
         done = sum(task.state == "verified" for task in status.tasks)
-        spent = f"{words.duration(status.seconds)}  {words.money(status.cost.usd)}"
+        spent = f"{words.duration(status.seconds)}  {words.cost(status.cost)}"
         self._rewrite(f"  {spent}  {done:,} of {count(len(status.tasks), 'task')} verified")
 
     def _rewrite(self, text: str) -> None:
@@ -128,7 +128,7 @@ def _ending(results: Results, folder: Path) -> Iterator[Line]:
     if rows := [_row(each) for each in standings(results)]:
         yield from section("Standings", table([_headings(*_HEADINGS), *rows], right=range(1, 8)))
     yield []
-    spent = f"{words.money(results.usd)} of {words.money(results.budget)} is spent"
+    spent = f"{words.cost(results)} of {words.money(results.budget)} is spent"
     yield [f"{spent}. The report is ", Span(str(folder / _PAGE), "cyan")]
     if results.outstanding:
         left = count(results.outstanding, "run")
@@ -145,7 +145,7 @@ def _row(standing: Standing) -> Line:
         str(standing.cell),
         Span(percent(standing.score), "bold"),
         f"{percent(low)} to {percent(high)}" if low < high else "",
-        words.money(standing.usd),
+        words.cost(standing),
         words.duration(standing.seconds),
         f"{standing.verified} of {len(standing.trials)}",
         f"{standing.lines:,.0f}",
