@@ -45,7 +45,6 @@ def isolated(*module, **options):
             "RAY_TMPDIR": scratch,
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-            "GRPC_ENABLE_FORK_SUPPORT": "0",  # Or Ray Client's server often fails to fork.
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN_PATH": f"{scratch}/token",
         }

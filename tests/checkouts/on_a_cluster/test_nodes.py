@@ -165,7 +165,8 @@ async def test_unfit_nodes_are_left_out_and_named(make_site, cluster, tmp_path):
 
 
 @pytest.mark.local
-async def test_the_ray_client_works_and_a_lost_head_is_named(make_site):
+async def test_the_ray_client_works_and_a_lost_head_is_named(make_site, monkeypatch):
+    monkeypatch.setenv("GRPC_ENABLE_FORK_SUPPORT", "0")  # Or its server often fails to fork.
     site = make_site({"large": LARGE}, address="ray://127.0.0.1:10001")
     with Cluster(ray_client_server_port=10001) as cluster, Switchboard() as board:
         cluster.add("far")
