@@ -132,8 +132,9 @@ def test_a_merge_that_goes_stale_holds_its_files_while_others_land(swarm, script
 def test_a_task_whose_merge_has_landed_ends_without_waiting_for_a_slot(swarm, scripts):
     others = (task(name, name, after=["first"]) for name in "ab")
     collide(swarm, *others, run={"workers": 2})
-    scripts["arbiter"][1] = scripts.once(lambda: scripts.reached("a", 0), SUMMARY)
-    scripts["arbiter"][0] = scripts.once(lambda: scripts.reached("b", 0), scripts["arbiter"][0])
+    scripts["arbiter"][1] = scripts.once(
+        lambda: scripts.reached("a", 0) and scripts.reached("b", 0), SUMMARY
+    )
     scripts["worker"] = [scripts.once(lambda: swarm.state.tasks["second"].on_trunk, FINISH)]
 
     assert swarm.run().phase == "verified"

@@ -131,6 +131,7 @@ def test_a_commit_that_comes_during_the_last_review_is_checked_too(swarm, script
 
     def commit(turn):
         scripts.wait(lambda: git(swarm.root, "rev-parse", "HEAD") == swarm.state.tip)
+        scripts.wait(lambda: not (swarm.root / ".git/index.lock").exists())
         (swarm.root / "bad").write_text("bad")
         git(swarm.root, "add", "bad")
         git(swarm.root, "commit", "-qm", "Break the check")
