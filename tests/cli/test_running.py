@@ -157,6 +157,22 @@ def test_a_pause_waits_for_the_call_in_flight_and_a_task_can_then_be_skipped(she
     assert shell.json("receipts", "--task", "a")[-1]["failure_class"] == "skipped"
 
 
+def test_stopping_the_latest_run_names_an_earlier_one_that_still_spends(shell, model):
+    model.hold()
+    first, second = (shell.json("run", "SPEC.md", "--detach")["run"] for _ in range(2))
+    with shell.start("stop") as stopping:
+        shown, warning = stopping.communicate(timeout=PATIENCE)
+    shell.coase("stop", first)
+    assert f"Run {second}  stopped" in shown
+    assert warning == f"Run {first} is still going. `coase stop {first}` stops it.\n"
+
+
+def test_a_word_to_a_verified_run_is_said_to_reopen_it(shell):
+    run = shell.json("run", "SPEC.md")["run"]
+    reply = shell.coase("say", "One more thing.")
+    assert "reopens" in reply and f"`coase resume {run}`" in reply
+
+
 def test_a_plan_is_printed_and_waits_to_be_carried_out(shell):
     shown = shell.coase("run", "SPEC.md", "--plan-only")
     assert "Write a.txt." in shown and "carry out the plan" in shown
@@ -219,8 +235,9 @@ def test_a_run_whose_daemon_ends_is_reported_and_can_be_resumed(shell, model, en
     with shell.start("run", "SPEC.md", "--json") as client:
         eventually(lambda: "] a active" in client.stderr.readline() or client.poll() is not None)
         model.wait_for_the_worker()
-        os.kill(process.holder(shell.places), ending)
+        os.kill(pid := process.holder(shell.places), ending)
         output, errors = client.communicate(timeout=PATIENCE)
+    assert process.wait_for_exit(shell.places, pid, PATIENCE)  # It hangs up, and then journals.
     assert (client.returncode, json.loads(output)["state"]) == (1, "interrupted")
     assert "coase resume" in errors
     reason = "error_threshold" if ending == signal.SIGKILL else "human_interrupt"
