@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import TypeVar
 
 import pygit2
-from pygit2.enums import RepositoryOpenFlag
+from pygit2.enums import Option, RepositoryOpenFlag
 
 from coase.records.errors import CoaseError
 
 T = TypeVar("T")
+
+# As git does, trust zlib's checksum. Hashing each object again makes a read a third slower.
+pygit2.option(Option.ENABLE_STRICT_HASH_VERIFICATION, False)
 
 
 class Kind(IntEnum):

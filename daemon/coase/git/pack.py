@@ -5,7 +5,9 @@ import struct
 import zlib
 from bisect import bisect_left
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+
+from isal import isal_zlib
 
 from coase.git.objects import Kind
 from coase.git.trees import Tree
@@ -13,14 +15,17 @@ from coase.git.trees import Tree
 _HEADER = struct.Struct(">4sII")
 _INDEX_HEADER = b"\xfftOc\0\0\0\2"
 _FAN_OUT = struct.Struct(">256I")
+_ONLY_BLOCK = struct.Struct("<3sHH")
 _OFFSET_DELTA = 6
 _LARGE_OFFSET = 1 << 31
 _MAX_DEPTH = 50  # Git's own limit on a chain of deltas.
+_MAX_BLOCK = 0xFFFF
 _MAX_COPY = 0xFFFFFF
 _MAX_INSERT = 0x7F
 
 
-class _Stored(NamedTuple):
+@dataclass(slots=True)
+class _Stored:
     offset: int
     checksum: int
     depth: int
@@ -39,9 +44,9 @@ class Pack:
 
     def add(self, kind: Kind, id: bytes, data: bytes) -> None:
         if id not in self._stored:
-            # Trees and commits are mostly ids, which do not compress.
-            level = zlib.Z_BEST_SPEED if kind is Kind.BLOB else zlib.Z_NO_COMPRESSION
-            self._append(id, _record_header(kind, len(data)) + zlib.compress(data, level), 0)
+            # ISA-L's lowest level takes a fifth of the time of zlib's, for a seventh more bytes.
+            stream = isal_zlib.compress(data, 0) if kind is Kind.BLOB else _uncompressed(data)
+            self._append(id, _record_header(kind, len(data)) + stream, 0)
 
     def add_tree(self, tree: Tree, previous: Tree) -> None:
         """Store a large tree as its difference from `previous`, if that is in this pack too."""
@@ -51,7 +56,7 @@ class Pack:
         elif tree.id not in self._stored:
             delta = _delta(previous, tree)
             header = _record_header(_OFFSET_DELTA, len(delta)) + _distance(self.size - base.offset)
-            self._append(tree.id, header + zlib.compress(delta, 0), base.depth + 1)
+            self._append(tree.id, header + _uncompressed(delta), base.depth + 1)
 
     def encode(self) -> tuple[str, bytes, bytes]:
         """The pack's name, its content and its index."""
@@ -91,6 +96,15 @@ def _sealed(data: bytes) -> bytes:
     return data + hashlib.sha1(data, usedforsecurity=False).digest()
 
 
+def _uncompressed(data: bytes) -> bytes:
+    """A zlib stream for a tree or a commit, which is mostly ids and would not shrink."""
+    if len(data) > _MAX_BLOCK:
+        return zlib.compress(data, zlib.Z_NO_COMPRESSION)
+    # Setting up zlib clears 128 kB, which costs more than all the rest.
+    header = _ONLY_BLOCK.pack(b"\x78\1\1", len(data), len(data) ^ _MAX_BLOCK)
+    return b"".join([header, data, zlib.adler32(data).to_bytes(4, "big")])
+
+
 def _record_header(kind: int, size: int) -> bytes:
     first = kind << 4 | size & 0xF
     return bytes([first | 0x80]) + _number(size >> 4) if size > 0xF else bytes([first])
@@ -117,21 +131,14 @@ def _distance(value: int) -> bytes:
 
 def _delta(old: Tree, new: Tree) -> bytes:
     """Copy the pages that both trees start and end with, and insert those between."""
-    shared = min(len(old.pages), len(new.pages))
-    head = next((n for n in range(shared) if old.pages[n] is not new.pages[n]), shared)
-    rest = shared - head
-    tail = next((n for n in range(rest) if old.pages[~n] is not new.pages[~n]), rest)
-    head_size = sum([len(page.data) for page in old.pages[:head]])
-    tail_size = sum([len(page.data) for page in old.pages[len(old.pages) - tail :]])
-    removed = sum([len(page.data) for page in old.pages[head : len(old.pages) - tail]])
-    inserted = b"".join([page.data for page in new.pages[head : len(new.pages) - tail]])
+    head, inserted, tail = new.splice_of(old)
     return b"".join(
         [
-            _number(head_size + removed + tail_size),
-            _number(head_size + len(inserted) + tail_size),
-            *_copies(0, head_size),
-            *_inserts(inserted),
-            *_copies(head_size + removed, tail_size),
+            _number(old.size),
+            _number(new.size),
+            *_copies(0, head),
+            _inserts(inserted),
+            *_copies(old.size - tail, tail),
         ]
     )
 
@@ -142,7 +149,6 @@ def _copies(offset: int, size: int) -> Iterator[bytes]:
         yield b"\xff" + (offset + done).to_bytes(4, "little") + length.to_bytes(3, "little")
 
 
-def _inserts(data: bytes) -> Iterator[bytes]:
-    for start in range(0, len(data), _MAX_INSERT):
-        piece = data[start : start + _MAX_INSERT]
-        yield bytes([len(piece)]) + piece
+def _inserts(data: bytes) -> bytes:
+    pieces = [data[start : start + _MAX_INSERT] for start in range(0, len(data), _MAX_INSERT)]
+    return b"".join([b"%c%b" % (len(piece), piece) for piece in pieces])

@@ -6,11 +6,14 @@ import subprocess
 import tempfile
 import threading
 import time
+from bisect import bisect_right
+from itertools import accumulate
 from pathlib import Path
 
 from coase.git.pack import Pack, listed_ids
 
 _PACKS_PER_MERGE = 16
+_SWEPT_BYTES = 64 * 1024 * 1024
 _GC_PATIENCE = 3600  # Seconds after which a `gc.pid` is taken to be left over.
 
 
@@ -48,25 +51,42 @@ class Packs:
 
     @property
     def crowded(self) -> bool:
-        return bool(self._due(_PACKS_PER_MERGE))
+        return bool(self._due())
 
-    def consolidate(self, thoroughly: bool) -> None:
+    def consolidate(self) -> None:
         """Merge packs of one generation into one, so their number grows only as a logarithm."""
-        while (
-            due := self._due(2 if thoroughly else _PACKS_PER_MERGE)
-        ) and not self._gc_is_running():
-            with self._lock:
-                generation = max(self._generations.pop(name, 0) for name in due)
-            if merged := self._merge(due):
-                with self._lock:
-                    self._generations[merged] = generation + 1
+        while (due := self._due()) and not self._gc_is_running():
+            self._replace(due)
 
-    def _due(self, least: int) -> list[str]:
+    def sweep(self) -> None:
+        """Merge the smallest packs into one, as many as can be copied in a moment."""
+        with self._lock:
+            names = list(self._generations)
+        sizes = {name: self._size(name) for name in names}
+        names.sort(key=sizes.__getitem__)
+        fitting = bisect_right(list(accumulate(map(sizes.__getitem__, names))), _SWEPT_BYTES)
+        if fitting > 1 and not self._gc_is_running():
+            self._replace(names[:fitting])
+
+    def _replace(self, names: list[str]) -> None:
+        with self._lock:
+            generation = max(self._generations.pop(name, 0) for name in names)
+        if merged := self._merge(names):
+            with self._lock:
+                self._generations[merged] = generation + 1
+
+    def _size(self, name: str) -> int:
+        try:
+            return self._path(name, "pack").stat().st_size
+        except FileNotFoundError:  # `git gc` took it.
+            return 0
+
+    def _due(self) -> list[str]:
         by_generation: dict[int, list[str]] = {}
         with self._lock:
             for name, generation in self._generations.items():
                 by_generation.setdefault(generation, []).append(name)
-        return next((names for names in by_generation.values() if len(names) >= least), [])
+        return next((each for each in by_generation.values() if len(each) >= _PACKS_PER_MERGE), [])
 
     def _merge(self, names: list[str]) -> str | None:
         """A merge that fails costs only speed, since its packs stay until `git gc` takes them."""

@@ -85,8 +85,10 @@ class Repository:
         return self._packs.crowded
 
     def consolidate(self, *, thoroughly: bool = False) -> None:
-        """Merge the packs that this object has written, where there are many, or even two."""
-        self._packs.consolidate(thoroughly)
+        """Merge the packs that this object has written, where there are many, or any small ones."""
+        self._packs.consolidate()
+        if thoroughly:
+            self._packs.sweep()
         self._objects.reopen()
 
     def parents(self, commit: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from coase.git.objects import Kind, Objects, object_id
 from coase.git.trees import EMPTY, FOLDER, Entry, Tree, same
@@ -48,7 +49,7 @@ class Snapshot:
         """Every file, or every file below a folder, in git's order."""
         if not folder:
             return self._walk(self.root, "")
-        tree = self._folder(_encode(folder).split(b"/"))
+        tree = self._folder(_keys(folder + "/")[0])
         return self._walk(tree or EMPTY, folder + "/")
 
     def changed_since(self, other: "Snapshot") -> list[str]:
@@ -60,16 +61,16 @@ class Snapshot:
         return {path: self._file(new) if new else None for path, new in sorted(changes.items())}
 
     def _entry(self, path: str) -> Entry | None:
-        *folders, name = _encode(path).split(b"/")
+        folders, name = _keys(path)
         tree = self._folder(folders)
         return tree.get(name) if tree else None
 
-    def _folder(self, names: list[bytes]) -> Tree | None:
+    def _folder(self, keys: tuple[bytes, ...]) -> Tree | None:
         tree = self.root
-        for name in names:
-            if (entry := tree.get(name + b"/")) is None:
+        for key in keys:
+            if (entry := tree.get(key)) is None:
                 return None
-            tree = entry.subtree(self.objects)
+            tree = entry.loaded or entry.subtree(self.objects)
         return tree
 
     def _file(self, entry: Entry) -> File:
@@ -117,9 +118,9 @@ class Rewrite:
             new = self._apply(entry.subtree(self._objects) if entry else EMPTY, inner)
             changes[name + b"/"] = Entry.of(name, FOLDER, new.id, new) if new.pages else None
         result = tree.replaced(changes)
-        for key in changes:
+        for key, entry in changes.items():
             name = key.removesuffix(b"/")
-            if result.get(name + b"/") and result.get(name):
+            if entry and result.get(name + b"/" if key == name else name):
                 raise ValueError(f"`{_decode(name)}` would be both a file and a folder")
         self.trees.append((result, tree))
         return result
@@ -135,6 +136,13 @@ def file_id(file: File) -> bytes:
     if file.mode == SUBMODULE:
         return bytes.fromhex(file.content.decode())
     return object_id(Kind.BLOB, file.content)
+
+
+@lru_cache(maxsize=1024)  # A landing looks its paths up ten times.
+def _keys(path: str) -> tuple[tuple[bytes, ...], bytes]:
+    """The keys of the folders above a file, and its own."""
+    *folders, name = _encode(path).split(b"/")
+    return tuple(each + b"/" for each in folders), name
 
 
 def _encode(path: str) -> bytes:

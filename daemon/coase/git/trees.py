@@ -9,7 +9,7 @@ import stat
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from operator import attrgetter
+from operator import attrgetter, is_
 
 from coase.git.objects import Kind, Objects, object_id
 from coase.records.files import EXECUTABLE, REGULAR
@@ -59,11 +59,13 @@ _data = attrgetter("data")
 class Tree:
     """One folder's entries. Never changed once made."""
 
-    __slots__ = ("id", "pages")
+    __slots__ = ("id", "pages", "size")
 
     def __init__(self, pages: list[Page], id: bytes | None = None) -> None:
         self.pages = pages
-        self.id = id or object_id(Kind.TREE, self.data())
+        data = self.data()
+        self.id = id or object_id(Kind.TREE, data)
+        self.size = len(data)
 
     @classmethod
     def read(cls, objects: Objects, id: bytes) -> "Tree":
@@ -77,8 +79,9 @@ class Tree:
         return b"".join(map(_data, self.pages))
 
     def get(self, key: bytes) -> Entry | None:
-        after = bisect_right(self.pages, key, key=_first)
-        return self.pages[after - 1].entries.get(key) if after else None
+        pages = self.pages
+        after = bisect_right(pages, key, key=_first) if len(pages) > 1 else len(pages)
+        return pages[after - 1].entries.get(key) if after else None
 
     def items(self) -> Iterator[tuple[bytes, Entry]]:
         for page in self.pages:
@@ -95,6 +98,14 @@ class Tree:
             old = self.pages[number].entries if self.pages else {}
             pages[number : number + 1] = _edited_pages(old, by_page[number])
         return Tree(pages)
+
+    def splice_of(self, old: "Tree") -> tuple[int, bytes, int]:
+        """This tree's data: so many bytes of the start of `old`'s, new ones, so many of its end."""
+        first = _shared(self.pages, old.pages)
+        last = len(self.pages) - _shared(self.pages[first:][::-1], old.pages[first:][::-1])
+        head = sum(map(len, map(_data, self.pages[:first])))
+        inserted = b"".join(map(_data, self.pages[first:last]))
+        return head, inserted, self.size - head - len(inserted)
 
     def differences(self, other: "Tree") -> Iterator[tuple[bytes, Entry | None, Entry | None]]:
         """Each key whose entry differs, with this tree's entry and the other's."""
@@ -115,6 +126,11 @@ def same(one: Entry | None, other: Entry | None) -> bool:
     if one is None or other is None:
         return one is other
     return one.mode == other.mode and one.id == other.id
+
+
+def _shared(these: list[Page], those: list[Page]) -> int:
+    """How many pages both start with."""
+    return [*map(is_, these, those), False].index(False)
 
 
 def _plain_mode(mode: int) -> int:

@@ -21,7 +21,7 @@ def repo_path(path: str) -> str:
         raise ValueError(f"`{path}` is not a path relative to the repository's root")
     if any(_names_git(part) for name in names for part in name.split("\\")):
         raise ValueError(f"`{path}` is inside git's own folder")
-    if any(ord(character) < 32 for character in path):
+    if min(path) < " ":
         raise ValueError(f"{path!r} has a control character")
     sizes = [len(name.encode(errors="surrogateescape")) for name in names]
     if max(sizes) > _MAX_NAME_BYTES or sum(sizes) > _MAX_PATH_BYTES:
