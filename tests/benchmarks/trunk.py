@@ -1,11 +1,15 @@
 """How fast the trunk lands changes, against git's command line and `git fast-import`.
 
-The authors share the trunk's process. Every change passes the gate and is journalled, and counts
-once it is acknowledged as durable.
+The authors share the trunk's process, and the run's branch follows the trunk. Every change passes
+the gate and is journalled, and counts once it is acknowledged as durable. CPU time and memory
+include the processes that the trunk starts.
 """
 
 import argparse
+import contextlib
+import gc
 import json
+import os
 import random
 import re
 import statistics
@@ -16,11 +20,15 @@ from collections import Counter
 from pathlib import Path
 
 import anyio
+import psutil
 
+from coase.journal.state import WORK
 from coase.records.files import File
+from coase.server.__main__ import COLLECTION_THRESHOLDS
 from coase.trunk.change import Change, Terms
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Landed
+from coase.trunk.view.branch import Branch
 from tests.benchmarks.sources import Sources, edited
 from tests.support.repositories import assert_sound, git, make_repository
 from tests.support.trunks import REF, Rig, open_rig
@@ -29,6 +37,7 @@ FILES_TO_A_FOLDER = 25
 CONTESTED = 10  # One change in so many is to a file that has changed since its base.
 CITING = 5  # One file in so many cites a decision.
 DECISION = "---\ntopic: logging\nstatus: accepted\nversion: 1\n---\n# Log to standard output\n"
+KEY = "a-made-up-provider-key"
 WORKTREES = 4
 CLI_CHANGES = 40
 TICK = 0.01
@@ -59,6 +68,9 @@ class Swarm:
                 await self._change()
 
         async with self._rig.serving(), anyio.create_task_group() as watching:
+            branch = Branch(self._rig.repository, self._rig.trunk, self._rig.ledger)
+            await branch.open()
+            watching.start_soon(branch.follow)
             watching.start_soon(self._watch)
             async with anyio.create_task_group() as authors:
                 for _ in range(self._authors):
@@ -77,7 +89,8 @@ class Swarm:
         content = edited(base.file(path).content, where, number)
         draft = Draft(base).changed({path: File(content)})
         terms = Terms(scope=["src/**"], shown={"logging": 1})
-        change = Change(f"c{number}", f"t{number}", draft, f"Log step {number}", "a/model", terms)
+        id, task = f"{WORK}t{number}/20.1", f"t{number}"
+        change = Change(id, task, draft, f"Log step {number}", "a/model", terms)
         outcome = await self._rig.trunk.submit(change)
         self._in_flight.pop(path, None)
         self.outcomes[outcome.merge if isinstance(outcome, Landed) else type(outcome).__name__] += 1
@@ -89,15 +102,26 @@ class Swarm:
             due = time.monotonic() + TICK
             await anyio.sleep(TICK)
             self.lags.append(time.monotonic() - due)
-            if len(self.lags) % 20 == 1:
+            if len(self.lags) % 50 == 1:
                 self.memory.append(anonymous_megabytes())
 
 
 def anonymous_megabytes() -> float | None:
     """Not all resident memory, which counts mapped packs. Linux only."""
-    status = Path("/proc/self/status")
-    found = status.exists() and re.search(r"RssAnon:\s+(\d+)", status.read_text())
-    return round(int(found[1]) / 1024) if found else None
+    if not psutil.LINUX:
+        return None
+    kilobytes = 0
+    for process in (psutil.Process(), *psutil.Process().children()):
+        with contextlib.suppress(OSError):  # It has ended.
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            if not status.startswith("Name:\tgit"):  # Which comes and goes.
+                kilobytes += sum(map(int, re.findall(r"RssAnon:\s+(\d+)", status)))
+    return round(kilobytes / 1024)
+
+
+def cpu_seconds() -> float:
+    """Of this process and of its children that have ended."""
+    return sum(os.times()[:4])
 
 
 def build(root: Path, files: int, flat: bool) -> list[str]:
@@ -114,12 +138,13 @@ def build(root: Path, files: int, flat: bool) -> list[str]:
 
 
 async def trunk_rate(root: Path, paths: list[str], options: argparse.Namespace) -> dict:
-    with open_rig(root) as rig:
+    gc.set_threshold(*COLLECTION_THRESHOLDS)  # As the daemon does.
+    with open_rig(root, secrets=[KEY]) as rig:
         swarm = Swarm(rig, paths, options.authors)
         await swarm.work(commits=options.after)
-        first, started, cpu = rig.trunk.tip.commit, time.monotonic(), time.process_time()
+        first, started, cpu = rig.trunk.tip.commit, time.monotonic(), cpu_seconds()
         await swarm.work(seconds=options.seconds)
-        seconds, cpu = time.monotonic() - started, time.process_time() - cpu
+        seconds, cpu = time.monotonic() - started, cpu_seconds() - cpu
     commits = int(git(root, "rev-list", "--count", f"{first}..{REF}"))
     assert commits == sum(swarm.outcomes[merge] for merge in ("none", "clean", "syntax"))
     return {

@@ -2,8 +2,9 @@
 
 import pytest
 
-from coase.syntax.errors import statement_rows, syntax_errors
+from coase.syntax.errors import syntax_errors
 from coase.syntax.source import Source
+from coase.syntax.statements import statement_rows
 
 BROKEN = {
     "a.py": "def f(:\n    pass\n",

@@ -1,5 +1,6 @@
 import subprocess
 
+import anyio
 import pytest
 
 from coase.config.settings import RunSettings, Settings
@@ -32,6 +33,14 @@ def rig(tmp_path_factory):
     make_repository(root, BASE)
     with open_rig(root, Settings(run=RunSettings(protected=["exam"])), [KEY, "none"]) as rig:
         yield rig
+
+
+def inspect(rig, change):
+    async def serve_and_inspect():
+        async with rig.serving():
+            return await rig.trunk.inspect(change)
+
+    return anyio.run(serve_and_inspect)
 
 
 REFUSED = {
@@ -75,10 +84,10 @@ REFUSED = {
 
 @pytest.mark.parametrize(("contents", "terms", "words"), REFUSED.values(), ids=REFUSED)
 def test_the_gate_refuses(rig, contents, terms, words):
-    [reason] = rig.trunk.inspect(rig.change(contents, terms))
+    [reason] = inspect(rig, rig.change(contents, terms))
 
     assert words in reason
-    assert rig.trunk.inspect(rig.change(contents, None)) == []
+    assert inspect(rig, rig.change(contents, None)) == []
 
 
 PASSED = {
@@ -105,13 +114,13 @@ PASSED = {
 
 @pytest.mark.parametrize(("contents", "terms"), PASSED.values(), ids=PASSED)
 def test_the_gate_passes(rig, contents, terms):
-    assert rig.trunk.inspect(rig.change(contents, terms)) == []
+    assert inspect(rig, rig.change(contents, terms)) == []
 
 
 def test_a_secret_is_never_echoed(rig):
     contents = {"a.py": f"{TOKEN} {TOKEN}(\n", "b.py": f"# @design({KEY} v1)\n"}
 
-    reasons = "\n".join(rig.trunk.inspect(rig.change(contents)))
+    reasons = "\n".join(inspect(rig, rig.change(contents)))
 
     assert "a.py:1" in reasons
     assert TOKEN[:12] not in reasons
@@ -119,7 +128,7 @@ def test_a_secret_is_never_echoed(rig):
 
 
 def test_a_flood_of_reasons_is_cut_short(rig):
-    reasons = rig.trunk.inspect(rig.change({f"{number}.py": "def f(:\n" for number in range(200)}))
+    reasons = inspect(rig, rig.change({f"{number}.py": "def f(:\n" for number in range(200)}))
 
     assert len(reasons) == 31
     assert reasons[-1] == "And 170 more."
@@ -146,8 +155,44 @@ def test_what_git_fsck_rejects_is_refused(rig, tmp_path, contents):
     scratch.commit(head(scratch), edits(contents), "Unsound", "refs/heads/unsound")
     fsck = subprocess.run(["git", "-C", tmp_path, "fsck", "--strict"], capture_output=True)
 
-    [reason] = rig.trunk.inspect(rig.change(contents))
+    [reason] = inspect(rig, rig.change(contents))
 
     assert "git would reject" in reason
     # Git has checked `.gitattributes` only since 2.39.2 or so.
     assert fsck.returncode != 0 or ".gitattributes" in contents
+
+
+@pytest.mark.parametrize(
+    ("target", "words"),
+    [("exam/a.txt", "protected"), ("coase.toml", "protected"), ("docs/decisions/a.md", "planners")],
+)
+@pytest.mark.parametrize("together", [False, True])
+async def test_an_edit_does_not_follow_a_rename_to_a_forbidden_path(
+    tmp_path, target, words, together
+):
+    make_repository(tmp_path, {"a.txt": BODY})
+    with open_rig(tmp_path, Settings(run=RunSettings(protected=["exam"]))) as rig:
+        edit = rig.change({"a.txt": BODY + "cheat\n"})
+        rename = rig.change({"a.txt": None, target: BODY}, None)
+        async with rig.serving(), anyio.create_task_group() as group:
+            assert await rig.trunk.inspect(edit) == []
+            if together:  # The rename is not scanned, so it overtakes the edit.
+                group.start_soon(rig.trunk.submit, rename)
+            else:
+                await rig.trunk.submit(rename)
+            outcome = await rig.trunk.submit(edit)
+
+    [reason] = outcome.reasons
+    assert reason.startswith(f"{target}: ") and words in reason
+    assert rig.trunk.tip.file(target).content.decode() == BODY
+
+
+async def test_the_index_has_the_markers_of_a_merged_file(tmp_path):
+    make_repository(tmp_path, BASE)
+    with open_rig(tmp_path) as rig:
+        texts = ["x = 1\n" + BODY, BODY + "# @design(money v2)\n"]
+        async with rig.serving():
+            for change in [rig.change({"src/good.py": text}) for text in texts]:
+                await rig.trunk.submit(change)
+
+    assert [each.line for each in rig.trunk.index.markers("src/good.py")] == [BODY.count("\n") + 2]

@@ -2,14 +2,50 @@ import random
 
 import pytest
 
-from coase.syntax.errors import statement_rows
+from coase.design.markers import markers_in
+from coase.records.files import File
+from coase.syntax.errors import syntax_errors
 from coase.syntax.languages import Language
 from coase.syntax.source import Source
+from coase.trunk import statements
+from coase.trunk.scan import Scanner
+from coase.trunk.secrets import Secrets
 from coase.trunk.statements import SoundStatements
 
+NESTED = """\
+class B:
+    '''Text:
+        more
+    '''
+
+    @cache
+    def f(self,
+          a):
+        for b in a:
+            try:
+                c = {
+                    "key":
+                        1,
+                }
+            except E:  # Why.
+                return
+# @design(a v1)
+            finally:
+                d()
+        else:
+            if a: b
+            elif c:
+                d; e
+
+    def g(self):
+        match a:
+            case 1:
+                return
+"""
 STATEMENTS = {
     "a.py": [
         "import os\n",
+        NESTED,
         'def f(a):\n    """Text.\n\ndef g():\n    pass\n"""\n    return [\n1,\nx]\n\n\n',
         "@cache\nclass A:\n    x = 1\n# comment\n    y = 2\n",
         "if a:\n    b()\nelse:\n    c()\n",
@@ -25,35 +61,99 @@ STATEMENTS = {
     "a.go": ["package a\n", "func f() {\nx := `\nvar y = 1\n`\n}\n", "var (\na = 1\n)\n", "// c\n"],
     "a.rs": ["use a::b;\n", '#[test]\nfn f() {\nlet s = "\nfn g() {}\n";\n}\n', "struct A;\n"],
 }
-SLIPS = ["", "(", ")", "{", "}", '"""', "`", "/*", "*/", "\\\n", "\n", "    x\n", "/x/.y\n", "z\n"]
+SLIPS = [
+    *["", "(", ")", "{", "}", '"""', "'''", "`", "/*", "*/", "\\\n", "\n", " ", "\t", "#", ":"],
+    *["    x\n", "/x/.y\n", "z\n", "x = 1\n", "x =\n", "@x\n", "if a:\n", "else:\n", "def g():\n"],
+    *["# @design(a v1)\n", "// @breaking(b): why\n", "# and more\n", "/* ADR-7 */", "\u00e9"],
+    *['"""@design(c v2)"""\n', 'r"""@design(c v2)"""\n'],
+]
+
+
+def slipped(chance, text):
+    """The text with a line added, some lines gone or repeated, or a slip inside a line."""
+    lines = text.splitlines(keepends=True) or [""]
+    row, other = chance.randrange(len(lines)), chance.randrange(len(lines))
+    line, slip = lines[row], chance.choice(SLIPS)
+    indent = len(line) - len(line.lstrip(" ")) + chance.choice([0, 0, 0, 4, -4, -2])
+    column = chance.randrange(len(line) + 1)
+    gone, new = chance.choice(
+        [
+            (0, [" " * indent + slip]),
+            (chance.choice([1, 2, 5, 50]), []),
+            (0, lines[other : other + 2]),
+            (1, [line[:column] + slip + line[column + chance.choice([0, 1, 9]) :]]),
+        ]
+    )
+    return "".join([*lines[:row], *new, *lines[row + gone :]])
+
+
+def histories(path, seed):
+    """Versions of files, each an edit or two away from the last that parsed."""
+    chance = random.Random(seed)
+    for _ in range(50):
+        yield (text := "".join(chance.choices(STATEMENTS[path], k=6)))
+        for _ in range(30):
+            edited = slipped(chance, slipped(chance, text) if chance.random() < 0.3 else text)
+            yield edited
+            text = text if Source(path, edited).root.has_error else edited
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    monkeypatch.setattr(statements, "_WORTH_TAKING_APART", 0)
 
 
 @pytest.mark.parametrize("path", STATEMENTS)
-def test_no_edit_that_breaks_a_file_is_vouched_for(path):
-    chance, known = random.Random(0), SoundStatements()
-    verdicts = set()
-    for _ in range(60):
-        text = "".join(chance.choices(STATEMENTS[path], k=8))
-        known.vouch_for(Source(path, text))
-        for _ in range(25):
-            line_starts = [at + 1 for at, character in enumerate(text) if character == "\n"]
-            start = chance.choice([chance.randrange(len(text) + 1), *line_starts[::3]])
-            edited = text[:start] + chance.choice(SLIPS) + text[start + chance.choice([0, 1, 9]) :]
+def test_no_edit_that_breaks_a_file_is_vouched_for(path, eager):
+    known, verdicts = SoundStatements(), set()
+    for text in histories(path, seed=0):
+        pieces = known.vouch_for(Source(path, text))
 
-            vouched = known.vouch_for(Source(path, edited))
-
-            assert not vouched or statement_rows(Source(path, edited)) is not None, edited
-            verdicts.add(vouched)
-            text = edited if vouched else text
+        assert not pieces or not Source(path, text).root.has_error, text
+        assert not pieces or "".join(pieces) == text
+        verdicts.add(bool(pieces))
     assert verdicts == {True, False}
 
 
-def test_only_the_edited_statement_is_parsed_again(monkeypatch):
+@pytest.mark.parametrize("path", STATEMENTS)
+def test_a_scan_finds_what_a_whole_parse_finds(path, eager):
+    scanner, marked = Scanner(Secrets([])), 0
+    for text in histories(path, seed=1):
+        scan = scanner.scan(path, File(content := text.encode()))
+
+        assert scan.issues == syntax_errors(path, content), text
+        assert scan.markers == markers_in(path, content), text
+        marked += bool(scan.markers)
+    assert marked > 100
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    texts, parse = [], Language.parse
+    monkeypatch.setattr(Language, "parse", lambda *given: texts.append(given[1]) or parse(*given))
+    return texts
+
+
+def test_only_the_edited_and_the_marked_statements_are_parsed_again(parsed):
     text = "".join(f"def f{number}():\n    return {number}\n\n\n" for number in range(50))
-    known, parsed, parse = SoundStatements(), [], Language.parse
+    text = text.replace("return 1\n", "return 1  # @design(a v1)\n")
+    scanner = Scanner(Secrets([]))
+    scanner.scan("a.py", File(text.encode()))
+    parsed.clear()
+
+    edited = text.replace("return 20", "return -20").replace("return 40", "return -40")
+    [marker] = scanner.scan("a.py", File(edited.encode())).markers
+
+    assert marker.line == 6
+    assert [each.split()[1] for each in parsed] == [b"f20():", b"f40():", b"f1():"]
+
+
+def test_a_class_that_is_edited_again_is_parsed_by_the_method(parsed):
+    text = "class A:\n" + "".join(f"    def f{n}():\n        return {n}\n" for n in range(50))
+    known = SoundStatements()
     known.vouch_for(Source("a.py", text))
-    monkeypatch.setattr(Language, "parse", lambda *given: parsed.append(given[1]) or parse(*given))
+    parsed.clear()
 
     assert known.vouch_for(Source("a.py", text.replace("return 20", "return -20")))
 
-    assert parsed == [b"def f20():\n    return -20\n\n\n"]
+    assert parsed == [b"class _:\n    def f20():\n        return -20\n"]

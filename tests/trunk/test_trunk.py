@@ -77,7 +77,7 @@ async def test_a_refusal_comes_before_a_conflict(rig):
     async with rig.serving():
         await rig.trunk.submit(rig.change({"a.txt": "1"}))
 
-        assert await rig.trunk.submit(rival) == Refused(rig.trunk.inspect(rival))
+        assert await rig.trunk.submit(rival) == Refused(await rig.trunk.inspect(rival))
 
 
 async def test_an_id_lands_once_even_across_a_restart(rig, tmp_path):

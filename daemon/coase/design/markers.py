@@ -82,12 +82,16 @@ def markers_in(path: str, content: bytes) -> list[Marker]:
     return markers_of(source) if source else []
 
 
+def marker_offsets(text: str) -> list[int]:
+    """Where a marker starts, if that place turns out to be in a comment."""
+    return sorted(found.start() for each in (_KEYWORD, _PLAIN) for found in each.finditer(text))
+
+
 def markers_of(source: Source) -> list[Marker]:
     """The markers in comments and Python docstrings, in order."""
-    offsets = [found.start() for each in (_KEYWORD, _PLAIN) for found in each.finditer(source.text)]
     comments = Comments(source)
     markers: list[Marker] = []
-    for place in source.places_of(sorted(offsets)):
+    for place in source.places_of(marker_offsets(source.text)):
         comment = comments.at(place)
         marker = _Reader(source, comments, comment, place).read() if comment else None
         if marker and not (markers and _is_part_of(marker, markers[-1])):

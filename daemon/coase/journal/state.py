@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from coase.journal.costs import Cost
-from coase.journal.landing import Landing
+from coase.journal.landings import Landing, Landings
 from coase.journal.progress import Tasks
 from coase.journal.store import Entry, Journal
 from coase.records import events as e
@@ -47,7 +47,8 @@ class RunState:
     base: str = ""
     tip: str = ""
     green: str = ""
-    landings: dict[str, Landing] = field(default_factory=dict)  # By change id, in order.
+    landings: Landings = field(default_factory=Landings)
+    undos: list[Landing] = field(default_factory=list)
     collisions: Counter[str] = field(default_factory=Counter)  # By path.
     sizes: dict[str, int] = field(default_factory=dict)  # Lines, of the files that the run changed.
     disputes: dict[str, e.ChangesCollided] = field(default_factory=dict)  # By change id.
@@ -63,7 +64,6 @@ class RunState:
     reviews: list[e.Reviewed] = field(default_factory=list)
     compared: set[tuple[str, int]] = field(default_factory=set)
 
-    _work: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     _reviews_at_landing: dict[str, int] = field(default_factory=dict)  # By task.
 
     @classmethod
@@ -92,7 +92,8 @@ class RunState:
 
     def work_of(self, task: str) -> list[str]:
         """The changes that the task's `finish` landed and that still stand, latest first."""
-        return [each for each in reversed(self._work[task]) if not self.undone(each)]
+        changes = (each.change for each in reversed(self.landings.of_task(task)) if each.changed)
+        return [each for each in changes if each.startswith(WORK) and not self.undone(each)]
 
     def reviews_since_landing(self, task: str) -> list[e.Reviewed]:
         """The task's reviews, less those of work that it has since landed."""
@@ -190,11 +191,12 @@ class RunState:
     def _trunk(self, event: e.Event) -> bool:  # noqa: C901 - one flat case for each event
         match event:
             case e.ChangeLanded():
-                self.landings[event.change] = Landing.of(event)
+                self.landings.add(landing := Landing.of(event))
                 self.tip = event.commit
-                if event.changed and event.change.startswith(WORK):
-                    self._work[event.task].append(event.change)
+                if self.reviews and event.changed and event.change.startswith(WORK):
                     self._reviews_at_landing[event.task] = len(self.reviews)
+                if event.change.startswith(UNDO):
+                    self.undos.append(landing)
             case e.ChangesCollided():
                 self.collisions.update(event.paths)
                 self.disputes[event.change] = event

@@ -40,7 +40,7 @@ class Products:
         """Of two runs that claim a line, the one added later has it."""
         landings = [
             each
-            for each in state.landings.values()
+            for each in state.landings.oldest_first()
             if each.task in tasks and each.changed and not each.change.startswith(UNDO)
         ]
         authors = {each.commit: state.tasks[each.task].task for each in landings}

@@ -74,14 +74,13 @@ def _cost(state: RunState) -> shown.Cost:
 
 
 def _merge_counts(state: RunState) -> shown.MergeCounts:
-    ways = Counter(landing.merge for landing in state.landings.values())
+    ways = state.landings.merges
     return shown.MergeCounts(clean=ways["clean"], syntax=ways["syntax"], arbiter=len(state.merges))
 
 
 def _reverts(state: RunState) -> tuple[shown.Revert, ...]:
     return tuple(
         shown.Revert(task=undone.task, change=undone.change, commit=undo.commit)
-        for change, undo in state.landings.items()
-        if change.startswith(UNDO)
-        for undone in [state.landings.get(change.removeprefix(UNDO), undo)]
+        for undo in state.undos
+        for undone in [state.landings.get(undo.change.removeprefix(UNDO), undo)]
     )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from coase.design.decisions import parse_decision
 from coase.git.porcelain import Git, GitError
 from coase.git.repository import Repository
-from coase.journal.landing import Landing
+from coase.journal.landings import Landing
 from coase.journal.progress import Progress
 from coase.journal.state import UNDO, RunState
 from coase.journal.store import Journal
@@ -99,7 +99,7 @@ class _Tracer:
         self._seen.add(origin)
         # Without a trailer, the user may have squashed or copied the work by hand.
         for state in self._states(run):
-            for landing in state.landings.values():
+            for landing in state.landings.oldest_first():
                 if landing.commit == origin.commit and landing.changed:
                     return _Source(state, landing, origin.path)
             if run or state.started_at < written + 1:

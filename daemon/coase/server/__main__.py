@@ -18,7 +18,7 @@ from coase.server.daemon import serve
 _MOST_FILES = (65_536, 10_240)  # macOS may refuse more than the second, whatever its hard limit.
 # Each call in flight holds hundreds of objects, none of them garbage. At Python's thresholds, a
 # thousand agents would be stopped several times a turn for a full collection that frees nothing.
-_COLLECTION_THRESHOLDS = (2000, 10, 100)
+COLLECTION_THRESHOLDS = (2000, 10, 100)
 
 
 def main(root: str, lock: str, listener: str) -> None:
@@ -28,7 +28,7 @@ def main(root: str, lock: str, listener: str) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("coase").setLevel(logging.INFO)
     _allow_many_files()
-    gc.set_threshold(*_COLLECTION_THRESHOLDS)
+    gc.set_threshold(*COLLECTION_THRESHOLDS)
     try:
         anyio.run(serve, Places.around(Path(root)), int(lock), socket.socket(fileno=int(listener)))
     except CoaseError as error:

@@ -49,14 +49,6 @@ def syntax_errors_of(source: Source) -> list[SyntaxIssue]:
     return [_issue(source, node) for node in islice(faults, _MOST_ISSUES)]
 
 
-def statement_rows(source: Source) -> list[int] | None:
-    """The rows, from 0, that a top-level node starts. None unless the file parses cleanly."""
-    if source.root is None or source.root.has_error:
-        return None
-    starts = (child.start_point for child in source.root.children)
-    return [row for row, column in starts if column == 0]
-
-
 def _is_valid_after_all(source: Source, root: Node) -> bool:
     """A second opinion, where the grammar is known to refuse some valid files."""
     language = source.language.name if source.language else None

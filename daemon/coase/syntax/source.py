@@ -43,6 +43,10 @@ class Source:
         return self._lines
 
     @property
+    def is_parsed(self) -> bool:
+        return self._root is not None
+
+    @property
     def root(self) -> Node | None:
         """None where the language has no grammar."""
         if self._root is None and self.language:

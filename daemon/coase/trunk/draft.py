@@ -79,6 +79,11 @@ class Draft:
         moved = (path for path in self.base.changed_since(other.base) if path not in edited)
         return sorted([*moved, *(path for path in edited if not other._has(path, self.file(path)))])
 
+    def altered_from(self, unmerged: "Draft") -> Edits:
+        """The edits that a merge made, and did not just carry over. Compares no content."""
+        own = unmerged.edits
+        return {p: file for p, file in self.edits.items() if p not in own or file is not own[p]}
+
     def patch(self) -> str:
         """The edits as a unified diff."""
         return patch(self.base, self.edits)

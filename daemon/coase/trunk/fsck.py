@@ -7,6 +7,8 @@ from coase.records.files import SUBMODULE, SYMLINK, File
 from coase.records.paths import repo_path
 
 _LONGEST_ATTRIBUTES_LINE = 2047
+# Nearly every path: short, and with no name that any file system could take for one of git's.
+_ORDINARY = re.compile(r"(?:\w[\w.-]{0,99}/){0,20}\w[\w.-]{0,99}", re.ASCII)
 _MODULES = re.compile(r"\.gitmodules|gitmod~[1-4]|gi7eba~[1-9]")
 _ATTRIBUTES = re.compile(r"\.gitattributes|gitatt~[1-4]|gi7d29~[1-9]")
 _UNSAFE_SUBMODULE = re.compile(
@@ -21,6 +23,8 @@ _UNSAFE_SUBMODULE = re.compile(
 
 def objection(path: str, file: File) -> str | None:
     """Why git would call a tree with this file in it corrupt or unsafe."""
+    if file.mode != SUBMODULE and _ORDINARY.fullmatch(path):
+        return None
     try:
         if repo_path(path) != path:
             return "the path is not in its plain form"

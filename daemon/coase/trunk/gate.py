@@ -11,8 +11,8 @@ from coase.trunk.change import Change, Terms
 from coase.trunk.content import Reading
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Refused
+from coase.trunk.scanners import Scanners
 from coase.trunk.secrets import Secrets
-from coase.trunk.statements import SoundStatements
 from coase.workspace.index import Index
 
 _MOST_PATHS = 10
@@ -30,11 +30,11 @@ class Gate:
     def __init__(self, settings: Settings, secrets: Collection[str]) -> None:
         self.settings = settings
         self.secrets = Secrets(secrets)
-        self._statements = SoundStatements()
+        self.scanners = Scanners(self.secrets)
 
-    def read(self, change: Change) -> Reading | None:
-        """Safe in any thread. None for a change that is not gated."""
-        return Reading(change.draft, self.secrets, self._statements) if change.terms else None
+    async def read(self, change: Change) -> Reading | None:
+        """The scanners must be serving. None for a change that is not gated."""
+        return await Reading.of(change.draft, self.scanners) if change.terms else None
 
     def refusal(self, change: Change, reading: Reading | None, index: Index) -> Refused | None:
         """Every reason to refuse the change, if there is any."""
@@ -53,20 +53,38 @@ class Gate:
             ),
             *citations.uncited(reading, terms, index),
         ]
+        return self._refused(reasons)
+
+    def refusal_of_merge(self, change: Change, merged: Draft, index: Index) -> Refused | None:
+        """A merge follows renames, and so can take an edit where its author could not make it."""
+        if change.terms is None:
+            return None
+        return self._refused(
+            [
+                f"{path}: your change reaches this file once it is merged, and {why}"
+                for path in merged.altered_from(change.draft)
+                if (why := self._forbids(merged, path, index))
+            ]
+        )
+
+    def _refused(self, reasons: list[str]) -> Refused | None:
         if len(reasons) > _MOST_REASONS:
             reasons[_MOST_REASONS:] = [f"And {len(reasons) - _MOST_REASONS:,} more."]
         return Refused([self.secrets.redact(reason) for reason in reasons]) if reasons else None
 
     def _forbids(self, draft: Draft, path: str, index: Index) -> str | None:
-        file = draft.edits[path]
-        undo = "Put it back as it was" if draft.base.mode(path) else "Delete it"
         if path.casefold() == CONFIG_NAME or matches(path, self.settings.run.protected):
-            return f"this path is protected, and no agent may change it. {undo}."
+            return f"this path is protected, and no agent may change it. {_undo(draft, path)}."
         if index.is_decision(path):
-            return f"only planners and people write decisions. {undo}, and tell your planner."
-        if file and (objection := fsck.objection(path, file)):
-            return f"git would reject this file: {objection}. {undo}."
+            mend = f"{_undo(draft, path)}, and tell your planner."
+            return f"only planners and people write decisions. {mend}"
+        if (file := draft.edits[path]) and (objection := fsck.objection(path, file)):
+            return f"git would reject this file: {objection}. {_undo(draft, path)}."
         return None
+
+
+def _undo(draft: Draft, path: str) -> str:
+    return "Put it back as it was" if draft.base.mode(path) else "Delete it"
 
 
 def _outside_scope(paths: list[str], terms: Terms, reading: Reading) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 import re
 from functools import partial
-from typing import TypeAlias
 
 import anyio
 from anyio import to_thread
@@ -13,24 +12,21 @@ from coase.journal.ledger import Ledger
 from coase.records.files import Edits
 from coase.trunk import fsck
 from coase.trunk.change import Change
-from coase.trunk.content import Reading
-from coase.trunk.crew import Crew
 from coase.trunk.draft import Draft
 from coase.trunk.gate import Gate
 from coase.trunk.holds import Holds
-from coase.trunk.merging import move
+from coase.trunk.merging import move, move_by_path
 from coase.trunk.outcomes import Conflict, Moved, Outcome
 from coase.trunk.writer import Overtaken, Submission, Writer
 from coase.workspace.index import Index
 
-_Prepared: TypeAlias = tuple[Reading | None, Moved | Conflict]
-
+_MERGING_THREADS = 8
 _UNFIT_FOR_A_REF = re.compile(r"[^A-Za-z0-9_-]+")
 _LONGEST_REF_NAME = 100
 
 
 class Trunk:
-    """Authors parse and merge side by side, in threads. Only the last step is one at a time."""
+    """Authors parse and merge side by side. Only the last step is one at a time."""
 
     def __init__(self, repository: Repository, ledger: Ledger, gate: Gate) -> None:
         """Reads every file for the index, so in a large repository it belongs in a thread."""
@@ -39,7 +35,7 @@ class Trunk:
         self._gate = gate
         self.holds = Holds(ledger)
         self._writer = Writer(repository, ledger, gate, self.holds)
-        self._crew: Crew[_Prepared] = Crew()
+        self._merging = anyio.CapacityLimiter(_MERGING_THREADS)
         self._keeping = anyio.Lock()
         self._crowded: anyio.Event | None = None
 
@@ -59,7 +55,7 @@ class Trunk:
         A failing disk raises `OSError`, and what was submitted waits for the next `serve`.
         """
         async with anyio.create_task_group() as group:
-            group.start_soon(self._crew.serve)
+            group.start_soon(self._gate.scanners.serve)
             group.start_soon(self._consolidate)
             try:
                 while True:
@@ -70,9 +66,9 @@ class Trunk:
                 group.cancel_scope.cancel()
         raise failure
 
-    def inspect(self, change: Change) -> list[str]:
-        """Why the gate would refuse the change now."""
-        refusal = self._gate.refusal(change, self._gate.read(change), self.index)
+    async def inspect(self, change: Change) -> list[str]:
+        """Why the gate would refuse the change now. The trunk must be serving."""
+        refusal = self._gate.refusal(change, await self._gate.read(change), self.index)
         return refusal.reasons if refusal else []
 
     async def submit(self, change: Change) -> Outcome:
@@ -81,12 +77,15 @@ class Trunk:
         while change.id not in self._ledger.state.landings:
             if change.terms:
                 await self.holds.wait(draft.edits, change.terms.holder)
-            reading, moved = await self._crew.run(partial(self._prepare, change, reading))
+            reading = reading or await self._gate.read(change)
+            moved = await self._move(change.draft)
             if isinstance(moved, Conflict):
                 if change.id in self._ledger.state.landings:  # It clashed with its own twin.
                     break
                 return self._gate.refusal(change, reading, self.index) or moved
-            outcome = await self._writer.land(Submission(change, moved, reading, last_try))
+            scanners = self._gate.scanners
+            markers = await reading.markers_after(moved.draft, scanners) if reading else {}
+            outcome = await self._writer.land(Submission(change, moved, reading, markers, last_try))
             if not isinstance(outcome, Overtaken):
                 return outcome
             draft, last_try = moved.draft, True  # A rename may have led it to a held path.
@@ -115,8 +114,10 @@ class Trunk:
         before = self._repository.snapshot(self._repository.parents(commit)[0])
         return Draft(after, before.edits_since(after))
 
-    def _prepare(self, change: Change, reading: Reading | None) -> _Prepared:
-        return reading or self._gate.read(change), move(change.draft, self.tip)
+    async def _move(self, draft: Draft) -> Moved | Conflict:
+        if moved := move_by_path(draft, self.tip):
+            return moved
+        return await to_thread.run_sync(lambda: move(draft, self.tip), limiter=self._merging)
 
     def _keep(self, ref: str, draft: Draft, message: str) -> str:
         edits = _storable(draft)

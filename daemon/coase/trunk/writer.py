@@ -2,32 +2,34 @@
 
 import time
 from collections import deque
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import anyio
 import anyio.lowlevel
 from anyio import to_thread
 
+from coase.design.markers import Marker
 from coase.git.batch import Batch
 from coase.git.repository import Repository
 from coase.git.snapshot import Snapshot
-from coase.journal.landing import Landing
+from coase.journal.landings import Landing
 from coase.journal.ledger import Ledger
 from coase.records.events import ChangeLanded
 from coase.records.files import EXECUTABLE, REGULAR, Edits, File
-from coase.syntax.source import Source
 from coase.trunk.change import Change
-from coase.trunk.content import Reading
+from coase.trunk.content import Markers, Reading
+from coase.trunk.draft import Draft
 from coase.trunk.gate import Gate
 from coase.trunk.holds import Holds
 from coase.trunk.merging import hardest, move, move_by_path
-from coase.trunk.outcomes import Conflict, Landed, Moved, Outcome
+from coase.trunk.outcomes import Conflict, Landed, Moved, Outcome, Refused
 from coase.workspace.index import Index
 from coase.workspace.skips import MAX_FILE_BYTES
 
 _BATCH_CHANGES = 128
 _BATCH_BYTES = 32 * 1024 * 1024
-_TURN_SECONDS = 0.005  # How long the writer keeps the event loop to itself.
+_TURN_SECONDS = 0.002  # How long the writer keeps the event loop to itself.
 
 
 class Overtaken:
@@ -40,7 +42,9 @@ class Submission:
 
     change: Change
     moved: Moved
-    reading: Reading | None
+    reading: Reading | None = None
+    markers: Markers = field(default_factory=dict)
+    """Of the moved draft's files, where they are known."""
     last_try: bool = False
     """The writer will merge it while all else waits, so that it cannot lose the race again."""
     outcome: Outcome | Overtaken | Exception | None = None
@@ -53,10 +57,20 @@ class _Round:
 
     batch: Batch
     tip: Snapshot
+    earlier: Mapping[str, ChangeLanded] = field(default_factory=dict)
+    """The landings of the batch before, which may not be in the journal yet."""
     taken: list[Submission] = field(default_factory=list)
     landings: dict[str, ChangeLanded] = field(default_factory=dict)
-    contents: dict[str, Source | bytes | None] = field(default_factory=dict)
-    closed: bool = False
+    contents: dict[str, tuple[bytes | None, Sequence[Marker] | None]] = field(default_factory=dict)
+    decides: bool = False
+    """It changes a decision, by which later changes must be judged once it is in the index."""
+
+    @property
+    def is_full(self) -> bool:
+        return self.decides or len(self.taken) >= _BATCH_CHANGES or self.batch.size >= _BATCH_BYTES
+
+    def landing(self, change: str) -> ChangeLanded | None:
+        return self.landings.get(change) or self.earlier.get(change)
 
 
 # @design(one-writer v1)
@@ -73,6 +87,8 @@ class Writer:
         self.ref = f"refs/coase/{ledger.run}/trunk"
         self.tip = repository.snapshot(ledger.state.tip)
         repository.restore_ref(self.ref, self.tip.commit)
+        self._next = _Round(repository.batch(), self.tip)
+        """Filled while the batch before it goes to the disk."""
         self.index = Index(gate.settings.check)
         for path in self.tip.paths():
             if self.tip.size(path) <= MAX_FILE_BYTES:
@@ -95,61 +111,92 @@ class Writer:
 
     async def confirm(self, change: Change) -> Landed:
         """How a change in the journal landed, once that is durable and the ref has moved."""
-        await self.land(Submission(change, Moved(change.draft, "none", change.draft.base), None))
+        await self.land(Submission(change, Moved(change.draft, "none", change.draft.base)))
         return _landed(self._ledger.state.landings[change.id])
 
     async def write_batch(self) -> None:
         """Wait for changes and land them. If the disk fails, they go on waiting."""
         await anyio.lowlevel.checkpoint()
+        if not self._next.taken:
+            await self._arrivals()
+        with anyio.CancelScope(shield=True):
+            await self._fill(round := self._next)
+            self._next = _Round(self._repository.batch(), round.tip, round.landings)
+            async with anyio.create_task_group() as meanwhile:
+                if not round.decides:
+                    meanwhile.start_soon(self._keep_filling, self._next)
+                failure = await self._conclude(round)
+                meanwhile.cancel_scope.cancel()
+        if failure:
+            self._waiting.extendleft(reversed(round.taken + self._next.taken))
+            self._next = _Round(self._repository.batch(), self.tip)
+            raise failure
+
+    async def _arrivals(self) -> None:
         while not self._waiting:
             self._arrival = anyio.Event()
             await self._arrival.wait()
-        round = _Round(self._repository.batch(), self.tip)
-        with anyio.CancelScope(shield=True):
-            try:
+
+    async def _keep_filling(self, round: _Round) -> None:
+        while not round.is_full:
+            await self._arrivals()
+            with anyio.CancelScope(shield=True):
                 await self._fill(round)
-                await self._publish(round)
-            except OSError:
-                self._waiting.extendleft(reversed(round.taken))
-                raise
+
+    async def _conclude(self, round: _Round) -> OSError | None:
+        try:
+            await self._publish(round)
+        except OSError as error:
+            return error
         for submission in round.taken:
             submission.answered.set()
+        return None
 
     async def _fill(self, round: _Round) -> None:
         turn_ends = time.monotonic() + _TURN_SECONDS
-        while self._waiting and not round.closed:
+        while self._waiting and not round.is_full:
             submission = self._waiting.popleft()
             round.taken.append(submission)
             try:
                 submission.outcome = await self._decide(round, submission)
             except Exception as error:  # One change's trouble is its author's, not the trunk's.
                 submission.outcome = error
-            round.closed |= len(round.taken) >= _BATCH_CHANGES or round.batch.size >= _BATCH_BYTES
             if time.monotonic() > turn_ends:
                 await anyio.lowlevel.checkpoint()
                 turn_ends = time.monotonic() + _TURN_SECONDS
 
     async def _decide(self, round: _Round, submission: Submission) -> Outcome | Overtaken:
         change, draft = submission.change, submission.moved.draft
-        if earlier := self._ledger.state.landings.get(change.id) or round.landings.get(change.id):
+        if earlier := self._ledger.state.landings.get(change.id) or round.landing(change.id):
             return _landed(earlier)
-        if change.terms and self._holds.blocking(draft.edits, change.terms.holder):
+        if self._is_held(change, draft):
             return Overtaken()
         if refusal := self._gate.refusal(change, submission.reading, self.index):
             return refusal
         if moved := move_by_path(draft, round.tip):
             return self._accept(round, submission, moved)
-        if submission.last_try:
-            return self._accept(round, submission, await to_thread.run_sync(move, draft, round.tip))
-        return Overtaken()
+        if not submission.last_try:
+            return Overtaken()
+        merged = await to_thread.run_sync(move, draft, round.tip)
+        if isinstance(merged, Conflict):
+            return merged
+        if self._is_held(change, merged.draft):  # A rename led it there.
+            return Overtaken()
+        return self._accept(round, submission, merged)
 
-    def _accept(self, round: _Round, submission: Submission, moved: Moved | Conflict) -> Outcome:
-        if isinstance(moved, Conflict):
-            return moved
+    def _is_held(self, change: Change, draft: Draft) -> bool:
+        return bool(change.terms and self._holds.blocking(draft.edits, change.terms.holder))
+
+    def _accept(self, round: _Round, submission: Submission, moved: Moved) -> Landed | Refused:
         change, parent, edits = submission.change, round.tip, moved.draft.edits
+        if refusal := self._gate.refusal_of_merge(change, moved.draft, self.index):
+            return refusal
         if edits or change.merge_parent:
             self._commit(round, change, edits)
-            round.contents |= {path: _parsed(submission, path, edits[path]) for path in edits}
+            altered = moved.draft.altered_from(submission.moved.draft)
+            for path, file in edits.items():
+                markers = None if path in altered else submission.markers.get(path)
+                round.contents[path] = _content(file), markers
         round.landings[change.id] = ChangeLanded(
             change=change.id,
             task=change.task,
@@ -166,8 +213,7 @@ class Writer:
         message = self._gate.secrets.redact(change.message).strip() or change.task
         message = "\n".join([message, "", *lines])
         round.tip = round.batch.commit(round.tip, edits, message, change.merge_parent)
-        # Later changes must be judged by this decision, which reaches the index with the batch.
-        round.closed |= any(map(self.index.is_decision, edits))
+        round.decides |= any(map(self.index.is_decision, edits))
 
     async def _publish(self, round: _Round) -> None:
         """Pack, journal, ref: wherever a crash comes, the journal names only what is on disk."""
@@ -176,8 +222,8 @@ class Writer:
             self._ledger.record(*round.landings.values())
             # No await comes between, so whoever the journal wakes finds the tip and index current.
             self.tip = round.tip
-            for path, content in round.contents.items():
-                self.index.update(path, content)
+            for path, (content, markers) in round.contents.items():
+                self.index.update(path, content, markers)
         if any(isinstance(each.outcome, Landed) for each in round.taken):
             await self._ledger.sync()
             await to_thread.run_sync(self._move_ref, round)
@@ -189,12 +235,6 @@ class Writer:
 
 def _landed(event: ChangeLanded | Landing) -> Landed:
     return Landed(event.commit, event.parent, event.merge, event.changed)
-
-
-def _parsed(submission: Submission, path: str, file: File | None) -> Source | bytes | None:
-    """The gate's parse of the file, unless a merge has changed it since."""
-    source = submission.reading.sources.get(path) if submission.reading else None
-    return source if source and file is submission.change.draft.edits[path] else _content(file)
 
 
 def _content(file: File | None) -> bytes | None:

@@ -50,13 +50,18 @@ class Index:
         self._named_folders: dict[str, Iterable[str]] = {}
         self._numbered: dict[str, bytes] = {}  # In case a tool's settings name their folder.
 
-    def update(self, path: str, content: bytes | Source | None) -> None:
-        """Take a file's new content. None removes it. A `Source` shares its parse with others."""
+    def update(
+        self, path: str, content: bytes | Source | None, markers: Sequence[Marker] | None = None
+    ) -> None:
+        """Take a file's new content. None removes it.
+
+        A `Source` shares its parse with others, and with the file's `markers` none is needed.
+        """
         if path.endswith((".md", ".MD")):
             self._update_decision(path, None if content is None else _bytes_of(content))
         elif path.endswith(adr.FOLDER_SETTINGS):
             self._update_named_folders(path, None if content is None else _bytes_of(content))
-        if entry := self._entry_of(path, content):
+        if entry := self._entry_of(path, content, markers):
             self._entries[path] = entry
         else:
             self._entries.pop(path, None)
@@ -123,7 +128,9 @@ class Index:
             return Source.of(path, content)
         return None
 
-    def _entry_of(self, path: str, content: bytes | Source | None) -> _Entry | None:
+    def _entry_of(
+        self, path: str, content: bytes | Source | None, markers: Sequence[Marker] | None = None
+    ) -> _Entry | None:
         source = (
             self._source_worth_reading(path, content) if isinstance(content, bytes) else content
         )
@@ -135,7 +142,7 @@ class Index:
         # Only code is asked to be short: data and prose are as long as they need to be.
         is_code = style_for(source.path, source.language) not in (None, MARKDOWN)
         excess = lines if is_code and lines > self.settings.megafile_lines else 0
-        markers = markers_of(source)
+        markers = markers_of(source) if markers is None else markers
         return _Entry(markers, excess) if markers or excess else None
 
     def _update_decision(self, path: str, content: bytes | None) -> None:

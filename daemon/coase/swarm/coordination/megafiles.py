@@ -117,8 +117,8 @@ class Megafiles:
 
     def _measure(self) -> list[str]:
         """The files changed since the last look. Their sizes go on record."""
-        landings = self._state.landings.values()
-        fresh = itertools.islice(reversed(landings), len(landings) - self._measured)
+        landings = self._state.landings
+        fresh = itertools.islice(landings.latest_first(), len(landings) - self._measured)
         paths = list({path: None for landing in fresh for path in landing.changed})
         self._measured = len(landings)
         sizes = {path: _lines(self._trunk.tip.file(path)) for path in paths}

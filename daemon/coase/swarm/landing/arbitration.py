@@ -1,7 +1,6 @@
 """A conflict goes to a fresh agent that wrote neither side."""
 
 import difflib
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -123,7 +122,7 @@ class Arbitration:
                 await self._vetting.relock(arbiter.draft, locks, arbiter.id) or arbiter.draft
             )
         arbiter.draft = await self._vetting.format(arbiter.draft, arbiter.id)
-        if reasons := self._trunk.inspect(self._merged(arbiter, change, "")):
+        if reasons := await self._trunk.inspect(self._merged(arbiter, change, "")):
             return render("gate_refused", reasons=reasons)
         for id in (change.task, *dispute.rivals):
             progress = self._state.tasks.get(id)
@@ -159,9 +158,7 @@ class Arbitration:
         self, change: Change, theirs: Draft, conflict: Conflict
     ) -> e.ChangesCollided:
         paths = {each.path for each in conflict.clashes}
-        since = itertools.dropwhile(
-            lambda each: each.parent != theirs.base.commit, self._state.landings.values()
-        )
+        since = self._state.landings.since(theirs.base.commit)
         rivals = [each.task for each in since if paths.intersection(each.changed)]
         kept = await self._trunk.keep(change.task, theirs, change.message)
         earlier = self._state.disputes.get(change.id)

@@ -147,7 +147,7 @@ class Finishing:
             bid.draft = bid.moved = moved.draft
             bid.change = replace(bid.change, merged=moved.merge)
         bid.draft = await self._vetting.format(bid.draft, owner)
-        if reasons := self._trunk.inspect(bid.change):
+        if reasons := await self._trunk.inspect(bid.change):
             return Refusal(render("gate_refused", reasons=reasons))
         if not (command := bid.task.check or self._state.verify):
             return Refusal("The run has no check yet. Set one with `configure`.")

@@ -7,7 +7,7 @@ import anyio.to_thread
 
 from coase.checkouts.results import Ran
 from coase.git.repository import Repository
-from coase.journal.landing import Landing
+from coase.journal.landings import Landing
 from coase.journal.state import UNDO, RunState
 from coase.swarm.verifying.checks import WHOLE, Checks, failures, regressions
 from coase.trunk.draft import Draft
@@ -116,8 +116,7 @@ class Blame:
         return standard.broken(ran), ran
 
     def _between(self, since: str, tip: str) -> list[Landing]:
-        real = (each for each in self._state.landings.values() if each.changed)
-        later = itertools.dropwhile(lambda each: each.parent != since, real)
+        later = (each for each in self._state.landings.since(since) if each.changed)
         return list(itertools.takewhile(lambda each: each.parent != tip, later))
 
     async def _as_of(self, landing: Landing, landings: list[Landing]) -> Draft:

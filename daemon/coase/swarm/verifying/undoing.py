@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from coase.journal.landing import Landing
+from coase.journal.landings import Landing
 from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress
 from coase.journal.state import UNDO

@@ -24,12 +24,12 @@ def missing_sections(state: RunState) -> list[Section]:
 
 def unverified_changes(state: RunState) -> int:
     """How many changes have landed since the green commit."""
-    landings = (each for each in reversed(state.landings.values()) if each.changed)
+    landings = (each for each in state.landings.latest_first() if each.changed)
     return sum(1 for _ in takewhile(lambda each: each.commit != state.green, landings))
 
 
 def _authors_of_green(state: RunState) -> set[str]:
-    made = [each for each in state.landings.values() if each.changed]
+    made = [each for each in state.landings.oldest_first() if each.changed]
     green = {each.change: each.task for each in made[: len(made) - unverified_changes(state)]}
     return {
         task

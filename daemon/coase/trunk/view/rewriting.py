@@ -61,7 +61,7 @@ def _trees(
 
 def _steps(work: Work, since: Snapshot) -> list[_Step]:
     """A task's later change joins its earlier one, unless another has touched those files since."""
-    tasks = {each.commit: each.task for each in work.state.landings.values() if each.changed}
+    tasks = {each.commit: each.task for each in work.state.landings.oldest_first() if each.changed}
     steps: list[_Step] = []
     by_task: dict[str, int] = {}
     by_path: dict[str, int] = {}

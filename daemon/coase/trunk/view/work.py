@@ -54,7 +54,7 @@ class Work:
     @property
     def strands_commits(self) -> bool:
         """Whether the user has commits on the run's branch that are not part of this."""
-        tip, landings = self.branch_tip, self.state.landings.values()
+        tip, landings = self.branch_tip, self.state.landings.oldest_first()
         commits = [each.commit for each in landings if each.task == USER]
         if tip and not self.repository.is_ancestor(tip, self.state.tip):
             commits.append(tip)

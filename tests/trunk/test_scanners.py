@@ -1,0 +1,150 @@
+import os
+import subprocess
+import sys
+
+import anyio
+import psutil
+import pytest
+
+from coase.trunk import scanners
+from coase.trunk.outcomes import Landed
+from tests.support.repositories import make_repository
+from tests.support.shell import PATIENCE
+from tests.support.trunks import open_rig
+
+KEY = "a-made-up-provider-key"
+LARGE = "# A long comment.\n" * 20_000
+
+# Python runs this as each sidecar starts.
+FAULTY_PARSER = """
+import os, sys, time
+from coase.syntax.languages import Language
+
+def parse(self, source, edited=None, parse=Language.parse):
+    if b"crash" in source or {"litellm", "pydantic"} & sys.modules.keys():
+        os._exit(1)
+    if b"hang" in source:
+        print("hanging", file=sys.stderr, flush=True)
+        time.sleep(600)
+    return parse(self, source, edited)
+
+if "coase.trunk.sidecar" in sys.orig_argv:
+    Language.parse = parse
+"""
+
+DOOMED_DAEMON = """
+import sys
+from coase.records.files import File
+from coase.trunk.secrets import Secrets
+from coase.trunk.sidecar import Sidecar
+
+sidecar = Sidecar()
+sidecar.prepare(Secrets([]))
+if sys.argv[1] == "hanging":
+    sidecar.scan([("a.py", File(b"hang"))], 3)
+print("idle", file=sys.stderr, flush=True)
+sys.stdin.read()
+"""
+
+
+@pytest.fixture
+def rig(tmp_path):
+    make_repository(tmp_path / "project")
+    with open_rig(tmp_path / "project", secrets=[KEY]) as rig:
+        yield rig
+
+
+@pytest.fixture
+def faulty_parser(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(FAULTY_PARSER)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+
+
+@pytest.fixture
+def loaded(monkeypatch):
+    monkeypatch.setattr(scanners, "_WORTH_A_PROCESS", 0)
+
+
+def sidecars():
+    found = psutil.process_iter(["ppid", "cmdline"])
+    ours = (each for each in found if each.info["ppid"] == os.getpid())
+    return [each for each in ours if "coase.trunk.sidecar" in (each.info["cmdline"] or ())]
+
+
+async def submit_all(rig, contents):
+    outcomes = {}
+
+    async def submit(path):
+        outcomes[path] = await rig.trunk.submit(rig.change({path: contents[path]}))
+
+    async with anyio.create_task_group() as group:
+        for path in contents:
+            group.start_soon(submit, path)
+    return {path: each.reasons for path, each in outcomes.items() if not isinstance(each, Landed)}
+
+
+def sound(name):
+    return {f"{name}{number}.py": f"x = {number}\n" for number in range(12)}
+
+
+async def test_a_process_starts_only_under_load_and_ends_with_the_trunk(rig, faulty_parser):
+    async with rig.serving():
+        assert await submit_all(rig, sound("a")) == {}
+        assert sidecars() == []
+        assert await submit_all(rig, {"large.py": LARGE}) == {}
+        [sidecar] = sidecars()
+
+    assert not sidecar.is_running()
+
+
+async def test_the_verdicts_are_the_same_in_a_process(rig, monkeypatch):
+    faulty = {"a.py": "def f(:\n", "b.py": "# @design(a v1)\n", "c": KEY, "d": "<<<<<<< ours\n"}
+    async with rig.serving():
+        in_a_thread = await submit_all(rig, faulty)
+        monkeypatch.setattr(scanners, "_WORTH_A_PROCESS", 0)
+
+        assert await submit_all(rig, faulty) == in_a_thread
+        assert in_a_thread.keys() == faulty.keys() and sidecars()
+
+
+async def test_a_killed_process_loses_no_change(rig, loaded):
+    async with rig.serving():
+        await submit_all(rig, sound("a"))
+        for each in sidecars():
+            each.kill()
+
+        assert await submit_all(rig, sound("b")) == {}
+
+    assert len(list(rig.trunk.tip.paths())) == 24
+
+
+@pytest.mark.parametrize("fault", ["crash", "hang"])
+async def test_a_file_that_defeats_the_parser_is_refused_alone(
+    rig, loaded, faulty_parser, monkeypatch, fault
+):
+    monkeypatch.setattr(scanners, "_patience", lambda files: 1 if "hang.py" in dict(files) else 200)
+    async with rig.serving():
+        refused = await submit_all(rig, {**sound("a"), f"{fault}.py": fault, **sound("b")})
+
+    assert list(refused) == [f"{fault}.py"]
+    assert "the parser crashed or hung" in refused[f"{fault}.py"][0]
+
+
+@pytest.mark.parametrize("python", ["false", "/no/such/python"])
+async def test_where_no_process_starts_the_daemon_scans(rig, loaded, monkeypatch, python):
+    monkeypatch.setattr(sys, "executable", python)
+    async with rig.serving():
+        refused = await submit_all(rig, {**sound("a"), "bad.py": "def f(:\n"})
+
+    assert list(refused) == ["bad.py"]
+
+
+@pytest.mark.parametrize("state", ["idle", "hanging"])
+def test_the_process_does_not_outlive_a_killed_daemon(faulty_parser, state):
+    command = [sys.executable, "-c", DOOMED_DAEMON, state]
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, **pipes) as daemon:
+        assert daemon.stderr.readline() == f"{state}\n"
+        daemon.kill()
+
+        daemon.communicate(timeout=PATIENCE)  # The sidecar holds the pipe open while it lives.
