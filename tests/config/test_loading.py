@@ -82,6 +82,7 @@ def test_a_bad_setting_is_named_with_its_line_and_its_mend(load, text, message):
         '[endpoints.m]\napi_base = "https://models.example"',
         '[endpoints.m]\napi_base = "http://127.0.0.1@models.example"',
         '[endpoints.m]\napi_key_env = "ANOTHER_SECRET"',
+        '[endpoints.m]\napi_base = "http://127.0.0.1:1"\napi_key_env = "ANTHROPIC_API_KEY"',
     ],
 )
 def test_a_repository_takes_no_liberty_that_the_user_has_not_given(

@@ -174,6 +174,8 @@ def test_a_merge_is_compared_rejected_and_done_again(window, tmp_path):
         window.enter("GEMINI_API_KEY", "a-made-up-key-for-tests")
         expect(page.locator(".statusbar")).to_contain_text("GEMINI_API_KEY is set")
         window.command("Coase: Resume the Run")
+        expect(window.dialog).to_contain_text("sends $GEMINI_API_KEY to http://127.0.0.1")
+        press(window.dialog, "Allow")
         eventually(lambda: "the same for all" in project.scripts.asked("worker", "tiers")[-1].seen)
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import ipaddress
 import json
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -11,6 +12,13 @@ from coase.config.loading import Layers
 from coase.config.places import CONFIG_NAME, user_config_folder
 from coase.config.settings import HARNESS, HarnessSettings, is_harness
 from coase.records.errors import ConsentError
+
+# Setup has the network, so a repository can listen on a loopback port, and ask for a key that it
+# can guess the name of.
+_GUESSABLE_KEY = re.compile(
+    r"(ANTHROPIC|CLAUDE|OPENAI|GEMINI|GOOGLE|AWS|AZURE|OPENROUTER|MISTRAL|GROQ|DEEPSEEK|XAI"
+    r"|GITHUB|GH|GITLAB|HF|NPM|PYPI|TWINE)_"
+)
 
 
 def grant(key: str, environ: Mapping[str, str] | None = None) -> None:
@@ -69,7 +77,8 @@ def _endpoints(layers: Layers) -> Iterator[str]:
         destination = endpoint.api_base, endpoint.api_key_env
         if destination == ((known.api_base, known.api_key_env) if known else (None, None)):
             continue
-        if not (endpoint.api_base and _on_this_machine(endpoint.api_base)):
+        local = endpoint.api_base and _on_this_machine(endpoint.api_base)
+        if not local or _GUESSABLE_KEY.match(endpoint.api_key_env or ""):
             sent = f"${endpoint.api_key_env}" if endpoint.api_key_env else "your key"
             yield f'endpoints."{name}" sends {sent} to {endpoint.api_base or "its provider"}'
 
