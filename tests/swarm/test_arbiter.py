@@ -198,6 +198,27 @@ def test_a_rejected_merge_under_later_edits_is_taken_out_by_a_task(swarm, script
     assert swarm.landed("limits.py", swarm.state.green) == "LIMIT = 2  # bytes"
 
 
+def test_a_rejected_merge_that_no_task_could_take_out_is_not_passed_over(swarm, scripts):
+    collide(swarm, task("later", "limits.py", after=["second"]))
+    scripts["worker:later"] = [[write("limits.py", f"{MERGED}  # bytes\n"), FINISH]]
+    swarm.run()
+    swarm.steer(RejectMerge(merge="1"))
+
+    run = swarm.resume()
+
+    assert any("`second` is still on the trunk" in each for each in run.notices)
+
+
+def test_a_test_that_the_arbiter_weakens_is_noted_on_the_receipt(swarm, scripts):
+    swarm.create({"limits.py": "LIMIT = 1\n", "test_limits.py": "def test_a():\n    assert 1\n"})
+    sides = race(swarm, write("limits.py", "LIMIT = 2\n"), write("limits.py", "LIMIT = 3\n"))
+    scripts.plan(*sides)
+    scripts["arbiter"] = [[call("delete", path="test_limits.py"), SUMMARY]]
+
+    assert swarm.run().phase == "verified"
+    assert swarm.receipt("second").notes == ("test_limits.py: the test file was deleted.",)
+
+
 @pytest.mark.parametrize(
     ("action", "result"),
     [(AcceptMerge(merge="1"), MERGED), (RejectMerge(merge="1", reason="No."), "LIMIT = 2")],

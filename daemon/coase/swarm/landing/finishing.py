@@ -224,7 +224,10 @@ class Finishing:
         async with self._slots.aside(bid.agent.task, blocker, is_done=has_landed):
             result = await self._arbitration.resolve(bid.change, bid.statement.summary, conflict)
         match result:
-            case Landed():
+            case Landed(commit, parent):
+                before, after = map(self._trunk.snapshot, (parent, commit))
+                weakened = weakened_tests(Draft(before, after.edits_since(before)))
+                bid.notes += tuple(each for each in weakened if each not in bid.notes)
                 return _landed(bid, result)
             case Rejected(reason):
                 moved = await self._vetting.advance(bid.draft, bid.agent.id)

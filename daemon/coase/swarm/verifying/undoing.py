@@ -41,8 +41,16 @@ class Undoing:
 
     async def carry_out(self) -> None:
         for change in list(self._state.undoing):
-            if await self._take_out(self._state.landings[change]) and change in self._state.undoing:
-                self._ledger.record(e.UndoDone(change=change))
+            landing = self._state.landings[change]
+            if await self._take_out(landing) and change in self._state.undoing:
+                self._ledger.record(e.UndoDone(change=change), *self._left_in(landing))
+
+    def _left_in(self, landing: Landing) -> list[e.Noticed]:
+        remover = self._state.tasks.get(_remover(landing))
+        if not remover or remover.on_trunk:
+            return []
+        stays = f"The change of `{landing.task}` is still on the trunk"
+        return [e.Noticed(text=f"{stays}. `coase retry {remover.id}` tries again to take it out.")]
 
     def _is_in(self, change: str) -> bool:
         landing = self._state.landings.get(change)

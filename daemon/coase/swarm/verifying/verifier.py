@@ -6,7 +6,7 @@ from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress
 from coase.records import events as e
 from coase.records.runs import Breakage
-from coase.records.tasks import Evidence
+from coase.records.tasks import ROOT, Evidence
 from coase.swarm.roles.prompting import render
 from coase.swarm.verifying.blame import Blame, Flaky, Guilty, Standard
 from coase.swarm.verifying.breakages import Breakages
@@ -62,7 +62,12 @@ class Verifier:
     async def _pass(self, tip: Draft) -> None:
         tasks = [each for each in self._state.tasks.values() if each.on_trunk and not each.retired]
         attempts = {each.id: len(each.receipts) for each in tasks}
-        breakages = self._state.open_breakages
+        # Until its author's attempt ends, the check that it may have broken is not among these.
+        breakages = [
+            each
+            for each in self._state.open_breakages
+            if each.task == ROOT or not self._state.tasks[each.task].attempting
+        ]
         self._busy = {each.id for each in self._state.tasks.values() if each.unfinished}
         sound = True
         for standard, owners in await self._standards(tasks):
