@@ -68,7 +68,7 @@ def test_building_a_selection_does_not_hide_an_edit_elsewhere(swarm, build):
 
 def test_a_file_that_is_left_out_or_renamed_loses_nothing(swarm, build):
     (swarm.root / "bye.md").write_text(FAREWELL)
-    build({"hi.md": GREETING, "bye.md": FAREWELL}, "greeting", "farewell")
+    build({"hi.md": GREETING, "bye.md": FAREWELL, "stdin": "# Brief"}, "greeting", "farewell")
 
     with pytest.raises(NothingToDo):
         swarm.start({"hi.md": GREETING}, changed=True)

@@ -10,6 +10,7 @@ from coase.records.errors import CoaseError
 from coase.records.events import RunStarted
 from coase.records.runs import Document, Rebuild
 from coase.spec.changes import differ, difference
+from coase.spec.loading import STDIN
 from coase.spec.sections import Section, Spec
 from coase.trunk.view.work import is_taken
 
@@ -104,10 +105,11 @@ class Builds:
         """A file that is merely left out of the command has lost no section."""
         paths, present = {each.path for each in documents}, set(keys.values())
         for key in self.sections:
-            if key not in present and (
-                key[0] in paths or not (self.repository.root / key[0]).exists()
-            ):
+            if key not in present and (key[0] in paths or self._is_deleted(key[0])):
                 yield key
+
+    def _is_deleted(self, path: str) -> bool:
+        return path != STDIN and not (self.repository.root / path).exists()
 
 
 def plan_rebuild(
