@@ -1,9 +1,11 @@
-import sqlite3
+import subprocess
+import sys
 import tracemalloc
+from pathlib import Path
 
 import pytest
 
-from coase.journal.landings import Landing, Landings, _Archive
+from coase.journal.landings import Landing, Landings
 
 MANY = 5000
 
@@ -20,14 +22,7 @@ def filled(count):
     return landings
 
 
-def full_disk(*_):
-    raise sqlite3.OperationalError("database or disk is full")
-
-
-@pytest.mark.parametrize("has_room", [True, False])
-def test_a_long_run_forgets_no_landing(monkeypatch, has_room):
-    if not has_room:
-        monkeypatch.setattr(_Archive, "extend", full_disk)
+def test_a_long_run_forgets_no_landing():
     landings, all = filled(MANY), [landing(number) for number in range(MANY)]
 
     assert dict(landings) == {each.change: each for each in all}
@@ -35,6 +30,18 @@ def test_a_long_run_forgets_no_landing(monkeypatch, has_room):
     assert len(landings) == landings.merges["none"] == MANY
     assert landing(MANY).change not in landings
     assert landings.of_task("t999") == all[999::1000]
+
+
+@pytest.mark.parametrize("room", [1000, 500_000])
+def test_nor_does_it_when_the_disk_fills(room):
+    program = (
+        f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room})); "
+        "from tests.journal.test_landings import *; test_a_long_run_forgets_no_landing()"
+    )
+
+    child = subprocess.run([sys.executable, "-Bc", program], cwd=Path(__file__).parents[2])
+
+    assert child.returncode == 0
 
 
 def test_the_landings_since_a_commit():

@@ -41,7 +41,7 @@ from coase.trunk.sidecar import Sidecar
 sidecar = Sidecar()
 sidecar.prepare(Secrets([]))
 if sys.argv[1] == "hanging":
-    sidecar.scan([("a.py", File(b"hang"))], 3)
+    sidecar.scan([("a.py", File(b"hang"))], 5)
 print("idle", file=sys.stderr, flush=True)
 sys.stdin.read()
 """

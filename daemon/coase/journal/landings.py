@@ -2,6 +2,7 @@
 
 import marshal
 import sqlite3
+import tempfile
 import weakref
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
@@ -17,7 +18,8 @@ _SIEVE_BYTES = 1024 * 1024
 
 _SCHEMA = """
 PRAGMA journal_mode = MEMORY;
-PRAGMA cache_spill = OFF;  -- So that reading never writes, and works on a full disk.
+PRAGMA locking_mode = EXCLUSIVE;
+PRAGMA synchronous = OFF;
 CREATE TABLE landings (position INTEGER PRIMARY KEY, change BLOB, task BLOB, body BLOB);
 CREATE INDEX by_change ON landings (change);
 CREATE INDEX by_task ON landings (task);
@@ -52,7 +54,7 @@ class Landings(Mapping[str, Landing]):
         self._recent[landing.change] = landing
         self._recent_by_task.setdefault(landing.task, []).append(landing)
         if len(self._recent) % _IN_MEMORY == 0:
-            with suppress(sqlite3.OperationalError):  # With no room on disk, they stay here.
+            with suppress(OSError, sqlite3.OperationalError):  # On a full disk they stay here.
                 self._archive.extend(self._recent.values())
                 self._recent, self._recent_by_task = {}, {}
 
@@ -91,7 +93,7 @@ class Landings(Mapping[str, Landing]):
 
 
 class _Archive:
-    """A database that SQLite deletes when it is closed, or when the process is killed."""
+    """A database in a file that has no name, so that nothing is left when the process ends."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -131,9 +133,11 @@ class _Archive:
         return [Landing(*marshal.loads(body)) for (body,) in self._db.execute(query, values)]
 
     def _open(self) -> sqlite3.Connection:
-        db = sqlite3.connect("", check_same_thread=False)
-        weakref.finalize(self, db.close)
-        db.executescript(_SCHEMA)
+        # Not SQLite's own temporary kind, which writes late and cannot be read once a write fails.
+        with tempfile.NamedTemporaryFile(prefix="coase-landings-") as file:
+            db = sqlite3.connect(file.name, check_same_thread=False)
+            weakref.finalize(self, db.close)
+            db.executescript(_SCHEMA)
         return db
 
 

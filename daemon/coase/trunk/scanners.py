@@ -2,10 +2,11 @@
 
 import logging
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 import anyio
 from anyio import to_thread
@@ -17,6 +18,7 @@ from coase.trunk.secrets import Secrets
 from coase.trunk.sidecar import Files, Sidecar
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 _LANES = 2  # One works while the other waits for the event loop to hand it more.
 _BATCH_FILES = 32
@@ -63,6 +65,7 @@ class _Lane:
         self._jobs: deque[_Job] = deque()
         self._arrival: anyio.Event | None = None
         self._scanner = Scanner(secrets)
+        self._thread = anyio.CapacityLimiter(1)  # Waiting for a shared one would pass for a hang.
         self._sidecar: Sidecar | None = None
         self._wants_sidecar = False
         self._can_have_sidecar = True
@@ -109,9 +112,8 @@ class _Lane:
         try:
             if not self._sidecar:
                 return await to_thread.run_sync(lambda: [self._scanner.scan(*f) for f in files])
-            with anyio.fail_after(seconds := _patience(files)):
-                scan = self._sidecar.scan
-                return await to_thread.run_sync(scan, files, seconds, abandon_on_cancel=True)
+            seconds = _patience(files)
+            return await self._ask(partial(self._sidecar.scan, files, seconds), seconds)
         except Exception:
             log.exception("Scanning %s failed.", count(len(files), "file"))
             self._dismiss()
@@ -120,13 +122,15 @@ class _Lane:
     async def _engage(self) -> None:
         try:
             self._sidecar = Sidecar()
-            with anyio.fail_after(_PATIENCE_SECONDS):
-                prepare = self._sidecar.prepare
-                await to_thread.run_sync(prepare, self._secrets, abandon_on_cancel=True)
+            await self._ask(partial(self._sidecar.prepare, self._secrets), _PATIENCE_SECONDS)
         except (OSError, EOFError):
             log.exception("No process could be started to scan files, so the daemon scans them.")
             self._can_have_sidecar = False
             self._dismiss()
+
+    async def _ask(self, question: Callable[[], T], seconds: int) -> T:
+        with anyio.fail_after(seconds):
+            return await to_thread.run_sync(question, abandon_on_cancel=True, limiter=self._thread)
 
     def _dismiss(self) -> None:
         if self._sidecar:

@@ -4,6 +4,7 @@ It imports the grammars and little else, and ends when the daemon's end of its s
 """
 
 import contextlib
+import os
 import signal
 import subprocess
 import sys
@@ -18,6 +19,8 @@ from coase.trunk.secrets import Secrets
 
 Files: TypeAlias = Sequence[tuple[str, File]]
 
+_NICENESS = 5  # Every landing waits for the daemon, which must not wait for a core.
+
 
 class Sidecar:
     """The daemon's end. Its questions block, and raise `OSError` or `EOFError` if it is dead."""
@@ -29,7 +32,7 @@ class Sidecar:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__],
                 stdin=theirs.fileno(),
-                start_new_session=True,  # A terminal's Ctrl-C is for its parent to act on.
+                process_group=0,  # A terminal's Ctrl-C is for its parent to act on.
             )
 
     def prepare(self, secrets: Secrets) -> None:
@@ -67,5 +70,6 @@ def _answer(daemon: Connection) -> None:
 
 
 if __name__ == "__main__":
+    os.nice(_NICENESS)
     with contextlib.suppress(EOFError, OSError):
         _answer(Connection(sys.stdin.fileno()))
