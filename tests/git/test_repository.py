@@ -1,10 +1,12 @@
 import tempfile
+import weakref
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from coase.git.objects import Objects
 from coase.git.repository import Repository
 from coase.records.errors import CoaseError
 from coase.records.files import EXECUTABLE, SUBMODULE, SYMLINK, File
@@ -195,3 +197,12 @@ def test_a_partial_clone_is_told_how_to_get_its_missing_files(tmp_path):
 
     git(clone.root, "fetch", "--refetch", "--no-filter")
     assert head(clone).file("a") == File(b"1")
+
+
+def test_reopening_frees_the_old_library_at_once(tmp_path):
+    objects = Objects(make_repository(tmp_path).root)
+    old = weakref.ref(objects.library)
+
+    objects.reopen()
+
+    assert old() is None

@@ -52,6 +52,9 @@ class Objects:
                 "and refs in files, as `git init --object-format=sha1 --ref-format=files` makes."
             ) from error
         self._database = self.library.odb
+        # These point back at it, and would keep it and its packs open until a full collection.
+        for unused in ("branches", "references", "remotes", "submodules"):
+            vars(self.library).pop(unused, None)
 
     def read(self, id: bytes) -> bytes:
         data = self.unwritten.get(id)
