@@ -64,7 +64,8 @@ def every_run(places: Places) -> list[Status]:
     if not places.journal.exists():
         return []
     with open_journal(places) as journal:
-        recalled = [recall(places, run) for run in journal.runs()]
+        runs = journal.runs()
+    recalled = [recall(places, run) for run in runs]
     return [look(places, each.run) if each.state == "running" else each for each in recalled]
 
 
@@ -74,7 +75,9 @@ def recall(places: Places, run: str | None) -> Status:
 
     with open_journal(places) as journal:
         run = journal.find(run)
-        return stored_status(journal, run) or _work_out(places, run)
+        stored = stored_status(journal, run)
+    # On a full disk the journal has one reader at a time, so it is closed first.
+    return stored or _work_out(places, run)
 
 
 def _work_out(places: Places, run: str) -> Status:
