@@ -145,5 +145,15 @@ class Tasks(dict[str, Progress]):
             yield self[child]
             yield from self.below(child)
 
+    def covers(self, task: str) -> tuple[str, ...]:
+        """The sections that the task names, or else the nearest task above it that names any."""
+        lineage = (self[task], *self.above(task))
+        return next((each.task.covers for each in lineage if each.task.covers), ())
+
+    @property
+    def name_sections(self) -> bool:
+        """Without a planner, or with a spec of one section, none need do so."""
+        return any(each.task.covers for each in self.values())
+
     def receipts(self) -> list[Receipt]:
         return [receipt for each in self.values() for receipt in each.receipts]

@@ -157,10 +157,9 @@ def _products(
     state: RunState, spec: Spec, asked: set[str]
 ) -> Iterator[tuple[str, frozenset[str], frozenset[str]]]:
     """For each section that was asked for: files that were changed for it, and their decisions."""
-    declared = any(each.task.covers for each in state.tasks.values())
+    declared = state.tasks.name_sections
     for progress in state.tasks.values():
-        chain = (each.task.covers for each in (progress, *state.tasks.above(progress.id)))
-        covers = spec.expand(next(filter(None, chain), ())) if declared else asked
+        covers = spec.expand(state.tasks.covers(progress.id)) if declared else asked
         files = frozenset(path for receipt in progress.receipts for path in receipt.changed)
         for id in asked.intersection(covers) if progress.on_trunk else ():
             yield id, files, frozenset(progress.task.decisions)

@@ -1,7 +1,7 @@
 """How each section of a spec stands, over all the runs that were asked to build it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from coase.api.source_map import Standing
@@ -71,16 +71,15 @@ class _Run:
         self.unapplied = unapplied
         self._covering: defaultdict[str | None, list[Progress]] = defaultdict(list)
         """Under None are the tasks that name no section, and are below none that does."""
-        for progress in state.tasks.values():
-            chain = (each.task.covers for each in (progress, *state.tasks.above(progress.id)))
-            for id in next(filter(None, chain), (None,)) if not progress.dismissal else ():
+        for progress in (each for each in state.tasks.values() if not each.dismissal):
+            for id in state.tasks.covers(progress.id) or (None,):
                 self._covering[id].append(progress)
-        self._declared = any(each.task.covers for each in state.tasks.values())
+        self._declared = state.tasks.name_sections
 
     def account(self, id: str) -> Account:
         """Whatever names it most closely counts, be that tasks or a reason to set it aside."""
         section, tasks = self.spec.sections[id], list[Progress]()
-        for each in self._upwards(id):
+        for each in (id, *self.spec.above(id)):
             tasks += self._covering[each]
             if any(task.on_trunk or task.unfinished for task in tasks):
                 break
@@ -88,11 +87,6 @@ class _Run:
                 return Account(self.state, section, self._doers(tasks), "set_aside", reason)
         doers = self._doers(tasks if self._declared else self._covering[None])
         return Account(self.state, section, doers, *self._standing(doers))
-
-    def _upwards(self, id: str | None) -> Iterator[str]:
-        while id:
-            yield id
-            id = self.spec.sections[id].parent
 
     def _doers(self, tasks: Sequence[Progress]) -> tuple[Progress, ...]:
         """Without the planners who passed it on."""

@@ -188,8 +188,7 @@ def _explained(repository: Repository, state: RunState, landing: Landing, path: 
 def _sections(state: RunState, progress: Progress) -> tuple[Section, ...]:
     """Those that the task covers, or else the nearest task above it, or else the run."""
     spec = Spec(state.start.documents)
-    chain = (each.task.covers for each in (progress, *state.tasks.above(progress.id)))
-    ids = next(filter(None, chain), state.start.asked_of(spec.wanted))
+    ids = state.tasks.covers(progress.id) or state.start.asked_of(spec.wanted)
     return tuple(spec.sections[id] for id in spec.topmost(ids))
 
 

@@ -54,6 +54,11 @@ class Spec:
                 chosen.add(section.id)
         return [id for id in self.sections if id in chosen]
 
+    def above(self, id: str) -> Iterator[str]:
+        """A known section's parent, that one's parent, and so on."""
+        while parent := self.sections[id].parent:
+            yield (id := parent)
+
     def text(self, ids: Iterable[str]) -> str:
         """These sections and all below them, each under its id."""
         return _labelled(self.sections[id] for id in self.expand(ids))
@@ -89,7 +94,7 @@ class Spec:
         To set a title aside, while building some of what is below it, excuses only its own text.
         """
         built = set(self.expand(covered))
-        unbuilt = set(set_aside).difference(*map(self._above, built))
+        unbuilt = set(set_aside).difference(*map(self.above, built))
         bare = set(wanted).difference(built, set_aside, self.expand(unbuilt))
         sections = self.sections.values()
         return self.topmost(each.id for each in sections if each.id in bare and each.says_something)
@@ -106,12 +111,8 @@ class Spec:
         order = list(self.sections)
         start, end = sorted(order.index(self.find(each).id) for each in (first, last))
         # A heading in the range may also have sections beyond its end, which it must not cover.
-        beyond = set(self._above(order[end]))
+        beyond = set(self.above(order[end]))
         return self.topmost(id for id in order[start : end + 1] if id not in beyond)
-
-    def _above(self, id: str) -> Iterator[str]:
-        while parent := self.sections[id].parent:
-            yield (id := parent)
 
     def _selection(self, section: Section) -> str:
         """The section's selected lines."""

@@ -77,7 +77,8 @@ class Briefings:
     def decisions(self, task: Task) -> list[Decision]:
         """Those named for the task or the tasks above it, and those whose scope meets its own."""
         catalog = self._trunk.index.catalog
-        named = (id for each in self._lineage(task) for id in each.decisions)
+        lineage = [task, *(each.task for each in self._state.tasks.above(task.id))]
+        named = (id for each in lineage for id in each.decisions)
         found = list(filter(None, map(catalog.standing, named)))
         found += (each for each in self._in_force() if may_overlap(each.scope, task.scope))
         return list(dict.fromkeys(found))
@@ -85,22 +86,15 @@ class Briefings:
     def _in_force(self) -> Iterable[Decision]:
         return filter(is_in_force, self._trunk.index.decisions.values())
 
-    def _lineage(self, task: Task) -> list[Task]:
-        """The task, its parent, and so on."""
-        return [task, *(each.task for each in self._state.tasks.above(task.id))]
-
-    def _covers(self, task: Task) -> tuple[str, ...]:
-        return next((each.covers for each in self._lineage(task) if each.covers), ())
-
     def _sections(self, task: Task) -> list[str]:
         wanted = list(self._state.start.asked_of(self._spec.wanted))
-        if not (covers := self._covers(task)):
+        if not (covers := self._state.tasks.covers(task.id)):
             return wanted
         below, chosen = self._spec.expand(covers), set(wanted)
         return [id for id in below if id in chosen] or below
 
     def _spec_limit(self, task: Task, room: int) -> int:
-        by_its_brief = task.role not in _SURVEYORS and not self._covers(task)
+        by_its_brief = task.role not in _SURVEYORS and not self._state.tasks.covers(task.id)
         return min(room // 4, _WHOLE_SPEC_CHARACTERS if by_its_brief else _MAX_SPEC_CHARACTERS)
 
 

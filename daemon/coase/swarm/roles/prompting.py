@@ -71,7 +71,7 @@ _TEMPLATES.filters |= {
     "abridge": abridge,
     "fenced": _fenced,
     "listing": listing,
+    "located": _located,
     "without": _without,
 }
-_TEMPLATES.filters["located"] = _located
 _TEMPLATES.globals |= {"contents": _contents, "difference": _difference}

@@ -12,10 +12,9 @@ def missing_sections(state: RunState) -> list[Section]:
     spec = Spec(state.start.documents)
     wanted = state.start.asked_of(spec.wanted)
     # Coverage is not asked of a single section, nor of a run that has no planner to declare it.
-    if state.phase == "verified" and not state.set_aside:
-        declared = any(each.task.covers for each in state.tasks.values())
-        if len(wanted) <= 1 or not declared:
-            return []
+    unasked = len(wanted) <= 1 or not state.tasks.name_sections
+    if unasked and state.phase == "verified" and not state.set_aside:
+        return []
     green = _authors_of_green(state)
     done = (each for each in state.tasks.values() if _is_done(state, each, green))
     covered = [id for each in done for id in each.task.covers]
