@@ -6,7 +6,7 @@ import anyio
 import psutil
 import pytest
 
-from coase.trunk import scanners
+from coase.trunk import scanners, sidecar
 from coase.trunk.outcomes import Landed
 from tests.support.repositories import make_repository
 from tests.support.shell import PATIENCE
@@ -33,17 +33,21 @@ if "coase.trunk.sidecar" in sys.orig_argv:
 """
 
 DOOMED_DAEMON = """
-import sys
+import sys, anyio
 from coase.records.files import File
+from coase.trunk import sidecar
 from coase.trunk.secrets import Secrets
-from coase.trunk.sidecar import Sidecar
 
-sidecar = Sidecar()
-sidecar.prepare(Secrets([]))
-if sys.argv[1] == "hanging":
-    sidecar.scan([("a.py", File(b"hang"))], 5)
-print("idle", file=sys.stderr, flush=True)
-sys.stdin.read()
+async def main():
+    async with sidecar.Sidecar.started(Secrets([])) as started:
+        if sys.argv[1] == "hanging":
+            await started.send([("a.py", File(b"hang"))])
+        else:
+            print("idle", file=sys.stderr, flush=True)
+        await anyio.sleep_forever()
+
+sidecar._PATIENCE_SECONDS = 5
+anyio.run(main)
 """
 
 
@@ -92,9 +96,9 @@ async def test_a_process_starts_only_under_load_and_ends_with_the_trunk(rig, fau
         assert await submit_all(rig, sound("a")) == {}
         assert sidecars() == []
         assert await submit_all(rig, {"large.py": LARGE}) == {}
-        [sidecar] = sidecars()
+        [process] = sidecars()
 
-    assert not sidecar.is_running()
+    assert not process.is_running()
 
 
 async def test_the_verdicts_are_the_same_in_a_process(rig, monkeypatch):
@@ -118,11 +122,24 @@ async def test_a_killed_process_loses_no_change(rig, loaded):
     assert len(list(rig.trunk.tip.paths())) == 24
 
 
+async def test_files_that_a_cancelled_trunk_left_unscanned_wait_for_the_next(rig, loaded):
+    contents = {f"a{number}.py": f"{LARGE}x = {number}\n" for number in range(8)}
+    async with anyio.create_task_group() as authors:
+        authors.start_soon(submit_all, rig, contents)
+        while len(rig.ledger.state.landings) < len(contents):
+            async with rig.serving():
+                await rig.ledger.news()
+        async with rig.serving():
+            await rig.trunk.submit(rig.change({"last.py": ""}))
+
+    assert list(rig.trunk.tip.paths()) == [*contents, "last.py"]
+
+
 @pytest.mark.parametrize("fault", ["crash", "hang"])
 async def test_a_file_that_defeats_the_parser_is_refused_alone(
     rig, loaded, faulty_parser, monkeypatch, fault
 ):
-    monkeypatch.setattr(scanners, "_patience", lambda files: 1 if "hang.py" in dict(files) else 200)
+    monkeypatch.setattr(sidecar, "_patience", lambda file: 1 if file.content == b"hang" else 200)
     async with rig.serving():
         refused = await submit_all(rig, {**sound("a"), f"{fault}.py": fault, **sound("b")})
 
@@ -142,8 +159,7 @@ async def test_where_no_process_starts_the_daemon_scans(rig, loaded, monkeypatch
 @pytest.mark.parametrize("state", ["idle", "hanging"])
 def test_the_process_does_not_outlive_a_killed_daemon(faulty_parser, state):
     command = [sys.executable, "-c", DOOMED_DAEMON, state]
-    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, text=True, **pipes) as daemon:
+    with subprocess.Popen(command, text=True, stderr=subprocess.PIPE) as daemon:
         assert daemon.stderr.readline() == f"{state}\n"
         daemon.kill()
 

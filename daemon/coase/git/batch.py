@@ -36,8 +36,8 @@ class Batch:
         # Even an object that git has is written, since an unreachable one may be pruned.
         for blob, content in rewrite.blobs.items():
             self._pack.add(Kind.BLOB, blob, content)
-        for tree, previous in rewrite.trees:
-            self._pack.add_tree(tree, previous)
+        for tree, previous, changes in rewrite.trees:
+            self._pack.add_tree(tree, previous, changes)
         id = object_id(Kind.COMMIT, data)
         self._pack.add(Kind.COMMIT, id, data)
         self._objects.unwritten.update(rewrite.blobs)

@@ -6,22 +6,26 @@ import zlib
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import BinaryIO
 
 from isal import isal_zlib
 
 from coase.git.objects import Kind
-from coase.git.trees import Tree
+from coase.git.trees import Changes, Tree
 
 _HEADER = struct.Struct(">4sII")
 _INDEX_HEADER = b"\xfftOc\0\0\0\2"
 _FAN_OUT = struct.Struct(">256I")
 _ONLY_BLOCK = struct.Struct("<3sHH")
+_COPY = struct.Struct("<BII")  # Less its last byte, since a length has three.
 _OFFSET_DELTA = 6
 _LARGE_OFFSET = 1 << 31
 _MAX_DEPTH = 50  # Git's own limit on a chain of deltas.
 _MAX_BLOCK = 0xFFFF
 _MAX_COPY = 0xFFFFFF
 _MAX_INSERT = 0x7F
+_PAGE_IDS = 2048
 
 
 @dataclass(slots=True)
@@ -48,13 +52,13 @@ class Pack:
             stream = isal_zlib.compress(data, 0) if kind is Kind.BLOB else _uncompressed(data)
             self._append(id, _record_header(kind, len(data)) + stream, 0)
 
-    def add_tree(self, tree: Tree, previous: Tree) -> None:
+    def add_tree(self, tree: Tree, previous: Tree, changes: Changes) -> None:
         """Store a large tree as its difference from `previous`, if that is in this pack too."""
         base = self._stored.get(previous.id)
         if base is None or base.depth >= _MAX_DEPTH or len(tree.pages) < 2:
             self.add(Kind.TREE, tree.id, tree.data())
         elif tree.id not in self._stored:
-            delta = _delta(previous, tree)
+            delta = _delta(previous, tree, changes)
             header = _record_header(_OFFSET_DELTA, len(delta)) + _distance(self.size - base.offset)
             self._append(tree.id, header + _uncompressed(delta), base.depth + 1)
 
@@ -64,7 +68,7 @@ class Pack:
         return f"pack-{pack[-20:].hex()}", pack, _sealed(self._index() + pack[-20:])
 
     def _append(self, id: bytes, record: bytes, depth: int) -> None:
-        self._stored[id] = _Stored(self.size, zlib.crc32(record), depth)
+        self._stored[id] = _Stored(self.size, isal_zlib.crc32(record), depth)
         self._records.append(record)
         self.size += len(record)
 
@@ -85,11 +89,12 @@ class Pack:
         return b"".join([_INDEX_HEADER, _FAN_OUT.pack(*fan_out, len(ids)), *ids, tables])
 
 
-def listed_ids(index: bytes) -> bytes:
-    """The ids in a pack index, in hexadecimal, one to a line."""
-    count = _FAN_OUT.unpack_from(index, len(_INDEX_HEADER))[-1]
-    start = len(_INDEX_HEADER) + _FAN_OUT.size
-    return index[start : start + 20 * count].hex("\n", 20).encode() + b"\n"
+def listed_ids(index: BinaryIO) -> Iterator[bytes]:
+    """The ids in a pack index, in hexadecimal, one to a line and a page of lines at a time."""
+    header = index.read(len(_INDEX_HEADER) + _FAN_OUT.size)
+    count = _FAN_OUT.unpack_from(header, len(_INDEX_HEADER))[-1]
+    for done in range(0, count, _PAGE_IDS):
+        yield index.read(20 * min(count - done, _PAGE_IDS)).hex("\n", 20).encode() + b"\n"
 
 
 def _sealed(data: bytes) -> bytes:
@@ -102,14 +107,16 @@ def _uncompressed(data: bytes) -> bytes:
         return zlib.compress(data, zlib.Z_NO_COMPRESSION)
     # Setting up zlib clears 128 kB, which costs more than all the rest.
     header = _ONLY_BLOCK.pack(b"\x78\1\1", len(data), len(data) ^ _MAX_BLOCK)
-    return b"".join([header, data, zlib.adler32(data).to_bytes(4, "big")])
+    return b"".join([header, data, isal_zlib.adler32(data).to_bytes(4)])
 
 
+@lru_cache(maxsize=4096)
 def _record_header(kind: int, size: int) -> bytes:
     first = kind << 4 | size & 0xF
     return bytes([first | 0x80]) + _number(size >> 4) if size > 0xF else bytes([first])
 
 
+@lru_cache(maxsize=4096)
 def _number(value: int) -> bytes:
     """Seven bits to a byte, least significant first."""
     encoded = bytearray()
@@ -129,26 +136,23 @@ def _distance(value: int) -> bytes:
     return bytes(reversed(encoded))
 
 
-def _delta(old: Tree, new: Tree) -> bytes:
-    """Copy the pages that both trees start and end with, and insert those between."""
-    head, inserted, tail = new.splice_of(old)
-    return b"".join(
-        [
-            _number(old.size),
-            _number(new.size),
-            *_copies(0, head),
-            _inserts(inserted),
-            *_copies(old.size - tail, tail),
-        ]
-    )
+def _delta(old: Tree, new: Tree, changes: Changes) -> bytes:
+    """Insert the records that have changed, and copy what lies between them."""
+    steps, done = [_number(old.size), _number(new.size)], 0
+    for key in sorted(changes):
+        start, was, now = old.offset_of(key), old.get(key), changes[key]
+        steps += _copy(done, start), _insert(now.record if now else b"")
+        done = start + len(was.record) if was else start
+    return b"".join([*steps, _copy(done, old.size)])
 
 
-def _copies(offset: int, size: int) -> Iterator[bytes]:
-    for done in range(0, size, _MAX_COPY):
-        length = min(size - done, _MAX_COPY)
-        yield b"\xff" + (offset + done).to_bytes(4, "little") + length.to_bytes(3, "little")
+def _copy(start: int, end: int) -> bytes:
+    if end - start > _MAX_COPY:
+        return _copy(start, start + _MAX_COPY) + _copy(start + _MAX_COPY, end)
+    return _COPY.pack(0xFF, start, end - start)[:-1] if end > start else b""
 
 
-def _inserts(data: bytes) -> bytes:
-    pieces = [data[start : start + _MAX_INSERT] for start in range(0, len(data), _MAX_INSERT)]
-    return b"".join([b"%c%b" % (len(piece), piece) for piece in pieces])
+def _insert(data: bytes) -> bytes:
+    if len(data) > _MAX_INSERT:
+        return _insert(data[:_MAX_INSERT]) + _insert(data[_MAX_INSERT:])
+    return b"%c%b" % (len(data), data) if data else b""

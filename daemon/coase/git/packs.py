@@ -9,6 +9,7 @@ import time
 from bisect import bisect_right
 from itertools import accumulate
 from pathlib import Path
+from typing import BinaryIO
 
 from coase.git.pack import Pack, listed_ids
 
@@ -94,8 +95,12 @@ class Packs:
             names = self._removable(names)
             if len(names) < 2:
                 return None
-            ids = b"".join(listed_ids(self._path(name, "idx").read_bytes()) for name in names)
-            merged = self._pack_objects(ids)
+            with tempfile.TemporaryFile() as ids:  # A long run's are too many for memory.
+                for name in names:
+                    with self._path(name, "idx").open("rb") as index:
+                        ids.writelines(listed_ids(index))
+                ids.seek(0)
+                merged = self._pack_objects(ids)
             self._sync_folder()
         except (OSError, subprocess.CalledProcessError):
             return None
@@ -110,7 +115,7 @@ class Packs:
         indexed = b"".join(path.read_bytes() for path in indexes)
         return [n for n in names if self._path(n, "idx").exists() and n.encode() not in indexed]
 
-    def _pack_objects(self, ids: bytes) -> str:
+    def _pack_objects(self, ids: BinaryIO) -> str:
         command = ["git", f"--git-dir={self._git_dir}", "-c", "pack.packSizeLimit=0"]
         command += ["-c", "core.fsync=pack,pack-metadata", "-c", "pack.indexVersion=2"]
         # With no window, git copies each object as it is stored and searches for no deltas.
@@ -118,7 +123,7 @@ class Packs:
         environment = {key: value for key, value in os.environ.items() if key[:4] != "GIT_"}
         result = subprocess.run(
             [*command, self._folder / "pack"],
-            input=ids,
+            stdin=ids,
             env=environment,
             capture_output=True,
             check=True,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from coase.git.objects import Kind, Objects, object_id
-from coase.git.trees import EMPTY, FOLDER, Entry, Tree, same
+from coase.git.trees import EMPTY, FOLDER, Changes, Entry, Tree, same
 from coase.records.files import SUBMODULE, Edits, File
 
 
@@ -21,29 +21,35 @@ class Snapshot:
     def tree(self) -> str:
         return self.root.id.hex()
 
+    def entry(self, path: str) -> Entry | None:
+        """The file's mode and id, if there is one."""
+        folders, name = _keys(path)
+        tree = self._folder(folders)
+        return tree.get(name) if tree else None
+
     def file(self, path: str) -> File | None:
-        entry = self._entry(path)
+        entry = self.entry(path)
         return self._file(entry) if entry else None
 
     def mode(self, path: str) -> int | None:
         """The mode of the file at `path`, if there is one. Reads no content."""
-        entry = self._entry(path)
+        entry = self.entry(path)
         return entry.mode if entry else None
 
     def size(self, path: str) -> int:
         """How many bytes git stores for `path`, which may be none. Reads no content."""
-        entry = self._entry(path)
+        entry = self.entry(path)
         return self.objects.size(entry.id) if entry and entry.mode != SUBMODULE else 0
 
     def has(self, path: str, file: File | None) -> bool:
         """Whether exactly this is at `path`. Reads no content."""
-        entry = self._entry(path)
+        entry = self.entry(path)
         if entry is None or file is None:
             return entry is None and file is None
         return entry.mode == file.mode and entry.id == file_id(file)
 
     def agrees_with(self, other: "Snapshot", path: str) -> bool:
-        return same(self._entry(path), other._entry(path))
+        return same(self.entry(path), other.entry(path))
 
     def paths(self, folder: str = "") -> Iterator[str]:
         """Every file, or every file below a folder, in git's order."""
@@ -59,11 +65,6 @@ class Snapshot:
         """What turns `other` into this."""
         changes = dict(self._changes(self.root, other.root, ""))
         return {path: self._file(new) if new else None for path, new in sorted(changes.items())}
-
-    def _entry(self, path: str) -> Entry | None:
-        folders, name = _keys(path)
-        tree = self._folder(folders)
-        return tree.get(name) if tree else None
 
     def _folder(self, keys: tuple[bytes, ...]) -> Tree | None:
         tree = self.root
@@ -100,8 +101,8 @@ class Rewrite:
     def __init__(self, objects: Objects, root: Tree, edits: Edits) -> None:
         self._objects = objects
         self.blobs: dict[bytes, bytes] = {}
-        self.trees: list[tuple[Tree, Tree]] = []
-        """Each new tree, with the one that it replaces."""
+        self.trees: list[tuple[Tree, Tree, Changes]] = []
+        """Each new tree, with the one that it replaces and what was changed in that."""
         self.root = self._apply(root, {_encode(path): file for path, file in edits.items()})
 
     def _apply(self, tree: Tree, edits: dict[bytes, File | None]) -> Tree:
@@ -122,7 +123,7 @@ class Rewrite:
             name = key.removesuffix(b"/")
             if entry and result.get(name + b"/" if key == name else name):
                 raise ValueError(f"`{_decode(name)}` would be both a file and a folder")
-        self.trees.append((result, tree))
+        self.trees.append((result, tree, changes))
         return result
 
     def _leaf(self, name: bytes, file: File) -> Entry:
@@ -138,7 +139,7 @@ def file_id(file: File) -> bytes:
     return object_id(Kind.BLOB, file.content)
 
 
-@lru_cache(maxsize=1024)  # A landing looks its paths up ten times.
+@lru_cache(maxsize=1024)  # A landing looks its paths up many times.
 def _keys(path: str) -> tuple[tuple[bytes, ...], bytes]:
     """The keys of the folders above a file, and its own."""
     *folders, name = _encode(path).split(b"/")

@@ -6,10 +6,12 @@ thousand stale snapshots of a huge folder cost little, and two of them are compa
 
 import re
 import stat
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from operator import attrgetter, is_
+from itertools import chain, islice
+from operator import attrgetter
+from typing import TypeAlias
 
 from coase.git.objects import Kind, Objects, object_id
 from coase.records.files import EXECUTABLE, REGULAR
@@ -17,6 +19,7 @@ from coase.records.files import EXECUTABLE, REGULAR
 FOLDER = 0o040000
 _PAGE_ENTRIES = 32
 _RECORD = re.compile(rb"(([0-7]+) ([^\0]+)\0.{20})", re.DOTALL)
+_record, _first, _data = map(attrgetter, ("record", "first", "data"))
 
 
 @dataclass(slots=True, eq=False)
@@ -41,6 +44,10 @@ class Entry:
         return self.loaded
 
 
+Changes: TypeAlias = Mapping[bytes, Entry | None]
+"""New entries by key. None removes."""
+
+
 class Page:
     """Neighbouring entries. A key is a name, with `/` after a folder's, which is how git sorts."""
 
@@ -49,11 +56,16 @@ class Page:
     def __init__(self, entries: dict[bytes, Entry]) -> None:
         self.entries = entries
         self.first = next(iter(entries))
-        self.data = b"".join([entry.record for entry in entries.values()])
+        self.data = b"".join(map(_record, entries.values()))
 
-
-_first = attrgetter("first")
-_data = attrgetter("data")
+    def replaced(self, key: bytes, entry: Entry | None) -> "list[Page]":
+        """What this becomes: no page once it is empty, and several once it is too long."""
+        entries = self.entries.copy()
+        if entry is None:
+            entries.pop(key, None)
+            return [Page(entries)] if entries else []
+        entries[key] = entry
+        return [Page(entries)] if key in self.entries else _paginate(entries)
 
 
 class Tree:
@@ -63,7 +75,7 @@ class Tree:
 
     def __init__(self, pages: list[Page], id: bytes | None = None) -> None:
         self.pages = pages
-        data = self.data()
+        data = b"".join(map(_data, pages))
         self.id = id or object_id(Kind.TREE, data)
         self.size = len(data)
 
@@ -79,33 +91,30 @@ class Tree:
         return b"".join(map(_data, self.pages))
 
     def get(self, key: bytes) -> Entry | None:
-        pages = self.pages
-        after = bisect_right(pages, key, key=_first) if len(pages) > 1 else len(pages)
-        return pages[after - 1].entries.get(key) if after else None
+        if pages := self.pages:
+            return pages[bisect_right(pages, key, 1, key=_first) - 1].entries.get(key)
+        return None
+
+    def offset_of(self, key: bytes) -> int:
+        """Where in the data the key's record starts, or would start. The tree is not empty."""
+        number = bisect_right(self.pages, key, 1, key=_first) - 1
+        entries = self.pages[number].entries
+        earlier = islice(entries.values(), bisect_left(list(entries), key))
+        return sum(map(len, chain(map(_data, self.pages[:number]), map(_record, earlier))))
 
     def items(self) -> Iterator[tuple[bytes, Entry]]:
         for page in self.pages:
             yield from page.entries.items()
 
-    def replaced(self, changes: Mapping[bytes, Entry | None]) -> "Tree":
-        """This tree with some entries set, and those that map to None removed."""
-        by_page: dict[int, dict[bytes, Entry | None]] = {}
-        for key, entry in changes.items():
-            number = max(bisect_right(self.pages, key, key=_first) - 1, 0)
-            by_page.setdefault(number, {})[key] = entry
+    def replaced(self, changes: Changes) -> "Tree":
         pages = self.pages.copy()
-        for number in sorted(by_page, reverse=True):
-            old = self.pages[number].entries if self.pages else {}
-            pages[number : number + 1] = _edited_pages(old, by_page[number])
+        for key, entry in changes.items():
+            if pages:
+                number = bisect_right(pages, key, 1, key=_first) - 1
+                pages[number : number + 1] = pages[number].replaced(key, entry)
+            elif entry:
+                pages = [Page({key: entry})]
         return Tree(pages)
-
-    def splice_of(self, old: "Tree") -> tuple[int, bytes, int]:
-        """This tree's data: so many bytes of the start of `old`'s, new ones, so many of its end."""
-        first = _shared(self.pages, old.pages)
-        last = len(self.pages) - _shared(self.pages[first:][::-1], old.pages[first:][::-1])
-        head = sum(map(len, map(_data, self.pages[:first])))
-        inserted = b"".join(map(_data, self.pages[first:last]))
-        return head, inserted, self.size - head - len(inserted)
 
     def differences(self, other: "Tree") -> Iterator[tuple[bytes, Entry | None, Entry | None]]:
         """Each key whose entry differs, with this tree's entry and the other's."""
@@ -113,7 +122,7 @@ class Tree:
         theirs = _entries(set(other.pages).difference(self.pages))
         for key, entry in ours.items():
             rival = theirs.pop(key, None)
-            if entry is not rival and not same(entry, rival):
+            if not same(entry, rival):
                 yield key, entry, rival
         for key, rival in theirs.items():
             yield key, None, rival
@@ -125,12 +134,7 @@ EMPTY = Tree([])
 def same(one: Entry | None, other: Entry | None) -> bool:
     if one is None or other is None:
         return one is other
-    return one.mode == other.mode and one.id == other.id
-
-
-def _shared(these: list[Page], those: list[Page]) -> int:
-    """How many pages both start with."""
-    return [*map(is_, these, those), False].index(False)
+    return one is other or (one.mode == other.mode and one.id == other.id)
 
 
 def _plain_mode(mode: int) -> int:
@@ -138,18 +142,6 @@ def _plain_mode(mode: int) -> int:
     if stat.S_ISREG(mode):
         return EXECUTABLE if mode & stat.S_IXUSR else REGULAR
     return stat.S_IFMT(mode)
-
-
-def _edited_pages(old: dict[bytes, Entry], changes: dict[bytes, Entry | None]) -> list[Page]:
-    entries = old.copy()
-    for key, entry in changes.items():
-        if entry is None:
-            entries.pop(key, None)
-        else:
-            entries[key] = entry
-    if entries and changes.keys() <= old.keys():
-        return [Page(entries)]
-    return _paginate(entries)
 
 
 def _paginate(entries: dict[bytes, Entry]) -> list[Page]:

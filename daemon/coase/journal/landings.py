@@ -59,11 +59,13 @@ class Landings(Mapping[str, Landing]):
                 self._recent, self._recent_by_task = {}, {}
 
     def __getitem__(self, change: str) -> Landing:
-        if found := self._recent.get(change):
-            return found
-        if found := self._archive.find(change):
+        if found := self.find(change):
             return found
         raise KeyError(change)
+
+    def find(self, change: str) -> Landing | None:
+        """As `get`, but quick when there is none."""
+        return self._recent.get(change) or self._archive.find(change)
 
     def __len__(self) -> int:
         return self._archive.count + len(self._recent)

@@ -107,7 +107,7 @@ class RunState:
     def apply(self, entry: Entry) -> None:
         self.clock = entry.clock
         self.started_at = self.started_at or entry.at
-        for fold in (self._money, self._run, self._task, self._trunk, self._talk):
+        for fold in (self._money, self._trunk, self._task, self._run, self._talk):
             if fold(entry.event):
                 return
 

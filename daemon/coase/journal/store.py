@@ -11,9 +11,12 @@ from typing import NamedTuple, Self
 from coase.config.disks import is_full
 from coase.records.errors import CoaseError, did_you_mean
 from coase.records.events import Event
+from coase.records.turns import AgentEvent
 
 FORMAT = 1
 _SHORTEST_SECRET = 16  # A local server's key is often an ordinary word.
+# Not pydantic's encoder, which refuses the lone surrogates in odd file names and replies.
+_ENCODER = json.JSONEncoder(separators=(",", ":"))
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -115,7 +118,8 @@ class Journal:
         for given, at, clock in entries:
             event, body = self._encode(given)
             stored.append(Entry(event, at, clock))
-            rows.append((run, getattr(event, "agent", ""), at, clock, type(event).__name__, body))
+            agent = event.agent if isinstance(event, AgentEvent) else ""
+            rows.append((run, agent, at, clock, type(event).__name__, body))
         with self._writing(), self._db:
             self._db.executemany("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
         return stored
@@ -128,8 +132,7 @@ class Journal:
             raise OSError(f"{self._path} cannot be written: {error}") from error
 
     def _encode(self, event: Event) -> tuple[Event, str]:
-        # Not pydantic's encoder, which refuses the lone surrogates in odd file names and replies.
-        body = json.dumps(event.model_dump(exclude_defaults=True), separators=(",", ":"))
+        body = _ENCODER.encode(event.model_dump(exclude_defaults=True))
         for secret in sorted((each for each in self._secrets if each in body), key=len)[::-1]:
             body = body.replace(secret, "[secret]")
             event = type(event).model_validate(json.loads(body))

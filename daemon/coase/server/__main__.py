@@ -18,7 +18,7 @@ from coase.server.daemon import serve
 _MOST_FILES = (65_536, 10_240)  # macOS may refuse more than the second, whatever its hard limit.
 # Each call in flight holds hundreds of objects, none of them garbage. At Python's thresholds, a
 # thousand agents would be stopped several times a turn for a full collection that frees nothing.
-COLLECTION_THRESHOLDS = (2000, 10, 100)
+COLLECTION_THRESHOLDS = (10_000, 1, 100)
 
 
 def main(root: str, lock: str, listener: str) -> None:

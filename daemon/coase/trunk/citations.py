@@ -22,7 +22,9 @@ def marker_faults(reading: Reading, terms: Terms, index: Index) -> list[str]:
         for marker in markers
         if (fault := _fault(path, marker, terms, index)) and not index.is_skipped(path)
     ]
-    known = Counter(map(_meaning, reading.old_markers())) if faulty else Counter()
+    if not faulty:
+        return []
+    known = Counter(map(_meaning, reading.old_markers()))
     faults = []
     for marker, fault in faulty:
         known[_meaning(marker)] -= 1

@@ -46,7 +46,8 @@ class Reading:
 
     async def markers_after(self, merged: Draft, scanners: Scanners) -> Markers:
         """The markers of the files as they will land, which spares the index a parse."""
-        altered = merged.altered_from(self._draft)
+        if not (altered := merged.altered_from(self._draft)):
+            return self.markers
         known = {path: found for path, found in self.markers.items() if path not in altered}
         marked = {path: file for path, file in altered.items() if file and _is_marked(file)}
         scans = await scanners.scan(marked)

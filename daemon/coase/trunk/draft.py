@@ -81,7 +81,8 @@ class Draft:
 
     def altered_from(self, unmerged: "Draft") -> Edits:
         """The edits that a merge made, and did not just carry over. Compares no content."""
-        own = unmerged.edits
+        if (own := unmerged.edits) is self.edits:
+            return {}
         return {p: file for p, file in self.edits.items() if p not in own or file is not own[p]}
 
     def patch(self) -> str:

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from coase.git.snapshot import Snapshot
+from coase.git.trees import same
 from coase.records.files import EXECUTABLE, REGULAR, File
 from coase.records.text import decode
 from coase.syntax.merging.files import Merged, merge_file
@@ -20,10 +21,11 @@ def move(draft: Draft, onto: Snapshot) -> Moved | Conflict:
 
 def move_by_path(draft: Draft, onto: Snapshot) -> Moved | None:
     """The usual case, which reads no file: the other side left the draft's paths alone."""
-    if not all(draft.base.agrees_with(onto, path) for path in draft.edits):
+    before = list(map(draft.base.entry, draft.edits))
+    if not all(map(same, before, map(onto.entry, draft.edits))):
         return None
     moved = Draft(onto, draft.edits)
-    return None if moved.obstacles() else Moved(moved, "none", draft.base)
+    return None if None in before and moved.obstacles() else Moved(moved, "none", draft.base)
 
 
 def hardest(*merges: Merge) -> Merge:

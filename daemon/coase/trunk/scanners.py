@@ -2,29 +2,25 @@
 
 import logging
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import islice
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 import anyio
 from anyio import to_thread
 
 from coase.records.files import File
-from coase.records.text import count
 from coase.trunk.scan import Scan, Scanner
 from coase.trunk.secrets import Secrets
-from coase.trunk.sidecar import Files, Sidecar
+from coase.trunk.sidecar import GONE, Sidecar
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
-_LANES = 2  # One works while the other waits for the event loop to hand it more.
-_BATCH_FILES = 32
+_LANES = 2
+# With so many files ahead of a sidecar, its scans are left to gather and are read together.
+_LONG_QUEUE, _GATHERING_SECONDS = 8, 0.005
 _WORTH_A_PROCESS = 256 * 1024  # Parsing so many bytes takes about as long as starting one.
-_PATIENCE_SECONDS = 30
-_SLOWEST_BYTES_A_SECOND = 100_000
 
 
 @dataclass(eq=False, slots=True)
@@ -33,6 +29,8 @@ class _Job:
     file: File
     scan: Scan | None = None
     done: anyio.Event = field(default_factory=anyio.Event)
+    suspect: bool = False
+    """A sidecar has died over it once, which may have been by chance."""
 
 
 class Scanners:
@@ -58,86 +56,103 @@ class Scanners:
 
 
 class _Lane:
-    """A queue of files, and the scanner that takes them a batch at a time."""
+    """A queue of files, and the scanner that takes them in order."""
 
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
-        self._jobs: deque[_Job] = deque()
-        self._arrival: anyio.Event | None = None
         self._scanner = Scanner(secrets)
-        self._thread = anyio.CapacityLimiter(1)  # Waiting for a shared one would pass for a hang.
-        self._sidecar: Sidecar | None = None
-        self._wants_sidecar = False
-        self._can_have_sidecar = True
+        self._waiting: deque[_Job] = deque()
+        self._taken: deque[_Job] = deque()
+        self._arrival: anyio.Event | None = None
 
     def add(self, job: _Job) -> None:
-        self._jobs.append(job)
+        self._waiting.append(job)
         if self._arrival:
             self._arrival.set()
 
     async def serve(self) -> NoReturn:
         try:
+            while await self._backlog() < _WORTH_A_PROCESS:
+                await self._scan_in_a_thread()
+            await self._scan_in_sidecars()
             while True:
-                while not self._jobs:
-                    self._arrival = anyio.Event()
-                    await self._arrival.wait()
-                self._wants_sidecar = self._wants_sidecar or self._backlog() >= _WORTH_A_PROCESS
-                await self._settle_batch()
+                await self._scan_in_a_thread()
         finally:
             self._arrival = None
-            self._dismiss()
+            self._put_back()
 
-    def _backlog(self) -> int:
-        return sum(len(job.file.content) for job in self._jobs)
+    async def _backlog(self) -> int:
+        await self._arrivals()
+        return sum(len(job.file.content) for job in self._waiting)
 
-    async def _settle_batch(self) -> None:
-        """If its files fail together each gets a try alone, so that only a culprit fails."""
-        files = [(job.path, job.file) for job in islice(self._jobs, _BATCH_FILES)]
-        if scans := await self._attempt(files):
-            for scan in scans:
-                self._answer(scan)
-        else:
-            for each in files:
-                alone = await self._attempt([each])
-                self._answer(alone[0] if alone else None)
+    async def _arrivals(self) -> None:
+        while not self._waiting:
+            self._arrival = anyio.Event()
+            await self._arrival.wait()
 
-    def _answer(self, scan: Scan | None) -> None:
-        job = self._jobs.popleft()
-        job.scan = scan
-        job.done.set()
+    async def _take(self) -> list[tuple[str, File]]:
+        await self._arrivals()
+        files = [(job.path, job.file) for job in self._waiting]
+        self._taken += self._waiting
+        self._waiting.clear()
+        return files
 
-    async def _attempt(self, files: Files) -> list[Scan] | None:
-        if self._wants_sidecar and self._can_have_sidecar and not self._sidecar:
-            await self._engage()
+    def _put_back(self) -> None:
+        self._waiting.extendleft(reversed(self._taken))
+        self._taken.clear()
+
+    def _answer(self, *scans: Scan | None) -> None:
+        for scan in scans:
+            job = self._taken.popleft()
+            job.scan = scan
+            job.done.set()
+
+    async def _scan_in_a_thread(self) -> None:
+        files = await self._take()
+        self._answer(*await to_thread.run_sync(lambda: [self._attempt(*each) for each in files]))
+
+    def _attempt(self, path: str, file: File) -> Scan | None:
         try:
-            if not self._sidecar:
-                return await to_thread.run_sync(lambda: [self._scanner.scan(*f) for f in files])
-            seconds = _patience(files)
-            return await self._ask(partial(self._sidecar.scan, files, seconds), seconds)
+            return self._scanner.scan(path, file)
         except Exception:
-            log.exception("Scanning %s failed.", count(len(files), "file"))
-            self._dismiss()
+            log.exception("Scanning %s failed.", path)
             return None
 
-    async def _engage(self) -> None:
+    async def _scan_in_sidecars(self) -> None:
+        """One after another, as they die. Returns only if none can be started."""
         try:
-            self._sidecar = Sidecar()
-            await self._ask(partial(self._sidecar.prepare, self._secrets), _PATIENCE_SECONDS)
-        except (OSError, EOFError):
+            while True:
+                await self._arrivals()
+                async with Sidecar.started(self._secrets) as sidecar:
+                    await self._converse(sidecar)
+                self._blame()
+                self._put_back()
+        except (OSError, *GONE):
             log.exception("No process could be started to scan files, so the daemon scans them.")
-            self._can_have_sidecar = False
-            self._dismiss()
 
-    async def _ask(self, question: Callable[[], T], seconds: int) -> T:
-        with anyio.fail_after(seconds):
-            return await to_thread.run_sync(question, abandon_on_cancel=True, limiter=self._thread)
+    async def _converse(self, sidecar: Sidecar) -> None:
+        """Until it has died, and all that it answered before has been read."""
 
-    def _dismiss(self) -> None:
-        if self._sidecar:
-            self._sidecar.close()
-            self._sidecar = None
+        async def send() -> None:
+            with suppress(*GONE):
+                while True:
+                    await sidecar.send(await self._take())
 
+        async with anyio.create_task_group() as group:
+            group.start_soon(send)
+            with suppress(*GONE):
+                while True:
+                    self._answer(*await sidecar.receive())
+                    if len(self._taken) > _LONG_QUEUE:
+                        await anyio.sleep(_GATHERING_SECONDS)
+            group.cancel_scope.cancel()
 
-def _patience(files: Files) -> int:
-    size = sum(len(file.content) for _, file in files)
-    return _PATIENCE_SECONDS + size // _SLOWEST_BYTES_A_SECOND
+    def _blame(self) -> None:
+        """A sidecar that dies was at the first file that it left unanswered."""
+        if not self._taken:
+            return
+        job = self._taken[0]
+        log.error("The process that scans files ended at %s.", job.path)
+        if job.suspect:
+            self._answer(None)
+        job.suspect = True

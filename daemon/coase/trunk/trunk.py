@@ -20,7 +20,7 @@ from coase.trunk.outcomes import Conflict, Moved, Outcome
 from coase.trunk.writer import Overtaken, Submission, Writer
 from coase.workspace.index import Index
 
-_MERGING_THREADS = 8
+_MERGING_THREADS = 2  # So that a long merge holds up no others. More would only share one lock.
 _UNFIT_FOR_A_REF = re.compile(r"[^A-Za-z0-9_-]+")
 _LONGEST_REF_NAME = 100
 
@@ -74,7 +74,7 @@ class Trunk:
     async def submit(self, change: Change) -> Outcome:
         """Gate the change, merge it with whatever has landed since its base, and land it."""
         reading, draft, last_try = None, change.draft, False
-        while change.id not in self._ledger.state.landings:
+        while not self._ledger.state.landings.find(change.id):
             if change.terms:
                 await self.holds.wait(draft.edits, change.terms.holder)
             reading = reading or await self._gate.read(change)

@@ -1,5 +1,6 @@
 """The one writer. It lands what is waiting as a batch, so that many changes share each fsync."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -29,6 +30,7 @@ from coase.workspace.skips import MAX_FILE_BYTES
 
 _BATCH_CHANGES = 128
 _BATCH_BYTES = 32 * 1024 * 1024
+_GATHERING_SECONDS = 0.05  # A batch costs as much as ten changes, so under load they are spaced.
 _TURN_SECONDS = 0.002  # How long the writer keeps the event loop to itself.
 
 
@@ -120,13 +122,15 @@ class Writer:
         if not self._next.taken:
             await self._arrivals()
         with anyio.CancelScope(shield=True):
+            gathered_by = anyio.current_time() + _GATHERING_SECONDS
             await self._fill(round := self._next)
             self._next = _Round(self._repository.batch(), round.tip, round.landings)
             async with anyio.create_task_group() as meanwhile:
                 if not round.decides:
-                    meanwhile.start_soon(self._keep_filling, self._next)
+                    meanwhile.start_soon(self._keep_filling)
                 failure = await self._conclude(round)
-                meanwhile.cancel_scope.cancel()
+                is_busy = len(self._next.taken) > 1 and not failure
+                meanwhile.cancel_scope.deadline = gathered_by if is_busy else -math.inf
         if failure:
             self._waiting.extendleft(reversed(round.taken + self._next.taken))
             self._next = _Round(self._repository.batch(), self.tip)
@@ -137,11 +141,12 @@ class Writer:
             self._arrival = anyio.Event()
             await self._arrival.wait()
 
-    async def _keep_filling(self, round: _Round) -> None:
-        while not round.is_full:
+    async def _keep_filling(self) -> None:
+        # No variable holds the batch: a cancelled task's frames stay until a garbage collection.
+        while not self._next.is_full:
             await self._arrivals()
             with anyio.CancelScope(shield=True):
-                await self._fill(round)
+                await self._fill(self._next)
 
     async def _conclude(self, round: _Round) -> OSError | None:
         try:
@@ -167,7 +172,7 @@ class Writer:
 
     async def _decide(self, round: _Round, submission: Submission) -> Outcome | Overtaken:
         change, draft = submission.change, submission.moved.draft
-        if earlier := self._ledger.state.landings.get(change.id) or round.landing(change.id):
+        if earlier := self._ledger.state.landings.find(change.id) or round.landing(change.id):
             return _landed(earlier)
         if self._is_held(change, draft):
             return Overtaken()

@@ -121,19 +121,17 @@ class Index:
             found.append(rules.megafile_finding(path, entry.excess_lines, limit))
         return sorted(found)
 
-    def _source_worth_reading(self, path: str, content: bytes) -> Source | None:
-        limit = self.settings.megafile_lines
-        may_be_long = len(content) > limit and content.count(b"\n") >= limit
-        if len(content) <= skips.MAX_FILE_BYTES and (may_be_long or may_hold_markers(content)):
-            return Source.of(path, content)
-        return None
+    def _is_worth_reading(self, content: bytes, markers: Sequence[Marker] | None) -> bool:
+        if len(content) > skips.MAX_FILE_BYTES:
+            return False
+        marked = may_hold_markers(content) if markers is None else bool(markers)
+        return marked or content.count(b"\n") >= self.settings.megafile_lines
 
     def _entry_of(
-        self, path: str, content: bytes | Source | None, markers: Sequence[Marker] | None = None
+        self, path: str, source: bytes | Source | None, markers: Sequence[Marker] | None
     ) -> _Entry | None:
-        source = (
-            self._source_worth_reading(path, content) if isinstance(content, bytes) else content
-        )
+        if isinstance(source, bytes):
+            source = Source.of(path, source) if self._is_worth_reading(source, markers) else None
         if source is None or len(source.text) > skips.MAX_FILE_BYTES:
             return None
         if self.is_skipped(path) or adr.is_template(path) or skips.is_generated(source.text):

@@ -31,4 +31,5 @@ def is_foreign(path: str) -> bool:
 
 def is_generated(text: str) -> bool:
     """Whether a comment at the top says that a tool wrote the file."""
-    return bool(_GENERATED_HEADER.search(text, 0, _HEADER_CHARACTERS))
+    header = text[:_HEADER_CHARACTERS]
+    return "generated" in header.lower() and bool(_GENERATED_HEADER.search(header))
