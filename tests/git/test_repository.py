@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from coase.git import pack
 from coase.git.objects import Objects
 from coase.git.repository import Repository
 from coase.records.errors import CoaseError
@@ -54,7 +55,8 @@ def test_a_commit_needs_no_identity_and_runs_no_hook_or_signer(tmp_path):
     assert_sound(tmp_path)
 
 
-_PATHS = st.builds("{}{}".format, st.sampled_from(["", "d/", "d/e/", "d.x/"]), st.integers(0, 300))
+_STARTS = ["", "d/", "d/e/", "d.x/", "d/-", "d/" + "long" * 60]
+_PATHS = st.builds("{}{}".format, st.sampled_from(_STARTS), st.integers(0, 300))
 _FILES = st.none() | st.builds(File, st.binary(max_size=2), st.sampled_from([0o100644, EXECUTABLE]))
 
 
@@ -88,6 +90,17 @@ def test_commits_to_a_huge_folder_are_stored_as_small_differences(tmp_path):
 
     assert batch.size < 10 * len(tip.root.data())
     assert git(tmp_path, "show", f"{tip.commit}:{119 * 31}.txt") == "119"
+    assert_sound(tmp_path)
+
+
+def test_a_difference_can_copy_more_than_one_instruction_holds(tmp_path, monkeypatch):
+    monkeypatch.setattr(pack, "_MAX_COPY", 1000)
+    batch = make_repository(tmp_path).batch()
+    tip = batch.commit(None, edits({f"{number}.txt": "" for number in range(300)}), "Add")
+    tip = batch.commit(tip, edits({"150.txt": "new"}), "Edit")
+    batch.write("refs/heads/x")
+
+    assert git(tmp_path, "show", f"{tip.commit}:150.txt") == "new"
     assert_sound(tmp_path)
 
 

@@ -132,7 +132,8 @@ async def test_the_users_gc_during_a_run_harms_nothing(root):
     assert_sound(root)
 
 
-async def test_packs_are_consolidated_and_others_packs_are_left_alone(root):
+async def test_packs_are_consolidated_and_others_packs_are_left_alone(root, monkeypatch):
+    monkeypatch.setattr("coase.git.pack._PAGE_IDS", 2)
     [theirs] = packs(root)
     with open_rig(root) as rig:
         async with rig.serving():

@@ -1,3 +1,5 @@
+import gc
+import weakref
 from dataclasses import replace
 
 import anyio
@@ -62,6 +64,19 @@ async def test_many_authors_on_one_stale_base_lose_nothing(rig, tmp_path):
     assert len(git(tmp_path, "ls-tree", "-r", REF).splitlines()) == 41
     assert git(tmp_path, "rev-list", "--count", REF) == "41"
     assert_sound(tmp_path)
+
+
+async def test_a_landed_change_is_freed_without_a_garbage_collection(rig, request):
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    drafts = []
+    async with rig.serving():
+        for number in range(5):
+            change = rig.change({"a.txt": str(number)})
+            drafts.append(weakref.ref(change.draft))
+            await rig.trunk.submit(change)
+
+    assert [each() for each in drafts[:3]] == [None] * 3
 
 
 async def test_of_two_rivals_one_lands_and_the_other_meets_it_in_a_conflict(rig):

@@ -15,6 +15,7 @@ from coase.git.pack import Pack, listed_ids
 
 _PACKS_PER_MERGE = 16
 _SWEPT_BYTES = 64 * 1024 * 1024
+_NICENESS = 10  # No landing waits for a merge of packs.
 _GC_PATIENCE = 3600  # Seconds after which a `gc.pid` is taken to be left over.
 
 
@@ -121,14 +122,19 @@ class Packs:
         # With no window, git copies each object as it is stored and searches for no deltas.
         command += ["pack-objects", "--quiet", "--window=0", "--delta-base-offset"]
         environment = {key: value for key, value in os.environ.items() if key[:4] != "GIT_"}
-        result = subprocess.run(
+        with subprocess.Popen(
             [*command, self._folder / "pack"],
             stdin=ids,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
             env=environment,
-            capture_output=True,
-            check=True,
-        )
-        return f"pack-{result.stdout.decode().strip()}"
+        ) as git:
+            with contextlib.suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, git.pid, _NICENESS)
+            checksum = git.communicate()[0].decode().strip()
+        if git.returncode:
+            raise subprocess.CalledProcessError(git.returncode, command)
+        return f"pack-{checksum}"
 
     def _gc_is_running(self) -> bool:
         """`git gc` can fail if a pack goes while it is reading."""
