@@ -46,6 +46,22 @@ def test_a_failed_section_has_its_reason_and_a_nearer_task_wins_over_setting_asi
     assert not any(each.to_rebuild for each in headings(swarm).values())
 
 
+def test_a_title_that_is_set_aside_and_partly_built_excuses_no_other_part(swarm, scripts):
+    swarm.create()
+    spec = f"{SPEC}\n## Bowing\n\nBow.\n"
+    finish = call("finish", summary=".", set_aside={"hi": "No.", "bye": "No."})
+    scripts["planner"] = [
+        delegate(task("wave", "wave", covers=["waving"])),
+        finish,
+        call("give_up", reason="Nobody bows."),
+    ]
+    scripts["worker:wave"] = writes_a_file
+    swarm.run(spec)
+
+    found = states(swarm, spec)
+    assert (found["bye"], found["bowing"]) == ("set_aside", "uncovered")
+
+
 def test_a_selection_leaves_the_rest_uncovered_and_a_stopped_rebuild_hides_nothing(swarm, scripts):
     swarm.create(run={"mode": "solo"})
     scripts["planner"] = writes_a_file

@@ -140,13 +140,6 @@ def test_one_file_may_have_several_selections():
     assert found.wanted == ("preamble", "returns-examples") and len(found.sections) == 6
 
 
-def test_search_gives_section_and_line():
-    assert list(spec().search(re.compile("Three|first"))) == [
-        ("preamble", 1, "Read this first."),
-        ("returns-examples", 22, "Three."),
-    ]
-
-
 def test_only_the_topmost_sections_with_text_are_uncovered():
     found = spec()
     assert found.uncovered(found.wanted, []) == ["preamble", "prices-tax", "returns"]

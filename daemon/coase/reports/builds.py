@@ -7,7 +7,6 @@ from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.journal.store import Journal
 from coase.records.errors import CoaseError
-from coase.records.events import RunStarted
 from coase.records.runs import Document, Rebuild
 from coase.spec.changes import differ, difference
 from coase.spec.loading import STDIN
@@ -139,12 +138,8 @@ def runs_of(journal: Journal, paths: Collection[str]) -> list[RunState]:
     return [
         RunState.read(journal, run)
         for run in journal.runs()
-        if any(each.path in paths for each in start_of(journal, run).documents)
+        if any(each.path in paths for each in journal.start_of(run).documents)
     ]
-
-
-def start_of(journal: Journal, run: str) -> RunStarted:
-    return next(each.event for each in journal.entries(run) if isinstance(each.event, RunStarted))
 
 
 def keys_of(documents: Sequence[Document], spec: Spec) -> dict[str, Key]:

@@ -74,6 +74,8 @@ class _Run:
         for progress in (each for each in state.tasks.values() if not each.dismissal):
             for id in state.tasks.covers(progress.id) or (None,):
                 self._covering[id].append(progress)
+        built = (id for id, tasks in self._covering.items() if id and _are_building(tasks))
+        self._wholly_aside = self.spec.wholly_aside(state.set_aside, built)
         self._declared = state.tasks.name_sections
 
     def account(self, id: str) -> Account:
@@ -81,9 +83,10 @@ class _Run:
         section, tasks = self.spec.sections[id], list[Progress]()
         for each in (id, *self.spec.above(id)):
             tasks += self._covering[each]
-            if any(task.on_trunk or task.unfinished for task in tasks):
+            if _are_building(tasks):
                 break
-            if (reason := self.state.set_aside.get(each)) is not None:
+            reason = self.state.set_aside.get(each)
+            if reason is not None and (each == id or each in self._wholly_aside):
                 return Account(self.state, section, self._doers(tasks), "set_aside", reason)
         doers = self._doers(tasks if self._declared else self._covering[None])
         return Account(self.state, section, doers, *self._standing(doers))
@@ -116,6 +119,10 @@ class _Run:
         if self.state.phase == "running":
             return "building", ""
         return "unfinished", self.state.detail
+
+
+def _are_building(tasks: Sequence[Progress]) -> bool:
+    return any(each.on_trunk or each.unfinished for each in tasks)
 
 
 def _is_planning(progress: Progress) -> bool:

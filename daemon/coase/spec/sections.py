@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Protocol
 
 from coase.records.errors import did_you_mean
 from coase.records.runs import Document
@@ -12,10 +11,6 @@ from coase.spec.headings import split_lines
 from coase.spec.outline import RANGE, outline
 
 __all__ = ["Section", "Spec"]
-
-
-class Pattern(Protocol):
-    def search(self, line: str, /) -> object: ...
 
 
 class Spec:
@@ -79,25 +74,19 @@ class Spec:
         chosen = self.sections if ids is None else self.expand(ids)
         return outline([self.sections[id] for id in chosen], limit)
 
-    def search(self, pattern: Pattern) -> Iterator[tuple[str, int, str]]:
-        """Each line that matches, after its section's id and its number."""
-        for section in self.sections.values():
-            for number, line in enumerate(section.text.split("\n"), section.line):
-                if pattern.search(line):
-                    yield section.id, number, line
-
     def uncovered(
         self, wanted: Iterable[str], covered: Iterable[str], set_aside: Collection[str] = ()
     ) -> list[str]:
-        """The topmost wanted sections that have text of their own, and that nothing covers.
-
-        To set a title aside, while building some of what is below it, excuses only its own text.
-        """
-        built = set(self.expand(covered))
-        unbuilt = set(set_aside).difference(*map(self.above, built))
-        bare = set(wanted).difference(built, set_aside, self.expand(unbuilt))
+        """The topmost wanted sections that have text of their own, and that nothing covers."""
+        built = self.expand(covered)
+        excused = self.expand(self.wholly_aside(set_aside, built))
+        bare = set(wanted).difference(built, set_aside, excused)
         sections = self.sections.values()
         return self.topmost(each.id for each in sections if each.id in bare and each.says_something)
+
+    def wholly_aside(self, set_aside: Iterable[str], built: Iterable[str]) -> set[str]:
+        """Not a title of which some part is being built: that excuses only its own text."""
+        return set(set_aside).difference(*map(self.above, self.expand(built)))
 
     def topmost(self, ids: Iterable[str]) -> list[str]:
         """Those of these sections that are below no other, in order."""
