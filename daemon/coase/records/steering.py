@@ -57,3 +57,8 @@ Action: TypeAlias = Annotated[
     Say | Answer | Retry | Approve | Skip | AcceptMerge | RejectMerge | FlagMegafile,
     Field(discriminator="kind"),
 ]
+
+
+def how_to_resume(run: str) -> str:
+    """Ends the answer to an action that waits for the run. An editor offers a button instead."""
+    return f" The run goes on with `coase resume {run}`."

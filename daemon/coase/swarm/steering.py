@@ -57,7 +57,7 @@ class Steering:
                 e.RunEnded(phase="stopped", stop_reason="human_interrupt", detail=detail)
             )
             done += " That reopens a run that was verified."
-        return f"{done} The run goes on with `coase resume {self._state.run}`."
+        return done + s.how_to_resume(self._state.run)
 
     def _say(self, text: str, to: str) -> str:
         if not text.strip() or len(text) > MAX_MESSAGE_CHARACTERS:

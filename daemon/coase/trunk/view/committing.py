@@ -26,7 +26,7 @@ def commit_or_go_back(
                 raise
             raise CoaseError(
                 f"{error}\n\nGit did not make the commit. {aftermath} Mend the cause and apply "
-                "again, or take the work with `coase apply --branch NAME`, which runs no hooks."
+                "again. If it was a hook that refused, `coase apply --branch NAME` runs none."
             ) from error
     # A hook may have staged changes of its own, which the user's index has yet to hear of.
     if amended := differences(worktree.git, "diff-tree", made.index[1], "HEAD"):

@@ -1,7 +1,6 @@
 """Pausing, resuming and talking to a run."""
 
 import math
-import re
 from collections.abc import Callable
 
 from anyio import from_thread
@@ -14,8 +13,6 @@ from coase.records.tasks import ROOT
 from coase_lsp.swarm.session import Session
 from coase_lsp.swarm.surface import money
 from coase_lsp.swarm.targets import Target
-
-_HOW_TO_RESUME = re.compile(r" The run goes on with `coase resume[^`]*`\.$")
 
 
 async def pause(session: Session, target: Target) -> None:
@@ -92,12 +89,13 @@ async def steer(session: Session, target: Target, action: s.Action) -> None:
     """A run that has ended spends nothing until the user says that it may go on."""
     status = await session.current(target)
     said = await session.ask(lambda client: client.steer(status.run, session.caller(), action))
-    if not _HOW_TO_RESUME.search(said):
+    done = said.removesuffix(s.how_to_resume(status.run))
+    if done == said:
         session.surface.say(said)
         return
 
     async def offer() -> None:
-        text = f"{_HOW_TO_RESUME.sub('', said)} Resume the run? It then spends again."
+        text = f"{done} Resume the run? It then spends again."
         if await session.surface.offer(text, ["Resume", "Not now"]) == "Resume":
             await resume(session, Target(target.uri, run=status.run))
 
