@@ -6,7 +6,7 @@ from coase.git.objects import Kind, Objects, object_id
 from coase.git.pack import Pack
 from coase.git.packs import Packs
 from coase.git.snapshot import Rewrite, Snapshot
-from coase.git.trees import EMPTY
+from coase.git.trees import EMPTY, Tree
 from coase.records.files import Edits
 
 _IDENTITY = "Coase <coase@coase.invalid>"
@@ -31,8 +31,9 @@ class Batch:
         self, parent: Snapshot | None, edits: Edits, message: str, merge_parent: str | None = None
     ) -> Snapshot:
         rewrite = Rewrite(self._objects, parent.root if parent else EMPTY, edits)
-        parents = [each for each in (parent and parent.commit, merge_parent) if each]
-        data = _commit_object(rewrite.root.id.hex(), list(dict.fromkeys(parents)), message)
+        data = _commit_object(
+            rewrite.root, parent.commit if parent else None, merge_parent, message
+        )
         # Even an object that git has is written, since an unreachable one may be pruned.
         for blob, content in rewrite.blobs.items():
             self._pack.add(Kind.BLOB, blob, content)
@@ -57,9 +58,13 @@ class Batch:
             self._packs.unpin(self._written)
 
 
-def _commit_object(tree: str, parents: list[str], message: str) -> bytes:
+def _commit_object(tree: Tree, first: str | None, second: str | None, message: str) -> bytes:
+    parents = f"parent {first}\n" if first else ""
+    if second and second != first:
+        parents += f"parent {second}\n"
     signature = f"{_IDENTITY} {int(time.time())} +0000"
-    lines = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
-    lines += [f"author {signature}", f"committer {signature}", ""]
-    lines += [message.replace("\0", "").strip(), ""]
-    return "\n".join(lines).encode(errors="replace")
+    message = message.replace("\0", "").strip()
+    text = (
+        f"tree {tree.id.hex()}\n{parents}author {signature}\ncommitter {signature}\n\n{message}\n"
+    )
+    return text.encode(errors="replace")

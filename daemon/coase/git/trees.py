@@ -91,9 +91,9 @@ class Tree:
         return b"".join(map(_data, self.pages))
 
     def get(self, key: bytes) -> Entry | None:
-        if pages := self.pages:
-            return pages[bisect_right(pages, key, 1, key=_first) - 1].entries.get(key)
-        return None
+        pages = self.pages
+        after = bisect_right(pages, key, key=_first) if len(pages) > 1 else len(pages)
+        return pages[after - 1].entries.get(key) if after else None
 
     def offset_of(self, key: bytes) -> int:
         """Where in the data the key's record starts, or would start. The tree is not empty."""

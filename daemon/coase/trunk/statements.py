@@ -8,7 +8,7 @@ import re
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, groupby, islice
+from itertools import accumulate, filterfalse, groupby, islice
 
 from coase.syntax.source import Place, Source
 from coase.syntax.statements import (
@@ -44,7 +44,7 @@ class SoundStatements:
         earlier = self._known.get(source.path, ())
         proof = _Proof(source, set(earlier), python=source.language.name == "python")
         if pieces := proof.block(source.text, 0):
-            spare = islice((each for each in earlier if each not in proof.used), _SPARE_HASHES)
+            spare = islice(filterfalse(proof.used.__contains__, earlier), _SPARE_HASHES)
             self._known[source.path] = array("q", [*proof.used, *spare])
         return pieces
 

@@ -4,6 +4,8 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import compress, count
+from operator import ne
 from typing import NamedTuple
 
 _PASSES = 32  # How often the whole input may be scanned before the rest counts as replaced.
@@ -58,13 +60,15 @@ def slack(old: Sequence[Hashable], new: Sequence[Hashable], hunk: Hunk, floor: i
 
 def _trimmed(old: Sequence[Hashable], new: Sequence[Hashable], hunk: Hunk) -> Hunk:
     start, end, new_start, new_end = hunk
-    while start < end and new_start < new_end and old[start] == new[new_start]:
-        start += 1
-        new_start += 1
-    while start < end and new_start < new_end and old[end - 1] == new[new_end - 1]:
-        end -= 1
-        new_end -= 1
-    return Hunk(start, end, new_start, new_end)
+    before, after = old[start:end], new[new_start:new_end]
+    head = _alike(before, after)
+    tail = _alike(before[head:][::-1], after[head:][::-1])
+    return Hunk(start + head, end - tail, new_start + head, new_end - tail)
+
+
+def _alike(one: Sequence[Hashable], other: Sequence[Hashable]) -> int:
+    """How many items both start with."""
+    return next(compress(count(), map(ne, one, other)), min(len(one), len(other)))
 
 
 def _unique_matches(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
