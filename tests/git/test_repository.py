@@ -93,6 +93,16 @@ def test_commits_to_a_huge_folder_are_stored_as_small_differences(tmp_path):
     assert_sound(tmp_path)
 
 
+def test_a_huge_folder_can_come_and_go_within_a_batch(tmp_path):
+    batch, tip = make_repository(tmp_path).batch(), None
+    for content in ("old", None, "new", None):
+        tip = batch.commit(tip, edits({f"d/{number}": content for number in range(100)}), "Step")
+    batch.write("refs/heads/x")
+
+    assert git(tmp_path, "show", f"{tip.commit}~:d/99") == "new"
+    assert_sound(tmp_path)
+
+
 def test_a_difference_can_copy_more_than_one_instruction_holds(tmp_path, monkeypatch):
     monkeypatch.setattr(pack, "_MAX_COPY", 1000)
     batch = make_repository(tmp_path).batch()

@@ -6,7 +6,7 @@ from coase.git.objects import Kind, Objects, object_id
 from coase.git.pack import Pack
 from coase.git.packs import Packs
 from coase.git.snapshot import Rewrite, Snapshot
-from coase.git.trees import EMPTY, Tree
+from coase.git.trees import EMPTY
 from coase.records.files import Edits
 
 _IDENTITY = "Coase <coase@coase.invalid>"
@@ -31,9 +31,8 @@ class Batch:
         self, parent: Snapshot | None, edits: Edits, message: str, merge_parent: str | None = None
     ) -> Snapshot:
         rewrite = Rewrite(self._objects, parent.root if parent else EMPTY, edits)
-        data = _commit_object(
-            rewrite.root, parent.commit if parent else None, merge_parent, message
-        )
+        first = parent.commit if parent else None
+        data = _commit_object(rewrite.root.id.hex(), first, merge_parent, message)
         # Even an object that git has is written, since an unreachable one may be pruned.
         for blob, content in rewrite.blobs.items():
             self._pack.add(Kind.BLOB, blob, content)
@@ -58,13 +57,11 @@ class Batch:
             self._packs.unpin(self._written)
 
 
-def _commit_object(tree: Tree, first: str | None, second: str | None, message: str) -> bytes:
+def _commit_object(tree: str, first: str | None, second: str | None, message: str) -> bytes:
     parents = f"parent {first}\n" if first else ""
     if second and second != first:
         parents += f"parent {second}\n"
     signature = f"{_IDENTITY} {int(time.time())} +0000"
     message = message.replace("\0", "").strip()
-    text = (
-        f"tree {tree.id.hex()}\n{parents}author {signature}\ncommitter {signature}\n\n{message}\n"
-    )
+    text = f"tree {tree}\n{parents}author {signature}\ncommitter {signature}\n\n{message}\n"
     return text.encode(errors="replace")

@@ -55,7 +55,8 @@ class Pack:
     def add_tree(self, tree: Tree, previous: Tree, changes: Changes) -> None:
         """Store a large tree as its difference from `previous`, if that is in this pack too."""
         base = self._stored.get(previous.id)
-        if base is None or base.depth >= _MAX_DEPTH or len(tree.pages) < 2:
+        is_large = len(tree.pages) > 1 and len(previous.pages) > 1
+        if base is None or base.depth >= _MAX_DEPTH or not is_large:
             self.add(Kind.TREE, tree.id, tree.data())
         elif tree.id not in self._stored:
             delta = _delta(previous, tree, changes)

@@ -75,7 +75,7 @@ class Tree:
 
     def __init__(self, pages: list[Page], id: bytes | None = None) -> None:
         self.pages = pages
-        data = b"".join(map(_data, pages))
+        data = self.data()
         self.id = id or object_id(Kind.TREE, data)
         self.size = len(data)
 
