@@ -11,6 +11,7 @@ import anyio
 from anyio import to_thread
 
 from coase.records.files import File
+from coase.trunk.latch import Latch
 from coase.trunk.scan import Scan, Scanner
 from coase.trunk.secrets import Secrets
 from coase.trunk.sidecar import GONE, Sidecar
@@ -28,7 +29,7 @@ class _Job:
     path: str
     file: File
     scan: Scan | None = None
-    done: anyio.Event = field(default_factory=anyio.Event)
+    done: Latch = field(default_factory=Latch)
     suspect: bool = False
     """A sidecar has died over it once, which may have been by chance."""
 
@@ -105,7 +106,7 @@ class _Lane:
         for scan in scans:
             job = self._taken.popleft()
             job.scan = scan
-            job.done.set()
+            job.done.open()
 
     async def _scan_in_a_thread(self) -> None:
         files = await self._take()

@@ -20,7 +20,7 @@ from coase.trunk.outcomes import Conflict, Moved, Outcome
 from coase.trunk.writer import Overtaken, Submission, Writer
 from coase.workspace.index import Index
 
-_MERGING_THREADS = 2  # So that a long merge holds up no others. More would only share one lock.
+_MERGING_THREADS = 4  # Fewer slow the trunk down, and each thread keeps a heap of its own.
 _UNFIT_FOR_A_REF = re.compile(r"[^A-Za-z0-9_-]+")
 _LONGEST_REF_NAME = 100
 

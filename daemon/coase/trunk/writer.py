@@ -23,6 +23,7 @@ from coase.trunk.content import Markers, Reading
 from coase.trunk.draft import Draft
 from coase.trunk.gate import Gate
 from coase.trunk.holds import Holds
+from coase.trunk.latch import Latch
 from coase.trunk.merging import hardest, move, move_by_path
 from coase.trunk.outcomes import Conflict, Landed, Moved, Outcome, Refused
 from coase.workspace.index import Index
@@ -50,7 +51,7 @@ class Submission:
     last_try: bool = False
     """The writer will merge it while all else waits, so that it cannot lose the race again."""
     outcome: Outcome | Overtaken | Exception | None = None
-    answered: anyio.Event = field(default_factory=anyio.Event)
+    answered: Latch = field(default_factory=Latch)
 
 
 @dataclass
@@ -154,7 +155,7 @@ class Writer:
         except OSError as error:
             return error
         for submission in round.taken:
-            submission.answered.set()
+            submission.answered.open()
         return None
 
     async def _fill(self, round: _Round) -> None:
