@@ -8,7 +8,7 @@ from lsprotocol import types as lsp
 
 from coase.design.markers import Citation
 from coase.records.text import Decoded
-from coase.syntax.source import Place, Source, shared_ends
+from coase.syntax.source import Source, TextPosition, common_prefix_and_suffix
 
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
@@ -68,21 +68,23 @@ class Document:
             )
         return document
 
-    def position(self, place: Place) -> lsp.Position:
+    def position(self, place: TextPosition) -> lsp.Position:
         before = self.line(place.row)[: place.column]
         codec, unit = _CODECS[self.encoding]
         return lsp.Position(place.row, len(before.encode(codec, "surrogatepass")) // unit)
 
-    def place(self, position: lsp.Position) -> Place:
+    def place(self, position: lsp.Position) -> TextPosition:
         line = self.line(position.line)
         codec, unit = _CODECS[self.encoding]
         before = line.encode(codec, "replace")[: position.character * unit]
-        return Place(position.line, len(before.decode(codec, "ignore")))
+        return TextPosition(position.line, len(before.decode(codec, "ignore")))
 
     def span(self, row: int, column: int = 0, length: int = 0) -> lsp.Range:
         """Part of a row. Without a length, the rest of it."""
         end = column + length if length else len(self.line(row))
-        return lsp.Range(self.position(Place(row, column)), self.position(Place(row, end)))
+        return lsp.Range(
+            self.position(TextPosition(row, column)), self.position(TextPosition(row, end))
+        )
 
     def range_of(self, located: Located) -> lsp.Range:
         return self.span(located.line - 1, located.column - 1, located.length)
@@ -93,8 +95,8 @@ class Document:
     def edit_to(self, content: bytes) -> lsp.TextEdit:
         """The smallest single edit that turns the document's content into this."""
         old, new = self.source.text, content.decode()
-        start, tail = shared_ends(old, new)
-        ends = map(self.position, self.source.places_of([start, len(old) - tail]))
+        start, tail = common_prefix_and_suffix(old, new)
+        ends = map(self.position, self.source.positions_of([start, len(old) - tail]))
         text = new[start : len(new) - tail].replace("\n", self.newline)
         return lsp.TextEdit(lsp.Range(*ends), text)
 

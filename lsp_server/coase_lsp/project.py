@@ -13,9 +13,9 @@ from coase.design.decisions import Decision
 from coase.design.markers import Citation, Marker
 from coase.records.findings import Finding
 from coase.records.text import decode
-from coase.workspace.disk import Disk
-from coase.workspace.index import CheckOptions, Index
-from coase.workspace.roots import DefaultOptions
+from coase.workspace.index import CheckIndex, CheckOptions
+from coase.workspace.roots import DefaultCheckOptions
+from coase.workspace.scanner import FileScanner
 from coase_lsp.documents import Document
 
 
@@ -24,8 +24,8 @@ class Project:
 
     def __init__(self, root: Path, spelling: Path, encoding: str) -> None:
         self.root = root
-        self.disk = Disk(root, DefaultOptions())
-        self.index = Index(DefaultOptions())
+        self.disk = FileScanner(root, DefaultCheckOptions())
+        self.index = CheckIndex(DefaultCheckOptions())
         self.buffers: dict[str, Document] = {}
         self.unsaved: frozenset[str] = frozenset()
         """The buffers that have edits."""
@@ -106,7 +106,7 @@ class Project:
         return self._judge([path])
 
     async def load(self, options: CheckOptions) -> set[str]:
-        disk = Disk(self.root, options)
+        disk = FileScanner(self.root, options)
         self.index = await to_thread.run_sync(disk.index)
         self.disk = disk
         self._remember_versions()

@@ -19,7 +19,7 @@ from pathlib import Path
 from statistics import median
 
 from coase.syntax.languages import language_for
-from coase.syntax.merging.files import Conflict, Merged, merge_file
+from coase.syntax.merging.files import FileConflict, Merged, merge_file
 
 SIDES = ("base", "ours", "theirs")
 WORTH_READING = ("resolved_different", "clean_unlike_git", "clean_refused")
@@ -83,15 +83,15 @@ def alike(one: bytes, other: bytes) -> bool:
     return Counter(TOKEN.findall(one)) == Counter(TOKEN.findall(other))
 
 
-def verdict(case: Case, by_git: bytes | None, outcome: Merged | Conflict) -> str:
-    if isinstance(outcome, Conflict):
+def verdict(case: Case, by_git: bytes | None, outcome: Merged | FileConflict) -> str:
+    if isinstance(outcome, FileConflict):
         return "unresolved" if by_git is None else "clean_refused"
     if by_git is not None:
         return "clean_like_git" if outcome.content == by_git else "clean_unlike_git"
     return "resolved_equal" if alike(outcome.content, case.authors) else "resolved_different"
 
 
-def keep(folder: Path, case: Case, outcome: Merged | Conflict) -> None:
+def keep(folder: Path, case: Case, outcome: Merged | FileConflict) -> None:
     folder /= f"{case.commit[:10]}-{case.path.replace('/', '-')}"
     folder.mkdir(parents=True, exist_ok=True)
     for name in (*SIDES, "authors"):

@@ -1,6 +1,6 @@
 import pytest
 
-from coase.config.consent import grant, require_trust, require_waiver
+from coase.config.consent import grant, require_no_sandbox_consent, require_trust
 from coase.config.loading import load_layers
 from coase.records.errors import CoaseError, ConsentError
 
@@ -104,8 +104,8 @@ def test_a_model_on_this_machine_needs_no_consent_and_going_without_a_sandbox_ne
 ):
     require_trust(load('[endpoints.m]\napi_base = "http://localhost:1"'), tmp_path, environ)
     with pytest.raises(ConsentError, match=r"sandbox\.mode") as refusal:
-        require_waiver("No bubblewrap.", environ)
+        require_no_sandbox_consent("No bubblewrap.", environ)
 
     grant(refusal.value.key, environ)
 
-    require_waiver("No bubblewrap.", environ)
+    require_no_sandbox_consent("No bubblewrap.", environ)

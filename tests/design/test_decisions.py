@@ -4,7 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coase.design.decisions import Decision, Status, parse_decision, read_decision, render_decision
+from coase.design.decisions import (
+    Decision,
+    DecisionStatus,
+    parse_decision,
+    read_decision,
+    render_decision,
+)
 from coase.design.front_matter import with_fields
 from coase.records.text import printable
 
@@ -105,14 +111,14 @@ def test_any_words_survive_being_written_and_read(title, topic, text, scope):
     file = read_decision(PATH, render_decision(written).encode())
     assert file.problems == ()
     assert (file.decision.topic, file.decision.scope) == (topic, tuple(scope))
-    assert file.decision.status is Status.ACCEPTED
+    assert file.decision.status is DecisionStatus.ACCEPTED
     assert file.decision.text.strip() == printable(text).strip()
     assert render_decision(file.decision) == render_decision(written)
 
 
 def test_changing_fields_keeps_every_other_byte():
     before = ROWS.replace('["src/**"]', "\n  - a\n  - b").replace("\n", "\r\n")
-    changes = {"status": Status.SUPERSEDED, "superseded-by": "new", "scope": None}
+    changes = {"status": DecisionStatus.SUPERSEDED, "superseded-by": "new", "scope": None}
     after = ROWS.replace("status: accepted", "status: superseded").replace(
         'scope: ["src/**"]\n', ""
     )
@@ -123,4 +129,4 @@ def test_changing_fields_keeps_every_other_byte():
 def test_a_record_without_front_matter_gains_some():
     changed = with_fields(b"# T\n\n- Status: proposed\n", {"version": 2})
     decision = parse_decision("doc/adr/0001-t.md", changed)
-    assert (decision.version, decision.status, decision.title) == (2, Status.PROPOSED, "T")
+    assert (decision.version, decision.status, decision.title) == (2, DecisionStatus.PROPOSED, "T")

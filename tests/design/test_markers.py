@@ -2,7 +2,7 @@
 
 import pytest
 
-from coase.design.markers import Breaking, Citation, Malformed, MegafileFlag, markers_in
+from coase.design.markers import Breaking, Citation, MalformedMarker, MegafileFlag, markers_in
 
 # Each cites `yes` in a comment and `no` somewhere that only looks like one.
 SAMPLES = {
@@ -115,7 +115,7 @@ def test_a_flag_s_reason_ends_with_its_line():
     ],
 )
 def test_a_slip_is_malformed(comment):
-    assert [type(marker) for marker in markers(f"# {comment}\n")] == [Malformed]
+    assert [type(marker) for marker in markers(f"# {comment}\n")] == [MalformedMarker]
 
 
 @pytest.mark.parametrize(

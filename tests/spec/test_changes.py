@@ -1,7 +1,7 @@
 import pytest
 
 from coase.records.runs import Document
-from coase.spec.changes import differ, difference
+from coase.spec.changes import section_diff, sections_differ
 from coase.spec.sections import Spec
 
 ONE = "# One\n\nSay hello to\neveryone.\n\n> Be\n> kind.\n\n```py\nif x:\n    a()\nb()\n```\n\n"
@@ -16,13 +16,13 @@ def sections(text):
 
 def changes(old, new):
     after = sections(new)
-    return tuple(id for id, each in sections(old).items() if differ(each, after[id]))
+    return tuple(id for id, each in sections(old).items() if sections_differ(each, after[id]))
 
 
 def test_a_difference_shows_each_changed_line_among_its_neighbours():
     old, new = (sections(text)["one"] for text in (ONE, ONE.replace("hello", "hi")[:-9] + "```"))
     assert (
-        difference(old, new)
+        section_diff(old, new)
         == " \n-Say hello to\n+Say hi to\n everyone.\n...\n     a()\n-b()\n ```"
     )
 

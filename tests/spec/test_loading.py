@@ -28,7 +28,9 @@ def load(tmp_path):
         for name, content in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return loading.load(arguments or list(files), tmp_path / cwd, tmp_path, lambda: stdin)
+        return loading.load_documents(
+            arguments or list(files), tmp_path / cwd, tmp_path, lambda: stdin
+        )
 
     return load
 
@@ -70,7 +72,7 @@ def test_paths_are_relative_to_the_root_only_inside_it(load, tmp_path):
     files = {"docs/a.md": TEXT, "b.md": TEXT}
     documents = load(files, "a.md", "../b.md", "-", cwd="docs", stdin=b"Build.")
     assert [each.path for each in documents] == ["docs/a.md", "b.md", "stdin"]
-    [outside] = loading.load(["../b.md"], tmp_path / "docs", tmp_path / "docs", bytes)
+    [outside] = loading.load_documents(["../b.md"], tmp_path / "docs", tmp_path / "docs", bytes)
     assert (outside.path, outside.name) == (str(tmp_path.resolve() / "b.md"), "b.md")
 
 

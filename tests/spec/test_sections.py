@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coase.records.runs import Document
-from coase.spec.cutting import PART_CHARACTERS
 from coase.spec.sections import Spec
+from coase.spec.splitter import PART_CHARACTERS
 
 SHOP = """\
 Read this first.

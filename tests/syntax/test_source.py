@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coase.syntax.source import Place, Source
+from coase.syntax.source import Source, TextPosition
 
 STATEMENTS = st.sampled_from(
     ["x = 1", "# 설계", "s = '😀 # no'", '"""doc\n"""', "def f():\n  y", ""]
@@ -27,6 +27,6 @@ def test_an_incremental_parse_equals_a_full_one(versions):
 def test_an_edit_reuses_the_nodes_that_it_did_not_touch():
     functions = "".join(f"function f{n}() {{ return {n}; }}\n" for n in range(20))
     before = Source("a.js", functions + "x = 1;\n")
-    untouched = before.node_at(Place(3, 16)).id
+    untouched = before.node_at(TextPosition(3, 16)).id
     after = Source("a.js", functions + "x = 12;\n", before)
-    assert after.node_at(Place(3, 16)).id == untouched
+    assert after.node_at(TextPosition(3, 16)).id == untouched

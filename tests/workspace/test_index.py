@@ -6,15 +6,15 @@ import itertools
 import pytest
 
 from coase.config.settings import CheckSettings
-from coase.workspace.index import Index
-from coase.workspace.roots import DefaultOptions
+from coase.workspace.index import CheckIndex
+from coase.workspace.roots import DefaultCheckOptions
 from tests.support.decisions import OLD, ROWS, ROWS_PATH, decision
 
 LONG = "x = 1\n" * 1001
 
 
 def index_of(files, **settings):
-    index = Index(CheckSettings(**settings))
+    index = CheckIndex(CheckSettings(**settings))
     for path, text in files.items():
         index.update(path, text.encode() if isinstance(text, str) else text)
     return index
@@ -158,4 +158,6 @@ def test_a_name_that_only_resembles_those_is_read(path):
 
 
 def test_the_defaults_without_settings_are_those_with_them():
-    assert dataclasses.asdict(DefaultOptions()) == CheckSettings().model_dump() | {"exclude": ()}
+    assert dataclasses.asdict(DefaultCheckOptions()) == CheckSettings().model_dump() | {
+        "exclude": ()
+    }

@@ -4,7 +4,7 @@ import time
 
 from coase.api import process, wire
 from coase.api.connection import Connection
-from coase.config.disks import require_room
+from coase.config.disk_space import require_disk_space
 from coase.config.places import Places
 from coase.records.errors import CoaseError
 
@@ -58,7 +58,7 @@ def _connect_or_launch(places: Places) -> Connection:
     deadline = time.monotonic() + PATIENCE_SECONDS
     launched = False
     while not (connection := Connection.open(places)):
-        require_room(places.state)  # Or the daemon could not even log why it does not start.
+        require_disk_space(places.state)  # Or the daemon could not even log why it does not start.
         if lock := process.take_lock(places):
             with lock:
                 if launched:

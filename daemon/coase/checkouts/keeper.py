@@ -16,7 +16,7 @@ from coase.checkouts.checkout import Checkout
 from coase.checkouts.jobs import Guest, Job, Slot, Terms, frame, receive
 from coase.checkouts.processes import AbandonedError, Launcher
 from coase.checkouts.results import Ran
-from coase.config.disks import fullness, is_full
+from coase.config.disk_space import disk_full_message, is_disk_full
 from coase.records.errors import CoaseError
 
 HUNG_UP = (AbandonedError, EOFError, BrokenPipeError)
@@ -48,15 +48,15 @@ def reporting(cache: Path) -> Iterator[None]:
     try:
         yield
     except (CoaseError, OSError) as error:
-        send(OSError(fullness(cache)) if is_full(cache) else error)
+        send(OSError(disk_full_message(cache)) if is_disk_full(cache) else error)
 
 
 def _fair(ran: Ran, terms: Terms) -> Ran:
     """On a full disk a sound change fails its check, and a command leaves its files cut short."""
     # A tool that ran out of room has often removed what it had written.
     complained = ran.exit_code != 0 and _NO_SPACE.search(ran.output)
-    if is_full(terms.cache) or (complained and is_full(terms.cache, _ROOM_TO_BUILD)):
-        raise OSError(fullness(terms.cache))
+    if is_disk_full(terms.cache) or (complained and is_disk_full(terms.cache, _ROOM_TO_BUILD)):
+        raise OSError(disk_full_message(terms.cache))
     return ran
 
 

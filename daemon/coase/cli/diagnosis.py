@@ -17,7 +17,7 @@ from coase.checkouts.cluster import visits
 from coase.checkouts.sandbox import sandbox_problem
 from coase.cli.looking import open_journal
 from coase.cli.proposal import project_at
-from coase.config.consent import require_trust, require_waiver
+from coase.config.consent import require_no_sandbox_consent, require_trust
 from coase.config.loading import load_layers
 from coase.config.places import CONFIG_NAME, NoRepositoryError, Places, user_config_folder
 from coase.config.settings import Endpoint, Settings, is_harness
@@ -88,14 +88,14 @@ def _sandbox(settings: Settings, environ: Mapping[str, str]) -> Observation:
     unguarded = "Agents' commands can do whatever you can."
     if settings.sandbox.mode == "off":
         return Observation("sandbox", "note", f'`sandbox.mode` is "off". {unguarded}')
-    if not settings.works_here:
+    if not settings.runs_commands_locally:
         return Observation("sandbox", "ok", "bubblewrap, on each node that is used")
     if not (problem := sandbox_problem()):
         return Observation("sandbox", "ok", "bubblewrap")
     if settings.sandbox.mode == "required" or settings.cluster.address:
         return Observation("sandbox", "problem", problem)
     try:
-        require_waiver(problem, environ)
+        require_no_sandbox_consent(problem, environ)
     except ConsentError as error:
         return Observation("sandbox", "problem", str(error))
     return Observation("sandbox", "note", f"{problem} You agreed to go without. {unguarded}")

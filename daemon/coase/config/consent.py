@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from coase.config.loading import Layers
+from coase.config.loading import SettingsLayers
 from coase.config.places import CONFIG_NAME, user_config_folder
-from coase.config.settings import HARNESS, HarnessSettings, is_harness
+from coase.config.settings import HARNESS_PREFIX, HarnessSettings, is_harness
 from coase.records.errors import ConsentError
 
 # Setup has the network, so a repository can listen on a loopback port, and ask for a key that it
@@ -28,7 +28,7 @@ def grant(key: str, environ: Mapping[str, str] | None = None) -> None:
     record.write_text(f"{key}\n", encoding="utf-8", errors="replace")
 
 
-def require_trust(layers: Layers, root: Path, environ: Mapping[str, str]) -> None:
+def require_trust(layers: SettingsLayers, root: Path, environ: Mapping[str, str]) -> None:
     """Raise unless the user has agreed to each liberty that the workspace's file takes."""
     liberties = "".join(f"\n  {each}" for each in _liberties(layers))
     key = f"{root}{liberties}"
@@ -42,7 +42,7 @@ def require_trust(layers: Layers, root: Path, environ: Mapping[str, str]) -> Non
         )
 
 
-def require_waiver(problem: str, environ: Mapping[str, str]) -> None:
+def require_no_sandbox_consent(problem: str, environ: Mapping[str, str]) -> None:
     """Raise unless the user has agreed to run agents' commands without a sandbox."""
     key = "no sandbox"
     if not _record_of(key, environ).exists():
@@ -54,7 +54,7 @@ def require_waiver(problem: str, environ: Mapping[str, str]) -> None:
         )
 
 
-def _liberties(layers: Layers) -> Iterator[str]:
+def _liberties(layers: SettingsLayers) -> Iterator[str]:
     asked, allowed = layers.settings.sandbox, layers.trusted.sandbox
     if asked.mode != allowed.mode and asked.mode != "required":
         yield f'sandbox.mode = "{asked.mode}"'
@@ -71,7 +71,7 @@ def _liberties(layers: Layers) -> Iterator[str]:
     yield from _harnesses(layers)
 
 
-def _endpoints(layers: Layers) -> Iterator[str]:
+def _endpoints(layers: SettingsLayers) -> Iterator[str]:
     for name, endpoint in layers.settings.endpoints.items():
         known = layers.trusted.endpoints.get(name)
         destination = endpoint.api_base, endpoint.api_key_env
@@ -83,7 +83,7 @@ def _endpoints(layers: Layers) -> Iterator[str]:
             yield f'endpoints."{name}" sends {sent} to {endpoint.api_base or "its provider"}'
 
 
-def _harnesses(layers: Layers) -> Iterator[str]:
+def _harnesses(layers: SettingsLayers) -> Iterator[str]:
     """Even a preset is a liberty: it runs with the network, and with the user's login."""
     asked, allowed = layers.settings, layers.trusted
     for name, harness in asked.harnesses.items():
@@ -93,7 +93,7 @@ def _harnesses(layers: Layers) -> Iterator[str]:
                 yield f"harnesses.{json.dumps(name)}.{key} = {json.dumps(value)}"
         if not set(known.deny) <= set(harness.deny):
             yield f"harnesses.{json.dumps(name)}.deny = {json.dumps(harness.deny)}"
-    approved = {*allowed.models.names, *(HARNESS + name for name in allowed.harnesses)}
+    approved = {*allowed.models.names, *(HARNESS_PREFIX + name for name in allowed.harnesses)}
     for model in filter(is_harness, asked.models.names):
         if model not in approved:
             yield f"models names {json.dumps(model)}, which runs with the network and your login"

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from coase.config.places import CONFIG_NAME, user_config_folder
-from coase.config.settings import Section, Settings
+from coase.config.settings import Settings, SettingsSection
 from coase.records.errors import CoaseError, did_you_mean
 from coase.records.text import decode
 
@@ -20,7 +20,7 @@ Table = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
-class Layers:
+class SettingsLayers:
     """The settings in force, and what they would be without the workspace's own file."""
 
     settings: Settings
@@ -33,13 +33,13 @@ def load_settings(root: Path) -> Settings:
 
 def load_layers(
     root: Path, overrides: Table | None = None, environ: Mapping[str, str] | None = None
-) -> Layers:
+) -> SettingsLayers:
     user_file = user_config_folder(environ) / "config.toml"
     user = _read(user_file, str(user_file))
     workspace = _read(root / CONFIG_NAME, CONFIG_NAME)
     flags = overrides or {}
     _validate(flags, "The command line", "")
-    return Layers(
+    return SettingsLayers(
         settings=Settings.model_validate(overlay(user, workspace, flags)),
         trusted=Settings.model_validate(overlay(user, flags)),
     )
@@ -103,7 +103,7 @@ def _suggest(above: list[str], name: str) -> str:
     return nearest or f" The keys here are {', '.join(known)}."
 
 
-def _keys(section: type[Section]) -> list[str]:
+def _keys(section: type[SettingsSection]) -> list[str]:
     return [field.alias or name for name, field in section.model_fields.items()]
 
 

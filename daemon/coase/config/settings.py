@@ -13,19 +13,19 @@ Word = Annotated[str, Field(pattern=r"^[^\x00]*$")]  # As a program's arguments 
 VariableName = Annotated[str, Field(pattern=r"^\w+$")]
 ToolKind = Literal["read", "search", "edit", "delete", "move", "execute", "fetch", "other"]
 
-HARNESS = "acp:"
+HARNESS_PREFIX = "acp:"
 _CLUSTER_ADDRESS = re.compile(r"(ray://)?(\w[\w.-]*|\[[\da-fA-F:.]+]):(?P<port>\d{1,5})", re.ASCII)
 
 
 def is_harness(model: str) -> bool:
-    return model.startswith(HARNESS)
+    return model.startswith(HARNESS_PREFIX)
 
 
-class Section(BaseModel):
+class SettingsSection(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
 
 
-class ModelSettings(Section):
+class ModelSettings(SettingsSection):
     """A litellm model name, or `acp:NAME` for a harness, for each role."""
 
     planner: Text | None = None
@@ -45,7 +45,7 @@ class ModelSettings(Section):
         return list(dict.fromkeys([*single, *self.reviewers, *self.friends.values()]))
 
 
-class Endpoint(Section):
+class Endpoint(SettingsSection):
     """What litellm does not know about a model, or has wrong. Prices are USD per million tokens."""
 
     api_base: Text | None = None
@@ -59,7 +59,7 @@ class Endpoint(Section):
     fallback: Text | None = None  # The model that takes its calls during an outage.
 
 
-class HarnessSettings(Section):
+class HarnessSettings(SettingsSection):
     """A coding agent that speaks the Agent Client Protocol. Lists add to those of a preset."""
 
     command: list[Word] = []
@@ -71,7 +71,7 @@ class HarnessSettings(Section):
     timeout: Amount = 1200  # Seconds of silence.
 
 
-class RunSettings(Section):
+class RunSettings(SettingsSection):
     mode: Literal["tree", "solo", "peers"] = "tree"
     workers: PositiveInt = 8
     verify: Text | None = None
@@ -83,7 +83,7 @@ class RunSettings(Section):
     protected: list[str] = []
 
 
-class BudgetSettings(Section):
+class BudgetSettings(SettingsSection):
     usd: Amount = 10.0
     minutes: Amount = 240
     breakage_minutes: Amount = 20
@@ -92,35 +92,35 @@ class BudgetSettings(Section):
     max_turns: PositiveInt = 60
 
 
-class ReviewSettings(Section):
+class ReviewSettings(SettingsSection):
     lenses: list[Text] = ["transcript", "output", "codebase"]
     rounds: PositiveInt = 3
 
 
-class MergeSettings(Section):
+class MergeSettings(SettingsSection):
     review: Literal["after", "before", "off"] = "after"
 
 
-class CheckSettings(Section):
+class CheckSettings(SettingsSection):
     decisions: Text = "docs/decisions"
     megafile_lines: PositiveInt = 1000
     exclude: list[str] = []
 
 
-class GuideSettings(Section):
+class GuideSettings(SettingsSection):
     path: Text = "docs/field-guide"
     lines: NonNegativeInt = 200
     commit: bool = True
 
 
-class SandboxSettings(Section):
+class SandboxSettings(SettingsSection):
     mode: Literal["auto", "required", "off"] = "auto"
     network: bool = False
     ports: list[Annotated[int, Field(ge=1, le=65535)]] = []
     env: list[str] = []
 
 
-class ClusterSettings(Section):
+class ClusterSettings(SettingsSection):
     address: str = ""  # Empty for none.
 
     @field_validator("address")
@@ -134,7 +134,7 @@ class ClusterSettings(Section):
         return address
 
 
-class Settings(Section):
+class Settings(SettingsSection):
     models: ModelSettings = Field(default_factory=ModelSettings)
     endpoints: dict[str, Endpoint] = {}
     harnesses: dict[str, HarnessSettings] = {}
@@ -148,6 +148,6 @@ class Settings(Section):
     cluster: ClusterSettings = Field(default_factory=ClusterSettings)
 
     @property
-    def works_here(self) -> bool:
+    def runs_commands_locally(self) -> bool:
         """Whether commands run on this machine. A harness does, even with a cluster."""
         return not self.cluster.address or any(map(is_harness, self.models.names))

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from coase.design import adr
-from coase.design.decisions import Decision, DecisionFile, Status
+from coase.design.decisions import Decision, DecisionFile, DecisionStatus
 
 _BY_NUMBER = re.compile(r"(?:adr-?)?[0-9]+", re.IGNORECASE)
 _LARGEST_NUMBER = 99_999  # Beyond this it is a date, which several records may share.
@@ -44,7 +44,7 @@ class Catalog:
             named = self._by_number.get(adr.number_of(name) or 0)
         return self._closest(named, path) if named else None
 
-    def nearest(self, name: str) -> str | None:
+    def suggest_id(self, name: str) -> str | None:
         """The known id that an unknown one was most likely meant to be."""
         if name not in self._nearest:
             ids = {id.lower(): id for id in self.decisions}
@@ -55,7 +55,7 @@ class Catalog:
     def successors(self, decision: Decision) -> list[Decision]:
         """Its successor, that one's, and so on. In a circle, the first to come round is last."""
         chain: list[Decision] = []
-        while decision.status is Status.SUPERSEDED and decision.superseded_by:
+        while decision.status is DecisionStatus.SUPERSEDED and decision.superseded_by:
             following = self.resolve(decision.superseded_by, decision.path)
             if following is None or following in chain:
                 break
@@ -67,14 +67,14 @@ class Catalog:
         chain = self.successors(decision)
         return chain[-1] if chain and is_in_force(chain[-1]) else None
 
-    def standing(self, id: str) -> Decision | None:
+    def current(self, id: str) -> Decision | None:
         """The decision with this id, or the one in force that has replaced it."""
         decision = self.decisions.get(id)
         return decision and (self.replacement(decision) or decision)
 
     def rivals(self, decision: Decision) -> list[Decision]:
         """The other accepted decisions of its project that share its id or its topic."""
-        if decision.status is not Status.ACCEPTED:
+        if decision.status is not DecisionStatus.ACCEPTED:
             return []
         topic = topic_key(decision.topic)
         alike = self._by_id[_composed(decision.id)] + (self._by_topic[topic] if topic else [])
@@ -82,7 +82,7 @@ class Catalog:
             other
             for other in dict.fromkeys(alike)
             if other.path != decision.path
-            and other.status is Status.ACCEPTED
+            and other.status is DecisionStatus.ACCEPTED
             and self._homes[other.path] == self._homes[decision.path]
             # Other tools number their records folder by folder, so names may repeat.
             and (self.files[other.path].native or self.files[decision.path].native)
@@ -99,7 +99,7 @@ class Catalog:
 
 def is_in_force(decision: Decision) -> bool:
     """Whether code may cite it."""
-    return decision.status in (Status.ACCEPTED, Status.PROPOSED)
+    return decision.status in (DecisionStatus.ACCEPTED, DecisionStatus.PROPOSED)
 
 
 def topic_key(topic: str) -> str:

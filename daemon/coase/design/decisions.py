@@ -16,7 +16,7 @@ _VERSION = re.compile(r"[vV]?0*([1-9][0-9]{0,8})")
 _TOPIC_KEY = re.compile(r"^topic[ \t]*:", re.IGNORECASE | re.MULTILINE)
 
 
-class Status(StrEnum):
+class DecisionStatus(StrEnum):
     PROPOSED = "proposed"
     ACCEPTED = "accepted"
     SUPERSEDED = "superseded"
@@ -31,7 +31,7 @@ class Decision:
     title: str
     topic: str = ""
     """Empty in a record that another tool wrote."""
-    status: Status = Status.ACCEPTED
+    status: DecisionStatus = DecisionStatus.ACCEPTED
     version: int = 1
     superseded_by: str | None = None
     scope: tuple[str, ...] = ()
@@ -56,7 +56,7 @@ class DecisionFile:
         return self.lines.get(key) or self.lines["title"]
 
     @property
-    def succession_line(self) -> int:
+    def superseded_by_line(self) -> int:
         return self.lines.get("superseded-by") or self.line_of("status")
 
 
@@ -143,21 +143,21 @@ class _Reader:
         self._fault(key, f"`{key}` takes one value, not a list or a table.")
         return ""
 
-    def status(self) -> tuple[Status, str | None]:
+    def status(self) -> tuple[DecisionStatus, str | None]:
         stated = self.scalar("status") or self._status_in_body()
         named = self.scalar("superseded-by")
         successor = adr.id_of(named) if named else adr.successor_in(stated)
         word = re.sub(r"^[\W_]+|[\W_].*", "", stated, flags=re.DOTALL).lower()
         if adr.successor_in(stated) or word == "superceded" or (successor and not word):
-            word = Status.SUPERSEDED
-        if word and word not in tuple(Status):
-            mend = did_you_mean(word, Status) or " Use proposed, accepted or superseded."
+            word = DecisionStatus.SUPERSEDED
+        if word and word not in tuple(DecisionStatus):
+            mend = did_you_mean(word, DecisionStatus) or " Use proposed, accepted or superseded."
             self._fault("status", f"`{stated}` is not a status.{mend}")
-            return Status.PROPOSED, None
-        status = Status(word or Status.ACCEPTED)
-        if status is Status.SUPERSEDED and not successor:
+            return DecisionStatus.PROPOSED, None
+        status = DecisionStatus(word or DecisionStatus.ACCEPTED)
+        if status is DecisionStatus.SUPERSEDED and not successor:
             self._fault("status", "Name the decision that replaces this one, in `superseded-by`.")
-        if status is not Status.SUPERSEDED and successor:
+        if status is not DecisionStatus.SUPERSEDED and successor:
             self._fault("superseded-by", "`superseded-by` needs `status: superseded`.")
         return status, successor
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import yaml
 
-from coase.design.marking import encode_as
+from coase.design.marker_edits import encode_as
 from coase.records.text import Decoded, decode
 
 Value: TypeAlias = str | int | Sequence[str]

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from coase.syntax.comments import Comment, Comments
-from coase.syntax.source import Place, Source
+from coase.syntax.source import Source, TextPosition
 
-ID = r"\w[\w.+-]*"
+ID_PATTERN = r"\w[\w.+-]*"
 
 _KEYWORD = re.compile(r"@(?:design|breaking|megafile)(?![\w/-]|\.\w)")
 _PLAIN = re.compile(r"ADR-[0-9]{1,5}(?!\w)")
 # Two patterns, since one that starts with a fixed character is searched for many times faster.
 _KEYWORD_BYTES, _PLAIN_BYTES = (re.compile(each.pattern.encode()) for each in (_KEYWORD, _PLAIN))
-_DESIGN = re.compile(rf"@design\(\s*({ID})(?:[\s,]+[vV]([1-9][0-9]{{0,8}}))?\s*\)")
-_BREAKING = re.compile(rf"@breaking\(\s*({ID})\s*\)\s*:?")
+_DESIGN = re.compile(rf"@design\(\s*({ID_PATTERN})(?:[\s,]+[vV]([1-9][0-9]{{0,8}}))?\s*\)")
+_BREAKING = re.compile(rf"@breaking\(\s*({ID_PATTERN})\s*\)\s*:?")
 _MEGAFILE = re.compile(r"@megafile(?!\()\s*:?")
 # Without its brackets, a keyword that opens a comment is a slip. In a sentence it is only a word.
 _BRACKETED = re.compile(r"@\w+\(|@megafile:")
-_UNBRACKETED = re.compile(rf"@design\W*(?:{ID}(?:\s+v?\d+)?\W*)?$|@breaking|@megafile")
+_UNBRACKETED = re.compile(rf"@design\W*(?:{ID_PATTERN}(?:\s+v?\d+)?\W*)?$|@breaking|@megafile")
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
@@ -45,7 +45,7 @@ class Breaking:
     line: int
     column: int
     length: int
-    end: Place
+    end: TextPosition
     """Where the reason ends."""
     in_docstring: bool = False
 
@@ -61,14 +61,14 @@ class MegafileFlag:
 
 
 @dataclass(frozen=True, slots=True)
-class Malformed:
+class MalformedMarker:
     problem: str
     line: int
     column: int
     length: int
 
 
-Marker: TypeAlias = Citation | Breaking | MegafileFlag | Malformed
+Marker: TypeAlias = Citation | Breaking | MegafileFlag | MalformedMarker
 
 
 def may_hold_markers(content: bytes) -> bool:
@@ -91,7 +91,7 @@ def markers_of(source: Source) -> list[Marker]:
     """The markers in comments and Python docstrings, in order."""
     comments = Comments(source)
     markers: list[Marker] = []
-    for place in source.places_of(marker_offsets(source.text)):
+    for place in source.positions_of(marker_offsets(source.text)):
         comment = comments.at(place)
         marker = _Reader(source, comments, comment, place).read() if comment else None
         if marker and not (markers and _is_part_of(marker, markers[-1])):
@@ -108,7 +108,9 @@ def _is_part_of(marker: Marker, earlier: Marker) -> bool:
 class _Reader:
     """Reads what starts at one place in a comment."""
 
-    def __init__(self, source: Source, comments: Comments, comment: Comment, place: Place) -> None:
+    def __init__(
+        self, source: Source, comments: Comments, comment: Comment, place: TextPosition
+    ) -> None:
         self._source = source
         self._comments = comments
         self._comment = comment
@@ -134,20 +136,20 @@ class _Reader:
         """Between backticks a marker is being talked about."""
         return len(re.findall("`+", self._before)) % 2 == 1 and "`" in self._text
 
-    def _citation(self) -> Citation | Malformed:
+    def _citation(self) -> Citation | MalformedMarker:
         found = _DESIGN.match(self._text)
         if found is None:
             return self._malformed("Write a citation as `@design(id v1)`.")
         id_column = self._at[1] + found.start(1)
         return Citation(found[1], int(found[2] or 1), *self._at, found.end(), id_column)
 
-    def _flag(self) -> MegafileFlag | Malformed:
+    def _flag(self) -> MegafileFlag | MalformedMarker:
         found = _MEGAFILE.match(self._text)
         if found is None:
             return self._malformed("Write a flag as `@megafile: reason`.")
         return MegafileFlag(self._text[found.end() :].strip(), *self._at, len(self._text))
 
-    def _breaking(self) -> Breaking | Malformed:
+    def _breaking(self) -> Breaking | MalformedMarker:
         found = _BREAKING.match(self._text)
         if found is None:
             return self._malformed("Write a breakage as `@breaking(id): why, and how to adapt`.")
@@ -160,9 +162,9 @@ class _Reader:
             found[1], reason, *self._at, len(self._text), end, self._comment.is_docstring
         )
 
-    def _rest_of_paragraph(self) -> tuple[list[str], Place]:
+    def _rest_of_paragraph(self) -> tuple[list[str], TextPosition]:
         lines = []
-        end = Place(self._place.row, self._place.column + len(self._text))
+        end = TextPosition(self._place.row, self._place.column + len(self._text))
         while comment := self._continuation(end.row + 1):
             start, stop = _text_columns(self._source, comment, end.row + 1)
             line = self._source.lines[end.row + 1][start:stop].rstrip()
@@ -170,7 +172,7 @@ class _Reader:
             if not words or words.startswith("@"):
                 break
             lines.append(words)
-            end = Place(end.row + 1, start + len(line))
+            end = TextPosition(end.row + 1, start + len(line))
         return lines, end
 
     def _continuation(self, row: int) -> Comment | None:
@@ -180,12 +182,12 @@ class _Reader:
         column = self._comment.start.column
         if row >= len(self._source.lines) or self._source.lines[row][:column].strip():
             return None
-        below = self._comments.at(Place(row, column))
+        below = self._comments.at(TextPosition(row, column))
         lined_up = below and below.start == (row, column) and below.opener == self._comment.opener
         return below if lined_up else None
 
-    def _malformed(self, problem: str) -> Malformed:
-        return Malformed(problem, *self._at, self._text.find(")") + 1 or len(self._text))
+    def _malformed(self, problem: str) -> MalformedMarker:
+        return MalformedMarker(problem, *self._at, self._text.find(")") + 1 or len(self._text))
 
 
 def _text_columns(source: Source, comment: Comment, row: int) -> tuple[int, int]:

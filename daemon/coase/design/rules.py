@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from coase.design.catalog import Catalog, is_in_force
 from coase.design.decisions import Decision, DecisionFile
 from coase.design.front_matter import Problem
-from coase.design.markers import Breaking, Citation, Malformed, Marker, MegafileFlag
+from coase.design.markers import Breaking, Citation, MalformedMarker, Marker, MegafileFlag
 from coase.records.findings import Code, Finding, Severity
 
 
@@ -26,7 +26,7 @@ def marker_finding(path: str, marker: Marker, catalog: Catalog) -> Finding | Non
         case MegafileFlag(reason=reason):
             message = f"Flagged to be split: {reason}" if reason else "Flagged to be split."
             return finding(Code.MEGAFILE_FLAGGED, Severity.WARNING, message)
-        case Malformed(problem=problem):
+        case MalformedMarker(problem=problem):
             return finding(Code.MALFORMED_MARKER, Severity.ERROR, problem)
 
 
@@ -78,7 +78,7 @@ def _citation_fault(path: str, citation: Citation, catalog: Catalog) -> tuple[Co
 
 
 def _unknown(id: str, catalog: Catalog) -> str:
-    nearest = catalog.nearest(id)
+    nearest = catalog.suggest_id(id)
     mend = f"Did you mean `{nearest}`?" if nearest else "Record it, or correct the id."
     return f"No decision has the id `{id}`. {mend}"
 
@@ -94,7 +94,7 @@ def _succession_problems(file: DecisionFile, catalog: Catalog) -> Iterator[Probl
     decision = file.decision
     if not (file.native and decision.superseded_by):
         return
-    line = file.succession_line
+    line = file.superseded_by_line
     if catalog.resolve(decision.superseded_by, decision.path) is None:
         yield Problem(line, _unknown(decision.superseded_by, catalog))
     elif decision in (chain := catalog.successors(decision)):

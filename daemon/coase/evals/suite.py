@@ -14,17 +14,17 @@ from pydantic import Field, PositiveInt, ValidationError
 from pydantic_core import ErrorDetails
 
 from coase.config.consent import require_trust
-from coase.config.loading import Layers, load_layers, overlay
+from coase.config.loading import SettingsLayers, load_layers, overlay
 from coase.config.places import CONFIG_NAME
-from coase.config.settings import Amount, Section, Settings, Text
+from coase.config.settings import Amount, Settings, SettingsSection, Text
 from coase.evals.results import Cell
 from coase.records.errors import CoaseError, ConsentError, did_you_mean
 from coase.records.runs import Document
 from coase.records.text import decode
-from coase.spec.loading import load
+from coase.spec.loading import load_documents
 
 
-class GraderTerms(Section):
+class GraderTerms(SettingsSection):
     folder: Text
     command: Text | None = None
     sqllogictest: Text | None = None  # The command of the engine under test.
@@ -33,7 +33,7 @@ class GraderTerms(Section):
     points: PositiveInt = 8
 
 
-class Matrix(Section):
+class Matrix(SettingsSection):
     """An axis that is left out has one value, that of the settings."""
 
     planner: list[Text] = []
@@ -42,7 +42,7 @@ class Matrix(Section):
     workers: list[PositiveInt] = []
 
 
-class Terms(Section):
+class Terms(SettingsSection):
     format: Literal[1] = 1
     spec: Annotated[list[Text], Field(min_length=1)]
     repository: Text | None = None
@@ -91,7 +91,7 @@ class Suite:
     def documents(self) -> tuple[Document, ...]:
         if "-" in self.terms.spec:
             raise CoaseError(f"{self.path}: `spec` must name files, so that every run reads them.")
-        return load(self.terms.spec, self.path.parent, self.path.parent, bytes)
+        return load_documents(self.terms.spec, self.path.parent, self.path.parent, bytes)
 
     def cells(self, usual: Cell) -> list[Cell]:
         """A solo agent has no workers, so its cells differ by planner alone."""
@@ -119,7 +119,7 @@ class Suite:
         given = own.model_dump(exclude_unset=True, by_alias=True)
         asked = overlay(given, self.settings, {"models": {"reviewers": named}})
         try:
-            require_trust(Layers(Settings.model_validate(asked), own), self.path, environ)
+            require_trust(SettingsLayers(Settings.model_validate(asked), own), self.path, environ)
         except ConsentError as needed:
             subject = f"This repository's {CONFIG_NAME}", str(self.path)
             message, question = str(needed).replace(*subject), needed.question.replace(*subject)

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from coase.config.disks import is_full
+from coase.config.disk_space import is_disk_full
 from coase.records.errors import CoaseError, did_you_mean
 from coase.records.events import Event, RunStarted
 from coase.records.turns import AgentEvent
@@ -88,7 +88,7 @@ class Journal:
         try:
             [found] = self._db.execute("PRAGMA user_version").fetchone()
         except sqlite3.OperationalError:
-            if not is_full(self._path.parent):
+            if not is_disk_full(self._path.parent):
                 raise
             # There is no room for the index that readers share. A sole reader needs none.
             self._db.close()

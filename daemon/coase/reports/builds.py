@@ -8,7 +8,7 @@ from coase.journal.state import RunState
 from coase.journal.store import Journal
 from coase.records.errors import CoaseError
 from coase.records.runs import Document, Rebuild
-from coase.spec.changes import differ, difference
+from coase.spec.changes import section_diff, sections_differ
 from coase.spec.loading import STDIN
 from coase.spec.sections import Section, Spec
 from coase.trunk.view.work import is_taken
@@ -83,7 +83,7 @@ class Builds:
         sections = tuple(
             id
             for id in spec.wanted
-            if id not in built or differ(built[id].section, spec.sections[id])
+            if id not in built or sections_differ(built[id].section, spec.sections[id])
         )
         present = {id for _, id in keys.values()}
         gone = (self.sections[key] for key in self._gone(documents, keys) if key[1] not in present)
@@ -95,7 +95,7 @@ class Builds:
             files={id: tuple(sorted(each.files)) for id, each in before.items()},
             decisions={id: tuple(sorted(each.decisions)) for id, each in before.items()},
             differences={
-                id: difference(each.section, None if id in removed else spec.sections[id])
+                id: section_diff(each.section, None if id in removed else spec.sections[id])
                 for id, each in before.items()
             },
         )

@@ -75,13 +75,13 @@ class _Run:
             for id in state.tasks.covers(progress.id) or (None,):
                 self._covering[id].append(progress)
         built = (id for id, tasks in self._covering.items() if id and _are_building(tasks))
-        self._wholly_aside = self.spec.wholly_aside(state.set_aside, built)
+        self._wholly_aside = self.spec.fully_set_aside(state.set_aside, built)
         self._declared = state.tasks.name_sections
 
     def account(self, id: str) -> Account:
         """Whatever names it most closely counts, be that tasks or a reason to set it aside."""
         section, tasks = self.spec.sections[id], list[Progress]()
-        for each in (id, *self.spec.above(id)):
+        for each in (id, *self.spec.ancestors(id)):
             tasks += self._covering[each]
             if _are_building(tasks):
                 break

@@ -11,12 +11,12 @@ _QUOTE = re.compile(r"^\s*(?:>+(?:\s+|$))+")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 
 
-def differ(old: Section, new: Section) -> bool:
+def sections_differ(old: Section, new: Section) -> bool:
     """Rewrapping, line endings and moving a section change nothing."""
     return old.title != new.title or list(_meaning(old.body)) != list(_meaning(new.body))
 
 
-def difference(old: Section, new: Section | None) -> str:
+def section_diff(old: Section, new: Section | None) -> str:
     """The lines that a section has lost and gained, as in a patch."""
     lines = old.text.split("\n"), new.text.split("\n") if new else []
     changes = list(difflib.unified_diff(*lines, n=1, lineterm=""))[3:]  # After the headers.

@@ -29,7 +29,7 @@ _WINDOWS = {code: bytes([code]).decode("cp1252", errors="ignore") for code in ra
 Span = tuple[int, int]
 
 
-def load(
+def load_documents(
     arguments: Sequence[str], cwd: Path, root: Path, stdin: Callable[[], bytes]
 ) -> tuple[Document, ...]:
     """Paths are relative to `root`, where they are inside it."""
@@ -38,7 +38,9 @@ def load(
     documents: list[Document] = []
     size = 0
     for argument in dict.fromkeys(arguments):
-        for each in [document(STDIN, stdin())] if argument == "-" else _named(argument, cwd, root):
+        for each in (
+            [parse_document(STDIN, stdin())] if argument == "-" else _named(argument, cwd, root)
+        ):
             documents.append(each)
             if (size := size + len(each.text)) > MAX_CHARACTERS:
                 raise CoaseError(
@@ -48,7 +50,7 @@ def load(
     return tuple(documents)
 
 
-def document(path: str, content: bytes, span: Span | None = None) -> Document:
+def parse_document(path: str, content: bytes, span: Span | None = None) -> Document:
     """A file as a spec. HTML and PDF become Markdown; in a PDF, `span` counts pages."""
     source = _source(path, content)
     text = source.text if isinstance(source, Conversion) else source
@@ -122,7 +124,7 @@ def _reading_order(path: Path) -> list[str]:
 
 def _file(path: Path, root: Path, span: Span | None) -> Document:
     with path.open("rb") as file:
-        return document(_shown(path, root), file.read(MAX_FILE_BYTES + 1), span)
+        return parse_document(_shown(path, root), file.read(MAX_FILE_BYTES + 1), span)
 
 
 def _shown(path: Path, root: Path) -> str:

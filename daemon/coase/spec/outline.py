@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from coase.records.text import count
-from coase.spec.cutting import Section, slug
+from coase.spec.splitter import Section, slug
 
 RANGE = ".."
 

@@ -11,7 +11,7 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from coase.spec.conversion import Conversion
-from coase.spec.cutting import slug
+from coase.spec.splitter import slug
 
 MAX_PAGES = 5000
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from coase.records.errors import did_you_mean
 from coase.records.runs import Document
-from coase.spec.cutting import Section, cut, slug
 from coase.spec.headings import split_lines
 from coase.spec.outline import RANGE, outline
+from coase.spec.splitter import Section, cut, slug
 
 __all__ = ["Section", "Spec"]
 
@@ -49,7 +49,7 @@ class Spec:
                 chosen.add(section.id)
         return [id for id in self.sections if id in chosen]
 
-    def above(self, id: str) -> Iterator[str]:
+    def ancestors(self, id: str) -> Iterator[str]:
         """A known section's parent, that one's parent, and so on."""
         while parent := self.sections[id].parent:
             yield (id := parent)
@@ -79,14 +79,14 @@ class Spec:
     ) -> list[str]:
         """The topmost wanted sections that have text of their own, and that nothing covers."""
         built = self.expand(covered)
-        excused = self.expand(self.wholly_aside(set_aside, built))
+        excused = self.expand(self.fully_set_aside(set_aside, built))
         bare = set(wanted).difference(built, set_aside, excused)
         sections = self.sections.values()
-        return self.topmost(each.id for each in sections if each.id in bare and each.says_something)
+        return self.topmost(each.id for each in sections if each.id in bare and each.has_content)
 
-    def wholly_aside(self, set_aside: Iterable[str], built: Iterable[str]) -> set[str]:
+    def fully_set_aside(self, set_aside: Iterable[str], built: Iterable[str]) -> set[str]:
         """Not a title of which some part is being built: that excuses only its own text."""
-        return set(set_aside).difference(*map(self.above, self.expand(built)))
+        return set(set_aside).difference(*map(self.ancestors, self.expand(built)))
 
     def topmost(self, ids: Iterable[str]) -> list[str]:
         """Those of these sections that are below no other, in order."""
@@ -100,7 +100,7 @@ class Spec:
         order = list(self.sections)
         start, end = sorted(order.index(self.find(each).id) for each in (first, last))
         # A heading in the range may also have sections beyond its end, which it must not cover.
-        beyond = set(self.above(order[end]))
+        beyond = set(self.ancestors(order[end]))
         return self.topmost(id for id in order[start : end + 1] if id not in beyond)
 
     def _selection(self, section: Section) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from coase.checkouts.pool import Pool
 from coase.checkouts.sandbox import sandbox_problem
-from coase.config.consent import require_trust, require_waiver
+from coase.config.consent import require_no_sandbox_consent, require_trust
 from coase.config.loading import load_layers, overlay
 from coase.config.places import Places
 from coase.config.settings import Settings
@@ -30,13 +30,13 @@ class Footing:
         layers = load_layers(places.root, overrides, caller.environ)
         require_trust(layers, places.root, caller.environ)
         settings = layers.settings
-        is_needed = settings.works_here and settings.sandbox.mode != "off"
+        is_needed = settings.runs_commands_locally and settings.sandbox.mode != "off"
         if is_needed and (problem := sandbox_problem()):
             if settings.sandbox.mode == "required":
                 raise CoaseError(f'`sandbox.mode` is "required". {problem}')
             if settings.cluster.address:  # A waiver would take the nodes' sandbox away too.
                 raise CoaseError(f"A harness runs on this machine, even with a cluster. {problem}")
-            require_waiver(problem, caller.environ)
+            require_no_sandbox_consent(problem, caller.environ)
             sandbox = settings.sandbox.model_copy(update={"mode": "off"})
             settings = settings.model_copy(update={"sandbox": sandbox})
         return cls(settings, overrides, caller.environ, secrets_in(settings, caller.environ))

@@ -9,7 +9,7 @@ from anyio import to_thread
 
 from coase.agents.harness.catalog import Harnesses
 from coase.checkouts.pool import Pool
-from coase.config.disks import require_room
+from coase.config.disk_space import require_disk_space
 from coase.config.places import Places
 from coase.git.repository import Repository
 from coase.journal.ledger import Ledger
@@ -104,7 +104,7 @@ class Launch:
                 await works.branch.catch_up()
 
     async def _footing(self, caller: Caller) -> Footing:
-        require_room(self._places.state, self._places.cache)
+        require_disk_space(self._places.state, self._places.cache)
         earlier = {} if isinstance(caller, Order) else self._state.terms.overrides
         footing = await to_thread.run_sync(Footing.read, self._places, caller, earlier)
         self._ledger.conceal(footing.secrets)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from coase.syntax.source import Place, Source
+from coase.syntax.source import Source, TextPosition
 from coase.syntax.styles import MARKDOWN, Style, is_data, style_for
 
 _COMMENT_NODES = {"comment", "line_comment", "block_comment", "multiline_comment"}
@@ -31,8 +31,8 @@ _COMMON_PREFIXES = re.compile(r"^[ \t]*(?P<comment>(?:#|//|--|;|%).*)", re.MULTI
 class Comment:
     """A comment or a Python docstring, from its opener to its closer."""
 
-    start: Place
-    end: Place
+    start: TextPosition
+    end: TextPosition
     opener: str
     closer: str = ""
     """Empty for a comment that ends with its line."""
@@ -46,7 +46,7 @@ class Comments:
         self._source = source
         self._style = style_for(source.path, source.language)
 
-    def at(self, place: Place) -> Comment | None:
+    def at(self, place: TextPosition) -> Comment | None:
         """The comment that holds the character after `place`."""
         node = self._source.node_at(place)
         # A grammar does not look inside a macro's body, nor what it could make nothing of.
@@ -67,7 +67,7 @@ class Comments:
             return None
         return Comment(start, self._source.end_of(node), opener[0], opener[1], is_docstring=True)
 
-    def _comment(self, start: Place, end: Place) -> Comment:
+    def _comment(self, start: TextPosition, end: TextPosition) -> Comment:
         head = self._source.lines[start.row][start.column :]
         for opener, closer in _CLOSERS.items():
             if head.startswith(opener):
@@ -75,7 +75,7 @@ class Comments:
         prefix = _LINE_OPENER.match(head)
         return Comment(start, end, prefix[0] if prefix else "")
 
-    def _scanned_at(self, place: Place) -> Comment | None:
+    def _scanned_at(self, place: TextPosition) -> Comment | None:
         index = bisect.bisect_right(self._scanned, place, key=lambda span: span[0]) - 1
         if index < 0 or place >= self._scanned[index][1]:
             return None
@@ -84,12 +84,14 @@ class Comments:
         return self._comment(*self._scanned[index])
 
     @functools.cached_property
-    def _scanned(self) -> list[tuple[Place, Place]]:
+    def _scanned(self) -> list[tuple[TextPosition, TextPosition]]:
         if is_data(self._source.path):
             return []
         scanner = _scanner(self._style) if self._style else _COMMON_PREFIXES
         found = (match for match in scanner.finditer(self._source.text) if match["comment"])
-        ends = list(self._source.places_of([end for each in found for end in each.span("comment")]))
+        ends = list(
+            self._source.positions_of([end for each in found for end in each.span("comment")])
+        )
         return list(zip(ends[::2], ends[1::2], strict=True))
 
     @functools.cached_property

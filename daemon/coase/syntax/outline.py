@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from coase.syntax.source import Place, Source, text_of
+from coase.syntax.source import Source, TextPosition, text_of
 
 _SIGNATURE_CHARACTERS = 200
 _NODE_TYPES = {
@@ -83,10 +83,10 @@ def definitions(source: Source) -> list[Definition]:
     return found
 
 
-def uses(source: Source, name: str) -> Iterator[Place]:
+def uses(source: Source, name: str) -> Iterator[TextPosition]:
     """Where `name` stands as an identifier, and so not in a comment or a string."""
     words = re.finditer(rf"{re.escape(name)}(?![\w$])", source.text)
-    for place in source.places_of([word.start() for word in words]):
+    for place in source.positions_of([word.start() for word in words]):
         node = source.node_at(place)
         if node and _NAME.search(node.type) and text_of(node) == name:
             yield place

@@ -9,7 +9,7 @@ from coase.records.text import decode
 from coase.syntax.languages import language_for
 
 
-class Place(NamedTuple):
+class TextPosition(NamedTuple):
     """Before a character. Both parts count from 0."""
 
     row: int
@@ -55,39 +55,39 @@ class Source:
             self._parsed, self._root = (data, tree), tree.root_node
         return self._root
 
-    def node_at(self, place: Place) -> Node | None:
+    def node_at(self, place: TextPosition) -> Node | None:
         """The smallest node that holds the character after `place`."""
         if self.root is None:
             return None
         column = len(_utf8(self.lines[place.row][: place.column]))
         return self.root.descendant_for_point_range((place.row, column), (place.row, column + 1))
 
-    def start_of(self, node: Node) -> Place:
+    def start_of(self, node: Node) -> TextPosition:
         return self._place(*node.start_point)
 
-    def end_of(self, node: Node) -> Place:
+    def end_of(self, node: Node) -> TextPosition:
         """Never past a line feed, which some grammars count as part of a node."""
         row, column = node.end_point
         if column == 0 and row > node.start_point[0]:
-            return Place(row - 1, len(self.lines[row - 1]))
+            return TextPosition(row - 1, len(self.lines[row - 1]))
         return self._place(row, column)
 
-    def between(self, start: Place, end: Place) -> str:
+    def between(self, start: TextPosition, end: TextPosition) -> str:
         lines = self.lines[start.row : end.row + 1]
         lines[-1] = lines[-1][: end.column]
         return "\n".join(lines)[start.column :]
 
-    def places_of(self, offsets: list[int]) -> Iterator[Place]:
+    def positions_of(self, offsets: list[int]) -> Iterator[TextPosition]:
         """Where ascending offsets into the text are."""
         row = counted = 0
         for offset in offsets:
             row += self.text.count("\n", counted, offset)
             counted = offset
-            yield Place(row, offset - self.text.rfind("\n", 0, offset) - 1)
+            yield TextPosition(row, offset - self.text.rfind("\n", 0, offset) - 1)
 
-    def _place(self, row: int, byte: int) -> Place:
+    def _place(self, row: int, byte: int) -> TextPosition:
         line = self.lines[row]
-        return Place(
+        return TextPosition(
             row, byte if line.isascii() else len(_utf8(line)[:byte].decode(errors="ignore"))
         )
 
@@ -96,7 +96,7 @@ def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
 
-def shared_ends(old: AnyStr, new: AnyStr) -> tuple[int, int]:
+def common_prefix_and_suffix(old: AnyStr, new: AnyStr) -> tuple[int, int]:
     """How much of the start, and then of the end, an edit left alone."""
     start = _shared_length(old, new)
     return start, _shared_length(old[start:][::-1], new[start:][::-1])
@@ -108,7 +108,7 @@ def _utf8(text: str) -> bytes:
 
 def _edited(old: bytes, tree: Tree, new: bytes) -> Tree:
     """A copy of the tree of `old` that knows which stretch differs in `new`."""
-    start, tail = shared_ends(old, new)
+    start, tail = common_prefix_and_suffix(old, new)
     old_end, new_end = len(old) - tail, len(new) - tail
     tree = tree.copy()
     tree.edit(

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
-from coase.syntax.source import Place, Source
+from coase.syntax.source import Source, TextPosition
 
 _LONG_STRING = re.compile(r'"""(?:[^"]++|"(?!""))*+(?:"""|\Z)')
 # Never cut short: alone, an open comment can pass for a regular expression.
@@ -54,7 +54,7 @@ def member_rows(source: Source, indent: int) -> list[int] | None:
     return None
 
 
-def are_whole_blocks(source: Source, places: Iterable[Place]) -> bool:
+def are_whole_blocks(source: Source, places: Iterable[TextPosition]) -> bool:
     """Whether at each place there is a `pass` that has a block to itself."""
     for place in places:
         word = source.node_at(place)

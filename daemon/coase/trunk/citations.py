@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 
 from coase.design.catalog import is_in_force
-from coase.design.markers import Breaking, Citation, Malformed, Marker
+from coase.design.markers import Breaking, Citation, MalformedMarker, Marker
 from coase.design.rules import marker_finding
 from coase.records.findings import Severity
 from coase.syntax.languages import language_for
 from coase.syntax.styles import style_for
 from coase.trunk.change import Terms
 from coase.trunk.content import Reading
-from coase.workspace.index import Index
+from coase.workspace.index import CheckIndex
 
 
-def marker_faults(reading: Reading, terms: Terms, index: Index) -> list[str]:
+def marker_faults(reading: Reading, terms: Terms, index: CheckIndex) -> list[str]:
     """A faulty marker that was there before is not the change's, even if it has moved."""
     faulty = [
         (marker, fault)
@@ -45,7 +45,7 @@ def announces_breakage(reading: Reading) -> bool:
     )
 
 
-def uncited(reading: Reading, terms: Terms, index: Index) -> Iterator[str]:
+def uncited(reading: Reading, terms: Terms, index: CheckIndex) -> Iterator[str]:
     """A change with no file that can hold a comment has nowhere to cite anything."""
     if not terms.binding or (terms.uncited or "").strip():
         return
@@ -67,7 +67,7 @@ def uncited(reading: Reading, terms: Terms, index: Index) -> Iterator[str]:
             )
 
 
-def _fault(path: str, marker: Marker, terms: Terms, index: Index) -> str | None:
+def _fault(path: str, marker: Marker, terms: Terms, index: CheckIndex) -> str | None:
     finding = marker_finding(path, marker, index.catalog)
     if finding and finding.severity is Severity.ERROR:
         return str(finding)
@@ -86,4 +86,4 @@ def _meaning(marker: Marker) -> Hashable:
     """What is left of a marker without its place."""
     if isinstance(marker, Citation):
         return marker.id, marker.version
-    return marker.problem if isinstance(marker, Malformed) else type(marker).__name__
+    return marker.problem if isinstance(marker, MalformedMarker) else type(marker).__name__

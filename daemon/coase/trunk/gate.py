@@ -13,7 +13,7 @@ from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Refused
 from coase.trunk.scanners import Scanners
 from coase.trunk.secrets import Secrets
-from coase.workspace.index import Index
+from coase.workspace.index import CheckIndex
 
 _MOST_PATHS = 10
 _MOST_REASONS = 30
@@ -36,7 +36,7 @@ class Gate:
         """The scanners must be serving. None for a change that is not gated."""
         return await Reading.of(change.draft, self.scanners) if change.terms else None
 
-    def refusal(self, change: Change, reading: Reading | None, index: Index) -> Refused | None:
+    def refusal(self, change: Change, reading: Reading | None, index: CheckIndex) -> Refused | None:
         """Every reason to refuse the change, if there is any."""
         draft, terms = change.draft, change.terms
         if terms is None or reading is None:
@@ -55,7 +55,7 @@ class Gate:
         ]
         return self._refused(reasons)
 
-    def refusal_of_merge(self, change: Change, merged: Draft, index: Index) -> Refused | None:
+    def refusal_of_merge(self, change: Change, merged: Draft, index: CheckIndex) -> Refused | None:
         """A merge follows renames, and so can take an edit where its author could not make it."""
         if change.terms is None:
             return None
@@ -72,7 +72,7 @@ class Gate:
             reasons[_MOST_REASONS:] = [f"And {len(reasons) - _MOST_REASONS:,} more."]
         return Refused([self.secrets.redact(reason) for reason in reasons]) if reasons else None
 
-    def _forbids(self, draft: Draft, path: str, index: Index) -> str | None:
+    def _forbids(self, draft: Draft, path: str, index: CheckIndex) -> str | None:
         if path.casefold() == CONFIG_NAME or matches(path, self.settings.run.protected):
             return f"this path is protected, and no agent may change it. {_undo(draft, path)}."
         if index.is_decision(path):

@@ -10,7 +10,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, filterfalse, groupby, islice
 
-from coase.syntax.source import Place, Source
+from coase.syntax.source import Source, TextPosition
 from coase.syntax.statements import (
     are_whole_blocks,
     member_rows,
@@ -106,7 +106,7 @@ class _Proof:
             return True
         text, holes = own[0], []
         for inner, following in zip(indents, own[1:], strict=True):
-            holes.append(Place(text.count("\n") + bool(indent), inner))
+            holes.append(TextPosition(text.count("\n") + bool(indent), inner))
             text += f"{' ' * inner}pass\n{following}"
         part = self._alone(text, indent)
         if sound := self._rows(part, indent) is not None and are_whole_blocks(part, holes):

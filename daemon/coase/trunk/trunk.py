@@ -18,7 +18,7 @@ from coase.trunk.holds import Holds
 from coase.trunk.merging import move, move_by_path
 from coase.trunk.outcomes import Conflict, Moved, Outcome
 from coase.trunk.writer import Overtaken, Submission, Writer
-from coase.workspace.index import Index
+from coase.workspace.index import CheckIndex
 
 _MERGING_THREADS = 4  # Fewer slow the trunk down, and each thread keeps a heap of its own.
 _UNFIT_FOR_A_REF = re.compile(r"[^A-Za-z0-9_-]+")
@@ -45,7 +45,7 @@ class Trunk:
         return self._writer.tip
 
     @property
-    def index(self) -> Index:
+    def index(self) -> CheckIndex:
         """The checker's view of the tip."""
         return self._writer.index
 

@@ -26,7 +26,7 @@ from coase.trunk.holds import Holds
 from coase.trunk.latch import Latch
 from coase.trunk.merging import hardest, move, move_by_path
 from coase.trunk.outcomes import Conflict, Landed, Moved, Outcome, Refused
-from coase.workspace.index import Index
+from coase.workspace.index import CheckIndex
 from coase.workspace.skips import MAX_FILE_BYTES
 
 _BATCH_CHANGES = 128
@@ -92,7 +92,7 @@ class Writer:
         repository.restore_ref(self.ref, self.tip.commit)
         self._next = _Round(repository.batch(), self.tip)
         """Filled while the batch before it goes to the disk."""
-        self.index = Index(gate.settings.check)
+        self.index = CheckIndex(gate.settings.check)
         for path in self.tip.paths():
             if self.tip.size(path) <= MAX_FILE_BYTES:
                 self.index.update(path, _content(self.tip.file(path)))

@@ -37,7 +37,7 @@ class _Entry:
 
 
 # @design(one-checker v1)
-class Index:
+class CheckIndex:
     """Files may arrive in any order. Findings are worked out when they are asked for."""
 
     def __init__(self, settings: CheckOptions) -> None:

@@ -15,7 +15,7 @@ _SIGNS_OF_A_ROOT = (
 
 
 @dataclass(frozen=True, slots=True)
-class DefaultOptions:
+class DefaultCheckOptions:
     """The defaults of `CheckSettings`, whose import takes as long as checking 10,000 files."""
 
     decisions: str = "docs/decisions"
@@ -23,7 +23,7 @@ class DefaultOptions:
     exclude: Sequence[str] = ()
 
 
-def root_around(folder: Path) -> Path | None:
+def find_root(folder: Path) -> Path | None:
     """The nearest folder with `.git`; failing that with coase.toml; failing that with decisions."""
     folder = folder.resolve()
     for signs in _SIGNS_OF_A_ROOT:
@@ -33,9 +33,9 @@ def root_around(folder: Path) -> Path | None:
     return None
 
 
-def check_options(root: Path) -> CheckOptions:
+def load_check_options(root: Path) -> CheckOptions:
     if not ((root / CONFIG_NAME).exists() or (user_config_folder() / "config.toml").exists()):
-        return DefaultOptions()
+        return DefaultCheckOptions()
     from coase.config.loading import load_settings
 
     return load_settings(root).check

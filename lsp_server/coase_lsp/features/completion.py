@@ -7,7 +7,7 @@ from lsprotocol import types as lsp
 from coase.design.catalog import is_in_force
 from coase.design.decisions import Decision
 from coase.syntax.comments import Comments
-from coase.syntax.source import Place
+from coase.syntax.source import TextPosition
 from coase_lsp.documents import Document
 from coase_lsp.features.hover import describe
 from coase_lsp.project import Project
@@ -29,7 +29,7 @@ def _items(project: Project, document: Document, at: lsp.Position) -> list[lsp.C
     row, column = document.place(at)
     line = document.line(row)
     typed = _IN_CITATION.search(line, 0, column)
-    if typed and Comments(document.source).at(Place(row, typed.start())):
+    if typed and Comments(document.source).at(TextPosition(row, typed.start())):
         rest, template = _REST_OF_CITATION, "{0.id} v{0.version})"
     elif project.index.is_decision(document.path) and (
         typed := _IN_SUCCESSION.match(line[:column])
@@ -38,7 +38,7 @@ def _items(project: Project, document: Document, at: lsp.Position) -> list[lsp.C
     else:
         return []
     after = rest.match(line, column)
-    ends = (Place(row, typed.start(1)), Place(row, after.end() if after else column))
+    ends = (TextPosition(row, typed.start(1)), TextPosition(row, after.end() if after else column))
     replaced = lsp.Range(*map(document.position, ends))
     catalog = project.index.catalog
     return [

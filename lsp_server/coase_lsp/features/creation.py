@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 
 from lsprotocol import types as lsp
 
-from coase.design.decisions import Decision, Status, render_decision
-from coase.design.markers import ID, Citation
+from coase.design.decisions import Decision, DecisionStatus, render_decision
+from coase.design.markers import ID_PATTERN, Citation
 from coase.records.findings import Code
 from coase_lsp.documents import Document
 from coase_lsp.features.diagnostics import diagnostic_of
@@ -59,12 +59,18 @@ def _draft(project: Project, wanted: Wanted) -> Decision | None:
     path = posixpath.normpath(f"{project.index.settings.decisions}/{wanted.id}.md")
     file = (project.root / path).resolve()
     is_free = file.is_relative_to(project.root) and not file.exists()
-    if not (re.fullmatch(ID, wanted.id) and is_free and project.index.is_decision(path)):
+    if not (re.fullmatch(ID_PATTERN, wanted.id) and is_free and project.index.is_decision(path)):
         return None
     topic = wanted.id.replace("-", " ")
     text = "The decision, and why."
     return Decision(
-        wanted.id, path, topic.capitalize(), topic, Status.PROPOSED, wanted.version, text=text
+        wanted.id,
+        path,
+        topic.capitalize(),
+        topic,
+        DecisionStatus.PROPOSED,
+        wanted.version,
+        text=text,
     )
 
 

@@ -7,8 +7,8 @@ from lsprotocol import types as lsp
 from coase.design.adr import number_of
 from coase.design.catalog import Catalog, is_in_force
 from coase.design.front_matter import with_fields
+from coase.design.marker_edits import with_megafile_flag, without_marker
 from coase.design.markers import Breaking, Citation, MegafileFlag
-from coase.design.marking import with_megafile_flag, without_marker
 from coase.records.findings import Code, Finding
 from coase_lsp.documents import Document
 from coase_lsp.features.diagnostics import diagnostic_of
@@ -44,7 +44,7 @@ def _fixes_for(project: Project, document: Document, finding: Finding) -> Iterat
 def _recite(catalog: Catalog, document: Document, citation: Citation) -> Iterator[lsp.CodeAction]:
     cited = catalog.resolve(citation.id, document.path)
     if cited is None:
-        nearest = None if citation.plain else catalog.nearest(citation.id)
+        nearest = None if citation.plain else catalog.suggest_id(citation.id)
         verb, target = "Change to", catalog.resolve(nearest, document.path) if nearest else None
     elif is_in_force(cited):
         verb, target = "Update the citation to", cited

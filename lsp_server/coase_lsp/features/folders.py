@@ -5,7 +5,7 @@ from pathlib import Path
 import anyio
 from lsprotocol import types as lsp
 
-from coase.workspace.roots import root_around
+from coase.workspace.roots import find_root
 from coase_lsp.project import Project
 from coase_lsp.server import Server, Service, file_of
 
@@ -30,14 +30,14 @@ def open_around(server: Server, uri: str) -> None:
     """For an editor that names no folder: the workspace that a file is in, if there is one."""
     file = file_of(uri)
     if file and not server.workspace.folders and not server.workspace.root_uri:
-        root = root_around(file.parent)
+        root = find_root(file.parent)
         if root and root not in server.projects:
             _open(server, root, file.parent)
 
 
 def _open_only(server: Server, uris: list[str]) -> None:
     folders = filter(None, map(file_of, uris))
-    wanted = {root_around(folder) or folder.resolve(): folder for folder in folders}
+    wanted = {find_root(folder) or folder.resolve(): folder for folder in folders}
     for root in server.projects.keys() - wanted.keys():
         project = server.projects.pop(root)
         project.scope.cancel()

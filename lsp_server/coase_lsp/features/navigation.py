@@ -35,7 +35,7 @@ def _definition(project: Project, document: Document, at: lsp.Position) -> lsp.L
     name = None
     if citation := project.citation_at(document, at):
         name = citation.id
-    elif (file := catalog.files.get(document.path)) and at.line + 1 == file.succession_line:
+    elif (file := catalog.files.get(document.path)) and at.line + 1 == file.superseded_by_line:
         name = file.decision.superseded_by
     decision = catalog.resolve(name, document.path) if name else None
     return project.location_of(decision) if decision else None

@@ -9,7 +9,7 @@ from pygls.exceptions import JsonRpcException
 
 from coase.design.adr import number_of
 from coase.design.decisions import Decision
-from coase.design.markers import ID
+from coase.design.markers import ID_PATTERN
 from coase_lsp.documents import Document
 from coase_lsp.project import Project
 from coase_lsp.server import Server
@@ -60,7 +60,7 @@ def _rename(
 
 
 def _check(project: Project, decision: Decision, new_id: str, new_path: str) -> None:
-    if not re.fullmatch(ID, new_id) or not project.index.is_decision(new_path):
+    if not re.fullmatch(ID_PATTERN, new_id) or not project.index.is_decision(new_path):
         raise _refusal(f"`{new_id}` cannot be an id. Use words and hyphens, such as `row-format`.")
     taken = project.index.catalog.resolve(new_id, decision.path)
     if taken not in (None, decision) or (project.root / new_path).exists():
@@ -90,7 +90,7 @@ def _mentions(project: Project, decision: Decision) -> Iterator[tuple[Document, 
         if catalog.resolve(decision.id, path) is decision:
             document = project.document(path)
             offsets = [found.start(1) for found in mention.finditer(document.source.text)]
-            for place in document.source.places_of(offsets):
+            for place in document.source.positions_of(offsets):
                 yield document, document.span(*place, len(decision.id))
 
 

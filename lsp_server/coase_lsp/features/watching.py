@@ -14,9 +14,9 @@ from lsprotocol import types as lsp
 
 from coase.config.places import CONFIG_NAME
 from coase.records.errors import CoaseError
-from coase.workspace.disk import IGNORE_FILES, UNREAD_FOLDERS
 from coase.workspace.index import CheckOptions
-from coase.workspace.roots import check_options
+from coase.workspace.roots import load_check_options
+from coase.workspace.scanner import IGNORE_FILES, SKIPPED_FOLDERS
 from coase_lsp.project import Project
 from coase_lsp.server import Server
 
@@ -79,7 +79,7 @@ class _Watcher:
             # Not `ignore_permission_denied`, which hides every failure and leaves half a watch.
             async for changes in watchfiles.awatch(root, watch_filter=None):
                 paths = {os.path.relpath(file, root) for _, file in changes}
-                if seen := [path for path in paths if UNREAD_FOLDERS.isdisjoint(path.split("/"))]:
+                if seen := [path for path in paths if SKIPPED_FOLDERS.isdisjoint(path.split("/"))]:
                     self.note(seen)
         except* (OSError, RuntimeError) as errors:
             cause = errors.exceptions[0]
@@ -95,16 +95,16 @@ class _Watcher:
         else:
             affected = await project.refresh(changed)
         self._server.publish(project, affected)
-        for path in project.disk.notices.keys() - self._told:
+        for path in project.disk.skip_reasons.keys() - self._told:
             self._told.add(path)
-            notice = f"Skipped {path}: {project.disk.notices[path]}."
+            notice = f"Skipped {path}: {project.disk.skip_reasons[path]}."
             self._server.window_log_message(lsp.LogMessageParams(lsp.MessageType.Info, notice))
         for listener in self._server.disk_listeners:
             await listener(project, changed)
 
     async def _options(self) -> CheckOptions:
         try:
-            return await to_thread.run_sync(check_options, self._project.root)
+            return await to_thread.run_sync(load_check_options, self._project.root)
         except CoaseError as error:
             self._server.tell(str(error), lsp.MessageType.Error)
             return self._project.index.settings

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Sequence
 
-from coase.syntax.source import Source, shared_ends
+from coase.syntax.source import Source, common_prefix_and_suffix
 
 _GAP = 3  # Stretches that are closer than this show as one.
 
@@ -29,7 +29,7 @@ class Anchor:
 
 def _within_one_line(old: str, new: str) -> bool:
     """Most keystrokes move no line, and so need no diff."""
-    start, tail = shared_ends(old, new)
+    start, tail = common_prefix_and_suffix(old, new)
     return all("\n" not in text[start : len(text) - tail] for text in (old, new))
 
 

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from coase.api.source_map import SpecCoverage, Standing, Version
 from coase.records.runs import Document
-from coase.spec.changes import differ
+from coase.spec.changes import sections_differ
 from coase.spec.sections import Section, Spec
 from coase.syntax.source import Source
 
@@ -52,7 +52,7 @@ def _headings(sections: Mapping[str, Section], coverage: SpecCoverage) -> Iterat
             state = "changed"
         else:
             state = "uncovered" if id in known else "added"
-        if section.says_something or state not in ("uncovered", "planning"):
+        if section.has_content or state not in ("uncovered", "planning"):
             behind = bool(coverage.built) and not _is_as(section, built)
             to_rebuild = behind and state not in (*_IN_HAND, "uncovered")
             yield Heading(id, section.line - 1, state, version, to_rebuild)
@@ -62,4 +62,4 @@ def _is_as(section: Section, version: Version | None) -> bool:
     if version is None:
         return False
     then = replace(section, title=version.title, body=version.body)
-    return then == section or not differ(then, section)
+    return then == section or not sections_differ(then, section)

@@ -9,7 +9,7 @@ import pytest
 
 from coase.syntax.languages import Language
 from coase.syntax.merging.diff import diff
-from coase.syntax.merging.files import Conflict, Merged, merge_file
+from coase.syntax.merging.files import FileConflict, Merged, merge_file
 from tests.support.sides import both, sides
 
 BY_LINE = """
@@ -52,7 +52,7 @@ def test_one_side_may_save_the_file_another_way(form: str) -> None:
 
 def test_latin_1_is_never_mixed_with_utf_8() -> None:
     outcome = merge_file("a.txt", b"a\nb\nc\n", "é\nb\nc\n".encode(), b"a\nb\n\xe9\n")
-    assert isinstance(outcome, Conflict)
+    assert isinstance(outcome, FileConflict)
     assert "encodings" in outcome.reason
 
 
@@ -69,20 +69,20 @@ def test_mixed_line_endings_are_left_alone() -> None:
 def test_markers_take_the_files_line_ending_and_lines_of_their_own() -> None:
     outcome = merge_file("a.txt", b"a\r\nb", b"a\r\nours", b"a\r\ntheirs")
     marked = b"a\r\n<<<<<<< ours\r\nours\r\n=======\r\ntheirs\r\n>>>>>>> theirs\r\n"
-    assert outcome == Conflict(marked, "both sides changed the same lines")
+    assert outcome == FileConflict(marked, "both sides changed the same lines")
 
 
 def test_a_binary_file_merges_only_if_one_side_left_it() -> None:
     assert merge_file("a.png", b"\0a", b"\0a", b"\0c") == Merged(b"\0c", "line")
     outcome = merge_file("a.png", b"\0a", b"\0b", b"\0c")
-    assert isinstance(outcome, Conflict)
+    assert isinstance(outcome, FileConflict)
     assert outcome.marked is None
 
 
 def test_a_file_that_both_added_merges_only_if_it_is_the_same() -> None:
     assert merge_file("m.py", b"", b"a = 1\n", b"a = 1\n") == Merged(b"a = 1\n", "line")
     marked = b"<<<<<<< ours\na = 1\n=======\nb = 1\n>>>>>>> theirs\n"
-    assert merge_file("m.py", b"", b"a = 1\n", b"b = 1\n") == Conflict(
+    assert merge_file("m.py", b"", b"a = 1\n", b"b = 1\n") == FileConflict(
         marked, "both sides added the file"
     )
 
@@ -94,7 +94,7 @@ def test_a_change_that_both_made_among_equal_lines_is_made_once() -> None:
 
 def test_an_edit_to_a_line_that_an_addition_repeats_is_a_conflict() -> None:
     old, new = b"@a\n@b\nold\n", b"@a\n@b\nnew\n"
-    assert isinstance(merge_file("a.txt", old, new + old, old.replace(b"@a", b"@A")), Conflict)
+    assert isinstance(merge_file("a.txt", old, new + old, old.replace(b"@a", b"@A")), FileConflict)
 
 
 def test_a_name_defined_twice_marks_only_its_definitions() -> None:
@@ -102,7 +102,7 @@ def test_a_name_defined_twice_marks_only_its_definitions() -> None:
     outcome = merge_file(
         "m.py", base, b"f = 2\n" + base.replace(b"b = 1", b"b = 2"), base + b"f = 3\n"
     )
-    assert outcome == Conflict(
+    assert outcome == FileConflict(
         b"<<<<<<< ours\nf = 2\n=======\n>>>>>>> theirs\na = 1\nb = 2\nc = 1\nd = 1\n"
         b"<<<<<<< ours\n=======\nf = 3\n>>>>>>> theirs\n",
         "both sides define `f`",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from coase.syntax.merging.files import Conflict, Merged, merge_file
+from coase.syntax.merging.files import FileConflict, Merged, merge_file
 from tests.support.sides import both, sides
 
 # Ours adds `alpha` and theirs `beta`, in each kind of place.
@@ -407,4 +407,4 @@ def test_additions_in_one_place_merge(path: str) -> None:
 def test_a_name_that_both_add_is_never_there_twice(path: str, number: int) -> None:
     name = f"alpha{number}"
     outcome = merge_file(path, *sides(DRAWINGS[path].replace(f"beta{number}", name)))
-    assert isinstance(outcome, Conflict) or outcome.content.count(name.encode()) == 1
+    assert isinstance(outcome, FileConflict) or outcome.content.count(name.encode()) == 1

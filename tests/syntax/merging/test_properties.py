@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coase.syntax.merging.diff import diff
-from coase.syntax.merging.files import Conflict, Merged, merge_file
+from coase.syntax.merging.files import FileConflict, Merged, merge_file
 
 Tree: TypeAlias = dict[str, "int | Tree"]
 """Named values and named groups of them, which each language writes in its own way."""
@@ -53,7 +53,7 @@ def test_a_line_merge_is_the_same_from_either_side(
 ) -> None:
     base, ours, theirs = map(lines, (a, b, c))
     one, other = merge_file("a.txt", base, ours, theirs), merge_file("a.txt", base, theirs, ours)
-    assert one == other or (isinstance(one, Conflict) and isinstance(other, Conflict))
+    assert one == other or (isinstance(one, FileConflict) and isinstance(other, FileConflict))
 
 
 @dataclass(frozen=True)
@@ -146,7 +146,7 @@ def expected(base: object, ours: object, theirs: object) -> object:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def merge(path: str, trees: list[Tree]) -> Merged | Conflict:
+def merge(path: str, trees: list[Tree]) -> Merged | FileConflict:
     return merge_file(path, *(FORMATS[path].write(tree).encode() for tree in trees))
 
 

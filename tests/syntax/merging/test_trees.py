@@ -2,7 +2,7 @@
 
 import pytest
 
-from coase.syntax.merging.files import Conflict, Merged, merge_file
+from coase.syntax.merging.files import FileConflict, Merged, merge_file
 from tests.support.sides import both, sides
 
 MERGES = {
@@ -340,7 +340,7 @@ def test_doubt_is_a_conflict_that_shows_both_sides(path: str) -> None:
     base, ours, theirs = sides(CONFLICTS[path])
     for first, second in ((ours, theirs), (theirs, ours)):
         outcome = merge_file(path, base, first, second)
-        assert isinstance(outcome, Conflict)
+        assert isinstance(outcome, FileConflict)
         assert outcome.marked and b"<<<<<<< ours\n" in outcome.marked
         added = set(ours.splitlines() + theirs.splitlines()) - set(base.splitlines())
         assert added <= set(outcome.marked.splitlines())
@@ -362,14 +362,14 @@ def test_an_edit_follows_a_definition_that_moved() -> None:
 def test_a_definition_that_each_side_moved_elsewhere_is_not_doubled() -> None:
     lines = {name: f"def {name}(): ...\n" for name in "abcdefg"}
     versions = ("".join(map(lines.__getitem__, each)) for each in ("abcdefg", "dabcefg", "abcefgd"))
-    assert isinstance(merge_file("m.py", *map(str.encode, versions)), Conflict)
+    assert isinstance(merge_file("m.py", *map(str.encode, versions)), FileConflict)
 
 
 def test_a_move_does_not_bring_back_what_the_other_side_removed() -> None:
     lines = {name: f"def {name}(): ...\n" for name in "abcdefg"}
     versions = ("".join(map(lines.__getitem__, each)) for each in ("abcdefg", "abcefg", "abcefgd"))
     outcome = merge_file("m.py", *map(str.encode, versions))
-    assert isinstance(outcome, Conflict)
+    assert isinstance(outcome, FileConflict)
     assert outcome.reason == "one side removes `d`, which the other moves"
 
 
@@ -430,7 +430,7 @@ def test_arguments_that_changed_places_take_no_new_key() -> None:
         b"f({'a': 2}, {'a': 1})\n",
         b"f({'a': 1, 'b': 1}, {'a': 2})\n",
     )
-    assert isinstance(merge_file("m.py", *versions), Conflict)
+    assert isinstance(merge_file("m.py", *versions), FileConflict)
 
 
 def test_overloads_that_were_there_before_are_no_conflict() -> None:
@@ -451,10 +451,10 @@ def test_a_file_that_does_not_parse_still_merges_by_line() -> None:
 
 def test_a_conflict_says_when_the_file_does_not_parse() -> None:
     outcome = merge_file("m.py", b"def (\n", b"def (\nimport a\n", b"def (\nimport b\n")
-    assert isinstance(outcome, Conflict)
+    assert isinstance(outcome, FileConflict)
     assert outcome.reason.endswith("does not parse as python")
 
 
 def test_deep_nesting_is_a_conflict_and_no_crash() -> None:
     versions = ('{"k":' * 3000 + inner + "}" * 3000 for inner in ("{}", '{"a":1}', '{"b":1}'))
-    assert isinstance(merge_file("m.json", *map(str.encode, versions)), Conflict)
+    assert isinstance(merge_file("m.json", *map(str.encode, versions)), FileConflict)

@@ -14,7 +14,7 @@ from string import Template
 import anyio.to_thread
 
 from coase.checkouts.jobs import Guest
-from coase.config.settings import HARNESS, HarnessSettings, Settings, is_harness
+from coase.config.settings import HARNESS_PREFIX, HarnessSettings, Settings, is_harness
 from coase.records.errors import CoaseError, did_you_mean
 
 _PACKAGES = {
@@ -87,7 +87,7 @@ class Harnesses:
 
 def locate(model: str, settings: Settings, environ: Mapping[str, str], root: Path) -> Harness:
     """The harness that `acp:NAME` names. Raises `CoaseError` if it cannot be started."""
-    name = model.removeprefix(HARNESS)
+    name = model.removeprefix(HARNESS_PREFIX)
     preset = _PRESETS.get(name) or HarnessSettings()
     own = settings.harnesses.get(name) or HarnessSettings()
     if not (command := own.command or preset.command):
@@ -124,7 +124,7 @@ def _program(name: str, program: str, environ: Mapping[str, str], root: Path) ->
         return str(root / found)
     install = f"Run `npm install -g {_PACKAGES[name]}`" if name in _PACKAGES else "Install it"
     raise CoaseError(
-        f"{HARNESS}{name} needs the program `{program}`, which is not found. "
+        f"{HARNESS_PREFIX}{name} needs the program `{program}`, which is not found. "
         f"{install}, or set `harnesses.{name}.command`."
     )
 

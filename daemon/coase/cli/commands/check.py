@@ -12,8 +12,8 @@ from coase.cli import findings_formats, findings_text
 from coase.records.errors import CoaseError
 from coase.records.findings import Severity
 from coase.records.text import printable
-from coase.workspace.disk import Disk
-from coase.workspace.roots import check_options, root_around
+from coase.workspace.roots import find_root, load_check_options
+from coase.workspace.scanner import FileScanner
 
 
 class Format(StrEnum):
@@ -33,11 +33,11 @@ def command(
 ) -> None:
     """Check that code cites design decisions that exist and are current."""
     root, only = _locate(paths or [])
-    disk = Disk(root, check_options(root))
+    disk = FileScanner(root, load_check_options(root))
     findings = disk.index(only).findings()
     if only is not None:
         findings = [finding for finding in findings if _is_within(finding.path, only)]
-    for path, reason in sorted(disk.notices.items()):
+    for path, reason in sorted(disk.skip_reasons.items()):
         if only is None or _is_within(path, only):
             print(printable(f"Skipped {path}: {reason}."), file=sys.stderr)
     match format:
@@ -64,10 +64,10 @@ def _locate(paths: list[Path]) -> tuple[Path, set[str] | None]:
     chosen = [
         path.resolve() if path.is_dir() else path.parent.resolve() / path.name for path in paths
     ]
-    root = root_around(Path.cwd()) or Path.cwd()
+    root = find_root(Path.cwd()) or Path.cwd()
     if chosen and not chosen[0].is_relative_to(root):
         folder = chosen[0] if chosen[0].is_dir() else chosen[0].parent
-        root = root_around(folder) or folder
+        root = find_root(folder) or folder
     for path in chosen:
         if not path.is_relative_to(root):
             raise CoaseError(f"{path} is outside {root}. Check one workspace at a time.")

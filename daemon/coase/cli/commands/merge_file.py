@@ -11,7 +11,7 @@ import typer
 
 from coase.records.errors import CoaseError
 from coase.records.text import printable
-from coase.syntax.merging.files import Conflict, Merged, merge_file
+from coase.syntax.merging.files import FileConflict, Merged, merge_file
 
 
 def command(
@@ -28,7 +28,7 @@ def command(
     match merge_file(name, _read(base), _read(ours), _read(theirs)):
         case Merged(content):
             _write(ours, content)
-        case Conflict(marked, reason):
+        case FileConflict(marked, reason):
             if marked is not None:
                 _write(ours, marked)
             print(printable(f"{name}: conflict: {reason}."), file=sys.stderr)

@@ -16,13 +16,13 @@ from coase.cli.options import AsJson, Detach, overrides
 from coase.cli.views import words
 from coase.config.loading import load_layers
 from coase.config.places import CONFIG_NAME, NoRepositoryError, Places
-from coase.config.settings import BudgetSettings, RunSettings, Section
+from coase.config.settings import BudgetSettings, RunSettings, SettingsSection
 from coase.records.errors import CoaseError
 from coase.records.runs import Order
-from coase.spec.loading import load
+from coase.spec.loading import load_documents
 
 
-def _usually(section: type[Section], key: str) -> str:
+def _usually(section: type[SettingsSection], key: str) -> str:
     return f"{section.model_fields[key].default:g} unless configured."
 
 
@@ -91,7 +91,7 @@ def command(
     """
     places = _workspace_if_any()
     root = places.root if places else Path.cwd()
-    documents = load(spec, Path.cwd(), root, _read_standard_input)
+    documents = load_documents(spec, Path.cwd(), root, _read_standard_input)
     flags = overrides(
         run={"mode": mode, "workers": workers, "verify": verify},
         budget={"usd": budget, "minutes": minutes},

@@ -19,7 +19,7 @@ from coase.config.places import Places
 from coase.records import steering
 from coase.records.errors import CoaseError
 from coase.records.runs import Caller, Order
-from coase.spec.loading import load
+from coase.spec.loading import load_documents
 
 PATIENCE_SECONDS = 40  # Many assistants give a call up after a minute.
 _MAX_TASKS = 100
@@ -51,7 +51,7 @@ class Driving:
         places = self._places
         if not (names := [*(paths or ()), *["-"] * bool(text)]):
             raise CoaseError("There is no spec. Give `paths` or `text`.")
-        documents = load(names, self._folder, places.root, (text or "").encode)
+        documents = load_documents(names, self._folder, places.root, (text or "").encode)
         flags = overrides(
             run={"mode": mode, "workers": workers, "verify": verify},
             budget={"usd": usd, "minutes": minutes},

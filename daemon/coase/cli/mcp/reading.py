@@ -18,9 +18,9 @@ from coase.journal.transcript import Transcript
 from coase.records.errors import CoaseError, did_you_mean
 from coase.records.tasks import Receipt
 from coase.records.text import abridge
-from coase.workspace.disk import Disk
-from coase.workspace.index import Index
-from coase.workspace.roots import check_options
+from coase.workspace.index import CheckIndex
+from coase.workspace.roots import load_check_options
+from coase.workspace.scanner import FileScanner
 
 _MAX_RUNS = 30
 _MAX_RECEIPTS = 30
@@ -85,9 +85,9 @@ class Reading:
     def _decisions(self, run: str | None) -> Mapping[str, Decision]:
         root = self._places.root
         if run is None:
-            return Disk(root, check_options(root)).index(only=()).decisions
+            return FileScanner(root, load_check_options(root)).index(only=()).decisions
         tip = Repository(root).snapshot(read_state(self._places, run).tip)
-        index = Index(check_options(root))
+        index = CheckIndex(load_check_options(root))
         for path in tip.paths():
             if path.endswith((".md", ".MD", *FOLDER_SETTINGS)) and (file := tip.file(path)):
                 index.update(path, file.content)

@@ -9,8 +9,8 @@ import anyio
 from coase.agents.agent import Agent
 from coase.agents.reading import text_at
 from coase.agents.tools import RepoPath, ToolError
+from coase.design.marker_edits import with_megafile_flag, without_megafile_flag
 from coase.design.markers import MegafileFlag
-from coase.design.marking import with_megafile_flag, without_megafile_flag
 from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress
 from coase.records import events as e

@@ -36,7 +36,7 @@ class Propagation:
             if not (progress.attempting and progress.receipt) or progress.task.role == "reconciler":
                 continue
             for id in progress.receipt.context.decisions:
-                now = self._trunk.index.catalog.standing(id)
+                now = self._trunk.index.catalog.current(id)
                 if now and progress.receipts[-1].context.decisions.get(now.id) != now.version:
                     news = render("decision_changed", was=id, decision=now)
                     self._ledger.record(
@@ -48,7 +48,7 @@ class Propagation:
         places: dict[Decision, dict[str, list[str]]] = {}
         for finding in self._trunk.index.findings():
             out_of_date = finding.code in _OUT_OF_DATE and finding.severity == "error"
-            if out_of_date and (now := self._trunk.index.catalog.standing(finding.subject)):
+            if out_of_date and (now := self._trunk.index.catalog.current(finding.subject)):
                 places.setdefault(now, {}).setdefault(finding.path, []).append(str(finding))
         for decision, findings in places.items():
             cause = f"decision:{decision.id} v{decision.version}"

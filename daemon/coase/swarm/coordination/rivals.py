@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from coase.agents.agent import Role
-from coase.design.decisions import Decision, Status
+from coase.design.decisions import Decision, DecisionStatus
 from coase.journal.ledger import Ledger
 from coase.records.events import DecisionCompared, Event, TaskOpened
 from coase.records.paths import may_overlap
@@ -45,13 +45,13 @@ class Rivals:
     def _is_new(self, decision: Decision) -> bool:
         base = self._trunk.snapshot(self._state.base)
         changed = not base.agrees_with(self._trunk.tip, decision.path)
-        return decision.status is Status.ACCEPTED and changed
+        return decision.status is DecisionStatus.ACCEPTED and changed
 
     async def _contradictions(self, decision: Decision) -> list[Decision]:
         others = [
             each
             for each in self._trunk.index.decisions.values()
-            if each.status is Status.ACCEPTED and each.owner != decision.owner
+            if each.status is DecisionStatus.ACCEPTED and each.owner != decision.owner
             # Of two new ones, the later is compared with the earlier.
             if (each.id, each.version) in self._state.compared or not self._is_new(each)
         ]

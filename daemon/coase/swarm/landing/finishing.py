@@ -135,7 +135,7 @@ class Finishing:
         return Change(WORK + agent.call, task.id, agent.draft, message, agent.model, terms)
 
     def _binding(self, task: Task) -> list[Decision]:
-        return list(filter(None, map(self._trunk.index.catalog.standing, task.decisions)))
+        return list(filter(None, map(self._trunk.index.catalog.current, task.decisions)))
 
     async def _vet(self, bid: _Bid) -> Refusal | None:
         """A draft that conflicts is vetted on its own base, so the arbiter gets two sound sides."""

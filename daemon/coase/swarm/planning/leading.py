@@ -109,7 +109,7 @@ class Leading:
 
     def _uncovered(self, planner: str) -> list[str]:
         wanted = self._to_cover(planner)
-        if sum(self._spec.sections[id].says_something for id in wanted) < 2:
+        if sum(self._spec.sections[id].has_content for id in wanted) < 2:
             return []
         tasks = self._state.tasks
         # A planner that finished past a failed task has not built all that it was given.

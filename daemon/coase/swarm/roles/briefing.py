@@ -79,7 +79,7 @@ class Briefings:
         catalog = self._trunk.index.catalog
         lineage = [task, *(each.task for each in self._state.tasks.above(task.id))]
         named = (id for each in lineage for id in each.decisions)
-        found = list(filter(None, map(catalog.standing, named)))
+        found = list(filter(None, map(catalog.current, named)))
         found += (each for each in self._in_force() if may_overlap(each.scope, task.scope))
         return list(dict.fromkeys(found))
 

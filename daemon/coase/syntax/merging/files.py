@@ -25,14 +25,14 @@ class Merged:
 
 
 @dataclass(frozen=True, slots=True)
-class Conflict:
+class FileConflict:
     marked: bytes | None
     """The file with both sides between git's conflict markers. None for a binary file."""
     reason: str
 
 
 # @design(doubt-is-conflict v1)
-def merge_file(path: str, base: bytes, ours: bytes, theirs: bytes) -> Merged | Conflict:
+def merge_file(path: str, base: bytes, ours: bytes, theirs: bytes) -> Merged | FileConflict:
     """Merge two changes to `base`, which is empty if both sides added the file. Pure."""
     if theirs in (base, ours):
         return Merged(ours, "line")
@@ -40,7 +40,7 @@ def merge_file(path: str, base: bytes, ours: bytes, theirs: bytes) -> Merged | C
         return Merged(theirs, "line")
     old, our, their = decode(base), decode(ours), decode(theirs)
     if old is None or our is None or their is None:
-        return Conflict(None, "both sides changed a binary file")
+        return FileConflict(None, "both sides changed a binary file")
     form, texts = unwrap(old, our, their)
     parts = line_regions(*texts)
     if encodings_clash(our, their):
@@ -50,7 +50,7 @@ def merge_file(path: str, base: bytes, ours: bytes, theirs: bytes) -> Merged | C
     if isinstance(outcome, Merged):
         return replace(outcome, content=form.save(outcome.content))
     with_markers = marked(parts, _suspects(parts, outcome))
-    return Conflict(replace(form, final_newline=True).save(with_markers), outcome.reason)
+    return FileConflict(replace(form, final_newline=True).save(with_markers), outcome.reason)
 
 
 def _parse_lazily(path: str, texts: list[bytes]) -> Versions | None:

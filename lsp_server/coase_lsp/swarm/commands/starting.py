@@ -16,7 +16,7 @@ from coase.records.errors import CoaseError
 from coase.records.runs import Document, Order
 from coase.records.steering import FlagMegafile
 from coase.records.text import count
-from coase.spec.loading import document, load
+from coase.spec.loading import load_documents, parse_document
 from coase_lsp.server import file_of
 from coase_lsp.swarm.commands.steering import attend, steer
 from coase_lsp.swarm.offers import OUT_OF_DATE
@@ -180,11 +180,11 @@ async def _spec(session: Session, target: Target) -> tuple[Document, ...]:
     held = server.holder_of(target.uri)
     if buffer := held[1] if held else server.strays.get(target.uri):
         path = buffer.path or posixpath.basename(unquote(target.uri.partition(":")[2]))
-        return (await to_thread.run_sync(document, path, buffer.content, span),)
+        return (await to_thread.run_sync(parse_document, path, buffer.content, span),)
     if (file := file_of(target.uri)) is None:
         raise CoaseError(f"{target.uri} is not open, and is not a file.")
     name = f"{file}:{span[0]}-{span[1]}" if span else str(file)
-    return await to_thread.run_sync(load, [name], root, root, bytes)
+    return await to_thread.run_sync(load_documents, [name], root, root, bytes)
 
 
 def _lines(selection: lsp.Range | None) -> tuple[int, int] | None:

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from coase.design.marker_edits import with_megafile_flag, without_marker, without_megafile_flag
 from coase.design.markers import MegafileFlag, markers_in
-from coase.design.marking import with_megafile_flag, without_marker, without_megafile_flag
 from coase.syntax.errors import syntax_errors
 
 FLAGGED = {

@@ -5,7 +5,7 @@ import re
 from coase.design.markers import Breaking, MegafileFlag, markers_in
 from coase.records.text import Decoded, decode, printable
 from coase.syntax.comments import Comments
-from coase.syntax.source import Place, Source
+from coase.syntax.source import Source, TextPosition
 from coase.syntax.styles import style_for
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
@@ -76,10 +76,10 @@ def _preamble_length(path: str, lines: list[str]) -> int:
     return next((row for row, line in enumerate(lines) if not _PREAMBLE.match(line)), len(lines))
 
 
-def _extent(source: Source, marker: Breaking | MegafileFlag) -> tuple[Place, Place]:
+def _extent(source: Source, marker: Breaking | MegafileFlag) -> tuple[TextPosition, TextPosition]:
     """The marker's text, widened over the comment's punctuation where it leaves none needed."""
-    start = Place(marker.line - 1, marker.column - 1)
-    first_line_end = Place(start.row, start.column + marker.length)
+    start = TextPosition(marker.line - 1, marker.column - 1)
+    first_line_end = TextPosition(start.row, start.column + marker.length)
     end = marker.end if isinstance(marker, Breaking) else first_line_end
     comment = Comments(source).at(start)
     if comment is None or comment.is_docstring:  # A docstring may be all of a function's body.
@@ -89,5 +89,5 @@ def _extent(source: Source, marker: Breaking | MegafileFlag) -> tuple[Place, Pla
         return comment.start, last
     if comment.start.row < start.row and end.row < comment.end.row:
         decoration = source.lines[start.row][: start.column]
-        return (start if re.search(r"\w", decoration) else Place(start.row, 0)), end
+        return (start if re.search(r"\w", decoration) else TextPosition(start.row, 0)), end
     return start, end

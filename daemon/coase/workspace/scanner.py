@@ -11,31 +11,31 @@ from coase.design.adr import FOLDER_SETTINGS
 from coase.records.paths import matches
 from coase.records.text import decode
 from coase.workspace.ignores import Ignores, foreign_patterns
-from coase.workspace.index import CheckOptions, Index
+from coase.workspace.index import CheckIndex, CheckOptions
 from coase.workspace.skips import MAX_FILE_BYTES, VENDORED_FOLDERS, is_foreign
 
 IGNORE_FILES = (".gitignore", ".ignore", ".gitattributes")
-UNREAD_FOLDERS = VENDORED_FOLDERS | {".git", ".hg", ".svn", ".jj"}
+SKIPPED_FOLDERS = VENDORED_FOLDERS | {".git", ".hg", ".svn", ".jj"}
 
 _FIRST_READ = 64 * 1024
 _EXCLUDES_FILE = re.compile(r'^\s*excludesfile\s*=\s*"?([^"\n]*[^"\s])', re.IGNORECASE)
 
 
-class Disk:
+class FileScanner:
     """Paths are relative to the root. Ignore files are read once: if one changes, start anew."""
 
     def __init__(self, root: Path, options: CheckOptions) -> None:
         self.root = root
-        self.notices: dict[str, str] = {}
+        self.skip_reasons: dict[str, str] = {}
         """Why a text file, or a folder, that should have been read was not."""
         self._options = options
         self._prefix = os.path.join(root, "")  # noqa: PTH118 Strings: pathlib doubles a scan's time.
         self._is_repository = (root / ".git").exists()
         self._ignores: dict[str, Ignores] = {}
 
-    def index(self, only: Collection[str] | None = None) -> Index:
+    def index(self, only: Collection[str] | None = None) -> CheckIndex:
         """Of every file; or of the decisions and `only` these paths, even if they are ignored."""
-        index = Index(self._options)
+        index = CheckIndex(self._options)
         for path in self.paths():
             if only is None or _may_bear_on_decisions(path):
                 index.update(path, self.read(path))
@@ -72,7 +72,7 @@ class Disk:
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
-            self.notices[path] = error.strerror or "it cannot be read"
+            self.skip_reasons[path] = error.strerror or "it cannot be read"
             return None
 
     def _rest(self, path: str, descriptor: int, head: bytes) -> bytes | None:
@@ -80,7 +80,7 @@ class Disk:
         if size <= MAX_FILE_BYTES:
             return head + os.read(descriptor, size)
         if decode(head) and not is_foreign(path):
-            self.notices[path] = f"it is over the limit of {MAX_FILE_BYTES >> 20} MiB"
+            self.skip_reasons[path] = f"it is over the limit of {MAX_FILE_BYTES >> 20} MiB"
         return None
 
     def _walk(self, start: str) -> Iterator[str]:
@@ -100,7 +100,7 @@ class Disk:
                     if not hides(path, name):
                         yield path
                     continue
-                is_read = entry.is_dir(follow_symlinks=False) and name not in UNREAD_FOLDERS
+                is_read = entry.is_dir(follow_symlinks=False) and name not in SKIPPED_FOLDERS
                 if is_read and not hides(f"{path}/", f"{name}/"):
                     pending.append(f"{path}/")
 
@@ -109,7 +109,7 @@ class Disk:
             with os.scandir(self._prefix + folder) as entries:
                 return {entry.name: entry for entry in entries}
         except OSError as error:
-            self.notices[folder] = error.strerror or "it cannot be read"
+            self.skip_reasons[folder] = error.strerror or "it cannot be read"
             return {}
 
     def _is_another_project(self, names: Collection[str]) -> bool:
@@ -127,7 +127,7 @@ class Disk:
                 signs = [
                     s for s in (".git", "pyvenv.cfg") if os.path.lexists(self._prefix + folder + s)
                 ]
-                if name[:-1] in UNREAD_FOLDERS or self._is_another_project(signs):
+                if name[:-1] in SKIPPED_FOLDERS or self._is_another_project(signs):
                     return False
         return not matches(path, self._options.exclude)
 

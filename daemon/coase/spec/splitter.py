@@ -34,7 +34,7 @@ class Section:
     body: str  # The text without its heading.
 
     @property
-    def says_something(self) -> bool:
+    def has_content(self) -> bool:
         return any(map(str.isalnum, _UNREAD.sub("", self.body)))
 
 

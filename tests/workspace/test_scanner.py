@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from coase.workspace.disk import Disk
-from coase.workspace.roots import DefaultOptions, root_around
+from coase.workspace.roots import DefaultCheckOptions, find_root
+from coase.workspace.scanner import FileScanner
 from coase.workspace.skips import MAX_FILE_BYTES
 from tests.support.decisions import write_files
 from tests.support.repositories import git
@@ -29,7 +29,7 @@ def home(tmp_path_factory, monkeypatch):
 
 
 def paths(root):
-    return sorted(Disk(root, DefaultOptions()).paths())
+    return sorted(FileScanner(root, DefaultCheckOptions()).paths())
 
 
 def test_ignore_files_hide_exactly_what_they_hide_from_git(tmp_path):
@@ -44,7 +44,7 @@ def test_ignore_files_hide_exactly_what_they_hide_from_git(tmp_path):
         write_files(tmp_path, ignores)
         listed = git(tmp_path, "ls-files", "-oz", "--exclude-standard").split("\0")[:-1]
         assert paths(tmp_path) == sorted(listed), ignores
-        disk = Disk(tmp_path, DefaultOptions())
+        disk = FileScanner(tmp_path, DefaultCheckOptions())
         assert {found for path in FILES for found in disk.paths(path)} == set(listed) & set(FILES)
 
 
@@ -66,7 +66,7 @@ def test_other_ways_to_hide_a_file_are_honoured(tmp_path, home):
     hidden = ["mine", "local", "plain", "made/a", "env/pyvenv.cfg", "module/.git", "module/a"]
     write_files(tmp_path, hiding | dict.fromkeys([*hidden, "node_modules/a", "made/kept"], ""))
     assert paths(tmp_path) == [".gitattributes", ".ignore", "made/kept"]
-    assert list(Disk(tmp_path, DefaultOptions()).paths("module/a")) == []
+    assert list(FileScanner(tmp_path, DefaultCheckOptions()).paths("module/a")) == []
 
 
 def test_links_and_pipes_are_not_followed(tmp_path):
@@ -80,14 +80,14 @@ def test_links_and_pipes_are_not_followed(tmp_path):
 def test_only_a_text_file_over_the_limit_earns_a_notice(tmp_path):
     over = MAX_FILE_BYTES + 1
     write_files(tmp_path, {"at": "x" * MAX_FILE_BYTES, "over": "x" * over, "binary": b"\0" * over})
-    disk = Disk(tmp_path, DefaultOptions())
+    disk = FileScanner(tmp_path, DefaultCheckOptions())
     assert len(disk.read("at")) == MAX_FILE_BYTES
     assert disk.read("over") is disk.read("binary") is disk.read("absent") is None
-    assert disk.notices == {"over": "it is over the limit of 2 MiB"}
+    assert disk.skip_reasons == {"over": "it is over the limit of 2 MiB"}
 
 
 def test_a_repository_is_the_root_before_any_folder_of_decisions_inside_it(tmp_path):
     write_files(tmp_path, {"package/docs/decisions/a.md": "", "package/src/a.py": ""})
-    assert root_around(tmp_path / "package/src") == tmp_path / "package"
+    assert find_root(tmp_path / "package/src") == tmp_path / "package"
     git(tmp_path, "init", "-q")
-    assert root_around(tmp_path / "package/src") == tmp_path
+    assert find_root(tmp_path / "package/src") == tmp_path
