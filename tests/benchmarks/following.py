@@ -13,7 +13,7 @@ import anyio
 import pytest
 
 from coase.records.files import File
-from coase.trunk.change import Change, Terms
+from coase.trunk.change import Change, Constraints
 from coase.trunk.draft import Draft
 from tests.support.viewing import Run, User
 
@@ -31,7 +31,9 @@ def path(number: int) -> str:
 async def write(run: Run, writer: int) -> None:
     for number in range(writer * CHANGES_EACH, (writer + 1) * CHANGES_EACH):
         draft = Draft(run.trunk.tip, {path(number): File(b"changed = %d\n" % number)})
-        await run.trunk.submit(Change(str(number), "task", draft, "Change", terms=Terms()))
+        await run.trunk.submit(
+            Change(str(number), "task", draft, "Change", constraints=Constraints())
+        )
 
 
 async def rate(user: User, way: str) -> float:

@@ -25,7 +25,7 @@ import psutil
 from coase.journal.state import WORK
 from coase.records.files import File
 from coase.server.__main__ import COLLECTION_THRESHOLDS
-from coase.trunk.change import Change, Terms
+from coase.trunk.change import Change, Constraints
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Landed
 from coase.trunk.view.branch import Branch
@@ -88,9 +88,9 @@ class Swarm:
         base, landed_before = self._rig.trunk.tip, self._landed
         content = edited(base.file(path).content, where, number)
         draft = Draft(base).changed({path: File(content)})
-        terms = Terms(scope=["src/**"], shown={"logging": 1})
+        constraints = Constraints(scope=["src/**"], shown={"logging": 1})
         id, task = f"{WORK}t{number}/20.1", f"t{number}"
-        change = Change(id, task, draft, f"Log step {number}", "a/model", terms)
+        change = Change(id, task, draft, f"Log step {number}", "a/model", constraints)
         outcome = await self._rig.trunk.submit(change)
         self._in_flight.pop(path, None)
         self.outcomes[outcome.merge if isinstance(outcome, Landed) else type(outcome).__name__] += 1

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from coase.git.repository import Repository
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.records.files import Edits, File
 
 Contents: TypeAlias = Mapping[str, str | bytes | File | None]
@@ -51,7 +51,7 @@ def make_repository(root: Path, contents: Contents | None = None) -> Repository:
     return repository
 
 
-def head(repository: Repository) -> Snapshot:
+def head(repository: Repository) -> CommitSnapshot:
     return repository.snapshot("HEAD")
 
 

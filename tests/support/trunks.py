@@ -11,12 +11,12 @@ import anyio
 from coase.config.places import Places
 from coase.config.settings import Settings
 from coase.git.repository import Repository
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.journal.ledger import Ledger
 from coase.journal.store import Journal
 from coase.records.events import RunStarted
 from coase.records.runs import Origin
-from coase.trunk.change import Change, Terms
+from coase.trunk.change import Change, Constraints
 from coase.trunk.draft import Draft
 from coase.trunk.gate import Gate
 from coase.trunk.trunk import Trunk
@@ -24,7 +24,7 @@ from tests.support.repositories import Contents, edits, head
 
 RUN = "r1"
 REF = f"refs/coase/{RUN}/trunk"
-ANY_TERMS = Terms()
+UNCONSTRAINED = Constraints()
 
 
 @dataclass
@@ -34,10 +34,13 @@ class Rig:
     trunk: Trunk
 
     def change(
-        self, contents: Contents, terms: Terms | None = ANY_TERMS, base: Snapshot | None = None
+        self,
+        contents: Contents,
+        constraints: Constraints | None = UNCONSTRAINED,
+        base: CommitSnapshot | None = None,
     ) -> Change:
         draft = Draft(base or self.trunk.tip).changed(edits(contents))
-        return Change(uuid.uuid4().hex, "task", draft, "Change", "a/model", terms)
+        return Change(uuid.uuid4().hex, "task", draft, "Change", "a/model", constraints)
 
     @contextlib.asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:

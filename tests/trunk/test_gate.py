@@ -5,7 +5,7 @@ import pytest
 
 from coase.config.settings import RunSettings, Settings
 from coase.records.files import SUBMODULE, SYMLINK, File
-from coase.trunk.change import Terms
+from coase.trunk.change import Constraints
 from coase.trunk.content import MAX_FILE_BYTES
 from tests.support.repositories import edits, head, make_repository
 from tests.support.trunks import open_rig
@@ -23,8 +23,8 @@ BASE = {
     "src/cited.py": "# @design(money v2)\n" + BODY,
     "src/fixture.txt": f"{TOKEN}\n<<<<<<< ours\n",
 }
-IN_SRC = Terms(scope=["src/**"])
-BOUND = Terms(binding=["money"])
+IN_SRC = Constraints(scope=["src/**"])
+BOUND = Constraints(binding=["money"])
 
 
 @pytest.fixture(scope="module")
@@ -44,47 +44,59 @@ def inspect(rig, change):
 
 
 REFUSED = {
-    "a syntax error": ({"a.py": "x = 1\ndef f(:\n"}, Terms(), "a.py:2:"),
+    "a syntax error": ({"a.py": "x = 1\ndef f(:\n"}, Constraints(), "a.py:2:"),
     "a second syntax error": (
         {"src/broken.py": "x = (1 +)\n" + BASE["src/broken.py"]},
-        Terms(),
+        Constraints(),
         "src/broken.py:1:",
     ),
-    "a conflict marker": ({"a.txt": "a\r\n>>>>>>> b\r\n"}, Terms(), "a.txt:2: this is a conflict"),
-    "the run's key": ({"a.txt": f"\nkey={KEY}"}, Terms(), "a.txt:2: this looks like one of"),
-    "a token": ({"a.bin": b"\0" + TOKEN.encode()}, Terms(), "GitHub token"),
-    "a key in a link": ({"a": File(KEY.encode(), SYMLINK)}, Terms(), "this run's keys"),
+    "a conflict marker": (
+        {"a.txt": "a\r\n>>>>>>> b\r\n"},
+        Constraints(),
+        "a.txt:2: this is a conflict",
+    ),
+    "the run's key": ({"a.txt": f"\nkey={KEY}"}, Constraints(), "a.txt:2: this looks like one of"),
+    "a token": ({"a.bin": b"\0" + TOKEN.encode()}, Constraints(), "GitHub token"),
+    "a key in a link": ({"a": File(KEY.encode(), SYMLINK)}, Constraints(), "this run's keys"),
     "a private key": (
         {"id": "-----BEGIN RSA PRIVATE KEY-----\n" + "Ab1/" * 16},
-        Terms(),
+        Constraints(),
         "a private key",
     ),
     "a protected file deleted": ({"exam/answers.txt": None}, IN_SRC, "protected"),
-    "the settings": ({"coase.toml": "a = 1\n"}, Terms(outside_scope="Why not."), "protected"),
-    "a decision": ({"docs/decisions/new.md": "# New\n"}, Terms(), "only planners"),
-    "a huge file": ({"a.bin": bytes(MAX_FILE_BYTES + 1)}, Terms(), ".gitignore"),
-    "an unknown decision": ({"a.py": "# @design(mony v2)\n"}, Terms(), "unknown-decision"),
-    "a stale citation": ({"a.py": "# @design(money v1)\n"}, Terms(), "stale-reference"),
+    "the settings": ({"coase.toml": "a = 1\n"}, Constraints(outside_scope="Why not."), "protected"),
+    "a decision": ({"docs/decisions/new.md": "# New\n"}, Constraints(), "only planners"),
+    "a huge file": ({"a.bin": bytes(MAX_FILE_BYTES + 1)}, Constraints(), ".gitignore"),
+    "an unknown decision": ({"a.py": "# @design(mony v2)\n"}, Constraints(), "unknown-decision"),
+    "a stale citation": ({"a.py": "# @design(money v1)\n"}, Constraints(), "stale-reference"),
     "a second stale citation": (
         {"src/stale.py": BASE["src/stale.py"] + "# @design(money v1)\n"},
-        Terms(),
+        Constraints(),
         "stale-reference",
     ),
     "a version not shown": (
         {"a.py": "# @design(money v2)\n"},
-        Terms(shown={"money": 1}),
+        Constraints(shown={"money": 1}),
         "you were shown v1",
     ),
-    "a breakage without a reason": ({"a.py": "# @breaking(x):\n"}, Terms(), "malformed-marker"),
+    "a breakage without a reason": (
+        {"a.py": "# @breaking(x):\n"},
+        Constraints(),
+        "malformed-marker",
+    ),
     "a stray edit": ({"a.py": ""}, IN_SRC, "a.py: outside the task's scope (src/**)"),
-    "a blank excuse": ({"a.py": ""}, Terms(scope=["src"], outside_scope=" "), "outside_scope"),
+    "a blank excuse": (
+        {"a.py": ""},
+        Constraints(scope=["src"], outside_scope=" "),
+        "outside_scope",
+    ),
     "an uncited decision": ({"a.py": "x = 1\n"}, BOUND, "`@design(money v2)`"),
 }
 
 
-@pytest.mark.parametrize(("contents", "terms", "words"), REFUSED.values(), ids=REFUSED)
-def test_the_gate_refuses(rig, contents, terms, words):
-    [reason] = inspect(rig, rig.change(contents, terms))
+@pytest.mark.parametrize(("contents", "constraints", "words"), REFUSED.values(), ids=REFUSED)
+def test_the_gate_refuses(rig, contents, constraints, words):
+    [reason] = inspect(rig, rig.change(contents, constraints))
 
     assert words in reason
     assert inspect(rig, rig.change(contents, None)) == []
@@ -96,25 +108,28 @@ PASSED = {
     "an edit above a stale citation": ({"src/stale.py": "x = 1\n" + BASE["src/stale.py"]}, IN_SRC),
     "a stale citation moved": ({"src/stale.py": BODY, "src/b.py": "# @design(money v1)\n"}, IN_SRC),
     "an edit to a fixture": ({"src/fixture.txt": BASE["src/fixture.txt"] + "more\n"}, IN_SRC),
-    "an underlined heading": ({"a.md": "Heading\n=======\n"}, Terms()),
-    "a placeholder": ({"a.txt": "AKIAIOSFODNN7EXAMPLE none ghp_" + "x" * 36}, Terms()),
-    "a key's header": ({"a.py": 'HEADER = "-----BEGIN PRIVATE KEY-----"\n'}, Terms()),
-    "a word that ends like a key": ({"a.txt": "task-" + "a1" * 24}, Terms()),
-    "a link to nonsense": ({"a.py": File(b"def f(:", SYMLINK)}, Terms()),
+    "an underlined heading": ({"a.md": "Heading\n=======\n"}, Constraints()),
+    "a placeholder": ({"a.txt": "AKIAIOSFODNN7EXAMPLE none ghp_" + "x" * 36}, Constraints()),
+    "a key's header": ({"a.py": 'HEADER = "-----BEGIN PRIVATE KEY-----"\n'}, Constraints()),
+    "a word that ends like a key": ({"a.txt": "task-" + "a1" * 24}, Constraints()),
+    "a link to nonsense": ({"a.py": File(b"def f(:", SYMLINK)}, Constraints()),
     "lock files": ({"uv.lock": "", "web/package-lock.json": "{}", ".gitignore": "x"}, IN_SRC),
-    "an explained stray": ({"a.py": ""}, Terms(scope=["src"], outside_scope="Needed.")),
+    "an explained stray": ({"a.py": ""}, Constraints(scope=["src"], outside_scope="Needed.")),
     "a breakage": ({"a.py": "# @breaking(x): sizes are in bytes now.\n", "b.py": ""}, IN_SRC),
-    "a citation": ({"a.py": "# @design(money v2)\n"}, Terms(shown={"money": 2}, binding=["money"])),
+    "a citation": (
+        {"a.py": "# @design(money v2)\n"},
+        Constraints(shown={"money": 2}, binding=["money"]),
+    ),
     "a file that already cites": ({"src/cited.py": BASE["src/cited.py"] + "x = 1\n"}, BOUND),
-    "an excused decision": ({"a.py": ""}, Terms(binding=["money"], uncited="No money here.")),
+    "an excused decision": ({"a.py": ""}, Constraints(binding=["money"], uncited="No money here.")),
     "nowhere to cite": ({"a.json": "{}", "src/good.py": None}, BOUND),
-    "a submodule": ({".gitmodules": '[submodule "a..b"]\n\turl = ../a-b.git\n'}, Terms()),
+    "a submodule": ({".gitmodules": '[submodule "a..b"]\n\turl = ../a-b.git\n'}, Constraints()),
 }
 
 
-@pytest.mark.parametrize(("contents", "terms"), PASSED.values(), ids=PASSED)
-def test_the_gate_passes(rig, contents, terms):
-    assert inspect(rig, rig.change(contents, terms)) == []
+@pytest.mark.parametrize(("contents", "constraints"), PASSED.values(), ids=PASSED)
+def test_the_gate_passes(rig, contents, constraints):
+    assert inspect(rig, rig.change(contents, constraints)) == []
 
 
 def test_a_secret_is_never_echoed(rig):

@@ -1,7 +1,7 @@
 import anyio
 import pytest
 
-from coase.trunk.change import Terms
+from coase.trunk.change import Constraints
 from coase.trunk.outcomes import Landed
 from tests.support.repositories import make_repository
 from tests.support.trunks import open_rig
@@ -45,7 +45,9 @@ async def test_a_parked_change_lets_others_by_and_merges_once_released(rig):
     async with rig.serving(), anyio.create_task_group() as group:
         group.start_soon(rig.trunk.submit, parked)
         await rig.trunk.submit(rig.change({"other.txt": "x"}))
-        await rig.trunk.submit(rig.change({"big.txt": "2\n" + TEXT}, Terms(holder="splitter")))
+        await rig.trunk.submit(
+            rig.change({"big.txt": "2\n" + TEXT}, Constraints(holder="splitter"))
+        )
         await rig.trunk.submit(rig.change({"big.txt": "1\n2\n" + TEXT}, None))
         assert parked.id not in rig.ledger.state.landings
         rig.trunk.holds.release("splitter")

@@ -2,8 +2,8 @@ import pytest
 
 from coase.records.files import EXECUTABLE, SYMLINK, File
 from coase.trunk.draft import Draft
-from coase.trunk.merging import move
-from coase.trunk.outcomes import Conflict, Moved
+from coase.trunk.merging import rebase
+from coase.trunk.outcomes import Conflict, Rebased
 from tests.support.repositories import edits, head, make_repository
 
 TEXT = "".join(f"line {number}\n" for number in range(20))
@@ -18,7 +18,7 @@ def meet(tmp_path):
     def meet(base, ours, theirs):
         repository = make_repository(tmp_path, base)
         tip = repository.commit(head(repository), edits(ours), "Ours")
-        return move(Draft(head(repository)).changed(edits(theirs)), tip)
+        return rebase(Draft(head(repository)).changed(edits(theirs)), tip)
 
     return meet
 
@@ -51,7 +51,7 @@ MERGES = {
 def test_both_sides_are_kept(meet, ours, theirs, result, merge):
     moved = meet({"a": TEXT}, ours, theirs)
 
-    assert isinstance(moved, Moved)
+    assert isinstance(moved, Rebased)
     assert (files(moved.draft), moved.merge) == (edits(result), merge)
     assert moved.changed == sorted(ours)
 

@@ -6,7 +6,7 @@ import anyio
 import pytest
 
 from coase.records.files import SYMLINK, File
-from coase.trunk.change import Change, Terms
+from coase.trunk.change import Change, Constraints
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Conflict, Landed, Refused
 from tests.support.repositories import assert_sound, edits, git, head, make_repository
@@ -144,7 +144,9 @@ async def test_an_undo_keeps_later_work(rig):
     async with rig.serving():
         culprit = await rig.trunk.submit(rig.change({"a.txt": "bad\n" + TEXT, "bad": "x"}))
         await rig.trunk.submit(rig.change({"a.txt": "bad\n" + TEXT + "good\n"}))
-        await rig.trunk.submit(Change("undo", "task", rig.trunk.inverse(culprit.commit), "Undo"))
+        await rig.trunk.submit(
+            Change("undo", "task", rig.trunk.revert_draft(culprit.commit), "Undo")
+        )
 
     assert list(rig.trunk.tip.paths()) == ["a.txt"]
     assert rig.trunk.tip.file("a.txt").content.decode() == TEXT + "good\n"
@@ -167,7 +169,7 @@ async def test_a_change_whose_author_gave_up_waiting_does_not_land(rig):
             await anyio.wait_all_tasks_blocked()
             group.cancel_scope.cancel()
         rig.trunk.holds.release("other")
-        await rig.trunk.submit(rig.change({"b": "b"}, Terms(scope=["b"])))
+        await rig.trunk.submit(rig.change({"b": "b"}, Constraints(scope=["b"])))
 
     assert rig.trunk.tip.file("a.txt").content.decode() == TEXT
 
@@ -178,7 +180,9 @@ async def test_every_kept_draft_stays_reachable(rig, tmp_path, name):
 
     with anyio.CancelScope() as scope:
         scope.cancel()
-        commits = [await rig.trunk.keep(name, draft, "Kept") for draft in [*drafts, drafts[1]]]
+        commits = [
+            await rig.trunk.save_draft(name, draft, "Kept") for draft in [*drafts, drafts[1]]
+        ]
 
     git(tmp_path, "gc", "--quiet", "--prune=now")
     assert [git(tmp_path, "show", f"{commit}:a.txt") for commit in commits] == ["1", "2", "2"]
@@ -191,7 +195,7 @@ async def test_a_kept_draft_cannot_corrupt_the_repository(rig, tmp_path):
     odd = {".gitmodules": File(b"elsewhere", SYMLINK), "a.txt/x": "", "../up": "", "b": "b"}
     draft = Draft(rig.trunk.tip, edits(odd))
 
-    commit = await rig.trunk.keep("task", draft, "Kept")
+    commit = await rig.trunk.save_draft("task", draft, "Kept")
 
     assert git(tmp_path, "show", f"{commit}:b") == "b"
     assert_sound(tmp_path)

@@ -87,7 +87,7 @@ class Agent:
 
     def move(self, draft: Draft) -> list[str]:
         """Take a draft that others' work has gone into. Returns the paths that differ."""
-        paths = draft.differing(self.draft)
+        paths = draft.differing_paths(self.draft)
         self.draft = draft
         self.unread |= set(filter(draft.mode, paths))
         return paths

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from coase.config.places import Places
-from coase.git.porcelain import LOCATING
+from coase.git.porcelain import LOCATION_VARIABLES
 
 _BACKLOG = 256
 _LOG_BYTES = 2**20
@@ -115,7 +115,7 @@ def last_resort(places: Places) -> str:
 
 def _inherited(name: str) -> bool:
     """Each request brings its own keys. One that stayed here would outlive its withdrawal."""
-    return name not in LOCATING and not _CREDENTIAL.fullmatch(name)
+    return name not in LOCATION_VARIABLES and not _CREDENTIAL.fullmatch(name)
 
 
 def _open_log(places: Places) -> BinaryIO:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from coase.checkouts import disk
 from coase.git.repository import Repository
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.records.errors import CoaseError
 from coase.records.files import SUBMODULE, File
 from coase.records.paths import matches
@@ -25,7 +25,7 @@ class Lender:
     def __init__(self, root: Path) -> None:
         self.repository = Repository(root)
 
-    def snapshot(self, commit: str) -> Snapshot:
+    def snapshot(self, commit: str) -> CommitSnapshot:
         return self.repository.snapshot(commit)
 
     def submodule(self, path: str) -> "Lender":

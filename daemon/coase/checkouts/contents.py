@@ -69,7 +69,7 @@ class Contents:
 
     def assume(self, draft: Draft) -> Collection[str]:
         """`bring_to` a draft that was harvested here, and so needs no file touched."""
-        differing = draft.differing(self._draft)
+        differing = draft.differing_paths(self._draft)
         self._draft = draft
         return differing
 

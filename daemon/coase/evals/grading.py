@@ -20,7 +20,7 @@ from coase.evals.results import Point
 from coase.evals.scores import NoScoreError, score_of
 from coase.evals.suite import GraderTerms, Suite
 from coase.git.repository import Repository
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.models.choice import secrets_in
 from coase.records.errors import CoaseError
 from coase.records.files import File
@@ -96,7 +96,7 @@ class Grader:
                     points.append(Point(**landing._asdict(), score=0, problem=str(error)))
         return tuple(points)
 
-    async def _score(self, pool: Pool, commit: Snapshot) -> float:
+    async def _score(self, pool: Pool, commit: CommitSnapshot) -> float:
         # Whatever agents left under the grader's name goes, or it could stand in for the grader.
         cleared = dict.fromkeys([self.folder, *commit.paths(self.folder)])
         draft = Draft(commit).changed(cleared).changed(self.files)

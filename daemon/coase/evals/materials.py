@@ -71,5 +71,5 @@ def digest(files: Files, *terms: object) -> str:
 def _unignored(folder: Path) -> list[str]:
     with tempfile.TemporaryDirectory() as git_dir:
         Git(Path(git_dir))("init", "--quiet", "--bare", "--template=")
-        git = Git(folder).using(GIT_DIR=git_dir, GIT_WORK_TREE=str(folder))
+        git = Git(folder).with_environment(GIT_DIR=git_dir, GIT_WORK_TREE=str(folder))
         return git.fields("ls-files", "--others", "--exclude-standard")

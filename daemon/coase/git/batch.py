@@ -5,7 +5,7 @@ import time
 from coase.git.objects import Kind, Objects, object_id
 from coase.git.pack import Pack
 from coase.git.packs import Packs
-from coase.git.snapshot import Rewrite, Snapshot
+from coase.git.snapshot import CommitSnapshot, Rewrite
 from coase.git.trees import EMPTY
 from coase.records.files import Edits
 
@@ -28,8 +28,12 @@ class Batch:
         return self._pack.size
 
     def commit(
-        self, parent: Snapshot | None, edits: Edits, message: str, merge_parent: str | None = None
-    ) -> Snapshot:
+        self,
+        parent: CommitSnapshot | None,
+        edits: Edits,
+        message: str,
+        merge_parent: str | None = None,
+    ) -> CommitSnapshot:
         rewrite = Rewrite(self._objects, parent.root if parent else EMPTY, edits)
         first = parent.commit if parent else None
         data = _commit_object(rewrite.root.id.hex(), first, merge_parent, message)
@@ -42,7 +46,7 @@ class Batch:
         self._pack.add(Kind.COMMIT, id, data)
         self._objects.unwritten.update(rewrite.blobs)
         self._blobs += rewrite.blobs
-        return Snapshot(id.hex(), rewrite.root, self._objects)
+        return CommitSnapshot(id.hex(), rewrite.root, self._objects)
 
     def write(self, ref: str) -> None:
         """Make the commits durable, and safe from `git gc` until `release`. Blocks."""

@@ -4,13 +4,13 @@ import re
 
 import pygit2
 
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.records.files import SUBMODULE, Edits, File
 
 _BODY = re.compile(rb"^(?:--- |Binary files )", re.MULTILINE)
 
 
-def patch(base: Snapshot, edits: Edits) -> str:
+def patch(base: CommitSnapshot, edits: Edits) -> str:
     pieces = [_file_patch(path, base.file(path), edits[path]) for path in sorted(edits)]
     return b"".join(pieces).decode(errors="replace")
 

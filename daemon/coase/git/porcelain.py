@@ -13,8 +13,12 @@ from coase.records.errors import CoaseError
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 # A hook or an alias that starts Coase passes these on, and they would name another repository.
-LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
-_UNATTENDED = (f"core.hooksPath={os.devnull}", "core.splitIndex=false", "core.safecrlf=false")
+LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_BACKGROUND_SETTINGS = (
+    f"core.hooksPath={os.devnull}",
+    "core.splitIndex=false",
+    "core.safecrlf=false",
+)
 
 
 class GitError(CoaseError):
@@ -27,7 +31,7 @@ class Git:
 
     root: Path
     variables: Mapping[str, str] = field(default_factory=dict)
-    attended: bool = False
+    interactive: bool = False
 
     def __call__(self, *arguments: str, input: bytes = b"") -> str:
         return os.fsdecode(self.output(*arguments, input=input)).removesuffix("\n")
@@ -44,14 +48,18 @@ class Git:
         """What a command prints under `-z`, where no name is quoted."""
         return os.fsdecode(self.output(command, "-z", *arguments)).split("\0")[:-1]
 
-    def ask(self, *arguments: str) -> str | None:
+    def try_run(self, *arguments: str) -> str | None:
         """The output of a command that answers no by failing."""
         with self.start(*arguments) as process:
             output, _ = process.communicate()
         return None if process.returncode else os.fsdecode(output).removesuffix("\n")
 
     def start(self, *arguments: str) -> "subprocess.Popen[bytes]":
-        settings = () if self.attended else [word for each in _UNATTENDED for word in ("-c", each)]
+        settings = (
+            ()
+            if self.interactive
+            else [word for each in _BACKGROUND_SETTINGS for word in ("-c", each)]
+        )
         try:
             return subprocess.Popen(
                 ["git", "-C", self.root, *settings, *arguments],
@@ -59,18 +67,20 @@ class Git:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 env=self.environment,
-                start_new_session=not self.attended,
+                start_new_session=not self.interactive,
             )
         except FileNotFoundError as error:
             raise GitError("Coase needs git, which is not on PATH. Install it.") from error
 
     @property
     def environment(self) -> dict[str, str]:
-        inherited = {name: value for name, value in os.environ.items() if name not in LOCATING}
-        quiet = {} if self.attended else {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+        inherited = {
+            name: value for name, value in os.environ.items() if name not in LOCATION_VARIABLES
+        }
+        quiet = {} if self.interactive else {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
         return {**inherited, **quiet, **self.variables}
 
-    def using(self, **variables: str) -> "Git":
+    def with_environment(self, **variables: str) -> "Git":
         return replace(self, variables={**self.variables, **variables})
 
 
@@ -79,6 +89,6 @@ def git_version() -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", Git(Path("/"))("version"))[:2]))
 
 
-def terminated(names: Iterable[str]) -> bytes:
+def nul_terminated(names: Iterable[str]) -> bytes:
     """Input for a command under `-z`."""
     return b"".join(os.fsencode(name) + b"\0" for name in names)

@@ -9,7 +9,7 @@ from coase.git.batch import Batch
 from coase.git.objects import Objects
 from coase.git.packs import Packs
 from coase.git.patches import patch
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.git.trees import Tree
 from coase.records.errors import CoaseError
 from coase.records.files import Edits
@@ -28,9 +28,11 @@ class Repository:
         self.objects_dir = self._common_dir / "objects"
         self._packs = Packs(self.objects_dir)
 
-    def snapshot(self, commit: str) -> Snapshot:
+    def snapshot(self, commit: str) -> CommitSnapshot:
         found = self._commit(commit)
-        return Snapshot(str(found.id), Tree.read(self._objects, found.tree_id.raw), self._objects)
+        return CommitSnapshot(
+            str(found.id), Tree.read(self._objects, found.tree_id.raw), self._objects
+        )
 
     def resolve(self, ref: str) -> str | None:
         """The commit that a ref, or any other revision, names."""
@@ -64,12 +66,12 @@ class Repository:
 
     def commit(
         self,
-        parent: Snapshot | None,
+        parent: CommitSnapshot | None,
         edits: Edits,
         message: str,
         ref: str | None = None,
         merge_parent: str | None = None,
-    ) -> Snapshot:
+    ) -> CommitSnapshot:
         """Make one durable commit. Without `ref`, nothing reaches it and `git gc` may take it."""
         batch = self.batch()
         snapshot = batch.commit(parent, edits, message, merge_parent)
@@ -103,7 +105,7 @@ class Repository:
         old, new = self._commit(ancestor).id, self._commit(descendant).id
         return old == new or self._history().descendant_of(new, old)
 
-    def patch(self, old: Snapshot, new: Snapshot) -> str:
+    def patch(self, old: CommitSnapshot, new: CommitSnapshot) -> str:
         return patch(old, new.edits_since(old))
 
     def _commit(self, revision: str) -> pygit2.Commit:

@@ -10,7 +10,7 @@ from coase.records.files import SUBMODULE, Edits, File
 
 
 @dataclass(frozen=True, slots=True)
-class Snapshot:
+class CommitSnapshot:
     """A commit's files, read on demand. Snapshots of nearby commits share their memory."""
 
     commit: str
@@ -48,7 +48,7 @@ class Snapshot:
             return entry is None and file is None
         return entry.mode == file.mode and entry.id == file_id(file)
 
-    def agrees_with(self, other: "Snapshot", path: str) -> bool:
+    def agrees_with(self, other: "CommitSnapshot", path: str) -> bool:
         return same(self.entry(path), other.entry(path))
 
     def paths(self, folder: str = "") -> Iterator[str]:
@@ -58,10 +58,10 @@ class Snapshot:
         tree = self._folder(_keys(folder + "/")[0])
         return self._walk(tree or EMPTY, folder + "/")
 
-    def changed_since(self, other: "Snapshot") -> list[str]:
+    def changed_since(self, other: "CommitSnapshot") -> list[str]:
         return sorted(path for path, _ in self._changes(self.root, other.root, ""))
 
-    def edits_since(self, other: "Snapshot") -> Edits:
+    def edits_since(self, other: "CommitSnapshot") -> Edits:
         """What turns `other` into this."""
         changes = dict(self._changes(self.root, other.root, ""))
         return {path: self._file(new) if new else None for path, new in sorted(changes.items())}

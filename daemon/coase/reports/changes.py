@@ -7,7 +7,7 @@ from coase.design.adr import may_be_record
 from coase.design.decisions import Decision, parse_decision
 from coase.git.porcelain import Git
 from coase.git.repository import Repository
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.records.paths import is_test_path, matches
 
 _PROSE = (".md", ".rst")
@@ -34,7 +34,9 @@ def changes_between(repository: Repository, old: str, new: str) -> list[Changed]
     return files
 
 
-def decisions_among(files: Iterable[Changed], commit: Snapshot, folder: str) -> list[Decision]:
+def decisions_among(
+    files: Iterable[Changed], commit: CommitSnapshot, folder: str
+) -> list[Decision]:
     records = (each.path for each in files if may_be_record(each.path))
     paths = (path for path in records if matches(path, [folder]))
     return [parse_decision(path, file.content) for path in paths if (file := commit.file(path))]

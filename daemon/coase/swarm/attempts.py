@@ -18,7 +18,7 @@ from coase.swarm.roles.aides import Aides
 from coase.swarm.roles.briefing import Briefings
 from coase.swarm.roles.prompting import render
 from coase.trunk.draft import Draft
-from coase.trunk.merging import move
+from coase.trunk.merging import rebase
 from coase.trunk.outcomes import Conflict
 from coase.trunk.trunk import Trunk
 
@@ -125,7 +125,7 @@ class Attempts:
             == self._state.tasks[agent.task].receipts[-1].result
         ):
             return agent.move(Draft(tip)), None  # Its work is still on the trunk.
-        if isinstance(moved := move(old, tip), Conflict):
+        if isinstance(moved := rebase(old, tip), Conflict):
             lost = {
                 each.path: old.edits[each.path] for each in moved.clashes if each.path in old.edits
             }

@@ -46,5 +46,7 @@ class Endings:
         if not transcript.edits:
             return outcome
         draft = Draft(self._trunk.snapshot(transcript.base), transcript.edits)
-        commit = await self._trunk.keep(progress.id, draft, f"Unfinished: {progress.task.title}")
+        commit = await self._trunk.save_draft(
+            progress.id, draft, f"Unfinished: {progress.task.title}"
+        )
         return outcome.model_copy(update={"result": commit, "changed": tuple(sorted(draft.edits))})

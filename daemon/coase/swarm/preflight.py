@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from coase.checkouts.project import DEFAULT_GITIGNORE, Project, detect
 from coase.checkouts.results import Ran
 from coase.config.places import CONFIG_NAME
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.records.errors import CoaseError
 from coase.records.files import File
 from coase.records.runs import DAEMON, Order, Origin
@@ -29,7 +29,7 @@ class Baseline:
     failing: frozenset[str]
 
 
-def project_in(snapshot: Snapshot) -> Project:
+def project_in(snapshot: CommitSnapshot) -> Project:
     def read(path: str) -> bytes | None:
         file = snapshot.file(path)
         return file.content if file else None
@@ -43,7 +43,7 @@ def check_limit(first_run_seconds: float) -> float:
 
 
 async def take_baseline(
-    checks: Checks, base: Snapshot, verify: str | None, tell: Callable[[str], None]
+    checks: Checks, base: CommitSnapshot, verify: str | None, tell: Callable[[str], None]
 ) -> Baseline:
     tell(f"Running `{verify}` on the base." if verify else "Preparing a checkout.")
     ran = await checks.result(Draft(base), verify or "true")
@@ -89,7 +89,7 @@ def describe_start(order: Order, origin: Origin, baseline: Baseline) -> list[str
     return lines
 
 
-async def give_gitignore(trunk: Trunk, base: Snapshot) -> None:
+async def give_gitignore(trunk: Trunk, base: CommitSnapshot) -> None:
     """In a new project, the first command would otherwise commit its build output."""
     if all(_PAPERWORK.search(path) for path in base.paths()):
         draft = Draft(base).changed({".gitignore": File(DEFAULT_GITIGNORE.encode())})

@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from coase.trunk.draft import Draft
-from coase.trunk.outcomes import Merge
+from coase.trunk.outcomes import MergeKind
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class Constraints:
     """What a worker's change is held to, and the reasons that it gives for departing from that."""
 
     scope: Sequence[str] = ("**",)
@@ -31,9 +31,9 @@ class Change:
     draft: Draft
     message: str
     model: str | None = None
-    terms: Terms | None = None
+    constraints: Constraints | None = None
     """None for a change by the daemon or the user, which is neither gated nor held."""
     merge_parent: str | None = None
     """A second parent, when the change merges the user's commits."""
-    merged: Merge = "none"
+    merged: MergeKind = "none"
     """What it took for the author to move the draft to the tip, before submitting it."""

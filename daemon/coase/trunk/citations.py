@@ -9,18 +9,18 @@ from coase.design.rules import marker_finding
 from coase.records.findings import Severity
 from coase.syntax.languages import language_for
 from coase.syntax.styles import style_for
-from coase.trunk.change import Terms
+from coase.trunk.change import Constraints
 from coase.trunk.content import Reading
 from coase.workspace.index import CheckIndex
 
 
-def marker_faults(reading: Reading, terms: Terms, index: CheckIndex) -> list[str]:
+def marker_faults(reading: Reading, constraints: Constraints, index: CheckIndex) -> list[str]:
     """A faulty marker that was there before is not the change's, even if it has moved."""
     faulty = [
         (marker, fault)
         for path, markers in reading.markers.items()
         for marker in markers
-        if (fault := _fault(path, marker, terms, index)) and not index.is_skipped(path)
+        if (fault := _fault(path, marker, constraints, index)) and not index.is_skipped(path)
     ]
     if not faulty:
         return []
@@ -45,9 +45,9 @@ def announces_breakage(reading: Reading) -> bool:
     )
 
 
-def uncited(reading: Reading, terms: Terms, index: CheckIndex) -> Iterator[str]:
+def uncited(reading: Reading, constraints: Constraints, index: CheckIndex) -> Iterator[str]:
     """A change with no file that can hold a comment has nowhere to cite anything."""
-    if not terms.binding or (terms.uncited or "").strip():
+    if not constraints.binding or (constraints.uncited or "").strip():
         return
     if not any(style_for(path, language_for(path)) for path in reading.markers):
         return
@@ -57,7 +57,7 @@ def uncited(reading: Reading, terms: Terms, index: CheckIndex) -> Iterator[str]:
         for marker in markers
         if isinstance(marker, Citation)
     }
-    for id in terms.binding:
+    for id in constraints.binding:
         decision = index.decisions.get(id)
         if decision and is_in_force(decision) and decision not in cited:
             yield (
@@ -67,14 +67,14 @@ def uncited(reading: Reading, terms: Terms, index: CheckIndex) -> Iterator[str]:
             )
 
 
-def _fault(path: str, marker: Marker, terms: Terms, index: CheckIndex) -> str | None:
+def _fault(path: str, marker: Marker, constraints: Constraints, index: CheckIndex) -> str | None:
     finding = marker_finding(path, marker, index.catalog)
     if finding and finding.severity is Severity.ERROR:
         return str(finding)
     if not isinstance(marker, Citation) or marker.plain:
         return None
     decision = index.catalog.resolve(marker.id, path)
-    if decision and (shown := terms.shown.get(decision.id, marker.version)) != marker.version:
+    if decision and (shown := constraints.shown.get(decision.id, marker.version)) != marker.version:
         return (
             f"{path}:{marker.line}: this cites `{marker.id}` v{marker.version}, but you were "
             f"shown v{shown}. Read {decision.path}, and check the code against it."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from coase.git.patches import patch
-from coase.git.snapshot import Rewrite, Snapshot
+from coase.git.snapshot import CommitSnapshot, Rewrite
 from coase.records.files import SUBMODULE, SYMLINK, Edits, File
 
 _KINDS = {SYMLINK: "a symbolic link", SUBMODULE: "a submodule"}
@@ -16,7 +16,7 @@ _KINDS = {SYMLINK: "a symbolic link", SUBMODULE: "a submodule"}
 class Draft:
     """Never changed: an edit makes a new draft."""
 
-    base: Snapshot
+    base: CommitSnapshot
     edits: Edits = field(default_factory=dict)
 
     def file(self, path: str) -> File | None:
@@ -71,9 +71,9 @@ class Draft:
 
     def differences(self, other: "Draft") -> Edits:
         """What turns `other` into this draft."""
-        return {path: self.file(path) for path in self.differing(other)}
+        return {path: self.file(path) for path in self.differing_paths(other)}
 
-    def differing(self, other: "Draft") -> list[str]:
+    def differing_paths(self, other: "Draft") -> list[str]:
         """The paths of those differences. Reads no file that neither draft has edited."""
         edited = {*self.edits, *other.edits}
         moved = (path for path in self.base.changed_since(other.base) if path not in edited)

@@ -7,7 +7,7 @@ from coase.config.places import CONFIG_NAME
 from coase.config.settings import Settings
 from coase.records.paths import matches
 from coase.trunk import citations, fsck
-from coase.trunk.change import Change, Terms
+from coase.trunk.change import Change, Constraints
 from coase.trunk.content import Reading
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Refused
@@ -34,12 +34,12 @@ class Gate:
 
     async def read(self, change: Change) -> Reading | None:
         """The scanners must be serving. None for a change that is not gated."""
-        return await Reading.of(change.draft, self.scanners) if change.terms else None
+        return await Reading.of(change.draft, self.scanners) if change.constraints else None
 
     def refusal(self, change: Change, reading: Reading | None, index: CheckIndex) -> Refused | None:
         """Every reason to refuse the change, if there is any."""
-        draft, terms = change.draft, change.terms
-        if terms is None or reading is None:
+        draft, constraints = change.draft, change.constraints
+        if constraints is None or reading is None:
             return None
         forbidden = {
             path: why for path in draft.edits if (why := self._forbids(draft, path, index))
@@ -47,17 +47,17 @@ class Gate:
         reasons = [
             *(f"{path}: {why}" for path, why in forbidden.items()),
             *reading.faults,
-            *citations.marker_faults(reading, terms, index),
+            *citations.marker_faults(reading, constraints, index),
             *_outside_scope(
-                [path for path in draft.edits if path not in forbidden], terms, reading
+                [path for path in draft.edits if path not in forbidden], constraints, reading
             ),
-            *citations.uncited(reading, terms, index),
+            *citations.uncited(reading, constraints, index),
         ]
         return self._refused(reasons)
 
     def refusal_of_merge(self, change: Change, merged: Draft, index: CheckIndex) -> Refused | None:
         """A merge follows renames, and so can take an edit where its author could not make it."""
-        if change.terms is None:
+        if change.constraints is None:
             return None
         return self._refused(
             [
@@ -87,13 +87,19 @@ def _undo(draft: Draft, path: str) -> str:
     return "Put it back as it was" if draft.base.mode(path) else "Delete it"
 
 
-def _outside_scope(paths: list[str], terms: Terms, reading: Reading) -> Iterator[str]:
-    strays = [p for p in paths if not matches(p, terms.scope) and not _IN_EVERY_SCOPE.search(p)]
-    if not strays or (terms.outside_scope or "").strip() or citations.announces_breakage(reading):
+def _outside_scope(paths: list[str], constraints: Constraints, reading: Reading) -> Iterator[str]:
+    strays = [
+        p for p in paths if not matches(p, constraints.scope) and not _IN_EVERY_SCOPE.search(p)
+    ]
+    if (
+        not strays
+        or (constraints.outside_scope or "").strip()
+        or citations.announces_breakage(reading)
+    ):
         return
     more = f" and {len(strays) - _MOST_PATHS:,} more" if len(strays) > _MOST_PATHS else ""
     yield (
         f"{', '.join(strays[:_MOST_PATHS])}{more}: outside the task's scope "
-        f"({', '.join(terms.scope)}). Undo these edits, or say in `outside_scope` why the task "
-        "needs them."
+        f"({', '.join(constraints.scope)}). Undo these edits, or say in `outside_scope` why the "
+        "task needs them."
     )

@@ -2,49 +2,49 @@
 
 from functools import cached_property
 
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.git.trees import same
 from coase.records.files import EXECUTABLE, REGULAR, File
 from coase.records.text import decode
 from coase.syntax.merging.files import Merged, merge_file
 from coase.trunk.draft import Draft
-from coase.trunk.outcomes import Clash, Conflict, Merge, Moved
+from coase.trunk.outcomes import Clash, Conflict, MergeKind, Rebased
 from coase.trunk.renames import renamed_to
 
-_EFFORT: list[Merge] = ["none", "clean", "syntax"]
+_EFFORT: list[MergeKind] = ["none", "clean", "syntax"]
 
 
-def move(draft: Draft, onto: Snapshot) -> Moved | Conflict:
+def rebase(draft: Draft, onto: CommitSnapshot) -> Rebased | Conflict:
     """The draft's changes, made to `onto` instead of its base."""
-    return move_by_path(draft, onto) or _Move(draft, onto).outcome()
+    return rebase_by_path(draft, onto) or _Move(draft, onto).outcome()
 
 
-def move_by_path(draft: Draft, onto: Snapshot) -> Moved | None:
+def rebase_by_path(draft: Draft, onto: CommitSnapshot) -> Rebased | None:
     """The usual case, which reads no file: the other side left the draft's paths alone."""
     before = list(map(draft.base.entry, draft.edits))
     if not all(map(same, before, map(onto.entry, draft.edits))):
         return None
     moved = Draft(onto, draft.edits)
-    return None if None in before and moved.obstacles() else Moved(moved, "none", draft.base)
+    return None if None in before and moved.obstacles() else Rebased(moved, "none", draft.base)
 
 
-def hardest(*merges: Merge) -> Merge:
+def hardest(*merges: MergeKind) -> MergeKind:
     return max(merges, key=_EFFORT.index)
 
 
 class _Move:
     """As in git, ours is the side that is merged into, and theirs is the draft's."""
 
-    def __init__(self, draft: Draft, onto: Snapshot) -> None:
+    def __init__(self, draft: Draft, onto: CommitSnapshot) -> None:
         self._draft = draft
         self._onto = onto
         self._edits = dict(draft.edits)
-        self._merge: Merge = "none"
+        self._merge: MergeKind = "none"
         self._clashes: dict[str, Clash] = {}
         self._followed: set[str] = set()
         """Where renamed files went."""
 
-    def outcome(self) -> Moved | Conflict:
+    def outcome(self) -> Rebased | Conflict:
         base = self._draft.base
         contested = [path for path in self._edits if not base.agrees_with(self._onto, path)]
         # New files go last, since one may turn out to be the far end of a rename.
@@ -56,7 +56,7 @@ class _Move:
             self._clashes[path] = Clash(path, base.file(path), None, edits.pop(path), reason)
         if self._clashes:
             return Conflict(self._onto, Draft(self._onto, edits), list(self._clashes.values()))
-        return Moved(Draft(self._onto, edits), self._merge, base)
+        return Rebased(Draft(self._onto, edits), self._merge, base)
 
     def _settle(self, path: str) -> None:
         base, ours, theirs = self._sides(path)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.records.files import File
 from coase.trunk.draft import Draft
 
-Merge: TypeAlias = Literal["none", "clean", "syntax"]
+MergeKind: TypeAlias = Literal["none", "clean", "syntax"]
 """The most that any file needed: no merge of its content, one by line, or one by syntax tree."""
 
 
@@ -18,7 +18,7 @@ class Landed:
 
     commit: str
     parent: str
-    merge: Merge
+    merge: MergeKind
     changed: Sequence[str]
 
 
@@ -44,18 +44,18 @@ class Clash:
 class Conflict:
     """`partial` is on `tip` and has all that merged. Paths that clash keep the tip's content."""
 
-    tip: Snapshot
+    tip: CommitSnapshot
     partial: Draft
     clashes: list[Clash]
 
 
 @dataclass(frozen=True, slots=True)
-class Moved:
+class Rebased:
     """The draft on its new base."""
 
     draft: Draft
-    merge: Merge
-    old_base: Snapshot
+    merge: MergeKind
+    old_base: CommitSnapshot
 
     @property
     def changed(self) -> list[str]:
@@ -63,4 +63,4 @@ class Moved:
         return self.draft.base.changed_since(self.old_base)
 
 
-Outcome: TypeAlias = Landed | Refused | Conflict
+SubmitResult: TypeAlias = Landed | Refused | Conflict

@@ -7,7 +7,7 @@ import anyio
 from anyio import to_thread
 
 from coase.git.repository import Repository
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.journal.ledger import Ledger
 from coase.records.files import Edits
 from coase.trunk import fsck
@@ -15,8 +15,8 @@ from coase.trunk.change import Change
 from coase.trunk.draft import Draft
 from coase.trunk.gate import Gate
 from coase.trunk.holds import Holds
-from coase.trunk.merging import move, move_by_path
-from coase.trunk.outcomes import Conflict, Moved, Outcome
+from coase.trunk.merging import rebase, rebase_by_path
+from coase.trunk.outcomes import Conflict, Rebased, SubmitResult
 from coase.trunk.writer import Overtaken, Submission, Writer
 from coase.workspace.index import CheckIndex
 
@@ -40,7 +40,7 @@ class Trunk:
         self._crowded: anyio.Event | None = None
 
     @property
-    def tip(self) -> Snapshot:
+    def tip(self) -> CommitSnapshot:
         """The last commit in the journal. Its objects are on disk."""
         return self._writer.tip
 
@@ -71,12 +71,12 @@ class Trunk:
         refusal = self._gate.refusal(change, await self._gate.read(change), self.index)
         return refusal.reasons if refusal else []
 
-    async def submit(self, change: Change) -> Outcome:
+    async def submit(self, change: Change) -> SubmitResult:
         """Gate the change, merge it with whatever has landed since its base, and land it."""
         reading, draft, last_try = None, change.draft, False
         while not self._ledger.state.landings.find(change.id):
-            if change.terms:
-                await self.holds.wait(draft.edits, change.terms.holder)
+            if change.constraints:
+                await self.holds.wait(draft.edits, change.constraints.holder)
             reading = reading or await self._gate.read(change)
             moved = await self._move(change.draft)
             if isinstance(moved, Conflict):
@@ -91,7 +91,7 @@ class Trunk:
             draft, last_try = moved.draft, True  # A rename may have led it to a held path.
         return await self._writer.confirm(change)
 
-    async def keep(self, name: str, draft: Draft, message: str) -> str:
+    async def save_draft(self, name: str, draft: Draft, message: str) -> str:
         """Commit a draft off the trunk, even while being cancelled, and return the commit."""
         ref = f"refs/coase/{self._ledger.run}/drafts/{_ref_name(name)}"
         with anyio.CancelScope(shield=True):
@@ -105,19 +105,19 @@ class Trunk:
         ref = f"refs/coase/{self._ledger.run}/green"
         await to_thread.run_sync(self._repository.set_ref, ref, commit)
 
-    def snapshot(self, commit: str) -> Snapshot:
+    def snapshot(self, commit: str) -> CommitSnapshot:
         return self.tip if commit == self.tip.commit else self._repository.snapshot(commit)
 
-    def inverse(self, commit: str) -> Draft:
+    def revert_draft(self, commit: str) -> Draft:
         """A draft on `commit` that restores its first parent."""
         after = self._repository.snapshot(commit)
         before = self._repository.snapshot(self._repository.parents(commit)[0])
         return Draft(after, before.edits_since(after))
 
-    async def _move(self, draft: Draft) -> Moved | Conflict:
-        if moved := move_by_path(draft, self.tip):
+    async def _move(self, draft: Draft) -> Rebased | Conflict:
+        if moved := rebase_by_path(draft, self.tip):
             return moved
-        return await to_thread.run_sync(lambda: move(draft, self.tip), limiter=self._merging)
+        return await to_thread.run_sync(lambda: rebase(draft, self.tip), limiter=self._merging)
 
     def _keep(self, ref: str, draft: Draft, message: str) -> str:
         edits = _storable(draft)

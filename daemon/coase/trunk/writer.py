@@ -13,7 +13,7 @@ from anyio import to_thread
 from coase.design.markers import Marker
 from coase.git.batch import Batch
 from coase.git.repository import Repository
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.journal.landings import Landing
 from coase.journal.ledger import Ledger
 from coase.records.events import ChangeLanded
@@ -24,8 +24,8 @@ from coase.trunk.draft import Draft
 from coase.trunk.gate import Gate
 from coase.trunk.holds import Holds
 from coase.trunk.latch import Latch
-from coase.trunk.merging import hardest, move, move_by_path
-from coase.trunk.outcomes import Conflict, Landed, Moved, Outcome, Refused
+from coase.trunk.merging import hardest, rebase, rebase_by_path
+from coase.trunk.outcomes import Conflict, Landed, Rebased, Refused, SubmitResult
 from coase.workspace.index import CheckIndex
 from coase.workspace.skips import MAX_FILE_BYTES
 
@@ -44,13 +44,13 @@ class Submission:
     """A change that waits for the writer, with the slow work on it done."""
 
     change: Change
-    moved: Moved
+    moved: Rebased
     reading: Reading | None = None
     markers: Markers = field(default_factory=dict)
     """Of the moved draft's files, where they are known."""
     last_try: bool = False
     """The writer will merge it while all else waits, so that it cannot lose the race again."""
-    outcome: Outcome | Overtaken | Exception | None = None
+    outcome: SubmitResult | Overtaken | Exception | None = None
     answered: Latch = field(default_factory=Latch)
 
 
@@ -59,7 +59,7 @@ class _Round:
     """One batch, while it is in memory."""
 
     batch: Batch
-    tip: Snapshot
+    tip: CommitSnapshot
     earlier: Mapping[str, ChangeLanded] = field(default_factory=dict)
     """The landings of the batch before, which may not be in the journal yet."""
     taken: list[Submission] = field(default_factory=list)
@@ -97,7 +97,7 @@ class Writer:
             if self.tip.size(path) <= MAX_FILE_BYTES:
                 self.index.update(path, _content(self.tip.file(path)))
 
-    async def land(self, submission: Submission) -> Outcome | Overtaken:
+    async def land(self, submission: Submission) -> SubmitResult | Overtaken:
         self._waiting.append(submission)
         if self._arrival:
             self._arrival.set()
@@ -114,7 +114,7 @@ class Writer:
 
     async def confirm(self, change: Change) -> Landed:
         """How a change in the journal landed, once that is durable and the ref has moved."""
-        await self.land(Submission(change, Moved(change.draft, "none", change.draft.base)))
+        await self.land(Submission(change, Rebased(change.draft, "none", change.draft.base)))
         return _landed(self._ledger.state.landings[change.id])
 
     async def write_batch(self) -> None:
@@ -171,7 +171,7 @@ class Writer:
                 await anyio.lowlevel.checkpoint()
                 turn_ends = time.monotonic() + _TURN_SECONDS
 
-    async def _decide(self, round: _Round, submission: Submission) -> Outcome | Overtaken:
+    async def _decide(self, round: _Round, submission: Submission) -> SubmitResult | Overtaken:
         change, draft = submission.change, submission.moved.draft
         if earlier := self._ledger.state.landings.find(change.id) or round.landing(change.id):
             return _landed(earlier)
@@ -179,11 +179,11 @@ class Writer:
             return Overtaken()
         if refusal := self._gate.refusal(change, submission.reading, self.index):
             return refusal
-        if moved := move_by_path(draft, round.tip):
+        if moved := rebase_by_path(draft, round.tip):
             return self._accept(round, submission, moved)
         if not submission.last_try:
             return Overtaken()
-        merged = await to_thread.run_sync(move, draft, round.tip)
+        merged = await to_thread.run_sync(rebase, draft, round.tip)
         if isinstance(merged, Conflict):
             return merged
         if self._is_held(change, merged.draft):  # A rename led it there.
@@ -191,9 +191,11 @@ class Writer:
         return self._accept(round, submission, merged)
 
     def _is_held(self, change: Change, draft: Draft) -> bool:
-        return bool(change.terms and self._holds.blocking(draft.edits, change.terms.holder))
+        return bool(
+            change.constraints and self._holds.blocking(draft.edits, change.constraints.holder)
+        )
 
-    def _accept(self, round: _Round, submission: Submission, moved: Moved) -> Landed | Refused:
+    def _accept(self, round: _Round, submission: Submission, moved: Rebased) -> Landed | Refused:
         change, parent, edits = submission.change, round.tip, moved.draft.edits
         if refusal := self._gate.refusal_of_merge(change, moved.draft, self.index):
             return refusal

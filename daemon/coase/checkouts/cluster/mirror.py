@@ -15,7 +15,7 @@ from pathlib import Path
 from coase.checkouts.borrowed import Lender
 from coase.checkouts.cluster.messages import Charter, LfsWanted, PackWanted
 from coase.git.porcelain import Git, GitError
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.records.files import File
 
 Download = Callable[[PackWanted | LfsWanted], Iterable[bytes]]
@@ -40,7 +40,7 @@ class Mirror(Lender):
                 self._update_tags()
         super().__init__(self._git.root)
 
-    def snapshot(self, commit: str) -> Snapshot:
+    def snapshot(self, commit: str) -> CommitSnapshot:
         if not self.repository.resolve(commit):
             with self._turn():
                 if not self.repository.resolve(commit) and self._fetch((commit,)):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from coase.api.enquiries import Comparison, FileChange
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.journal.state import RunState
 from coase.records.errors import CoaseError
 from coase.records.runs import Merge
@@ -39,7 +39,7 @@ def _merge(state: RunState, id: str) -> Merge:
 
 
 def _compare(
-    title: str, old: Snapshot, new: Snapshot, paths: Iterable[str] | None = None
+    title: str, old: CommitSnapshot, new: CommitSnapshot, paths: Iterable[str] | None = None
 ) -> Comparison:
     files, omitted, room = [], [], _MOST_BYTES
     for path in paths or sorted(new.changed_since(old)):

@@ -1,7 +1,7 @@
 """The two ways off a run's branch: with its work, or without."""
 
 from coase.api.unsaved import Unsaved
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.records.errors import CoaseError
 from coase.records.text import count
 from coase.trunk.draft import Draft
@@ -61,11 +61,11 @@ def go_back(work: Work) -> str:
     return f"You are back on {origin.branch}. The run's work stays on {state.branch}."
 
 
-def _head(work: Work) -> Snapshot:
+def _head(work: Work) -> CommitSnapshot:
     return work.snapshot(work.repository.resolve("HEAD"))
 
 
-def _with_included(work: Work, target: Snapshot) -> str:
+def _with_included(work: Work, target: CommitSnapshot) -> str:
     """The tree of the target, with those included changes that it has not overtaken."""
     base, then = work.snapshot(work.origin.base), work.snapshot(work.origin.head)
     edits = {p: base.file(p) for p in work.origin.included if target.agrees_with(then, p)}

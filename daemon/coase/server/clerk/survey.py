@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from coase.api.enquiries import Casualty, Intent, PlacedMerge, PlacedQuestion, Spot, Survey
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.journal.state import RunState
 from coase.records.runs import Breakage, Merge
 from coase.records.text import abridge, decode
@@ -87,7 +87,9 @@ class _Surveyor:
                         spot=spot,
                     )
 
-    def _spot(self, at: Snapshot, path: str, lines: tuple[tuple[int, int], ...]) -> Spot | None:
+    def _spot(
+        self, at: CommitSnapshot, path: str, lines: tuple[tuple[int, int], ...]
+    ) -> Spot | None:
         file = at.file(path)
         if not (file and (decoded := decode(file.content))):
             return None
@@ -114,7 +116,7 @@ def _failures(state: RunState, breakage: Breakage) -> Iterator[tuple[str, str]]:
             yield receipt.verifier.commit, receipt.verifier.output
 
 
-def _places(output: str, snapshot: Snapshot) -> dict[str, set[int]]:
+def _places(output: str, snapshot: CommitSnapshot) -> dict[str, set[int]]:
     """A check ran in a checkout, so a file is known by the longest end of its path."""
     found = defaultdict(set)
     for match in _PLACE.finditer(output):

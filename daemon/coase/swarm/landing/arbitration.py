@@ -17,7 +17,7 @@ from coase.records.tasks import Outcome
 from coase.swarm.landing.vetting import Vetting
 from coase.swarm.roles.aides import Aides
 from coase.swarm.roles.prompting import render
-from coase.trunk.change import Change, Terms
+from coase.trunk.change import Change, Constraints
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Conflict, Landed, Refused
 from coase.trunk.trunk import Trunk
@@ -141,7 +141,10 @@ class Arbitration:
     def _merged(self, arbiter: Agent, change: Change, summary: str) -> Change:
         message = f"{change.message}\n\nMerged by an arbiter on {self._model}: {summary}"
         return replace(
-            change, draft=arbiter.draft, message=message, terms=Terms(holder=change.task)
+            change,
+            draft=arbiter.draft,
+            message=message,
+            constraints=Constraints(holder=change.task),
         )
 
     async def _merge_again(self, arbiter: Agent, change: Change, conflict: Conflict) -> str:
@@ -160,7 +163,7 @@ class Arbitration:
         paths = {each.path for each in conflict.clashes}
         since = self._state.landings.since(theirs.base.commit)
         rivals = [each.task for each in since if paths.intersection(each.changed)]
-        kept = await self._trunk.keep(change.task, theirs, change.message)
+        kept = await self._trunk.save_draft(change.task, theirs, change.message)
         earlier = self._state.disputes.get(change.id)
         return e.ChangesCollided(
             change=change.id,
@@ -192,7 +195,7 @@ class Arbitration:
         }
 
     async def _user_accepts(self, merged: Change, summary: str) -> bool:
-        result = await self._trunk.keep(f"{merged.task}.merged", merged.draft, merged.message)
+        result = await self._trunk.save_draft(f"{merged.task}.merged", merged.draft, merged.message)
         self._propose(merged, summary, merged.draft.base.commit, result)
         if pending := [each for each in self._merges(merged) if each.state == "pending"]:
             paths = [each.path for each in pending]

@@ -20,9 +20,9 @@ from coase.swarm.roles.prompting import render
 from coase.swarm.slots import Slots
 from coase.swarm.verifying.breakages import Breakages, added_markers
 from coase.swarm.verifying.checks import failure_report, failures
-from coase.trunk.change import Change, Terms
+from coase.trunk.change import Change, Constraints
 from coase.trunk.draft import Draft
-from coase.trunk.outcomes import Conflict, Landed, Moved, Refused
+from coase.trunk.outcomes import Conflict, Landed, Rebased, Refused
 from coase.trunk.trunk import Trunk
 
 Summary = Annotated[
@@ -123,7 +123,7 @@ class Finishing:
 
     def _change(self, agent: Agent, task: Task, statement: Statement) -> Change:
         receipt = self._state.tasks[task.id].receipts[-1]
-        terms = Terms(
+        terms = Constraints(
             scope=task.scope,
             outside_scope=statement.outside_scope,
             shown=receipt.context.decisions,
@@ -143,7 +143,7 @@ class Finishing:
         await self._wait_out_holds(bid)
         if bid.agent.mail:
             return _UNREAD
-        if isinstance(moved := await self._vetting.advance(bid.draft, owner), Moved):
+        if isinstance(moved := await self._vetting.advance(bid.draft, owner), Rebased):
             bid.draft = bid.moved = moved.draft
             bid.change = replace(bid.change, merged=moved.merge)
         bid.draft = await self._vetting.format(bid.draft, owner)
@@ -210,7 +210,7 @@ class Finishing:
             case Conflict():
                 pass
         match await self._vetting.advance(bid.draft, bid.agent.id):
-            case Moved(draft):  # Only lock files clashed.
+            case Rebased(draft):  # Only lock files clashed.
                 bid.draft = draft
                 return await self._submit(bid)
             case Conflict() as conflict:
@@ -231,7 +231,7 @@ class Finishing:
                 return _landed(bid, result)
             case Rejected(reason):
                 moved = await self._vetting.advance(bid.draft, bid.agent.id)
-                bid.draft = bid.moved = moved.draft if isinstance(moved, Moved) else moved.partial
+                bid.draft = bid.moved = moved.draft if isinstance(moved, Rebased) else moved.partial
                 return Refusal(render("rejected", reason=reason))
             case Unmerged(reason):
                 return bid.outcome(
@@ -244,7 +244,7 @@ class Finishing:
 
     def _hand_back(self, bid: _Bid, refusal: Refusal) -> Refusal:
         changed = bid.agent.move(bid.moved) if bid.moved else []
-        formatted = bid.draft.differing(bid.agent.draft)
+        formatted = bid.draft.differing_paths(bid.agent.draft)
         bid.agent.draft = bid.draft
         news = render("moved", changed=changed, formatted=formatted, lost=None)
         return Refusal(f"{refusal.reason}\n\n{news}".strip())

@@ -14,7 +14,7 @@ from coase.agents.reading import outline, read, search
 from coase.agents.tools import Arguments, Result
 from coase.config.settings import ReviewSettings
 from coase.design.decisions import Decision
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.journal.ledger import Ledger
 from coase.records.errors import CoaseError, did_you_mean
 from coase.records.events import Noticed, Reviewed
@@ -122,7 +122,7 @@ class Reviews:
         return Verdict(verdict.remarks, final=last or bool(earlier and not verdict.severe))
 
     async def of_subtree(
-        self, planner: Agent, task: Task, paths: Sequence[str], base: Snapshot
+        self, planner: Agent, task: Task, paths: Sequence[str], base: CommitSnapshot
     ) -> Sequence[Remark]:
         """Once in a planner's attempt, a look at the code that its tasks made."""
         if (

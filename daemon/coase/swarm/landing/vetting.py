@@ -11,8 +11,8 @@ from coase.checkouts.results import Ran
 from coase.journal.state import RunState
 from coase.swarm.verifying.checks import Checks, failure_report, failures, new_failures
 from coase.trunk.draft import Draft
-from coase.trunk.merging import move, move_by_path
-from coase.trunk.outcomes import Conflict, Moved
+from coase.trunk.merging import rebase, rebase_by_path
+from coase.trunk.outcomes import Conflict, Rebased
 from coase.trunk.trunk import Trunk
 
 
@@ -33,16 +33,16 @@ class Vetting:
         self._checks = checks
         self._formatter = formatter
 
-    async def advance(self, draft: Draft, owner: str) -> Moved | Conflict:
+    async def advance(self, draft: Draft, owner: str) -> Rebased | Conflict:
         """Move a draft to the tip."""
         tip = self._trunk.tip
-        if quickly := move_by_path(draft, tip):
+        if quickly := rebase_by_path(draft, tip):
             return quickly
-        moved = await anyio.to_thread.run_sync(move, draft, tip)
+        moved = await anyio.to_thread.run_sync(rebase, draft, tip)
         if isinstance(moved, Conflict) and all(is_lock_file(each.path) for each in moved.clashes):
             paths = [each.path for each in moved.clashes]
             if relocked := await self.relock(moved.partial, paths, owner):
-                return Moved(relocked, "clean", draft.base)
+                return Rebased(relocked, "clean", draft.base)
         return moved
 
     async def relock(self, draft: Draft, paths: Collection[str], owner: str) -> Draft | None:

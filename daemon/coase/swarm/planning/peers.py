@@ -20,8 +20,8 @@ from coase.swarm.planning.leading import done
 from coase.swarm.roles.prompting import render
 from coase.swarm.supervisor import TELL_THE_PEERS
 from coase.trunk.draft import Draft
-from coase.trunk.merging import move
-from coase.trunk.outcomes import Moved
+from coase.trunk.merging import rebase
+from coase.trunk.outcomes import Rebased
 from coase.trunk.trunk import Trunk
 
 
@@ -66,8 +66,8 @@ class Peers:
         overlaps = [
             each for each in others if each.unfinished and may_overlap(each.task.scope, scope)
         ]
-        moved = move(agent.draft, self._trunk.tip)
-        changed = agent.move(moved.draft) if isinstance(moved, Moved) else []
+        moved = rebase(agent.draft, self._trunk.tip)
+        changed = agent.move(moved.draft) if isinstance(moved, Rebased) else []
         warning = f"`{peer.id}` has claimed files that you are working on, for: {title}"
         events = [
             *self._withdrawal(peer),
@@ -113,7 +113,7 @@ class Peers:
                 )
             )
         else:
-            kept = await self._trunk.keep(claim.id, agent.draft, claim.task.title)
+            kept = await self._trunk.save_draft(claim.id, agent.draft, claim.task.title)
             outcome = outcome.model_copy(update={"result": kept, "next_action": TELL_THE_PEERS})
         agent.move(Draft(self._trunk.tip))
         others = self._claims_besides(agent.task)
@@ -126,7 +126,7 @@ class Peers:
             raise ToolError("You have changes that have not landed. Call `finish`, or `give_up`.")
         outcome = done(agent.task, reason, self._trunk.tip.commit, None)
         if agent.draft.edits:
-            kept = await self._trunk.keep(agent.task, agent.draft, "Unclaimed changes")
+            kept = await self._trunk.save_draft(agent.task, agent.draft, "Unclaimed changes")
             note = f"What it changed under no claim did not land, and is kept at {kept}."
             outcome = outcome.model_copy(update={"notes": (note,)})
         if agent.mail:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from coase.agents.reading import listing
 from coase.design.catalog import is_in_force
 from coase.design.decisions import Decision
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress
 from coase.records.events import Messaged
@@ -98,7 +98,7 @@ class Briefings:
         return min(room // 4, _WHOLE_SPEC_CHARACTERS if by_its_brief else _MAX_SPEC_CHARACTERS)
 
 
-def _files(tip: Snapshot, surveys: bool) -> str | None:
+def _files(tip: CommitSnapshot, surveys: bool) -> str | None:
     """A worker is shown the files only while there are few: its brief says where to look."""
     paths = list(itertools.islice(tip.paths(), None if surveys else _FEW_FILES + 1))
     return listing(paths, _LISTED) if surveys or len(paths) <= _FEW_FILES else None

@@ -7,7 +7,7 @@ import jinja2
 
 from coase.agents.reading import lines_of, listing, numbered
 from coase.git.patches import changed_lines
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.records.files import Edits, File
 from coase.records.text import abridge, decode
 
@@ -38,7 +38,7 @@ def _contents(file: File) -> str:
     return numbered(lines, 1, len(lines))
 
 
-def _located(path: str, base: Snapshot, tip: Snapshot) -> str:
+def _located(path: str, base: CommitSnapshot, tip: CommitSnapshot) -> str:
     """A path, with where to read in it to see what has changed."""
     old, new = base.file(path), tip.file(path)
     if not new:

@@ -11,8 +11,8 @@ from coase.journal.landings import Landing
 from coase.journal.state import UNDO, RunState
 from coase.swarm.verifying.checks import WHOLE, Checks, failures, regressions
 from coase.trunk.draft import Draft
-from coase.trunk.merging import move
-from coase.trunk.outcomes import Moved
+from coase.trunk.merging import rebase
+from coase.trunk.outcomes import Rebased
 
 _RERUNS = 2
 _RERUNS_IF_FLAKY = 8
@@ -127,7 +127,7 @@ class Blame:
         for each in reversed(landings[:position]):
             if each.change in undone_later:
                 old, new = map(self._repository.snapshot, (each.parent, each.commit))
-                if isinstance(moved := move(Draft(new, old.edits_since(new)), snapshot), Moved):
+                if isinstance(moved := rebase(Draft(new, old.edits_since(new)), snapshot), Rebased):
                     snapshot = await anyio.to_thread.run_sync(
                         self._repository.commit,
                         snapshot,

@@ -62,7 +62,7 @@ class Undoing:
         if remover in self._state.tasks:
             return not self._state.tasks[remover].unfinished
         inverse, title = (
-            self._trunk.inverse(landing.commit),
+            self._trunk.revert_draft(landing.commit),
             self._state.tasks[landing.task].task.title,
         )
         message = f"Undo: {title}\n\nThis reverts commit {landing.commit}."

@@ -72,7 +72,10 @@ def _apply(work: Work, worktree: Worktree, *, squash: bool) -> Applied:
 def apply_to_new_branch(work: Work, name: str, *, squash: bool) -> Applied:
     """From the commit that the run began on. No file changes, and no hook runs."""
     _refuse_if_empty(work)
-    if name.startswith(("-", "@")) or work.git.ask("check-ref-format", "--branch", name) is None:
+    if (
+        name.startswith(("-", "@"))
+        or work.git.try_run("check-ref-format", "--branch", name) is None
+    ):
         raise CoaseError(f"Git does not allow `{name}` as the name of a branch. Choose another.")
     if work.repository.resolve(BRANCHES + name) or Worktree(work.git.root).holders(BRANCHES + name):
         raise CoaseError(f"There is already a branch `{name}`. Choose another name.")

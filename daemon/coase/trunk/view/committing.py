@@ -56,7 +56,7 @@ def _commit(worktree: Worktree, tree: str, message: str, merging: str | None) ->
     merge_head = worktree.places.git_dir / "MERGE_HEAD"
     with copied_index(worktree.places) as index:
         index.take(tree, index.differences(tree))  # What else the user has staged stays staged.
-        git = replace(index.git, attended=True)
+        git = replace(index.git, interactive=True)
         try:
             if merging:
                 run_hook(git, "pre-merge-commit")
@@ -68,14 +68,14 @@ def _commit(worktree: Worktree, tree: str, message: str, merging: str | None) ->
 
 def _is_committed(git: Git, parent: str | None, message: str) -> bool:
     """Git may be ended after the commit, as by Ctrl+C during a slow post-commit hook."""
-    newest = git.ask("log", "-1", "--no-show-signature", "--format=%H%n%B", "HEAD", "--") or ""
+    newest = git.try_run("log", "-1", "--no-show-signature", "--format=%H%n%B", "HEAD", "--") or ""
     commit, _, text = newest.partition("\n")
     return commit != parent and run_named(text) == run_named(message)
 
 
 def _go_back(worktree: Worktree, made: Move, rescue_ref: str) -> str:
     """Says how things now stand."""
-    commit = worktree.git.ask("rev-parse", "--verify", "--quiet", made.head[0])
+    commit = worktree.git.try_run("rev-parse", "--verify", "--quiet", made.head[0])
     back = Move(
         "coase apply: refused",
         made.head[::-1],

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.records.errors import CoaseError
 from coase.records.files import SUBMODULE
 from coase.trunk.draft import Draft
-from coase.trunk.merging import move
+from coase.trunk.merging import rebase
 from coase.trunk.outcomes import Conflict
 from coase.trunk.view.index import copied_index
 from coase.trunk.view.origin import BRANCHES, commit_tree
@@ -16,7 +16,7 @@ from coase.trunk.view.worktree import Worktree, listing
 
 
 def files_before_and_after(
-    work: Work, worktree: Worktree, standing: Standing, head: Snapshot, result: Draft
+    work: Work, worktree: Worktree, standing: Standing, head: CommitSnapshot, result: Draft
 ) -> tuple[Draft, Draft]:
     """HEAD's files and the result's, each with the included changes on top, as they now are."""
     target, paths = result.base, work.origin.included
@@ -56,10 +56,12 @@ def observed(worktree: Worktree, tree: str, paths: Collection[str]) -> str:
         return commit_tree(worktree.git, index.git("write-tree"), [], "Keep files as they were")
 
 
-def _merged(files: Snapshot, old: Snapshot, new: Snapshot, paths: Collection[str]) -> Draft:
+def _merged(
+    files: CommitSnapshot, old: CommitSnapshot, new: CommitSnapshot, paths: Collection[str]
+) -> Draft:
     """The files, with what changed at these paths between two commits."""
     edits = {path: new.file(path) for path in paths if not new.agrees_with(old, path)}
-    moved = move(Draft(old, edits), files)
+    moved = rebase(Draft(old, edits), files)
     if isinstance(moved, Conflict):
         raise CoaseError(
             f"Your newer changes to {listing([clash.path for clash in moved.clashes])} conflict "

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from coase.config.places import Places
-from coase.git.porcelain import Git, terminated
+from coase.git.porcelain import Git, nul_terminated
 
 SCRATCH_PREFIX = "index-"
 ABSENT = "000000"
@@ -35,7 +35,7 @@ def differences(git: Git, command: str, *arguments: str) -> dict[str, Difference
 class Index:
     def __init__(self, root: Path, file: Path) -> None:
         self.file = file
-        self.git = Git(root).using(GIT_INDEX_FILE=str(file))
+        self.git = Git(root).with_environment(GIT_INDEX_FILE=str(file))
 
     def differences(self, tree: str) -> dict[str, Difference]:
         """The old side of each is the tree's."""
@@ -62,11 +62,11 @@ class Index:
         found = self.differences(tree) if paths else {}
         lines = [f"{d.old_mode} {d.old_id}\t{path}" for path, d in found.items() if path in paths]
         if lines:  # Sorting puts removals first, so that a file can take a folder's place.
-            self.git("update-index", "-z", "--index-info", input=terminated(sorted(lines)))
+            self.git("update-index", "-z", "--index-info", input=nul_terminated(sorted(lines)))
 
     def _update(self, paths: Collection[str], *options: str) -> None:
         if paths:
-            self.git("update-index", *options, "-z", "--stdin", input=terminated(sorted(paths)))
+            self.git("update-index", *options, "-z", "--stdin", input=nul_terminated(sorted(paths)))
 
 
 @contextmanager

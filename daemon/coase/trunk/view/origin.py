@@ -61,7 +61,7 @@ def _status(git: Git) -> dict[str, str]:
 def _refuse_the_impossible(
     worktree: Worktree, status: dict[str, str], *, include_dirty: bool, here: bool
 ) -> None:
-    if worktree.git.ask("rev-parse", "--verify", "--quiet", f"{BRANCHES}coase"):
+    if worktree.git.try_run("rev-parse", "--verify", "--quiet", f"{BRANCHES}coase"):
         raise CoaseError(
             "A run's branch is `coase/RUN`, which git cannot make beside your branch `coase`. "
             "Rename yours: `git branch -m coase NAME`."
@@ -106,4 +106,6 @@ def _root_commit(git: Git) -> str:
 def commit_tree(git: Git, tree: str, parents: list[str], message: str) -> str:
     """A commit in Coase's name, which needs no identity or key of the user's."""
     options = [word for parent in parents for word in ("-p", parent)]
-    return git.using(**_IDENTITY)("commit-tree", "--no-gpg-sign", *options, "-m", message, tree)
+    return git.with_environment(**_IDENTITY)(
+        "commit-tree", "--no-gpg-sign", *options, "-m", message, tree
+    )

@@ -4,16 +4,16 @@ import tempfile
 from pathlib import Path, PurePosixPath
 
 from coase.git.porcelain import Git, GitError
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.records.files import EXECUTABLE, REGULAR, Edits, File
 from coase.trunk.draft import Draft
-from coase.trunk.merging import move
+from coase.trunk.merging import rebase
 from coase.trunk.outcomes import Clash, Conflict
 
 
-def insist(git: Git, draft: Draft, onto: Snapshot) -> Draft:
+def insist(git: Git, draft: Draft, onto: CommitSnapshot) -> Draft:
     """The draft moved to another commit, with its own side wherever the two clash."""
-    moved = move(draft, onto)
+    moved = rebase(draft, onto)
     return overrule(git, moved) if isinstance(moved, Conflict) else moved.draft
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from coase.git.porcelain import GitError
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.records.errors import CoaseError
 from coase.records.files import File
 from coase.records.runs import USER
@@ -24,10 +24,10 @@ class _Step:
 
 
 def rewrite(
-    work: Work, since: Snapshot, result: Draft, parent: str | None, message: str | None = None
+    work: Work, since: CommitSnapshot, result: Draft, parent: str | None, message: str | None = None
 ) -> str:
     """The last of new commits from `parent` to the result. Given a message, it is the only one."""
-    signing = work.git.ask("config", "--type=bool", "commit.gpgSign") == "true"
+    signing = work.git.try_run("config", "--type=bool", "commit.gpgSign") == "true"
     trees = _trees(work, since, result, [] if message else _steps(work, since))
     for number, (step, tree) in enumerate(trees, 1):
         text = message or _message(work, step, last=number == len(trees))
@@ -41,7 +41,7 @@ def rewrite(
 
 
 def _trees(
-    work: Work, since: Snapshot, result: Draft, steps: list[_Step]
+    work: Work, since: CommitSnapshot, result: Draft, steps: list[_Step]
 ) -> list[tuple[_Step, str]]:
     batch, tip = work.repository.batch(), result.base
     trees: list[tuple[_Step, str]] = []
@@ -59,7 +59,7 @@ def _trees(
     return trees
 
 
-def _steps(work: Work, since: Snapshot) -> list[_Step]:
+def _steps(work: Work, since: CommitSnapshot) -> list[_Step]:
     """A task's later change joins its earlier one, unless another has touched those files since."""
     tasks = {each.commit: each.task for each in work.state.landings.oldest_first() if each.changed}
     steps: list[_Step] = []

@@ -6,12 +6,12 @@ from functools import cached_property
 
 from coase.git.porcelain import Git
 from coase.git.repository import Repository
-from coase.git.snapshot import Snapshot
+from coase.git.snapshot import CommitSnapshot
 from coase.journal.state import RunState
 from coase.records.errors import CoaseError
 from coase.records.runs import USER
 from coase.trunk.draft import Draft
-from coase.trunk.merging import move
+from coase.trunk.merging import rebase
 from coase.trunk.outcomes import Conflict
 from coase.trunk.view.origin import BRANCHES
 from coase.trunk.view.overruling import forced, insist
@@ -26,8 +26,8 @@ GREEN_TRAILER = "Coase-Green"
 class Standing:
     """A branch has the run's work up to `since`, as of its own commit `mark`."""
 
-    since: Snapshot
-    mark: Snapshot
+    since: CommitSnapshot
+    mark: CommitSnapshot
     shared: bool  # The branch has `since` itself, so the trunk's commits can join it as they are.
 
 
@@ -38,12 +38,12 @@ class Work:
         self.repository = repository
         self.state = state
         self.origin = state.start.origin
-        self.git = Git(repository.root, attended=True)
+        self.git = Git(repository.root, interactive=True)
         self.branch_tip = repository.resolve(BRANCHES + state.branch)
         self.end = repository.snapshot(self._last_commit())
 
     @cached_property
-    def nothing(self) -> Snapshot:
+    def nothing(self) -> CommitSnapshot:
         """Stands for a branch without commits."""
         return self.repository.batch().commit(None, {}, "")
 
@@ -60,7 +60,7 @@ class Work:
             commits.append(tip)
         return bool(commits) and not self.repository.is_ancestor(commits[-1], self.end.commit)
 
-    def snapshot(self, commit: str | None) -> Snapshot:
+    def snapshot(self, commit: str | None) -> CommitSnapshot:
         return self.repository.snapshot(commit) if commit else self.nothing
 
     def standing(self, target: str | None) -> Standing:
@@ -73,17 +73,17 @@ class Work:
             since = mark = fork or since
         return Standing(self.snapshot(since), self.snapshot(mark), shared)
 
-    def onto(self, target: Snapshot, standing: Standing, name: str) -> Draft:
+    def onto(self, target: CommitSnapshot, standing: Standing, name: str) -> Draft:
         """The work that a branch lacks, without the changes that were included in the run."""
         since = standing.since
-        moved = move(Draft(since, self.end.edits_since(since)), target)
+        moved = rebase(Draft(since, self.end.edits_since(since)), target)
         if not isinstance(moved, Conflict):
             return moved.draft
         clashing = {clash.path for clash in moved.clashes}
         if clashing <= set(self.origin.included):
             # These lines build on uncommitted ones, which then have to be committed with them.
             edits = {path: self.end.file(path) for path in clashing}
-            again = move(insist(self.git, Draft(since, edits), standing.mark), target)
+            again = rebase(insist(self.git, Draft(since, edits), standing.mark), target)
             if not isinstance(again, Conflict):
                 return forced(moved.partial, again.draft.edits)
             clashing = {clash.path for clash in again.clashes}
@@ -120,7 +120,7 @@ def is_taken(repository: Repository, state: RunState) -> bool:
         return not edits
     since = [f"^{state.start.origin.head}"] if state.start.origin.head else []
     wanted = "--fixed-strings", f"--grep={RUN_TRAILER}: {state.run}", "--ignore-missing"
-    if Git(repository.root).ask("rev-list", "-1", *wanted, head, *since, "--"):
+    if Git(repository.root).try_run("rev-list", "-1", *wanted, head, *since, "--"):
         return True
     # A squash by hand may have dropped the trailers.
     kept = sum(map(repository.snapshot(head).has, edits, edits.values()))

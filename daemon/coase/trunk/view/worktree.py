@@ -97,7 +97,7 @@ class Worktree:
         with self.turn():
             mover.release_abandoned_locks(self.places)
             if (move := Move.load(intent)) and self.head == move.head[0]:
-                commit = self.git.ask("rev-parse", "--verify", "--quiet", move.head[1])
+                commit = self.git.try_run("rev-parse", "--verify", "--quiet", move.head[1])
                 if commit in move.commit:
                     rest = replace(move, commit=(commit, move.commit[1]))
                     return self._patiently(rest, (), torn=True)
