@@ -17,9 +17,9 @@ from unittest import mock
 import anyio
 import psutil
 
-from coase.checkouts.cluster import link
+from coase.checkouts.cluster import driver_client
 from coase.trunk.draft import Draft
-from tests.support.checkouts import Site, run
+from tests.support.checkouts import ScratchWorkspace, run
 from tests.support.cluster import Cluster, is_isolated, isolated
 from tests.support.repositories import edits
 
@@ -72,7 +72,7 @@ async def measure(site, agents):
 async def compare(site, address):
     """Each kind of command goes to both pools in turn, so that they meet the same load."""
     local, site.address = site.pool(), address
-    sent, frame, figures = [], link.frame, {}
+    sent, frame, figures = [], driver_client.frame, {}
 
     def counted(message):
         sent.append(len(framed := frame(message)))
@@ -90,7 +90,7 @@ async def compare(site, address):
         changed = edits({f"package{n % 100}/module{n}.py": f"N = -{n}\n" * 200})
         commits.append(site.repository.commit(commits[-1], changed, "Change a file"))
     started = time.perf_counter()
-    with mock.patch.object(link, "frame", counted):
+    with mock.patch.object(driver_client, "frame", counted):
         async with local, site.pool() as remote:
             figures["connect_seconds"] = time.perf_counter() - started
             await sample("first", commits[:1])
@@ -120,7 +120,7 @@ def main():
     files = {f"package{n % 100}/module{n}.py": f"N = {n}\n" * 200 for n in range(options.files)}
     with tempfile.TemporaryDirectory() as folder:
         os.environ["XDG_CACHE_HOME"] = f"{folder}/home/.cache"
-        site = Site(Path(folder), files)
+        site = ScratchWorkspace(Path(folder), files)
         figures = (
             on_a_cluster(site) if options.cluster else anyio.run(measure, site, options.agents)
         )

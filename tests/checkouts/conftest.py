@@ -2,7 +2,7 @@ import functools
 
 import pytest
 
-from tests.support.checkouts import Site
+from tests.support.checkouts import ScratchWorkspace
 from tests.support.cluster import Cluster, is_isolated
 
 collect_ignore = [] if is_isolated() else ["on_a_cluster"]
@@ -31,7 +31,7 @@ def address(request):
 @pytest.fixture
 def make_site(tmp_path, monkeypatch, address):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home/.cache"))
-    return functools.partial(Site, tmp_path, address=address)
+    return functools.partial(ScratchWorkspace, tmp_path, address=address)
 
 
 @pytest.fixture(params=["required", "off"])

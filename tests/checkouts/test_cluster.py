@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from coase.checkouts.cluster import errands
-from coase.checkouts.cluster.supplies import draw_up
-from coase.checkouts.jobs import Limits, Terms
+from coase.checkouts.cluster import node_tasks
+from coase.checkouts.cluster.uploads import draw_up
+from coase.checkouts.jobs import PoolConfig, ResourceLimits
 from coase.git.porcelain import git_version
 from coase.records.errors import ClusterError
 from tests.support.checkouts import KEY
@@ -45,18 +45,18 @@ async def test_without_the_extra_the_mend_is_named(make_site, monkeypatch):
 
 def test_a_node_says_what_it_lacks(monkeypatch, tmp_path):
     version, git = importlib.metadata.version("coase"), need("git")
-    assert f"It has Coase {version}. Install Coase 99 for" in errands.problem("99", False)
+    assert f"It has Coase {version}. Install Coase 99 for" in node_tasks.problem("99", False)
     monkeypatch.setenv("PATH", str(tmp_path))
     git_version.cache_clear()
-    assert "needs git" in errands.problem(version, False)
+    assert "needs git" in node_tasks.problem(version, False)
     (tmp_path / "git").symlink_to(git)
-    assert errands.problem(version, False) is None
-    assert "bubblewrap" in errands.problem(version, True)
+    assert node_tasks.problem(version, False) is None
+    assert "bubblewrap" in node_tasks.problem(version, True)
 
 
 def test_a_node_without_coase_can_say_so():
     code = "import runpy, sys; print(runpy.run_path(sys.argv[1])['problem']('1', True))"
-    said = subprocess.check_output([sys.executable, "-ISc", code, errands.__file__], text=True)
+    said = subprocess.check_output([sys.executable, "-ISc", code, node_tasks.__file__], text=True)
     assert said.startswith("Coase is not installed. Install Coase 1 for")
 
 
@@ -66,7 +66,9 @@ def test_a_provider_key_is_not_sent_even_when_it_is_named(make_site):
     environ = {"MODEL_API_KEY": KEY, "WANTED": "yes", "UNWANTED": "no"}
     folders = site.root, site.places.cache, site.places.package_cache
     passed = ("MODEL_API_KEY", "WANTED")
-    terms = Terms(*folders, environ, (KEY,), (".env",), True, False, (), passed, Limits())
+    terms = PoolConfig(
+        *folders, environ, (KEY,), (".env",), True, False, (), passed, ResourceLimits()
+    )
     charter = draw_up(site.places, terms, None)
     assert KEY.encode() not in pickle.dumps(charter)
     assert charter.variables == {"MODEL_API_KEY": "[redacted]", "WANTED": "yes"}

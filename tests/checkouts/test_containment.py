@@ -13,9 +13,9 @@ import anyio
 import psutil
 import pytest
 
-from coase.checkouts.checkout import MAX_OUTPUT_CHARACTERS
-from coase.checkouts.jobs import Limits
-from coase.checkouts.sandbox import sandbox_problem
+from coase.checkouts.jobs import ResourceLimits
+from coase.checkouts.processes.checkout import MAX_OUTPUT_CHARACTERS
+from coase.checkouts.sandbox.selection import sandbox_problem
 from tests.support.checkouts import KEY, output, run
 from tests.support.programs import need
 
@@ -174,7 +174,7 @@ async def test_the_daemons_socket_is_out_of_reach_even_with_the_network(make_sit
 
 async def test_a_command_that_wants_a_terminal_or_prints_without_end_ends(make_site, mode):
     site = make_site()
-    async with site.pool(mode, limits=Limits(output_bytes=4 << 20)) as pool:
+    async with site.pool(mode, limits=ResourceLimits(output_bytes=4 << 20)) as pool:
         quiet = "cat; git -p log --format=%s; printf '1%%\\r9%%\\r\\n\\033[31mred\\377' >&2"
         assert await output(pool, site.draft(), quiet) == "Start\n9%\nred\ufffd"
         endless = await run(pool, site.draft(), "echo first; yes")
@@ -189,7 +189,7 @@ async def test_a_command_that_wants_a_terminal_or_prints_without_end_ends(make_s
 async def test_memory_and_processes_are_capped(make_site, mode):
     site = make_site()
     hold = "python -c 'import time; held = b\"x\" * (40 << 20); time.sleep(600)'"
-    async with site.pool(mode, limits=Limits(memory_bytes=70 << 20, processes=20)) as pool:
+    async with site.pool(mode, limits=ResourceLimits(memory_bytes=70 << 20, processes=20)) as pool:
         memory = await run(pool, site.draft(), f"{hold} & {hold}")
         crowd = await run(pool, site.draft(), "for n in $(seq 30); do sleep 600 & done; wait")
     assert memory.exit_code != 0 and "over 70 MB of memory" in memory.output

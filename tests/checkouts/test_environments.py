@@ -7,7 +7,7 @@ import sys
 import pytest
 from uv import find_uv_bin
 
-from coase.checkouts.project import detect
+from coase.checkouts.ecosystems.detection import detect
 from tests.support.checkouts import check, crate_registry, make_wheel, output, run
 from tests.support.programs import need
 from tests.support.repositories import edits

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coase.checkouts import disk
-from coase.checkouts.watch import Watch
-from coase.checkouts.worktree import WorkTree
+from coase.checkouts.files.inotify import Watch
+from coase.checkouts.files.tree import WorkTree
 from coase.config.places import Places
 from coase.git.repository import Repository
 from coase.records.errors import CoaseError

@@ -2,8 +2,10 @@
 
 import pytest
 
+from coase.checkouts.ecosystems.base import ProjectCommands
+from coase.checkouts.ecosystems.detection import detect
+from coase.checkouts.ecosystems.registry import is_lock_file
 from coase.checkouts.formatters import takes_paths
-from coase.checkouts.project import Project, detect, is_lock_file
 
 PYTEST = "python -m pytest -q"
 INSTALL = "uv venv --clear && uv pip install"
@@ -20,53 +22,56 @@ NODE = '{"scripts": {"test": "vitest"}, "devDependencies": {"vitest": "*"}}'
 RUFF = "ruff format --force-exclude"
 
 CASES = {
-    "nothing": ({"README.md": ""}, Project()),
-    "unittest": ({"test_a.py": "class A(TestCase): ..."}, Project("python -m unittest -q")),
+    "nothing": ({"README.md": ""}, ProjectCommands()),
+    "unittest": ({"test_a.py": "class A(TestCase): ..."}, ProjectCommands("python -m unittest -q")),
     "tests that unittest would not find": (
         {"tests/test_a.py": "class A(TestCase): ..."},
-        Project(PYTEST, f"{INSTALL} pytest"),
+        ProjectCommands(PYTEST, f"{INSTALL} pytest"),
     ),
-    "no dependencies": ({"pyproject.toml": "[project]\nname = 'a'"}, Project()),
+    "no dependencies": ({"pyproject.toml": "[project]\nname = 'a'"}, ProjectCommands()),
     "application": (
         {"pyproject.toml": "[project]\ndependencies = ['six']"},
-        Project(None, f"{INSTALL} -r pyproject.toml"),
+        ProjectCommands(None, f"{INSTALL} -r pyproject.toml"),
     ),
     "package": (
         {"pyproject.toml": PACKAGE, "tests/test_a.py": ""},
-        Project(PYTEST, f"{INSTALL} -e '.[test]' --group dev", RUFF),
+        ProjectCommands(PYTEST, f"{INSTALL} -e '.[test]' --group dev", RUFF),
     ),
     "uv": (
         {"pyproject.toml": PACKAGE, "uv.lock": "", "tests/test_a.py": ""},
-        Project(PYTEST, "uv sync --extra test --group dev", RUFF),
+        ProjectCommands(PYTEST, "uv sync --extra test --group dev", RUFF),
     ),
     "requirements saved by PowerShell": (
         {"requirements.txt": "pytest\r\nblack\r\n".encode("utf-16"), "a_test.py": ""},
-        Project(PYTEST, f"{INSTALL} -r requirements.txt", "black -q"),
+        ProjectCommands(PYTEST, f"{INSTALL} -r requirements.txt", "black -q"),
     ),
     "django": (
         {"manage.py": "", "requirements.txt": "django"},
-        Project("python manage.py test", f"{INSTALL} -r requirements.txt"),
+        ProjectCommands("python manage.py test", f"{INSTALL} -r requirements.txt"),
     ),
     "npm's placeholder": (
         {"package.json": '{"scripts": {"test": "no test specified"}}'},
-        Project(),
+        ProjectCommands(),
     ),
-    "pnpm": ({"package.json": NODE, "pnpm-lock.yaml": ""}, Project("pnpm test", "pnpm install")),
-    "a manifest of the wrong shape": ({"package.json": '{"scripts": 1}'}, Project()),
-    "a manifest that does not parse": ({"package.json": "{"}, Project()),
+    "pnpm": (
+        {"package.json": NODE, "pnpm-lock.yaml": ""},
+        ProjectCommands("pnpm test", "pnpm install"),
+    ),
+    "a manifest of the wrong shape": ({"package.json": '{"scripts": 1}'}, ProjectCommands()),
+    "a manifest that does not parse": ({"package.json": "{"}, ProjectCommands()),
     "rust with a script in Python": (
         {"Cargo.toml": "[workspace]", "scripts/test_release.py": ""},
-        Project("cargo test --workspace", "cargo fetch"),
+        ProjectCommands("cargo test --workspace", "cargo fetch"),
     ),
-    "go": ({"go.mod": "module a"}, Project("go test ./...", None, "gofmt -w")),
-    "make": ({"Makefile": "test := 1\ncheck: all\n"}, Project("make check")),
+    "go": ({"go.mod": "module a"}, ProjectCommands("go test ./...", None, "gofmt -w")),
+    "make": ({"Makefile": "test := 1\ncheck: all\n"}, ProjectCommands("make check")),
     "two languages": (
         {"Cargo.toml": "", "package.json": NODE},
-        Project("npm test && cargo test", "npm install && cargo fetch"),
+        ProjectCommands("npm test && cargo test", "npm install && cargo fetch"),
     ),
     "projects in folders": (
         {"web app/package.json": NODE, "docs/requirements.txt": "sphinx"},
-        Project("(cd 'web app' && npm test)", "(cd 'web app' && npm install)"),
+        ProjectCommands("(cd 'web app' && npm test)", "(cd 'web app' && npm install)"),
     ),
 }
 

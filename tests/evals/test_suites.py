@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from coase.checkouts.results import Ran
+from coase.checkouts.results import CommandResult
 from coase.evals.campaign import Campaign
 from coase.evals.grading import Grader
 from coase.evals.materials import make_workspace, starting_files
@@ -78,12 +78,17 @@ def killed_eval(suite, *events):
     ],
 )
 def test_a_score_is_the_last_one_printed_or_else_from_junit(output, tests, score):
-    assert score_of(Ran(1, output, tests=tests), 4) == score
+    assert score_of(CommandResult(1, output, tests=tests), 4) == score
 
 
 @pytest.mark.parametrize(
     "ran",
-    [Ran(0, ""), Ran(0, "score: 7"), Ran(0, "score: 0/0"), Ran(1, "score: 1", timed_out=True)],
+    [
+        CommandResult(0, ""),
+        CommandResult(0, "score: 7"),
+        CommandResult(0, "score: 0/0"),
+        CommandResult(1, "score: 1", timed_out=True),
+    ],
 )
 def test_anything_else_is_no_score(ran):
     with pytest.raises(NoScoreError):

@@ -23,7 +23,7 @@ from tests.support.repositories import edits, head, make_repository
 KEY = "sk-made-up-0123456789"
 
 
-class Site:
+class ScratchWorkspace:
     """Set XDG_CACHE_HOME before making one: the checkouts go there, or to a cluster."""
 
     def __init__(self, folder: Path, contents=None, *, address=""):

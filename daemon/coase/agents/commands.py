@@ -8,7 +8,7 @@ from coase.agents.agent import Agent
 from coase.agents.reading import listing
 from coase.agents.writing import apply
 from coase.checkouts.pool import Pool
-from coase.checkouts.results import Ran
+from coase.checkouts.results import CommandResult
 from coase.records.text import abridge
 
 _MAX_SECONDS = 3600
@@ -41,7 +41,7 @@ class Commands:
         return describe(ran, limit=len(ran.output)) + changed
 
 
-def describe(ran: Ran, limit: int = _CHECK_OUTPUT) -> str:
+def describe(ran: CommandResult, limit: int = _CHECK_OUTPUT) -> str:
     """How a command ended, and what it printed."""
     if ran.setup_failed:
         ending = "The project's setup failed, so the command did not run."

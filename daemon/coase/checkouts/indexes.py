@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from coase.checkouts.jobs import Terms
+from coase.checkouts.jobs import PoolConfig
 
 # Not all that these tools read: a token to publish with, or a folder to install in, must not pass.
 _VARIABLE = re.compile(
@@ -37,7 +37,7 @@ _PIP_AS_UV = {
 class Indexes:
     """Settings that need changes are lent as copies, in the folder above the checkout's tree."""
 
-    def __init__(self, terms: Terms, above: Path) -> None:
+    def __init__(self, terms: PoolConfig, above: Path) -> None:
         environ, home = terms.environ, terms.home
         config = Path(environ.get("XDG_CONFIG_HOME") or home / ".config")
         pip_files = [

@@ -14,7 +14,7 @@ HEADER_BYTES = 8
 
 
 @dataclass(frozen=True, slots=True)
-class Limits:
+class ResourceLimits:
     """A command that passes one of these is ended."""
 
     memory_bytes: int = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
@@ -24,7 +24,7 @@ class Limits:
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class PoolConfig:
     """What holds for every command of one pool."""
 
     workspace: Path
@@ -37,7 +37,7 @@ class Terms:
     network: bool
     ports: tuple[int, ...]
     passed: tuple[str, ...]
-    limits: Limits
+    limits: ResourceLimits
 
     @property
     def home(self) -> Path:
@@ -45,7 +45,7 @@ class Terms:
 
 
 @dataclass(frozen=True, slots=True)
-class Slot:
+class CheckoutSlot:
     """One checkout's number and folders."""
 
     number: int
@@ -70,7 +70,7 @@ class Slot:
         return self.folder / "bin"
 
 
-class Purpose(Enum):
+class JobKind(Enum):
     RUN = auto()
     CHECK = auto()
     RELOCK = auto()
@@ -82,7 +82,7 @@ class Purpose(Enum):
 class Job:
     """One command on one draft, which is `edits` on top of `commit`."""
 
-    purpose: Purpose
+    purpose: JobKind
     commit: str
     edits: Edits
     command: str
@@ -93,7 +93,7 @@ class Job:
 
 
 @dataclass(frozen=True, slots=True)
-class Guest:
+class HarnessCommand:
     """A program that stays in a checkout, and what it needs that commands do not get."""
 
     argv: tuple[str, ...]
@@ -103,13 +103,13 @@ class Guest:
 
 
 @dataclass(frozen=True, slots=True)
-class Invocation:
+class HarnessLaunch:
     """How to start a guest, with its sandbox around it."""
 
     argv: tuple[str, ...]
     folder: Path
     variables: Mapping[str, str]
-    limits: Limits
+    limits: ResourceLimits
 
 
 def frame(message: object) -> bytes:

@@ -10,15 +10,15 @@ from typing import Any, Self
 
 import anyio
 
-from coase.checkouts.cluster.berths import RemoteShelf
-from coase.checkouts.cluster.fleet import Fleet, describe
+from coase.checkouts.allocator import Shelf
+from coase.checkouts.cluster.connection import Fleet, describe
+from coase.checkouts.cluster.remote import RemoteShelf
+from coase.checkouts.ecosystems.registry import relock_command
 from coase.checkouts.formatters import formattable, takes_paths
-from coase.checkouts.jobs import Job, Limits, Purpose, Terms
-from coase.checkouts.loans import Loan
-from coase.checkouts.manifests import relock_command
-from coase.checkouts.results import Ran
-from coase.checkouts.shelves import Shelf
-from coase.checkouts.slots import Claim
+from coase.checkouts.jobs import Job, JobKind, PoolConfig, ResourceLimits
+from coase.checkouts.lease import Lease
+from coase.checkouts.processes.local import Claim
+from coase.checkouts.results import CommandResult
 from coase.config.places import Places
 from coase.config.settings import RunSettings, SandboxSettings
 from coase.git.repository import Repository
@@ -46,13 +46,13 @@ class Pool:
         sandbox: SandboxSettings,
         environ: Mapping[str, str],
         secrets: Collection[str],
-        limits: Limits | None = None,
+        limits: ResourceLimits | None = None,
         *,
         cluster: str = "",
     ) -> None:
         self.setup = run.setup
         """None detects it from each draft's own manifests. Empty means none."""
-        terms = Terms(
+        terms = PoolConfig(
             workspace=repository.root,
             cache=places.cache.resolve(),
             packages=places.package_cache.resolve(),
@@ -63,7 +63,7 @@ class Pool:
             network=sandbox.network,
             ports=tuple(dict.fromkeys(sandbox.ports)),
             passed=tuple(sandbox.env),
-            limits=limits or Limits(),
+            limits=limits or ResourceLimits(),
         )
         self.notes: list[str] = []
         """What the user should know about where commands run."""
@@ -98,56 +98,60 @@ class Pool:
                 await self._verifier.release()
                 await self._guests.release()
 
-    async def run(self, draft: Draft, command: str, *, owner: str, timeout: float) -> Ran:
+    async def run(self, draft: Draft, command: str, *, owner: str, timeout: float) -> CommandResult:
         """`edits` is what the command and setup changed."""
-        return await self._do(Purpose.RUN, draft, command, owner, timeout)
+        return await self._do(JobKind.RUN, draft, command, owner, timeout)
 
-    async def check(self, draft: Draft, command: str, *, owner: str, timeout: float) -> Ran:
+    async def check(
+        self, draft: Draft, command: str, *, owner: str, timeout: float
+    ) -> CommandResult:
         """`edits` holds only the lock files that setup made."""
         async with contextlib.nullcontext() if owner == VERIFIER else self._agents_checks:
-            return await self._do(Purpose.CHECK, draft, command, owner, timeout)
+            return await self._do(JobKind.CHECK, draft, command, owner, timeout)
 
-    async def format(self, draft: Draft, command: str, *, owner: str, timeout: float) -> Ran:
+    async def format(
+        self, draft: Draft, command: str, *, owner: str, timeout: float
+    ) -> CommandResult:
         """Format the draft's changed files. `edits` holds no others, whatever the command did."""
         if not command.strip() or not (paths := formattable(command, draft.edits)):
-            return Ran(0, "")
+            return CommandResult(0, "")
         arguments = tuple(f"./{path}" for path in paths)  # So that none is taken for an option.
         if takes_paths(command) and "$@" not in command:
             command = f'{command.rstrip()} "$@"'
-        return _only(paths, await self._do(Purpose.RUN, draft, command, owner, timeout, arguments))
+        return _only(paths, await self._do(JobKind.RUN, draft, command, owner, timeout, arguments))
 
-    async def relock(self, draft: Draft, paths: Collection[str], *, owner: str) -> Ran:
+    async def relock(self, draft: Draft, paths: Collection[str], *, owner: str) -> CommandResult:
         """Bring these lock files in line with the manifests. `edits` is empty on failure."""
         if not paths:
-            return Ran(0, "")
-        ran = await self._do(Purpose.RELOCK, draft, relock_command(paths), owner, _RELOCK_SECONDS)
+            return CommandResult(0, "")
+        ran = await self._do(JobKind.RELOCK, draft, relock_command(paths), owner, _RELOCK_SECONDS)
         return _only(paths if ran.exit_code == 0 else (), ran)
 
     @contextlib.asynccontextmanager
-    async def lend(self, owner: str) -> AsyncIterator[Loan]:
+    async def lease(self, owner: str) -> AsyncIterator[Lease]:
         """A checkout that nobody else gets meanwhile."""
         async with self._guests.borrow(owner) as claim:
-            yield Loan(claim, owner, lambda: self.setup)
+            yield Lease(claim, owner, lambda: self.setup)
 
     async def _do(
         self,
-        purpose: Purpose,
+        purpose: JobKind,
         draft: Draft,
         command: str,
         owner: str,
         timeout: float,
         arguments: tuple[str, ...] = (),
-    ) -> Ran:
+    ) -> CommandResult:
         if problem := _unrunnable(command) or _unrunnable(self.setup or ""):
-            return Ran(_CANNOT_RUN, problem)
+            return CommandResult(_CANNOT_RUN, problem)
         edits = dict(draft.edits)
         job = Job(purpose, draft.base.commit, edits, command, arguments, self.setup, owner, timeout)
         shelf = self._verifier if owner == VERIFIER else self._agents
-        turn = self._checks if purpose is Purpose.CHECK else contextlib.nullcontext()
+        turn = self._checks if purpose is JobKind.CHECK else contextlib.nullcontext()
         return await shelf.do(job, turn)
 
 
-def _only(paths: Iterable[str], ran: Ran) -> Ran:
+def _only(paths: Iterable[str], ran: CommandResult) -> CommandResult:
     return dataclasses.replace(
         ran, edits={each: ran.edits[each] for each in paths if each in ran.edits}
     )

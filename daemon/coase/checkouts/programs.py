@@ -6,8 +6,8 @@ import shutil
 from pathlib import Path
 
 from coase.checkouts import disk
-from coase.checkouts.jobs import Slot
-from coase.checkouts.toolchains import Toolchains
+from coase.checkouts.jobs import CheckoutSlot
+from coase.checkouts.sandbox.toolchains import Toolchains
 
 # For a project without a .venv. It sees the machine's packages, and what is installed stays here.
 _PYTHON = """\
@@ -41,7 +41,7 @@ _SCRIPTS = {
 }
 
 
-def install_programs(slot: Slot, toolchains: Toolchains, uv: Path) -> list[Path]:
+def install_programs(slot: CheckoutSlot, toolchains: Toolchains, uv: Path) -> list[Path]:
     """Returns the whole of a command's PATH."""
     machine = [slot.programs / "preferred", *toolchains.path]
     path = os.pathsep.join(map(str, machine))

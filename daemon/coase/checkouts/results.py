@@ -7,7 +7,7 @@ from coase.records.files import Edits
 
 
 @dataclass(frozen=True, slots=True)
-class Ran:
+class CommandResult:
     """With `setup_failed`, the code and output are setup's, and the command never started."""
 
     exit_code: int

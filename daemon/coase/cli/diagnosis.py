@@ -13,8 +13,8 @@ import anyio
 
 from coase.agents.harness.catalog import locate
 from coase.api import lifetime, wire
-from coase.checkouts.cluster import visits
-from coase.checkouts.sandbox import sandbox_problem
+from coase.checkouts.cluster import maintenance
+from coase.checkouts.sandbox.selection import sandbox_problem
 from coase.cli.looking import open_journal
 from coase.cli.proposal import project_at
 from coase.config.consent import require_no_sandbox_consent, require_trust
@@ -79,7 +79,7 @@ def _guarded(topic: str, examine: Callable[[], Iterator[Observation]]) -> Iterat
 
 
 def _cluster(settings: Settings, environ: Mapping[str, str]) -> Iterator[Observation]:
-    whole, *left_out = anyio.run(visits.inspect, settings, environ)
+    whole, *left_out = anyio.run(maintenance.inspect, settings, environ)
     yield Observation("cluster", "ok", whole)
     yield from (Observation("cluster", "note", line) for line in left_out)
 

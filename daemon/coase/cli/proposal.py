@@ -6,12 +6,13 @@ from pathlib import Path
 
 import tomlkit
 
-from coase.checkouts.project import Project, detect
+from coase.checkouts.ecosystems.base import ProjectCommands
+from coase.checkouts.ecosystems.detection import detect
 from coase.config.settings import ModelSettings, Settings
 from coase.records.errors import CoaseError
 
 
-def project_at(root: Path) -> Project:
+def project_at(root: Path) -> ProjectCommands:
     """From the files as they are now, committed or not."""
 
     def read(path: str) -> bytes | None:
@@ -27,7 +28,7 @@ def project_at(root: Path) -> Project:
     return detect(set(os.fsdecode(listed.stdout).split("\0")[:-1]), read)
 
 
-def configuration(project: Project, models: ModelSettings) -> str:
+def configuration(project: ProjectCommands, models: ModelSettings) -> str:
     """Only what the files show is set. The rest is in comments, so the user's own file rules it."""
     usual = Settings()
     return f"""\

@@ -10,7 +10,7 @@ from typing import Any, Self
 from coase.agents.harness.catalog import lent_paths
 from coase.checkouts import disk
 from coase.checkouts.pool import VERIFIER, Pool
-from coase.checkouts.sandbox import sandbox_problem
+from coase.checkouts.sandbox.selection import sandbox_problem
 from coase.config.consent import require_trust
 from coase.config.loading import load_layers
 from coase.config.places import Places

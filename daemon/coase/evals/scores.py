@@ -2,7 +2,7 @@
 
 import re
 
-from coase.checkouts.results import Ran
+from coase.checkouts.results import CommandResult
 from coase.records.text import abridge
 
 _NUMBER = r"\d+(?:\.\d*)?(?:e-\d+)?|\.\d+"
@@ -15,11 +15,11 @@ _SCORE = re.compile(
 class NoScoreError(Exception):
     """Says why, with the end of the grader's output."""
 
-    def __init__(self, reason: str, ran: Ran) -> None:
+    def __init__(self, reason: str, ran: CommandResult) -> None:
         super().__init__(f"{reason}\n{abridge(ran.output, 1500)}".rstrip())
 
 
-def score_of(ran: Ran, tests: int | None) -> float:
+def score_of(ran: CommandResult, tests: int | None) -> float:
     """From 0 to 1. Tests that are missing from the XML, of this many, count as failed."""
     if ran.setup_failed:
         raise NoScoreError("Setup failed.", ran)

@@ -6,7 +6,7 @@ from coase.api import lifetime
 from coase.api.client import Client
 from coase.api.status import Status
 from coase.checkouts import disk
-from coase.checkouts.project import is_lock_file
+from coase.checkouts.ecosystems.registry import is_lock_file
 from coase.config.places import Places
 from coase.evals.results import Cell, Trial
 from coase.git.repository import Repository

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from coase.checkouts.pool import Pool
-from coase.checkouts.sandbox import sandbox_problem
+from coase.checkouts.sandbox.selection import sandbox_problem
 from coase.config.consent import require_no_sandbox_consent, require_trust
 from coase.config.loading import load_layers, overlay
 from coase.config.places import Places

@@ -4,8 +4,10 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from coase.checkouts.project import DEFAULT_GITIGNORE, Project, detect
-from coase.checkouts.results import Ran
+from coase.checkouts.ecosystems.base import ProjectCommands
+from coase.checkouts.ecosystems.detection import detect
+from coase.checkouts.ecosystems.registry import DEFAULT_GITIGNORE
+from coase.checkouts.results import CommandResult
 from coase.config.places import CONFIG_NAME
 from coase.git.snapshot import CommitSnapshot
 from coase.records.errors import CoaseError
@@ -29,7 +31,7 @@ class Baseline:
     failing: frozenset[str]
 
 
-def project_in(snapshot: CommitSnapshot) -> Project:
+def project_in(snapshot: CommitSnapshot) -> ProjectCommands:
     def read(path: str) -> bytes | None:
         file = snapshot.file(path)
         return file.content if file else None
@@ -63,7 +65,7 @@ async def take_baseline(
     return Baseline(ran.seconds, failures(ran))
 
 
-def _lacks_its_program(ran: Ran, command: str) -> bool:
+def _lacks_its_program(ran: CommandResult, command: str) -> bool:
     module = re.search(r"^\S*python[\d.]*: No module named (\w+)", ran.output, re.MULTILINE)
     return ran.exit_code == _NOT_FOUND or bool(
         module and module[1] in ("pytest", "tox", "nox") and module[1] in command

@@ -8,7 +8,7 @@ from coase.agents.agent import Agent, Role
 from coase.agents.harness.mirror import Mirror
 from coase.agents.writing import write
 from coase.trunk.draft import Draft
-from tests.support.checkouts import Site
+from tests.support.checkouts import ScratchWorkspace
 from tests.support.repositories import edits
 from tests.support.trunks import open_rig
 
@@ -16,7 +16,7 @@ from tests.support.trunks import open_rig
 @pytest.fixture
 def mirrored(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home/.cache"))
-    site = Site(tmp_path, {"a": "a", "b": "b"})
+    site = ScratchWorkspace(tmp_path, {"a": "a", "b": "b"})
 
     @contextlib.asynccontextmanager
     async def mirrored():
@@ -24,7 +24,7 @@ def mirrored(tmp_path, monkeypatch):
             role = Role("worker", "", [write])
             agent = Agent(rig.ledger, rig.trunk, id="t", task="t", role=role, model="acp:x")
             agent.draft = Draft(rig.trunk.tip)
-            async with site.pool("off") as pool, pool.lend("t") as loan:
+            async with site.pool("off") as pool, pool.lease("t") as loan:
                 mirror = Mirror(agent, loan, "")
                 await mirror.update()
                 yield agent, mirror, next(site.places.cache.glob("*/agents-*/tree"))

@@ -9,11 +9,11 @@ from pathlib import Path
 import anyio
 import pytest
 
-from coase.checkouts.cluster import berths
-from coase.checkouts.cluster.supplies import name_on_nodes
+from coase.checkouts.cluster import remote
+from coase.checkouts.cluster.uploads import node_cache_name
 from coase.records.errors import ClusterError
 from coase.trunk.draft import Draft
-from tests.support.checkouts import KEY, Site, output, run
+from tests.support.checkouts import KEY, ScratchWorkspace, output, run
 from tests.support.cluster import NODE_KEY, Cluster
 from tests.support.repositories import edits, git
 from tests.support.shell import Shell, eventually
@@ -23,7 +23,7 @@ LARGE = random.Random(0).randbytes(1 << 21).hex("\n", 32)
 
 
 def packs(cluster, site):
-    found = cluster.kept(f"{name_on_nodes(site.places)}/mirrors/*/.git/objects/pack/*.pack")
+    found = cluster.kept(f"{node_cache_name(site.places)}/mirrors/*/.git/objects/pack/*.pack")
     return sorted(each.stat().st_size for each in found)
 
 
@@ -73,7 +73,7 @@ async def test_many_commits_leave_few_packs_and_all_their_history(make_site, clu
 async def test_a_clone_that_is_deepened_shows_its_whole_history(make_site, tmp_path):
     origin = make_site({"a": "1"})
     git(origin.root, "commit", "--allow-empty", "--message=Second")
-    site = Site(tmp_path / "other", address=origin.address)
+    site = ScratchWorkspace(tmp_path / "other", address=origin.address)
     git(site.root, "fetch", "--depth=1", origin.root.as_uri(), "main")
     git(site.root, "reset", "--hard", "FETCH_HEAD")
     for history in ("Second", "Second\nStart"):
@@ -118,7 +118,7 @@ async def test_a_cluster_with_no_cpu_free_is_not_waited_for_for_ever(
             calls = [await anyio.to_thread.run_sync(board.accept) for _ in "ab"]
             async with site.pool("off") as late:
                 assert await output(late, site.draft(), "echo 1", "verifier") == "1"
-                monkeypatch.setattr(berths, "PLACEMENT_SECONDS", 1)
+                monkeypatch.setattr(remote, "PLACEMENT_SECONDS", 1)
                 with pytest.raises(ClusterError, match="no room for a checkout"):
                     await run(late, site.draft(), "true")
             for call in calls:

@@ -13,7 +13,7 @@ from string import Template
 
 import anyio.to_thread
 
-from coase.checkouts.jobs import Guest
+from coase.checkouts.jobs import HarnessCommand
 from coase.config.settings import HARNESS_PREFIX, HarnessSettings, Settings, is_harness
 from coase.records.errors import CoaseError, did_you_mean
 
@@ -54,7 +54,7 @@ _PRESETS = {
 
 @dataclass(frozen=True, slots=True)
 class Harness:
-    guest: Guest
+    guest: HarnessCommand
     denied: frozenset[str]  # Kinds of tool.
     timeout: float
 
@@ -102,7 +102,7 @@ def locate(model: str, settings: Settings, environ: Mapping[str, str], root: Pat
         for glob in (*preset.env, *own.env)
         for variable in fnmatch.filter(environ, glob)
     }
-    guest = Guest(
+    guest = HarnessCommand(
         argv=(_program(name, command[0], environ, root), *command[1:]),
         variables=preset.variables | passed | own.variables,
         readable=tuple(_paths([*preset.read, *own.read], environ, root)),

@@ -70,7 +70,7 @@ class Driver:
 
         harness, bill = self._harnesses[agent.model], Bill(self._ledger, agent)
         check = self._state.tasks[agent.task].task.check or self._state.verify or ""
-        async with self._pool.lend(agent.id) as loan:
+        async with self._pool.lease(agent.id) as loan:
             mirror = Mirror(agent, loan, check)
             await mirror.update()
             try:

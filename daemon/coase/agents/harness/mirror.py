@@ -3,14 +3,14 @@
 from coase.agents.agent import Agent
 from coase.agents.commands import describe
 from coase.agents.reading import listing
-from coase.checkouts.loans import Loan
+from coase.checkouts.lease import Lease
 from coase.trunk.draft import Draft
 
 
 class Mirror:
     """The draft is the truth: it is journalled, checked and landed. The checkout may be lost."""
 
-    def __init__(self, agent: Agent, loan: Loan, check: str) -> None:
+    def __init__(self, agent: Agent, loan: Lease, check: str) -> None:
         self._agent = agent
         self._loan = loan
         self._check = check
@@ -45,7 +45,7 @@ class Mirror:
         await self.collect()
         draft, self._shown = self._agent.draft, None
         self._agent.record()
-        ran = await self._loan.bring_to(draft, self._check)
+        ran = await self._loan.sync(draft, self._check)
         self._shown = draft
         if ran.setup_failed:
             self._notes.append(describe(ran, 4000))

@@ -19,7 +19,7 @@ from coase.agents.harness.listener import Listener
 from coase.agents.harness.permissions import Policy
 from coase.agents.harness.steps import Broke, LostError, Rested, Step, UnusableError
 from coase.agents.harness.toolserver import SERVER, ToolServer
-from coase.checkouts.loans import Loan, Stay
+from coase.checkouts.lease import HarnessProcess, Lease
 from coase.models.messages import ToolSpec
 from coase.records.text import abridge, printable
 
@@ -34,7 +34,7 @@ class Session:
     def __init__(
         self,
         connection: ClientSideConnection,
-        stay: Stay,
+        stay: HarnessProcess,
         tools: ToolServer,
         group: TaskGroup,
         emit: Callable[[Step], None],
@@ -112,7 +112,7 @@ class Session:
 
 @contextlib.asynccontextmanager
 async def open_session(
-    harness: Harness, loan: Loan, specs: Sequence[ToolSpec]
+    harness: Harness, loan: Lease, specs: Sequence[ToolSpec]
 ) -> AsyncIterator[Session]:
     """Start the harness in the checkout. Leaving ends every process that it has started."""
     sender, steps = anyio.create_memory_object_stream[Step](math.inf)
@@ -120,7 +120,7 @@ async def open_session(
     with sender, steps, ToolServer(specs, emit) as tools:
         readable = (*harness.guest.readable, tools.socket.parent)
         guest = dataclasses.replace(harness.guest, readable=readable)
-        async with loan.host(guest) as stay:
+        async with loan.start_harness(guest) as stay:
             policy = Policy(stay.folder, harness.denied)
             client = cast(acp.Client, Listener(emit, policy, [each.name for each in specs]))
             connection = ClientSideConnection(client, Lines(stay.output, stay.input))

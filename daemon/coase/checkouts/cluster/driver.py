@@ -18,8 +18,8 @@ from urllib.parse import urlsplit
 import ray
 from ray.exceptions import GetTimeoutError, RayError
 
-from coase.checkouts.cluster import errands
 from coase.checkouts.cluster import messages as m
+from coase.checkouts.cluster import node_tasks
 from coase.checkouts.cluster.relay import Relay
 from coase.checkouts.jobs import frame, receive
 from coase.records.errors import ClusterError
@@ -61,7 +61,7 @@ class Driver:
                 with self._looking:
                     return self._survey()
             case m.Clear(workspace, dry_run):
-                sizes = [_send(id, errands.clear, workspace, dry_run) for id in self._fit]
+                sizes = [_send(id, node_tasks.clear, workspace, dry_run) for id in self._fit]
                 return sum(ray.get(sizes))
             case m.Place():
                 return self._keep(request, channel)
@@ -71,7 +71,7 @@ class Driver:
             _connect(self._address)
         live = _live_nodes()
         for id in live.keys() - self._inspections.keys():
-            self._inspections[id] = _send(id, errands.problem, *self._terms)
+            self._inspections[id] = _send(id, node_tasks.problem, *self._terms)
         # While some node is known to be fit, no command waits for a newcomer's answer.
         seconds = 0 if live.keys() & self._fit.keys() else _ANSWER_SECONDS
         inspections = [self._inspections[id] for id in live]
@@ -128,7 +128,7 @@ def _connect(address: str) -> None:
     except ConnectionError as error:
         mend = _FOR_A_CLIENT if "://" in address else _FOR_A_NODE
         raise ClusterError(f"Ray cannot connect to {address}: {_gist(error)}\n{mend}") from None
-    ray.cloudpickle.register_pickle_by_value(errands)
+    ray.cloudpickle.register_pickle_by_value(node_tasks)
 
 
 def _live_nodes() -> dict[str, Any]:

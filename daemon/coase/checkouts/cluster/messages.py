@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from coase.checkouts.jobs import Limits
+from coase.checkouts.jobs import ResourceLimits
 from coase.records.files import File
 
 CHUNK_BYTES = 1 << 20
@@ -71,7 +71,7 @@ class Charter:
     sandboxed: bool
     network: bool
     ports: tuple[int, ...]
-    limits: Limits | None
+    limits: ResourceLimits | None
 
 
 @dataclass(frozen=True, slots=True)

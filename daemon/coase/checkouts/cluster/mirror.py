@@ -12,8 +12,8 @@ import subprocess
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from coase.checkouts.borrowed import Lender
 from coase.checkouts.cluster.messages import Charter, LfsWanted, PackWanted
+from coase.checkouts.files.source import Lender
 from coase.git.porcelain import Git, GitError
 from coase.git.snapshot import CommitSnapshot
 from coase.records.files import File

@@ -13,7 +13,7 @@ class Relay:
 
     def __init__(self) -> None:
         keeper = subprocess.Popen(
-            [sys.executable, "-P", "-m", "coase.checkouts.cluster.outpost"],
+            [sys.executable, "-P", "-m", "coase.checkouts.cluster.node_agent"],
             cwd="/",
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

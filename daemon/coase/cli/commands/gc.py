@@ -8,8 +8,8 @@ import anyio
 import typer
 
 from coase.api import lifetime, process
-from coase.checkouts.cluster import visits
-from coase.checkouts.cluster.supplies import name_on_nodes
+from coase.checkouts.cluster import maintenance
+from coase.checkouts.cluster.uploads import node_cache_name
 from coase.checkouts.disk import remove, size
 from coase.cli.looking import find_run, open_journal, workspace
 from coase.cli.screen import Span, say
@@ -99,10 +99,10 @@ def _clear_cache(places: Places, removed: str, *, dry_run: bool) -> None:
 
 
 def _clear_nodes(places: Places, removed: str, *, dry_run: bool) -> None:
-    if not (name := name_on_nodes(places)):
+    if not (name := node_cache_name(places)):
         return
     try:
-        cleared = anyio.run(visits.clear, name, places, os.environ, dry_run)
+        cleared = anyio.run(maintenance.clear, name, places, os.environ, dry_run)
     except CoaseError as error:
         say(f"Kept the checkouts on the cluster. {error}")
         return

@@ -4,7 +4,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from coase.checkouts.sandbox import sandbox_problem
+from coase.checkouts.sandbox.selection import sandbox_problem
 from coase.cli.demo.replay import Recording
 from coase.cli.looking import read_state
 from coase.config.places import Places

@@ -1,7 +1,7 @@
 """What a new run would go by, for the user to see before it starts."""
 
 from coase.api.enquiries import Terms
-from coase.checkouts.project import detect
+from coase.checkouts.ecosystems.detection import detect
 from coase.config.loading import load_layers
 from coase.config.places import Places
 from coase.git.porcelain import Git

@@ -7,7 +7,7 @@ from typing import Literal
 
 from coase.agents.agent import Agent, Role
 from coase.agents.tools import Function, Result
-from coase.checkouts.project import is_lock_file
+from coase.checkouts.ecosystems.registry import is_lock_file
 from coase.design.markers import Citation, markers_in
 from coase.journal.ledger import Ledger
 from coase.records import events as e

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import anyio.to_thread
 
+from coase.checkouts.ecosystems.registry import is_lock_file
 from coase.checkouts.pool import Pool
-from coase.checkouts.project import is_lock_file
-from coase.checkouts.results import Ran
+from coase.checkouts.results import CommandResult
 from coase.journal.state import RunState
 from coase.swarm.verifying.checks import Checks, failure_report, failures, new_failures
 from coase.trunk.draft import Draft
@@ -19,7 +19,7 @@ from coase.trunk.trunk import Trunk
 @dataclass(frozen=True)
 class Checked:
     draft: Draft  # With any lock file that setup wrote.
-    ran: Ran
+    ran: CommandResult
     objection: str | None
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import anyio.to_thread
 
-from coase.checkouts.results import Ran
+from coase.checkouts.results import CommandResult
 from coase.git.repository import Repository
 from coase.journal.landings import Landing
 from coase.journal.state import UNDO, RunState
@@ -24,9 +24,9 @@ class Standard:
 
     command: str
     since: str
-    before: Ran | None = None  # If set, it need only be no worse than this.
+    before: CommandResult | None = None  # If set, it need only be no worse than this.
 
-    def broken(self, ran: Ran) -> frozenset[str]:
+    def broken(self, ran: CommandResult) -> frozenset[str]:
         return regressions(self.before, ran) if self.before else failures(ran)
 
 
@@ -34,7 +34,7 @@ class Standard:
 class Guilty:
     culprit: Landing | None  # None if nothing has landed since the check held.
     tests: frozenset[str]
-    ran: Ran
+    ran: CommandResult
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,9 @@ class Blame:
                 return surprises
         return frozenset()
 
-    async def _broken(self, standard: Standard, draft: Draft) -> tuple[frozenset[str], Ran]:
+    async def _broken(
+        self, standard: Standard, draft: Draft
+    ) -> tuple[frozenset[str], CommandResult]:
         ran = await self._checks.result(draft, standard.command)
         return standard.broken(ran), ran
 

@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 from coase.agents.commands import describe
-from coase.checkouts.results import Ran
+from coase.checkouts.results import CommandResult
 from coase.design.markers import Breaking, markers_in
 from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress
@@ -39,7 +39,7 @@ class Breakages:
             )
             self._ledger.record(e.BreakageOpened(breakage=breakage))
 
-    def repair(self, breakage: Breakage, command: str, ran: Ran, busy: Set[str]) -> None:
+    def repair(self, breakage: Breakage, command: str, ran: CommandResult, busy: Set[str]) -> None:
         """See that somebody owns this failing check. `busy` were at work when it was begun."""
         if self._state.tasks[ROOT].task.role == "solo":  # It writes alone, and `finish` tells it.
             return

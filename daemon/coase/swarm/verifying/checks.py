@@ -5,7 +5,7 @@ from collections.abc import Sequence, Set
 
 from coase.agents.commands import describe
 from coase.checkouts.pool import VERIFIER, Pool
-from coase.checkouts.results import Ran
+from coase.checkouts.results import CommandResult
 from coase.records.runs import Breakage
 from coase.records.tasks import Evidence
 from coase.records.text import abridge
@@ -26,18 +26,18 @@ class Checks:
     def __init__(self, pool: Pool, seconds: float) -> None:
         self.seconds = seconds
         self._pool = pool
-        self._results: OrderedDict[tuple[object, ...], Ran] = OrderedDict()
+        self._results: OrderedDict[tuple[object, ...], CommandResult] = OrderedDict()
 
-    async def result(self, draft: Draft, command: str, owner: str = VERIFIER) -> Ran:
+    async def result(self, draft: Draft, command: str, owner: str = VERIFIER) -> CommandResult:
         known = self._results.get(self._key(draft, command, owner))
         return known or await self.rerun(draft, command, owner)
 
-    async def retry(self, draft: Draft, command: str, owner: str = VERIFIER) -> Ran:
+    async def retry(self, draft: Draft, command: str, owner: str = VERIFIER) -> CommandResult:
         """Take a known pass on trust, but not a known failure."""
         known = self._results.get(self._key(draft, command, owner))
         return known if known and not failures(known) else await self.rerun(draft, command, owner)
 
-    async def rerun(self, draft: Draft, command: str, owner: str = VERIFIER) -> Ran:
+    async def rerun(self, draft: Draft, command: str, owner: str = VERIFIER) -> CommandResult:
         ran = await self._pool.check(draft, command, owner=owner, timeout=self.seconds)
         self._results[self._key(draft, command, owner)] = ran
         if len(self._results) > _REMEMBERED:
@@ -49,14 +49,14 @@ class Checks:
         return draft.fingerprint, command, self._pool.setup, owner == VERIFIER
 
 
-def failures(ran: Ran) -> frozenset[str]:
+def failures(ran: CommandResult) -> frozenset[str]:
     """The tests that failed. Empty exactly when the check passed."""
     if ran.exit_code == 0 and not ran.timed_out and not ran.setup_failed:
         return frozenset()
     return frozenset(_tests(ran, passed=False)) or frozenset({WHOLE})
 
 
-def regressions(before: Ran, after: Ran) -> frozenset[str]:
+def regressions(before: CommandResult, after: CommandResult) -> frozenset[str]:
     """What passed before, and no longer does."""
     failing, passed = failures(after), _tests(before, passed=True)
     if WHOLE in failing:
@@ -71,24 +71,24 @@ def regressions(before: Ran, after: Ran) -> frozenset[str]:
     return broken
 
 
-def new_failures(before: Ran, after: Ran) -> frozenset[str]:
+def new_failures(before: CommandResult, after: CommandResult) -> frozenset[str]:
     """Regressions, and failing tests that are new."""
     if WHOLE in failures(before) and before.tests is None:
         return frozenset()
     return regressions(before, after) | (failures(after) - failures(before) - {WHOLE})
 
 
-def _tests(ran: Ran, *, passed: bool) -> set[str]:
+def _tests(ran: CommandResult, *, passed: bool) -> set[str]:
     return {name for name, result in (ran.tests or {}).items() if result == passed}
 
 
-def evidence(command: str, ran: Ran, commit: str) -> Evidence:
+def evidence(command: str, ran: CommandResult, commit: str) -> Evidence:
     output = abridge(ran.output, _EVIDENCE_CHARACTERS)
     return Evidence(command=command, exit_code=ran.exit_code, commit=commit, output=output)
 
 
 def failure_report(
-    command: str, ran: Ran, failing: Set[str], breakages: Sequence[Breakage] = ()
+    command: str, ran: CommandResult, failing: Set[str], breakages: Sequence[Breakage] = ()
 ) -> str:
     """What an agent is told of a check that fails, with the breakages that may be the cause."""
     facts = {"command": command, "tests": named(failing), "output": describe(ran)}

@@ -1,7 +1,7 @@
 """The ratchet that follows the tip."""
 
 from coase.agents.commands import describe
-from coase.checkouts.results import Ran
+from coase.checkouts.results import CommandResult
 from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress
 from coase.records import events as e
@@ -48,7 +48,7 @@ class Verifier:
             await self._pass(Draft(self._trunk.tip))
             self._judged = situation
 
-    def accepts(self, ran: Ran) -> bool:
+    def accepts(self, ran: CommandResult) -> bool:
         """Whether the run's own check passed, but for the tests that the user excused."""
         return failures(ran) <= set(self._state.start.excused)
 

@@ -7,12 +7,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from coase.checkouts import keeper
 from coase.checkouts.cluster.messages import Charter, LfsWanted, PackWanted
 from coase.checkouts.cluster.mirror import Mirror
-from coase.checkouts.jobs import Limits, Terms, receive
-from coase.checkouts.locks import take_slot
+from coase.checkouts.jobs import PoolConfig, ResourceLimits, receive
+from coase.checkouts.processes import checkout_process
 from coase.checkouts.redaction import keys_in
+from coase.checkouts.slots import take_slot
 from coase.config.places import cache_home
 
 
@@ -21,16 +21,16 @@ def serve() -> None:
     charter, number, for_verifier = receive(sys.stdin.fileno())
     first = receive(sys.stdin.fileno())
     cache = (cache_home() / charter.workspace).resolve()
-    with keeper.reporting(cache):
+    with checkout_process.reporting(cache):
         # Folders are reused as on any machine, but a number must differ across all the nodes.
         slot, _ = take_slot(cache, for_verifier=for_verifier)
         mirror = Mirror(cache, charter, _download)
         terms = _terms(charter, cache, mirror.repository.root)
-        keeper.keep(dataclasses.replace(slot, number=number), terms, mirror, first)
+        checkout_process.keep(dataclasses.replace(slot, number=number), terms, mirror, first)
 
 
-def _terms(charter: Charter, cache: Path, mirror: Path) -> Terms:
-    return Terms(
+def _terms(charter: Charter, cache: Path, mirror: Path) -> PoolConfig:
+    return PoolConfig(
         workspace=mirror,
         cache=cache,
         packages=cache / "packages",
@@ -41,12 +41,12 @@ def _terms(charter: Charter, cache: Path, mirror: Path) -> Terms:
         network=charter.network,
         ports=charter.ports,
         passed=tuple(charter.variables),  # A name that the user lacks gets no value of the node's.
-        limits=charter.limits or Limits(),
+        limits=charter.limits or ResourceLimits(),
     )
 
 
 def _download(want: PackWanted | LfsWanted) -> Iterator[bytes]:
-    keeper.send(want)
+    checkout_process.send(want)
     while chunk := receive(sys.stdin.fileno()):
         yield chunk
 
@@ -54,6 +54,6 @@ def _download(want: PackWanted | LfsWanted) -> Iterator[bytes]:
 if __name__ == "__main__":
     # Ray kills an ending actor's children, and a killed keeper could not end its command.
     if not os.fork():
-        with contextlib.suppress(*keeper.HUNG_UP):
+        with contextlib.suppress(*checkout_process.HUNG_UP):
             serve()
     os._exit(0)

@@ -45,3 +45,30 @@ def relock_command(paths: Iterable[str]) -> str:
         update = RELOCK[name]
         steps.append(f"(cd ./{shlex.quote(folder)} && ({update} || (rm -f {name} && {update})))")
     return " && ".join(steps)
+
+
+DEFAULT_GITIGNORE = """\
+# Environments and secrets
+.venv/
+node_modules/
+.env
+
+# Build output
+/build/
+/dist/
+/target/
+__pycache__/
+*.egg-info/
+*.o
+
+# Caches and reports
+.coverage
+.mypy_cache/
+.pytest_cache/
+.ruff_cache/
+.DS_Store
+"""
+
+
+def is_lock_file(path: str) -> bool:
+    return posixpath.basename(path) in RELOCK

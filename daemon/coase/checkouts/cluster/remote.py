@@ -8,16 +8,16 @@ from typing import cast
 
 import anyio
 
+from coase.checkouts.allocator import Shelf
 from coase.checkouts.cluster import messages as m
-from coase.checkouts.cluster.fleet import SURVEY_SECONDS, Fleet
-from coase.checkouts.cluster.link import Channel
-from coase.checkouts.cluster.supplies import supply
+from coase.checkouts.cluster.connection import SURVEY_SECONDS, Fleet
+from coase.checkouts.cluster.driver_client import Channel
+from coase.checkouts.cluster.uploads import supply
 from coase.checkouts.jobs import Job
-from coase.checkouts.locks import take_slot
+from coase.checkouts.processes.local import SEVERED
 from coase.checkouts.redaction import Secrets
-from coase.checkouts.results import Ran
-from coase.checkouts.shelves import Shelf
-from coase.checkouts.slots import SEVERED
+from coase.checkouts.results import CommandResult
+from coase.checkouts.slots import take_slot
 from coase.records.errors import ClusterError
 from coase.records.text import abridge
 
@@ -51,7 +51,7 @@ class Berth:
         # Only for its number, which no other checkout of the workspace then has on any machine.
         self._slot, self._lock = take_slot(fleet.terms.cache, for_verifier=for_verifier)
 
-    async def do(self, job: Job) -> Ran:
+    async def do(self, job: Job) -> CommandResult:
         try:
             return await self._exchange(job)
         except BaseException as error:
@@ -72,14 +72,14 @@ class Berth:
         finally:
             os.close(self._lock)
 
-    async def _exchange(self, job: Job) -> Ran:
+    async def _exchange(self, job: Job) -> CommandResult:
         if self._channel and self._channel.is_severed:
             raise _NotBegunError
         channel = self._channel or await self._place()
         await channel.send(job)
         while isinstance(reply := await channel.receive(), m.PackWanted | m.LfsWanted):
             await supply(self._fleet.terms.workspace, reply, channel.send)
-        ran = cast(Ran, reply)
+        ran = cast(CommandResult, reply)
         keys = Secrets(self._fleet.terms.secrets, (), ())  # The node does not know them.
         return dataclasses.replace(ran, output=keys.redact(ran.output))
 
@@ -106,7 +106,7 @@ class RemoteShelf(Shelf[Berth]):
         self._line = anyio.Lock()
         self._berths: list[Berth] = []
 
-    async def do(self, job: Job, turn: AbstractAsyncContextManager[object]) -> Ran:
+    async def do(self, job: Job, turn: AbstractAsyncContextManager[object]) -> CommandResult:
         losses: list[str] = []
         while len(losses) < _MOST_LOSSES:
             try:

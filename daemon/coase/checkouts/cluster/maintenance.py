@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from coase.checkouts.cluster.fleet import describe, require_nodes
-from coase.checkouts.cluster.link import Link
+from coase.checkouts.cluster.connection import describe, require_nodes
+from coase.checkouts.cluster.driver_client import Link
 from coase.config.consent import require_trust
 from coase.config.loading import load_layers
 from coase.config.places import Places

@@ -2,16 +2,23 @@
 
 import re
 
-from coase.checkouts.borrowed import Lender
-from coase.checkouts.contents import Contents, Harvest
-from coase.checkouts.gitdir import GitDir
-from coase.checkouts.jobs import Guest, Invocation, Job, Purpose, Slot, Terms
-from coase.checkouts.junit import Reports
-from coase.checkouts.processes import Ended, Launcher
+from coase.checkouts.files.git_dir import GitDir
+from coase.checkouts.files.reports import Reports
+from coase.checkouts.files.source import Lender
+from coase.checkouts.files.sync import Contents, Harvest
+from coase.checkouts.jobs import (
+    CheckoutSlot,
+    HarnessCommand,
+    HarnessLaunch,
+    Job,
+    JobKind,
+    PoolConfig,
+)
+from coase.checkouts.processes.launcher import Ended, Launcher
+from coase.checkouts.processes.setup_state import Setups
+from coase.checkouts.processes.shell import Shell
 from coase.checkouts.redaction import Secrets
-from coase.checkouts.results import Ran
-from coase.checkouts.setups import Setups
-from coase.checkouts.shell import Shell
+from coase.checkouts.results import CommandResult
 from coase.records.paths import matches
 from coase.records.text import abridge, printable
 from coase.trunk.draft import Draft
@@ -27,7 +34,7 @@ _OVERWRITTEN = re.compile(r"^.*\r(?=[^\r\n])", re.MULTILINE)  # As a progress ba
 
 class Checkout:
     def __init__(
-        self, slot: Slot, terms: Terms, lender: Lender, launcher: Launcher, first: Job
+        self, slot: CheckoutSlot, terms: PoolConfig, lender: Lender, launcher: Launcher, first: Job
     ) -> None:
         for folder in (slot.tree, slot.scratch, terms.packages):
             folder.mkdir(parents=True, exist_ok=True)
@@ -47,34 +54,34 @@ class Checkout:
         self._setups.notice(self._draft, self._draft.paths())
         self._has_pytest = False
 
-    def do(self, job: Job) -> Ran:
+    def do(self, job: Job) -> CommandResult:
         base = self._draft.base
         base = base if base.commit == job.commit else self._lender.snapshot(job.commit)
         self._draft = Draft(base, job.edits)
-        if job.purpose is Purpose.COLLECT:
+        if job.purpose is JobKind.COLLECT:
             self._setups.notice(self._draft, self._contents.assume(self._draft))
             return self._result(_NOTHING_RAN, self._harvest())
         self._bring_to(job)
-        if job.purpose is Purpose.RELOCK:
+        if job.purpose is JobKind.RELOCK:
             self._setups.forget()  # Some tools install as they lock.
             return self._result(self._shell.set_up(job.command, job.timeout), self._harvest())
         if failure := self._set_up(job):
-            return Ran(
+            return CommandResult(
                 failure.exit_code, self._clean(failure.output), 0, failure.timed_out, {}, True
             )
-        if job.purpose is Purpose.CHECK:
+        if job.purpose is JobKind.CHECK:
             return self._check(job)
-        if job.purpose is Purpose.LEND:
-            return Ran(0, "")
+        if job.purpose is JobKind.LEND:
+            return CommandResult(0, "")
         ended = self._shell.run(job.command, job.arguments, job.timeout, report=False)
         return self._result(ended, self._harvest())
 
-    def admit(self, guest: Guest) -> tuple[Invocation, Secrets]:
+    def admit(self, guest: HarnessCommand) -> tuple[HarnessLaunch, Secrets]:
         """How to start the guest, and what to take out of all that it says."""
         return self._shell.invocation(guest), self._secrets
 
     def _bring_to(self, job: Job) -> None:
-        differing = self._contents.bring_to(self._draft, gently=job.purpose is Purpose.LEND)
+        differing = self._contents.bring_to(self._draft, gently=job.purpose is JobKind.LEND)
         self._setups.notice(self._draft, differing)
         self._git_dir.bring_to(job.commit, job.owner)
 
@@ -105,7 +112,7 @@ class Checkout:
         output = f"Setup: {command}\n{ended.output}"
         return Ended(ended.exit_code, output, ended.seconds, ended.timed_out)
 
-    def _check(self, job: Job) -> Ran:
+    def _check(self, job: Job) -> CommandResult:
         reports = Reports(self._slot.tree, self._shell.reports)
         ended = self._shell.run(job.command, job.arguments, job.timeout, report=True)
         self._contents.tree.changes()  # The command may have put a symlink where a folder was.
@@ -120,10 +127,12 @@ class Checkout:
                 del harvest.edits[path]
         return harvest
 
-    def _result(self, ended: Ended, harvest: Harvest, tests: dict[str, bool] | None = None) -> Ran:
+    def _result(
+        self, ended: Ended, harvest: Harvest, tests: dict[str, bool] | None = None
+    ) -> CommandResult:
         notes = "".join(f"\n[{note}]" for note in harvest.notes())
         output = self._clean(ended.output + notes)
-        return Ran(
+        return CommandResult(
             ended.exit_code, output, ended.seconds, ended.timed_out, harvest.edits, tests=tests
         )
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import anyio
 from anyio import to_thread
 
-from coase.checkouts.borrowed import Lender
 from coase.checkouts.cluster.messages import CHUNK_BYTES, Charter, LfsWanted, PackWanted
-from coase.checkouts.gitdir import shallow_commits, tags
-from coase.checkouts.jobs import Limits, Terms
+from coase.checkouts.files.git_dir import shallow_commits, tags
+from coase.checkouts.files.source import Lender
+from coase.checkouts.jobs import PoolConfig, ResourceLimits
 from coase.config.places import Places
 from coase.git.porcelain import Git, GitError
 from coase.records.errors import CoaseError
@@ -25,7 +25,7 @@ _NAME = "name-on-nodes"
 _PACK = ("pack-objects", "--quiet", "--stdout", "--revs", "--thin", "--missing=allow-promisor")
 
 
-def name_on_nodes(places: Places) -> str | None:
+def node_cache_name(places: Places) -> str | None:
     """The folder in which nodes keep this workspace's things, if any ever has."""
     try:
         return f"cluster-{int((places.state / _NAME).read_text(), 16):016x}"
@@ -33,10 +33,10 @@ def name_on_nodes(places: Places) -> str | None:
         return None
 
 
-def draw_up(places: Places, terms: Terms, limits: Limits | None) -> Charter:
+def draw_up(places: Places, terms: PoolConfig, limits: ResourceLimits | None) -> Charter:
     """No provider key is in it, even where the user has named one to be passed or copied."""
     # It is random, since two users of a cluster can have their workspaces at the same path.
-    while not (name := name_on_nodes(places)):
+    while not (name := node_cache_name(places)):
         places.state.mkdir(mode=0o700, exist_ok=True)
         (places.state / _NAME).write_text(secrets.token_hex(8))
 

@@ -14,8 +14,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from coase.checkouts import disk
-from coase.checkouts.ignores import Ignores, is_rule_file
-from coase.checkouts.watch import Watch
+from coase.checkouts.files.ignores import Ignores, is_rule_file
+from coase.checkouts.files.inotify import Watch
 from coase.records.errors import CoaseError
 from coase.records.files import EXECUTABLE, SUBMODULE, SYMLINK, File
 

@@ -8,14 +8,14 @@ from typing import Generic, Protocol, TypeVar
 import anyio
 
 from coase.checkouts.jobs import Job
-from coase.checkouts.results import Ran
+from coase.checkouts.results import CommandResult
 
 
 class Shelved(Protocol):
     owner: str | None
     is_spent: bool
 
-    async def do(self, job: Job) -> Ran: ...
+    async def do(self, job: Job) -> CommandResult: ...
 
     async def release(self) -> None: ...
 
@@ -31,7 +31,7 @@ class Shelf(Generic[C]):
         self._vacancies = anyio.CapacityLimiter(size)
         self._free: list[C] = []  # The longest unused comes first.
 
-    async def do(self, job: Job, turn: AbstractAsyncContextManager[object]) -> Ran:
+    async def do(self, job: Job, turn: AbstractAsyncContextManager[object]) -> CommandResult:
         async with self.borrow(job.owner) as claim, turn:
             return await claim.do(job)
 

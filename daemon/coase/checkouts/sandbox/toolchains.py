@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from coase.checkouts.jobs import Terms
+from coase.checkouts.jobs import PoolConfig
 
 # Version managers whose programs on PATH lead somewhere else, and where that is by default.
 _HOMES = {
@@ -31,7 +31,7 @@ _UNDER_HOME = (
 
 
 class Toolchains:
-    def __init__(self, terms: Terms) -> None:
+    def __init__(self, terms: PoolConfig) -> None:
         self._terms = terms
         private = (terms.home / ".local/share", terms.workspace, terms.cache, Path("/tmp"))
         self._private = [folder.resolve() for folder in private]

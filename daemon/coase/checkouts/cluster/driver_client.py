@@ -14,7 +14,7 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 
 from coase.checkouts.cluster.messages import Clear, Look, Survey
 from coase.checkouts.jobs import frame
-from coase.checkouts.slots import SEVERED, next_message, see_off
+from coase.checkouts.processes.local import SEVERED, next_message, see_off
 from coase.records.errors import ClusterError
 
 _ANSWER_SECONDS = 150

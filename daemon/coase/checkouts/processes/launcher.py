@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from coase.checkouts.jobs import Limits
+from coase.checkouts.jobs import ResourceLimits
 
 if TYPE_CHECKING:
     import psutil
@@ -42,7 +42,7 @@ class Ended:
 
 
 class Launcher:
-    def __init__(self, limits: Limits, lifeline: int) -> None:
+    def __init__(self, limits: ResourceLimits, lifeline: int) -> None:
         """`lifeline` becomes readable, during a command, only when the daemon hangs up."""
         self._limits = limits
         self._lifeline = lifeline

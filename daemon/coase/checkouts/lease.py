@@ -9,14 +9,14 @@ from pathlib import Path
 import anyio
 from anyio.abc import ByteReceiveStream, ByteSendStream
 
-from coase.checkouts.jobs import Guest, Job, Purpose, frame
-from coase.checkouts.results import Ran
-from coase.checkouts.slots import Claim, see_off
+from coase.checkouts.jobs import HarnessCommand, Job, JobKind, frame
+from coase.checkouts.processes.local import Claim, see_off
+from coase.checkouts.results import CommandResult
 from coase.trunk.draft import Draft
 
 
 @dataclass(frozen=True, slots=True)
-class Stay:
+class HarnessProcess:
     """A guest that is running."""
 
     folder: Path
@@ -27,40 +27,42 @@ class Stay:
     redact: Callable[[str], str]
 
 
-class Loan:
+class Lease:
     def __init__(self, claim: Claim, owner: str, setup: Callable[[], str | None]) -> None:
         self._claim = claim
         self._owner = owner
         self._setup = setup
 
-    async def bring_to(self, draft: Draft, check: str) -> Ran:
+    async def sync(self, draft: Draft, check: str) -> CommandResult:
         """Make the files the draft's, and set up for that check. What was not collected is lost."""
-        return await self._claim.do(self._job(Purpose.LEND, draft, check))
+        return await self._claim.do(self._job(JobKind.LEND, draft, check))
 
-    async def collect(self, known: Draft) -> Ran:
+    async def collect(self, known: Draft) -> CommandResult:
         """`edits` is what has changed since the files were `known`. None of them is touched."""
         with anyio.CancelScope(shield=True):  # A keeper's successor would put the files back.
-            ran = await self._claim.do(self._job(Purpose.COLLECT, known, ""))
+            ran = await self._claim.do(self._job(JobKind.COLLECT, known, ""))
         return ran  # noqa: RET504 - mypy takes a scope to swallow errors
 
     @contextlib.asynccontextmanager
-    async def host(self, guest: Guest) -> AsyncIterator[Stay]:
+    async def start_harness(self, guest: HarnessCommand) -> AsyncIterator[HarnessProcess]:
         """Run the guest in the checkout, after `bring_to`. None of its processes outlives this."""
         invocation, secrets = await self._claim.admit(guest)
         async with contextlib.AsyncExitStack() as stack:
             theirs, lifeline = os.pipe()
             try:
-                warden = await self._claim.start("coase.checkouts.warden", theirs)
+                warden = await self._claim.start(
+                    "coase.checkouts.processes.harness_monitor", theirs
+                )
                 stack.push_async_callback(see_off, warden)
             finally:
                 os.close(theirs)
                 stack.callback(os.close, lifeline)
             assert warden.stdin and warden.stdout and warden.stderr
             await warden.stdin.send(frame(invocation))
-            yield Stay(
+            yield HarnessProcess(
                 invocation.folder, warden.stdin, warden.stdout, warden.stderr, secrets.redact
             )
 
-    def _job(self, purpose: Purpose, draft: Draft, command: str) -> Job:
+    def _job(self, purpose: JobKind, draft: Draft, command: str) -> Job:
         edits = dict(draft.edits)
         return Job(purpose, draft.base.commit, edits, command, (), self._setup(), self._owner, 0)

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from coase.checkouts.borrowed import Lender, is_lfs_pointer
-from coase.checkouts.ignores import is_rule_file
-from coase.checkouts.project import is_lock_file
+from coase.checkouts.ecosystems.registry import is_lock_file
+from coase.checkouts.files.ignores import is_rule_file
+from coase.checkouts.files.inotify import Watch
+from coase.checkouts.files.source import Lender, is_lfs_pointer
+from coase.checkouts.files.tree import MAX_FILE_BYTES, WorkTree
 from coase.checkouts.redaction import Secrets
-from coase.checkouts.watch import Watch
-from coase.checkouts.worktree import MAX_FILE_BYTES, WorkTree
 from coase.records.files import SUBMODULE, Edits, File
 from coase.records.paths import repo_path
 from coase.trunk.draft import Draft

@@ -8,9 +8,9 @@ import anyio
 from anyio import to_thread
 
 from coase.checkouts.cluster import messages as m
-from coase.checkouts.cluster.link import Link
-from coase.checkouts.cluster.supplies import draw_up
-from coase.checkouts.jobs import Limits, Terms
+from coase.checkouts.cluster.driver_client import Link
+from coase.checkouts.cluster.uploads import draw_up
+from coase.checkouts.jobs import PoolConfig, ResourceLimits
 from coase.config.places import Places
 from coase.records.errors import ClusterError
 from coase.records.text import count
@@ -21,7 +21,7 @@ SURVEY_SECONDS = 2
 class Fleet:
     """What all of a pool's checkouts on a cluster share."""
 
-    def __init__(self, link: Link, terms: Terms, charter: m.Charter) -> None:
+    def __init__(self, link: Link, terms: PoolConfig, charter: m.Charter) -> None:
         self.link, self.terms, self.charter = link, terms, charter
         self.survey = m.Survey((), 0)
         self._surveyed = -math.inf
@@ -30,7 +30,7 @@ class Fleet:
     @classmethod
     @contextlib.asynccontextmanager
     async def open(
-        cls, address: str, places: Places, terms: Terms, limits: Limits | None
+        cls, address: str, places: Places, terms: PoolConfig, limits: ResourceLimits | None
     ) -> AsyncIterator["Fleet"]:
         async with Link.open(address, terms.environ, sandboxed=terms.sandboxed) as link:
             fleet = cls(link, terms, await to_thread.run_sync(draw_up, places, terms, limits))

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from coase.checkouts.gitdir import object_folders
+from coase.checkouts.files.git_dir import object_folders
 from coase.checkouts.indexes import Indexes
-from coase.checkouts.jobs import Guest, Invocation, Slot, Terms
-from coase.checkouts.ports import Forwarder
-from coase.checkouts.processes import Ended, Launcher
+from coase.checkouts.jobs import CheckoutSlot, HarnessCommand, HarnessLaunch, PoolConfig
+from coase.checkouts.processes.launcher import Ended, Launcher
 from coase.checkouts.programs import install_programs
-from coase.checkouts.sandbox import Sandbox
-from coase.checkouts.toolchains import Toolchains
+from coase.checkouts.sandbox.ports import Forwarder
+from coase.checkouts.sandbox.selection import Sandbox
+from coase.checkouts.sandbox.toolchains import Toolchains
 from coase.records.errors import CoaseError
 
 _INHERITED = re.compile(
@@ -58,7 +58,9 @@ _FIRST_PROCESS = ("/bin/sh", "-c", '"$@"; exit $?', "sh")
 
 
 class Shell:
-    def __init__(self, slot: Slot, terms: Terms, objects: Path, launcher: Launcher) -> None:
+    def __init__(
+        self, slot: CheckoutSlot, terms: PoolConfig, objects: Path, launcher: Launcher
+    ) -> None:
         self._slot = slot
         self._terms = terms
         self._launcher = launcher
@@ -94,7 +96,7 @@ class Shell:
             ["/bin/sh", "-c", command, "sh", *arguments], variables, timeout, online
         )
 
-    def invocation(self, guest: Guest) -> Invocation:
+    def invocation(self, guest: HarnessCommand) -> HarnessLaunch:
         """With the network, whatever the settings: a guest's model is at the other end of it."""
         terms, tree, argv = self._terms, self._slot.tree, guest.argv
         variables = self._variables | self._online_variables() | self._venv_variables()
@@ -102,7 +104,7 @@ class Shell:
             readable = [*self._toolchains.behind(Path(argv[0])), *guest.readable]
             sandbox = self._sandbox(True, readable, guest.writable)
             argv = (*sandbox.wrap(tree), *_FIRST_PROCESS, *argv)
-        return Invocation(argv, tree, {**variables, **guest.variables}, terms.limits)
+        return HarnessLaunch(argv, tree, {**variables, **guest.variables}, terms.limits)
 
     def _launch(self, argv: list[str], more: dict[str, str], timeout: float, online: bool) -> Ended:
         terms, tree = self._terms, self._slot.tree

@@ -11,11 +11,11 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from coase.checkouts.borrowed import Lender
-from coase.checkouts.checkout import Checkout
-from coase.checkouts.jobs import Guest, Job, Slot, Terms, frame, receive
-from coase.checkouts.processes import AbandonedError, Launcher
-from coase.checkouts.results import Ran
+from coase.checkouts.files.source import Lender
+from coase.checkouts.jobs import CheckoutSlot, HarnessCommand, Job, PoolConfig, frame, receive
+from coase.checkouts.processes.checkout import Checkout
+from coase.checkouts.processes.launcher import AbandonedError, Launcher
+from coase.checkouts.results import CommandResult
 from coase.config.disk_space import disk_full_message, is_disk_full
 from coase.records.errors import CoaseError
 
@@ -33,12 +33,16 @@ def serve() -> None:
         keep(slot, terms, Lender(terms.workspace), first)
 
 
-def keep(slot: Slot, terms: Terms, lender: Lender, job: Job) -> None:
+def keep(slot: CheckoutSlot, terms: PoolConfig, lender: Lender, job: Job) -> None:
     """Answers this job and each later one with what came of it, until the pipe closes."""
     pipe = sys.stdin.fileno()
     checkout = Checkout(slot, terms, lender, Launcher(terms.limits, lifeline=pipe), job)
     while True:
-        send(checkout.admit(job) if isinstance(job, Guest) else _fair(checkout.do(job), terms))
+        send(
+            checkout.admit(job)
+            if isinstance(job, HarnessCommand)
+            else _fair(checkout.do(job), terms)
+        )
         job = receive(pipe)
 
 
@@ -51,7 +55,7 @@ def reporting(cache: Path) -> Iterator[None]:
         send(OSError(disk_full_message(cache)) if is_disk_full(cache) else error)
 
 
-def _fair(ran: Ran, terms: Terms) -> Ran:
+def _fair(ran: CommandResult, terms: PoolConfig) -> CommandResult:
     """On a full disk a sound change fails its check, and a command leaves its files cut short."""
     # A tool that ran out of room has often removed what it had written.
     complained = ran.exit_code != 0 and _NO_SPACE.search(ran.output)

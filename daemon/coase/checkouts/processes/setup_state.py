@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from coase.checkouts import disk
-from coase.checkouts.jobs import Slot
-from coase.checkouts.manifests import is_manifest
-from coase.checkouts.project import detect, is_lock_file
+from coase.checkouts.ecosystems.detection import detect
+from coase.checkouts.ecosystems.registry import is_lock_file, is_manifest
+from coase.checkouts.jobs import CheckoutSlot
 from coase.records.files import Edits
 from coase.trunk.draft import Draft
 
@@ -27,7 +27,7 @@ _TOP_PACKAGE = re.compile(r"(?!tests?/)(src/)?[^/]+/__init__\.py|src/[^/]+\.py")
 class Setups:
     """A setup is known by its key: a digest of its command and of the files that it depends on."""
 
-    def __init__(self, slot: Slot) -> None:
+    def __init__(self, slot: CheckoutSlot) -> None:
         self._tree = slot.tree
         self._record = slot.folder / "setup.json"
         self._number = slot.number

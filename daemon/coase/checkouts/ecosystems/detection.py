@@ -1,7 +1,6 @@
 """How to set up, check and format a project, as far as its files show."""
 
 import json
-import posixpath
 import re
 import shlex
 import tomllib
@@ -9,30 +8,9 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from coase.checkouts.manifests import RELOCK, is_manifest
+from coase.checkouts.ecosystems.base import ProjectCommands
+from coase.checkouts.ecosystems.registry import is_manifest
 from coase.records.text import decode
-
-DEFAULT_GITIGNORE = """\
-# Environments and secrets
-.venv/
-node_modules/
-.env
-
-# Build output
-/build/
-/dist/
-/target/
-__pycache__/
-*.egg-info/
-*.o
-
-# Caches and reports
-.coverage
-.mypy_cache/
-.pytest_cache/
-.ruff_cache/
-.DS_Store
-"""
 
 _DEVELOPMENT = ("dev", "test", "tests", "testing")
 _PYTHON_TEST = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
@@ -43,20 +21,7 @@ _NOT_THE_PRODUCT = re.compile(r"\..*|docs?|examples?|samples?|scripts|third_part
 _SAMPLED_TESTS = 20
 
 
-@dataclass(frozen=True, slots=True)
-class Project:
-    """Commands that are fit for a committed coase.toml. None where the files show none."""
-
-    verify: str | None = None
-    setup: str | None = None
-    format: str | None = None
-
-
-def is_lock_file(path: str) -> bool:
-    return posixpath.basename(path) in RELOCK
-
-
-def detect(paths: Collection[str], read: Callable[[str], bytes | None]) -> Project:
+def detect(paths: Collection[str], read: Callable[[str], bytes | None]) -> ProjectCommands:
     """The project at the root or, if the root has no manifest, those one folder down."""
     root = _Folder(frozenset(paths), read)
     project = _detect(root)
@@ -67,7 +32,7 @@ def detect(paths: Collection[str], read: Callable[[str], bytes | None]) -> Proje
     verify = _chain(part.verify for part in parts)
     if project.verify and not verify:
         return project
-    return Project(verify, _chain(part.setup for part in parts))
+    return ProjectCommands(verify, _chain(part.setup for part in parts))
 
 
 @dataclass(frozen=True)
@@ -91,28 +56,28 @@ class _Folder:
             return {}
 
 
-def _detect(folder: _Folder) -> Project:
+def _detect(folder: _Folder) -> ProjectCommands:
     parts = [kind(folder) for kind in (_python, _node, _rust, _go, _other)]
-    return Project(
+    return ProjectCommands(
         verify=_chain(part.verify for part in parts) or _task_runner(folder),
         setup=_chain(part.setup for part in parts),
         format=next((part.format for part in parts if part.format), None),
     )
 
 
-def _nested(root: _Folder, home: str) -> Project:
+def _nested(root: _Folder, home: str) -> ProjectCommands:
     prefix = home + "/"
     paths = frozenset(path.removeprefix(prefix) for path in root.paths if path.startswith(prefix))
     project = _detect(_Folder(paths, lambda path: root.read(prefix + path)))
     enter = f"cd {shlex.quote(home)}"
     activate = " && . .venv/bin/activate" if (project.setup or "").startswith("uv ") else ""
-    return Project(
+    return ProjectCommands(
         verify=project.verify and f"({enter}{activate} && {project.verify})",
         setup=project.setup and f"({enter} && {project.setup})",
     )
 
 
-def _python(folder: _Folder) -> Project:
+def _python(folder: _Folder) -> ProjectCommands:
     pyproject = folder.data("pyproject.toml")
     requirements = sorted(filter(_REQUIREMENTS.fullmatch, folder.paths))
     groups = _table(pyproject, "dependency-groups")
@@ -131,8 +96,8 @@ def _python(folder: _Folder) -> Project:
     uses_ruff = "format" in _table(pyproject, "tool", "ruff")
     uses_ruff |= "ruff-format" in folder.text(".pre-commit-config.yaml")
     if uses_ruff and "ruff" in installed:
-        return Project(verify, setup, "ruff format --force-exclude")
-    return Project(verify, setup, "black -q" if "black" in installed else None)
+        return ProjectCommands(verify, setup, "ruff format --force-exclude")
+    return ProjectCommands(verify, setup, "black -q" if "black" in installed else None)
 
 
 def _python_tests(folder: _Folder, uses_pytest: bool) -> str | None:
@@ -181,9 +146,9 @@ def _python_setup(
     return " ".join(["uv venv --clear && uv pip install", *sources]) if sources else None
 
 
-def _node(folder: _Folder) -> Project:
+def _node(folder: _Folder) -> ProjectCommands:
     if not folder.has("package.json"):
-        return Project()
+        return ProjectCommands()
     package = folder.data("package.json")
     locks = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
     named = str(package.get("packageManager")).partition("@")[0]
@@ -195,47 +160,49 @@ def _node(folder: _Folder) -> Project:
     test = _table(package, "scripts").get("test")
     has_tests = isinstance(test, str) and "no test specified" not in test
     needs_setup = needs or "workspaces" in package or folder.has("pnpm-workspace.yaml")
-    return Project(
+    return ProjectCommands(
         verify=("bun run test" if tool == "bun" else f"{tool} test") if has_tests else None,
         setup=f"{tool} install" if needs_setup else None,
         format="prettier --write --ignore-unknown" if "prettier" in needs else None,
     )
 
 
-def _rust(folder: _Folder) -> Project:
+def _rust(folder: _Folder) -> ProjectCommands:
     if not folder.has("Cargo.toml"):
-        return Project()
+        return ProjectCommands()
     workspace = " --workspace" if "workspace" in folder.data("Cargo.toml") else ""
     formatted = folder.has("rustfmt.toml", ".rustfmt.toml")
-    return Project(
+    return ProjectCommands(
         f"cargo test{workspace}", "cargo fetch", "cargo fmt --all" if formatted else None
     )
 
 
-def _go(folder: _Folder) -> Project:
+def _go(folder: _Folder) -> ProjectCommands:
     if not folder.has("go.mod"):
-        return Project()
+        return ProjectCommands()
     setup = "go mod download all" if "require" in folder.text("go.mod") else None
-    return Project("go test ./...", setup, "gofmt -w")
+    return ProjectCommands("go test ./...", setup, "gofmt -w")
 
 
-def _other(folder: _Folder) -> Project:
+def _other(folder: _Folder) -> ProjectCommands:
     # Maven and Gradle fetch their test runners only when tests run, so their setup runs them once.
     if folder.has("pom.xml"):
-        return Project("mvn -B -q -o test", "mvn -B -q test --fail-never")
+        return ProjectCommands("mvn -B -q -o test", "mvn -B -q test --fail-never")
     if folder.has("build.gradle", "build.gradle.kts"):
         gradle = "./gradlew" if folder.has("gradlew") else "gradle"
-        return Project(f"{gradle} --offline test", f"({gradle} test || {gradle} dependencies)")
+        return ProjectCommands(
+            f"{gradle} --offline test", f"({gradle} test || {gradle} dependencies)"
+        )
     if folder.has("Gemfile") and folder.has(".rspec", "Rakefile"):
         runner = "rspec" if folder.has(".rspec") else "rake test"
-        return Project(f"bundle exec {runner}", "bundle install")
+        return ProjectCommands(f"bundle exec {runner}", "bundle install")
     if folder.has("composer.json") and folder.has("phpunit.xml", "phpunit.xml.dist"):
-        return Project("vendor/bin/phpunit", "composer install")
+        return ProjectCommands("vendor/bin/phpunit", "composer install")
     if folder.has("mix.exs"):
-        return Project("mix test", "mix deps.get", "mix format")
+        return ProjectCommands("mix test", "mix deps.get", "mix format")
     if folder.has("Package.swift"):
-        return Project("swift test", "swift package resolve")
-    return Project()
+        return ProjectCommands("swift test", "swift package resolve")
+    return ProjectCommands()
 
 
 def _task_runner(folder: _Folder) -> str | None:

@@ -8,13 +8,13 @@ import math
 import os
 import sys
 
-from coase.checkouts.jobs import Invocation, receive
-from coase.checkouts.processes import AbandonedError, Launcher
+from coase.checkouts.jobs import HarnessLaunch, receive
+from coase.checkouts.processes.launcher import AbandonedError, Launcher
 
 
 def serve(lifeline: int) -> None:
     """Takes an invocation, leaves its input and output to the guest, and says how that ended."""
-    guest: Invocation = receive(sys.stdin.fileno())
+    guest: HarnessLaunch = receive(sys.stdin.fileno())
     launcher = Launcher(guest.limits, lifeline)
     try:
         ended = launcher.run(guest.argv, guest.folder, guest.variables, math.inf, converses=True)

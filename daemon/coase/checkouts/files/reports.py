@@ -7,7 +7,7 @@ from xml.etree.ElementTree import ParseError
 from defusedxml import ElementTree
 
 from coase.checkouts import disk
-from coase.checkouts.worktree import WorkTree
+from coase.checkouts.files.tree import WorkTree
 
 _MAX_REPORT_BYTES = 100 << 20
 _USUAL_PLACES = (

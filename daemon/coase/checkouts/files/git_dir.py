@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from coase.checkouts import disk
-from coase.checkouts.ignores import LITTER
+from coase.checkouts.files.ignores import LITTER
 from coase.git.repository import Repository
 
 _FOLDERS = ("", "refs", "info", "objects", "objects/info")

@@ -20,7 +20,7 @@ def problem(version: str, sandboxed: bool) -> str | None:
     if found != version:
         return f"It has Coase {found}. {mend}"
 
-    from coase.checkouts.sandbox import sandbox_problem
+    from coase.checkouts.sandbox.selection import sandbox_problem
     from coase.git.porcelain import GitError, git_version
 
     try:

@@ -1,0 +1,1 @@
+"""The child processes that own checkouts and run their commands."""

@@ -1,0 +1,1 @@
+"""Restricts the files and the network that a command can reach."""
