@@ -22,13 +22,13 @@ from pathlib import Path
 import anyio
 import psutil
 
+from coase.delivery.branch import Branch
 from coase.journal.state import WORK
 from coase.records.files import File
 from coase.server.__main__ import COLLECTION_THRESHOLDS
 from coase.trunk.change import Change, Constraints
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Landed
-from coase.trunk.view.branch import Branch
 from tests.benchmarks.sources import Sources, edited
 from tests.support.repositories import assert_sound, git, make_repository
 from tests.support.trunks import REF, Rig, open_rig

@@ -9,8 +9,8 @@ import tomlkit
 from mcp import Client, StdioServerParameters
 
 from coase.cli.commands.mcp import command
-from coase.cli.mcp import driving
-from coase.cli.mcp.server import build_server
+from coase.mcp import driving
+from coase.mcp.server import build_server
 from coase.records.errors import CoaseError
 from tests.support.model_server import ModelServer
 from tests.support.programs import need

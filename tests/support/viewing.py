@@ -12,6 +12,8 @@ import pytest
 
 from coase.config.places import Places
 from coase.config.settings import Settings
+from coase.delivery.branch import Branch
+from coase.delivery.origin import begin
 from coase.git.repository import Repository
 from coase.journal.ledger import Ledger
 from coase.journal.state import RunState
@@ -24,8 +26,6 @@ from coase.trunk.draft import Draft
 from coase.trunk.gate import Gate
 from coase.trunk.outcomes import Landed
 from coase.trunk.trunk import Trunk
-from coase.trunk.view.branch import Branch
-from coase.trunk.view.origin import begin
 from tests.support.repositories import GIT_ENVIRONMENT, Contents, edits, git
 
 SPEC = "# Greeting\n\nSay hello.\n\n# Farewell\n\nSay goodbye.\n"

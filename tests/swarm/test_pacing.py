@@ -1,6 +1,6 @@
 import anyio
 
-from coase.swarm.pacing import Pacing
+from coase.swarm.run.pacing import Pacing
 
 
 async def test_a_few_start_at_once_but_not_a_crowd():

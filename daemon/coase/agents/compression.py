@@ -3,7 +3,7 @@
 from importlib import resources
 
 from coase.agents.agent import Agent
-from coase.agents.mind import Mind
+from coase.agents.gateway import ModelGateway
 from coase.journal.transcript import Transcript
 from coase.models.messages import Request, text_of
 from coase.records.text import abridge
@@ -18,25 +18,25 @@ _PROMPT = resources.files(__package__).joinpath("compressor.md").read_text(encod
 class Compressor:
     """The system prompt and the opening, with the brief and the decisions, are never touched."""
 
-    def __init__(self, mind: Mind, model: str) -> None:
-        self._mind = mind
+    def __init__(self, gateway: ModelGateway, model: str) -> None:
+        self._gateway = gateway
         self._model = model
 
     def answer_limit(self, agent: Agent) -> int:
         """How many characters one tool's answer may take of this agent's context."""
-        return min(_MAX_ANSWER, self._mind.characters(agent.model) // 4)
+        return min(_MAX_ANSWER, self._gateway.characters(agent.model) // 4)
 
     def is_due(self, agent: Agent) -> bool:
-        return self._mind.size(agent.request()) > _FULL * self._mind.room(agent.model)
+        return self._gateway.size(agent.request()) > _FULL * self._gateway.room(agent.model)
 
     async def compress(self, agent: Agent, *, keep_latest: bool = True) -> bool:
         """Returns whether there was anything to compress."""
         transcript = agent.transcript
-        allowance = self._mind.characters(agent.model) // 8
+        allowance = self._gateway.characters(agent.model) // 8
         cut = _cut(transcript, allowance if keep_latest else 0)
         if cut <= transcript.summarised:
             return False
-        reply = await self._mind.complete(
+        reply = await self._gateway.complete(
             self._request(agent, cut, words=min(allowance // 8, 1200))
         )
         summary = _HEADING + abridge(text_of(reply.message), allowance)
@@ -48,7 +48,7 @@ class Compressor:
         return True
 
     def _request(self, agent: Agent, cut: int, words: int) -> Request:
-        transcript, room = agent.transcript, self._mind.characters(self._model)
+        transcript, room = agent.transcript, self._gateway.characters(self._model)
         assert transcript.start
         parts = (
             abridge(transcript.start.opening, room // 5),

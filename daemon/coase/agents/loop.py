@@ -8,7 +8,7 @@ import anyio.lowlevel
 
 from coase.agents.agent import Agent
 from coase.agents.compression import Compressor
-from coase.agents.mind import Mind
+from coase.agents.gateway import ModelGateway
 from coase.agents.tools import Result, ToolError
 from coase.journal.ledger import Ledger
 from coase.models.errors import ContextOverflowError, RequestError
@@ -36,10 +36,10 @@ class Supervisor(Protocol):
 
 class Loop:
     def __init__(
-        self, ledger: Ledger, mind: Mind, compressor: Compressor, supervisor: Supervisor
+        self, ledger: Ledger, gateway: ModelGateway, compressor: Compressor, supervisor: Supervisor
     ) -> None:
         self._ledger = ledger
-        self._mind = mind
+        self._gateway = gateway
         self._compressor = compressor
         self._supervisor = supervisor
 
@@ -83,11 +83,11 @@ class Loop:
         if self._compressor.is_due(agent):
             await self._compressor.compress(agent)
         try:
-            return await self._mind.complete(agent.request())
+            return await self._gateway.complete(agent.request())
         except ContextOverflowError:
             if not await self._compressor.compress(agent, keep_latest=False):
                 raise
-            return await self._mind.complete(agent.request())
+            return await self._gateway.complete(agent.request())
 
     async def act(self, agent: Agent) -> None:
         """Answer the agent's first pending call."""

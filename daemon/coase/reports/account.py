@@ -6,6 +6,7 @@ from typing import Self
 from coase.api.status import Status
 from coase.config.loading import load_layers
 from coase.config.places import Places
+from coase.delivery.gaps import missing_sections
 from coase.design.decisions import Decision
 from coase.git.repository import Repository
 from coase.journal.state import RunState
@@ -14,7 +15,6 @@ from coase.reports.history import History
 from coase.reports.repricing import prices_of, reprice
 from coase.reports.status import summarise
 from coase.spec.sections import Section, Spec
-from coase.trunk.view.gaps import missing_sections
 
 
 @dataclass(frozen=True, slots=True)

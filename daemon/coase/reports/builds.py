@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from coase.delivery.work import is_taken
 from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.journal.store import Journal
@@ -11,7 +12,6 @@ from coase.records.runs import Document, Rebuild
 from coase.spec.changes import section_diff, sections_differ
 from coase.spec.loading import STDIN
 from coase.spec.sections import Section, Spec
-from coase.trunk.view.work import is_taken
 
 Key = tuple[str, str]
 """A document, and a section's id when it is read alone: beside others, ids can differ."""

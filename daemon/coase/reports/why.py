@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from coase.delivery.work import green_named, run_named
 from coase.design.decisions import parse_decision
 from coase.git.porcelain import Git, GitError
 from coase.git.repository import Repository
@@ -19,7 +20,6 @@ from coase.records.runs import USER, Merge
 from coase.records.tasks import Receipt, Task
 from coase.records.text import count
 from coase.spec.sections import Section, Spec
-from coase.trunk.view.work import green_named, run_named
 
 _RUNS_SEARCHED = 20
 _UNCOMMITTED = "0" * 40

@@ -25,11 +25,11 @@ from coase.records.runs import Caller, Order, Rebuild
 from coase.reports.builds import NothingToDo, plan_rebuild
 from coase.reports.status import summarise
 from coase.reports.stored import store_status
-from coase.swarm.launch import Launch, Live
-from coase.swarm.scheduler import is_disk_failure
-from coase.swarm.shift import INTERRUPTED, PAUSED, STOPPED
-from coase.swarm.steering import Steering
-from coase.swarm.works import Works
+from coase.swarm.run.launch import Launch, Live
+from coase.swarm.run.scheduler import is_disk_failure
+from coase.swarm.run.services import RunServices
+from coase.swarm.run.session import INTERRUPTED, PAUSED, STOPPED
+from coase.swarm.run.steering import Steering
 
 __all__ = ["NothingToDo", "Runs"]
 
@@ -57,7 +57,7 @@ class Runs:
                 yield runs
             finally:
                 for live in runs._live.values():
-                    live.shift.end(INTERRUPTED)
+                    live.session.end(INTERRUPTED)
                 for ledger in runs._ledgers.values():  # Steering changes runs that have stopped.
                     runs._store_status(ledger)
 
@@ -103,28 +103,28 @@ class Runs:
         async with self._turns[ledger.run]:
             if not isinstance(action, s.Skip | s.RejectMerge | s.FlagMegafile):
                 return steering.note(action)
-            if (live := self._live.get(ledger.run)) and not live.shift.ending:
-                async with live.shift.steering:
-                    return await steering.act(action, live.works)
+            if (live := self._live.get(ledger.run)) and not live.session.ending:
+                async with live.session.steering:
+                    return await steering.act(action, live.services)
             await ledger.until(lambda: ledger.state.phase != "running")
             with _unwrapped():
-                async with Launch(self._places, ledger, lambda _: None).idle(caller) as works:
-                    self._heed_editors(works)
-                    return await steering.act(action, works)
+                async with Launch(self._places, ledger, lambda _: None).idle(caller) as services:
+                    self._heed_editors(services)
+                    return await steering.act(action, services)
 
     def _rebuild(self, order: Order) -> Rebuild:
         with Journal(self._places.journal) as journal:  # A connection serves one thread.
             return plan_rebuild(Repository(self._places.root), journal, order.documents)
 
-    def _heed_editors(self, works: Works) -> None:
-        works.branch.unsaved = Unsaved(self._places)
+    def _heed_editors(self, services: RunServices) -> None:
+        services.branch.unsaved = Unsaved(self._places)
 
     async def _end(self, ledger: Ledger, ending: RunEnded, *, gently: bool) -> None:
         if ledger.state.phase == "running" and ledger.run not in self._live:
             async with self._turns[ledger.run]:  # It is just being launched.
                 pass
         if live := self._live.get(ledger.run):
-            live.shift.end(ending, gently=gently)
+            live.session.end(ending, gently=gently)
         await ledger.until(lambda: ledger.state.phase != "running")
 
     async def _conduct(
@@ -142,9 +142,9 @@ class Runs:
             with _unwrapped():
                 async with Launch(self._places, ledger, tell).live(caller, rebuild) as live:
                     self._live[ledger.run] = live
-                    self._heed_editors(live.works)
+                    self._heed_editors(live.services)
                     task_status.started()
-                    ending = await live.shift.work(live.works, live.crew)
+                    ending = await live.session.work(live.services, live.crew)
         except Exception as error:
             ending = _after_a_fault(ledger.run, error)
             if ledger.run not in self._live:

@@ -10,12 +10,12 @@ from coase.cli.looking import read_state, workspace
 from coase.cli.options import Run
 from coase.cli.screen import Line, Span, say, section, show, table
 from coase.cli.views import words
+from coase.delivery.applying import Applied, How, apply, apply_to_new_branch
+from coase.delivery.gaps import missing_sections, unverified_changes
+from coase.delivery.work import Work
 from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.records.text import count
-from coase.trunk.view.applying import Applied, How, apply, apply_to_new_branch
-from coase.trunk.view.gaps import missing_sections, unverified_changes
-from coase.trunk.view.work import Work
 
 _SECTIONS_SHOWN = 20
 _MANNER: dict[How, str] = {

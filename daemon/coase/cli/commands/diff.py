@@ -8,10 +8,10 @@ import typer
 from coase.cli.looking import read_state, workspace
 from coase.cli.options import Run
 from coase.cli.screen import Line, Screen, Span, Style, show
+from coase.delivery.gaps import unverified_changes
+from coase.delivery.work import Work
 from coase.git.repository import Repository
 from coase.records.text import count
-from coase.trunk.view.gaps import unverified_changes
-from coase.trunk.view.work import Work
 
 # Whatever the user's settings, the output is a patch that `git apply` takes.
 _AS_A_PATCH = ("--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/")

@@ -14,14 +14,14 @@ from coase.checkouts.disk import remove, size
 from coase.cli.looking import find_run, open_journal, workspace
 from coase.cli.screen import Span, say
 from coase.config.places import Places
+from coase.delivery.collecting import forget, unapplied_work
+from coase.delivery.index import SCRATCH_PREFIX
+from coase.delivery.origin import BRANCHES
+from coase.delivery.worktree import Worktree
 from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.records.errors import CoaseError
 from coase.records.text import count
-from coase.trunk.view.collecting import forget, unapplied_work
-from coase.trunk.view.index import SCRATCH_PREFIX
-from coase.trunk.view.origin import BRANCHES
-from coase.trunk.view.worktree import Worktree
 
 _DAY_SECONDS = 24 * 60 * 60
 

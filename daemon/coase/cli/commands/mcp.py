@@ -19,6 +19,6 @@ def command(
         raise CoaseError("`coase mcp` needs Coase's `mcp` extra. Run `pip install 'coase[mcp]'`.")
     if not folder.is_dir():
         raise CoaseError(f"{folder} is not a folder. Name one inside the repository.")
-    from coase.cli.mcp.server import build_server
+    from coase.mcp.server import build_server
 
     build_server(folder.resolve()).run()

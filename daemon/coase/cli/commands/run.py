@@ -132,7 +132,7 @@ def _new_repository(folder: Path) -> Places:
 
 
 def _wants_uncommitted(root: Path, read_anyway: Collection[str]) -> bool:
-    from coase.trunk.view.origin import uncommitted  # A script never pays for loading git.
+    from coase.delivery.origin import uncommitted  # A script never pays for loading git.
 
     paths = [path for path in uncommitted(root) if path not in read_anyway]
     question = (

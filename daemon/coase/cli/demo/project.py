@@ -9,13 +9,13 @@ from coase.cli.demo.replay import Recording
 from coase.cli.looking import read_state
 from coase.config.places import Places
 from coase.config.settings import Settings
+from coase.delivery.applying import apply
+from coase.delivery.work import Work
 from coase.git.porcelain import Git
 from coase.git.repository import Repository
 from coase.records.errors import CoaseError
 from coase.records.files import File
 from coase.records.runs import Document
-from coase.trunk.view.applying import apply
-from coase.trunk.view.work import Work
 
 Overrides: TypeAlias = dict[str, dict[str, Any]]
 

@@ -8,6 +8,7 @@ from coase.api import enquiries as ask
 from coase.api import source_map, wire
 from coase.api.lifetime import greet
 from coase.config.places import Places
+from coase.delivery.work import Work
 from coase.git.repository import Repository
 from coase.journal.state import ORPHANED, RunState
 from coase.journal.store import Journal
@@ -17,7 +18,6 @@ from coase.server.clerk import comparing, handing, pages, sections
 from coase.server.clerk.survey import survey
 from coase.server.clerk.terms import terms
 from coase.server.clerk.why import why
-from coase.trunk.view.work import Work
 
 
 def main(root: str) -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from coase.api.enquiries import Comparison, FileChange
+from coase.delivery.work import Work
 from coase.git.snapshot import CommitSnapshot
 from coase.journal.state import RunState
 from coase.records.errors import CoaseError
 from coase.records.runs import Merge
 from coase.records.text import decode
-from coase.trunk.view.work import Work
 
 _MOST_BYTES = 8_000_000  # Of one comparison.
 

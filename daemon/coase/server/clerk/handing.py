@@ -1,17 +1,17 @@
 """The two ways off a run's branch: with its work, or without."""
 
 from coase.api.unsaved import Unsaved
+from coase.delivery.applying import apply
+from coase.delivery.gaps import missing_sections, unverified_changes
+from coase.delivery.mover import Move
+from coase.delivery.origin import BRANCHES
+from coase.delivery.overruling import forced
+from coase.delivery.work import Work
+from coase.delivery.worktree import Worktree, listing
 from coase.git.snapshot import CommitSnapshot
 from coase.records.errors import CoaseError
 from coase.records.text import count
 from coase.trunk.draft import Draft
-from coase.trunk.view.applying import apply
-from coase.trunk.view.gaps import missing_sections, unverified_changes
-from coase.trunk.view.mover import Move
-from coase.trunk.view.origin import BRANCHES
-from coase.trunk.view.overruling import forced
-from coase.trunk.view.work import Work
-from coase.trunk.view.worktree import Worktree, listing
 
 
 def take(work: Work) -> str:

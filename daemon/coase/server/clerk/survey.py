@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from coase.api.enquiries import Casualty, Intent, PlacedMerge, PlacedQuestion, Spot, Survey
+from coase.delivery.origin import BRANCHES
+from coase.delivery.work import Work
+from coase.delivery.worktree import Worktree
 from coase.git.snapshot import CommitSnapshot
 from coase.journal.state import RunState
 from coase.records.runs import Breakage, Merge
 from coase.records.text import abridge, decode
 from coase.spec.sections import Spec
-from coase.trunk.view.origin import BRANCHES
-from coase.trunk.view.work import Work
-from coase.trunk.view.worktree import Worktree
 
 _BRIEF_CHARACTERS = 1200
 # As Python's tracebacks, most compilers and test runners, and tsc or MSBuild name a line.

@@ -4,10 +4,10 @@ from coase.api.enquiries import Terms
 from coase.checkouts.ecosystems.detection import detect
 from coase.config.loading import load_layers
 from coase.config.places import Places
+from coase.delivery.origin import uncommitted
 from coase.git.porcelain import Git
 from coase.models.choice import choose_models
 from coase.records.runs import Caller
-from coase.trunk.view.origin import uncommitted
 
 
 def terms(places: Places, caller: Caller) -> Terms:

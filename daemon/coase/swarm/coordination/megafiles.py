@@ -57,7 +57,7 @@ class Megafiles:
                 return f"`{splitting[0].id}` is already splitting {path}."
             return await self._open_split(path, reason)
 
-    async def tend(self) -> None:
+    async def reconcile_state(self) -> None:
         for progress in [
             each for each in self._state.tasks.values() if each.task.role == "decomposer"
         ]:

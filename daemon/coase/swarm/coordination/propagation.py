@@ -22,7 +22,7 @@ class Propagation:
         self._trunk = trunk
         self._seen: object = None
 
-    async def tend(self) -> None:
+    async def reconcile_state(self) -> None:
         catalog = self._trunk.index.catalog
         if catalog is self._seen:
             return

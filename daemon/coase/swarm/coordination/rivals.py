@@ -10,8 +10,8 @@ from coase.journal.ledger import Ledger
 from coase.records.events import DecisionCompared, Event, TaskOpened
 from coase.records.paths import may_overlap
 from coase.records.tasks import ROOT, Task
-from coase.swarm.roles.aides import Aides
 from coase.swarm.roles.prompting import render
+from coase.swarm.roles.runner import AgentRunner
 from coase.trunk.trunk import Trunk
 
 _CANDIDATES = 5
@@ -23,16 +23,16 @@ _WORD = re.compile(r"[^\W\d]\w{3,}")
 class Rivals:
     """Each new decision costs at most one model call, however many decisions there are."""
 
-    def __init__(self, ledger: Ledger, trunk: Trunk, aides: Aides, model: str) -> None:
+    def __init__(self, ledger: Ledger, trunk: Trunk, runner: AgentRunner, model: str) -> None:
         self._ledger = ledger
         self._state = ledger.state
         self._trunk = trunk
-        self._aides = aides
+        self._runner = runner
         self._model = model
         self._judge = Role("reconciler", render("judge"), [], answers=True)
         self._seen: object = None
 
-    async def tend(self) -> None:
+    async def reconcile_state(self) -> None:
         while (catalog := self._trunk.index.catalog) is not self._seen:
             for decision in list(catalog.decisions.values()):
                 key = decision.id, decision.version
@@ -58,7 +58,7 @@ class Rivals:
         if not (candidates := likeliest_rivals(decision, others)):
             return []
         task = (decision.owner or "").partition("/")[2]
-        outcome = await self._aides.consult(
+        outcome = await self._runner.consult(
             f"judge/{decision.id}.{decision.version}",
             task if task in self._state.tasks else ROOT,
             self._judge,

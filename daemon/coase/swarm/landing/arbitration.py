@@ -15,8 +15,8 @@ from coase.records.files import File
 from coase.records.runs import Merge
 from coase.records.tasks import Outcome
 from coase.swarm.landing.vetting import Vetting
-from coase.swarm.roles.aides import Aides
 from coase.swarm.roles.prompting import render
+from coase.swarm.roles.runner import AgentRunner
 from coase.trunk.change import Change, Constraints
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Conflict, Landed, Refused
@@ -46,7 +46,7 @@ class Arbitration:
         ledger: Ledger,
         trunk: Trunk,
         vetting: Vetting,
-        aides: Aides,
+        runner: AgentRunner,
         tools: Sequence[Function],
         model: str,
         review: Literal["after", "before", "off"],
@@ -55,7 +55,7 @@ class Arbitration:
         self._state = ledger.state
         self._trunk = trunk
         self._vetting = vetting
-        self._aides = aides
+        self._runner = runner
         self._tools = tools
         self._model = model
         self._review = review
@@ -74,7 +74,7 @@ class Arbitration:
             return await self._finish(agent, change, summary)
 
         role = Role("arbiter", render("arbiter"), [*self._tools, finish])
-        arbiter = self._aides.agent(
+        arbiter = self._runner.agent(
             f"{change.id.partition(':')[2]}/arbiter", change.task, role, self._model
         )
         if not arbiter.started:
@@ -82,8 +82,8 @@ class Arbitration:
             dispute = await self._dispute(change, change.draft, conflict)
             arbiter.draft = conflict.partial
             facts = self._facts(dispute, conflict) | {"summary": summary}
-            self._aides.brief(arbiter, "arbitration", facts, dispute)
-        outcome = await self._aides.run(arbiter)
+            self._runner.brief(arbiter, "arbitration", facts, dispute)
+        outcome = await self._runner.run(arbiter)
         self._trunk.holds.release(change.task)
         if landing := self._state.landings.get(change.id):
             return Landed(landing.commit, landing.parent, landing.merge, landing.changed)

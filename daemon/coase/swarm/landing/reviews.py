@@ -22,8 +22,8 @@ from coase.records.runs import Remark
 from coase.records.tasks import Outcome, Task
 from coase.records.text import decode
 from coase.spec.sections import Spec
-from coase.swarm.roles.aides import Aides
 from coase.swarm.roles.prompting import render
+from coase.swarm.roles.runner import AgentRunner
 from coase.trunk.draft import Draft
 
 BUILT_IN = ("transcript", "output", "codebase")
@@ -77,14 +77,14 @@ class Reviews:
         self,
         ledger: Ledger,
         spec: Spec,
-        aides: Aides,
+        runner: AgentRunner,
         lenses: Mapping[str, str],
         models: Sequence[str],
         rounds: int,
     ) -> None:
         self._ledger = ledger
         self._spec = spec
-        self._aides = aides
+        self._runner = runner
         self._lenses = lenses
         self._models = {lens: models[index % len(models)] for index, lens in enumerate(lenses)}
         self._rounds = rounds
@@ -159,7 +159,7 @@ class Reviews:
         role = Role(
             "reviewer", render("reviewer", lens=self._lenses[lens]), [read, search, outline, report]
         )
-        outcome = await self._aides.consult(
+        outcome = await self._runner.consult(
             f"{review}/{lens}",
             task.id,
             role,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from coase.journal.ledger import Ledger
 from coase.records.findings import Severity
 from coase.records.tasks import ROOT, Evidence
-from coase.swarm.duties import Duty
+from coase.swarm.control_loop import ControlLoop
 from coase.swarm.roles.prompting import render
 from coase.swarm.verifying.checks import Checks, evidence, failure_report, failures
 from coase.trunk.draft import Draft
@@ -14,19 +14,19 @@ from coase.trunk.trunk import Trunk
 
 class Completion:
     def __init__(
-        self, ledger: Ledger, trunk: Trunk, checks: Checks, duties: Sequence[Duty]
+        self, ledger: Ledger, trunk: Trunk, checks: Checks, control_loops: Sequence[ControlLoop]
     ) -> None:
         self._ledger = ledger
         self._state = ledger.state
         self._trunk = trunk
         self._checks = checks
-        self._duties = duties
+        self._control_loops = control_loops
 
     async def settle(self) -> bool:
         """Let the verifier and the daemon's other duties catch up. True if nothing came of it."""
         edition = self._ledger.edition
-        for duty in self._duties:
-            await duty.catch_up()
+        for control_loop in self._control_loops:
+            await control_loop.catch_up()
         return self._ledger.edition == edition
 
     async def at_rest(self) -> Evidence | str:

@@ -49,5 +49,5 @@ class Cast:
 
     @property
     def models(self) -> set[str]:
-        aides = (self.arbiter, self.friend, self.compressor, *self.friends.values())
-        return {*self.by_role.values(), *aides, *(self.reviewers if self.lenses else ())}
+        runner = (self.arbiter, self.friend, self.compressor, *self.friends.values())
+        return {*self.by_role.values(), *runner, *(self.reviewers if self.lenses else ())}

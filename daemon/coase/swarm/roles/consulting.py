@@ -14,8 +14,8 @@ from coase.journal.ledger import Ledger
 from coase.records.errors import did_you_mean
 from coase.records.tasks import Outcome
 from coase.spec.sections import Spec
-from coase.swarm.roles.aides import Aides
 from coase.swarm.roles.prompting import render
+from coase.swarm.roles.runner import AgentRunner
 
 _SPEC_CHARACTERS = 24_000
 _MAX_MATCHES = 60
@@ -26,14 +26,14 @@ class Consulting:
         self,
         ledger: Ledger,
         spec: Spec,
-        aides: Aides,
+        runner: AgentRunner,
         explorer: str,
         friend: str,
         friends: Mapping[str, str],
     ) -> None:
         self._ledger = ledger
         self._spec = spec
-        self._aides = aides
+        self._runner = runner
         self._explorer = (
             explorer,
             Role("explorer", render("explorer"), [read, search, outline], answers=True),
@@ -100,7 +100,7 @@ class Consulting:
     async def _explore(self, agent: Agent, call: str, question: str) -> str:
         model, role = self._explorer
         facts = {"question": question, "paths": sorted(agent.draft.paths())}
-        outcome = await self._aides.consult(
+        outcome = await self._runner.consult(
             f"{call}/explorer", agent.task, role, model, "exploration", facts, agent.draft
         )
         return _answer(outcome)
@@ -119,7 +119,7 @@ class Consulting:
         facts = {"question": question, "history": agent.transcript}
         id = f"{agent.call}/friend"
         return _answer(
-            await self._aides.consult(id, agent.task, role, model, "question", facts, agent.draft)
+            await self._runner.consult(id, agent.task, role, model, "question", facts, agent.draft)
         )
 
     async def give_up(self, agent: Agent, reason: str) -> Result:

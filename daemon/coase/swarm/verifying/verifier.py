@@ -8,7 +8,7 @@ from coase.records import events as e
 from coase.records.runs import Breakage
 from coase.records.tasks import ROOT, Evidence
 from coase.swarm.roles.prompting import render
-from coase.swarm.verifying.blame import Blame, Flaky, Guilty, Standard
+from coase.swarm.verifying.bisection import Bisector, Flaky, Regression, Standard
 from coase.swarm.verifying.breakages import Breakages
 from coase.swarm.verifying.checks import WHOLE, Checks, evidence, failures, named
 from coase.swarm.verifying.undoing import Undoing
@@ -25,7 +25,7 @@ class Verifier:
         ledger: Ledger,
         trunk: Trunk,
         checks: Checks,
-        blame: Blame,
+        bisector: Bisector,
         undoing: Undoing,
         breakages: Breakages,
     ) -> None:
@@ -33,13 +33,13 @@ class Verifier:
         self._state = ledger.state
         self._trunk = trunk
         self._checks = checks
-        self._blame = blame
+        self._bisector = bisector
         self._undoing = undoing
         self._breakages = breakages
         self._judged: object = None
         self._busy: set[str] = set()  # Tasks whose work the pass under way does not see.
 
-    async def tend(self) -> None:
+    async def reconcile_state(self) -> None:
         while True:
             await self._undoing.carry_out()
             situation = self._situation()
@@ -116,11 +116,13 @@ class Verifier:
         """Returns whether the tip may turn green, as far as this check goes."""
         ran = await self._checks.result(tip, standard.command)
         broken, flaky = standard.broken(ran), self._flaky(standard.command)
-        if not (WHOLE in broken & flaky and await self._blame.never_passes(standard.command, tip)):
+        if not (
+            WHOLE in broken & flaky and await self._bisector.never_passes(standard.command, tip)
+        ):
             broken -= flaky
         if not broken:
             return True
-        match await self._blame.find(standard, tip, broken):
+        match await self._bisector.find(standard, tip, broken):
             case Flaky(tests) if tests <= flaky:
                 return True
             case Flaky(tests):
@@ -128,29 +130,37 @@ class Verifier:
                 flake = e.FlakeSeen(command=standard.command, tests=tuple(tests))
                 self._ledger.record(flake, e.Noticed(text=notice))
                 return False  # The next pass does without those tests.
-            case Guilty() as guilt if breakage := self._excuse(guilt, owners):
+            case Regression() as regression if breakage := self._excuse(regression, owners):
                 self._breakages.repair(breakage, standard.command, ran, self._busy)
-                if standard.before and guilt.culprit:  # It excuses only what it broke itself.
+                if standard.before and regression.culprit:  # It excuses only what it broke itself.
                     await self._uphold(
-                        Standard(standard.command, guilt.culprit.commit, guilt.ran), [], tip
+                        Standard(standard.command, regression.culprit.commit, regression.ran),
+                        [],
+                        tip,
                     )
                 return False
-            case Guilty() as guilt:
-                return self._punish(standard.command, guilt, owners, tip)
+            case Regression() as regression:
+                return self._punish(standard.command, regression, owners, tip)
 
-    def _excuse(self, guilt: Guilty, owners: list[Progress]) -> Breakage | None:
+    def _excuse(self, regression: Regression, owners: list[Progress]) -> Breakage | None:
         breakages = {each.change: each for each in self._state.open_breakages}
-        if guilt.culprit and guilt.culprit.change in breakages:
-            return breakages[guilt.culprit.change]
+        if regression.culprit and regression.culprit.change in breakages:
+            return breakages[regression.culprit.change]
         # During a breakage, a task may land with its own check failing.
-        own_fault = not guilt.culprit or guilt.culprit.task in {each.id for each in owners}
+        own_fault = not regression.culprit or regression.culprit.task in {
+            each.id for each in owners
+        }
         return next(reversed(breakages.values()), None) if own_fault and owners else None
 
-    def _punish(self, command: str, guilt: Guilty, owners: list[Progress], tip: Draft) -> bool:
-        culprit = guilt.culprit
+    def _punish(
+        self, command: str, regression: Regression, owners: list[Progress], tip: Draft
+    ) -> bool:
+        culprit = regression.culprit
         if culprit and self._undoing.is_possible(culprit):
             if not self._state.tasks[culprit.task].attempting:  # Else a later pass comes back.
-                why = self._reopening(culprit.task, command, guilt, culprit.commit, undone=True)
+                why = self._reopening(
+                    culprit.task, command, regression, culprit.commit, undone=True
+                )
                 notice = f"`{culprit.task}` broke `{command}`, and its change is undone."
                 self._ledger.record(
                     *self._undoing.order([culprit.change], why), e.Noticed(text=notice)
@@ -158,24 +168,26 @@ class Verifier:
             return False
         # What the user or an undo did stays. The tasks that it broke adapt to it.
         for owner in owners:
-            why = self._reopening(owner.id, command, guilt, tip.base.commit, undone=False)
+            why = self._reopening(owner.id, command, regression, tip.base.commit, undone=False)
             self._ledger.record(*self._undoing.order([], why))
         if not owners:
-            notice = f"`{command}` fails after a change that is never undone.{named(guilt.tests)}"
+            notice = (
+                f"`{command}` fails after a change that is never undone.{named(regression.tests)}"
+            )
             self._ledger.record(e.Noticed(text=notice))
         return True
 
     def _reopening(
-        self, task: str, command: str, guilt: Guilty, commit: str, *, undone: bool
+        self, task: str, command: str, regression: Regression, commit: str, *, undone: bool
     ) -> e.TaskReopened:
         note = render(
             "regression",
             command=command,
-            tests=named(guilt.tests),
-            output=describe(guilt.ran),
+            tests=named(regression.tests),
+            output=describe(regression.ran),
             undone=undone,
         )
-        proof = evidence(command, guilt.ran, commit)
+        proof = evidence(command, regression.ran, commit)
         return e.TaskReopened(task=task, note=note, failure_class="regression", evidence=proof)
 
     async def _proof(self, progress: Progress, tip: Draft) -> Evidence | None:

@@ -4,13 +4,13 @@ import os
 import subprocess
 from dataclasses import replace
 
+from coase.delivery.included import observed
+from coase.delivery.index import copied_index, differences
+from coase.delivery.mover import Move
+from coase.delivery.work import run_named
+from coase.delivery.worktree import Worktree, listing
 from coase.git.porcelain import Git, GitError
 from coase.records.errors import CoaseError
-from coase.trunk.view.included import observed
-from coase.trunk.view.index import copied_index, differences
-from coase.trunk.view.mover import Move
-from coase.trunk.view.work import run_named
-from coase.trunk.view.worktree import Worktree, listing
 
 
 def commit_or_go_back(

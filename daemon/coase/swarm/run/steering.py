@@ -11,8 +11,8 @@ from coase.records.tasks import ROOT
 from coase.swarm.planning.delegation import revivals
 from coase.swarm.planning.peers import recalls
 from coase.swarm.roles.prompting import render
+from coase.swarm.run.services import RunServices
 from coase.swarm.supervisor import TELL_THE_PEERS
-from coase.swarm.works import Works
 
 
 class Steering:
@@ -35,18 +35,20 @@ class Steering:
                 self._ledger.record(e.MergeJudged(merge=self._pending(id).id, state="accepted"))
                 return f"Merge {id} is accepted."
 
-    async def act(self, action: s.Skip | s.RejectMerge | s.FlagMegafile, works: Works) -> str:
+    async def act(
+        self, action: s.Skip | s.RejectMerge | s.FlagMegafile, services: RunServices
+    ) -> str:
         match action:
             case s.Skip(task=task):
-                return self._then(await self._skip(task, works))
+                return self._then(await self._skip(task, services))
             case s.RejectMerge(merge=id, reason=reason):
-                return self._then(await self._reject(self._pending(id), reason, works))
+                return self._then(await self._reject(self._pending(id), reason, services))
             case s.FlagMegafile(path=path, reason=reason):
                 try:
                     path = repo_path(path)
                 except ValueError as error:
                     raise CoaseError(f"{error}.") from None
-                return self._then(await works.megafiles.flag(path, reason))
+                return self._then(await services.megafiles.flag(path, reason))
 
     def _then(self, done: str) -> str:
         if self._state.phase == "running":
@@ -118,7 +120,7 @@ class Steering:
     def _reopen(self, event: e.TaskReopened) -> None:
         self._ledger.record(event, *revivals(self._state.tasks, event.task))
 
-    async def _skip(self, task: str, works: Works) -> str:
+    async def _skip(self, task: str, services: RunServices) -> str:
         progress = self._task(task)
         if task == ROOT or progress.on_trunk:
             raise CoaseError(
@@ -132,10 +134,10 @@ class Steering:
         )
         if self._state.phase != "running":  # Or the scheduler does it.
             for each in filter(lambda each: each.unfinished, skipped):
-                await works.endings.dismiss(each)
+                await services.endings.dismiss(each)
         return f"`{task}` is skipped, and the tasks after it go on without it."
 
-    async def _reject(self, merge: Merge, reason: str | None, works: Works) -> str:
+    async def _reject(self, merge: Merge, reason: str | None, services: RunServices) -> str:
         """The files of one change were merged together, so they are rejected together."""
         siblings = (each for each in self._state.merges.values() if each.change == merge.change)
         events: list[e.Event] = [
@@ -146,9 +148,9 @@ class Steering:
             why = e.TaskReopened(
                 task=task, note=render("rejected", reason=reason), failure_class="rejected"
             )
-            events += works.undoing.order([merge.change], why)
+            events += services.undoing.order([merge.change], why)
         self._ledger.record(*events)
-        await works.undoing.carry_out()
+        await services.undoing.carry_out()
         if merge.change in self._state.undoing:
             return f"Later work is on the same lines, so a task will take `{task}`'s change out."
         return f"The change of `{task}` is out, and the task is reopened."

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
+from coase.delivery.overruling import forced, insist
+from coase.delivery.work import GREEN_TRAILER, RUN_TRAILER, Work
 from coase.git.porcelain import GitError
 from coase.git.snapshot import CommitSnapshot
 from coase.records.errors import CoaseError
@@ -10,8 +12,6 @@ from coase.records.files import File
 from coase.records.runs import USER
 from coase.records.text import printable
 from coase.trunk.draft import Draft
-from coase.trunk.view.overruling import forced, insist
-from coase.trunk.view.work import GREEN_TRAILER, RUN_TRAILER, Work
 
 _TRAILER = re.compile(r"^Coase-\w+: .*\n?", re.MULTILINE)
 

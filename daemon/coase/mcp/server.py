@@ -11,8 +11,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from coase.api.wire import version
-from coase.cli.mcp.driving import Driving
-from coase.cli.mcp.reading import Reading
+from coase.mcp.driving import Driving
+from coase.mcp.reading import Reading
 from coase.records.errors import CoaseError
 from coase.reports.costs import without_false_zeros
 

@@ -4,6 +4,9 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from coase.delivery.origin import BRANCHES
+from coase.delivery.overruling import forced, insist
+from coase.delivery.worktree import listing
 from coase.git.porcelain import Git
 from coase.git.repository import Repository
 from coase.git.snapshot import CommitSnapshot
@@ -13,9 +16,6 @@ from coase.records.runs import USER
 from coase.trunk.draft import Draft
 from coase.trunk.merging import rebase
 from coase.trunk.outcomes import Conflict
-from coase.trunk.view.origin import BRANCHES
-from coase.trunk.view.overruling import forced, insist
-from coase.trunk.view.worktree import listing
 
 RUN_TRAILER = "Coase-Run"
 GREEN_TRAILER = "Coase-Green"

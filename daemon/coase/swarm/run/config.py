@@ -17,14 +17,14 @@ from coase.records.runs import Caller
 
 
 @dataclass(frozen=True)
-class Footing:
+class RunConfig:
     settings: Settings
     overrides: dict[str, Any]
     environ: Mapping[str, str]
     secrets: set[str]
 
     @classmethod
-    def read(cls, places: Places, caller: Caller, earlier: Mapping[str, Any]) -> "Footing":
+    def read(cls, places: Places, caller: Caller, earlier: Mapping[str, Any]) -> "RunConfig":
         """A run keeps its earlier flags, under any new ones. Blocks while it tries the sandbox."""
         overrides = overlay(earlier, caller.overrides)
         layers = load_layers(places.root, overrides, caller.environ)

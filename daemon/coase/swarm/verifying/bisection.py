@@ -31,7 +31,7 @@ class Standard:
 
 
 @dataclass(frozen=True)
-class Guilty:
+class Regression:
     culprit: Landing | None  # None if nothing has landed since the check held.
     tests: frozenset[str]
     ran: CommandResult
@@ -42,15 +42,17 @@ class Flaky:
     tests: frozenset[str]
 
 
-class Blame:
+class Bisector:
     def __init__(self, state: RunState, repository: Repository, checks: Checks) -> None:
         self._state = state
         self._repository = repository
         self._checks = checks
         # A breakage stays on the trunk, and would otherwise be found anew on every pass.
-        self._deliberate: dict[tuple[str, str], Guilty] = {}
+        self._deliberate: dict[tuple[str, str], Regression] = {}
 
-    async def find(self, standard: Standard, tip: Draft, tests: frozenset[str]) -> Guilty | Flaky:
+    async def find(
+        self, standard: Standard, tip: Draft, tests: frozenset[str]
+    ) -> Regression | Flaky:
         """Who broke these tests. Nobody is blamed unless reruns agree on both sides of them."""
         known = self._deliberate.get((standard.command, standard.since))
         if known and tests <= known.tests and self._is_deliberate(known.culprit):
@@ -60,7 +62,7 @@ class Blame:
         landings = self._between(standard.since, tip.base.commit)
         suspects = _without_cancelled_pairs(landings)
         if not suspects:
-            return Guilty(None, tests, await self._checks.result(tip, standard.command))
+            return Regression(None, tests, await self._checks.result(tip, standard.command))
         low, high = 0, len(suspects) - 1
         while low < high:
             middle = (low + high) // 2
@@ -82,21 +84,21 @@ class Blame:
         index: int,
         landings: list[Landing],
         tests: frozenset[str],
-    ) -> Guilty | Flaky:
+    ) -> Regression | Flaky:
         after = await self._as_of(suspects[index], landings)
         found, ran = await self._broken(standard, after)
         tests = _overlap(found, tests) or tests
         if self._is_deliberate(suspects[index]):  # It will not be undone, so it needs no proof.
-            guilt = Guilty(suspects[index], tests, ran)
-            self._deliberate[standard.command, standard.since] = guilt
-            return guilt
+            regression = Regression(suspects[index], tests, ran)
+            self._deliberate[standard.command, standard.since] = regression
+            return regression
         unsteady = await self._unsteady(standard, after, tests, failing=True)
         # An author's own check need not have passed before its change.
         if not unsteady and (index or suspects[0].parent != standard.since or standard.before):
             earlier = Draft(self._repository.snapshot(standard.since))
             before = await self._as_of(suspects[index - 1], landings) if index else earlier
             unsteady = await self._unsteady(standard, before, tests, failing=False)
-        return Flaky(unsteady) if unsteady else Guilty(suspects[index], tests, ran)
+        return Flaky(unsteady) if unsteady else Regression(suspects[index], tests, ran)
 
     def _is_deliberate(self, landing: Landing | None) -> bool:
         return any(landing and each.change == landing.change for each in self._state.open_breakages)

@@ -11,6 +11,7 @@ from coase.agents.harness.catalog import Harnesses
 from coase.checkouts.pool import Pool
 from coase.config.disk_space import require_disk_space
 from coase.config.places import Places
+from coase.delivery.origin import begin
 from coase.git.repository import Repository
 from coase.journal.ledger import Ledger
 from coase.models.budget import Budget
@@ -20,22 +21,21 @@ from coase.records.errors import CoaseError
 from coase.records.runs import Caller, Order, Rebuild
 from coase.records.tasks import ROOT, Task, TaskRole
 from coase.spec.sections import Spec
-from coase.swarm import preflight
-from coase.swarm.crew import Crew, assemble
-from coase.swarm.footing import Footing
 from coase.swarm.roles.casting import Cast
-from coase.swarm.shift import Shift
+from coase.swarm.run import preflight
+from coase.swarm.run.config import RunConfig
+from coase.swarm.run.services import RunServices, open_services
+from coase.swarm.run.session import RunSession
+from coase.swarm.run.wiring import Crew, assemble
 from coase.swarm.verifying.checks import Checks
-from coase.swarm.works import Works, open_works
-from coase.trunk.view.origin import begin
 
 _ROOTS: dict[str, TaskRole] = {"tree": "planner", "solo": "solo", "peers": "team"}
 
 
 @dataclass(frozen=True)
 class Live:
-    shift: Shift
-    works: Works
+    session: RunSession
+    services: RunServices
     crew: Crew
 
 
@@ -50,8 +50,8 @@ class Launch:
     @asynccontextmanager
     async def live(self, caller: Caller, rebuild: Rebuild | None = None) -> AsyncIterator[Live]:
         """Start the run, if the caller brings an order; otherwise resume it."""
-        footing = await self._footing(caller)
-        settings = footing.settings
+        config = await self._load_config(caller)
+        settings = config.settings
         cast = await to_thread.run_sync(Cast.choose, settings, caller.environ, self._places.root)
         self._tell(cast.note or f"Planning with {cast.planner}, working with {cast.worker}.")
         budget = Budget(self._ledger, settings.budget.usd)
@@ -61,68 +61,70 @@ class Launch:
         async with AsyncExitStack() as stack:
             stack.push_async_callback(models.aclose)
             await models.prepare(cast.models)
-            pool = await stack.enter_async_context(self._pool(footing))
+            pool = await stack.enter_async_context(self._pool(config))
             for note in pool.notes:
                 self._tell(note)
             checks = Checks(pool, settings.run.check_timeout or preflight.FIRST_CHECK_SECONDS)
             if isinstance(caller, Order):
-                await self._start(caller, rebuild, footing, cast, checks)
+                await self._start(caller, rebuild, config, cast, checks)
             else:
-                self._resume(footing, cast)
-            checks.seconds = self._check_limit(footing)
-            works = await stack.enter_async_context(
-                open_works(self._repository, self._ledger, footing, checks)
+                self._resume(config, cast)
+            checks.seconds = self._check_limit(config)
+            services = await stack.enter_async_context(
+                open_services(self._repository, self._ledger, config, checks)
             )
-            await preflight.give_gitignore(works.trunk, self._repository.snapshot(self._state.base))
+            await preflight.give_gitignore(
+                services.trunk, self._repository.snapshot(self._state.base)
+            )
             spec = await to_thread.run_sync(Spec, self._state.start.documents)
-            shift = Shift(self._ledger, models, budget)
+            session = RunSession(self._ledger, models, budget)
             crew = assemble(
                 self._ledger,
                 spec,
-                works,
+                services,
                 pool,
                 checks,
-                shift.mind,
+                session.gateway,
                 cast,
                 settings,
                 self._places.state,
                 harnesses,
-                functools.partial(shift.end, gently=True),
+                functools.partial(session.end, gently=True),
             )
-            yield Live(shift, works, crew)
+            yield Live(session, services, crew)
 
     @asynccontextmanager
-    async def idle(self, caller: Caller) -> AsyncIterator[Works]:
+    async def idle(self, caller: Caller) -> AsyncIterator[RunServices]:
         """Open an ended run without its agents, and leave its branch and receipts up to date."""
-        footing = await self._footing(caller)
-        async with self._pool(footing) as pool:
-            checks = Checks(pool, self._check_limit(footing))
-            async with open_works(self._repository, self._ledger, footing, checks) as works:
-                yield works
-                await works.branch.catch_up()
-                await works.verifier.catch_up()
-                await works.branch.catch_up()
+        config = await self._load_config(caller)
+        async with self._pool(config) as pool:
+            checks = Checks(pool, self._check_limit(config))
+            async with open_services(self._repository, self._ledger, config, checks) as services:
+                yield services
+                await services.branch.catch_up()
+                await services.verifier.catch_up()
+                await services.branch.catch_up()
 
-    async def _footing(self, caller: Caller) -> Footing:
+    async def _load_config(self, caller: Caller) -> RunConfig:
         require_disk_space(self._places.state, self._places.cache)
         earlier = {} if isinstance(caller, Order) else self._state.terms.overrides
-        footing = await to_thread.run_sync(Footing.read, self._places, caller, earlier)
-        self._ledger.conceal(footing.secrets)
-        return footing
+        config = await to_thread.run_sync(RunConfig.read, self._places, caller, earlier)
+        self._ledger.conceal(config.secrets)
+        return config
 
-    def _pool(self, footing: Footing) -> Pool:
+    def _pool(self, config: RunConfig) -> Pool:
         chosen = self._state.chosen
-        return footing.pool(self._places, self._repository, chosen.setup if chosen else None)
+        return config.pool(self._places, self._repository, chosen.setup if chosen else None)
 
-    def _check_limit(self, footing: Footing) -> float:
-        return footing.settings.run.check_timeout or preflight.check_limit(
+    def _check_limit(self, config: RunConfig) -> float:
+        return config.settings.run.check_timeout or preflight.check_limit(
             self._state.terms.check_seconds
         )
 
     async def _start(
-        self, order: Order, rebuild: Rebuild | None, footing: Footing, cast: Cast, checks: Checks
+        self, order: Order, rebuild: Rebuild | None, config: RunConfig, cast: Cast, checks: Checks
     ) -> None:
-        run = footing.settings.run
+        run = config.settings.run
         if order.plan_only and run.mode != "tree":
             raise CoaseError(f"`--plan-only` needs a planner, and `{run.mode}` mode has none.")
         origin = await to_thread.run_sync(
@@ -159,26 +161,26 @@ class Launch:
             scope=("**",),
         )
         self._ledger.record(
-            started, _terms(footing, cast, verify, baseline.seconds), e.TaskOpened(task=root)
+            started, _terms(config, cast, verify, baseline.seconds), e.TaskOpened(task=root)
         )
 
-    def _resume(self, footing: Footing, cast: Cast) -> None:
+    def _resume(self, config: RunConfig, cast: Cast) -> None:
         earlier, root = self._state.terms, self._state.tasks[ROOT]
-        verify = footing.settings.run.verify or earlier.verify
-        events = [e.RunResumed(), _terms(footing, cast, verify, earlier.check_seconds)]
+        verify = config.settings.run.verify or earlier.verify
+        events = [e.RunResumed(), _terms(config, cast, verify, earlier.check_seconds)]
         if not root.unfinished:
             events.append(e.TaskReopened(task=ROOT, note="The user has resumed the run."))
         self._ledger.record(*events)
 
 
 def _terms(
-    footing: Footing, cast: Cast, verify: str | None, check_seconds: float
+    config: RunConfig, cast: Cast, verify: str | None, check_seconds: float
 ) -> e.RunConfigured:
     return e.RunConfigured(
-        overrides=footing.overrides,
+        overrides=config.overrides,
         models={"planner": cast.planner, "worker": cast.worker},
         verify=verify,
         check_seconds=check_seconds,
-        usd=footing.settings.budget.usd,
-        minutes=footing.settings.budget.minutes,
+        usd=config.settings.budget.usd,
+        minutes=config.settings.budget.minutes,
     )

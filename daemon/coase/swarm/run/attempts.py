@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from coase.agents.agent import Agent, Role
-from coase.agents.mind import Mind
+from coase.agents.gateway import ModelGateway
 from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress
 from coase.records import events as e
@@ -14,9 +14,9 @@ from coase.swarm.landing.finishing import Finishing, Refusal
 from coase.swarm.landing.reviews import Statement
 from coase.swarm.planning.delegation import Delegation
 from coase.swarm.planning.solo import Solo
-from coase.swarm.roles.aides import Aides
 from coase.swarm.roles.briefing import Briefings
 from coase.swarm.roles.prompting import render
+from coase.swarm.roles.runner import AgentRunner
 from coase.trunk.draft import Draft
 from coase.trunk.merging import rebase
 from coase.trunk.outcomes import Conflict
@@ -30,8 +30,8 @@ class Attempts:
         self,
         ledger: Ledger,
         trunk: Trunk,
-        mind: Mind,
-        aides: Aides,
+        gateway: ModelGateway,
+        runner: AgentRunner,
         briefings: Briefings,
         delegation: Delegation,
         finishing: Finishing,
@@ -42,8 +42,8 @@ class Attempts:
         self._ledger = ledger
         self._state = ledger.state
         self._trunk = trunk
-        self._mind = mind
-        self._aides = aides
+        self._gateway = gateway
+        self._runner = runner
         self._briefings = briefings
         self._delegation = delegation
         self._finishing = finishing
@@ -56,7 +56,7 @@ class Attempts:
         chosen = [each.model for each in progress.reopenings if each.model]
         model = chosen[-1] if chosen else self._models[progress.task.role]
         try:
-            await self._aides.prepare(model)
+            await self._runner.prepare(model)
         except CoaseError as error:
             advice = f"Name another: `coase retry {progress.id} --model MODEL`."
             return Outcome(
@@ -66,7 +66,7 @@ class Attempts:
                 blocker=str(error),
                 next_action=advice,
             )
-        agent = self._aides.agent(progress.id, progress.id, self._role_of(progress.task), model)
+        agent = self._runner.agent(progress.id, progress.id, self._role_of(progress.task), model)
         if progress.attempting:
             self._ledger.record(e.TaskContinued(task=progress.id))
         elif agent.started:
@@ -75,17 +75,17 @@ class Attempts:
             self._begin(agent, progress)
         if progress.reopenings and progress.reopenings[-1].approved and not agent.transcript.marks:
             await self._land_approved(agent, progress)
-        return await self._aides.run(agent)
+        return await self._runner.run(agent)
 
     def _begin(self, agent: Agent, progress: Progress) -> None:
         if progress.task.role not in _READERS:
             agent.draft = Draft(self._trunk.tip)
-        briefing = self._briefings.of(progress, self._mind.characters(agent.model))
+        briefing = self._briefings.of(progress, self._gateway.characters(agent.model))
         letters = self._state.mail[agent.id]
         notes = [each.note for each in progress.reopenings if each.note]
         facts = briefing.facts | {"letters": letters, "notes": notes}
         read = MailRead(agent=agent.id, count=len(letters))
-        self._aides.brief(agent, "task", facts, read, _started(agent, briefing.context))
+        self._runner.brief(agent, "task", facts, read, _started(agent, briefing.context))
 
     def _reopen(self, agent: Agent, progress: Progress) -> None:
         """The task continues its history, on a draft that has been brought to the tip."""

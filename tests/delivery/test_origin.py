@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
+from coase.delivery.origin import begin, staged_versions, uncommitted
 from coase.git.repository import Repository
 from coase.records.errors import CoaseError
-from coase.trunk.view.origin import begin, staged_versions, uncommitted
 from tests.support.repositories import assert_sound, git
 
 

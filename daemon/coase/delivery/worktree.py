@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coase.config.places import Places
+from coase.delivery import mover
+from coase.delivery.index import ABSENT, GITLINK, Index, copied_index, differences, obstacles
+from coase.delivery.mover import Move
 from coase.git.porcelain import Git, GitError, git_version
-from coase.trunk.view import mover
-from coase.trunk.view.index import ABSENT, GITLINK, Index, copied_index, differences, obstacles
-from coase.trunk.view.mover import Move
 
 _PAUSES = (0.02, 0.05, 0.1, 0.3, 0.5)
 _OLDEST_GIT = (2, 34)  # Before it, `update-ref --stdin` does not say when it has its locks.

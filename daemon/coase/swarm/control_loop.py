@@ -10,12 +10,12 @@ _LONGEST_WAIT_SECONDS = 1  # Deadlines pass without any news.
 
 
 # @design(journal-is-truth v1)
-class Duty:
+class ControlLoop:
     """`tend` looks at the state and does what is missing, so a crash can never lose its work."""
 
-    def __init__(self, ledger: Ledger, tend: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, ledger: Ledger, reconcile_state: Callable[[], Awaitable[None]]) -> None:
         self._ledger = ledger
-        self._tend = tend
+        self._tend = reconcile_state
         self._lock = anyio.Lock()
 
     async def catch_up(self) -> None:

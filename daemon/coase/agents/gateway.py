@@ -12,7 +12,7 @@ _CHARACTERS_PER_TOKEN = 3  # Code runs denser than prose.
 _USEFUL_TOKENS = 200_000  # Providers charge more past this, and each turn pays for all of it.
 
 
-class Mind:
+class ModelGateway:
     """A call that cannot be made is nobody's failure. It is made when the run resumes."""
 
     def __init__(

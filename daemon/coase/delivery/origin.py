@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from coase.delivery.index import copied_index, differences
+from coase.delivery.worktree import Worktree, listing
 from coase.git.porcelain import EMPTY_TREE, Git, GitError
 from coase.records.errors import CoaseError
 from coase.records.runs import Origin
-from coase.trunk.view.index import copied_index, differences
-from coase.trunk.view.worktree import Worktree, listing
 
 if TYPE_CHECKING:
     from coase.git.repository import Repository

@@ -4,18 +4,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from coase.delivery.committing import commit_or_go_back, run_hook
+from coase.delivery.included import files_before_and_after
+from coase.delivery.mover import Move
+from coase.delivery.origin import BRANCHES, staged_versions
+from coase.delivery.rewriting import rewrite
+from coase.delivery.work import GREEN_TRAILER, RUN_TRAILER, Standing, Work
+from coase.delivery.worktree import Worktree, listing
 from coase.git.porcelain import GitError
 from coase.records.errors import CoaseError
 from coase.records.tasks import ROOT
 from coase.records.text import printable
 from coase.trunk.draft import Draft
-from coase.trunk.view.committing import commit_or_go_back, run_hook
-from coase.trunk.view.included import files_before_and_after
-from coase.trunk.view.mover import Move
-from coase.trunk.view.origin import BRANCHES, staged_versions
-from coase.trunk.view.rewriting import rewrite
-from coase.trunk.view.work import GREEN_TRAILER, RUN_TRAILER, Standing, Work
-from coase.trunk.view.worktree import Worktree, listing
 
 How = Literal["fast-forward", "merge", "squash", "rewrite"]
 

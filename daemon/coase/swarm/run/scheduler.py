@@ -11,8 +11,8 @@ from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress
 from coase.records.errors import ClusterError
 from coase.records.tasks import ROOT, Outcome
-from coase.swarm.endings import Endings
-from coase.swarm.pacing import Pacing
+from coase.swarm.run.endings import Endings
+from coase.swarm.run.pacing import Pacing
 from coase.swarm.slots import Slots
 
 _log = logging.getLogger(__name__)

@@ -2,17 +2,17 @@
 
 from collections.abc import Collection
 
+from coase.delivery.index import copied_index
+from coase.delivery.origin import BRANCHES, commit_tree
+from coase.delivery.overruling import forced
+from coase.delivery.work import Standing, Work
+from coase.delivery.worktree import Worktree, listing
 from coase.git.snapshot import CommitSnapshot
 from coase.records.errors import CoaseError
 from coase.records.files import SUBMODULE
 from coase.trunk.draft import Draft
 from coase.trunk.merging import rebase
 from coase.trunk.outcomes import Conflict
-from coase.trunk.view.index import copied_index
-from coase.trunk.view.origin import BRANCHES, commit_tree
-from coase.trunk.view.overruling import forced
-from coase.trunk.view.work import Standing, Work
-from coase.trunk.view.worktree import Worktree, listing
 
 
 def files_before_and_after(

@@ -2,15 +2,15 @@
 
 import anyio
 
-from coase.agents.mind import Mind
+from coase.agents.gateway import ModelGateway
 from coase.journal.ledger import Ledger
 from coase.models.budget import Budget
 from coase.models.client import Models
 from coase.models.errors import AccountError, BudgetSpentError
 from coase.records.events import Noticed, RunEnded
 from coase.records.tasks import ROOT
-from coase.swarm.crew import Crew
-from coase.swarm.works import Works
+from coase.swarm.run.services import RunServices
+from coase.swarm.run.wiring import Crew
 
 STOPPED = RunEnded(phase="stopped", stop_reason="human_interrupt")
 PAUSED = RunEnded(phase="paused", stop_reason="human_interrupt")
@@ -21,9 +21,9 @@ _TICK_SECONDS = 0.5
 _WARNING_SHARE = 0.8
 
 
-class Shift:
+class RunSession:
     def __init__(self, ledger: Ledger, models: Models, budget: Budget) -> None:
-        self.mind = Mind(models, self._halt)
+        self.gateway = ModelGateway(models, self._halt)
         self.steering = anyio.Lock()  # The trunk stays open for a request that has begun.
         self._ledger = ledger
         self._state = ledger.state
@@ -34,19 +34,19 @@ class Shift:
 
     def end(self, ending: RunEnded, *, gently: bool = False) -> None:
         """Gently, the calls in flight are waited for, since they are paid for either way."""
-        self.mind.close()
+        self.gateway.close()
         if self.ending is None or (self.ending == PAUSED and not gently):
             self.ending = ending
         self._decided.set()
         if not gently:
             self._patience.cancel()
 
-    async def work(self, works: Works, crew: Crew) -> RunEnded:
+    async def work(self, services: RunServices, crew: Crew) -> RunEnded:
         async with anyio.create_task_group() as group:
             group.start_soon(crew.scheduler.serve)
-            for duty in crew.duties:
-                group.start_soon(duty.serve)
-            group.start_soon(works.branch.follow)
+            for control_loop in crew.control_loops:
+                group.start_soon(control_loop.serve)
+            group.start_soon(services.branch.follow)
             group.start_soon(self._watch, crew)
             await self._decided.wait()
             with self._patience:
@@ -55,13 +55,13 @@ class Shift:
         async with self.steering:
             ending = self._final()
         dismissed = ending == INTERRUPTED  # By `coase daemon stop`, a logout or a shutdown.
-        await works.endings.suspend("human_interrupt" if dismissed else ending.stop_reason)
+        await services.endings.suspend("human_interrupt" if dismissed else ending.stop_reason)
         if ending.stop_reason not in ("human_interrupt", None):
             # What was paid for gets its receipts, unless the user has stopped waiting.
             self._patience = anyio.CancelScope()
             with self._patience:
-                await works.verifier.catch_up()
-        await works.branch.catch_up()
+                await services.verifier.catch_up()
+        await services.branch.catch_up()
         return ending
 
     def _final(self) -> RunEnded:

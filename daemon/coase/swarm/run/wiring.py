@@ -7,10 +7,10 @@ from pathlib import Path
 from coase.agents.agent import Role
 from coase.agents.commands import Commands
 from coase.agents.compression import Compressor
+from coase.agents.gateway import ModelGateway
 from coase.agents.harness.catalog import Harnesses
 from coase.agents.harness.driver import Driver
 from coase.agents.loop import Loop
-from coase.agents.mind import Mind
 from coase.agents.reading import outline, read, search
 from coase.agents.tools import Function, Tool
 from coase.agents.writing import delete, edit, write
@@ -21,13 +21,12 @@ from coase.journal.progress import Progress
 from coase.records.events import RunEnded
 from coase.records.tasks import ROOT, Outcome, Task
 from coase.spec.sections import Spec
-from coase.swarm.attempts import Attempts
+from coase.swarm.control_loop import ControlLoop
 from coase.swarm.coordination.decisions import Decisions
 from coase.swarm.coordination.guide import Committed, Guide, Private
 from coase.swarm.coordination.propagation import Propagation
 from coase.swarm.coordination.rivals import Rivals
 from coase.swarm.coordination.talk import Talk
-from coase.swarm.duties import Duty
 from coase.swarm.landing.arbitration import Arbitration
 from coase.swarm.landing.finishing import Finishing
 from coase.swarm.landing.reviews import Reviews
@@ -39,39 +38,40 @@ from coase.swarm.planning.leading import Leading
 from coase.swarm.planning.peers import Peers
 from coase.swarm.planning.plans import Plans
 from coase.swarm.planning.solo import Solo
-from coase.swarm.preflight import project_in
-from coase.swarm.roles.aides import Aides
 from coase.swarm.roles.briefing import Briefings
 from coase.swarm.roles.casting import Cast
 from coase.swarm.roles.consulting import Consulting
 from coase.swarm.roles.prompting import render
-from coase.swarm.scheduler import Scheduler
+from coase.swarm.roles.runner import AgentRunner
+from coase.swarm.run.attempts import Attempts
+from coase.swarm.run.preflight import project_in
+from coase.swarm.run.scheduler import Scheduler
+from coase.swarm.run.services import RunServices
 from coase.swarm.slots import Slots
 from coase.swarm.supervisor import Supervisor
 from coase.swarm.verifying.checks import Checks
-from coase.swarm.works import Works
 
 
 @dataclass(frozen=True)
 class Crew:
     scheduler: Scheduler
-    duties: list[Duty]
+    control_loops: list[ControlLoop]
 
 
 def assemble(
     ledger: Ledger,
     spec: Spec,
-    works: Works,
+    services: RunServices,
     pool: Pool,
     checks: Checks,
-    mind: Mind,
+    gateway: ModelGateway,
     cast: Cast,
     settings: Settings,
     private: Path,
     harnesses: Harnesses,
     halt: Callable[[RunEnded], None],
 ) -> Crew:
-    state, trunk = ledger.state, works.trunk
+    state, trunk = ledger.state, services.trunk
 
     shelf = (
         Committed(trunk, settings.guide.path)
@@ -80,10 +80,10 @@ def assemble(
     )
     guide = Guide(shelf, settings.guide.lines)
     supervisor = Supervisor(settings.budget.max_turns)
-    loop = Loop(ledger, mind, Compressor(mind, cast.compressor), supervisor)
+    loop = Loop(ledger, gateway, Compressor(gateway, cast.compressor), supervisor)
     driver = Driver(ledger, harnesses, pool, loop, supervisor, halt)
-    aides = Aides(ledger, trunk, guide, mind, loop, driver, cast.friends.keys())
-    consulting = Consulting(ledger, spec, aides, cast.explorer, cast.friend, cast.friends)
+    runner = AgentRunner(ledger, trunk, guide, gateway, loop, driver, cast.friends.keys())
+    consulting = Consulting(ledger, spec, runner, cast.explorer, cast.friend, cast.friends)
     talk = Talk(state, spec)
 
     common: list[Function] = [
@@ -92,26 +92,26 @@ def assemble(
         talk.post, talk.board, talk.message, guide.guide, consulting.give_up,
     ]  # fmt: skip
     run = Commands(pool, checks.seconds).run
-    writing: list[Function] = [*common, write, edit, delete, run, works.megafiles.flag_megafile]
+    writing: list[Function] = [*common, write, edit, delete, run, services.megafiles.flag_megafile]
 
     formatter = settings.run.format
     if formatter is None:
         formatter = project_in(trunk.snapshot(state.base)).format
     slots = Slots(ledger, settings.run.workers)
     vetting = Vetting(state, trunk, pool, checks, formatter)
-    reviews = Reviews(ledger, spec, aides, cast.lenses, cast.reviewers, settings.review.rounds)
+    reviews = Reviews(ledger, spec, runner, cast.lenses, cast.reviewers, settings.review.rounds)
     arbitration = Arbitration(
-        ledger, trunk, vetting, aides, writing, cast.arbiter, settings.merge.review
+        ledger, trunk, vetting, runner, writing, cast.arbiter, settings.merge.review
     )
-    finishing = Finishing(ledger, trunk, slots, vetting, reviews, arbitration, works.breakages)
+    finishing = Finishing(ledger, trunk, slots, vetting, reviews, arbitration, services.breakages)
 
-    duties = [
-        Duty(ledger, Rivals(ledger, trunk, aides, cast.reconciler).tend),
-        Duty(ledger, Propagation(ledger, trunk).tend),
-        Duty(ledger, works.megafiles.tend),
-        works.verifier,
+    control_loops = [
+        ControlLoop(ledger, Rivals(ledger, trunk, runner, cast.reconciler).reconcile_state),
+        ControlLoop(ledger, Propagation(ledger, trunk).reconcile_state),
+        ControlLoop(ledger, services.megafiles.reconcile_state),
+        services.verifier,
     ]
-    completion = Completion(ledger, trunk, checks, duties)
+    completion = Completion(ledger, trunk, checks, control_loops)
     delegation = Delegation(ledger, trunk, Plans(state, spec, settings.budget))
     leading = Leading(ledger, trunk, spec, delegation, completion, reviews)
     decisions = Decisions(state, trunk, settings.check.decisions)
@@ -142,7 +142,16 @@ def assemble(
         ledger, trunk, spec, settings.sandbox.network or settings.sandbox.mode == "off"
     )
     attempts = Attempts(
-        ledger, trunk, mind, aides, briefings, delegation, finishing, solo, role_of, cast.by_role
+        ledger,
+        trunk,
+        gateway,
+        runner,
+        briefings,
+        delegation,
+        finishing,
+        solo,
+        role_of,
+        cast.by_role,
     )
 
     async def attempt(progress: Progress) -> Outcome:
@@ -150,4 +159,4 @@ def assemble(
             return await peers.oversee(settings.run.workers)
         return await attempts.run(progress)
 
-    return Crew(Scheduler(ledger, slots, works.endings, attempt), duties)
+    return Crew(Scheduler(ledger, slots, services.endings, attempt), control_loops)

@@ -11,11 +11,11 @@ from pydantic import Field
 from coase.api.client import Client, Tell
 from coase.api.status import Status
 from coase.cli.looking import find_run, look
-from coase.cli.mcp.arguments import Minutes, Run, TaskId, Usd
-from coase.cli.mcp.launches import Launch
 from coase.cli.options import overrides
 from coase.config.loading import load_layers
 from coase.config.places import Places
+from coase.mcp.arguments import Minutes, Run, TaskId, Usd
+from coase.mcp.launches import Launch
 from coase.records import steering
 from coase.records.errors import CoaseError
 from coase.records.runs import Caller, Order

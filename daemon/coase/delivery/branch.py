@@ -7,6 +7,10 @@ from contextlib import suppress
 import anyio
 from anyio import to_thread
 
+from coase.delivery.mover import Move
+from coase.delivery.origin import BRANCHES, staged_versions
+from coase.delivery.overruling import overrule
+from coase.delivery.worktree import Blocked, Worktree, listing
 from coase.git.porcelain import EMPTY_TREE, GitError
 from coase.git.repository import Repository
 from coase.journal.ledger import Ledger
@@ -17,10 +21,6 @@ from coase.trunk.change import Change
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Conflict
 from coase.trunk.trunk import Trunk
-from coase.trunk.view.mover import Move
-from coase.trunk.view.origin import BRANCHES, staged_versions
-from coase.trunk.view.overruling import overrule
-from coase.trunk.view.worktree import Blocked, Worktree, listing
 
 _REASON = "coase: follow the run"
 _POLL_SECONDS = 1.0  # Nothing announces a user's commit, or the end of their edit.

@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Mapping
 
 from coase.agents.agent import Agent, Role
+from coase.agents.gateway import ModelGateway
 from coase.agents.harness.driver import Driver
 from coase.agents.loop import Loop
-from coase.agents.mind import Mind
 from coase.config.settings import is_harness
 from coase.journal.ledger import Ledger
 from coase.records.events import Event
@@ -20,13 +20,13 @@ from coase.trunk.trunk import Trunk
 _TASK_LINE = "\0task\0"
 
 
-class Aides:
+class AgentRunner:
     def __init__(
         self,
         ledger: Ledger,
         trunk: Trunk,
         guide: Guide,
-        mind: Mind,
+        gateway: ModelGateway,
         loop: Loop,
         driver: Driver,
         kinds: Collection[str],
@@ -34,14 +34,14 @@ class Aides:
         self._ledger = ledger
         self._trunk = trunk
         self._guide = guide
-        self._mind = mind
+        self._gateway = gateway
         self._loop = loop
         self._driver = driver
         self._kinds = sorted(kinds)  # Of question. A resume may change them, so no tool lists them.
 
     async def prepare(self, model: str) -> None:
         """Raises `CoaseError` for a model or a harness that cannot be used."""
-        await (self._driver if is_harness(model) else self._mind).prepare(model)
+        await (self._driver if is_harness(model) else self._gateway).prepare(model)
 
     async def run(self, agent: Agent) -> Outcome:
         """Go on from wherever the agent's transcript stops, until its attempt ends."""
@@ -55,7 +55,7 @@ class Aides:
         self, agent: Agent, template: str, facts: Mapping[str, object], *events: Event
     ) -> None:
         """Start an agent. What all agents are told comes first, so that providers can cache it."""
-        room = self._mind.characters(agent.model)
+        room = self._gateway.characters(agent.model)
         file = self._trunk.tip.file("AGENTS.md")
         rules = file and decode(file.content)
         kinds = self._kinds if "ask" in agent.role.tools else ()

@@ -13,8 +13,8 @@ from tests.support.shell import eventually
 FOLLOW = """
 import sys
 from pathlib import Path
-from coase.trunk.view.mover import Move
-from coase.trunk.view.worktree import Worktree
+from coase.delivery.mover import Move
+from coase.delivery.worktree import Worktree
 ref, step = "refs/heads/coase/r1", tuple(sys.argv[1:])
 Worktree(Path.cwd()).move(Move("follow", (ref, ref), step, step, step))
 """

@@ -1,15 +1,15 @@
 """Forgetting a run, and knowing when that would lose work."""
 
+from coase.delivery.included import observed
+from coase.delivery.index import differences
+from coase.delivery.origin import BRANCHES
+from coase.delivery.work import GREEN_TRAILER
+from coase.delivery.worktree import Worktree, listing
 from coase.git.porcelain import EMPTY_TREE, Git
 from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.journal.store import Journal
 from coase.records.runs import Origin
-from coase.trunk.view.included import observed
-from coase.trunk.view.index import differences
-from coase.trunk.view.origin import BRANCHES
-from coase.trunk.view.work import GREEN_TRAILER
-from coase.trunk.view.worktree import Worktree, listing
 
 # Tags, and every branch that is not a run's.
 _USERS_REFS = ("--exclude=coase/*", "--branches", "--exclude=*/coase/*", "--remotes", "--tags")

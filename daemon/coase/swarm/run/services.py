@@ -7,57 +7,59 @@ from dataclasses import dataclass
 import anyio
 import anyio.to_thread
 
+from coase.delivery.branch import Branch
 from coase.git.repository import Repository
 from coase.journal.ledger import Ledger
+from coase.swarm.control_loop import ControlLoop
 from coase.swarm.coordination.megafiles import Megafiles
-from coase.swarm.duties import Duty
-from coase.swarm.endings import Endings
-from coase.swarm.footing import Footing
-from coase.swarm.verifying.blame import Blame
+from coase.swarm.run.config import RunConfig
+from coase.swarm.run.endings import Endings
+from coase.swarm.verifying.bisection import Bisector
 from coase.swarm.verifying.breakages import Breakages
 from coase.swarm.verifying.checks import Checks
 from coase.swarm.verifying.undoing import Undoing
 from coase.swarm.verifying.verifier import Verifier
 from coase.trunk.gate import Gate
 from coase.trunk.trunk import Trunk
-from coase.trunk.view.branch import Branch
 
 
 @dataclass(frozen=True)
-class Works:
+class RunServices:
     trunk: Trunk
     branch: Branch
     endings: Endings
     undoing: Undoing
     breakages: Breakages
     megafiles: Megafiles
-    verifier: Duty
+    verifier: ControlLoop
 
 
 @asynccontextmanager
-async def open_works(
-    repository: Repository, ledger: Ledger, footing: Footing, checks: Checks
-) -> AsyncIterator[Works]:
+async def open_services(
+    repository: Repository, ledger: Ledger, config: RunConfig, checks: Checks
+) -> AsyncIterator[RunServices]:
     """The trunk lands changes for as long as this is open."""
-    settings = footing.settings
+    settings = config.settings
     trunk = await anyio.to_thread.run_sync(
-        Trunk, repository, ledger, Gate(settings, footing.secrets)
+        Trunk, repository, ledger, Gate(settings, config.secrets)
     )
     undoing = Undoing(ledger, trunk)
     breakages = Breakages(ledger, undoing, settings.budget.breakage_minutes)
-    blame = Blame(ledger.state, repository, checks)
-    works = Works(
+    bisector = Bisector(ledger.state, repository, checks)
+    services = RunServices(
         trunk=trunk,
         branch=Branch(repository, trunk, ledger),
         endings=Endings(ledger, trunk),
         undoing=undoing,
         breakages=breakages,
         megafiles=Megafiles(ledger, trunk, settings.check.megafile_lines),
-        verifier=Duty(ledger, Verifier(ledger, trunk, checks, blame, undoing, breakages).tend),
+        verifier=ControlLoop(
+            ledger, Verifier(ledger, trunk, checks, bisector, undoing, breakages).reconcile_state
+        ),
     )
     async with anyio.create_task_group() as group:
         group.start_soon(trunk.serve)
-        await works.branch.open()
+        await services.branch.open()
         await trunk.mark_green(ledger.state.green)
-        yield works
+        yield services
         group.cancel_scope.cancel()

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Self
 
 from coase.config.places import Places
+from coase.delivery.index import Index, differences
 from coase.git.porcelain import Git, GitError
-from coase.trunk.view.index import Index, differences
 
 BUSY = 75
 """The exit status when nothing was done because another git command got in between."""

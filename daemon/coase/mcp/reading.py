@@ -8,13 +8,13 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from coase.cli.looking import open_journal, read_state, read_tasks, recall
-from coase.cli.mcp.arguments import Run, TaskId
 from coase.config.places import Places
 from coase.design.adr import FOLDER_SETTINGS
 from coase.design.decisions import Decision
 from coase.git.repository import Repository
 from coase.journal.progress import Progress
 from coase.journal.transcript import Transcript
+from coase.mcp.arguments import Run, TaskId
 from coase.records.errors import CoaseError, did_you_mean
 from coase.records.tasks import Receipt
 from coase.records.text import abridge
