@@ -48,7 +48,7 @@ def test_a_file_saved_on_windows_reads_the_same(load, encoding):
         ),
         ("[budgets]\nusd = 3", "coase.toml:1: unknown key `budgets`. Did you mean `budget`?"),
         ("[run]\nusd = 3", "Did you mean `budget.usd`?"),
-        ("[budget]\ndollars = 3", "The keys here are usd, minutes"),
+        ("[budget]\ndollars = 3", "Valid keys are usd, minutes"),
         (
             '[endpoints."a/b.c"]\napi_bse = "x"',
             ":2: unknown key `endpoints.a/b.c.api_bse`. Did you mean",
@@ -64,7 +64,7 @@ def test_a_file_saved_on_windows_reads_the_same(load, encoding):
         ("\0", "not a text file"),
     ],
 )
-def test_a_bad_setting_is_named_with_its_line_and_its_mend(load, text, message):
+def test_a_bad_setting_is_reported_with_its_line_and_a_fix(load, text, message):
     with pytest.raises(CoaseError) as refusal:
         load(text)
 
@@ -85,18 +85,16 @@ def test_a_bad_setting_is_named_with_its_line_and_its_mend(load, text, message):
         '[endpoints.m]\napi_base = "http://127.0.0.1:1"\napi_key_env = "ANTHROPIC_API_KEY"',
     ],
 )
-def test_a_repository_takes_no_liberty_that_the_user_has_not_given(
-    load, environ, tmp_path, liberty
-):
-    require_trust(load(liberty, user=liberty), tmp_path, environ)
+def test_a_risky_repository_setting_needs_the_users_consent(load, environ, tmp_path, setting):
+    require_trust(load(setting, user=setting), tmp_path, environ)
     with pytest.raises(ConsentError, match=r"config\.toml") as refusal:
-        require_trust(load(liberty), tmp_path, environ)
+        require_trust(load(setting), tmp_path, environ)
 
     grant(refusal.value.key, environ)
 
-    require_trust(load(liberty), tmp_path, environ)
+    require_trust(load(setting), tmp_path, environ)
     with pytest.raises(ConsentError):
-        require_trust(load(liberty), tmp_path / "another clone", environ)
+        require_trust(load(setting), tmp_path / "another clone", environ)
 
 
 def test_a_model_on_this_machine_needs_no_consent_and_going_without_a_sandbox_needs_it_once(

@@ -71,11 +71,11 @@ def test_a_decision_reads_the_same_however_it_was_saved(content):
         ("row encoding", "[a, b]", 2, "one value"),
         ("row encoding", "[" * 5000, 2, "not YAML"),
         ('["src/**"]', "{a: b}", 5, "list of globs"),
-        ("task\n---", "task", 1, "never ends"),
+        ("task\n---", "task", 1, "is not closed"),
     ],
     ids=lambda value: str(value)[:20],
 )
-def test_a_fault_is_named_on_its_line(old, new, line, words):
+def test_a_problem_is_reported_on_its_line(old, new, line, words):
     (problem,) = read_decision(PATH, ROWS.replace(old, new).encode()).problems
     assert problem.line == line
     assert words in problem.message
@@ -99,14 +99,16 @@ def test_records_of_other_tools_are_read_as_they_are(text, status, successor):
     assert file.problems == ()
 
 
-AWKWARD = st.text() | st.lists(
+TRICKY_TEXT = st.text() | st.lists(
     st.sampled_from(["---", "\n", "# ", ": ", "null", '"', "\\", "## Status\nx", "\t", "\x85"])
 ).map("".join)
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)
-@given(title=AWKWARD, topic=AWKWARD, text=AWKWARD, scope=st.lists(AWKWARD, max_size=2))
-def test_any_words_survive_being_written_and_read(title, topic, text, scope):
+@given(
+    title=TRICKY_TEXT, topic=TRICKY_TEXT, text=TRICKY_TEXT, scope=st.lists(TRICKY_TEXT, max_size=2)
+)
+def test_any_text_round_trips(title, topic, text, scope):
     written = Decision("rows", PATH, title, topic, scope=tuple(scope), text=text)
     file = read_decision(PATH, render_decision(written).encode())
     assert file.problems == ()
@@ -126,7 +128,7 @@ def test_changing_fields_keeps_every_other_byte():
     assert with_fields(before.encode("utf-16"), changes) == after.encode("utf-16")
 
 
-def test_a_record_without_front_matter_gains_some():
+def test_setting_a_field_adds_missing_front_matter():
     changed = with_fields(b"# T\n\n- Status: proposed\n", {"version": 2})
     decision = parse_decision("doc/adr/0001-t.md", changed)
     assert (decision.version, decision.status, decision.title) == (2, DecisionStatus.PROPOSED, "T")

@@ -24,7 +24,7 @@ FLAGGED = {
 @pytest.mark.parametrize("path", FLAGGED)
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_a_flag_goes_in_and_comes_out_in_the_file_s_own_form(path, encoding, newline):
+def test_adding_and_removing_a_flag_keeps_encoding_and_line_endings(path, encoding, newline):
     lines = FLAGGED[path].replace("\n", newline).splitlines(keepends=True)
     flagged = "".join(lines).encode(encoding)
     plain = "".join(line for line in lines if "@megafile" not in line).encode(encoding)
@@ -40,12 +40,25 @@ def test_a_file_that_cannot_hold_a_comment_is_not_flagged(path, content):
     assert with_megafile_flag(path, content, "big") is None
 
 
-HAZARDS = ["*/", "?>", "-->", "\\", "\n", "\r", "\0", "@design(x)", "coding: x", "설계", "`", " "]
+UNSAFE_FRAGMENTS = [
+    "*/",
+    "?>",
+    "-->",
+    "\\",
+    "\n",
+    "\r",
+    "\0",
+    "@design(x)",
+    "coding: x",
+    "설계",
+    "`",
+    " ",
+]
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
-@given(st.lists(st.sampled_from(HAZARDS)).map("".join))
-def test_no_reason_escapes_its_comment(reason):
+@given(st.lists(st.sampled_from(UNSAFE_FRAGMENTS)).map("".join))
+def test_a_reason_cannot_break_out_of_its_comment(reason):
     for path, text in [("a.py", "é = 1\n"), ("a.c", "int x;\n"), ("a.css", "a {}\n")]:
         content = text.encode("latin-1")
         flagged = with_megafile_flag(path, content, reason)

@@ -65,11 +65,11 @@ def test_latin_1_is_read():
     assert markers_in("a.py", "# café @design(rows)".encode("latin-1"))[0].column == 8
 
 
-def test_a_citation_without_a_version_cites_the_first():
+def test_a_citation_without_a_version_means_version_1():
     assert markers("# @design(rows)")[0].version == 1
 
 
-def test_a_record_is_cited_by_number_once():
+def test_a_number_inside_a_citation_is_not_a_second_citation():
     found = markers("# ADR-7, @design(ADR-0008) and MADR-2 or `ADR-9`")
     assert [(each.id, each.plain) for each in found] == [("ADR-7", True), ("ADR-0008", False)]
 
@@ -114,7 +114,7 @@ def test_a_flag_s_reason_ends_with_its_line():
         "@megafile(big)",
     ],
 )
-def test_a_slip_is_malformed(comment):
+def test_a_mistyped_marker_is_malformed(comment):
     assert [type(marker) for marker in markers(f"# {comment}\n")] == [MalformedMarker]
 
 

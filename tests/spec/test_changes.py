@@ -19,7 +19,7 @@ def changes(old, new):
     return tuple(id for id, each in sections(old).items() if sections_differ(each, after[id]))
 
 
-def test_a_difference_shows_each_changed_line_among_its_neighbours():
+def test_a_diff_shows_each_changed_line_with_context():
     old, new = (sections(text)["one"] for text in (ONE, ONE.replace("hello", "hi")[:-9] + "```"))
     assert (
         section_diff(old, new)
@@ -44,10 +44,10 @@ def test_rewrapping_line_endings_and_order_change_nothing(new):
     assert not changes(ONE + TWO, new)
 
 
-def test_the_layout_of_code_counts():
+def test_reindenting_code_is_a_change():
     assert changes(ONE + TWO, ONE.replace("b()", "    b()") + TWO) == ("one",)
     assert changes(ONE + TWO, ONE + TWO.replace("      b", "    b")) == ("two",)
 
 
-def test_a_comparison_sign_that_starts_a_line_counts():
+def test_a_leading_comparison_sign_is_not_taken_for_a_quote():
     assert changes("# A\nsize\n>= 3\n", "# A\nsize\n= 3\n") == ("a",)

@@ -95,10 +95,10 @@ def test_a_folder_gives_its_documents_in_reading_order(load, tmp_path):
     ("argument", "cause"),
     [
         ("spec.md", "spec.md does not exist. Did you mean `SPEC.md`"),
-        ("Add a flag", "To give it in words"),
+        ("Add a flag", "To pass the text itself"),
         ("SPEK.md", "SPEK.md does not exist. Did you mean `SPEC.md`"),
         ("build me a shop", "A spec is a file"),
-        pytest.param("build me a shop " * 50, "A spec is a file", id="a long wish"),
+        pytest.param("build me a shop " * 50, "A spec is a file", id="a long sentence"),
         ("empty.md", "empty.md is empty"),
         ("-", "stdin is empty"),
         ("a.docx", "a.docx is not text"),
@@ -166,7 +166,7 @@ def test_a_pdfs_bookmarks_are_its_headings(load):
     ]
 
 
-def test_a_bookmark_goes_where_it_points_though_no_line_or_several_have_its_title(load):
+def test_a_bookmark_uses_its_position_when_its_title_is_missing_or_repeated(load):
     page = ["Tax", "In cents.", "Tax", "Added last.", "refund: Giving money back", "Free."]
     writer = pypdf.PdfWriter(io.BytesIO(pdf([page])))
     for title, top in (("Tax", 725), ("refund", 685)):

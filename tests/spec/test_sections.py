@@ -38,12 +38,12 @@ def spec(text=SHOP, path="SPEC.md", selection=None):
     return Spec([Document(path=path, text=text, selection=selection)])
 
 
-def shape(spec):
+def ids_and_parents(spec):
     return [(each.id, each.parent) for each in spec.sections.values()]
 
 
 def test_headings_make_a_tree_with_unique_ids():
-    assert shape(spec()) == [
+    assert ids_and_parents(spec()) == [
         ("preamble", None),
         ("shop", None),
         ("prices-tax", "shop"),
@@ -71,28 +71,32 @@ def test_headings_make_a_tree_with_unique_ids():
     ],
 )
 def test_each_way_to_write_a_heading_is_read(path, text):
-    assert shape(spec(text, path)) == [("one", None), ("two", "one"), ("three", None)]
+    assert ids_and_parents(spec(text, path)) == [("one", None), ("two", "one"), ("three", None)]
 
 
-def test_numbered_headings_in_plain_text_are_told_from_lists():
+def test_numbered_headings_in_plain_text_are_distinguished_from_lists():
     text = "1.  Scope\n\n1.1.  Terms\n\nx\n\f\n1. Add eggs.\n\n2 eggs\n\nAppendix A. Notes\n\nx\n"
     found = spec(text, "rfc.txt")
-    assert shape(found) == [("1-scope", None), ("1-1-terms", "1-scope"), ("appendix-a-notes", None)]
+    assert ids_and_parents(found) == [
+        ("1-scope", None),
+        ("1-1-terms", "1-scope"),
+        ("appendix-a-notes", None),
+    ]
     assert found.sections["appendix-a-notes"].line == 11
 
 
-def test_a_list_of_wishes_in_plain_text_is_one_section():
+def test_a_numbered_list_in_plain_text_is_one_section():
     text = "Build a shop.\n\n1. Add a cart\n\n2. Add a till\n\n3. Add tests\n\nThanks.\n"
-    assert shape(spec(text, "wish.txt")) == [("wish", None)]
+    assert ids_and_parents(spec(text, "wish.txt")) == [("wish", None)]
 
 
-def test_front_matter_comments_and_badges_need_no_cover():
+def test_front_matter_comments_and_badges_need_no_task():
     found = spec("---\ntitle: Shop\n---\n<!-- draft -->\n[![CI](ci.svg)](ci)\n# One\nx\n")
     assert list(found.sections) == ["preamble", "one"]
     assert found.uncovered(found.wanted, []) == ["one"]
 
 
-def test_any_script_gives_an_id():
+def test_a_title_in_any_writing_system_gets_an_id():
     found = spec("# 価格\nx\n# हिन्दी\nx\n# What's 3.1?\nx\n# ***\nx\n# ***\nx\n")
     assert list(found.sections) == ["価格", "हिन्दी", "whats-3-1", "section", "spec-section"]
 
@@ -110,7 +114,7 @@ def test_an_id_beats_a_title_and_punctuation_tells_titles_apart():
     assert [found.find(title).title for title in titles] == titles
 
 
-def test_an_unknown_name_is_answered_with_the_nearest():
+def test_an_unknown_name_gets_a_suggestion():
     with pytest.raises(ValueError, match="Did you mean `returns`"):
         spec().find("retruns")
 
@@ -120,7 +124,7 @@ def test_a_range_covers_nothing_beyond_its_end():
     assert spec().resolve(["preamble..prices-tax"]) == ["preamble", "prices-tax"]
 
 
-def test_text_has_the_sections_below_under_their_ids():
+def test_text_includes_subsections_labelled_with_their_ids():
     text = spec().text(["prices-tax", "gone"])
     assert re.findall(r"\[section (.*)]", text) == ["prices-tax", "examples"] and "One and" in text
 
@@ -147,13 +151,13 @@ def test_only_the_topmost_sections_with_text_are_uncovered():
     assert found.uncovered(["examples"], ["shop"]) == []
 
 
-def test_setting_a_title_aside_hides_nothing_beside_what_is_built():
+def test_setting_aside_a_partly_built_section_leaves_its_other_subsections_uncovered():
     found = spec("# Shop\nBy us.\n## Prices\nx\n## Returns\nx\n### Late\nx\n")
     assert found.uncovered(found.wanted, ["prices"], ["shop"]) == ["returns"]
     assert found.uncovered(found.wanted, ["prices"], ["shop", "returns"]) == []
 
 
-def test_a_long_section_goes_on_in_parts_that_it_covers():
+def test_a_long_section_is_split_into_subsections():
     found = spec("# Long\n\n" + "".join(f"Rule {n} holds. {'Word ' * 99}\n\n" for n in range(200)))
     assert found.expand(["long"]) == list(found.sections) and "long-part-7" in found.sections
     assert max(len(each.text) for each in found.sections.values()) < 2 * PART_CHARACTERS

@@ -15,19 +15,19 @@ class Sides(NamedTuple):
     theirs: bytes
 
 
-def sides(drawing: str) -> Sides:
+def sides(annotated: str) -> Sides:
     return Sides(
-        _without(drawing, "o+", "t+", "b+"),
-        _without(drawing, "o-", "t+", "b-"),
-        _without(drawing, "o+", "t-", "b-"),
+        _without(annotated, "o+", "t+", "b+"),
+        _without(annotated, "o-", "t+", "b-"),
+        _without(annotated, "o+", "t-", "b-"),
     )
 
 
-def both(drawing: str) -> bytes:
-    """The text with every change made, in the order drawn."""
-    return _without(drawing, "o-", "t-", "b-")
+def both(annotated: str) -> bytes:
+    """Returns the text with both sides' changes applied, in the order written."""
+    return _without(annotated, "o-", "t-", "b-")
 
 
-def _without(drawing: str, *marks: str) -> bytes:
-    lines = textwrap.dedent(drawing).strip("\n").splitlines()
+def _without(annotated: str, *marks: str) -> bytes:
+    lines = textwrap.dedent(annotated).strip("\n").splitlines()
     return "".join(f"{line[3:]}\n" for line in lines if line[:2] not in marks).encode()

@@ -37,7 +37,7 @@ def test_broken_code_has_an_error(path):
 
 @pytest.mark.parametrize("path", VALID)
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_valid_code_has_none(path, encoding):
+def test_valid_code_has_no_errors(path, encoding):
     assert syntax_errors(path, VALID[path].encode(encoding)) == []
 
 

@@ -1,4 +1,4 @@
-"""A source parsed after an edit is the source parsed afresh."""
+"""An incremental parse gives the same tree as a full parse."""
 
 from hypothesis import given, settings
 from hypothesis import strategies as st

@@ -1,4 +1,4 @@
-"""The index judges citations against decisions, whatever order it learns of them in."""
+"""The index checks citations against decisions, in whatever order the files are added."""
 
 import dataclasses
 import itertools
@@ -35,14 +35,14 @@ def codes(files, **settings):
         ("dropped", "superseded-decision", "is rejected"),
     ],
 )
-def test_a_bad_citation_is_an_error_that_says_how_to_mend_it(citation, code, words):
+def test_a_bad_citation_is_an_error_that_says_how_to_fix_it(citation, code, words):
     dropped = {"docs/decisions/dropped.md": decision("dropped", "status: rejected")}
     (finding,) = index_of(ROWS | OLD | dropped | {"a.py": f"# @design({citation})"}).findings()
     assert (finding.code, finding.severity) == (code, "error")
     assert words in finding.message
 
 
-def test_changing_or_removing_a_decision_changes_what_cites_it():
+def test_changing_or_removing_a_decision_updates_findings_on_its_citations():
     index = index_of(ROWS | {"a.py": "# @design(rows v2)"})
     assert index.findings() == []
     index.update(ROWS_PATH, decision("rows", "version: 3").encode())
@@ -77,7 +77,7 @@ def test_a_package_s_own_decision_is_the_one_that_its_code_cites():
     assert codes(ROWS | files) == []
 
 
-def test_a_successor_must_exist_and_must_not_lead_back():
+def test_a_successor_must_exist_and_must_not_form_a_cycle():
     def superseded(name, by):
         text = decision(name, "status: superseded", f"superseded-by: {by}")
         return {f"docs/decisions/{name}.md": text}
@@ -148,16 +148,16 @@ def test_only_code_over_the_limit_is_a_megafile():
         ("excluded/a.py", ""),
     ],
 )
-def test_what_nobody_wrote_by_hand_is_skipped(path, head):
+def test_vendored_generated_and_excluded_files_are_skipped(path, head):
     assert codes({path: f"{head}# @design(nowhere)\n{LONG}"}, exclude=["excluded"]) == []
 
 
 @pytest.mark.parametrize("path", ["vendor.py", "clock.json", "file-lock", "lock.py"])
-def test_a_name_that_only_resembles_those_is_read(path):
+def test_a_name_that_only_resembles_a_skipped_one_is_read(path):
     assert codes({path: "// @design(nowhere)" if ".json" in path else "# @design(nowhere)"})
 
 
-def test_the_defaults_without_settings_are_those_with_them():
+def test_default_options_match_the_default_settings():
     assert dataclasses.asdict(DefaultCheckOptions()) == CheckSettings().model_dump() | {
         "exclude": ()
     }

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
+from coase.workspace.exclusions import MAX_FILE_BYTES
 from coase.workspace.roots import DefaultCheckOptions, find_root
 from coase.workspace.scanner import FileScanner
-from coase.workspace.skips import MAX_FILE_BYTES
 from tests.support.decisions import write_files
 from tests.support.repositories import git
 
@@ -35,10 +35,10 @@ def paths(root):
 def test_ignore_files_hide_exactly_what_they_hide_from_git(tmp_path):
     write_files(tmp_path, dict.fromkeys(FILES, ""))
     git(tmp_path, "init", "-q")
-    chance = random.Random(0)
+    rng = random.Random(0)
     for _ in range(150):
         ignores = {
-            path: "\r\n".join(chance.choice(["", "", "!"]) + p for p in chance.sample(PATTERNS, 3))
+            path: "\r\n".join(rng.choice(["", "", "!"]) + p for p in rng.sample(PATTERNS, 3))
             for path in (".gitignore", "a/.gitignore")
         }
         write_files(tmp_path, ignores)
@@ -48,7 +48,7 @@ def test_ignore_files_hide_exactly_what_they_hide_from_git(tmp_path):
         assert {found for path in FILES for found in disk.paths(path)} == set(listed) & set(FILES)
 
 
-def test_a_slip_in_the_name_of_the_users_ignore_file_hides_nothing(tmp_path, home):
+def test_a_mistyped_global_ignore_path_hides_nothing(tmp_path, home):
     git(tmp_path, "init", "-q")
     write_files(home, {".gitconfig": "[core]\n\texcludesFile = ~.gitignore\n"})
     write_files(tmp_path, {"a": ""})
@@ -77,7 +77,7 @@ def test_links_and_pipes_are_not_followed(tmp_path):
     assert paths(tmp_path) == ["a.py"]
 
 
-def test_only_a_text_file_over_the_limit_earns_a_notice(tmp_path):
+def test_only_an_oversized_text_file_gets_a_skip_reason(tmp_path):
     over = MAX_FILE_BYTES + 1
     write_files(tmp_path, {"at": "x" * MAX_FILE_BYTES, "over": "x" * over, "binary": b"\0" * over})
     disk = FileScanner(tmp_path, DefaultCheckOptions())

@@ -1,19 +1,19 @@
-"""Telling a full disk from the many faults that it passes for."""
+"""Detects a full disk, which otherwise shows up as many unrelated errors."""
 
 import os
 from pathlib import Path
 
 from coase.records.errors import CoaseError
 
-_NO_ROOM = 2**20
+_MIN_FREE_BYTES = 2**20
 
 
-def is_disk_full(folder: Path, least: int = _NO_ROOM) -> bool:
-    """Whether its disk has under this many bytes left, or no room for another file."""
-    found = os.statvfs(next(each for each in (folder, *folder.parents) if each.exists()))
-    # A file system that does not count its blocks or its files reports none of them.
-    out_of_blocks = found.f_blocks > 0 and found.f_bavail * found.f_frsize < least
-    return out_of_blocks or (found.f_files > 0 and found.f_favail == 0)
+def is_disk_full(folder: Path, least: int = _MIN_FREE_BYTES) -> bool:
+    """Whether the folder's disk has fewer than `least` bytes free, or no free inodes."""
+    stats = os.statvfs(next(each for each in (folder, *folder.parents) if each.exists()))
+    # A file system that does not count blocks or inodes reports a total of zero.
+    out_of_blocks = stats.f_blocks > 0 and stats.f_bavail * stats.f_frsize < least
+    return out_of_blocks or (stats.f_files > 0 and stats.f_favail == 0)
 
 
 def disk_full_message(folder: Path) -> str:

@@ -1,4 +1,4 @@
-"""Settings from the user's file, the workspace's file and flags, each over the one before."""
+"""Loads settings from the user's file, the workspace's file and flags. Later ones override."""
 
 import re
 import tomllib
@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from coase.config.places import CONFIG_NAME, user_config_folder
+from coase.config.places import CONFIG_NAME, user_config_file
 from coase.config.settings import Settings, SettingsSection
 from coase.records.errors import CoaseError, did_you_mean
 from coase.records.text import decode
@@ -21,20 +21,16 @@ Table = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class SettingsLayers:
-    """The settings in force, and what they would be without the workspace's own file."""
+    """The effective settings, and the trusted ones, which leave out the workspace's file."""
 
     settings: Settings
     trusted: Settings
 
 
-def load_settings(root: Path) -> Settings:
-    return load_layers(root).settings
-
-
 def load_layers(
     root: Path, overrides: Table | None = None, environ: Mapping[str, str] | None = None
 ) -> SettingsLayers:
-    user_file = user_config_folder(environ) / "config.toml"
+    user_file = user_config_file(environ)
     user = _read(user_file, str(user_file))
     workspace = _read(root / CONFIG_NAME, CONFIG_NAME)
     flags = overrides or {}
@@ -46,7 +42,7 @@ def load_layers(
 
 
 def overlay(*tables: Table) -> dict[str, Any]:
-    """The tables as one, key by key, with later ones winning."""
+    """Merges tables recursively. Later values win."""
     merged: dict[str, Any] = {}
     for table in tables:
         for key, value in table.items():
@@ -81,26 +77,29 @@ def _validate(table: Table, name: str, text: str) -> None:
 
 
 def _explain(error: ErrorDetails) -> str:
-    *above, _ = path = [str(part) for part in error["loc"] if isinstance(part, str)]
+    *parents, _ = path = [str(part) for part in error["loc"] if isinstance(part, str)]
     key = ".".join(path)
     if error["type"] == "extra_forbidden":
-        return f"unknown key `{key}`.{_suggest(above, path[-1])}"
+        return f"unknown key `{key}`.{_suggest(parents, path[-1])}"
     if error["type"] in ("model_type", "dict_type"):
         return f"`{key}` should be a table, such as `[{key}]`."
     return f"`{key}` {error['msg'].partition(' ')[2]}, not {error['input']!r}."
 
 
-def _suggest(above: list[str], name: str) -> str:
-    """The key of that name in another section, the nearest in this one, or all in this one."""
-    kinds: dict[str, Any] = {key: each.annotation for key, each in Settings.model_fields.items()}
-    for other, kind in kinds.items():
-        if not typing.get_args(kind) and name in _keys(kind):
+def _suggest(parents: list[str], name: str) -> str:
+    """Suggests the same key in another section, a similar key in this one, or lists its keys."""
+    section_types: dict[str, Any] = {
+        key: each.annotation for key, each in Settings.model_fields.items()
+    }
+    for other, section_type in section_types.items():
+        if not typing.get_args(section_type) and name in _keys(section_type):
             return f" Did you mean `{other}.{name}`?"
-    section = kinds[above[0]] if above else Settings
-    known = _keys((section, *typing.get_args(section))[-1])  # Of a table of tables, the inner.
-    prefix = "".join(f"{part}." for part in above)
+    section = section_types[parents[0]] if parents else Settings
+    # For a table of tables, such as `endpoints`, the keys are those of the inner table.
+    known = _keys((section, *typing.get_args(section))[-1])
+    prefix = "".join(f"{part}." for part in parents)
     nearest = did_you_mean(name, known).replace("`", f"`{prefix}", 1)
-    return nearest or f" The keys here are {', '.join(known)}."
+    return nearest or f" Valid keys are {', '.join(known)}."
 
 
 def _keys(section: type[SettingsSection]) -> list[str]:
@@ -108,7 +107,7 @@ def _keys(section: type[SettingsSection]) -> list[str]:
 
 
 def _line_of(error: ErrorDetails, text: str) -> str:
-    """`:LINE` for the first place where each part of the key follows the one before."""
+    """Returns `:LINE` for the invalid key, found by matching each part of its path in turn."""
     position = 0
     for part in filter(lambda part: isinstance(part, str), error["loc"]):
         key = re.compile(rf"^[^#=\n]*?(?<![\w-])({re.escape(str(part))})[\"']?\s*[]=.]", re.M)

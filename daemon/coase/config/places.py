@@ -1,4 +1,4 @@
-"""Where a workspace's journal, socket and checkouts live.
+"""The locations of a workspace's journal, socket and checkouts.
 
 Every command starts here, so this module reads the file system and loads no git library.
 """
@@ -18,7 +18,7 @@ CONFIG_NAME = "coase.toml"
 
 
 class NoRepositoryError(CoaseError):
-    """The folder is in no git repository."""
+    """The folder is not inside a git repository."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,17 +30,17 @@ class Places:
 
     @classmethod
     def around(cls, start: Path) -> "Places":
-        """The workspace that holds `start`."""
+        """Finds the workspace that contains `start`."""
         start = start.resolve()
         for folder in (start, *start.parents):
             if git_dir := _git_dir_of(folder):
                 return cls(folder, git_dir)
-        mend = "Change to one, or run `git init` there."
-        raise NoRepositoryError(f"{start} is not in a git repository. {mend}")
+        advice = "Change to one, or run `git init` there."
+        raise NoRepositoryError(f"{start} is not in a git repository. {advice}")
 
     @property
     def state(self) -> Path:
-        """Inside git's folder, so that the journal moves, and goes, with the refs that it names."""
+        """The state folder. It is inside git's, so the journal stays with the refs it names."""
         return self.git_dir / "coase"
 
     @property
@@ -54,14 +54,14 @@ class Places:
 
     @property
     def cache(self) -> Path:
-        """Checkouts, and whatever else can be made again."""
+        """The folder for checkouts and anything else that can be rebuilt."""
         return cache_home() / self._key
 
     @property
     def socket(self) -> Path:
-        """Not in the workspace, since a socket's path has only about 100 bytes.
+        """The daemon's socket, outside the workspace because its path may have about 100 bytes.
 
-        It depends on no variable either: an editor and a shell must find the same daemon.
+        It depends on no environment variable: an editor and a shell must find the same daemon.
         """
         return _private_folder(Path(f"/tmp/coase-{os.getuid()}")) / f"{self._key}.sock"
 
@@ -75,9 +75,13 @@ def cache_home() -> Path:
 
 
 def user_config_folder(environ: Mapping[str, str] | None = None) -> Path:
-    """The daemon passes its client's environment, which may differ from its own."""
+    """The user's settings folder. The daemon passes its client's environment, not its own."""
     chosen = (os.environ if environ is None else environ).get("XDG_CONFIG_HOME")
     return Path(chosen or Path.home() / ".config", "coase")
+
+
+def user_config_file(environ: Mapping[str, str] | None = None) -> Path:
+    return user_config_folder(environ) / "config.toml"
 
 
 def _git_dir_of(folder: Path) -> Path | None:

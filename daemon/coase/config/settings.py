@@ -9,7 +9,7 @@ from pydantic_core import PydanticCustomError
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Text = Annotated[str, Field(min_length=1)]
-Word = Annotated[str, Field(pattern=r"^[^\x00]*$")]  # As a program's arguments must be.
+Argument = Annotated[str, Field(pattern=r"^[^\x00]*$")]  # Program arguments cannot contain NUL.
 VariableName = Annotated[str, Field(pattern=r"^\w+$")]
 ToolKind = Literal["read", "search", "edit", "delete", "move", "execute", "fetch", "other"]
 
@@ -46,7 +46,7 @@ class ModelSettings(SettingsSection):
 
 
 class Endpoint(SettingsSection):
-    """What litellm does not know about a model, or has wrong. Prices are USD per million tokens."""
+    """Adds to or corrects litellm's data on a model. Prices are USD per million tokens."""
 
     api_base: Text | None = None
     api_key_env: Text | None = None
@@ -62,11 +62,11 @@ class Endpoint(SettingsSection):
 class HarnessSettings(SettingsSection):
     """A coding agent that speaks the Agent Client Protocol. Lists add to those of a preset."""
 
-    command: list[Word] = []
+    command: list[Argument] = []
     env: list[Text] = []  # Names or globs of the user's variables.
-    variables: dict[VariableName, Word] = {}
-    read: list[Word] = []
-    write: list[Word] = []
+    variables: dict[VariableName, Argument] = {}
+    read: list[Argument] = []
+    write: list[Argument] = []
     deny: list[ToolKind] = []
     timeout: Amount = 1200  # Seconds of silence.
 
@@ -125,12 +125,12 @@ class ClusterSettings(SettingsSection):
 
     @field_validator("address")
     @classmethod
-    def _is_an_address(cls, address: str) -> str:
-        """Given some other words, Ray would start a cluster of its own."""
+    def _validate_address(cls, address: str) -> str:
+        """Rejects other values, such as `local`, for which Ray would start its own cluster."""
         found = _CLUSTER_ADDRESS.fullmatch(address)
         if address not in ("", "auto") and not (found and int(found["port"]) < 2**16):
-            mend = "Input should be 'HOST:PORT', 'ray://HOST:PORT' or 'auto'"
-            raise PydanticCustomError("address", mend)
+            advice = "Input should be 'HOST:PORT', 'ray://HOST:PORT' or 'auto'"
+            raise PydanticCustomError("address", advice)
         return address
 
 
@@ -149,5 +149,5 @@ class Settings(SettingsSection):
 
     @property
     def runs_commands_locally(self) -> bool:
-        """Whether commands run on this machine. A harness does, even with a cluster."""
+        """Whether any command runs on this machine. A harness does, even with a cluster."""
         return not self.cluster.address or any(map(is_harness, self.models.names))

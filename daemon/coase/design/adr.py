@@ -1,12 +1,12 @@
-"""What adr-tools, MADR and log4brains write, and where they put it."""
+"""Recognizes the decision records (ADRs) of adr-tools, MADR and log4brains, and their folders."""
 
 import posixpath
 import re
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-_USUAL_FOLDER = re.compile(
-    r"(?P<home>(?:[^/]+/)*?)"
+_STANDARD_FOLDER = re.compile(
+    r"(?P<project>(?:[^/]+/)*?)"
     r"(?:docs?/(?:architecture/)?(?:adrs?|decisions|decision-records)|architecture/decisions|adrs?)/",
     re.IGNORECASE,
 )
@@ -27,7 +27,7 @@ _SUCCESSOR = re.compile(
 _ADR_FOLDER_SETTING = re.compile(r"""^[ \t-]*adrFolder:[ \t]*["']?([^"'#\r\n]+)""", re.MULTILINE)
 
 FOLDER_SETTINGS = (".adr-dir", ".log4brains.yml")
-"""The files in which those tools name a folder of their own."""
+"""The files in which those tools configure a custom folder for records."""
 
 
 def may_be_record(path: str) -> bool:
@@ -37,18 +37,18 @@ def may_be_record(path: str) -> bool:
 
 
 def is_template(path: str) -> bool:
-    """A template's comments cite records that are only examples."""
+    """Whether this is a template, whose comments cite records that are only examples."""
     return bool(_TEMPLATE.search(path))
 
 
-def usual_home(path: str) -> str | None:
-    """For a path in a usual folder of records, the project or package that has that folder."""
-    found = _USUAL_FOLDER.match(path)
-    return found["home"] if found else None
+def project_of_standard_folder(path: str) -> str | None:
+    """If the path is in a standard ADR folder, returns the folder of the project that owns it."""
+    found = _STANDARD_FOLDER.match(path)
+    return found["project"] if found else None
 
 
-def named_folders(path: str, text: str) -> Iterable[str]:
-    """The folders that one of `FOLDER_SETTINGS` names, each with a final slash."""
+def configured_folders(path: str, text: str) -> Iterable[str]:
+    """Returns the folders that a `FOLDER_SETTINGS` file names, each with a final slash."""
     names = (
         text.splitlines()[:1] if path.endswith(".adr-dir") else _ADR_FOLDER_SETTING.findall(text)
     )
@@ -57,13 +57,13 @@ def named_folders(path: str, text: str) -> Iterable[str]:
 
 
 def number_of(name: str) -> int | None:
-    """7 for `0007-use-sqlite` and for `ADR-7`. For log4brains, the date."""
+    """Returns 7 for `0007-use-sqlite` and for `ADR-7`. For log4brains, returns the date."""
     found = _NUMBERED.match(name)
     return int(found[1][:18]) if found else None
 
 
 def stated_status(body: str) -> tuple[str, int] | None:
-    """What a record's text gives as its status, and how many lines come before that."""
+    """Returns the status in a record's body, and the number of lines before it."""
     prose = re.sub(r"(?ms)^```.*?^```", lambda fence: "\n" * fence[0].count("\n"), body)
     found = _STATUS.search(prose)
     if found is None or found.lastgroup is None:
@@ -72,7 +72,7 @@ def stated_status(body: str) -> tuple[str, int] | None:
 
 
 def successor_in(status: str) -> str | None:
-    """The id or the number in "superseded by ..."."""
+    """Returns the id or the number in "superseded by ..."."""
     found = _SUCCESSOR.search(status)
     if found is None:
         return None
@@ -82,6 +82,6 @@ def successor_in(status: str) -> str | None:
 
 
 def id_of(path: str) -> str:
-    """The file's stem, with hyphens for spaces so that it can be cited."""
+    """Returns the file's stem, with hyphens for spaces so that it can be cited."""
     name = path.rpartition("/")[2]
     return "-".join((name[:-3] if name.lower().endswith(".md") else name).split())

@@ -1,4 +1,4 @@
-"""A decision, and the Markdown file that holds it."""
+"""Parses and renders the Markdown file that holds a decision."""
 
 import difflib
 import re
@@ -38,19 +38,19 @@ class Decision:
     owner: str | None = None
     """None when a person wrote it."""
     text: str = ""
-    """What follows the title."""
+    """The body after the title."""
 
 
 @dataclass(frozen=True, slots=True)
 class DecisionFile:
-    """As much of a decision as could be read, where its parts are, and what is wrong with it."""
+    """A parsed decision file: the decision, the lines of its parts, and its problems."""
 
     decision: Decision
     lines: dict[str, int]
     """The line of each front-matter key, and of `title`."""
     problems: tuple[Problem, ...]
     native: bool
-    """False for a record of another tool's, which is read as it is and never faulted."""
+    """False for another tool's record, for which no problems are reported."""
 
     def line_of(self, key: str) -> int:
         return self.lines.get(key) or self.lines["title"]
@@ -61,7 +61,7 @@ class DecisionFile:
 
 
 def parse_decision(path: str, content: bytes) -> Decision:
-    """The decision in a file, with a default for whatever is missing or invalid."""
+    """Returns the decision in a file, with defaults for missing or invalid parts."""
     return read_decision(path, content).decision
 
 
@@ -71,31 +71,31 @@ def read_decision(path: str, content: bytes) -> DecisionFile:
     if source is None:
         problem = Problem(1, "This file is not text. Save it as UTF-8.")
         return DecisionFile(Decision(id, path, id), {"title": 1}, (problem,), native=True)
-    matter, body = split_front_matter(source.text)
+    front_matter, body = split_front_matter(source.text)
     body_line = source.text.count("\n", 0, len(source.text) - len(body)) + 1
-    reader = _Reader(matter, body, body_line)
-    title, text = reader.title_and_text()
-    status, successor = reader.status()
+    parser = _DecisionParser(front_matter, body, body_line)
+    title, text = parser.title_and_text()
+    status, successor = parser.status()
     decision = Decision(
         id=id,
         path=path,
         title=title or id,
-        topic=reader.scalar("topic"),
+        topic=parser.scalar("topic"),
         status=status,
-        version=reader.version(),
+        version=parser.version(),
         superseded_by=successor,
-        scope=reader.scope(),
-        owner=reader.scalar("owner") or None,
+        scope=parser.scope(),
+        owner=parser.scalar("owner") or None,
         text=text,
     )
-    reader.check_spelling()
+    parser.check_spelling()
     unnumbered = adr.number_of(id) is None
-    native = bool(_TOPIC_KEY.search(matter.raw) or (matter.raw and unnumbered))
-    return DecisionFile(decision, reader.lines, tuple(reader.problems) if native else (), native)
+    native = bool(_TOPIC_KEY.search(front_matter.raw) or (front_matter.raw and unnumbered))
+    return DecisionFile(decision, parser.lines, tuple(parser.problems) if native else (), native)
 
 
 def render_decision(decision: Decision) -> str:
-    """The file for a decision. Its title becomes one line, and control characters are dropped."""
+    """Returns a decision's file text, with a one-line title and no control characters."""
     fields: dict[str, Value | None] = {
         "topic": decision.topic,
         "status": decision.status,
@@ -111,19 +111,19 @@ def render_decision(decision: Decision) -> str:
 
 
 def _trimmed(text: str) -> str:
-    """Without blank lines at either end. The first line's indent may make it code, so it stays."""
+    """Strips blank lines at both ends. Keeps the first line's indent, which may mark code."""
     return re.sub(r"\A\s*\n", "", text).rstrip()
 
 
-class _Reader:
-    """Reads each part of a decision, and notes what is wrong on the way."""
+class _DecisionParser:
+    """Parses each part of a decision, and collects the problems that it finds."""
 
-    def __init__(self, matter: FrontMatter, body: str, body_line: int) -> None:
-        self._fields = matter.fields
+    def __init__(self, front_matter: FrontMatter, body: str, body_line: int) -> None:
+        self._fields = front_matter.fields
         self._body = body
         self._body_line = body_line
-        self.lines = {key: field.line for key, field in matter.fields.items()} | {"title": 1}
-        self.problems = list(matter.problems)
+        self.lines = {key: field.line for key, field in front_matter.fields.items()} | {"title": 1}
+        self.problems = list(front_matter.problems)
 
     def title_and_text(self) -> tuple[str, str]:
         heading = _TITLE.search(self._body)
@@ -140,7 +140,7 @@ class _Reader:
         value = self._fields[key].value if key in self._fields else ""
         if isinstance(value, str):
             return value
-        self._fault(key, f"`{key}` takes one value, not a list or a table.")
+        self._add_problem(key, f"`{key}` takes one value, not a list or a table.")
         return ""
 
     def status(self) -> tuple[DecisionStatus, str | None]:
@@ -151,35 +151,37 @@ class _Reader:
         if adr.successor_in(stated) or word == "superceded" or (successor and not word):
             word = DecisionStatus.SUPERSEDED
         if word and word not in tuple(DecisionStatus):
-            mend = did_you_mean(word, DecisionStatus) or " Use proposed, accepted or superseded."
-            self._fault("status", f"`{stated}` is not a status.{mend}")
+            advice = did_you_mean(word, DecisionStatus) or " Use proposed, accepted or superseded."
+            self._add_problem("status", f"`{stated}` is not a status.{advice}")
             return DecisionStatus.PROPOSED, None
         status = DecisionStatus(word or DecisionStatus.ACCEPTED)
         if status is DecisionStatus.SUPERSEDED and not successor:
-            self._fault("status", "Name the decision that replaces this one, in `superseded-by`.")
+            self._add_problem(
+                "status", "Name the decision that replaces this one, in `superseded-by`."
+            )
         if status is not DecisionStatus.SUPERSEDED and successor:
-            self._fault("superseded-by", "`superseded-by` needs `status: superseded`.")
+            self._add_problem("superseded-by", "`superseded-by` needs `status: superseded`.")
         return status, successor
 
     def version(self) -> int:
         stated = self.scalar("version") or "1"
         if found := _VERSION.fullmatch(stated.strip()):
             return int(found[1])
-        self._fault("version", f"The version must be a whole number from 1, not `{stated}`.")
+        self._add_problem("version", f"The version must be a whole number from 1, not `{stated}`.")
         return 1
 
     def scope(self) -> tuple[str, ...]:
         value = self._fields["scope"].value if "scope" in self._fields else ()
         if value is None:
-            self._fault("scope", '`scope` takes a list of globs, such as ["src/**"].')
+            self._add_problem("scope", '`scope` takes a list of globs, such as ["src/**"].')
         return (value,) if value and isinstance(value, str) else tuple(value or ())
 
     def check_spelling(self) -> None:
-        """Other keys are welcome, but a slip in one of these would silently change the meaning."""
+        """Reports typos in keys whose absence changes the meaning. Other keys are allowed."""
         absent = {"status", "version", "superseded-by"} - self._fields.keys()
         for key in self._fields.keys() - {"topic", "status", "version", "scope", "owner"}:
-            for meant in difflib.get_close_matches(key, absent, n=1, cutoff=0.82):
-                self._fault(key, f"Unknown key `{key}`. Did you mean `{meant}`?")
+            for intended in difflib.get_close_matches(key, absent, n=1, cutoff=0.82):
+                self._add_problem(key, f"Unknown key `{key}`. Did you mean `{intended}`?")
 
     def _status_in_body(self) -> str:
         # In a file with a topic, a "Status" heading is part of the text.
@@ -189,5 +191,5 @@ class _Reader:
         self.lines["status"] = self._body_line + found[1]
         return found[0]
 
-    def _fault(self, key: str, message: str) -> None:
+    def _add_problem(self, key: str, message: str) -> None:
         self.problems.append(Problem(self.lines.get(key, 1), message))

@@ -1,4 +1,4 @@
-"""The YAML between two lines of dashes at the top of a Markdown file."""
+"""Reads and edits the YAML front matter of a Markdown file."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import yaml
 
-from coase.design.marker_edits import encode_as
+from coase.design.marker_edits import encode_with_escapes
 from coase.records.text import Decoded, decode
 
 Value: TypeAlias = str | int | Sequence[str]
@@ -21,7 +21,7 @@ _PLAIN_SCALAR = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Field:
-    """Every scalar is text. The value is None where it is neither text nor a list of texts."""
+    """A key's value and line. The value is None unless it is a scalar or a list of scalars."""
 
     value: str | tuple[str, ...] | None
     line: int
@@ -35,7 +35,7 @@ class Problem:
 
 @dataclass(slots=True)
 class FrontMatter:
-    """Keys are in lower case, with hyphens."""
+    """Parsed front matter. Keys are normalized to lower case, with hyphens."""
 
     raw: str = ""
     fields: dict[str, Field] = field(default_factory=dict)
@@ -43,7 +43,7 @@ class FrontMatter:
 
 
 def split_front_matter(text: str) -> tuple[FrontMatter, str]:
-    """The front matter of a text with plain line feeds, and the rest of that text."""
+    """Splits text with LF line endings into its front matter and its body."""
     opening = _OPENING.match(text)
     if opening is None:
         return FrontMatter(), text
@@ -51,14 +51,14 @@ def split_front_matter(text: str) -> tuple[FrontMatter, str]:
     closing = _CLOSING.search(text, opening.end())
     if closing is None:
         problem = Problem(
-            first_line - 1, "The front matter never ends. Close it with a line `---`."
+            first_line - 1, "The front matter is not closed. End it with a line `---`."
         )
         return FrontMatter(text, problems=[problem]), text[opening.end() :]
     return _parse(text[opening.end() : closing.start()], first_line), text[closing.end() :]
 
 
 def with_fields(content: bytes, fields: Mapping[str, Value | None]) -> bytes:
-    """The file with these keys set, or removed for None. The rest stays byte for byte."""
+    """Returns the file with these keys set, or removed for None. Other bytes are kept."""
     decoded = decode(content) or Decoded("")
     text, newline = decoded.text, decoded.newline
     opening = _OPENING.match(text)
@@ -69,11 +69,11 @@ def with_fields(content: bytes, fields: Mapping[str, Value | None]) -> bytes:
         head, raw, tail = f"---{newline}", "", f"---{newline}{text}"
     for key, value in fields.items():
         raw = _with_field(raw, key, value, newline)
-    return encode_as(decoded, head + raw + tail)
+    return encode_with_escapes(decoded, head + raw + tail)
 
 
 def render_value(value: Value) -> str:
-    """One line of YAML that reads back as the value, whatever it holds."""
+    """Renders any value as one line of YAML that parses back to it."""
     if isinstance(value, int):
         return str(value)
     if isinstance(value, str):
@@ -136,5 +136,5 @@ def _yaml_problem(error: Exception, first_line: int) -> Problem:
         mark := error.context_mark or error.problem_mark
     ):
         line, cause = first_line + mark.line, error.problem or cause
-    mend = "Quote any value that holds `:` or starts with punctuation."
-    return Problem(line, f"The front matter is not YAML: {cause}. {mend}")
+    advice = "Quote any value that holds `:` or starts with punctuation."
+    return Problem(line, f"The front matter is not YAML: {cause}. {advice}")

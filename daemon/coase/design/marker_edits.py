@@ -1,4 +1,4 @@
-"""Writing markers into files and taking them out, with every other byte left as it was."""
+"""Adds markers to files and removes them, leaving every other byte unchanged."""
 
 import re
 
@@ -13,12 +13,15 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _PREAMBLE = re.compile(
     r"#!(?!\[)|<\?(?:php|xml)|@charset|(?i:<!doctype)|#.*coding[:=]|#\s*(?:syntax|escape|check)="
 )
-# What would close the comment, join the next line to it, or be read as a marker or an encoding.
-_HAZARDS = re.compile(r"\\|@(?=\w)|(?<=[*?#-])(?=[/>)}-])|(?<=/)(?=\*)|(?<=coding)(?=[:=])")
+# Text that would close the comment, continue it on the next line, or be read as a marker or an
+# encoding declaration.
+_UNSAFE_IN_COMMENT = re.compile(
+    r"\\|@(?=\w)|(?<=[*?#-])(?=[/>)}-])|(?<=/)(?=\*)|(?<=coding)(?=[:=])"
+)
 
 
 def with_megafile_flag(path: str, content: bytes, reason: str) -> bytes | None:
-    """The file with a flag at its top. None if it cannot hold a comment there."""
+    """Returns the file with a flag at the top, or None if no comment can go there."""
     if _flags(path, content):
         return content
     decoded = decode(content)
@@ -31,14 +34,14 @@ def with_megafile_flag(path: str, content: bytes, reason: str) -> bytes | None:
     opener, closer = style.blocks[0] if style.blocks else ("", "")
     if style.prefixes and opener != "<!--":
         opener, closer = style.prefixes[0], ""
-    words = " ".join(_HAZARDS.sub(" ", printable(reason)).split())
+    words = " ".join(_UNSAFE_IN_COMMENT.sub(" ", printable(reason)).split())
     flag = f"{opener} @megafile: {words} {closer}".rstrip() + decoded.newline
     lines = _LINE.findall(decoded.text)
     row = _preamble_length(path, source.lines)
     head = "".join(lines[:row])
     if head and not head.endswith(("\n", "\r")):
         head += decoded.newline
-    flagged = encode_as(decoded, head + flag + "".join(lines[row:]))
+    flagged = encode_with_escapes(decoded, head + flag + "".join(lines[row:]))
     return flagged if _flags(path, flagged) else None
 
 
@@ -49,11 +52,11 @@ def without_megafile_flag(path: str, content: bytes) -> bytes:
 
 
 def without_marker(path: str, content: bytes, marker: Breaking | MegafileFlag) -> bytes:
-    """The file without the marker, and without its comment if that says nothing else."""
+    """Returns the file without the marker, and without its comment if nothing else is in it."""
     decoded = decode(content)
     if decoded is None:
         return content
-    start, end = _extent(Source(path, decoded.text), marker)
+    start, end = _range_to_remove(Source(path, decoded.text), marker)
     lines = _LINE.findall(decoded.text)
     head, tail = lines[start.row][: start.column], lines[end.row][end.column :]
     if not tail.strip():
@@ -61,8 +64,8 @@ def without_marker(path: str, content: bytes, marker: Breaking | MegafileFlag) -
     return decoded.encode("".join([*lines[: start.row], head, tail, *lines[end.row + 1 :]]))
 
 
-def encode_as(decoded: Decoded, text: str) -> bytes:
-    """Text in a file's own encoding, with escapes for any character that the encoding lacks."""
+def encode_with_escapes(decoded: Decoded, text: str) -> bytes:
+    """Encodes text in a file's own encoding, escaping characters that the encoding lacks."""
     return decoded.mark + text.encode(decoded.encoding, "backslashreplace")
 
 
@@ -76,8 +79,10 @@ def _preamble_length(path: str, lines: list[str]) -> int:
     return next((row for row, line in enumerate(lines) if not _PREAMBLE.match(line)), len(lines))
 
 
-def _extent(source: Source, marker: Breaking | MegafileFlag) -> tuple[TextPosition, TextPosition]:
-    """The marker's text, widened over the comment's punctuation where it leaves none needed."""
+def _range_to_remove(
+    source: Source, marker: Breaking | MegafileFlag
+) -> tuple[TextPosition, TextPosition]:
+    """Returns the marker's range, plus any comment punctuation that it alone needed."""
     start = TextPosition(marker.line - 1, marker.column - 1)
     first_line_end = TextPosition(start.row, start.column + marker.length)
     end = marker.end if isinstance(marker, Breaking) else first_line_end

@@ -1,4 +1,4 @@
-"""The markers in a file's comments: citations, breakage notices and megafile flags."""
+"""Parses the markers in a file's comments: citations, breakage notices and megafile flags."""
 
 import codecs
 import re
@@ -12,15 +12,15 @@ ID_PATTERN = r"\w[\w.+-]*"
 
 _KEYWORD = re.compile(r"@(?:design|breaking|megafile)(?![\w/-]|\.\w)")
 _PLAIN = re.compile(r"ADR-[0-9]{1,5}(?!\w)")
-# Two patterns, since one that starts with a fixed character is searched for many times faster.
+# Two patterns, because a search is many times faster if the first character is fixed.
 _KEYWORD_BYTES, _PLAIN_BYTES = (re.compile(each.pattern.encode()) for each in (_KEYWORD, _PLAIN))
 _DESIGN = re.compile(rf"@design\(\s*({ID_PATTERN})(?:[\s,]+[vV]([1-9][0-9]{{0,8}}))?\s*\)")
 _BREAKING = re.compile(rf"@breaking\(\s*({ID_PATTERN})\s*\)\s*:?")
 _MEGAFILE = re.compile(r"@megafile(?!\()\s*:?")
-# Without its brackets, a keyword that opens a comment is a slip. In a sentence it is only a word.
+# A keyword without brackets is a typo at the start of a comment, and just a word in a sentence.
 _BRACKETED = re.compile(r"@\w+\(|@megafile:")
 _UNBRACKETED = re.compile(rf"@design\W*(?:{ID_PATTERN}(?:\s+v?\d+)?\W*)?$|@breaking|@megafile")
-_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_WIDE_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +72,9 @@ Marker: TypeAlias = Citation | Breaking | MegafileFlag | MalformedMarker
 
 
 def may_hold_markers(content: bytes) -> bool:
-    """A quick test that nearly every file fails, so that it is neither decoded nor parsed."""
+    """A cheap filter that rules out most files without decoding or parsing them."""
     has_keyword = b"@" in content and _KEYWORD_BYTES.search(content)
-    return bool(has_keyword or _PLAIN_BYTES.search(content)) or content.startswith(_WIDE_MARKS)
+    return bool(has_keyword or _PLAIN_BYTES.search(content)) or content.startswith(_WIDE_BOMS)
 
 
 def markers_in(path: str, content: bytes) -> list[Marker]:
@@ -83,17 +83,17 @@ def markers_in(path: str, content: bytes) -> list[Marker]:
 
 
 def marker_offsets(text: str) -> list[int]:
-    """Where a marker starts, if that place turns out to be in a comment."""
+    """Returns the offsets of possible markers, without checking that they are in comments."""
     return sorted(found.start() for each in (_KEYWORD, _PLAIN) for found in each.finditer(text))
 
 
 def markers_of(source: Source) -> list[Marker]:
-    """The markers in comments and Python docstrings, in order."""
+    """Returns the markers in comments and Python docstrings, in order."""
     comments = Comments(source)
     markers: list[Marker] = []
-    for place in source.positions_of(marker_offsets(source.text)):
-        comment = comments.at(place)
-        marker = _Reader(source, comments, comment, place).read() if comment else None
+    for position in source.positions_of(marker_offsets(source.text)):
+        comment = comments.at(position)
+        marker = _MarkerParser(source, comments, comment, position).read() if comment else None
         if marker and not (markers and _is_part_of(marker, markers[-1])):
             markers.append(marker)
     return markers
@@ -105,26 +105,33 @@ def _is_part_of(marker: Marker, earlier: Marker) -> bool:
     return inside and isinstance(earlier, Citation)
 
 
-class _Reader:
-    """Reads what starts at one place in a comment."""
+class _MarkerParser:
+    """Parses the marker, if any, that starts at one position in a comment."""
 
     def __init__(
-        self, source: Source, comments: Comments, comment: Comment, place: TextPosition
+        self, source: Source, comments: Comments, comment: Comment, position: TextPosition
     ) -> None:
         self._source = source
         self._comments = comments
         self._comment = comment
-        self._place = place
-        start, end = _text_columns(source, comment, place.row)
-        self._before = source.lines[place.row][start : place.column]
-        self._text = source.lines[place.row][place.column : end].rstrip()
-        self._at = (place.row + 1, place.column + 1)
+        self._position = position
+        start, end = _text_columns(source, comment, position.row)
+        self._before = source.lines[position.row][start : position.column]
+        self._text = source.lines[position.row][position.column : end].rstrip()
+        self._line_and_column = (position.row + 1, position.column + 1)
 
     def read(self) -> Marker | None:
         if self._is_quoted() or self._before[-1:].isalnum():
             return None
         if plain := _PLAIN.match(self._text):
-            return Citation(plain[0], 1, *self._at, plain.end(), self._at[1], plain=True)
+            return Citation(
+                plain[0],
+                1,
+                *self._line_and_column,
+                plain.end(),
+                self._line_and_column[1],
+                plain=True,
+            )
         opens_comment = not any(character.isalnum() for character in self._before)
         if not (_BRACKETED.match(self._text) or (opens_comment and _UNBRACKETED.match(self._text))):
             return None
@@ -133,38 +140,47 @@ class _Reader:
         return self._breaking() if self._text.startswith("@breaking") else self._flag()
 
     def _is_quoted(self) -> bool:
-        """Between backticks a marker is being talked about."""
+        """Whether the marker is between backticks, and so is only being mentioned."""
         return len(re.findall("`+", self._before)) % 2 == 1 and "`" in self._text
 
     def _citation(self) -> Citation | MalformedMarker:
         found = _DESIGN.match(self._text)
         if found is None:
             return self._malformed("Write a citation as `@design(id v1)`.")
-        id_column = self._at[1] + found.start(1)
-        return Citation(found[1], int(found[2] or 1), *self._at, found.end(), id_column)
+        id_column = self._line_and_column[1] + found.start(1)
+        return Citation(
+            found[1], int(found[2] or 1), *self._line_and_column, found.end(), id_column
+        )
 
     def _flag(self) -> MegafileFlag | MalformedMarker:
         found = _MEGAFILE.match(self._text)
         if found is None:
             return self._malformed("Write a flag as `@megafile: reason`.")
-        return MegafileFlag(self._text[found.end() :].strip(), *self._at, len(self._text))
+        return MegafileFlag(
+            self._text[found.end() :].strip(), *self._line_and_column, len(self._text)
+        )
 
     def _breaking(self) -> Breaking | MalformedMarker:
         found = _BREAKING.match(self._text)
         if found is None:
             return self._malformed("Write a breakage as `@breaking(id): why, and how to adapt`.")
-        further, end = self._rest_of_paragraph()
-        reason = " ".join([self._text[found.end() :], *further]).strip()
+        later_lines, end = self._rest_of_paragraph()
+        reason = " ".join([self._text[found.end() :], *later_lines]).strip()
         if not any(character.isalnum() for character in reason):
-            mend = f"Write `@breaking({found[1]}): why, and how to adapt`."
-            return self._malformed(f"This breakage gives no reason. {mend}")
+            advice = f"Write `@breaking({found[1]}): why, and how to adapt`."
+            return self._malformed(f"This breakage gives no reason. {advice}")
         return Breaking(
-            found[1], reason, *self._at, len(self._text), end, self._comment.is_docstring
+            found[1],
+            reason,
+            *self._line_and_column,
+            len(self._text),
+            end,
+            self._comment.is_docstring,
         )
 
     def _rest_of_paragraph(self) -> tuple[list[str], TextPosition]:
         lines = []
-        end = TextPosition(self._place.row, self._place.column + len(self._text))
+        end = TextPosition(self._position.row, self._position.column + len(self._text))
         while comment := self._continuation(end.row + 1):
             start, stop = _text_columns(self._source, comment, end.row + 1)
             line = self._source.lines[end.row + 1][start:stop].rstrip()
@@ -176,7 +192,7 @@ class _Reader:
         return lines, end
 
     def _continuation(self, row: int) -> Comment | None:
-        """The comment on a later row, if it is this one or is lined up under it."""
+        """Returns the comment on a later row, if it is this comment or is aligned under it."""
         if self._comment.closer:
             return self._comment if row <= self._comment.end.row else None
         column = self._comment.start.column
@@ -187,11 +203,13 @@ class _Reader:
         return below if lined_up else None
 
     def _malformed(self, problem: str) -> MalformedMarker:
-        return MalformedMarker(problem, *self._at, self._text.find(")") + 1 or len(self._text))
+        return MalformedMarker(
+            problem, *self._line_and_column, self._text.find(")") + 1 or len(self._text)
+        )
 
 
 def _text_columns(source: Source, comment: Comment, row: int) -> tuple[int, int]:
-    """The part of a row that is in the comment, without the opener or the closer."""
+    """Returns the columns of a row that are in the comment, without its opener and closer."""
     line = source.lines[row]
     start = comment.start.column + len(comment.opener) if row == comment.start.row else 0
     if row < comment.end.row:

@@ -1,4 +1,4 @@
-"""What is reported about a marker, a decision and a file's size."""
+"""Produces the checker's findings for markers, decisions and oversized files."""
 
 from collections.abc import Iterator
 
@@ -17,9 +17,9 @@ def marker_finding(path: str, marker: Marker, catalog: Catalog) -> Finding | Non
 
     match marker:
         case Citation(id=id, plain=plain):
-            fault = _citation_fault(path, marker, catalog)
+            found = _citation_problem(path, marker, catalog)
             severity = Severity.WARNING if plain else Severity.ERROR
-            return finding(fault[0], severity, fault[1], id) if fault else None
+            return finding(found[0], severity, found[1], id) if found else None
         case Breaking(id=id, reason=reason):
             message = f"Breaking change `{id}`: {reason}"
             return finding(Code.BREAKING_CHANGE, Severity.INFORMATION, message, id)
@@ -36,7 +36,7 @@ def decision_findings(file: DecisionFile, catalog: Catalog) -> Iterator[Finding]
     def error(line: int, code: Code, message: str) -> Finding:
         return Finding(decision.path, line, 1, code, Severity.ERROR, message, subject=decision.id)
 
-    for problem in (*file.problems, *_succession_problems(file, catalog)):
+    for problem in (*file.problems, *_superseded_by_problems(file, catalog)):
         yield error(problem.line, Code.INVALID_DECISION, problem.message)
     for rival in catalog.rivals(decision):
         if rival.id == decision.id:
@@ -53,16 +53,16 @@ def megafile_finding(path: str, lines: int, limit: int) -> Finding:
     return Finding(path, 1, 1, Code.MEGAFILE, Severity.WARNING, message)
 
 
-def _citation_fault(path: str, citation: Citation, catalog: Catalog) -> tuple[Code, str] | None:
+def _citation_problem(path: str, citation: Citation, catalog: Catalog) -> tuple[Code, str] | None:
     decision = catalog.resolve(citation.id, path)
     if decision is None:
         if not citation.plain:
-            return Code.UNKNOWN_DECISION, _unknown(citation.id, catalog)
+            return Code.UNKNOWN_DECISION, _unknown_id_message(citation.id, catalog)
         # Where no record has a number, `ADR-7` belongs to some other repository.
         message = f"No record has the number of `{citation.id}`."
         return (Code.UNKNOWN_DECISION, message) if catalog.has_numbers else None
     if not is_in_force(decision):
-        return Code.SUPERSEDED_DECISION, _withdrawn(decision, catalog)
+        return Code.SUPERSEDED_DECISION, _not_in_force_message(decision, catalog)
     # An invalid file is reported once, not at each citation of a version that could not be read.
     if (
         citation.plain
@@ -77,26 +77,26 @@ def _citation_fault(path: str, citation: Citation, catalog: Catalog) -> tuple[Co
     )
 
 
-def _unknown(id: str, catalog: Catalog) -> str:
+def _unknown_id_message(id: str, catalog: Catalog) -> str:
     nearest = catalog.suggest_id(id)
-    mend = f"Did you mean `{nearest}`?" if nearest else "Record it, or correct the id."
-    return f"No decision has the id `{id}`. {mend}"
+    advice = f"Did you mean `{nearest}`?" if nearest else "Record it, or correct the id."
+    return f"No decision has the id `{id}`. {advice}"
 
 
-def _withdrawn(decision: Decision, catalog: Catalog) -> str:
+def _not_in_force_message(decision: Decision, catalog: Catalog) -> str:
     if replacement := catalog.replacement(decision):
-        mend = f"Follow {replacement.path}, and cite `{replacement.id} v{replacement.version}`."
-        return f"`{decision.id}` is superseded by `{replacement.id}`. {mend}"
+        advice = f"Follow {replacement.path}, and cite `{replacement.id} v{replacement.version}`."
+        return f"`{decision.id}` is superseded by `{replacement.id}`. {advice}"
     return f"`{decision.id}` is {decision.status}, and no decision in force replaces it."
 
 
-def _succession_problems(file: DecisionFile, catalog: Catalog) -> Iterator[Problem]:
+def _superseded_by_problems(file: DecisionFile, catalog: Catalog) -> Iterator[Problem]:
     decision = file.decision
     if not (file.native and decision.superseded_by):
         return
     line = file.superseded_by_line
     if catalog.resolve(decision.superseded_by, decision.path) is None:
-        yield Problem(line, _unknown(decision.superseded_by, catalog))
+        yield Problem(line, _unknown_id_message(decision.superseded_by, catalog))
     elif decision in (chain := catalog.successors(decision)):
-        circle = " -> ".join(each.id for each in (decision, *chain))
-        yield Problem(line, f"Supersessions go in a circle: {circle}. Leave one accepted.")
+        cycle = " -> ".join(each.id for each in (decision, *chain))
+        yield Problem(line, f"These supersede each other: {cycle}. Make one of them accepted.")

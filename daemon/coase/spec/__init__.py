@@ -1,1 +1,1 @@
-"""A spec: read from files, cut into sections, outlined and compared."""
+"""Loads a spec from files, splits it into sections, and outlines and compares them."""

@@ -1,4 +1,4 @@
-"""What differs between two versions of a section."""
+"""Compares two versions of a section."""
 
 import difflib
 import re
@@ -12,19 +12,21 @@ _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 
 
 def sections_differ(old: Section, new: Section) -> bool:
-    """Rewrapping, line endings and moving a section change nothing."""
-    return old.title != new.title or list(_meaning(old.body)) != list(_meaning(new.body))
+    """Whether the content differs. Rewrapping, line endings and moves do not count."""
+    return old.title != new.title or list(_significant_tokens(old.body)) != list(
+        _significant_tokens(new.body)
+    )
 
 
 def section_diff(old: Section, new: Section | None) -> str:
-    """The lines that a section has lost and gained, as in a patch."""
+    """Returns the section's removed and added lines, in unified diff format."""
     lines = old.text.split("\n"), new.text.split("\n") if new else []
     changes = list(difflib.unified_diff(*lines, n=1, lineterm=""))[3:]  # After the headers.
     return "\n".join("..." if line.startswith("@@") else line for line in changes)
 
 
-def _meaning(text: str) -> Iterator[str]:
-    """Prose word by word, and code line by line, since its layout may be what is specified."""
+def _significant_tokens(text: str) -> Iterator[str]:
+    """Yields prose by word, and code by line, since its layout may be part of the spec."""
     fence, indented, after_blank, in_list = None, False, True, False
     for line in text.split("\n"):
         marker = _FENCE.match(line)

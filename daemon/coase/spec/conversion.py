@@ -1,11 +1,11 @@
-"""Markdown that is made from another format, and remembers where each line came from."""
+"""Builds Markdown from another format, recording where each line came from."""
 
 import re
 from dataclasses import dataclass, field
 
 from coase.spec.headings import split_lines
 
-# What would make a line of prose a heading, or hide the headings after it.
+# Matches the start of a prose line that Markdown would read as a heading, a fence or HTML.
 _MARKUP = re.compile(r"^( {0,3})(?=#|```|~~~|<|[-=]+\s*$)")
 
 
@@ -18,27 +18,27 @@ class Conversion:
     def text(self) -> str:
         return "\n".join(self.lines).rstrip() + "\n"
 
-    def heading(self, level: int, title: str, origin: int) -> None:
-        self.gap()
+    def add_heading(self, level: int, title: str, origin: int) -> None:
+        self.add_blank_line()
         self._add(f"{'#' * min(level, 6)} {' '.join(title.split())}", origin)
-        self.gap()
+        self.add_blank_line()
 
-    def prose(self, line: str, origin: int) -> None:
+    def add_prose(self, line: str, origin: int) -> None:
         self._add(_MARKUP.sub(r"\1\\", line), origin)
 
-    def code(self, text: str, origin: int) -> None:
+    def add_code(self, text: str, origin: int) -> None:
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-        self.gap()
+        self.add_blank_line()
         for line in (fence, *split_lines(text), fence):
             self._add(line, origin)
-        self.gap()
+        self.add_blank_line()
 
-    def gap(self) -> None:
+    def add_blank_line(self) -> None:
         if self.lines and self.lines[-1]:
             self._add("", self.origins[-1])
 
     def span(self, first: int, last: int) -> tuple[int, int] | None:
-        """The lines, from 1, whose origins are in this range."""
+        """Returns the first and last line, from 1, whose origins are in this range."""
         found = [number for number, origin in enumerate(self.origins, 1) if first <= origin <= last]
         return (found[0], found[-1]) if found else None
 

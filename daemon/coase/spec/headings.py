@@ -1,4 +1,4 @@
-"""Where a document's headings are, in Markdown, reStructuredText and plain text."""
+"""Finds a document's headings, in Markdown, reStructuredText and plain text."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,7 @@ class Heading(NamedTuple):
 
 
 def split_lines(text: str) -> list[str]:
-    """Lines as an editor counts them: a form feed, say, ends none."""
+    """Splits lines as an editor does. Unlike in `str.splitlines`, a form feed ends no line."""
     lines = _LINE_END.split(text.removeprefix("\ufeff"))
     return lines if lines[-1] else lines[:-1]
 
@@ -38,15 +38,15 @@ def split_lines(text: str) -> list[str]:
 def find_headings(path: str, lines: Sequence[str]) -> list[Heading]:
     match PurePosixPath(path).suffix.lower():
         case ".rst" | ".rest":
-            return list(_adorned(lines))
+            return list(_underlined(lines))
         case ".md" | ".markdown" | ".mdx":
             return list(_markdown(lines))
-    # Plain text follows no one convention, so the one that explains most of it wins.
-    return max(list(_markdown(lines)), list(_adorned(lines)), _numbered(lines), key=len)
+    # Plain text has no single convention, so use the one that finds the most headings.
+    return max(list(_markdown(lines)), list(_underlined(lines)), _numbered(lines), key=len)
 
 
-def front_matter(lines: Sequence[str]) -> int:
-    """How many lines of YAML or TOML the document opens with."""
+def front_matter_length(lines: Sequence[str]) -> int:
+    """Returns the number of lines of YAML or TOML front matter."""
     fence = lines[0].rstrip() if len(lines) > 2 else ""
     if fence not in ("---", "+++") or not _FIELD.match(lines[1]):
         return 0
@@ -54,7 +54,7 @@ def front_matter(lines: Sequence[str]) -> int:
 
 
 def _markdown(lines: Sequence[str]) -> Iterator[Heading]:
-    skipped = front_matter(lines)
+    skipped = front_matter_length(lines)
     tokens = _BLOCKS.parse("\n" * skipped + "\n".join(lines[skipped:]))
     for opening, inline in pairwise(tokens):
         if opening.type == "heading_open" and opening.level == 0 and opening.map:
@@ -68,32 +68,42 @@ def _without_markup(title: str) -> str:
     return " ".join("".join(each.content for each in kept).split())
 
 
-def _adorned(lines: Sequence[str]) -> Iterator[Heading]:
-    """Underlined titles. As in reStructuredText, each new style is one level deeper."""
+def _underlined(lines: Sequence[str]) -> Iterator[Heading]:
+    """Yields underlined titles. As in reStructuredText, each new style is one level deeper."""
     levels: dict[tuple[str, bool], int] = {}
-    free = 0
+    first_unused = 0
     for index in range(1, len(lines)):
         title, rule = lines[index - 1].rstrip(), lines[index].rstrip()
-        if index <= free or not _ADORNMENT.fullmatch(rule) or not any(map(str.isalnum, title)):
+        if (
+            index <= first_unused
+            or not _ADORNMENT.fullmatch(rule)
+            or not any(map(str.isalnum, title))
+        ):
             continue
-        overlined = index - 2 >= free and lines[index - 2].rstrip() == rule
+        overlined = index - 2 >= first_unused and lines[index - 2].rstrip() == rule
         first = index - 1 - overlined
-        apart = first == free or not lines[first - 1].strip()
-        if apart and len(rule) >= min(len(title), 4) and (overlined or not title[0].isspace()):
+        is_separated = first == first_unused or not lines[first - 1].strip()
+        if (
+            is_separated
+            and len(rule) >= min(len(title), 4)
+            and (overlined or not title[0].isspace())
+        ):
             level = levels.setdefault((rule[0], overlined), len(levels) + 1)
-            free = index + 1
-            yield Heading(first, free, level, _ROLE.sub(r"\1", title.strip()).replace("``", ""))
+            first_unused = index + 1
+            yield Heading(
+                first, first_unused, level, _ROLE.sub(r"\1", title.strip()).replace("``", "")
+            )
 
 
 def _numbered(lines: Sequence[str]) -> list[Heading]:
-    """Lines such as `2.1  Syntax` or `Chapter 3` that stand alone, as in an RFC."""
+    """Returns standalone lines such as `2.1  Syntax` or `Chapter 3`, as in an RFC."""
     blank = [True, *(not line.strip() for line in lines), True]
     found = [
         Heading(index, index + 1, (match["number"] or "").count(".") + 1, " ".join(line.split()))
         for index, line in enumerate(lines)
         if blank[index] and blank[index + 2] and (match := _NUMBERED.fullmatch(line.rstrip()))
     ]
-    # A heading leads to text or to a subheading. An item of a list leads to the next item.
+    # Drops list items: a heading is followed by text or a subheading, an item by the next item.
     items = {
         each
         for one, following in pairwise(found)

@@ -1,4 +1,4 @@
-"""A web page's text, as Markdown."""
+"""Converts a web page's text to Markdown."""
 
 import re
 from html.parser import HTMLParser
@@ -7,40 +7,38 @@ from coase.spec.conversion import Conversion
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _HIDDEN = {"script", "style", "title", "nav", "template", "svg", "noscript"}
-_FURNITURE = {
-    "navigation",
-    "search",
-    "contentinfo",
-}  # The roles of what each page of a site repeats.
-_BOXES = {"div", "aside", "footer", "form", "section", "ul"}  # Their end tags are never left out.
+_BOILERPLATE_ROLES = {"navigation", "search", "contentinfo"}  # Repeated on each page of a site.
+_ALWAYS_CLOSED = {"div", "aside", "footer", "form", "section", "ul"}
 _PARAGRAPHS = {"p", "table", "ul", "ol", "dl", "blockquote", "section", "article", "hr", "figure"}
 _LINES = {"br", "div", "tr", "dt", "dd", "caption", "header", "footer", "main"}
 _PERMALINK = re.compile(r"\s*(?:[¶§\uf0c1🔗]|(?<=\s)#)$")
 
 
 def convert_html(source: str) -> Conversion:
-    """Each line's origin is its line in the source."""
-    reader = _Reader()
-    reader.feed(source)
-    reader.close()
-    reader.end_line()
-    return reader.conversion
+    """Converts a page. Each line's origin is its line number in the HTML."""
+    converter = _HtmlConverter()
+    converter.feed(source)
+    converter.close()
+    converter.end_line()
+    return converter.conversion
 
 
-class _Reader(HTMLParser):
+class _HtmlConverter(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.conversion = Conversion()
         self._text = ""
         self._origin = 1
         self._prefix = ""
-        self._level = 0  # Of the heading that is being read.
-        self._hidden: list[str] = []  # The tag that hides the text, as often as it is open.
+        self._level = 0  # The level of the current heading, or 0.
+        self._hidden: list[str] = []  # The tag that hides the text, once for each nesting.
         self._lists: list[int | None] = []  # For a numbered list, its last number.
         self._verbatim = False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        hides = tag in _HIDDEN or (tag in _BOXES and dict(attrs).get("role") in _FURNITURE)
+        hides = tag in _HIDDEN or (
+            tag in _ALWAYS_CLOSED and dict(attrs).get("role") in _BOILERPLATE_ROLES
+        )
         if tag in self._hidden or (hides and not self._hidden):
             self._hidden.append(tag)
         if self._hidden:
@@ -83,24 +81,24 @@ class _Reader(HTMLParser):
         if not text.strip():
             return
         if self._verbatim:
-            self.conversion.code(text.strip("\r\n"), self._origin)
+            self.conversion.add_code(text.strip("\r\n"), self._origin)
         elif self._level:
-            self.conversion.heading(self._level, _PERMALINK.sub("", text.strip()), self._origin)
+            self.conversion.add_heading(self._level, _PERMALINK.sub("", text.strip()), self._origin)
         else:
-            self.conversion.prose(self._prefix + " ".join(text.split()), self._origin)
+            self.conversion.add_prose(self._prefix + " ".join(text.split()), self._origin)
         self._prefix, self._level = "", 0
 
     def _boundary(self, tag: str) -> None:
         if tag == "br" and (self._verbatim or self._level):
             self.handle_data("\n")
         elif self._level and tag in _LINES:
-            return  # Pages wrap a heading's words in all sorts of things.
+            return  # Pages often wrap a heading's text in other elements.
         elif tag == "pre" or (not self._verbatim and tag in (*_HEADINGS, *_LINES, *_PARAGRAPHS)):
             self.end_line()
             if tag in _HEADINGS:
                 self._level = 0
             if tag in _PARAGRAPHS and not self._lists:
-                self.conversion.gap()
+                self.conversion.add_blank_line()
         elif tag == "code" and not self._verbatim:
             self.handle_data("`")
 

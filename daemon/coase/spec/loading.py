@@ -1,4 +1,4 @@
-"""Reading a spec from the files, ranges, folders and standard input that a user names."""
+"""Loads a spec from the files, line ranges, folders and standard input that a user names."""
 
 import os
 import re
@@ -17,14 +17,14 @@ MAX_CHARACTERS = 20_000_000  # About 6,000 pages.
 MAX_FILE_BYTES = 100_000_000  # Pictures make a PDF far larger than its text.
 MAX_FILES = 5000
 
-_FORMS = "A spec is a file, FILE:FIRST-LAST, a folder, or - for standard input."
-_PIPING = 'To give it in words, use `echo "..." | coase run -`.'
+_USAGE = "A spec is a file, FILE:FIRST-LAST, a folder, or - for standard input."
+_STDIN_HINT = 'To pass the text itself, use `echo "..." | coase run -`.'
 _WEB_PAGES = (".html", ".htm", ".xhtml")
 _SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst", ".rest", ".pdf", *_WEB_PAGES)
 _RANGE = re.compile(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", re.DOTALL)
 _CHARSET = re.compile(rb"""<meta[^>]*charset=["']?([\w-]+)""", re.IGNORECASE)
 # Windows writes quotes and dashes where Latin-1 has control characters.
-_WINDOWS = {code: bytes([code]).decode("cp1252", errors="ignore") for code in range(0x80, 0xA0)}
+_CP1252 = {code: bytes([code]).decode("cp1252", errors="ignore") for code in range(0x80, 0xA0)}
 
 Span = tuple[int, int]
 
@@ -32,14 +32,16 @@ Span = tuple[int, int]
 def load_documents(
     arguments: Sequence[str], cwd: Path, root: Path, stdin: Callable[[], bytes]
 ) -> tuple[Document, ...]:
-    """Paths are relative to `root`, where they are inside it."""
+    """Loads the documents that the arguments name. Paths inside `root` are made relative."""
     if not (arguments and all(arguments)):
-        raise CoaseError(f"Name a spec. {_FORMS}")
+        raise CoaseError(f"Name a spec. {_USAGE}")
     documents: list[Document] = []
     size = 0
     for argument in dict.fromkeys(arguments):
         for each in (
-            [parse_document(STDIN, stdin())] if argument == "-" else _named(argument, cwd, root)
+            [parse_document(STDIN, stdin())]
+            if argument == "-"
+            else _load_argument(argument, cwd, root)
         ):
             documents.append(each)
             if (size := size + len(each.text)) > MAX_CHARACTERS:
@@ -51,52 +53,52 @@ def load_documents(
 
 
 def parse_document(path: str, content: bytes, span: Span | None = None) -> Document:
-    """A file as a spec. HTML and PDF become Markdown; in a PDF, `span` counts pages."""
-    source = _source(path, content)
+    """Reads a file's content as a spec. HTML and PDF become Markdown; a PDF's `span` is pages."""
+    source = _decode_or_convert(path, content)
     text = source.text if isinstance(source, Conversion) else source
     if not text.strip():
         raise _EmptyError(f"{path} is empty. Write what you want built in it.")
-    return Document(path=path, text=text, selection=span and _selection(path, source, span))
+    return Document(path=path, text=text, selection=span and _validate_range(path, source, span))
 
 
 class _EmptyError(CoaseError):
-    """No reason to refuse a whole folder."""
+    """A document is empty. In a folder, such a file is skipped."""
 
 
-def _named(argument: str, cwd: Path, root: Path) -> Iterator[Document]:
+def _load_argument(argument: str, cwd: Path, root: Path) -> Iterator[Document]:
     name, span = argument, None
     if not os.path.lexists(cwd / argument) and (match := _RANGE.fullmatch(argument)):
         name, span = match[1], (int(match[2]), int(match[3] or match[2]))
     path = cwd / name
     if not os.path.lexists(path):
-        beside = (
+        siblings = (
             [each.name for each in path.parent.glob("*")] if os.path.lexists(path.parent) else []
         )
-        nearest = did_you_mean(path.name, beside)
-        mend = f"{_FORMS} {_PIPING}" if " " in name else _FORMS
-        raise CoaseError(f"The spec {name[:200]} does not exist.{nearest} {mend}")
+        nearest = did_you_mean(path.name, siblings)
+        advice = f"{_USAGE} {_STDIN_HINT}" if " " in name else _USAGE
+        raise CoaseError(f"The spec {name[:200]} does not exist.{nearest} {advice}")
     try:
         if not path.is_dir():
-            yield _file(path, root, span)
+            yield _load_file(path, root, span)
         elif span:
             raise CoaseError(f"{name} is a folder, so it has no lines. Name a file in it.")
         else:
-            yield from _folder(path, root)
+            yield from _load_folder(path, root)
     except OSError as error:
         raise CoaseError(f"Cannot read {error.filename or name}: {error.strerror}.") from error
 
 
-def _folder(folder: Path, root: Path) -> Iterator[Document]:
+def _load_folder(folder: Path, root: Path) -> Iterator[Document]:
     found = False
     for path in sorted(_documents_below(folder), key=_reading_order):
         try:
-            yield _file(path, root, None)
+            yield _load_file(path, root, None)
             found = True
         except _EmptyError:
             continue
     if not found:
         kinds = "Markdown, text, reStructuredText, HTML or PDF"
-        raise CoaseError(f"{_shown(folder, root)} has no {kinds} file with text in it.")
+        raise CoaseError(f"{_display_path(folder, root)} has no {kinds} file with text in it.")
 
 
 def _documents_below(folder: Path) -> list[Path]:
@@ -117,22 +119,22 @@ def _is_within(path: Path, folder: Path) -> bool:
 
 
 def _reading_order(path: Path) -> list[str]:
-    """A folder's introduction goes first, and `2-b` before `10-a`."""
+    """A sort key that puts a folder's introduction first, and `2-b` before `10-a`."""
     names = [*path.parent.parts, "" if path.stem.lower() in ("readme", "index") else path.name]
     return [re.sub(r"\d+", lambda number: number[0].zfill(12), name.lower()) for name in names]
 
 
-def _file(path: Path, root: Path, span: Span | None) -> Document:
+def _load_file(path: Path, root: Path, span: Span | None) -> Document:
     with path.open("rb") as file:
-        return parse_document(_shown(path, root), file.read(MAX_FILE_BYTES + 1), span)
+        return parse_document(_display_path(path, root), file.read(MAX_FILE_BYTES + 1), span)
 
 
-def _shown(path: Path, root: Path) -> str:
+def _display_path(path: Path, root: Path) -> str:
     path, root = path.parent.resolve() / path.name, root.resolve()
     return os.path.normpath(path.relative_to(root) if path.is_relative_to(root) else path)
 
 
-def _source(path: str, content: bytes) -> str | Conversion:
+def _decode_or_convert(path: str, content: bytes) -> str | Conversion:
     if len(content) > MAX_FILE_BYTES:
         raise CoaseError(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB. Split it.")
     if content.startswith(b"%PDF-"):
@@ -144,22 +146,22 @@ def _source(path: str, content: bytes) -> str | Conversion:
             raise CoaseError(f"Cannot read {path} as a PDF: {error}.") from error
     if (decoded := decode(content)) is None:
         raise CoaseError(f"{path} is not text. Save it as Markdown, plain text, HTML or PDF.")
-    text = _legacy_text(content) if decoded.encoding == "latin-1" else decoded.text
+    text = _decode_legacy(content) if decoded.encoding == "latin-1" else decoded.text
     is_page = path.lower().endswith(_WEB_PAGES) or text[:14].lower() == "<!doctype html"
     return convert_html(text) if is_page else text
 
 
-def _legacy_text(content: bytes) -> str:
-    """What is not Unicode is in the encoding that it declares, or else in Windows-1252."""
+def _decode_legacy(content: bytes) -> str:
+    """Decodes non-Unicode text with its declared encoding, or else as Windows-1252."""
     declared = _CHARSET.search(content[:2048])
     try:
         text = content.decode(declared[1].decode() if declared else "latin-1")
     except (LookupError, UnicodeError):
         text = content.decode("latin-1")
-    return text.translate(_WINDOWS)
+    return text.translate(_CP1252)
 
 
-def _selection(path: str, source: str | Conversion, span: Span) -> Span:
+def _validate_range(path: str, source: str | Conversion, span: Span) -> Span:
     first, last = span
     where = f"{path}:{first}-{last}"
     if not 1 <= first <= last:

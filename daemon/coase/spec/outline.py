@@ -1,4 +1,4 @@
-"""A table of contents that fits a limit, however many sections there are."""
+"""Renders a table of contents that fits a size limit, however many sections there are."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,33 +9,33 @@ from coase.spec.splitter import Section, slug
 
 RANGE = ".."
 
-_KEY = f"Outline, as id (characters). `A{RANGE}B` names the sections from A to B."
-_LONGEST_TITLE = 80
+_LEGEND = f"Outline, as id (characters). `A{RANGE}B` names the sections from A to B."
+_MAX_TITLE_CHARACTERS = 80
 
 
 @dataclass(slots=True)
 class _Node:
     section: Section
     depth: int
-    size: int  # This and the next include what is below it.
+    size: int  # Both `size` and `sections` include subsections.
     sections: int = 1
     children: list["_Node"] = field(default_factory=list)
 
 
 def outline(sections: Sequence[Section], limit: int) -> str:
-    """The deepest levels are folded into ranges, and then into their parents, until it fits."""
-    roots, deepest = _forest(sections)
+    """Folds the deepest levels into ranges, and then into their parents, until the text fits."""
+    roots, deepest = _build_tree(sections)
     text = ""
     for depth in range(deepest, -1, -1):
         width = 1
         while width <= 2 * len(sections):
-            if len(text := "\n".join([_KEY, *_files(roots, depth, width)])) <= limit:
+            if len(text := "\n".join([_LEGEND, *_lines_by_file(roots, depth, width)])) <= limit:
                 return text
             width += 1 + width // 4
     return text[:limit].rpartition("\n")[0]
 
 
-def _forest(sections: Sequence[Section]) -> tuple[list[_Node], int]:
+def _build_tree(sections: Sequence[Section]) -> tuple[list[_Node], int]:
     nodes: dict[str | None, _Node] = {}
     roots: list[_Node] = []
     for section in sections:
@@ -50,7 +50,7 @@ def _forest(sections: Sequence[Section]) -> tuple[list[_Node], int]:
     return roots, max((node.depth for node in nodes.values()), default=0)
 
 
-def _files(roots: Sequence[_Node], depth: int, width: int) -> Iterator[str]:
+def _lines_by_file(roots: Sequence[_Node], depth: int, width: int) -> Iterator[str]:
     if depth == 0 and width > 1:  # There is no room to name each file.
         yield from _lines(roots, depth, width)
         return
@@ -60,7 +60,7 @@ def _files(roots: Sequence[_Node], depth: int, width: int) -> Iterator[str]:
 
 
 def _lines(siblings: Sequence[_Node], depth: int, width: int) -> Iterator[str]:
-    """Each section down to `depth`, where a line stands for `width` of them."""
+    """Yields a line for each section down to `depth`, where each line covers `width` sections."""
     if siblings and siblings[0].depth == depth:
         for first in range(0, len(siblings), width):
             yield _line(siblings[first : first + width], folded=True)
@@ -75,7 +75,7 @@ def _line(nodes: Sequence[_Node], *, folded: bool) -> str:
     if len(nodes) > 1:
         name = f"{first.id}{RANGE}{nodes[-1].section.id}"
     elif first.title and slug(first.title) != first.id:
-        name = f"{first.id}: {first.title[:_LONGEST_TITLE]}"
+        name = f"{first.id}: {first.title[:_MAX_TITLE_CHARACTERS]}"
     else:
         name = first.id
     size, sections = sum(node.size for node in nodes), sum(node.sections for node in nodes)

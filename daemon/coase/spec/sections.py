@@ -1,4 +1,4 @@
-"""A spec as a tree of sections."""
+"""Looks up a spec's sections, and works out which of them a plan covers."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -8,13 +8,16 @@ from coase.records.errors import did_you_mean
 from coase.records.runs import Document
 from coase.spec.headings import split_lines
 from coase.spec.outline import RANGE, outline
-from coase.spec.splitter import Section, cut, slug
+from coase.spec.splitter import Section, slug, split_into_sections
 
 __all__ = ["Section", "Spec"]
 
 
 class Spec:
-    """Methods that take ids pass over unknown ones, which an earlier version may have had."""
+    """A spec as a tree of sections.
+
+    Methods that take ids ignore unknown ones, which may come from an earlier version.
+    """
 
     def __init__(self, documents: Iterable[Document]) -> None:
         self._lines: dict[str, list[str]] = {}
@@ -22,27 +25,29 @@ class Spec:
         for document in documents:
             lines = self._lines[document.path] = split_lines(document.text)
             self._selected[document.path].append(document.selection or (1, len(lines)))
-        self.sections: Mapping[str, Section] = {each.id: each for each in cut(self._lines)}
-        self.wanted = tuple(id for id, each in self.sections.items() if self._selection(each))
+        self.sections: Mapping[str, Section] = {
+            each.id: each for each in split_into_sections(self._lines)
+        }
+        self.wanted = tuple(id for id, each in self.sections.items() if self._selected_text(each))
 
     def find(self, name: str) -> Section:
-        """The section with this id, or else this title. Raises `ValueError` if there is none."""
+        """Returns the section with this id, or else title. Raises `ValueError` if there is none."""
         if name in self.sections:
             return self.sections[name]
-        for form in (str.casefold, slug, _letters):
-            for key in filter(None, (form(name), form(name.rpartition("#")[2]))):
+        for normalize in (str.casefold, slug, _letters_only):
+            for key in filter(None, (normalize(name), normalize(name.rpartition("#")[2]))):
                 for section in self.sections.values():
-                    if key in (form(section.id), form(section.title)):
+                    if key in (normalize(section.id), normalize(section.title)):
                         return section
         nearest = did_you_mean(slug(name), self.sections)
         raise ValueError(f"The spec has no section `{name}`.{nearest}")
 
     def resolve(self, names: Iterable[str]) -> list[str]:
-        """The ids of sections named as `find` takes them, or as an outline's `FIRST..LAST`."""
+        """Returns the ids for names that `find` accepts, and for ranges such as `FIRST..LAST`."""
         return list(dict.fromkeys(id for name in names for id in self._resolve(name)))
 
     def expand(self, ids: Iterable[str]) -> list[str]:
-        """These sections and all below them, in order."""
+        """Returns these ids and those of all their subsections, in order."""
         chosen = set(ids)
         for section in self.sections.values():
             if section.parent in chosen:
@@ -50,19 +55,19 @@ class Spec:
         return [id for id in self.sections if id in chosen]
 
     def ancestors(self, id: str) -> Iterator[str]:
-        """A known section's parent, that one's parent, and so on."""
+        """Yields the ids of a known section's ancestors, nearest first."""
         while parent := self.sections[id].parent:
             yield (id := parent)
 
     def text(self, ids: Iterable[str]) -> str:
-        """These sections and all below them, each under its id."""
+        """Returns the text of these sections and their subsections, each labelled with its id."""
         return _labelled(self.sections[id] for id in self.expand(ids))
 
     def brief(self, ids: Iterable[str], limit: int) -> str:
-        """Exactly these sections, cut to the selection; or their outline, if that is too long."""
+        """Returns the selected lines of exactly these sections, or an outline if too long."""
         chosen = set(ids)
         sections = [
-            replace(section, text=self._selection(section) or section.text)
+            replace(section, text=self._selected_text(section) or section.text)
             for section in self.sections.values()
             if section.id in chosen
         ]
@@ -70,26 +75,29 @@ class Spec:
         return text if len(text) <= limit else outline(sections, limit)
 
     def outline(self, limit: int, ids: Iterable[str] | None = None) -> str:
-        """Of the whole spec, or of these sections and all below them."""
+        """Returns an outline of the whole spec, or of these sections and their subsections."""
         chosen = self.sections if ids is None else self.expand(ids)
         return outline([self.sections[id] for id in chosen], limit)
 
     def uncovered(
         self, wanted: Iterable[str], covered: Iterable[str], set_aside: Collection[str] = ()
     ) -> list[str]:
-        """The topmost wanted sections that have text of their own, and that nothing covers."""
+        """Returns the topmost wanted sections that have their own text and are not covered."""
         built = self.expand(covered)
         excused = self.expand(self.fully_set_aside(set_aside, built))
-        bare = set(wanted).difference(built, set_aside, excused)
+        missing = set(wanted).difference(built, set_aside, excused)
         sections = self.sections.values()
-        return self.topmost(each.id for each in sections if each.id in bare and each.has_content)
+        return self.topmost(each.id for each in sections if each.id in missing and each.has_content)
 
     def fully_set_aside(self, set_aside: Iterable[str], built: Iterable[str]) -> set[str]:
-        """Not a title of which some part is being built: that excuses only its own text."""
+        """Returns the sections that are set aside together with their subsections.
+
+        If any subsection is being built, setting a section aside excuses only its own text.
+        """
         return set(set_aside).difference(*map(self.ancestors, self.expand(built)))
 
     def topmost(self, ids: Iterable[str]) -> list[str]:
-        """Those of these sections that are below no other, in order."""
+        """Returns those of these sections that are not below another of them, in order."""
         within = dict.fromkeys(self.expand(ids))
         return [id for id in within if self.sections[id].parent not in within]
 
@@ -103,15 +111,14 @@ class Spec:
         beyond = set(self.ancestors(order[end]))
         return self.topmost(id for id in order[start : end + 1] if id not in beyond)
 
-    def _selection(self, section: Section) -> str:
-        """The section's selected lines."""
+    def _selected_text(self, section: Section) -> str:
         lines, ranges = self._lines[section.path], self._selected[section.path]
         numbers = range(section.line, section.end_line + 1)
         kept = (n for n in numbers if any(first <= n <= last for first, last in ranges))
         return "\n".join(lines[number - 1] for number in kept).rstrip()
 
 
-def _letters(name: str) -> str:
+def _letters_only(name: str) -> str:
     return slug(name).replace("-", "").replace("_", "")
 
 

@@ -1,4 +1,4 @@
-"""Cutting documents into sections, and naming them."""
+"""Splits documents into sections, and gives each section a unique id."""
 
 import functools
 import re
@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from coase.spec.headings import Heading, find_headings, front_matter
+from coase.spec.headings import Heading, find_headings, front_matter_length
 
 PART_CHARACTERS = 12_000
-"""A section with more than this goes on in parts, so that a model can read any one of them."""
+"""A longer section is split into parts, so that each fits in a model's prompt."""
 
-_ID_CHARACTERS = 60
+_MAX_ID_CHARACTERS = 60
 # Comments, and pictures such as a logo or a linked badge.
-_UNREAD = re.compile(r"<!--(?:(?!<!--).)*?-->|!\[[^][]*(?:\]\([^()]*\))+", re.DOTALL)
+_NON_CONTENT = re.compile(r"<!--(?:(?!<!--).)*?-->|!\[[^][]*(?:\]\([^()]*\))+", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ class Section:
 
     @property
     def has_content(self) -> bool:
-        return any(map(str.isalnum, _UNREAD.sub("", self.body)))
+        return any(map(str.isalnum, _NON_CONTENT.sub("", self.body)))
 
 
 @functools.lru_cache(maxsize=2**16)
@@ -45,42 +45,46 @@ def slug(title: str) -> str:
     kept = (
         each if each == "_" or unicodedata.category(each)[0] in "LMN" else " " for each in plain
     )
-    return "-".join("".join(kept).split())[:_ID_CHARACTERS].strip("-")
+    return "-".join("".join(kept).split())[:_MAX_ID_CHARACTERS].strip("-")
 
 
-def cut(documents: Mapping[str, Sequence[str]]) -> Iterator[Section]:
-    """The sections of documents that are given as lines, by path."""
-    names = _Names()
+def split_into_sections(documents: Mapping[str, Sequence[str]]) -> Iterator[Section]:
+    """Yields the sections of the documents, which are given as lines by path."""
+    ids = _IdAllocator()
     for path, lines in documents.items():
-        yield from _cut(path, lines, names)
+        yield from _split_document(path, lines, ids)
 
 
-def _cut(path: str, lines: Sequence[str], names: "_Names") -> Iterator[Section]:
+def _split_document(path: str, lines: Sequence[str], ids: "_IdAllocator") -> Iterator[Section]:
     stem = PurePosixPath(path).stem
     headings = find_headings(path, lines)
     if any(map(str.strip, lines[: headings[0].first if headings else None])):
-        headings.insert(0, Heading(0, front_matter(lines), 0, "Preamble" if headings else stem))
+        headings.insert(
+            0, Heading(0, front_matter_length(lines), 0, "Preamble" if headings else stem)
+        )
 
     def section(heading: Heading, end: int, parent: str | None) -> Section:
         first, body, level, title = heading
         text, rest = ("\n".join(lines[start:end]).rstrip() for start in (first, body))
-        id = names.take(slug(title) or "section", parent or slug(stem))
+        id = ids.allocate(slug(title) or "section", parent or slug(stem))
         return Section(id, title, level, path, first + 1, end, text, parent, rest)
 
-    above: list[Section] = []
+    ancestors: list[Section] = []
     ends = [*(each.first for each in headings[1:]), len(lines)]
     for heading, end in zip(headings, ends, strict=False):
-        above = [each for each in above if 0 < each.level < heading.level]
-        breaks = [*_breaks(lines, heading.body, end), end]
-        above.append(whole := section(heading, breaks[0], above[-1].id if above else None))
+        ancestors = [each for each in ancestors if 0 < each.level < heading.level]
+        breaks = [*_part_starts(lines, heading.body, end), end]
+        ancestors.append(
+            whole := section(heading, breaks[0], ancestors[-1].id if ancestors else None)
+        )
         yield whole
         for number, (first, last) in enumerate(pairwise(breaks), 2):
             part = Heading(first, first, heading.level + 1, f"{heading.title}, part {number}")
             yield section(part, last, whole.id)
 
 
-def _breaks(lines: Sequence[str], first: int, end: int) -> Iterator[int]:
-    """Where a long text's parts begin. Spaces do not count, so rewrapping moves no break."""
+def _part_starts(lines: Sequence[str], first: int, end: int) -> Iterator[int]:
+    """Yields where a long text's parts begin. Spaces do not count, so rewrapping moves none."""
     size = 0
     for index in range(first, end):
         line = "".join(lines[index].split())
@@ -91,12 +95,15 @@ def _breaks(lines: Sequence[str], first: int, end: int) -> Iterator[int]:
         size += len(line)
 
 
-class _Names:
+class _IdAllocator:
     def __init__(self) -> None:
         self._taken: Counter[str] = Counter()
 
-    def take(self, name: str, context: str) -> str:
-        """A repeated name gets its context in front. Unlike a number, that survives most edits."""
+    def allocate(self, name: str, context: str) -> str:
+        """Returns a unique id.
+
+        A repeated name is prefixed with its context, which survives most edits, unlike a number.
+        """
         if self._taken[name] and context not in ("", name):
             name = f"{context}-{name}"
         unique = name

@@ -1,1 +1,1 @@
-"""All of tree-sitter: grammars, comments, syntax errors, outlines and merging."""
+"""Everything that uses tree-sitter: grammars, comments, syntax errors, outlines and merging."""

@@ -1,4 +1,4 @@
-"""Which places in a file are inside a comment: by its grammar, or else by its comment prefix."""
+"""Finds comments, with the file's grammar or, if it has none, by its comment prefixes."""
 
 import bisect
 import functools
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from coase.syntax.source import Source, TextPosition
-from coase.syntax.styles import MARKDOWN, Style, is_data, style_for
+from coase.syntax.styles import MARKDOWN, CommentStyle, is_data, style_for
 
 _COMMENT_NODES = {"comment", "line_comment", "block_comment", "multiline_comment"}
 _COMMENT_NODES |= {"html_comment", "documentation_comment"}
@@ -40,21 +40,23 @@ class Comment:
 
 
 class Comments:
-    """The comments of one source."""
+    """Looks up the comments of one source file by position."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
         self._style = style_for(source.path, source.language)
 
-    def at(self, place: TextPosition) -> Comment | None:
-        """The comment that holds the character after `place`."""
-        node = self._source.node_at(place)
-        # A grammar does not look inside a macro's body, nor what it could make nothing of.
+    def at(self, position: TextPosition) -> Comment | None:
+        """Returns the comment that contains the character at `position`."""
+        node = self._source.node_at(position)
+        # A grammar does not parse inside a macro's body or an error node.
         if node is None or node.is_error or node.type == "preproc_arg":
-            return self._scanned_at(place)
-        for holder in (node, node.parent):
-            if holder and holder.type in _COMMENT_NODES:
-                return self._comment(self._source.start_of(holder), self._source.end_of(holder))
+            return self._scanned_comment_at(position)
+        for candidate in (node, node.parent):
+            if candidate and candidate.type in _COMMENT_NODES:
+                return self._comment(
+                    self._source.start_of(candidate), self._source.end_of(candidate)
+                )
         return self._docstring(node.parent) if node.parent else None
 
     def _docstring(self, node: Node) -> Comment | None:
@@ -75,16 +77,16 @@ class Comments:
         prefix = _LINE_OPENER.match(head)
         return Comment(start, end, prefix[0] if prefix else "")
 
-    def _scanned_at(self, place: TextPosition) -> Comment | None:
-        index = bisect.bisect_right(self._scanned, place, key=lambda span: span[0]) - 1
-        if index < 0 or place >= self._scanned[index][1]:
+    def _scanned_comment_at(self, position: TextPosition) -> Comment | None:
+        index = bisect.bisect_right(self._scanned_spans, position, key=lambda span: span[0]) - 1
+        if index < 0 or position >= self._scanned_spans[index][1]:
             return None
-        if self._style is MARKDOWN and place.row in self._code_rows:
+        if self._style is MARKDOWN and position.row in self._markdown_code_rows:
             return None
-        return self._comment(*self._scanned[index])
+        return self._comment(*self._scanned_spans[index])
 
     @functools.cached_property
-    def _scanned(self) -> list[tuple[TextPosition, TextPosition]]:
+    def _scanned_spans(self) -> list[tuple[TextPosition, TextPosition]]:
         if is_data(self._source.path):
             return []
         scanner = _scanner(self._style) if self._style else _COMMON_PREFIXES
@@ -95,7 +97,7 @@ class Comments:
         return list(zip(ends[::2], ends[1::2], strict=True))
 
     @functools.cached_property
-    def _code_rows(self) -> set[int]:
+    def _markdown_code_rows(self) -> set[int]:
         from markdown_it import MarkdownIt  # Slow to import, and seldom needed.
 
         blocks = MarkdownIt().disable("inline").parse(self._source.text)
@@ -104,7 +106,7 @@ class Comments:
 
 
 def _is_docstring(string: Node) -> bool:
-    """As PEP 257 has it: a string that opens a body, or follows the attribute that it describes."""
+    """Whether a string opens a body or follows an attribute's assignment, as in PEP 257."""
     if string.type != "string" or string.parent is None:
         return False
     statement = string.parent if string.parent.type == "expression_statement" else string
@@ -125,13 +127,13 @@ def _is_docstring(string: Node) -> bool:
 
 
 @functools.cache
-def _scanner(style: Style) -> re.Pattern[str]:
-    """Matches each comment, and each string so as to step over it."""
+def _scanner(style: CommentStyle) -> re.Pattern[str]:
+    """Returns a pattern that matches comments, and also strings so that they are skipped."""
     comments = [
         rf"{re.escape(start)}(?s:.*?)(?:{re.escape(end)}|\Z)" for start, end in style.blocks
     ]
     for prefix in style.prefixes:
-        # Inside a word these belong to it, as in an address or in `$#`.
+        # Inside a word these start no comment, as in a URL or `$#`.
         guard = {"#": r"(?<!\S)", "//": "(?<!:)", "..": "(?m:^)"}.get(prefix, "")
         comments.append(f"{guard}{re.escape(prefix)}.*")
     # A quote after a letter is an apostrophe.

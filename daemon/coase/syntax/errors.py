@@ -1,4 +1,4 @@
-"""Syntax errors, for a gate that must not refuse valid code."""
+"""Finds syntax errors for the gate, which must never refuse valid code."""
 
 import ast
 import re
@@ -14,18 +14,18 @@ from tree_sitter import Node
 from coase.syntax.languages import language_for
 from coase.syntax.source import Source, text_of
 
-_MOST_ISSUES = 50
+_MAX_ISSUES = 50
 _QUOTED_CHARACTERS = 40
 _LOOSE_JSON = re.compile(r"(?:^|/)(?:[tj]sconfig[^/]*|\.[^/]+/[^/]+|\.[^/]+)\.json$")
 _MODULE = "<syntax check>"
 
-# Remarks on a user's code are not ours to print, and `catch_warnings` is not safe in threads.
+# Silences compiler warnings about the user's code. `catch_warnings` is not thread-safe.
 warnings.filterwarnings("ignore", module=_MODULE)
 
 
 @dataclass(frozen=True, slots=True)
 class SyntaxIssue:
-    """The message names no position, so an issue that only moved keeps its message."""
+    """A syntax error. The message has no position, so it stays the same when the error moves."""
 
     line: int
     column: int
@@ -33,7 +33,7 @@ class SyntaxIssue:
 
 
 def syntax_errors(path: str, content: bytes) -> list[SyntaxIssue]:
-    """What the file's grammar cannot parse. Nothing, for a file without a grammar."""
+    """Returns the file's syntax errors, or none if its language has no grammar."""
     has_grammar = language_for(path) or content.startswith(b"#!")
     source = Source.of(path, content) if has_grammar else None
     return syntax_errors_of(source) if source else []
@@ -43,14 +43,14 @@ def syntax_errors_of(source: Source) -> list[SyntaxIssue]:
     # Editors' and compilers' settings allow trailing commas, which the grammar does not.
     if _LOOSE_JSON.search(source.path) or source.root is None or not source.root.has_error:
         return []
-    if _is_valid_after_all(source, source.root):
+    if _is_false_alarm(source, source.root):
         return []
-    faults = (node for node in _faults(source.root) if not _is_ampersand_in_markup(node))
-    return [_issue(source, node) for node in islice(faults, _MOST_ISSUES)]
+    errors = (node for node in _error_nodes(source.root) if not _is_ampersand_in_markup(node))
+    return [_issue(source, node) for node in islice(errors, _MAX_ISSUES)]
 
 
-def _is_valid_after_all(source: Source, root: Node) -> bool:
-    """A second opinion, where the grammar is known to refuse some valid files."""
+def _is_false_alarm(source: Source, root: Node) -> bool:
+    """Whether a second check accepts the file, for grammars known to reject some valid code."""
     language = source.language.name if source.language else None
     if language in ("c", "cpp") and "#" in source.text:
         return _brackets_balance(root)  # Macros can make almost anything else valid.
@@ -64,10 +64,10 @@ def _is_valid_after_all(source: Source, root: Node) -> bool:
     return language in ("python", "toml")
 
 
-def _is_ampersand_in_markup(fault: Node) -> bool:
-    """JSX allows a bare `&` in text and in attributes, which the grammar takes for an entity."""
-    in_markup = fault.parent is not None and fault.parent.type in ("jsx_element", "string")
-    return in_markup and text_of(fault).startswith("&")
+def _is_ampersand_in_markup(error: Node) -> bool:
+    """Whether this is a bare `&` in JSX, which is valid but which the grammar rejects."""
+    in_markup = error.parent is not None and error.parent.type in ("jsx_element", "string")
+    return in_markup and text_of(error).startswith("&")
 
 
 def _brackets_balance(root: Node) -> bool:
@@ -80,8 +80,8 @@ def _brackets_balance(root: Node) -> bool:
     return all(tokens[left] == tokens[right] for left, right in ("{}", "()"))
 
 
-def _faults(root: Node) -> Iterator[Node]:
-    """The innermost faulty nodes, in order: an outer one may span the whole file."""
+def _error_nodes(root: Node) -> Iterator[Node]:
+    """Yields the innermost error nodes in order, since an outer one may span the whole file."""
     pending = [root]
     while pending:
         node = pending.pop()

@@ -1,4 +1,4 @@
-"""The languages that have a grammar, and how to parse them."""
+"""Maps file names and shebangs to languages, and loads their tree-sitter grammars."""
 
 import functools
 import importlib
@@ -17,15 +17,15 @@ class Language:
 
     @property
     def grammar(self) -> tree_sitter.Language:
-        return _load(self.wheel, self.entry_point)
+        return _load_grammar(self.wheel, self.entry_point)
 
     def parse(self, source: bytes, edited: tree_sitter.Tree | None = None) -> tree_sitter.Tree:
-        """Parse UTF-8, reusing what is unchanged in an `edited` tree. Safe in any thread."""
+        """Parses UTF-8, reusing the unchanged parts of an `edited` tree. Thread-safe."""
         parser = tree_sitter.Parser(self.grammar)
         return parser.parse(source) if edited is None else parser.parse(source, edited)
 
 
-_NAMES = {
+_FILE_KINDS = {
     Language("python", "python"): ".py .pyi .pyw",
     Language("javascript", "javascript"): ".js .mjs .cjs .jsx",
     Language("typescript", "typescript", "language_typescript"): ".ts .mts .cts",
@@ -45,7 +45,9 @@ _NAMES = {
     Language("toml", "toml"): ".toml pipfile",
     Language("json", "json"): ".json",
 }
-_BY_KIND = {kind: language for language, kinds in _NAMES.items() for kind in kinds.split()}
+_BY_FILE_KIND = {
+    kind: language for language, kinds in _FILE_KINDS.items() for kind in kinds.split()
+}
 _INTERPRETERS = {
     "python": ".py",
     "node": ".js",
@@ -57,24 +59,24 @@ _INTERPRETERS = {
 }
 
 
-def kind_of(path: str) -> str:
-    """A file's suffix, or its whole name where it has none, in lower case."""
+def file_kind(path: str) -> str:
+    """Returns a file's suffix, or its whole name if it has none, in lower case."""
     _, dot, suffix = path.rpartition("/")[2].lower().rpartition(".")
     return dot + suffix
 
 
 def language_for(path: str, text: str = "") -> Language | None:
-    """The language that a file's name gives, or else the shebang that opens its `text`."""
-    if language := _BY_KIND.get(kind_of(path)):
+    """Returns a file's language, from its name or else from the shebang that starts `text`."""
+    if language := _BY_FILE_KIND.get(file_kind(path)):
         return language
     if text.startswith("#!"):
         for word in text.partition("\n")[0].replace("/", " ").split():
             if kind := _INTERPRETERS.get(word.rstrip("0123456789.")):
-                return _BY_KIND[kind]
+                return _BY_FILE_KIND[kind]
     return None
 
 
 @functools.cache
-def _load(wheel: str, entry_point: str) -> tree_sitter.Language:
+def _load_grammar(wheel: str, entry_point: str) -> tree_sitter.Language:
     module = importlib.import_module(f"tree_sitter_{wheel}")
     return tree_sitter.Language(getattr(module, entry_point)())

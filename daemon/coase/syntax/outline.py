@@ -1,4 +1,4 @@
-"""What a file defines, and where it uses a name."""
+"""Lists a file's definitions, and finds the uses of a name."""
 
 import re
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ _NODE_TYPES = {
     """,
 }
 _KINDS = {type: kind for kind, types in _NODE_TYPES.items() for type in types.split()}
-_HOLDERS = {"class", "struct", "interface", "enum", "type", "impl", "module"}
+_CONTAINER_KINDS = {"class", "struct", "interface", "enum", "type", "impl", "module"}
 _FUNCTION_VALUES = {"arrow_function", "function_expression", "function", "generator_function"}
 _LOCAL_SCOPES = _FUNCTION_VALUES | {"lambda", "lambda_literal", "func_literal", "for_statement"}
 _NAME = re.compile(r"identifier$|^(?:name|constant|word|variable_name)$|_key$|_name$")
@@ -50,7 +50,7 @@ _HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
 
 @dataclass(frozen=True, slots=True)
 class Definition:
-    """Lines count from 1, and `depth` from 0."""
+    """A named definition or a Markdown heading. Lines count from 1, and `depth` from 0."""
 
     name: str
     kind: str
@@ -61,7 +61,7 @@ class Definition:
 
 
 def outline(path: str, content: bytes) -> list[Definition]:
-    """A file's definitions in order, without those local to a function; or its headings."""
+    """Returns a file's definitions in order, except function locals. For Markdown, its headings."""
     source = Source.of(path, content)
     return definitions(source) if source else []
 
@@ -78,18 +78,18 @@ def definitions(source: Source) -> list[Definition]:
         definition = _definition(source, node, depth)
         if definition:
             found.append(definition)
-        if definition.kind in _HOLDERS if definition else node.type not in _LOCAL_SCOPES:
+        if definition.kind in _CONTAINER_KINDS if definition else node.type not in _LOCAL_SCOPES:
             pending += [(child, depth + bool(definition)) for child in node.named_children[::-1]]
     return found
 
 
 def uses(source: Source, name: str) -> Iterator[TextPosition]:
-    """Where `name` stands as an identifier, and so not in a comment or a string."""
+    """Yields the positions where `name` is an identifier, which excludes comments and strings."""
     words = re.finditer(rf"{re.escape(name)}(?![\w$])", source.text)
-    for place in source.positions_of([word.start() for word in words]):
-        node = source.node_at(place)
+    for position in source.positions_of([word.start() for word in words]):
+        node = source.node_at(position)
         if node and _NAME.search(node.type) and text_of(node) == name:
-            yield place
+            yield position
 
 
 def _definition(source: Source, node: Node, depth: int) -> Definition | None:
@@ -100,7 +100,7 @@ def _definition(source: Source, node: Node, depth: int) -> Definition | None:
     name = _name_of(node)
     if name is None:
         return None
-    if kind == "variable" and _holds_function(node):
+    if kind == "variable" and _is_function_valued(node):
         kind = "function"
     start, end = source.start_of(node), source.end_of(node)
     first_row = source.start_of(name).row
@@ -118,12 +118,12 @@ def _name_of(node: Node) -> Node | None:
     while inner and not _NAME.search(inner.type):
         if name := inner.child_by_field_name("name"):
             return name
-        inner = _declared_in(inner)
+        inner = _name_child(inner)
     return inner
 
 
-def _declared_in(node: Node) -> Node | None:
-    """The child that is the name, or leads to it: in C, `*f()` wraps `f` twice."""
+def _name_child(node: Node) -> Node | None:
+    """Returns the child that is the name or contains it: in C, `*f()` wraps `f` twice."""
     for child in (node.child_by_field_name("declarator"), *node.named_children):
         if child is None or child == node.child_by_field_name("type"):
             continue
@@ -132,7 +132,7 @@ def _declared_in(node: Node) -> Node | None:
     return None
 
 
-def _holds_function(node: Node) -> bool:
+def _is_function_valued(node: Node) -> bool:
     value = node.child_by_field_name("value") or node.child_by_field_name("declarator")
     while value and value.type == "pointer_declarator":
         value = value.child_by_field_name("declarator")
@@ -140,7 +140,7 @@ def _holds_function(node: Node) -> bool:
 
 
 def _signature(source: Source, node: Node, first_row: int) -> str:
-    """From the start of the line with the name, to the end of the parameters' last line."""
+    """Returns the text from the line with the name to the last line of the parameters."""
     last_row = first_row
     for field in ("parameters", "return_type", "result"):
         if part := node.child_by_field_name(field):
@@ -158,7 +158,7 @@ def _headings(source: Source) -> list[Definition]:
         if not fenced and (heading := _HEADING.match(line)):
             headings.append((number, len(heading[1]) - 1, heading[2].rstrip("# "), line))
     found = []
-    ends = [len(source.text.rstrip("\n").split("\n"))] * 6  # Of the section open at each depth.
+    ends = [len(source.text.rstrip("\n").split("\n"))] * 6  # Each depth's next end line.
     for number, depth, name, line in reversed(headings):
         found.append(Definition(name, "heading", number, ends[depth], depth, line))
         ends[depth:] = [number - 1] * (6 - depth)

@@ -1,4 +1,4 @@
-"""A file's text with its syntax tree, parsed late and, after an edit, incrementally."""
+"""A file's text and its syntax tree, which is parsed on demand and incrementally after an edit."""
 
 from collections.abc import Iterator
 from typing import AnyStr, NamedTuple
@@ -7,24 +7,23 @@ from tree_sitter import Node, Tree
 
 from coase.records.text import decode
 from coase.syntax.languages import language_for
+from coase.syntax.lazy import lazy
 
 
 class TextPosition(NamedTuple):
-    """Before a character. Both parts count from 0."""
+    """The position before a character. Row and column count from 0."""
 
     row: int
     column: int
 
 
 class Source:
-    """One version of a text file. Every line ending reads as a line feed."""
+    """One version of a text file, with all line endings normalized to line feeds."""
 
     def __init__(self, path: str, text: str, previous: "Source | None" = None) -> None:
         self.path = path
         self.text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
         self.language = language_for(path, self.text)
-        # Cached by hand: on Python 3.11, `cached_property` makes all threads share one lock.
-        self._lines: list[str] | None = None
         self._root: Node | None = None
         self._parsed: tuple[bytes, Tree] | None = (
             previous._parsed if previous and previous.language is self.language else None
@@ -32,15 +31,13 @@ class Source:
 
     @classmethod
     def of(cls, path: str, content: bytes) -> "Source | None":
-        """None for a binary file."""
+        """Decodes a file's content. Returns None for a binary file."""
         decoded = decode(content)
         return cls(path, decoded.text) if decoded else None
 
-    @property
+    @lazy
     def lines(self) -> list[str]:
-        if self._lines is None:
-            self._lines = self.text.split("\n")
-        return self._lines
+        return self.text.split("\n")
 
     @property
     def is_parsed(self) -> bool:
@@ -48,29 +45,33 @@ class Source:
 
     @property
     def root(self) -> Node | None:
-        """None where the language has no grammar."""
+        """The root of the syntax tree, or None if the language has no grammar."""
         if self._root is None and self.language:
             data = _utf8(self.text)
-            tree = self.language.parse(data, _edited(*self._parsed, data) if self._parsed else None)
+            tree = self.language.parse(
+                data, _edited_tree(*self._parsed, data) if self._parsed else None
+            )
             self._parsed, self._root = (data, tree), tree.root_node
         return self._root
 
-    def node_at(self, place: TextPosition) -> Node | None:
-        """The smallest node that holds the character after `place`."""
+    def node_at(self, position: TextPosition) -> Node | None:
+        """Returns the smallest node that contains the character at `position`."""
         if self.root is None:
             return None
-        column = len(_utf8(self.lines[place.row][: place.column]))
-        return self.root.descendant_for_point_range((place.row, column), (place.row, column + 1))
+        column = len(_utf8(self.lines[position.row][: position.column]))
+        return self.root.descendant_for_point_range(
+            (position.row, column), (position.row, column + 1)
+        )
 
     def start_of(self, node: Node) -> TextPosition:
-        return self._place(*node.start_point)
+        return self._position(*node.start_point)
 
     def end_of(self, node: Node) -> TextPosition:
-        """Never past a line feed, which some grammars count as part of a node."""
+        """Returns a node's end, without the final line feed that some grammars include."""
         row, column = node.end_point
         if column == 0 and row > node.start_point[0]:
             return TextPosition(row - 1, len(self.lines[row - 1]))
-        return self._place(row, column)
+        return self._position(row, column)
 
     def between(self, start: TextPosition, end: TextPosition) -> str:
         lines = self.lines[start.row : end.row + 1]
@@ -78,14 +79,14 @@ class Source:
         return "\n".join(lines)[start.column :]
 
     def positions_of(self, offsets: list[int]) -> Iterator[TextPosition]:
-        """Where ascending offsets into the text are."""
+        """Converts ascending offsets into the text to positions."""
         row = counted = 0
         for offset in offsets:
             row += self.text.count("\n", counted, offset)
             counted = offset
             yield TextPosition(row, offset - self.text.rfind("\n", 0, offset) - 1)
 
-    def _place(self, row: int, byte: int) -> TextPosition:
+    def _position(self, row: int, byte: int) -> TextPosition:
         line = self.lines[row]
         return TextPosition(
             row, byte if line.isascii() else len(_utf8(line)[:byte].decode(errors="ignore"))
@@ -97,17 +98,17 @@ def text_of(node: Node) -> str:
 
 
 def common_prefix_and_suffix(old: AnyStr, new: AnyStr) -> tuple[int, int]:
-    """How much of the start, and then of the end, an edit left alone."""
-    start = _shared_length(old, new)
-    return start, _shared_length(old[start:][::-1], new[start:][::-1])
+    """Returns the lengths of the common prefix and of the common suffix after it."""
+    start = _common_prefix_length(old, new)
+    return start, _common_prefix_length(old[start:][::-1], new[start:][::-1])
 
 
 def _utf8(text: str) -> bytes:
     return text.encode(errors="replace")  # An editor's buffer can hold half a surrogate pair.
 
 
-def _edited(old: bytes, tree: Tree, new: bytes) -> Tree:
-    """A copy of the tree of `old` that knows which stretch differs in `new`."""
+def _edited_tree(old: bytes, tree: Tree, new: bytes) -> Tree:
+    """Returns a copy of the tree of `old`, marked with the range that differs in `new`."""
     start, tail = common_prefix_and_suffix(old, new)
     old_end, new_end = len(old) - tail, len(new) - tail
     tree = tree.copy()
@@ -117,8 +118,8 @@ def _edited(old: bytes, tree: Tree, new: bytes) -> Tree:
     return tree
 
 
-def _shared_length(one: AnyStr, other: AnyStr) -> int:
-    """How far the two start alike. Bisecting keeps the comparisons in C."""
+def _common_prefix_length(one: AnyStr, other: AnyStr) -> int:
+    """Uses binary search, which keeps the comparisons in C."""
     low, high = 0, min(len(one), len(other))
     while low < high:
         middle = (low + high + 1) // 2

@@ -26,8 +26,8 @@ from coase.trunk.holds import Holds
 from coase.trunk.latch import Latch
 from coase.trunk.merging import hardest, rebase, rebase_by_path
 from coase.trunk.outcomes import Conflict, Landed, Rebased, Refused, SubmitResult
+from coase.workspace.exclusions import MAX_FILE_BYTES
 from coase.workspace.index import CheckIndex
-from coase.workspace.skips import MAX_FILE_BYTES
 
 _BATCH_CHANGES = 128
 _BATCH_BYTES = 32 * 1024 * 1024

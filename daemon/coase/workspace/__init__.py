@@ -1,1 +1,1 @@
-"""The files that the checker reads, and its incremental index of them."""
+"""Finds the files that the checker reads, and keeps an incremental index of them."""

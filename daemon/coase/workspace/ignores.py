@@ -1,19 +1,21 @@
-"""Patterns in the form of .gitignore, matched one folder at a time as git matches them."""
+"""Matches .gitignore patterns one folder at a time, as git does."""
 
 import re
 from collections.abc import Iterable
 
 _TOKEN = re.compile(r"(?<![^/])\*\*(?:/|$)|\*|\[[!^]?+\]?+(?:\[:\w+:\]|[^]])*\]|\\?.", re.DOTALL)
 _CLASSES = {"alpha": "a-zA-Z", "digit": "0-9", "alnum": "a-zA-Z0-9", "lower": "a-z", "upper": "A-Z"}
-_FOREIGN = re.compile(r"(?P<unset>[-!]?)linguist-(?:generated|vendored)(?:=(?P<value>\w+))?")
+_LINGUIST = re.compile(r"(?P<unset>[-!]?)linguist-(?:generated|vendored)(?:=(?P<value>\w+))?")
 
 
-class Ignores:
-    """The patterns of one folder, over those of the folders above it."""
+class IgnoreRules:
+    """The ignore patterns of one folder, which override those of its parent."""
 
-    def __init__(self, patterns: Iterable[str], base: str = "", above: "Ignores | None" = None):
+    def __init__(
+        self, patterns: Iterable[str], base: str = "", parent: "IgnoreRules | None" = None
+    ):
         self._base = len(base)
-        self._above = above
+        self._parent = parent
         self._negated: list[bool] = []
         # Most patterns look only at a name, and trying them on whole paths is several times slower.
         by_name: list[str] = []
@@ -29,25 +31,25 @@ class Ignores:
         self._by_name = re.compile("|".join(by_name[::-1]) or "(?!)", re.DOTALL).fullmatch
         self._by_path = re.compile("|".join(by_path[::-1]) or "(?!)", re.DOTALL).fullmatch
 
-    def hides(self, path: str, name: str) -> bool:
-        """For an entry of a folder that is not itself hidden. A folder's name ends with a slash."""
+    def is_ignored(self, path: str, name: str) -> bool:
+        """Tests an entry of a folder that is not itself ignored. Folder names end in a slash."""
         by_name, by_path = self._by_name(name), self._by_path(path, self._base)
         if by_name or by_path:
             groups = (found.lastgroup for found in (by_name, by_path) if found)
             return not self._negated[max(int(group[1:]) for group in groups if group)]
-        return self._above is not None and self._above.hides(path, name)
+        return self._parent is not None and self._parent.is_ignored(path, name)
 
 
-def foreign_patterns(attributes: Iterable[str]) -> Iterable[str]:
-    """What the lines of a .gitattributes call generated or vendored, as patterns to ignore."""
+def linguist_patterns(attributes: Iterable[str]) -> Iterable[str]:
+    """Yields ignore patterns for what a .gitattributes marks as generated or vendored."""
     for line in attributes:
-        if found := _FOREIGN.search(line):
-            lifted = found["unset"] or found["value"] == "false"
-            yield "!" * bool(lifted) + line.split()[0]
+        if found := _LINGUIST.search(line):
+            negated = found["unset"] or found["value"] == "false"
+            yield "!" * bool(negated) + line.split()[0]
 
 
 def _translate(glob: str) -> str | None:
-    """None for a pattern that can match nothing, such as `[z-a]`."""
+    """Translates a glob to a regex. Returns None if it can match nothing, as with `[z-a]`."""
     regex = "".join(map(_translate_token, _TOKEN.findall(glob.strip("/"))))
     regex += "/" if glob.endswith("/") else "/?"
     try:
@@ -64,7 +66,7 @@ def _translate_token(token: str) -> str:
         return r"(?!(?<=/)\Z)[^/]*" if token != "**" else "(?:[^/]+/)*[^/]+"
     if token == "?":
         return "[^/]"
-    if token in ("[", "\\"):  # Left open, which git takes to match nothing.
+    if token in ("[", "\\"):  # Unterminated, so in git it matches nothing.
         return "(?!)"
     if token.startswith("["):
         members = re.sub(r"\[:(\w+):\]", lambda named: _CLASSES.get(named[1], ""), token[1:-1])

@@ -1,4 +1,4 @@
-"""The checker's memory of a workspace. It is told about files, and reads none itself."""
+"""The checker's in-memory index of a workspace. Callers supply the files; it reads none."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from coase.records.paths import matches
 from coase.records.text import decode
 from coase.syntax.source import Source
 from coase.syntax.styles import MARKDOWN, style_for
-from coase.workspace import skips
+from coase.workspace import exclusions
 
 
 class CheckOptions(Protocol):
@@ -28,39 +28,39 @@ class CheckOptions(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class _Entry:
-    """All that is kept of a file. One with nothing to say has no entry."""
+class _FileEntry:
+    """The indexed facts about one file. A short file without markers has no entry."""
 
     markers: Sequence[Marker]
     excess_lines: int
-    """Its length, if that is over the limit."""
+    """The file's line count if that is over the limit, or else 0."""
 
 
 # @design(one-checker v1)
 class CheckIndex:
-    """Files may arrive in any order. Findings are worked out when they are asked for."""
+    """Indexes decisions and markers. Files may come in any order; findings are made on demand."""
 
     def __init__(self, settings: CheckOptions) -> None:
         self.settings = settings
         names = [name for name in settings.decisions.split("/") if name not in ("", ".")]
         self._folder = "".join(f"{name}/" for name in names)
-        self._entries: dict[str, _Entry] = {}
-        self._files: dict[str, DecisionFile] = {}
+        self._entries: dict[str, _FileEntry] = {}
+        self._decision_files: dict[str, DecisionFile] = {}
         self._catalog: Catalog | None = None
-        self._named_folders: dict[str, Iterable[str]] = {}
-        self._numbered: dict[str, bytes] = {}  # In case a tool's settings name their folder.
+        self._configured_folders: dict[str, Iterable[str]] = {}
+        self._numbered: dict[str, bytes] = {}  # Kept in case their folder is configured later.
 
     def update(
         self, path: str, content: bytes | Source | None, markers: Sequence[Marker] | None = None
     ) -> None:
-        """Take a file's new content. None removes it.
+        """Sets a file's content, or removes the file for None.
 
-        A `Source` shares its parse with others, and with the file's `markers` none is needed.
+        Pass a `Source` to reuse its parse, or the file's `markers` to avoid parsing.
         """
         if path.endswith((".md", ".MD")):
             self._update_decision(path, None if content is None else _bytes_of(content))
         elif path.endswith(adr.FOLDER_SETTINGS):
-            self._update_named_folders(path, None if content is None else _bytes_of(content))
+            self._update_configured_folders(path, None if content is None else _bytes_of(content))
         if entry := self._entry_of(path, content, markers):
             self._entries[path] = entry
         else:
@@ -68,38 +68,40 @@ class CheckIndex:
 
     @property
     def catalog(self) -> Catalog:
-        """The same object until a decision changes."""
+        """The catalog of decisions. It is the same object until a decision changes."""
         if self._catalog is None:
-            self._catalog = Catalog(self._files.values(), self._home_of)
+            self._catalog = Catalog(self._decision_files.values(), self._project_of)
         return self._catalog
 
     @property
     def decisions(self) -> Mapping[str, Decision]:
-        """By id, whatever their status."""
+        """All decisions by id, whatever their status."""
         return self.catalog.decisions
 
     @property
     def paths(self) -> set[str]:
         """The files that the index holds anything about."""
-        return {*self._entries, *self._files, *self._numbered, *self._named_folders}
+        return {*self._entries, *self._decision_files, *self._numbered, *self._configured_folders}
 
     def is_decision(self, path: str) -> bool:
         """Whether a file at this path is, or would be, read as a decision."""
-        return adr.may_be_record(path) and self._home_of(path) is not None
+        return adr.may_be_record(path) and self._project_of(path) is not None
 
     def is_skipped(self, path: str) -> bool:
-        return matches(path, self.settings.exclude) or skips.is_foreign(path)
+        return matches(path, self.settings.exclude) or exclusions.is_vendored_or_generated(path)
 
     def markers(self, path: str) -> Sequence[Marker]:
         return entry.markers if (entry := self._entries.get(path)) else ()
 
     def findings(self, path: str | None = None) -> list[Finding]:
-        """In one file or in all, ordered by place."""
-        paths = sorted(self._entries.keys() | self._files.keys()) if path is None else [path]
+        """Returns the findings in one file or in all, ordered by position."""
+        paths = (
+            sorted(self._entries.keys() | self._decision_files.keys()) if path is None else [path]
+        )
         return [finding for each in paths for finding in self._findings(each)]
 
     def citing(self, decision_id: str) -> dict[str, list[Citation]]:
-        """The citations of a decision by path, whether by its id or its number."""
+        """Returns the citations of a decision by path, whether they use its id or its number."""
         found: dict[str, list[Citation]] = {}
         for path in sorted(self._entries):
             for marker in self._entries[path].markers:
@@ -122,58 +124,62 @@ class CheckIndex:
         return sorted(found)
 
     def _is_worth_reading(self, content: bytes, markers: Sequence[Marker] | None) -> bool:
-        if len(content) > skips.MAX_FILE_BYTES:
+        if len(content) > exclusions.MAX_FILE_BYTES:
             return False
         marked = may_hold_markers(content) if markers is None else bool(markers)
         return marked or content.count(b"\n") >= self.settings.megafile_lines
 
     def _entry_of(
         self, path: str, source: bytes | Source | None, markers: Sequence[Marker] | None
-    ) -> _Entry | None:
+    ) -> _FileEntry | None:
         if isinstance(source, bytes):
             source = Source.of(path, source) if self._is_worth_reading(source, markers) else None
-        if source is None or len(source.text) > skips.MAX_FILE_BYTES:
+        if source is None or len(source.text) > exclusions.MAX_FILE_BYTES:
             return None
-        if self.is_skipped(path) or adr.is_template(path) or skips.is_generated(source.text):
+        if (
+            self.is_skipped(path)
+            or adr.is_template(path)
+            or exclusions.has_generated_header(source.text)
+        ):
             return None
         lines = source.text.count("\n") + (not source.text.endswith("\n"))
         # Only code is asked to be short: data and prose are as long as they need to be.
         is_code = style_for(source.path, source.language) not in (None, MARKDOWN)
         excess = lines if is_code and lines > self.settings.megafile_lines else 0
         markers = markers_of(source) if markers is None else markers
-        return _Entry(markers, excess) if markers or excess else None
+        return _FileEntry(markers, excess) if markers or excess else None
 
     def _update_decision(self, path: str, content: bytes | None) -> None:
         self._numbered.pop(path, None)
-        if self._files.pop(path, None):
+        if self._decision_files.pop(path, None):
             self._catalog = None
-        if content is None or len(content) > skips.MAX_FILE_BYTES:
+        if content is None or len(content) > exclusions.MAX_FILE_BYTES:
             return
         if adr.number_of(adr.id_of(path)) is not None:
             self._numbered[path] = content
         if self.is_decision(path):
-            self._files[path] = read_decision(path, content)
+            self._decision_files[path] = read_decision(path, content)
             self._catalog = None
 
-    def _update_named_folders(self, path: str, content: bytes | None) -> None:
-        self._named_folders.pop(path, None)
+    def _update_configured_folders(self, path: str, content: bytes | None) -> None:
+        self._configured_folders.pop(path, None)
         if decoded := content and decode(content):
-            self._named_folders[path] = adr.named_folders(path, decoded.text)
+            self._configured_folders[path] = adr.configured_folders(path, decoded.text)
         for numbered, kept in list(self._numbered.items()):
             self._update_decision(numbered, kept)
 
-    def _home_of(self, path: str) -> str | None:
-        """The folder of the project whose decision this would be. None if it would be none."""
+    def _project_of(self, path: str) -> str | None:
+        """Returns the folder of the project that would own a decision at this path, if any."""
         if path.startswith(self._folder):
             return ""
         if self.is_skipped(path):
             return None
-        home = adr.usual_home(path)
-        if home is None and adr.number_of(adr.id_of(path)) is not None:
-            for settings, folders in self._named_folders.items():
+        project = adr.project_of_standard_folder(path)
+        if project is None and adr.number_of(adr.id_of(path)) is not None:
+            for settings, folders in self._configured_folders.items():
                 if path.startswith(tuple(folders)):
                     return settings.removesuffix(settings.rpartition("/")[2])
-        return home
+        return project
 
 
 def _bytes_of(content: bytes | Source) -> bytes:

@@ -1,13 +1,13 @@
-"""Where a workspace starts, and how it wants to be checked. Neither needs git or settings."""
+"""Finds a workspace's root and its checker options, with no need for git or a settings file."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from coase.config.places import CONFIG_NAME, user_config_folder
+from coase.config.places import CONFIG_NAME, user_config_file
 from coase.workspace.index import CheckOptions
 
-_SIGNS_OF_A_ROOT = (
+_ROOT_INDICATORS = (
     (".git",),
     (CONFIG_NAME,),
     ("docs/decisions", "docs/adr", "doc/adr", ".adr-dir"),
@@ -24,18 +24,18 @@ class DefaultCheckOptions:
 
 
 def find_root(folder: Path) -> Path | None:
-    """The nearest folder with `.git`; failing that with coase.toml; failing that with decisions."""
+    """Returns the nearest folder with `.git`, or else with coase.toml, or else with decisions."""
     folder = folder.resolve()
-    for signs in _SIGNS_OF_A_ROOT:
+    for indicators in _ROOT_INDICATORS:
         for candidate in (folder, *folder.parents):
-            if any((candidate / sign).exists() for sign in signs):
+            if any((candidate / name).exists() for name in indicators):
                 return candidate
     return None
 
 
 def load_check_options(root: Path) -> CheckOptions:
-    if not ((root / CONFIG_NAME).exists() or (user_config_folder() / "config.toml").exists()):
+    if not ((root / CONFIG_NAME).exists() or user_config_file().exists()):
         return DefaultCheckOptions()
-    from coase.config.loading import load_settings
+    from coase.config.loading import load_layers
 
-    return load_settings(root).check
+    return load_layers(root).settings.check

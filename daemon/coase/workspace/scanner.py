@@ -1,4 +1,4 @@
-"""The files of a workspace on disk. Nothing is run to find them, not even git."""
+"""Lists and reads a workspace's files on disk, without running git or any other program."""
 
 import os
 import re
@@ -10,9 +10,9 @@ from coase.config.places import user_config_folder
 from coase.design.adr import FOLDER_SETTINGS
 from coase.records.paths import matches
 from coase.records.text import decode
-from coase.workspace.ignores import Ignores, foreign_patterns
+from coase.workspace.exclusions import MAX_FILE_BYTES, VENDORED_FOLDERS, is_vendored_or_generated
+from coase.workspace.ignores import IgnoreRules, linguist_patterns
 from coase.workspace.index import CheckIndex, CheckOptions
-from coase.workspace.skips import MAX_FILE_BYTES, VENDORED_FOLDERS, is_foreign
 
 IGNORE_FILES = (".gitignore", ".ignore", ".gitattributes")
 SKIPPED_FOLDERS = VENDORED_FOLDERS | {".git", ".hg", ".svn", ".jj"}
@@ -22,22 +22,25 @@ _EXCLUDES_FILE = re.compile(r'^\s*excludesfile\s*=\s*"?([^"\n]*[^"\s])', re.IGNO
 
 
 class FileScanner:
-    """Paths are relative to the root. Ignore files are read once: if one changes, start anew."""
+    """Lists and reads files by their paths from the root.
+
+    Ignore files are read only once, so create a new scanner when one changes.
+    """
 
     def __init__(self, root: Path, options: CheckOptions) -> None:
         self.root = root
         self.skip_reasons: dict[str, str] = {}
-        """Why a text file, or a folder, that should have been read was not."""
+        """The reason for each text file or folder that should have been read but was not."""
         self._options = options
         self._prefix = os.path.join(root, "")  # noqa: PTH118 Strings: pathlib doubles a scan's time.
         self._is_repository = (root / ".git").exists()
-        self._ignores: dict[str, Ignores] = {}
+        self._ignores: dict[str, IgnoreRules] = {}
 
     def index(self, only: Collection[str] | None = None) -> CheckIndex:
-        """Of every file; or of the decisions and `only` these paths, even if they are ignored."""
+        """Indexes every file, or the decisions and `only` these paths, even if ignored."""
         index = CheckIndex(self._options)
         for path in self.paths():
-            if only is None or _may_bear_on_decisions(path):
+            if only is None or _may_define_decisions(path):
                 index.update(path, self.read(path))
         for chosen in only or ():
             for path in self._walk(f"{chosen}/") if (self.root / chosen).is_dir() else [chosen]:
@@ -45,7 +48,7 @@ class FileScanner:
         return index
 
     def paths(self, at: str = "") -> Iterator[str]:
-        """The file at a path, or the files below it, unless they are ignored."""
+        """Yields the file at a path, or the files below it, unless they are ignored."""
         if not at:
             yield from self._walk("")
             return
@@ -53,19 +56,21 @@ class FileScanner:
             mode = os.lstat(self._prefix + at).st_mode
         except OSError:
             return
-        if stat.S_ISDIR(mode) and self._admits(f"{at}/"):
+        if stat.S_ISDIR(mode) and self._is_reachable(f"{at}/"):
             yield from self._walk(f"{at}/")
-        elif stat.S_ISREG(mode) and self._admits(at):
+        elif stat.S_ISREG(mode) and self._is_reachable(at):
             yield at
 
     def read(self, path: str) -> bytes | None:
-        """None for a file that is gone, too large or unreadable."""
+        """Returns a file's content, or None if it is missing, too large or unreadable."""
         try:
             descriptor = os.open(self._prefix + path, os.O_RDONLY | os.O_NONBLOCK)
             try:
                 content = os.read(descriptor, _FIRST_READ)
                 return (
-                    content if len(content) < _FIRST_READ else self._rest(path, descriptor, content)
+                    content
+                    if len(content) < _FIRST_READ
+                    else self._read_rest(path, descriptor, content)
                 )
             finally:
                 os.close(descriptor)
@@ -75,11 +80,11 @@ class FileScanner:
             self.skip_reasons[path] = error.strerror or "it cannot be read"
             return None
 
-    def _rest(self, path: str, descriptor: int, head: bytes) -> bytes | None:
+    def _read_rest(self, path: str, descriptor: int, head: bytes) -> bytes | None:
         size = os.fstat(descriptor).st_size
         if size <= MAX_FILE_BYTES:
             return head + os.read(descriptor, size)
-        if decode(head) and not is_foreign(path):
+        if decode(head) and not is_vendored_or_generated(path):
             self.skip_reasons[path] = f"it is over the limit of {MAX_FILE_BYTES >> 20} MiB"
         return None
 
@@ -91,17 +96,17 @@ class FileScanner:
             entries = self._entries(folder)
             if folder != start and self._is_another_project(entries):
                 continue
-            hides = self._ignores_in(folder, entries).hides
+            is_ignored = self._ignores_in(folder, entries).is_ignored
             for name, entry in entries.items():
                 path = folder + name
                 if exclude and matches(path, exclude):
                     continue
                 if entry.is_file(follow_symlinks=False):
-                    if not hides(path, name):
+                    if not is_ignored(path, name):
                         yield path
                     continue
-                is_read = entry.is_dir(follow_symlinks=False) and name not in SKIPPED_FOLDERS
-                if is_read and not hides(f"{path}/", f"{name}/"):
+                should_enter = entry.is_dir(follow_symlinks=False) and name not in SKIPPED_FOLDERS
+                if should_enter and not is_ignored(f"{path}/", f"{name}/"):
                     pending.append(f"{path}/")
 
     def _entries(self, folder: str) -> dict[str, os.DirEntry[str]]:
@@ -113,51 +118,51 @@ class FileScanner:
             return {}
 
     def _is_another_project(self, names: Collection[str]) -> bool:
-        """A submodule, or a Python environment."""
+        """Whether a folder with these entries is a submodule or a Python environment."""
         return "pyvenv.cfg" in names or (".git" in names and self._is_repository)
 
-    def _admits(self, path: str) -> bool:
-        """Whether a walk from the root would reach it."""
+    def _is_reachable(self, path: str) -> bool:
+        """Whether a walk from the root would reach the path."""
         folder = ""
         for name in re.findall("[^/]+/?", path):
-            if self._ignores_in(folder).hides(folder + name, name):
+            if self._ignores_in(folder).is_ignored(folder + name, name):
                 return False
             folder += name
             if name.endswith("/"):
-                signs = [
+                found_names = [
                     s for s in (".git", "pyvenv.cfg") if os.path.lexists(self._prefix + folder + s)
                 ]
-                if name[:-1] in SKIPPED_FOLDERS or self._is_another_project(signs):
+                if name[:-1] in SKIPPED_FOLDERS or self._is_another_project(found_names):
                     return False
         return not matches(path, self._options.exclude)
 
-    def _ignores_in(self, folder: str, names: Collection[str] = IGNORE_FILES) -> Ignores:
+    def _ignores_in(self, folder: str, names: Collection[str] = IGNORE_FILES) -> IgnoreRules:
         if folder not in self._ignores:
             parent = folder[: folder.rfind("/", 0, -1) + 1]
-            above = self._ignores_in(parent) if folder else None
-            patterns = [] if folder else self._personal_patterns()
+            inherited = self._ignores_in(parent) if folder else None
+            patterns = [] if folder else self._user_patterns()
             for name in IGNORE_FILES:
                 if name in names:
                     lines = _lines_of(self.root / folder / name)
-                    patterns += foreign_patterns(lines) if name == ".gitattributes" else lines
-            unchanged = above if not patterns else None
-            self._ignores[folder] = unchanged or Ignores(patterns, folder, above)
+                    patterns += linguist_patterns(lines) if name == ".gitattributes" else lines
+            unchanged = inherited if not patterns else None
+            self._ignores[folder] = unchanged or IgnoreRules(patterns, folder, inherited)
         return self._ignores[folder]
 
-    def _personal_patterns(self) -> list[str]:
-        """What the user has told git to ignore everywhere, and in this clone."""
+    def _user_patterns(self) -> list[str]:
+        """Returns the user's global git ignore patterns, and this clone's own."""
         if not self._is_repository:
             return []
         git_folder = user_config_folder().with_name("git")
-        everywhere = git_folder / "ignore"
+        global_file = git_folder / "ignore"
         for config in (git_folder / "config", Path.home() / ".gitconfig"):
             for found in filter(None, map(_EXCLUDES_FILE.match, _lines_of(config))):
                 # Unlike pathlib's, this does not raise for `~nobody`.
-                everywhere = Path(os.path.expanduser(found[1]))  # noqa: PTH111
-        return _lines_of(everywhere) + _lines_of(self.root / ".git/info/exclude")
+                global_file = Path(os.path.expanduser(found[1]))  # noqa: PTH111
+        return _lines_of(global_file) + _lines_of(self.root / ".git/info/exclude")
 
 
-def _may_bear_on_decisions(path: str) -> bool:
+def _may_define_decisions(path: str) -> bool:
     return path.endswith((".md", ".MD", *FOLDER_SETTINGS))
 
 

@@ -1,4 +1,4 @@
-"""The line merge, files as people save them, and what a merge may cost."""
+"""The line merge, its handling of encodings and line endings, and its cost."""
 
 import codecs
 import random
@@ -24,7 +24,7 @@ BY_SYNTAX = """
     o+ b = "è"
     t+ c = "ü"
     """
-FORMS: dict[str, Callable[[str], bytes]] = {
+FILE_FORMATS: dict[str, Callable[[str], bytes]] = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16-le": lambda text: codecs.BOM_UTF16_LE + text.replace("\n", "\r\n").encode("utf-16-le"),
@@ -34,20 +34,22 @@ FORMS: dict[str, Callable[[str], bytes]] = {
 }
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", FILE_FORMATS)
 @pytest.mark.parametrize(("method", "drawing"), [("line", BY_LINE), ("syntax", BY_SYNTAX)])
-def test_a_file_stays_as_it_was_saved(form: str, method: str, drawing: str) -> None:
-    save = FORMS[form]
-    outcome = merge_file("m.py", *(save(side.decode()) for side in sides(drawing)))
+def test_a_merge_keeps_encoding_and_line_endings(
+    file_format: str, method: str, annotated: str
+) -> None:
+    save = FILE_FORMATS[file_format]
+    outcome = merge_file("m.py", *(save(side.decode()) for side in sides(annotated)))
     assert isinstance(outcome, Merged)
-    assert (outcome.content, outcome.method) == (save(both(drawing).decode()), method)
+    assert (outcome.content, outcome.method) == (save(both(annotated).decode()), method)
 
 
-@pytest.mark.parametrize("form", sorted(FORMS.keys() - {"latin-1"}))
-def test_one_side_may_save_the_file_another_way(form: str) -> None:
+@pytest.mark.parametrize("form", sorted(FILE_FORMATS.keys() - {"latin-1"}))
+def test_one_side_may_change_encoding_or_line_endings(file_format: str) -> None:
     base, ours, theirs = sides(BY_LINE)
-    outcome = merge_file("m.py", base, ours, FORMS[form](theirs.decode()))
-    assert outcome == Merged(FORMS[form](both(BY_LINE).decode()), "line")
+    outcome = merge_file("m.py", base, ours, FILE_FORMATS[file_format](theirs.decode()))
+    assert outcome == Merged(FILE_FORMATS[file_format](both(BY_LINE).decode()), "line")
 
 
 def test_latin_1_is_never_mixed_with_utf_8() -> None:
@@ -66,13 +68,13 @@ def test_mixed_line_endings_are_left_alone() -> None:
     assert merge_file("m.py", *versions) == Merged(expected, "syntax")
 
 
-def test_markers_take_the_files_line_ending_and_lines_of_their_own() -> None:
+def test_conflict_markers_are_whole_lines_with_the_files_line_ending() -> None:
     outcome = merge_file("a.txt", b"a\r\nb", b"a\r\nours", b"a\r\ntheirs")
     marked = b"a\r\n<<<<<<< ours\r\nours\r\n=======\r\ntheirs\r\n>>>>>>> theirs\r\n"
     assert outcome == FileConflict(marked, "both sides changed the same lines")
 
 
-def test_a_binary_file_merges_only_if_one_side_left_it() -> None:
+def test_a_binary_file_merges_only_if_one_side_is_unchanged() -> None:
     assert merge_file("a.png", b"\0a", b"\0a", b"\0c") == Merged(b"\0c", "line")
     outcome = merge_file("a.png", b"\0a", b"\0b", b"\0c")
     assert isinstance(outcome, FileConflict)
@@ -136,20 +138,20 @@ class Counted(int):
         return int.__eq__(self, other)
 
 
-def awkward(kind: str, size: int) -> tuple[list[int], list[int]]:
-    chance = random.Random(size)
+def worst_case_inputs(kind: str, size: int) -> tuple[list[int], list[int]]:
+    rng = random.Random(size)
     if kind == "two values":
-        return chance.choices(range(2), k=size), chance.choices(range(2), k=size)
+        return rng.choices(range(2), k=size), rng.choices(range(2), k=size)
     if kind == "shuffled":
-        return list(range(size)), chance.sample(range(size), size)
+        return list(range(size)), rng.sample(range(size), size)
     # Each item becomes unique only once the one before it has been matched.
     chain = [each for item in range(size // 3) for each in (item + 1, item)]
     return tuple([each for item in chain for each in (item, junk)] for junk in (-1, -2))
 
 
 @pytest.mark.parametrize("kind", ["two values", "shuffled", "chained"])
-def test_the_work_of_a_diff_grows_with_the_input_and_no_faster(kind: str) -> None:
-    old, new = ([Counted(item) for item in side] for side in awkward(kind, 3000))
+def test_a_diff_does_linear_work(kind: str) -> None:
+    old, new = ([Counted(item) for item in side] for side in worst_case_inputs(kind, 3000))
     Counted.uses = 0
     diff(old, new)
     assert Counted.uses < 300 * (len(old) + len(new))

@@ -1,4 +1,4 @@
-"""In every language, what both sides add in one place merges, and one name added twice does not."""
+"""In every language, additions in one place merge, and no name ends up defined twice."""
 
 import pytest
 
@@ -6,7 +6,7 @@ from coase.syntax.merging.files import FileConflict, Merged, merge_file
 from tests.support.sides import both, sides
 
 # Ours adds `alpha` and theirs `beta`, in each kind of place.
-DRAWINGS = {
+SAMPLES = {
     "m.py": """
            from __future__ import annotations
 
@@ -393,18 +393,18 @@ DRAWINGS = {
 }
 
 
-@pytest.mark.parametrize("path", DRAWINGS)
+@pytest.mark.parametrize("path", SAMPLES)
 def test_additions_in_one_place_merge(path: str) -> None:
-    outcome = merge_file(path, *sides(DRAWINGS[path]))
+    outcome = merge_file(path, *sides(SAMPLES[path]))
     assert isinstance(outcome, Merged), outcome.reason
-    assert outcome.content.decode() == both(DRAWINGS[path]).decode()
+    assert outcome.content.decode() == both(SAMPLES[path]).decode()
 
 
 @pytest.mark.parametrize(
     ("path", "number"),
-    [(path, n) for path, drawing in DRAWINGS.items() for n in range(9) if f"beta{n}" in drawing],
+    [(path, n) for path, annotated in SAMPLES.items() for n in range(9) if f"beta{n}" in annotated],
 )
 def test_a_name_that_both_add_is_never_there_twice(path: str, number: int) -> None:
     name = f"alpha{number}"
-    outcome = merge_file(path, *sides(DRAWINGS[path].replace(f"beta{number}", name)))
+    outcome = merge_file(path, *sides(SAMPLES[path].replace(f"beta{number}", name)))
     assert isinstance(outcome, FileConflict) or outcome.content.count(name.encode()) == 1

@@ -1,4 +1,4 @@
-"""Whatever two sides do, a merge loses neither's change and makes none twice."""
+"""Property tests: a merge never loses a change, and never applies one twice."""
 
 import ast
 import json
@@ -62,7 +62,7 @@ class Format:
     read: Callable[[str], Tree]
 
 
-def unrepeated(pairs: list[tuple[str, "int | Tree"]]) -> Tree:
+def unique_dict(pairs: list[tuple[str, "int | Tree"]]) -> Tree:
     assert len(dict(pairs)) == len(pairs), "a name is defined twice"
     return dict(pairs)
 
@@ -82,7 +82,7 @@ def read_python(text: str) -> Tree:
             assert text.splitlines()[node.lineno - 2].strip() == f"# About {node.name}."
             [statement] = node.body
             return ast.literal_eval(statement.value)
-        return unrepeated([(member.name, read(member)) for member in node.body])
+        return unique_dict([(member.name, read(member)) for member in node.body])
 
     return read(ast.parse(text))
 
@@ -94,7 +94,7 @@ def write_toml(tree: Tree) -> str:
 
 
 def read_json(text: str) -> Tree:
-    return json.loads(text, object_pairs_hook=unrepeated)
+    return json.loads(text, object_pairs_hook=unique_dict)
 
 
 FORMATS = {
@@ -109,39 +109,41 @@ FORMATS = {
 }
 
 
-def random_tree(chance: Random, depth: int = 0) -> Tree:
+def random_tree(rng: Random, depth: int = 0) -> Tree:
     return {
-        f"n{depth}{name}": random_tree(chance, 1)
-        if depth == 0 and chance.random() < 0.4
-        else chance.randrange(10**6)
-        for name in chance.sample("abcdefgh", chance.randint(2, 4))
+        f"n{depth}{name}": random_tree(rng, 1)
+        if depth == 0 and rng.random() < 0.4
+        else rng.randrange(10**6)
+        for name in rng.sample("abcdefgh", rng.randint(2, 4))
     }
 
 
-def changed(chance: Random, tree: Tree, new_names: str, acts: list[str]) -> Tree:
+def changed(rng: Random, tree: Tree, new_names: str, actions: list[str]) -> Tree:
     items = [
-        (name, changed(chance, value, new_names, acts) if isinstance(value, dict) else value)
+        (name, changed(rng, value, new_names, actions) if isinstance(value, dict) else value)
         for name, value in tree.items()
     ]
-    for act in chance.choices(acts, k=chance.randint(0, 2)):
-        place = chance.randrange(len(items))
-        if act == "add":
-            added = f"new_{chance.choice(new_names)}", chance.randrange(2)
-            items.insert(chance.randint(0, len(items)), added)
-        elif act == "edit" and isinstance(items[place][1], int):
-            items[place] = items[place][0], chance.randrange(10**6)
-        elif act == "remove" and len(items) > 1:
+    for action in rng.choices(actions, k=rng.randint(0, 2)):
+        place = rng.randrange(len(items))
+        if action == "add":
+            added = f"new_{rng.choice(new_names)}", rng.randrange(2)
+            items.insert(rng.randint(0, len(items)), added)
+        elif action == "edit" and isinstance(items[place][1], int):
+            items[place] = items[place][0], rng.randrange(10**6)
+        elif action == "remove" and len(items) > 1:
             del items[place]
-        elif act == "move":
-            items.insert(chance.randrange(len(items)), items.pop(place))
+        elif action == "move":
+            items.insert(rng.randrange(len(items)), items.pop(place))
     return dict(items)
 
 
 def expected(base: object, ours: object, theirs: object) -> object:
-    """The merge by name, where None is absence."""
+    """Returns the result of merging by name, where None means absent."""
     if base in (ours, theirs) or ours == theirs:
         return theirs if base == ours else ours
-    assert isinstance(base, dict) and isinstance(ours, dict) and isinstance(theirs, dict), "rivals"
+    assert isinstance(base, dict) and isinstance(ours, dict) and isinstance(theirs, dict), (
+        "conflict"
+    )
     values = {n: expected(base.get(n), ours.get(n), theirs.get(n)) for n in base | ours | theirs}
     return {name: value for name, value in values.items() if value is not None}
 
@@ -154,10 +156,10 @@ def merge(path: str, trees: list[Tree]) -> Merged | FileConflict:
 @seeded
 @given(seed=st.integers())
 def test_a_merge_holds_exactly_the_changes_of_both_sides(path: str, seed: int) -> None:
-    chance = Random(seed)
-    base = random_tree(chance)
-    acts = ["add", "add", "edit", "remove", "move"]
-    trees = [base, *(changed(chance, base, "abcdef", acts) for _ in range(2))]
+    rng = Random(seed)
+    base = random_tree(rng)
+    actions = ["add", "add", "edit", "remove", "move"]
+    trees = [base, *(changed(rng, base, "abcdef", actions) for _ in range(2))]
     if isinstance(outcome := merge(path, trees), Merged):
         assert FORMATS[path].read(outcome.content.decode()) == expected(*trees)
 
@@ -166,9 +168,9 @@ def test_a_merge_holds_exactly_the_changes_of_both_sides(path: str, seed: int) -
 @seeded
 @given(seed=st.integers())
 def test_additions_of_different_names_always_merge(path: str, seed: int) -> None:
-    chance = Random(seed)
-    base = random_tree(chance)
-    trees = [base, *(changed(chance, base, names, ["add"]) for names in ("abc", "xyz"))]
+    rng = Random(seed)
+    base = random_tree(rng)
+    trees = [base, *(changed(rng, base, names, ["add"]) for names in ("abc", "xyz"))]
     outcome = merge(path, trees)
     assert isinstance(outcome, Merged), outcome.reason
     assert FORMATS[path].read(outcome.content.decode()) == expected(*trees)

@@ -1,4 +1,4 @@
-"""What the syntax tree merges, and what it must leave in conflict."""
+"""Cases that the syntax merge resolves, and cases that it must leave in conflict."""
 
 import pytest
 
@@ -294,7 +294,7 @@ CONFLICTS = {
            int d;
         o+ */
         """,
-    "class indented anew.py": """
+    "class reindented.py": """
            class A:
         o-   def f(self): ...
         o+     def f(self): ...
@@ -331,12 +331,12 @@ CONFLICTS = {
 
 
 @pytest.mark.parametrize("path", MERGES)
-def test_changes_that_commute_merge(path: str) -> None:
+def test_order_independent_changes_merge(path: str) -> None:
     assert merge_file(path, *sides(MERGES[path])) == Merged(both(MERGES[path]), "syntax")
 
 
 @pytest.mark.parametrize("path", CONFLICTS)
-def test_doubt_is_a_conflict_that_shows_both_sides(path: str) -> None:
+def test_an_ambiguous_merge_is_a_conflict_that_shows_both_sides(path: str) -> None:
     base, ours, theirs = sides(CONFLICTS[path])
     for first, second in ((ours, theirs), (theirs, ours)):
         outcome = merge_file(path, base, first, second)
@@ -424,7 +424,7 @@ def test_both_sides_may_start_the_list_of_dependencies() -> None:
     assert merged("Cargo.toml", base, ours, theirs) == ours + 'b = "1"\n'
 
 
-def test_arguments_that_changed_places_take_no_new_key() -> None:
+def test_swapping_arguments_conflicts_with_adding_a_key_to_one() -> None:
     versions = (
         b"f({'a': 1}, {'a': 2})\n",
         b"f({'a': 2}, {'a': 1})\n",
@@ -455,6 +455,6 @@ def test_a_conflict_says_when_the_file_does_not_parse() -> None:
     assert outcome.reason.endswith("does not parse as python")
 
 
-def test_deep_nesting_is_a_conflict_and_no_crash() -> None:
+def test_deep_nesting_is_a_conflict_and_does_not_crash() -> None:
     versions = ('{"k":' * 3000 + inner + "}" * 3000 for inner in ("{}", '{"a":1}', '{"b":1}'))
     assert isinstance(merge_file("m.json", *map(str.encode, versions)), FileConflict)

@@ -1,7 +1,8 @@
 """Three-way merging of one file's content: by line, then by syntax tree. Start at `files`.
 
-`forms` takes the encoding off. `diff`, `regions` and `lines` are the line merge. `trees` is the
-syntax merge: `containers` and `entries` read a tree with the `tables`, `keys` pairs members across
-versions, `order` arranges them and `layout` spaces them. `faults` judges the result of either
-merge, and `seams` tells it when a line merge need not be parsed.
+`file_format` normalizes encodings and line endings. `diff`, `regions` and `lines` are the line
+merge. `trees` is the syntax merge: `containers` and `entries` read a tree with the help of
+`tables`, `keys` matches members across versions, `order` sorts them and `layout` spaces them.
+`validation` checks the result of either merge, and `prechecks` lets it skip parsing most line
+merges.
 """

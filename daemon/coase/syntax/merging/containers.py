@@ -1,4 +1,4 @@
-"""A syntax tree seen as containers of members, each of which may hold containers in turn."""
+"""Reads a syntax tree as nested containers (bodies, lists, tables) and their members."""
 
 import re
 from collections.abc import Iterator
@@ -7,15 +7,22 @@ from itertools import takewhile
 
 from tree_sitter import Node
 
-from coase.syntax.merging.dialect import Dialect, Role, Shape
-from coase.syntax.merging.names import declaration, is_comment, is_open, look_up, scope, text
+from coase.syntax.merging.dialect import Dialect, MemberRole, Shape
+from coase.syntax.merging.names import (
+    declaration,
+    holds_list,
+    is_comment,
+    lookup_by_type,
+    node_bytes,
+    scope,
+)
 
 _BRACKETS = ("{", "(", "[")
 _CLOSERS = ("}", ")", "]", "#endif", "enum_body_declarations")
 _TERMINATORS = (";", ",", ":")
-_SPACE = b" \t\r\n\f\\"
-_PLACEHOLDER = "pass_statement"
-_SET_NAME = re.compile(rb"^(?:__all__|requires|members|features)$|dependenc")
+_WHITESPACE = b" \t\r\n\f\\"
+_PASS = "pass_statement"
+_UNORDERED_ARRAY_NAME = re.compile(rb"^(?:__all__|requires|members|features)$|dependenc")
 
 
 @dataclass(slots=True)
@@ -25,16 +32,16 @@ class Member:
     node: Node | None
     start: int
     end: int
-    tail_end: int = 0
-    """Where the comment that follows on the same line ends."""
+    trailing_end: int = 0
+    """The offset at which the member's trailing comment ends."""
     comma: bool = False
     gap: bytes = b""
-    """The white space before it."""
+    """The white space before the member."""
 
 
 @dataclass(frozen=True, slots=True)
 class Container:
-    """The inside of a node that holds a list: what lies between its brackets."""
+    """The contents of a node that holds a list of members, without the node's brackets."""
 
     dialect: Dialect
     source: bytes
@@ -54,64 +61,71 @@ class Container:
 
     @property
     def has_commas(self) -> bool:
-        return self.shape in (Shape.LISTING, Shape.ARRAY)
+        return self.shape in (Shape.COMMA_LIST, Shape.ARRAY)
 
-    def inside(self, member: Member) -> list["Container"]:
-        """The outermost containers in a member."""
-        return list(_containers(self.dialect, self.source, self.node, member.node))
+    def containers_in(self, member: Member) -> list["Container"]:
+        """Returns the outermost containers in a member."""
+        return list(_outermost_containers(self.dialect, self.source, self.node, member.node))
 
 
-def container(dialect: Dialect, source: bytes, parent: Node | None, node: Node) -> Container | None:
-    """None for a node that is no container, or is laid out in a way that we cannot rebuild."""
-    shape = look_up(dialect.shapes, parent, node)
-    if shape is None or (node.type in dialect.groups and not is_open(dialect, node)):
+def read_container(
+    dialect: Dialect, source: bytes, parent: Node | None, node: Node
+) -> Container | None:
+    """Returns None if the node is not a container, or has a layout that cannot be rebuilt."""
+    shape = lookup_by_type(dialect.shapes, parent, node)
+    if shape is None or (node.type in dialect.groups and not holds_list(dialect, node)):
         return None
-    if shape is Shape.ARRAY and not any(map(_SET_NAME.search, scope(dialect, node)[:2])):
+    if shape is Shape.ARRAY and not any(
+        map(_UNORDERED_ARRAY_NAME.search, scope(dialect, node)[:2])
+    ):
         return None
     if parent is None:
         start, children, end = 0, node.children, len(source)
     else:
         start, children, end = _interior(dialect, source, parent, node)
     found = Container(dialect, source, node, shape, start, end)
-    members = _members(found, children)
+    members = _read_members(found, children)
     if members is None:
         return None
     for member in members:
         member.gap = source[start : member.start]
-        start = member.tail_end
-    if any(gap.strip(_SPACE) for gap in (source[start:end], *(member.gap for member in members))):
+        start = member.trailing_end
+    if any(
+        gap.strip(_WHITESPACE) for gap in (source[start:end], *(member.gap for member in members))
+    ):
         return None
-    if [member.node and member.node.type for member in members] == [_PLACEHOLDER]:
-        members = [] if members[0].tail_end - members[0].start == len("pass") else members
+    if [member.node and member.node.type for member in members] == [_PASS]:
+        members = [] if members[0].trailing_end - members[0].start == len("pass") else members
     return replace(found, members=members)
 
 
-def _containers(
+def _outermost_containers(
     dialect: Dialect, source: bytes, parent: Node, node: Node | None
 ) -> Iterator[Container]:
     pending = [(parent, node)] if node else []
     while pending:
         parent, node = pending.pop()
         children = node.named_children
-        if found := container(dialect, source, parent, node):
+        if found := read_container(dialect, source, parent, node):
             yield found
             children = [child for child in children if child.start_byte >= found.end]
         elif node.type in dialect.shapes:
-            continue  # Nothing says which element of an ordered list is which.
+            continue  # The elements of an ordered list cannot be matched across versions.
         pending += [(node, child) for child in reversed(children) if child.child_count]
 
 
 def _interior(
     dialect: Dialect, source: bytes, parent: Node, node: Node
 ) -> tuple[int, list[Node], int]:
+    """Returns the start offset, child nodes and end offset of a container's contents."""
     children = _own_children(source, node)
     kinds = [child.type for child in children]
     opener = next((kind for kind in kinds if kind in _BRACKETS), None)
     if node.type in dialect.openers and opener != "(":
         opener = dialect.openers[node.type]
     if opener in kinds:
-        cut = kinds.index(opener) + 1
-        start, children = children[cut - 1].end_byte, children[cut:]
+        first_inside = kinds.index(opener) + 1
+        start, children = children[first_inside - 1].end_byte, children[first_inside:]
     else:
         # Comments before a block's first statement are its siblings in the tree.
         before = [child for child in parent.children if child.end_byte <= node.start_byte]
@@ -119,58 +133,62 @@ def _interior(
         children = comments[::-1] + children
         start = before[-len(comments) - 1].end_byte if before[len(comments) :] else node.start_byte
     if children and is_comment(children[0]) and b"\n" not in source[start : children[0].start_byte]:
-        start = _end(source, children.pop(0))
-    for place, child in enumerate(children):
+        start = _text_end(source, children.pop(0))
+    for index, child in enumerate(children):
         if child.type in _CLOSERS or (child.type == ";" and node.type == "enum_class_body"):
-            return start, children[:place], child.start_byte
-    return start, children, _end(source, children[-1]) if children else start
+            return start, children[:index], child.start_byte
+    return start, children, _text_end(source, children[-1]) if children else start
 
 
-def _members(outer: Container, children: list[Node]) -> list[Member] | None:
+def _read_members(outer: Container, children: list[Node]) -> list[Member] | None:
+    """Groups child nodes into members. Returns None on unexpected punctuation."""
     source = outer.source
     members: list[Member] = []
-    for node in (each for child in children for each in (child, *_strays(source, child))):
+    for node in (
+        each for child in children for each in (child, *_misplaced_comments(source, child))
+    ):
         last = members[-1] if members else None
-        start, end = node.start_byte, _end(source, node)
+        start, end = node.start_byte, _text_end(source, node)
         if node.type in ("\n", "line_continuation"):
             continue
         if not node.is_named:
-            if not (last and _punctuate(outer, last, node)):
+            if not (last and _attach_punctuation(outer, last, node)):
                 return None
         elif last and last.node and is_comment(node) and b"\n" not in source[last.end : start]:
-            last.tail_end = end
+            last.trailing_end = end
         else:
-            is_note = is_comment(node) or node.type in outer.dialect.prefixes
-            member = Member(None if is_note else node, start, end, end)
-            if last and last.node is None and _leads(outer, last, member):
+            is_prefix = is_comment(node) or node.type in outer.dialect.prefixes
+            member = Member(None if is_prefix else node, start, end, end)
+            if last and last.node is None and _attaches_to_next(outer, last, member):
                 member.start = members.pop().start
             members.append(member)
     return members
 
 
-def _punctuate(outer: Container, member: Member, token: Node) -> bool:
-    if member.node is None or member.tail_end != member.end:
+def _attach_punctuation(outer: Container, member: Member, token: Node) -> bool:
+    """Adds a comma or terminator to the member before it. Returns False if it does not fit."""
+    if member.node is None or member.trailing_end != member.end:
         return False
     if outer.has_commas:
         member.comma = token.type == "," and token.start_byte == member.end
-        member.tail_end = token.end_byte
+        member.trailing_end = token.end_byte
         return member.comma
-    member.end = member.tail_end = token.end_byte
+    member.end = member.trailing_end = token.end_byte
     return token.type in _TERMINATORS
 
 
-def _leads(outer: Container, note: Member, member: Member) -> bool:
+def _attaches_to_next(outer: Container, prefix: Member, member: Member) -> bool:
     """Whether comments or attributes belong to the member after them."""
-    is_attribute = outer.source.startswith((b"#[", b"@"), note.start)
-    if not is_attribute and outer.source.count(b"\n", note.end, member.start) > 1:
+    is_attribute = outer.source.startswith((b"#[", b"@"), prefix.start)
+    if not is_attribute and outer.source.count(b"\n", prefix.end, member.start) > 1:
         return False
-    if note.start == 0 and member.node:  # A shebang or a licence stays above any new import.
-        return declaration(outer.dialect, outer.node, member.node)[0] > Role.IMPORT
+    if prefix.start == 0 and member.node:  # A shebang or a licence stays above any new import.
+        return declaration(outer.dialect, outer.node, member.node)[0] > MemberRole.IMPORT
     return True
 
 
-def _strays(source: bytes, node: Node) -> list[Node]:
-    """The comments that the grammar of TOML leaves in a table, though they precede the next."""
+def _misplaced_comments(source: bytes, node: Node) -> list[Node]:
+    """Returns comments that the TOML grammar puts in a table although they precede the next one."""
     if node.type not in ("table", "table_array_element"):
         return []
     comments = takewhile(is_comment, reversed(node.children))
@@ -178,11 +196,11 @@ def _strays(source: bytes, node: Node) -> list[Node]:
 
 
 def _own_children(source: bytes, node: Node) -> list[Node]:
-    return node.children[: node.child_count - len(_strays(source, node))]
+    return node.children[: node.child_count - len(_misplaced_comments(source, node))]
 
 
-def _end(source: bytes, node: Node) -> int:
-    """Where a node's text ends. Some grammars count the line's end as part of it."""
-    if _strays(source, node):
+def _text_end(source: bytes, node: Node) -> int:
+    """Returns where a node's text ends, without the newline that some grammars include."""
+    if _misplaced_comments(source, node):
         node = _own_children(source, node)[-1]
-    return node.start_byte + len(text(node).rstrip())
+    return node.start_byte + len(node_bytes(node).rstrip())

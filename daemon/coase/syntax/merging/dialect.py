@@ -1,4 +1,4 @@
-"""What the merge needs to know about a language. `tables.py` holds one for each."""
+"""The per-language settings of the syntax merge. `tables.py` has a `Dialect` for each language."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,20 +6,20 @@ from enum import Enum, IntEnum, auto
 
 
 class Shape(Enum):
-    """What sort of container a node is."""
+    """The kind of container that a node is."""
 
-    SECTION = auto()
+    DECLARATIONS = auto()
     """Declarations, one after another."""
     BLOCK = auto()
     """Statements. The order of variables matters here."""
-    LISTING = auto()
+    COMMA_LIST = auto()
     """Members with commas between them."""
     ARRAY = auto()
     """Values whose order matters, unless the array's name says that it is a set."""
 
 
-class Role(IntEnum):
-    """What a member is. Members that both sides add in one place are put in this order."""
+class MemberRole(IntEnum):
+    """The kind of a member. Members that both sides add in one place are sorted in this order."""
 
     DIRECTIVE = auto()
     IMPORT = auto()
@@ -31,13 +31,13 @@ class Role(IntEnum):
 @dataclass(frozen=True, slots=True)
 class Dialect:
     shapes: Mapping[str, Shape]
-    roles: Mapping[str, Role]
+    roles: Mapping[str, MemberRole]
     name_paths: Mapping[str, str]
-    """Where the names are, for types where no usual field has them. See `names.py`."""
+    """Paths to the declared names, for node types that use no usual field. See `names.py`."""
     groups: frozenset[str]
     """Containers that open no scope of their own."""
     wrappers: frozenset[str]
-    """Types that stand for the declaration inside them."""
+    """Node types that only wrap a declaration, such as an export."""
     prefixes: frozenset[str]
     """Types that, like comments, belong to the next member."""
     openers: Mapping[str, str]
@@ -46,9 +46,9 @@ class Dialect:
 
 def dialect(
     *,
-    sections: str = "",
+    declarations: str = "",
     blocks: str = "",
-    listings: str = "",
+    comma_lists: str = "",
     arrays: str = "",
     directives: str = "",
     imports: str = "",
@@ -60,8 +60,9 @@ def dialect(
     names: Mapping[str, str] | None = None,
     openers: Mapping[str, str] | None = None,
 ) -> Dialect:
-    shapes = zip(Shape, (sections, blocks, listings, arrays), strict=True)
-    roles = zip(Role, (directives, imports, variables, definitions, ""), strict=True)
+    """Builds a `Dialect` from space-separated lists of node types."""
+    shapes = zip(Shape, (declarations, blocks, comma_lists, arrays), strict=True)
+    roles = zip(MemberRole, (directives, imports, variables, definitions, ""), strict=True)
     return Dialect(
         shapes={kind: shape for shape, kinds in shapes for kind in kinds.split()},
         roles={kind: role for role, kinds in roles for kind in kinds.split()},

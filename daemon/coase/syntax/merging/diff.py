@@ -1,4 +1,4 @@
-"""Patience diff of two sequences, in time that is close to linear whatever they hold."""
+"""Patience diff of two sequences, in near-linear time for any input."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -8,9 +8,9 @@ from itertools import compress, count
 from operator import ne
 from typing import NamedTuple
 
-_PASSES = 32  # How often the whole input may be scanned before the rest counts as replaced.
-_SMALL = 10_000  # The most pairs of items that difflib, which is quadratic, is given at once.
-_ALLOWANCE = 20 * _SMALL
+_MAX_PASSES = 32  # Scans of the whole input before the rest is treated as replaced.
+_MAX_DIFFLIB_PAIRS = 10_000  # difflib is quadratic, so it gets only small inputs.
+_BASE_WORK = 20 * _MAX_DIFFLIB_PAIRS
 
 
 class Hunk(NamedTuple):
@@ -23,29 +23,29 @@ class Hunk(NamedTuple):
 
 
 def diff(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
-    """The hunks in order. One that could lie in several places lies in the last of them."""
+    """Returns the hunks in order. A hunk with several possible positions takes the last."""
     hunks = []
-    work = _PASSES * (len(old) + len(new)) + _ALLOWANCE
+    work_left = _MAX_PASSES * (len(old) + len(new)) + _BASE_WORK
     pending = [Hunk(0, len(old), 0, len(new))]
     while pending:
-        hunk = _trimmed(old, new, pending.pop())
+        hunk = _trim(old, new, pending.pop())
         before, after = old[hunk.start : hunk.end], new[hunk.new_start : hunk.new_end]
         matches: list[tuple[int, int]] = []
-        if work > 0 and not set(before).isdisjoint(after):
-            work -= len(before) + len(after)
+        if work_left > 0 and not set(before).isdisjoint(after):
+            work_left -= len(before) + len(after)
             matches = _unique_matches(before, after)
-            if not matches and (pairs := len(before) * len(after)) <= _SMALL:
-                work -= pairs
+            if not matches and (pairs := len(before) * len(after)) <= _MAX_DIFFLIB_PAIRS:
+                work_left -= pairs
                 matches = _repeated_matches(before, after)
         if matches:
-            pending.extend(reversed(list(_between(hunk, matches))))
+            pending.extend(reversed(list(_hunks_between_matches(hunk, matches))))
         elif before or after:
             hunks.append(hunk)
-    return _slid_down(old, new, hunks)
+    return _slide_down(old, new, hunks)
 
 
-def slack(old: Sequence[Hashable], new: Sequence[Hashable], hunk: Hunk, floor: int) -> int:
-    """How many items earlier the hunk could as well lie, without starting before `floor`."""
+def upward_slack(old: Sequence[Hashable], new: Sequence[Hashable], hunk: Hunk, floor: int) -> int:
+    """Returns how many items earlier the hunk could equally start, but not before `floor`."""
     if hunk.start == hunk.end:
         items, start, end = new, hunk.new_start, hunk.new_end
     elif hunk.new_start == hunk.new_end:
@@ -58,35 +58,34 @@ def slack(old: Sequence[Hashable], new: Sequence[Hashable], hunk: Hunk, floor: i
     return steps
 
 
-def _trimmed(old: Sequence[Hashable], new: Sequence[Hashable], hunk: Hunk) -> Hunk:
+def _trim(old: Sequence[Hashable], new: Sequence[Hashable], hunk: Hunk) -> Hunk:
     start, end, new_start, new_end = hunk
     before, after = old[start:end], new[new_start:new_end]
-    head = _alike(before, after)
-    tail = _alike(before[head:][::-1], after[head:][::-1])
+    head = _common_prefix_length(before, after)
+    tail = _common_prefix_length(before[head:][::-1], after[head:][::-1])
     return Hunk(start + head, end - tail, new_start + head, new_end - tail)
 
 
-def _alike(one: Sequence[Hashable], other: Sequence[Hashable]) -> int:
-    """How many items both start with."""
+def _common_prefix_length(one: Sequence[Hashable], other: Sequence[Hashable]) -> int:
     return next(compress(count(), map(ne, one, other)), min(len(one), len(other)))
 
 
 def _unique_matches(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
-    """The longest run, in order on both sides, of items that each side holds once."""
+    """Returns the longest common subsequence of the items that occur once on each side."""
     in_old, in_new = Counter(old), Counter(new)
-    places = {item: place for place, item in enumerate(new) if in_new[item] == 1}
+    indexes = {item: index for index, item in enumerate(new) if in_new[item] == 1}
     pairs = [
-        (i, places[item]) for i, item in enumerate(old) if item in places and in_old[item] == 1
+        (i, indexes[item]) for i, item in enumerate(old) if item in indexes and in_old[item] == 1
     ]
-    tops: list[int] = []
+    pile_tops: list[int] = []
     depths = []
-    for _, place in pairs:
-        depth = bisect_left(tops, place)
-        tops[depth : depth + 1] = [place]
+    for _, index in pairs:
+        depth = bisect_left(pile_tops, index)
+        pile_tops[depth : depth + 1] = [index]
         depths.append(depth)
     run: list[tuple[int, int]] = []
     for pair, depth in zip(reversed(pairs), reversed(depths), strict=True):
-        if depth == len(tops) - len(run) - 1:
+        if depth == len(pile_tops) - len(run) - 1:
             run.append(pair)
     return run[::-1]
 
@@ -96,7 +95,7 @@ def _repeated_matches(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[
     return [(i + step, j + step) for step in range(size)]
 
 
-def _between(hunk: Hunk, matches: list[tuple[int, int]]) -> Iterator[Hunk]:
+def _hunks_between_matches(hunk: Hunk, matches: list[tuple[int, int]]) -> Iterator[Hunk]:
     start, new_start = hunk.start, hunk.new_start
     for i, j in matches:
         end, new_end = hunk.start + i, hunk.new_start + j
@@ -106,8 +105,8 @@ def _between(hunk: Hunk, matches: list[tuple[int, int]]) -> Iterator[Hunk]:
     yield Hunk(start, hunk.end, new_start, hunk.new_end)
 
 
-def _slid_down(old: Sequence[Hashable], new: Sequence[Hashable], hunks: list[Hunk]) -> list[Hunk]:
-    # Two sides that make one change must describe it alike, or it would be made twice.
+def _slide_down(old: Sequence[Hashable], new: Sequence[Hashable], hunks: list[Hunk]) -> list[Hunk]:
+    # The same change on both sides must give the same hunk, or it would be applied twice.
     slid: list[Hunk] = []
     for hunk in [*hunks, Hunk(len(old), len(old), len(new), len(new))]:
         if slid:
@@ -115,7 +114,7 @@ def _slid_down(old: Sequence[Hashable], new: Sequence[Hashable], hunks: list[Hun
             while end < hunk.start and old[start] == new[new_start]:
                 start, end, new_start, new_end = start + 1, end + 1, new_start + 1, new_end + 1
             if end == hunk.start:
-                hunk = _trimmed(old, new, Hunk(start, hunk.end, new_start, hunk.new_end))
+                hunk = _trim(old, new, Hunk(start, hunk.end, new_start, hunk.new_end))
             else:
                 slid.append(Hunk(start, end, new_start, new_end))
         if hunk.start < hunk.end or hunk.new_start < hunk.new_end:

@@ -1,20 +1,25 @@
-"""The merge of one file's content."""
+"""Merges two changes to one file: by line first, then by syntax tree."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from coase.records.text import decode
 from coase.syntax.languages import language_for
-from coase.syntax.merging.documents import Document
-from coase.syntax.merging.faults import Fault, Versions, line_fault, tree_fault
-from coase.syntax.merging.forms import encodings_clash, unwrap
-from coase.syntax.merging.lines import Lines, joined, line_regions, marked
-from coase.syntax.merging.order import Doubt
-from coase.syntax.merging.seams import words
+from coase.syntax.merging.file_format import encodings_conflict, normalize
+from coase.syntax.merging.lines import LineRegion, join_regions, line_regions, with_conflict_markers
+from coase.syntax.merging.order import AmbiguousMerge
+from coase.syntax.merging.parsed_file import ParsedFile
+from coase.syntax.merging.prechecks import words
 from coase.syntax.merging.trees import merge_trees
+from coase.syntax.merging.validation import (
+    MergeProblem,
+    Versions,
+    check_line_merge,
+    check_tree_merge,
+)
 
-_LARGEST_PARSED = 1_000_000
-_LONGEST_SHEBANG = 256
+_MAX_PARSED_BYTES = 1_000_000
+_MAX_SHEBANG_BYTES = 256
 _LOCK_FILES = ("-lock.json", ".lock.json", "npm-shrinkwrap.json")
 
 
@@ -33,7 +38,7 @@ class FileConflict:
 
 # @design(doubt-is-conflict v1)
 def merge_file(path: str, base: bytes, ours: bytes, theirs: bytes) -> Merged | FileConflict:
-    """Merge two changes to `base`, which is empty if both sides added the file. Pure."""
+    """Merges two changes to `base`, which is empty if both sides added the file. Does no I/O."""
     if theirs in (base, ours):
         return Merged(ours, "line")
     if ours == base:
@@ -41,63 +46,71 @@ def merge_file(path: str, base: bytes, ours: bytes, theirs: bytes) -> Merged | F
     old, our, their = decode(base), decode(ours), decode(theirs)
     if old is None or our is None or their is None:
         return FileConflict(None, "both sides changed a binary file")
-    form, texts = unwrap(old, our, their)
+    file_format, texts = normalize(old, our, their)
     parts = line_regions(*texts)
-    if encodings_clash(our, their):
-        outcome: Merged | Fault = Fault("the two sides are saved in different encodings")
+    if encodings_conflict(our, their):
+        outcome: Merged | MergeProblem = MergeProblem(
+            "the two sides are saved in different encodings"
+        )
     else:
         outcome = _merge_text(_parse_lazily(path, texts), parts)
     if isinstance(outcome, Merged):
-        return replace(outcome, content=form.save(outcome.content))
-    with_markers = marked(parts, _suspects(parts, outcome))
-    return FileConflict(replace(form, final_newline=True).save(with_markers), outcome.reason)
+        return replace(outcome, content=file_format.encode(outcome.content))
+    with_markers = with_conflict_markers(parts, _regions_to_mark(parts, outcome))
+    return FileConflict(
+        replace(file_format, final_newline=True).encode(with_markers), outcome.reason
+    )
 
 
 def _parse_lazily(path: str, texts: list[bytes]) -> Versions | None:
-    language = language_for(path, texts[1][:_LONGEST_SHEBANG].decode(errors="replace"))
-    if language is None or max(map(len, texts)) > _LARGEST_PARSED:
+    language = language_for(path, texts[1][:_MAX_SHEBANG_BYTES].decode(errors="replace"))
+    if language is None or max(map(len, texts)) > _MAX_PARSED_BYTES:
         return None
-    return Versions(path, *(Document(language, text) for text in texts))
+    return Versions(path, *(ParsedFile(language, text) for text in texts))
 
 
-def _merge_text(versions: Versions | None, parts: list[Lines]) -> Merged | Fault:
-    text = joined(parts)
+def _merge_text(versions: Versions | None, parts: list[LineRegion]) -> Merged | MergeProblem:
+    text = join_regions(parts)
     if text is None:
-        fault = Fault("both sides changed the same lines")
-    elif versions and (found := line_fault(versions, replace(versions.ours, source=text), parts)):
-        fault = found
+        problem = MergeProblem("both sides changed the same lines")
+    elif versions and (
+        found := check_line_merge(versions, replace(versions.ours, source=text), parts)
+    ):
+        problem = found
     else:
         return Merged(text, "line")
     if not any(part.base for part in parts):
-        return Fault("both sides added the file")
-    # A lock file is one solution of a whole graph, and half of each of two is none.
+        return MergeProblem("both sides added the file")
+    # A lock file solves a whole dependency graph, so a mix of two is not a valid solution.
     if versions is None or versions.path.endswith(_LOCK_FILES):
-        return fault
-    documents = versions.base, versions.ours, versions.theirs
-    if any(each.root.has_error for each in documents):
+        return problem
+    files = versions.base, versions.ours, versions.theirs
+    if any(each.root.has_error for each in files):
         language = versions.ours.language.name
-        return replace(fault, reason=f"{fault.reason}, and a version does not parse as {language}")
-    if (text := _merge_trees(documents)) is None:
-        return fault
-    return tree_fault(versions, replace(versions.ours, source=text)) or Merged(text, "syntax")
+        return replace(
+            problem, reason=f"{problem.reason}, and a version does not parse as {language}"
+        )
+    if (text := _merge_trees(files)) is None:
+        return problem
+    return check_tree_merge(versions, replace(versions.ours, source=text)) or Merged(text, "syntax")
 
 
-def _merge_trees(documents: tuple[Document, ...]) -> bytes | None:
-    base, ours, theirs = (each.top for each in documents)
+def _merge_trees(files: tuple[ParsedFile, ...]) -> bytes | None:
+    base, ours, theirs = (each.top for each in files)
     if base is None or ours is None or theirs is None:
         return None
     try:
         return merge_trees(base, ours, theirs)
-    except Doubt:
+    except AmbiguousMerge:
         return None
 
 
-def _suspects(parts: list[Lines], fault: Fault) -> list[Lines]:
-    """The regions to mark: those in conflict, or else the changes behind the fault."""
+def _regions_to_mark(parts: list[LineRegion], problem: MergeProblem) -> list[LineRegion]:
+    """Returns the regions in conflict or, if there are none, the changes that cause the problem."""
     changed = [part for part in parts if part.ours != part.theirs]
-    name = words(fault.name)
+    name = words(problem.name)
     return (
-        [part for part in changed if part.contested]
+        [part for part in changed if part.is_conflict]
         or [part for part in changed if name and name <= words(b"".join(part.result))]
         or changed
         or parts

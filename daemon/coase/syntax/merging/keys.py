@@ -1,21 +1,21 @@
-"""Which member of one version is which member of another."""
+"""Gives each member a key that matches it across the three versions."""
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from coase.syntax.merging.dialect import Role
-from coase.syntax.merging.entries import Entry
+from coase.syntax.merging.dialect import MemberRole
+from coase.syntax.merging.entries import MemberEntry
 
 
-class Key(NamedTuple):
+class MemberKey(NamedTuple):
     identity: Hashable
     unique: bool
-    commutes: bool
+    order_independent: bool
 
 
-def keys(versions: Sequence[list[Entry]]) -> list[list[Key]]:
-    """Each entry's first identity that no version has twice, or else its text."""
+def keys(versions: Sequence[list[MemberEntry]]) -> list[list[MemberKey]]:
+    """Keys each entry by its loosest identity that no version has twice, or else by its text."""
     choices = {entry: entry.identities() for version in versions for entry in version}
     first = {entry: next(identities) for entry, identities in choices.items()}
     chosen = dict(first)
@@ -33,10 +33,12 @@ def keys(versions: Sequence[list[Entry]]) -> list[list[Key]]:
             break
         chosen |= stricter
 
-    def key(entry: Entry) -> Key:
+    def key(entry: MemberEntry) -> MemberKey:
         unique = chosen[entry] not in repeated
-        # Of two assignments to one name the last wins, which is not so for imports or overloads.
-        reassigns = entry.role is Role.VARIABLE and chosen[entry] != first[entry]
-        return Key(chosen[entry], unique, unique and entry.commutes and not reassigns)
+        # The last assignment to a name wins, so their order matters, unlike imports or overloads.
+        reassigns = entry.role is MemberRole.VARIABLE and chosen[entry] != first[entry]
+        return MemberKey(
+            chosen[entry], unique, unique and entry.order_independent and not reassigns
+        )
 
     return [list(map(key, version)) for version in versions]

@@ -1,26 +1,26 @@
-"""The line merge, and its conflict markers."""
+"""Merges by line, and writes conflict markers."""
 
 from collections.abc import Iterator
 from typing import TypeAlias
 
 from coase.syntax.merging.regions import Region, regions
 
-Lines: TypeAlias = Region[bytes]
+LineRegion: TypeAlias = Region[bytes]
 
 
-def line_regions(base: bytes, ours: bytes, theirs: bytes) -> list[Lines]:
+def line_regions(base: bytes, ours: bytes, theirs: bytes) -> list[LineRegion]:
     return regions(*(text.splitlines(keepends=True) for text in (base, ours, theirs)))
 
 
-def joined(parts: list[Lines]) -> bytes | None:
-    """The merged text, or None if any region is contested."""
-    if any(part.contested for part in parts):
+def join_regions(parts: list[LineRegion]) -> bytes | None:
+    """Returns the merged text, or None if any region is in conflict."""
+    if any(part.is_conflict for part in parts):
         return None
     return b"".join(b"".join(part.result) for part in parts)
 
 
-def marked(parts: list[Lines], conflicts: list[Lines]) -> bytes:
-    """The merged text, with git's markers around each of the `conflicts`."""
+def with_conflict_markers(parts: list[LineRegion], conflicts: list[LineRegion]) -> bytes:
+    """Returns the merged text, with git's markers around each of the `conflicts`."""
     chosen = set(map(id, conflicts))
     lines: list[bytes] = []
     for part in parts:
@@ -31,7 +31,7 @@ def marked(parts: list[Lines], conflicts: list[Lines]) -> bytes:
     return b"".join(lines)
 
 
-def _both_sides(part: Lines) -> Iterator[bytes]:
+def _both_sides(part: LineRegion) -> Iterator[bytes]:
     yield b"<<<<<<< ours\n"
     yield from part.ours
     yield b"=======\n"

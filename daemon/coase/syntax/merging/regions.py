@@ -1,10 +1,10 @@
-"""Three versions of a sequence, cut into the regions that each side kept or changed."""
+"""Splits three versions of a sequence into regions that each side kept or changed."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from coase.syntax.merging.diff import diff, slack
+from coase.syntax.merging.diff import diff, upward_slack
 
 T = TypeVar("T", bound=Hashable)
 
@@ -16,22 +16,22 @@ class Region(Generic[T]):
     theirs: Sequence[T]
 
     @property
-    def contested(self) -> bool:
+    def is_conflict(self) -> bool:
         return self.base != self.ours != self.theirs != self.base
 
     @property
     def result(self) -> Sequence[T]:
-        """What a region that is not contested becomes."""
-        return pick(self.base, self.ours, self.theirs)
+        """The merged items of a region that is not in conflict."""
+        return pick_changed(self.base, self.ours, self.theirs)
 
 
-def pick(base: T, ours: T, theirs: T) -> T:
-    """The side that changed, or ours if both did."""
+def pick_changed(base: T, ours: T, theirs: T) -> T:
+    """Returns the side that changed, or ours if both did."""
     return theirs if ours == base else ours
 
 
-class _Change(NamedTuple):
-    reach: int
+class _SideHunk(NamedTuple):
+    earliest_start: int
     """The earliest start that would describe the same change."""
     start: int
     end: int
@@ -40,12 +40,15 @@ class _Change(NamedTuple):
 
 
 def regions(base: Sequence[T], ours: Sequence[T], theirs: Sequence[T]) -> list[Region[T]]:
-    """Changes that overlap or touch share a region, since their order is anyone's guess."""
+    """Returns the regions in order.
+
+    Changes that overlap or touch share a region, because their order is ambiguous.
+    """
     found = []
     done = 0
     shifts = [0, 0]
-    for start, end, changes in _groups(
-        sorted([*_changes(base, ours, 0), *_changes(base, theirs, 1)])
+    for start, end, changes in _group_overlapping(
+        sorted([*_side_hunks(base, ours, 0), *_side_hunks(base, theirs, 1)])
     ):
         if kept := base[done:start]:
             found.append(Region(kept, kept, kept))
@@ -60,20 +63,20 @@ def regions(base: Sequence[T], ours: Sequence[T], theirs: Sequence[T]) -> list[R
     return found
 
 
-def _changes(base: Sequence[T], side: Sequence[T], number: int) -> Iterator[_Change]:
+def _side_hunks(base: Sequence[T], side: Sequence[T], number: int) -> Iterator[_SideHunk]:
     floor = 0
     for hunk in diff(base, side):
         growth = hunk.new_end - hunk.new_start - (hunk.end - hunk.start)
-        reach = hunk.start - slack(base, side, hunk, floor)
-        yield _Change(reach, hunk.start, hunk.end, number, growth)
+        earliest_start = hunk.start - upward_slack(base, side, hunk, floor)
+        yield _SideHunk(earliest_start, hunk.start, hunk.end, number, growth)
         floor = hunk.end
 
 
-def _groups(changes: list[_Change]) -> list[tuple[int, int, list[_Change]]]:
-    groups: list[tuple[int, int, list[_Change]]] = []
+def _group_overlapping(changes: list[_SideHunk]) -> list[tuple[int, int, list[_SideHunk]]]:
+    groups: list[tuple[int, int, list[_SideHunk]]] = []
     for change in changes:
         start, end, members = change.start, change.end, [change]
-        while groups and (start <= groups[-1][1] or change.reach < groups[-1][1]):
+        while groups and (start <= groups[-1][1] or change.earliest_start < groups[-1][1]):
             earlier_start, earlier_end, earlier = groups.pop()
             earlier.extend(members)
             start, end, members = min(start, earlier_start), max(end, earlier_end), earlier

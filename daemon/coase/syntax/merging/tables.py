@@ -1,11 +1,11 @@
-"""Each language's node types. `PARENT/TYPE` is a type only where it has that parent."""
+"""The node types of each language. `PARENT/TYPE` matches a type only under that parent."""
 
 from coase.syntax.merging.dialect import dialect
 
 _PYTHON = dialect(
-    sections="module class_definition/block",
+    declarations="module class_definition/block",
     blocks="block",
-    listings="import_from_statement future_import_statement dictionary",
+    comma_lists="import_from_statement future_import_statement dictionary",
     arrays="list tuple",
     directives="future_import_statement",
     imports="import_statement import_from_statement dotted_name aliased_import",
@@ -18,9 +18,9 @@ _PYTHON = dialect(
 )
 
 _JAVASCRIPT = dialect(
-    sections="program class_body interface_body object_type internal_module/statement_block",
+    declarations="program class_body interface_body object_type internal_module/statement_block",
     blocks="statement_block",
-    listings="named_imports export_clause object object_pattern enum_body",
+    comma_lists="named_imports export_clause object object_pattern enum_body",
     arrays="array",
     imports="import_statement import_specifier export_specifier export_statement",
     variables="lexical_declaration variable_declaration assignment_expression",
@@ -46,9 +46,9 @@ _JAVASCRIPT = dialect(
 )
 
 _RUST = dialect(
-    sections="source_file declaration_list",
+    declarations="source_file declaration_list",
     blocks="block",
-    listings="use_list field_declaration_list enum_variant_list",
+    comma_lists="use_list field_declaration_list enum_variant_list",
     arrays="array_expression",
     imports="""use_declaration extern_crate_declaration use_as_clause scoped_use_list
         use_list/identifier use_list/scoped_identifier""",
@@ -66,10 +66,10 @@ _RUST = dialect(
 )
 
 _GO = dialect(
-    sections="""source_file import_spec_list const_declaration var_spec_list interface_type
+    declarations="""source_file import_spec_list const_declaration var_spec_list interface_type
         field_declaration_list""",
     blocks="statement_list",
-    listings="literal_value",
+    comma_lists="literal_value",
     imports="import_declaration import_spec",
     variables="short_var_declaration",
     definitions="""function_declaration method_declaration type_declaration const_declaration
@@ -89,9 +89,9 @@ _GO = dialect(
 )
 
 _JAVA = dialect(
-    sections="program class_body interface_body enum_body_declarations",
+    declarations="program class_body interface_body enum_body_declarations",
     blocks="block constructor_body",
-    listings="enum_body",
+    comma_lists="enum_body",
     arrays="array_initializer",
     imports="import_declaration",
     variables="field_declaration constant_declaration local_variable_declaration",
@@ -102,9 +102,9 @@ _JAVA = dialect(
 )
 
 _KOTLIN = dialect(
-    sections="source_file class_body",
+    declarations="source_file class_body",
     blocks="block",
-    listings="enum_class_body",
+    comma_lists="enum_class_body",
     imports="import",
     variables="property_declaration",
     definitions="class_declaration object_declaration function_declaration type_alias enum_entry",
@@ -118,9 +118,9 @@ _KOTLIN = dialect(
 )
 
 _C = dialect(
-    sections="translation_unit preproc_ifdef declaration_list field_declaration_list",
+    declarations="translation_unit preproc_ifdef declaration_list field_declaration_list",
     blocks="compound_statement",
-    listings="enumerator_list",
+    comma_lists="enumerator_list",
     arrays="initializer_list",
     imports="preproc_include using_declaration",
     variables="declaration field_declaration preproc_def preproc_function_def",
@@ -137,9 +137,9 @@ _C = dialect(
 )
 
 _CSHARP = dialect(
-    sections="compilation_unit declaration_list",
+    declarations="compilation_unit declaration_list",
     blocks="block",
-    listings="enum_member_declaration_list",
+    comma_lists="enum_member_declaration_list",
     arrays="initializer_expression",
     imports="using_directive",
     variables="field_declaration event_field_declaration local_declaration_statement",
@@ -156,9 +156,10 @@ _CSHARP = dialect(
 )
 
 _RUBY = dialect(
-    sections="program class/body_statement module/body_statement singleton_class/body_statement",
+    declarations="""program class/body_statement module/body_statement
+        singleton_class/body_statement""",
     blocks="body_statement",
-    listings="hash",
+    comma_lists="hash",
     arrays="array",
     imports="call",
     variables="assignment",
@@ -167,7 +168,7 @@ _RUBY = dialect(
 )
 
 _PHP = dialect(
-    sections="program declaration_list enum_declaration_list",
+    declarations="program declaration_list enum_declaration_list",
     blocks="compound_statement",
     arrays="array_creation_expression",
     imports="namespace_use_declaration use_declaration",
@@ -185,7 +186,7 @@ _PHP = dialect(
 )
 
 _SWIFT = dialect(
-    sections="source_file class_body enum_class_body protocol_body",
+    declarations="source_file class_body enum_class_body protocol_body",
     blocks="statements",
     arrays="array_literal",
     imports="import_declaration",
@@ -201,8 +202,8 @@ _SWIFT = dialect(
 )
 
 _TOML = dialect(
-    sections="document table table_array_element",
-    listings="inline_table",
+    declarations="document table table_array_element",
+    comma_lists="inline_table",
     arrays="array",
     variables="pair",
     definitions="table",
@@ -227,5 +228,5 @@ DIALECTS = {
     "swift": _SWIFT,
     "shell": dialect(blocks="program compound_statement", definitions="function_definition"),
     "toml": _TOML,
-    "json": dialect(listings="object", arrays="array", definitions="pair"),
+    "json": dialect(comma_lists="object", arrays="array", definitions="pair"),
 }

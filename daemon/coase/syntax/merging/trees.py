@@ -1,99 +1,108 @@
-"""The merge of three syntax trees, made of slices of their text so that nothing is reformatted."""
+"""Merges three syntax trees. The result is slices of their text, so nothing is reformatted."""
 
 from dataclasses import replace
 
 from coase.syntax.merging.containers import Container
-from coase.syntax.merging.dialect import Role
-from coase.syntax.merging.entries import HOLE, Entry, entries
+from coase.syntax.merging.dialect import MemberRole
+from coase.syntax.merging.entries import HOLE, MemberEntry, entries
 from coase.syntax.merging.layout import lay_out
-from coase.syntax.merging.lines import joined, line_regions
-from coase.syntax.merging.order import Doubt, Slot, arrange
-from coase.syntax.merging.regions import Region, pick
+from coase.syntax.merging.lines import join_regions, line_regions
+from coase.syntax.merging.order import AmbiguousMerge, MemberSlot, arrange
+from coase.syntax.merging.regions import Region, pick_changed
 
-_DEEPEST = 24  # Each level may scan its text again, and takes room on the stack.
+_MAX_DEPTH = 24  # Each level may scan its text again, and takes room on the stack.
 
 
 def merge_trees(base: Container, ours: Container, theirs: Container) -> bytes:
-    """Merge three files by their outermost containers.
+    """Merges three files, given their outermost containers.
 
-    Raises `Doubt` unless there is one plain way to keep what both sides did.
+    Raises `AmbiguousMerge` unless there is a single clear way to keep both sides' changes.
     """
     tops = base, ours, theirs
-    frames = (top.source[: top.start] + HOLE + top.source[top.end :] for top in tops)
-    return _fill(_merge_text(*frames), [_merge_containers(base, ours, theirs, 0)])
+    skeletons = (top.source[: top.start] + HOLE + top.source[top.end :] for top in tops)
+    return _fill_holes(_merge_text(*skeletons), [_merge_containers(base, ours, theirs, 0)])
 
 
 def _merge_containers(base: Container, ours: Container, theirs: Container, depth: int) -> bytes:
-    if not _contested(base.text, ours.text, theirs.text):
-        return pick(base.text, ours.text, theirs.text)
+    if not _is_conflict(base.text, ours.text, theirs.text):
+        return pick_changed(base.text, ours.text, theirs.text)
     slots = arrange(entries(base), entries(ours), entries(theirs))
-    if not slots or depth > _DEEPEST:
-        raise Doubt
+    if not slots or depth > _MAX_DEPTH:
+        raise AmbiguousMerge
     return lay_out((base, ours, theirs), slots, [_merge_slot(slot, depth) for slot in slots])
 
 
-def _merge_slot(slot: Slot, depth: int) -> tuple[bytes, bytes]:
-    """A member's text, and the comment after it."""
+def _merge_slot(slot: MemberSlot, depth: int) -> tuple[bytes, bytes]:
+    """Returns a member's merged text and trailing comment."""
     match slot:
-        case Slot(Entry() as base, Entry() as ours, Entry() as theirs):
-            tail = _merge_text(base.tail, ours.tail, theirs.tail)
-            return _merge_member(base, ours, theirs, depth), tail
-        case Slot(None, Entry() as ours, Entry() as theirs):
-            return _merge_twins(ours, theirs, depth), _merge_text(b"", ours.tail, theirs.tail)
+        case MemberSlot(MemberEntry() as base, MemberEntry() as ours, MemberEntry() as theirs):
+            trailing_comment = _merge_text(
+                base.trailing_comment, ours.trailing_comment, theirs.trailing_comment
+            )
+            return _merge_member(base, ours, theirs, depth), trailing_comment
+        case MemberSlot(None, MemberEntry() as ours, MemberEntry() as theirs):
+            return _merge_added_by_both(ours, theirs, depth), _merge_text(
+                b"", ours.trailing_comment, theirs.trailing_comment
+            )
         case _:
-            return slot.entries[0].text, slot.entries[0].tail
+            return slot.entries[0].text, slot.entries[0].trailing_comment
 
 
-def _merge_member(base: Entry, ours: Entry, theirs: Entry, depth: int) -> bytes:
-    if not _contested(base.text, ours.text, theirs.text):
-        return pick(base.text, ours.text, theirs.text)
+def _merge_member(base: MemberEntry, ours: MemberEntry, theirs: MemberEntry, depth: int) -> bytes:
+    if not _is_conflict(base.text, ours.text, theirs.text):
+        return pick_changed(base.text, ours.text, theirs.text)
     try:
-        inner = [_merge_containers(*trio, depth + 1) for trio in _paired(base, ours, theirs)]
-        return _fill(_merge_text(base.frame, ours.frame, theirs.frame), inner)
-    except Doubt:
+        inner = [
+            _merge_containers(*triple, depth + 1)
+            for triple in _match_containers(base, ours, theirs)
+        ]
+        return _fill_holes(_merge_text(base.skeleton, ours.skeleton, theirs.skeleton), inner)
+    except AmbiguousMerge:
         return _merge_text(base.text, ours.text, theirs.text)
 
 
-def _merge_twins(ours: Entry, theirs: Entry, depth: int) -> bytes:
-    """What both sides added. Only lists of imports and of dependencies may differ."""
+def _merge_added_by_both(ours: MemberEntry, theirs: MemberEntry, depth: int) -> bytes:
+    """Merges a member that both sides added. Only lists of imports or dependencies may differ."""
     if ours.text == theirs.text:
         return ours.text
-    is_list = ours.role <= Role.IMPORT or any(b"dependenc" in name.lower() for name in ours.names)
-    if not is_list or ours.frame != theirs.frame or len(ours.containers) != 1:
-        raise Doubt
+    is_list = ours.role <= MemberRole.IMPORT or any(
+        b"dependenc" in name.lower() for name in ours.names
+    )
+    if not is_list or ours.skeleton != theirs.skeleton or len(ours.containers) != 1:
+        raise AmbiguousMerge
     [our_list], [their_list] = ours.containers, theirs.containers
     empty = replace(our_list, end=our_list.start, members=[])
-    return _fill(ours.frame, [_merge_containers(empty, our_list, their_list, depth + 1)])
+    return _fill_holes(ours.skeleton, [_merge_containers(empty, our_list, their_list, depth + 1)])
 
 
-def _paired(*versions: Entry) -> list[tuple[Container, Container, Container]]:
-    """The members' containers, paired by position where position can be trusted."""
+def _match_containers(*versions: MemberEntry) -> list[tuple[Container, Container, Container]]:
+    """Matches the members' nested containers by position, where position can be trusted."""
     if len({tuple(inner.node.type for inner in each.containers) for each in versions}) > 1:
-        raise Doubt
+        raise AmbiguousMerge
     base, ours, theirs = (each.containers for each in versions)
-    trios = list(zip(base, ours, theirs, strict=True))
-    changed = [trio for trio in trios if len({inner.text for inner in trio}) > 1]
-    kinds = [trio[0].node.type for trio in changed]
+    matched = list(zip(base, ours, theirs, strict=True))
+    changed = [triple for triple in matched if len({inner.text for inner in triple}) > 1]
+    kinds = [triple[0].node.type for triple in changed]
     if len(set(kinds)) < len(kinds):
-        raise Doubt  # Two of a kind have changed, and so may have changed places.
-    return trios
+        raise AmbiguousMerge  # Two containers of one type changed, so they may have been swapped.
+    return matched
 
 
-def _fill(frame: bytes, containers: list[bytes]) -> bytes:
-    first, *rest = frame.split(HOLE)
+def _fill_holes(skeleton: bytes, containers: list[bytes]) -> bytes:
+    first, *rest = skeleton.split(HOLE)
     if len(rest) != len(containers):
-        raise Doubt
+        raise AmbiguousMerge
     return first + b"".join(inner + after for inner, after in zip(containers, rest, strict=True))
 
 
 def _merge_text(base: bytes, ours: bytes, theirs: bytes) -> bytes:
-    if not _contested(base, ours, theirs):
-        return pick(base, ours, theirs)
-    merged = joined(line_regions(base + b"\n", ours + b"\n", theirs + b"\n"))
+    if not _is_conflict(base, ours, theirs):
+        return pick_changed(base, ours, theirs)
+    merged = join_regions(line_regions(base + b"\n", ours + b"\n", theirs + b"\n"))
     if merged is None:
-        raise Doubt
+        raise AmbiguousMerge
     return merged.removesuffix(b"\n")
 
 
-def _contested(base: bytes, ours: bytes, theirs: bytes) -> bool:
-    return Region(base, ours, theirs).contested
+def _is_conflict(base: bytes, ours: bytes, theirs: bytes) -> bool:
+    return Region(base, ours, theirs).is_conflict

@@ -1,16 +1,16 @@
-"""How a file is saved, taken off before a merge and put back after it."""
+"""Normalizes a file's encoding and line endings before a merge, and restores them afterwards."""
 
 from dataclasses import dataclass
 
 from coase.records.text import Decoded
-from coase.syntax.merging.regions import pick
+from coase.syntax.merging.regions import pick_changed
 
 _LATIN_1 = ("latin-1", b"")
 _UTF_8 = ("utf-8", b"")
 
 
 @dataclass(frozen=True, slots=True)
-class Form:
+class FileFormat:
     """The encoding and line endings of the merged file."""
 
     encoding: str
@@ -18,7 +18,7 @@ class Form:
     crlf: bool
     final_newline: bool
 
-    def save(self, text: bytes) -> bytes:
+    def encode(self, text: bytes) -> bytes:
         if not self.final_newline:
             text = text.removesuffix(b"\n")
         if self.crlf:
@@ -26,29 +26,32 @@ class Form:
         return self.mark + text.decode().encode(self.encoding)
 
 
-def encodings_clash(ours: Decoded, theirs: Decoded) -> bool:
-    """Latin-1 is only a guess at some 8-bit encoding, so nothing is converted to or from it."""
+def encodings_conflict(ours: Decoded, theirs: Decoded) -> bool:
+    """Whether one side is Latin-1 and the other Unicode.
+
+    Latin-1 is only a guess at some 8-bit encoding, so nothing is converted to or from it.
+    """
     encodings = {_encoding(side) for side in (ours, theirs) if not _is_ascii(side)}
     return _LATIN_1 in encodings and len(encodings) > 1
 
 
-def unwrap(base: Decoded, ours: Decoded, theirs: Decoded) -> tuple[Form, list[bytes]]:
-    """The merged form, and the three texts in UTF-8 with every line ended."""
-    if encodings_clash(ours, theirs):
+def normalize(base: Decoded, ours: Decoded, theirs: Decoded) -> tuple[FileFormat, list[bytes]]:
+    """Returns the merged file's format, and the three texts in UTF-8 with a final newline."""
+    if encodings_conflict(ours, theirs):
         encoding = _UTF_8
     elif _LATIN_1 in (_encoding(ours), _encoding(theirs)):
         encoding = _LATIN_1
     else:
-        encoding = pick(*map(_encoding, (base, ours, theirs)))
+        encoding = pick_changed(*map(_encoding, (base, ours, theirs)))
     texts = [version.text.encode() for version in (base, ours, theirs)]
     crlf = False
-    if any(b"\r" in text for text in texts) and all(map(_has_one_ending, texts)):
+    if any(b"\r" in text for text in texts) and all(map(_has_uniform_line_endings, texts)):
         was_crlf = b"\r\n" in texts[0]
-        crlf = pick(*(b"\r\n" in text if b"\n" in text else was_crlf for text in texts))
+        crlf = pick_changed(*(b"\r\n" in text if b"\n" in text else was_crlf for text in texts))
         texts = [text.replace(b"\r\n", b"\n") for text in texts]
     ended = [not text or text.endswith(b"\n") for text in texts]
     texts = [text if done else text + b"\n" for text, done in zip(texts, ended, strict=True)]
-    return Form(*encoding, crlf, pick(*ended)), texts
+    return FileFormat(*encoding, crlf, pick_changed(*ended)), texts
 
 
 def _encoding(version: Decoded) -> tuple[str, bytes]:
@@ -59,5 +62,5 @@ def _is_ascii(version: Decoded) -> bool:
     return not version.mark and version.text.isascii()
 
 
-def _has_one_ending(text: bytes) -> bool:
+def _has_uniform_line_endings(text: bytes) -> bool:
     return text.count(b"\r\n") in (0, text.count(b"\n"))

@@ -1,4 +1,4 @@
-"""One version of a file, and what the checks on a merge ask of it."""
+"""One version of a file being merged, parsed on demand for the checks on a merge."""
 
 import re
 import tomllib
@@ -11,26 +11,25 @@ from typing import TypeAlias
 from tree_sitter import Node
 
 from coase.syntax.languages import Language
-from coase.syntax.merging.containers import Container, container
-from coase.syntax.merging.dialect import Dialect, Role
-from coase.syntax.merging.entries import Entry, entries
-from coase.syntax.merging.lazy import lazy
-from coase.syntax.merging.names import ancestry, is_comment, scope, text
+from coase.syntax.lazy import lazy
+from coase.syntax.merging.containers import Container, read_container
+from coase.syntax.merging.dialect import Dialect, MemberRole
+from coase.syntax.merging.entries import MemberEntry, entries
+from coase.syntax.merging.names import is_comment, node_bytes, scope, self_and_ancestors
 from coase.syntax.merging.tables import DIALECTS
 
 Scope: TypeAlias = tuple[bytes, ...]
 ScopedName: TypeAlias = tuple[Scope, bytes]
 
-_DEEPEST = 48
+_MAX_DEPTH = 48
 _ENUM = re.compile(rb"Enum|Flag")
 _MODULE = "<merge>"
-# The compiler's remarks on a user's code are not ours to print, and `catch_warnings` is not safe
-# in threads.
+# Silences compiler warnings about the user's code. `catch_warnings` is not thread-safe.
 warnings.filterwarnings("ignore", module=_MODULE)
 
 
 @dataclass(frozen=True)
-class Document:
+class ParsedFile:
     language: Language
     source: bytes
 
@@ -47,12 +46,15 @@ class Document:
         node = self.root
         if self.language.name == "json":
             values = [child for child in node.children if not is_comment(child)]
-            return container(self.dialect, self.source, node, values[0]) if values else None
-        return container(self.dialect, self.source, None, node)
+            return read_container(self.dialect, self.source, node, values[0]) if values else None
+        return read_container(self.dialect, self.source, None, node)
 
     @lazy
     def is_valid(self) -> bool:
-        """The grammars let through an empty block and a repeated table. Real parsers do not."""
+        """Whether the file parses.
+
+        Python and TOML use real parsers: the grammars accept an empty block and a repeated table.
+        """
         try:
             if self.language.name == "python":
                 compile(self.source.decode(), _MODULE, "exec", dont_inherit=True)
@@ -66,33 +68,33 @@ class Document:
 
     @lazy
     def comments(self) -> Counter[bytes]:
-        """Each line of each comment."""
+        """The count of each comment line."""
         lines: Counter[bytes] = Counter()
         pending = [self.root]
         while pending:
             node = pending.pop()
             if is_comment(node):
-                lines.update(line.strip() for line in text(node).splitlines())
+                lines.update(line.strip() for line in node_bytes(node).splitlines())
             else:
                 pending += node.named_children
         return lines
 
     @lazy
     def names(self) -> set[ScopedName]:
-        return {(around, name) for around, names in self._definitions for name in names}
+        return {(enclosing, name) for enclosing, names in self._definitions for name in names}
 
     @lazy
-    def repeats(self) -> Counter[ScopedName]:
-        """How often each name is defined again in a container that already has it."""
+    def duplicates(self) -> Counter[ScopedName]:
+        """The number of extra definitions of each name within a single container."""
         found: Counter[ScopedName] = Counter()
-        for around, names in self._definitions:
-            found.update({(around, name): n - 1 for name, n in names.items() if n > 1})
+        for enclosing, names in self._definitions:
+            found.update({(enclosing, name): n - 1 for name, n in names.items() if n > 1})
         return found
 
-    def around(self, start: int, end: int) -> Iterator[Container]:
-        """The containers that span these bytes."""
-        for node in ancestry(self.root.descendant_for_byte_range(start, end)):
-            if found := container(self.dialect, self.source, node.parent, node):
+    def containers_around(self, start: int, end: int) -> Iterator[Container]:
+        """Yields the containers that span this byte range."""
+        for node in self_and_ancestors(self.root.descendant_for_byte_range(start, end)):
+            if found := read_container(self.dialect, self.source, node.parent, node):
                 yield found
 
     @lazy
@@ -101,35 +103,35 @@ class Document:
         pending: list[tuple[Node | None, Node, int]] = [(None, self.root, 0)]
         while pending:
             parent, node, depth = pending.pop()
-            inner = container(self.dialect, self.source, parent, node)
-            if inner and (names := defined(inner)):
+            inner = read_container(self.dialect, self.source, parent, node)
+            if inner and (names := count_definitions(inner)):
                 found.append((scope(self.dialect, node), names))
-            if depth < _DEEPEST:
+            if depth < _MAX_DEPTH:
                 children = (child for child in node.named_children if child.named_child_count)
                 pending += [(node, child, depth + 1) for child in children]
         return found
 
 
-def defined(outer: Container, depth: int = 0) -> Counter[bytes]:
-    """The names that a container's members take, and in an enum their values too."""
+def count_definitions(outer: Container, depth: int = 0) -> Counter[bytes]:
+    """Counts the names that a container's members define and, in an enum, their values."""
     found: Counter[bytes] = Counter()
     is_enum = _is_enum(outer.node)
     for entry in entries(outer):
         found.update(name for name in entry.names if name != b"_")
-        if is_enum and entry.names and (value := _constant(entry)):
+        if is_enum and entry.names and (value := _constant_value(entry)):
             found[b"= " + value] += 1
-        if (entry.role is Role.IMPORT or not entry.names) and depth < _DEEPEST:
+        if (entry.role is MemberRole.IMPORT or not entry.names) and depth < _MAX_DEPTH:
             for group in entry.groups:
-                found.update(defined(group, depth + 1))
+                found.update(count_definitions(group, depth + 1))
     return found
 
 
-def _constant(entry: Entry) -> bytes:
-    """What the member is set to, unless that is a call such as `auto()`."""
-    declared = text(entry.member.node) if entry.member.node else b""
+def _constant_value(entry: MemberEntry) -> bytes:
+    """Returns the member's assigned value, or nothing if it is a call such as `auto()`."""
+    declared = node_bytes(entry.member.node) if entry.member.node else b""
     return b"" if b"(" in declared else declared.partition(b"=")[2].strip(b" ;")
 
 
 def _is_enum(node: Node) -> bool:
     bases = node.parent and node.parent.child_by_field_name("superclasses")
-    return "enum" in node.type or bool(bases and _ENUM.search(text(bases)))
+    return "enum" in node.type or bool(bases and _ENUM.search(node_bytes(bases)))

@@ -11,6 +11,8 @@ T = TypeVar("T")
 
 
 class lazy(Generic[T]):
+    """Computes a property on first use, and stores it in the instance's `__dict__`."""
+
     def __init__(self, compute: Callable[[Any], T]) -> None:
         self._compute = compute
 

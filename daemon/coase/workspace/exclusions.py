@@ -1,4 +1,4 @@
-"""The files that nobody wrote by hand for this project, which the checker leaves alone."""
+"""Recognizes vendored, generated and lock files, which the checker skips."""
 
 import re
 
@@ -8,7 +8,7 @@ VENDORED_FOLDERS = frozenset(
     {"node_modules", "bower_components", "vendor", "vendored", "_vendor", "third_party"}
     | {"third-party", "site-packages", ".venv", ".yarn", "Pods", "__pycache__", "__generated__"}
 )
-_MADE_BY_A_TOOL = re.compile(
+_GENERATED_NAME = re.compile(
     r"(?:\.lock(?:b|file)?|[.-]lock\.(?:json|yaml|hcl)|shrinkwrap\.json|(?:^|/)go\.(?:work\.)?sum"
     r"|[.-]min\.(?:m?js|css)|\.(?:js|css|ts)\.map|\.pb\.\w+|_pb2(?:_grpc)?\.pyi?"
     r"|[._]generated\.\w+|\.g\.(?:dart|cs)|\.[Dd]esigner\.cs)$"
@@ -22,14 +22,14 @@ _GENERATED_HEADER = re.compile(
 _HEADER_CHARACTERS = 1000
 
 
-def is_foreign(path: str) -> bool:
-    """Whether the name shows a vendored, generated or lock file."""
-    return bool(_MADE_BY_A_TOOL.search(path)) or not VENDORED_FOLDERS.isdisjoint(
+def is_vendored_or_generated(path: str) -> bool:
+    """Whether the path is that of a vendored, generated or lock file."""
+    return bool(_GENERATED_NAME.search(path)) or not VENDORED_FOLDERS.isdisjoint(
         path.split("/")[:-1]
     )
 
 
-def is_generated(text: str) -> bool:
+def has_generated_header(text: str) -> bool:
     """Whether a comment at the top says that a tool wrote the file."""
     header = text[:_HEADER_CHARACTERS]
     return "generated" in header.lower() and bool(_GENERATED_HEADER.search(header))
