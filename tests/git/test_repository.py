@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coase.git import pack
-from coase.git.objects import Objects
+from coase.git.objects import ObjectStore
 from coase.git.repository import Repository
 from coase.records.errors import CoaseError
 from coase.records.files import EXECUTABLE, SUBMODULE, SYMLINK, File
@@ -81,7 +81,7 @@ def test_any_series_of_edits_gives_the_trees_and_differences_that_git_sees(serie
         assert_sound(root)
 
 
-def test_commits_to_a_huge_folder_are_stored_as_small_differences(tmp_path):
+def test_commits_to_a_huge_folder_are_stored_as_small_deltas(tmp_path):
     repository = make_repository(tmp_path, {f"{number}.txt": "" for number in range(3000)})
     batch, tip = repository.batch(), head(repository)
     for number in range(120):
@@ -93,7 +93,7 @@ def test_commits_to_a_huge_folder_are_stored_as_small_differences(tmp_path):
     assert_sound(tmp_path)
 
 
-def test_a_huge_folder_can_come_and_go_within_a_batch(tmp_path):
+def test_a_huge_folder_can_be_added_and_deleted_within_a_batch(tmp_path):
     batch, tip = make_repository(tmp_path).batch(), None
     for content in ("old", None, "new", None):
         tip = batch.commit(tip, edits({f"d/{number}": content for number in range(100)}), "Step")
@@ -103,7 +103,7 @@ def test_a_huge_folder_can_come_and_go_within_a_batch(tmp_path):
     assert_sound(tmp_path)
 
 
-def test_a_difference_can_copy_more_than_one_instruction_holds(tmp_path, monkeypatch):
+def test_a_delta_can_copy_more_than_one_instruction_holds(tmp_path, monkeypatch):
     monkeypatch.setattr(pack, "_MAX_COPY", 1000)
     batch = make_repository(tmp_path).batch()
     tip = batch.commit(None, edits({f"{number}.txt": "" for number in range(300)}), "Add")
@@ -129,15 +129,15 @@ def test_a_name_cannot_be_both_file_and_folder(tmp_path):
         repository.commit(head(repository), edits({"a": "2"}), "Clash")
 
 
-def test_history_questions(tmp_path):
+def test_parents_merge_base_and_ancestry(tmp_path):
     repository = make_repository(tmp_path)
     base = head(repository)
     left, right = (repository.commit(base, edits({name: ""}), name).commit for name in "lr")
-    stranger = repository.commit(None, {}, "Unrelated").commit
+    unrelated = repository.commit(None, {}, "Unrelated").commit
 
     assert repository.parents(left) == [base.commit]
     assert repository.merge_base(left, right) == base.commit
-    assert repository.merge_base(left, stranger) is None
+    assert repository.merge_base(left, unrelated) is None
     assert repository.is_ancestor(base.commit, left)
     assert repository.is_ancestor(left, left)
     assert not repository.is_ancestor(left, right)
@@ -174,7 +174,7 @@ def test_a_linked_worktree_shares_the_main_objects(tmp_path):
     assert git(main.root, "show", "refs/coase/x:a") == "2"
 
 
-def test_a_lock_left_by_a_killed_daemon_is_broken_but_a_users_is_not(tmp_path, monkeypatch):
+def test_a_lock_left_by_a_killed_daemon_is_removed_but_a_users_is_not(tmp_path, monkeypatch):
     monkeypatch.setattr("coase.git.repository._LOCK_PAUSES", (0,))
     repository = make_repository(tmp_path)
     commit = head(repository).commit
@@ -189,7 +189,7 @@ def test_a_lock_left_by_a_killed_daemon_is_broken_but_a_users_is_not(tmp_path, m
         repository.set_ref("refs/heads/x", commit)
 
 
-def test_a_repository_that_cannot_be_read_is_explained(tmp_path):
+def test_a_sha256_repository_gives_a_clear_error(tmp_path):
     git(tmp_path, "init", "--quiet", "--object-format=sha256")
 
     with pytest.raises(CoaseError, match="needs SHA-1"):
@@ -209,7 +209,7 @@ def test_history_stops_where_a_shallow_clone_does_even_in_a_linked_worktree(tmp_
     assert not linked.is_ancestor(left, right)
 
 
-def test_a_partial_clone_is_told_how_to_get_its_missing_files(tmp_path):
+def test_a_missing_object_in_a_partial_clone_suggests_refetching(tmp_path):
     origin = make_repository(tmp_path / "origin", {"a": "1"})
     git(origin.root, "config", "uploadpack.allowFilter", "true")
     git(tmp_path, "clone", "--filter=blob:none", "--no-checkout", origin.root.as_uri(), "clone")
@@ -222,9 +222,9 @@ def test_a_partial_clone_is_told_how_to_get_its_missing_files(tmp_path):
     assert head(clone).file("a") == File(b"1")
 
 
-def test_reopening_frees_the_old_library_at_once(tmp_path):
-    objects = Objects(make_repository(tmp_path).root)
-    old = weakref.ref(objects.library)
+def test_reopening_frees_the_old_libgit2_handle_at_once(tmp_path):
+    objects = ObjectStore(make_repository(tmp_path).root)
+    old = weakref.ref(objects.libgit2)
 
     objects.reopen()
 

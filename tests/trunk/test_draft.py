@@ -22,7 +22,7 @@ def draft(repository):
     return Draft(head(repository))
 
 
-def test_edits_cover_the_base_and_leave_the_old_draft_alone(draft):
+def test_edits_override_the_base_and_leave_the_old_draft_unchanged(draft):
     edited = draft.changed(edits({"a.txt": None, "src/c.txt": "c\n"}))
 
     assert sorted(edited.paths()) == ["link", "src/b.txt", "src/c.txt", "vendor"]

@@ -13,7 +13,7 @@ from coase.journal.store import Journal
 from tests.support.repositories import assert_sound, git, make_repository
 from tests.support.trunks import REF, open_rig
 
-LAND_FOR_EVER = """
+LAND_FOREVER = """
 import anyio, itertools, os, pathlib, sys
 from tests.support.trunks import open_rig
 
@@ -49,7 +49,7 @@ def full_disk(*_):
 def test_nothing_acknowledged_is_lost_to_kill_9(root):
     acknowledged = []
     for landings in (3, 40, 170):
-        command = [sys.executable, "-c", LAND_FOR_EVER, root]
+        command = [sys.executable, "-c", LAND_FOREVER, root]
         project = Path(__file__).parents[2]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=project) as daemon:
             acknowledged += [daemon.stdout.readline().strip() for _ in range(landings)]
@@ -96,7 +96,7 @@ async def test_a_full_disk_stops_the_writer_and_loses_nothing(root, monkeypatch,
     assert_sound(root)
 
 
-async def test_cancelling_the_writer_finishes_the_batch_in_hand(root):
+async def test_cancelling_the_writer_finishes_the_current_batch(root):
     with open_rig(root) as rig:
         async with anyio.create_task_group() as group:
             group.start_soon(rig.trunk.submit, rig.change({"b": "b"}))
@@ -123,7 +123,7 @@ async def test_the_users_gc_during_a_run_harms_nothing(root):
                 group.start_soon(author, rig, name)
             for _ in range(4):
                 await rig.ledger.news()
-                # Git itself may give up, at a file that goes away while it looks.
+                # Git itself may fail, if a file is deleted while it reads.
                 await anyio.run_process(["git", "-C", root, "gc", "--prune=now"], check=False)
             await rig.trunk.submit(rig.change({"last": "x"}))
             group.cancel_scope.cancel()
@@ -132,16 +132,16 @@ async def test_the_users_gc_during_a_run_harms_nothing(root):
     assert_sound(root)
 
 
-async def test_packs_are_consolidated_and_others_packs_are_left_alone(root, monkeypatch):
+async def test_packs_are_consolidated_and_other_programs_packs_are_left_alone(root, monkeypatch):
     monkeypatch.setattr("coase.git.pack._PAGE_IDS", 2)
-    [theirs] = packs(root)
+    [foreign] = packs(root)
     with open_rig(root) as rig:
         async with rig.serving():
             for number in range(70):
                 await rig.trunk.submit(rig.change({f"{number}": f"{number}"}))
         assert rig.trunk.tip.file("0").content == b"0"
 
-    assert theirs in packs(root)
+    assert foreign in packs(root)
     assert len(packs(root)) <= 4
     assert_sound(root)
 

@@ -84,8 +84,8 @@ REFUSED = {
         Constraints(),
         "malformed-marker",
     ),
-    "a stray edit": ({"a.py": ""}, IN_SRC, "a.py: outside the task's scope (src/**)"),
-    "a blank excuse": (
+    "an edit outside the scope": ({"a.py": ""}, IN_SRC, "a.py: outside the task's scope (src/**)"),
+    "a blank reason for leaving the scope": (
         {"a.py": ""},
         Constraints(scope=["src"], outside_scope=" "),
         "outside_scope",
@@ -94,11 +94,11 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize(("contents", "constraints", "words"), REFUSED.values(), ids=REFUSED)
-def test_the_gate_refuses(rig, contents, constraints, words):
+@pytest.mark.parametrize(("contents", "constraints", "expected"), REFUSED.values(), ids=REFUSED)
+def test_the_gate_refuses(rig, contents, constraints, expected):
     [reason] = inspect(rig, rig.change(contents, constraints))
 
-    assert words in reason
+    assert expected in reason
     assert inspect(rig, rig.change(contents, None)) == []
 
 
@@ -114,14 +114,20 @@ PASSED = {
     "a word that ends like a key": ({"a.txt": "task-" + "a1" * 24}, Constraints()),
     "a link to nonsense": ({"a.py": File(b"def f(:", SYMLINK)}, Constraints()),
     "lock files": ({"uv.lock": "", "web/package-lock.json": "{}", ".gitignore": "x"}, IN_SRC),
-    "an explained stray": ({"a.py": ""}, Constraints(scope=["src"], outside_scope="Needed.")),
+    "an explained edit outside the scope": (
+        {"a.py": ""},
+        Constraints(scope=["src"], outside_scope="Needed."),
+    ),
     "a breakage": ({"a.py": "# @breaking(x): sizes are in bytes now.\n", "b.py": ""}, IN_SRC),
     "a citation": (
         {"a.py": "# @design(money v2)\n"},
         Constraints(shown={"money": 2}, binding=["money"]),
     ),
     "a file that already cites": ({"src/cited.py": BASE["src/cited.py"] + "x = 1\n"}, BOUND),
-    "an excused decision": ({"a.py": ""}, Constraints(binding=["money"], uncited="No money here.")),
+    "an explained missing citation": (
+        {"a.py": ""},
+        Constraints(binding=["money"], uncited="No money here."),
+    ),
     "nowhere to cite": ({"a.json": "{}", "src/good.py": None}, BOUND),
     "a submodule": ({".gitmodules": '[submodule "a..b"]\n\turl = ../a-b.git\n'}, Constraints()),
 }
@@ -142,7 +148,7 @@ def test_a_secret_is_never_echoed(rig):
     assert KEY not in reasons
 
 
-def test_a_flood_of_reasons_is_cut_short(rig):
+def test_a_long_list_of_reasons_is_truncated(rig):
     reasons = inspect(rig, rig.change({f"{number}.py": "def f(:\n" for number in range(200)}))
 
     assert len(reasons) == 31
@@ -178,12 +184,12 @@ def test_what_git_fsck_rejects_is_refused(rig, tmp_path, contents):
 
 
 @pytest.mark.parametrize(
-    ("target", "words"),
+    ("target", "expected"),
     [("exam/a.txt", "protected"), ("coase.toml", "protected"), ("docs/decisions/a.md", "planners")],
 )
 @pytest.mark.parametrize("together", [False, True])
 async def test_an_edit_does_not_follow_a_rename_to_a_forbidden_path(
-    tmp_path, target, words, together
+    tmp_path, target, expected, together
 ):
     make_repository(tmp_path, {"a.txt": BODY})
     with open_rig(tmp_path, Settings(run=RunSettings(protected=["exam"]))) as rig:
@@ -198,7 +204,7 @@ async def test_an_edit_does_not_follow_a_rename_to_a_forbidden_path(
             outcome = await rig.trunk.submit(edit)
 
     [reason] = outcome.reasons
-    assert reason.startswith(f"{target}: ") and words in reason
+    assert reason.startswith(f"{target}: ") and expected in reason
     assert rig.trunk.tip.file(target).content.decode() == BODY
 
 

@@ -38,24 +38,24 @@ def test_holds_outlive_the_daemon_until_released(rig, tmp_path):
         assert again.trunk.holds.blocking(["b"], None) is None
 
 
-async def test_a_parked_change_lets_others_by_and_merges_once_released(rig):
-    parked = rig.change({"big.txt": TEXT + "parked\n"})
+async def test_a_held_change_lets_others_land_and_merges_once_released(rig):
+    held = rig.change({"big.txt": TEXT + "held\n"})
     rig.trunk.holds.take("splitter", ["big.txt"], "splitting", HOUR)
 
     async with rig.serving(), anyio.create_task_group() as group:
-        group.start_soon(rig.trunk.submit, parked)
+        group.start_soon(rig.trunk.submit, held)
         await rig.trunk.submit(rig.change({"other.txt": "x"}))
         await rig.trunk.submit(
             rig.change({"big.txt": "2\n" + TEXT}, Constraints(holder="splitter"))
         )
         await rig.trunk.submit(rig.change({"big.txt": "1\n2\n" + TEXT}, None))
-        assert parked.id not in rig.ledger.state.landings
+        assert held.id not in rig.ledger.state.landings
         rig.trunk.holds.release("splitter")
 
-    assert rig.trunk.tip.file("big.txt").content.decode() == f"1\n2\n{TEXT}parked\n"
+    assert rig.trunk.tip.file("big.txt").content.decode() == f"1\n2\n{TEXT}held\n"
 
 
-async def test_a_hold_catches_a_change_that_was_already_on_its_way(rig):
+async def test_a_hold_blocks_a_change_that_was_already_submitted(rig):
     early = rig.change({"big.txt": "early\n"})
 
     async with anyio.create_task_group() as group:

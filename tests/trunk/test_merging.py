@@ -12,15 +12,15 @@ BOTH = "top\n" + BOTTOM
 
 
 @pytest.fixture
-def meet(tmp_path):
-    """Move a draft with `theirs` to a trunk that has gained `ours`."""
+def rebase_over(tmp_path):
+    """Rebase a draft with `theirs` onto a trunk that has gained `ours`."""
 
-    def meet(base, ours, theirs):
+    def rebase_over(base, ours, theirs):
         repository = make_repository(tmp_path, base)
         tip = repository.commit(head(repository), edits(ours), "Ours")
         return rebase(Draft(head(repository)).changed(edits(theirs)), tip)
 
-    return meet
+    return rebase_over
 
 
 def files(draft):
@@ -48,12 +48,12 @@ MERGES = {
 
 
 @pytest.mark.parametrize(("ours", "theirs", "result", "merge"), MERGES.values(), ids=MERGES)
-def test_both_sides_are_kept(meet, ours, theirs, result, merge):
-    moved = meet({"a": TEXT}, ours, theirs)
+def test_both_sides_are_kept(rebase_over, ours, theirs, result, merge):
+    rebased = rebase_over({"a": TEXT}, ours, theirs)
 
-    assert isinstance(moved, Rebased)
-    assert (files(moved.draft), moved.merge) == (edits(result), merge)
-    assert moved.changed == sorted(ours)
+    assert isinstance(rebased, Rebased)
+    assert (files(rebased.draft), rebased.merge) == (edits(result), merge)
+    assert rebased.changed == sorted(ours)
 
 
 CLASHES = {
@@ -67,15 +67,15 @@ CLASHES = {
     "folder against file": ({"b": "1"}, {"b/c": "2"}, "b/c", "`b` is a file"),
     "rename against delete": ({"a": None, "b": TEXT}, {"a": None}, "a", "renamed `a` to `b`"),
     "two renames": ({"a": None, "b": TEXT}, {"a": None, "c": TEXT}, "a", "renamed `a` to `c`"),
-    "two heirs": ({"a": None, "b": TOP, "c": BOTTOM}, {"a": TOP}, "a", "deleted"),
-    "an unlike heir": ({"a": None, "b": "line 0\n"}, {"a": TOP}, "a", "deleted"),
+    "two candidate renames": ({"a": None, "b": TOP, "c": BOTTOM}, {"a": TOP}, "a", "deleted"),
+    "a dissimilar new file": ({"a": None, "b": "line 0\n"}, {"a": TOP}, "a", "deleted"),
     "the same lines, renamed": ({"a": None, "b": "1\n" + TEXT}, {"a": TOP}, "b", "renamed"),
 }
 
 
 @pytest.mark.parametrize(("ours", "theirs", "path", "reason"), CLASHES.values(), ids=CLASHES)
-def test_a_clash_keeps_the_tips_side_and_the_rest_merges(meet, ours, theirs, path, reason):
-    conflict = meet({"a": TEXT, "z": TEXT + "z"}, ours, theirs | {"z": "changed"})
+def test_a_clash_keeps_the_tips_side_and_the_rest_merges(rebase_over, ours, theirs, path, reason):
+    conflict = rebase_over({"a": TEXT, "z": TEXT + "z"}, ours, theirs | {"z": "changed"})
 
     assert isinstance(conflict, Conflict)
     [clash] = conflict.clashes
@@ -86,23 +86,23 @@ def test_a_clash_keeps_the_tips_side_and_the_rest_merges(meet, ours, theirs, pat
     assert conflict.partial.obstacles() == {}
 
 
-def test_a_clash_has_all_three_sides(meet):
-    [clash] = meet({"a": "base\n"}, {"a": "tip\n"}, {"a": "draft\n"}).clashes
+def test_a_clash_has_all_three_sides(rebase_over):
+    [clash] = rebase_over({"a": "base\n"}, {"a": "tip\n"}, {"a": "draft\n"}).clashes
 
     assert (clash.base, clash.ours, clash.theirs) == tuple(
         map(File, [b"base\n", b"tip\n", b"draft\n"])
     )
 
 
-def test_a_rename_does_not_overwrite_what_the_trunk_put_at_the_new_name(meet):
-    conflict = meet({"a": TEXT}, {"a": TOP, "b": "unrelated\n"}, {"a": None, "b": TEXT})
+def test_a_rename_does_not_overwrite_what_the_trunk_put_at_the_new_name(rebase_over):
+    conflict = rebase_over({"a": TEXT}, {"a": TOP, "b": "unrelated\n"}, {"a": None, "b": TEXT})
 
     assert {clash.path for clash in conflict.clashes} == {"a", "b"}
     assert conflict.partial.edits == {}
 
 
-def test_a_file_that_the_trunk_edited_blocks_the_folder_that_replaces_it(meet):
-    conflict = meet({"a": TEXT}, {"a": TOP}, {"a": None, "a/x": "new\n"})
+def test_a_file_that_the_trunk_edited_blocks_the_folder_that_replaces_it(rebase_over):
+    conflict = rebase_over({"a": TEXT}, {"a": TOP}, {"a": None, "a/x": "new\n"})
 
     assert {clash.path for clash in conflict.clashes} == {"a", "a/x"}
     assert conflict.partial.edits == {}

@@ -36,10 +36,10 @@ DOOMED_DAEMON = """
 import sys, anyio
 from coase.records.files import File
 from coase.trunk import sidecar
-from coase.trunk.secrets import Secrets
+from coase.trunk.secrets import SecretFinder
 
 async def main():
-    async with sidecar.Sidecar.started(Secrets([])) as started:
+    async with sidecar.Sidecar.started(SecretFinder([])) as started:
         if sys.argv[1] == "hanging":
             await started.send([("a.py", File(b"hang"))])
         else:

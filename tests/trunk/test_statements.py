@@ -9,8 +9,8 @@ from coase.syntax.languages import Language
 from coase.syntax.source import Source
 from coase.trunk import statements
 from coase.trunk.scan import Scanner
-from coase.trunk.secrets import Secrets
-from coase.trunk.statements import SoundStatements
+from coase.trunk.secrets import SecretFinder
+from coase.trunk.statements import StatementCache
 
 NESTED = """\
 class B:
@@ -61,7 +61,7 @@ STATEMENTS = {
     "a.go": ["package a\n", "func f() {\nx := `\nvar y = 1\n`\n}\n", "var (\na = 1\n)\n", "// c\n"],
     "a.rs": ["use a::b;\n", '#[test]\nfn f() {\nlet s = "\nfn g() {}\n";\n}\n', "struct A;\n"],
 }
-SLIPS = [
+FRAGMENTS = [
     *["", "(", ")", "{", "}", '"""', "'''", "`", "/*", "*/", "\\\n", "\n", " ", "\t", "#", ":"],
     *["    x\n", "/x/.y\n", "z\n", "x = 1\n", "x =\n", "@x\n", "if a:\n", "else:\n", "def g():\n"],
     *["# @design(a v1)\n", "// @breaking(b): why\n", "# and more\n", "/* ADR-7 */", "\u00e9"],
@@ -69,45 +69,45 @@ SLIPS = [
 ]
 
 
-def slipped(chance, text):
-    """The text with a line added, some lines gone or repeated, or a slip inside a line."""
+def random_edit(rng, text):
+    """The text with a line added, some lines deleted or repeated, or a fragment put into a line."""
     lines = text.splitlines(keepends=True) or [""]
-    row, other = chance.randrange(len(lines)), chance.randrange(len(lines))
-    line, slip = lines[row], chance.choice(SLIPS)
-    indent = len(line) - len(line.lstrip(" ")) + chance.choice([0, 0, 0, 4, -4, -2])
-    column = chance.randrange(len(line) + 1)
-    gone, new = chance.choice(
+    row, other = rng.randrange(len(lines)), rng.randrange(len(lines))
+    line, fragment = lines[row], rng.choice(FRAGMENTS)
+    indent = len(line) - len(line.lstrip(" ")) + rng.choice([0, 0, 0, 4, -4, -2])
+    column = rng.randrange(len(line) + 1)
+    gone, new = rng.choice(
         [
-            (0, [" " * indent + slip]),
-            (chance.choice([1, 2, 5, 50]), []),
+            (0, [" " * indent + fragment]),
+            (rng.choice([1, 2, 5, 50]), []),
             (0, lines[other : other + 2]),
-            (1, [line[:column] + slip + line[column + chance.choice([0, 1, 9]) :]]),
+            (1, [line[:column] + fragment + line[column + rng.choice([0, 1, 9]) :]]),
         ]
     )
     return "".join([*lines[:row], *new, *lines[row + gone :]])
 
 
-def histories(path, seed):
+def versions(path, seed):
     """Versions of files, each an edit or two away from the last that parsed."""
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     for _ in range(50):
-        yield (text := "".join(chance.choices(STATEMENTS[path], k=6)))
+        yield (text := "".join(rng.choices(STATEMENTS[path], k=6)))
         for _ in range(30):
-            edited = slipped(chance, slipped(chance, text) if chance.random() < 0.3 else text)
+            edited = random_edit(rng, random_edit(rng, text) if rng.random() < 0.3 else text)
             yield edited
             text = text if Source(path, edited).root.has_error else edited
 
 
 @pytest.fixture
-def eager(monkeypatch):
-    monkeypatch.setattr(statements, "_WORTH_TAKING_APART", 0)
+def always_split(monkeypatch):
+    monkeypatch.setattr(statements, "_MIN_SPLIT_LENGTH", 0)
 
 
 @pytest.mark.parametrize("path", STATEMENTS)
-def test_no_edit_that_breaks_a_file_is_vouched_for(path, eager):
-    known, verdicts = SoundStatements(), set()
-    for text in histories(path, seed=0):
-        pieces = known.vouch_for(Source(path, text))
+def test_no_edit_that_breaks_a_file_is_taken_as_valid(path, always_split):
+    cache, verdicts = StatementCache(), set()
+    for text in versions(path, seed=0):
+        pieces = cache.split_if_valid(Source(path, text))
 
         assert not pieces or not Source(path, text).root.has_error, text
         assert not pieces or "".join(pieces) == text
@@ -116,9 +116,9 @@ def test_no_edit_that_breaks_a_file_is_vouched_for(path, eager):
 
 
 @pytest.mark.parametrize("path", STATEMENTS)
-def test_a_scan_finds_what_a_whole_parse_finds(path, eager):
-    scanner, marked = Scanner(Secrets([])), 0
-    for text in histories(path, seed=1):
+def test_a_scan_finds_what_a_whole_parse_finds(path, always_split):
+    scanner, marked = Scanner(SecretFinder([])), 0
+    for text in versions(path, seed=1):
         scan = scanner.scan(path, File(content := text.encode()))
 
         assert scan.issues == syntax_errors(path, content), text
@@ -137,7 +137,7 @@ def parsed(monkeypatch):
 def test_only_the_edited_and_the_marked_statements_are_parsed_again(parsed):
     text = "".join(f"def f{number}():\n    return {number}\n\n\n" for number in range(50))
     text = text.replace("return 1\n", "return 1  # @design(a v1)\n")
-    scanner = Scanner(Secrets([]))
+    scanner = Scanner(SecretFinder([]))
     scanner.scan("a.py", File(text.encode()))
     parsed.clear()
 
@@ -148,12 +148,12 @@ def test_only_the_edited_and_the_marked_statements_are_parsed_again(parsed):
     assert [each.split()[1] for each in parsed] == [b"f20():", b"f40():", b"f1():"]
 
 
-def test_a_class_that_is_edited_again_is_parsed_by_the_method(parsed):
+def test_editing_a_class_again_parses_only_the_edited_method(parsed):
     text = "class A:\n" + "".join(f"    def f{n}():\n        return {n}\n" for n in range(50))
-    known = SoundStatements()
-    known.vouch_for(Source("a.py", text))
+    cache = StatementCache()
+    cache.split_if_valid(Source("a.py", text))
     parsed.clear()
 
-    assert known.vouch_for(Source("a.py", text.replace("return 20", "return -20")))
+    assert cache.split_if_valid(Source("a.py", text.replace("return 20", "return -20")))
 
     assert parsed == [b"class _:\n    def f20():\n        return -20\n"]

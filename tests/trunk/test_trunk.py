@@ -79,7 +79,7 @@ async def test_a_landed_change_is_freed_without_a_garbage_collection(rig, reques
     assert [each() for each in drafts[:3]] == [None] * 3
 
 
-async def test_of_two_rivals_one_lands_and_the_other_meets_it_in_a_conflict(rig):
+async def test_of_two_competing_changes_one_lands_and_the_other_conflicts(rig):
     outcomes = await submit_together(rig, [rig.change({"a.txt": text}) for text in "12"])
 
     [conflict] = [each for each in outcomes if isinstance(each, Conflict)]
@@ -88,21 +88,21 @@ async def test_of_two_rivals_one_lands_and_the_other_meets_it_in_a_conflict(rig)
 
 
 async def test_a_refusal_comes_before_a_conflict(rig):
-    rival = rig.change({"a.txt": "2", "b.py": "def f(:\n"})
+    competing = rig.change({"a.txt": "2", "b.py": "def f(:\n"})
     async with rig.serving():
         await rig.trunk.submit(rig.change({"a.txt": "1"}))
 
-        assert await rig.trunk.submit(rival) == Refused(await rig.trunk.inspect(rival))
+        assert await rig.trunk.submit(competing) == Refused(await rig.trunk.inspect(competing))
 
 
 async def test_an_id_lands_once_even_across_a_restart(rig, tmp_path):
     change = rig.change({"a.txt": "1"})
-    first, twin = await submit_together(rig, [change, change])
+    first, duplicate = await submit_together(rig, [change, change])
 
     with open_rig(tmp_path) as again:
         async with again.serving():
             await again.trunk.submit(again.change({"a.txt": "2"}))
-            assert first == twin == await again.trunk.submit(change)
+            assert first == duplicate == await again.trunk.submit(change)
     assert git(tmp_path, "rev-list", "--count", REF) == "3"
 
 
@@ -112,7 +112,7 @@ async def test_a_change_that_changes_nothing_makes_no_commit(rig):
     assert await submit_together(rig, [rig.change({})]) == [Landed(tip, tip, "none", ())]
 
 
-async def test_a_citation_is_judged_by_the_decision_that_landed_just_before_it(rig):
+async def test_a_citation_is_checked_against_the_decision_that_landed_just_before_it(rig):
     decision = "---\ntopic: t\nstatus: accepted\nversion: {}\n---\n# T\n"
     await submit_together(rig, [rig.change({"docs/decisions/d.md": decision.format(1)}, None)])
     revision = rig.change({"docs/decisions/d.md": decision.format(2)}, None)
@@ -140,7 +140,7 @@ async def test_the_users_commits_are_merged_in_and_never_refused(rig, tmp_path):
     assert sorted(rig.trunk.tip.paths()) == ["a.txt", "b.txt", "coase.toml"]
 
 
-async def test_an_undo_keeps_later_work(rig):
+async def test_a_revert_keeps_later_work(rig):
     async with rig.serving():
         culprit = await rig.trunk.submit(rig.change({"a.txt": "bad\n" + TEXT, "bad": "x"}))
         await rig.trunk.submit(rig.change({"a.txt": "bad\n" + TEXT + "good\n"}))
@@ -161,7 +161,7 @@ async def test_one_bad_change_fails_alone(rig):
         assert isinstance(await rig.trunk.submit(rig.change({"b": "b"})), Landed)
 
 
-async def test_a_change_whose_author_gave_up_waiting_does_not_land(rig):
+async def test_a_change_whose_submit_was_cancelled_does_not_land(rig):
     rig.trunk.holds.take("other", ["a.txt"], "busy", 600)
     async with rig.serving():
         async with anyio.create_task_group() as group:
@@ -175,7 +175,7 @@ async def test_a_change_whose_author_gave_up_waiting_does_not_land(rig):
 
 
 @pytest.mark.parametrize("name", ["", "x" * 300, "a b..c~^:?*[\\@{.lock", "/.x//\u00e9."])
-async def test_every_kept_draft_stays_reachable(rig, tmp_path, name):
+async def test_every_saved_draft_stays_reachable(rig, tmp_path, name):
     drafts = [rig.change({"a.txt": text}).draft for text in "12"]
 
     with anyio.CancelScope() as scope:
@@ -191,7 +191,7 @@ async def test_every_kept_draft_stays_reachable(rig, tmp_path, name):
     assert rig.trunk.tip == head(rig.repository)
 
 
-async def test_a_kept_draft_cannot_corrupt_the_repository(rig, tmp_path):
+async def test_a_saved_draft_cannot_corrupt_the_repository(rig, tmp_path):
     odd = {".gitmodules": File(b"elsewhere", SYMLINK), "a.txt/x": "", "../up": "", "b": "b"}
     draft = Draft(rig.trunk.tip, edits(odd))
 

@@ -1,1 +1,1 @@
-"""Plain git objects, read through libgit2 and written a batch to a pack."""
+"""Reads git objects through libgit2, writes them as packs, and runs the git program."""

@@ -1,11 +1,11 @@
-"""Commits that are made in memory and reach the disk together."""
+"""Builds commits in memory and writes them to disk together, as one pack."""
 
 import time
 
-from coase.git.objects import Kind, Objects, object_id
-from coase.git.pack import Pack
-from coase.git.packs import Packs
-from coase.git.snapshot import CommitSnapshot, Rewrite
+from coase.git.objects import ObjectKind, ObjectStore, object_id
+from coase.git.pack import PackBuilder
+from coase.git.pack_store import PackStore
+from coase.git.snapshot import CommitSnapshot, TreeRewrite
 from coase.git.trees import EMPTY
 from coase.records.files import Edits
 
@@ -13,12 +13,12 @@ _IDENTITY = "Coase <coase@coase.invalid>"
 
 
 class Batch:
-    """Commits that can be read and built on at once. Git sees them after `write`."""
+    """New commits, which Coase can read and build on at once. Git sees them only after `write`."""
 
-    def __init__(self, objects: Objects, packs: Packs) -> None:
+    def __init__(self, objects: ObjectStore, packs: PackStore) -> None:
         self._objects = objects
         self._packs = packs
-        self._pack = Pack()
+        self._pack = PackBuilder()
         self._blobs: list[bytes] = []
         self._written: str | None = None
 
@@ -34,16 +34,16 @@ class Batch:
         message: str,
         merge_parent: str | None = None,
     ) -> CommitSnapshot:
-        rewrite = Rewrite(self._objects, parent.root if parent else EMPTY, edits)
+        rewrite = TreeRewrite(self._objects, parent.root if parent else EMPTY, edits)
         first = parent.commit if parent else None
         data = _commit_object(rewrite.root.id.hex(), first, merge_parent, message)
         # Even an object that git has is written, since an unreachable one may be pruned.
         for blob, content in rewrite.blobs.items():
-            self._pack.add(Kind.BLOB, blob, content)
+            self._pack.add(ObjectKind.BLOB, blob, content)
         for tree, previous, changes in rewrite.trees:
             self._pack.add_tree(tree, previous, changes)
-        id = object_id(Kind.COMMIT, data)
-        self._pack.add(Kind.COMMIT, id, data)
+        id = object_id(ObjectKind.COMMIT, data)
+        self._pack.add(ObjectKind.COMMIT, id, data)
         self._objects.unwritten.update(rewrite.blobs)
         self._blobs += rewrite.blobs
         return CommitSnapshot(id.hex(), rewrite.root, self._objects)
@@ -56,7 +56,7 @@ class Batch:
             self._objects.unwritten.pop(blob, None)
 
     def release(self) -> None:
-        """Call once a ref reaches the commits."""
+        """Let `git gc` manage the pack. Call this once a ref reaches the commits."""
         if self._written:
             self._packs.unpin(self._written)
 

@@ -1,4 +1,4 @@
-"""The user's own git program, for all that depends on their index, filters, identity or hooks."""
+"""Runs the git program, for work that depends on the user's index, filters, identity or hooks."""
 
 import functools
 import os
@@ -12,7 +12,7 @@ from coase.records.errors import CoaseError
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
-# A hook or an alias that starts Coase passes these on, and they would name another repository.
+# Inherited when a git hook or alias starts Coase. They would point git at another repository.
 LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _BACKGROUND_SETTINGS = (
     f"core.hooksPath={os.devnull}",
@@ -27,7 +27,7 @@ class GitError(CoaseError):
 
 @dataclass(frozen=True, slots=True)
 class Git:
-    """Git in one work tree. Unattended, it runs no hook and is out of reach of Ctrl+C."""
+    """Runs git in one work tree. Unless `interactive`, git runs no hooks and ignores Ctrl+C."""
 
     root: Path
     variables: Mapping[str, str] = field(default_factory=dict)
@@ -40,16 +40,16 @@ class Git:
         with self.start(*arguments) as process:
             output, errors = process.communicate(input)
         if process.returncode:
-            said = (errors or output).decode(errors="replace").strip()
-            raise GitError(said or f"`git {arguments[0]}` exited with {process.returncode}.")
+            message = (errors or output).decode(errors="replace").strip()
+            raise GitError(message or f"`git {arguments[0]}` exited with {process.returncode}.")
         return output
 
     def fields(self, command: str, *arguments: str) -> list[str]:
-        """What a command prints under `-z`, where no name is quoted."""
+        """Run a command with `-z`, which quotes no names, and split its output at each NUL."""
         return os.fsdecode(self.output(command, "-z", *arguments)).split("\0")[:-1]
 
     def try_run(self, *arguments: str) -> str | None:
-        """The output of a command that answers no by failing."""
+        """Run a command and return its output, or None if it fails."""
         with self.start(*arguments) as process:
             output, _ = process.communicate()
         return None if process.returncode else os.fsdecode(output).removesuffix("\n")
@@ -90,5 +90,5 @@ def git_version() -> tuple[int, ...]:
 
 
 def nul_terminated(names: Iterable[str]) -> bytes:
-    """Input for a command under `-z`."""
+    """Encode names as the input of a command that is run with `-z`."""
     return b"".join(os.fsencode(name) + b"\0" for name in names)

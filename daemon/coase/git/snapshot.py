@@ -1,11 +1,11 @@
-"""The files of a commit, and of a commit with edits applied."""
+"""Reads the files of a commit, and applies edits to its tree."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from coase.git.objects import Kind, Objects, object_id
-from coase.git.trees import EMPTY, FOLDER, Changes, Entry, Tree, same
+from coase.git.objects import ObjectKind, ObjectStore, object_id
+from coase.git.trees import EMPTY, FOLDER, Tree, TreeChanges, TreeEntry, same_entry
 from coase.records.files import SUBMODULE, Edits, File
 
 
@@ -15,14 +15,14 @@ class CommitSnapshot:
 
     commit: str
     root: Tree = field(compare=False, repr=False)
-    objects: Objects = field(compare=False, repr=False)
+    objects: ObjectStore = field(compare=False, repr=False)
 
     @property
     def tree(self) -> str:
         return self.root.id.hex()
 
-    def entry(self, path: str) -> Entry | None:
-        """The file's mode and id, if there is one."""
+    def entry(self, path: str) -> TreeEntry | None:
+        """The file's mode and id, or None if there is no such file."""
         folders, name = _keys(path)
         tree = self._folder(folders)
         return tree.get(name) if tree else None
@@ -37,19 +37,20 @@ class CommitSnapshot:
         return entry.mode if entry else None
 
     def size(self, path: str) -> int:
-        """How many bytes git stores for `path`, which may be none. Reads no content."""
+        """The file's size in bytes, or 0 for a submodule or a missing file. Reads no content."""
         entry = self.entry(path)
         return self.objects.size(entry.id) if entry and entry.mode != SUBMODULE else 0
 
     def has(self, path: str, file: File | None) -> bool:
-        """Whether exactly this is at `path`. Reads no content."""
+        """Whether `path` holds exactly this file, or no file if it is None. Reads no content."""
         entry = self.entry(path)
         if entry is None or file is None:
             return entry is None and file is None
         return entry.mode == file.mode and entry.id == file_id(file)
 
     def agrees_with(self, other: "CommitSnapshot", path: str) -> bool:
-        return same(self.entry(path), other.entry(path))
+        """Whether both commits have the same file, or no file, at `path`."""
+        return same_entry(self.entry(path), other.entry(path))
 
     def paths(self, folder: str = "") -> Iterator[str]:
         """Every file, or every file below a folder, in git's order."""
@@ -62,7 +63,7 @@ class CommitSnapshot:
         return sorted(path for path, _ in self._changes(self.root, other.root, ""))
 
     def edits_since(self, other: "CommitSnapshot") -> Edits:
-        """What turns `other` into this."""
+        """The edits that turn `other` into this snapshot."""
         changes = dict(self._changes(self.root, other.root, ""))
         return {path: self._file(new) if new else None for path, new in sorted(changes.items())}
 
@@ -74,7 +75,7 @@ class CommitSnapshot:
             tree = entry.loaded or entry.subtree(self.objects)
         return tree
 
-    def _file(self, entry: Entry) -> File:
+    def _file(self, entry: TreeEntry) -> File:
         if entry.mode == SUBMODULE:
             return File(entry.id.hex().encode(), SUBMODULE)
         return File(self.objects.read(entry.id), entry.mode)
@@ -86,7 +87,7 @@ class CommitSnapshot:
             else:
                 yield prefix + _decode(key)
 
-    def _changes(self, new: Tree, old: Tree, prefix: str) -> Iterator[tuple[str, Entry | None]]:
+    def _changes(self, new: Tree, old: Tree, prefix: str) -> Iterator[tuple[str, TreeEntry | None]]:
         for key, ours, theirs in new.differences(old):
             if key.endswith(b"/"):
                 below = [side.subtree(self.objects) if side else EMPTY for side in (ours, theirs)]
@@ -95,29 +96,29 @@ class CommitSnapshot:
                 yield prefix + _decode(key), ours
 
 
-class Rewrite:
+class TreeRewrite:
     """A tree with edits applied: its new root, and the objects that git needs to store it."""
 
-    def __init__(self, objects: Objects, root: Tree, edits: Edits) -> None:
+    def __init__(self, objects: ObjectStore, root: Tree, edits: Edits) -> None:
         self._objects = objects
         self.blobs: dict[bytes, bytes] = {}
-        self.trees: list[tuple[Tree, Tree, Changes]] = []
+        self.trees: list[tuple[Tree, Tree, TreeChanges]] = []
         """Each new tree, with the one that it replaces and what was changed in that."""
         self.root = self._apply(root, {_encode(path): file for path, file in edits.items()})
 
     def _apply(self, tree: Tree, edits: dict[bytes, File | None]) -> Tree:
-        changes: dict[bytes, Entry | None] = {}
+        changes: dict[bytes, TreeEntry | None] = {}
         below: dict[bytes, dict[bytes, File | None]] = {}
         for path, file in edits.items():
             name, slash, rest = path.partition(b"/")
             if slash:
                 below.setdefault(name, {})[rest] = file
             else:
-                changes[name] = self._leaf(name, file) if file else None
+                changes[name] = self._file_entry(name, file) if file else None
         for name, inner in below.items():
             entry = tree.get(name + b"/")
             new = self._apply(entry.subtree(self._objects) if entry else EMPTY, inner)
-            changes[name + b"/"] = Entry.of(name, FOLDER, new.id, new) if new.pages else None
+            changes[name + b"/"] = TreeEntry.of(name, FOLDER, new.id, new) if new.pages else None
         result = tree.replaced(changes)
         for key, entry in changes.items():
             name = key.removesuffix(b"/")
@@ -126,22 +127,22 @@ class Rewrite:
         self.trees.append((result, tree, changes))
         return result
 
-    def _leaf(self, name: bytes, file: File) -> Entry:
+    def _file_entry(self, name: bytes, file: File) -> TreeEntry:
         id = file_id(file)
         if file.mode != SUBMODULE:
             self.blobs[id] = file.content
-        return Entry.of(name, file.mode, id)
+        return TreeEntry.of(name, file.mode, id)
 
 
 def file_id(file: File) -> bytes:
     if file.mode == SUBMODULE:
         return bytes.fromhex(file.content.decode())
-    return object_id(Kind.BLOB, file.content)
+    return object_id(ObjectKind.BLOB, file.content)
 
 
 @lru_cache(maxsize=1024)  # A landing looks its paths up many times.
 def _keys(path: str) -> tuple[tuple[bytes, ...], bytes]:
-    """The keys of the folders above a file, and its own."""
+    """The tree keys of the folders above a file, and the file's own key."""
     *folders, name = _encode(path).split(b"/")
     return tuple(each + b"/" for each in folders), name
 

@@ -1,4 +1,4 @@
-"""What is submitted to the trunk."""
+"""Defines a change, which is a draft submitted to the trunk, and its constraints."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,22 +9,24 @@ from coase.trunk.outcomes import MergeKind
 
 @dataclass(frozen=True, slots=True)
 class Constraints:
-    """What a worker's change is held to, and the reasons that it gives for departing from that."""
+    """The rules that the gate applies to a worker's change, and its author's exceptions."""
 
     scope: Sequence[str] = ("**",)
     outside_scope: str | None = None
+    """The author's reason for editing files outside `scope`."""
     shown: Mapping[str, int] = field(default_factory=dict)
     """The version of each decision that the author was shown."""
     binding: Collection[str] = ()
     """The decisions that the changed code must cite."""
     uncited: str | None = None
+    """The author's reason for not citing a binding decision."""
     holder: str | None = None
-    """Whose holds the change may pass."""
+    """The holder whose holds do not block the change."""
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """A draft to land. An id lands at most once."""
+    """A draft to land. Each change id lands at most once."""
 
     id: str
     task: str
@@ -36,4 +38,4 @@ class Change:
     merge_parent: str | None = None
     """A second parent, when the change merges the user's commits."""
     merged: MergeKind = "none"
-    """What it took for the author to move the draft to the tip, before submitting it."""
+    """The merge that the author needed to rebase the draft before submitting it."""

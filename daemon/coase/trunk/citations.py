@@ -10,50 +10,56 @@ from coase.records.findings import Severity
 from coase.syntax.languages import language_for
 from coase.syntax.styles import style_for
 from coase.trunk.change import Constraints
-from coase.trunk.content import Reading
+from coase.trunk.content import ContentReport
 from coase.workspace.index import CheckIndex
 
 
-def marker_faults(reading: Reading, constraints: Constraints, index: CheckIndex) -> list[str]:
-    """A faulty marker that was there before is not the change's, even if it has moved."""
-    faulty = [
-        (marker, fault)
-        for path, markers in reading.markers.items()
+def marker_problems(
+    report: ContentReport, constraints: Constraints, index: CheckIndex
+) -> list[str]:
+    """Describe each invalid marker that the change adds. Moving an old one is allowed."""
+    invalid = [
+        (marker, problem)
+        for path, markers in report.markers.items()
         for marker in markers
-        if (fault := _fault(path, marker, constraints, index)) and not index.is_skipped(path)
+        if (problem := _marker_problem(path, marker, constraints, index))
+        and not index.is_skipped(path)
     ]
-    if not faulty:
+    if not invalid:
         return []
-    known = Counter(map(_meaning, reading.old_markers()))
-    faults = []
-    for marker, fault in faulty:
-        known[_meaning(marker)] -= 1
-        if known[_meaning(marker)] < 0:
-            faults.append(fault)
-    return faults
+    known = Counter(map(_identity, report.old_markers()))
+    problems = []
+    for marker, problem in invalid:
+        known[_identity(marker)] -= 1
+        if known[_identity(marker)] < 0:
+            problems.append(problem)
+    return problems
 
 
-def announces_breakage(reading: Reading) -> bool:
+def announces_breakage(report: ContentReport) -> bool:
+    """Whether the change adds a `@breaking` marker."""
     now = {
-        each.id
-        for found in reading.markers.values()
-        for each in found
-        if isinstance(each, Breaking)
+        each.id for found in report.markers.values() for each in found if isinstance(each, Breaking)
     }
     return bool(
-        now and now - {each.id for each in reading.old_markers() if isinstance(each, Breaking)}
+        now and now - {each.id for each in report.old_markers() if isinstance(each, Breaking)}
     )
 
 
-def uncited(reading: Reading, constraints: Constraints, index: CheckIndex) -> Iterator[str]:
-    """A change with no file that can hold a comment has nowhere to cite anything."""
+def missing_citations(
+    report: ContentReport, constraints: Constraints, index: CheckIndex
+) -> Iterator[str]:
+    """Describe each binding decision that the change fails to cite.
+
+    A change is exempt if none of its files can hold a comment.
+    """
     if not constraints.binding or (constraints.uncited or "").strip():
         return
-    if not any(style_for(path, language_for(path)) for path in reading.markers):
+    if not any(style_for(path, language_for(path)) for path in report.markers):
         return
     cited = {
         index.catalog.resolve(marker.id, path)
-        for path, markers in reading.markers.items()
+        for path, markers in report.markers.items()
         for marker in markers
         if isinstance(marker, Citation)
     }
@@ -67,7 +73,9 @@ def uncited(reading: Reading, constraints: Constraints, index: CheckIndex) -> It
             )
 
 
-def _fault(path: str, marker: Marker, constraints: Constraints, index: CheckIndex) -> str | None:
+def _marker_problem(
+    path: str, marker: Marker, constraints: Constraints, index: CheckIndex
+) -> str | None:
     finding = marker_finding(path, marker, index.catalog)
     if finding and finding.severity is Severity.ERROR:
         return str(finding)
@@ -82,8 +90,8 @@ def _fault(path: str, marker: Marker, constraints: Constraints, index: CheckInde
     return None
 
 
-def _meaning(marker: Marker) -> Hashable:
-    """What is left of a marker without its place."""
+def _identity(marker: Marker) -> Hashable:
+    """A key that stays the same when the marker moves."""
     if isinstance(marker, Citation):
         return marker.id, marker.version
     return marker.problem if isinstance(marker, MalformedMarker) else type(marker).__name__

@@ -1,4 +1,4 @@
-"""What a change adds to the content of its files. None of it depends on the tip."""
+"""Finds the problems that a change adds to its files' content. None depends on the tip."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,30 +10,30 @@ from coase.design.markers import Marker, markers_in, may_hold_markers
 from coase.records.files import File
 from coase.syntax.errors import syntax_errors
 from coase.trunk.draft import Draft
-from coase.trunk.renames import renamed_to
+from coase.trunk.renames import find_rename
 from coase.trunk.scan import Scan, conflict_markers
 from coase.trunk.scanners import Scanners
 
-Markers: TypeAlias = Mapping[str, Sequence[Marker]]
+MarkersByPath: TypeAlias = Mapping[str, Sequence[Marker]]
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
-_MOST_ISSUES = 5
+_MAX_SYNTAX_ISSUES = 5
 
 
-class Reading:
-    """A draft's edited files, less the faults that they had before.
+class ContentReport:
+    """The problems and markers in a draft's edited files, without problems that they already had.
 
-    A fault is looked for in the new content first, so a sound change never reads the old.
+    The new content is checked first, so the old content is read only if there is a problem.
     """
 
     def __init__(self, draft: Draft, scans: Mapping[str, Scan | None]) -> None:
         self._draft = draft
-        self.faults: list[str] = []
+        self.problems: list[str] = []
         self.markers: dict[str, Sequence[Marker]] = {}
-        """For each text file that the change writes."""
+        """The markers in each text file that the change writes."""
         for path, file in draft.edits.items():
             if file:
-                self.faults += self._read(path, file, scans.get(path))
+                self.problems += self._check_file(path, file, scans.get(path))
 
     @classmethod
     async def of(cls, draft: Draft, scanners: Scanners) -> Self:
@@ -44,12 +44,12 @@ class Reading:
             return cls(draft, scans)
         return await to_thread.run_sync(cls, draft, scans)
 
-    async def markers_after(self, merged: Draft, scanners: Scanners) -> Markers:
-        """The markers of the files as they will land, which spares the index a parse."""
+    async def markers_after(self, merged: Draft, scanners: Scanners) -> MarkersByPath:
+        """The markers of the files as they will land, so that the index need not parse them."""
         if not (altered := merged.altered_from(self._draft)):
             return self.markers
         known = {path: found for path, found in self.markers.items() if path not in altered}
-        marked = {path: file for path, file in altered.items() if file and _is_marked(file)}
+        marked = {path: file for path, file in altered.items() if file and _needs_marker_scan(file)}
         scans = await scanners.scan(marked)
         return known | {path: scan.markers or () for path, scan in scans.items() if scan}
 
@@ -57,29 +57,31 @@ class Reading:
         for path, content in self._old_contents():
             yield from markers_in(path, content)
 
-    def _read(self, path: str, file: File, scan: Scan | None) -> list[str]:
+    def _check_file(self, path: str, file: File, scan: Scan | None) -> list[str]:
         if _is_oversize(file.content):
-            return list(self._oversize(path, file))
+            return list(self._size_problems(path, file))
         if scan is None:
             return [
                 f"{path}: the parser crashed or hung on this file, so it could not be checked. "
                 "Look for a syntax error or very deep nesting, or split the file."
             ]
         # A syntax error quotes its line, so it is not reported while the file holds a secret.
-        if leaks := list(self._leaks(path, file, scan)):
+        if leaks := list(self._secret_problems(path, file, scan)):
             return leaks
         if scan.markers is not None:
             self.markers[path] = scan.markers
-        return list(self._conflicts(path, file, scan)) or list(self._syntax(path, file, scan))
+        return list(self._conflict_marker_problems(path, file, scan)) or list(
+            self._syntax_problems(path, file, scan)
+        )
 
-    def _oversize(self, path: str, file: File) -> Iterator[str]:
-        if not _is_oversize(self._before(path, file)):
+    def _size_problems(self, path: str, file: File) -> Iterator[str]:
+        if not _is_oversize(self._old_content(path, file)):
             yield (
                 f"{path}: {len(file.content):,} bytes is over the limit of {MAX_FILE_BYTES:,}. "
                 "If a command made it, delete it and list it in .gitignore."
             )
 
-    def _leaks(self, path: str, file: File, scan: Scan) -> Iterator[str]:
+    def _secret_problems(self, path: str, file: File, scan: Scan) -> Iterator[str]:
         for kind, value in scan.secrets:
             if not any(value in content for _, content in self._old_contents()):
                 yield (
@@ -88,33 +90,33 @@ class Reading:
                     "EXAMPLE in it."
                 )
 
-    def _conflicts(self, path: str, file: File, scan: Scan) -> Iterator[str]:
+    def _conflict_marker_problems(self, path: str, file: File, scan: Scan) -> Iterator[str]:
         found = scan.conflicts
-        if found and len(found) > len(conflict_markers(self._before(path, file))):
+        if found and len(found) > len(conflict_markers(self._old_content(path, file))):
             yield (
                 f"{path}:{_line(file, found[0])}: this is a conflict marker. Keep the right lines "
                 "and remove the markers. If one is meant as text, indent it."
             )
 
-    def _syntax(self, path: str, file: File, scan: Scan) -> Iterator[str]:
+    def _syntax_problems(self, path: str, file: File, scan: Scan) -> Iterator[str]:
         if not (issues := scan.issues):
             return
-        old = self._before(path, file)
+        old = self._old_content(path, file)
         # Errors are counted, since an edit can change how a parser describes one that was there.
         known = Counter(issue.message for issue in syntax_errors(path, old)) if old else Counter()
         if len(issues) > known.total():
             added = [issue for issue in issues if issue.message not in known] or issues
-            for each in added[:_MOST_ISSUES]:
+            for each in added[:_MAX_SYNTAX_ISSUES]:
                 yield f"{path}:{each.line}:{each.column}: syntax error: {each.message}. Correct it."
 
-    def _before(self, path: str, file: File) -> bytes:
-        """What the file was, under this name or under one that the change deletes."""
+    def _old_content(self, path: str, file: File) -> bytes:
+        """The file's content in the base, under this path or the one that it was renamed from."""
         base = self._draft.base
         if old := base.file(path):
             return old.content
-        gone = [each for each, new in self._draft.edits.items() if new is None]
-        deleted = {each: old for each in gone if (old := base.file(each))}
-        origin = renamed_to(path, file, deleted)
+        deleted_paths = [each for each, new in self._draft.edits.items() if new is None]
+        deleted = {each: old for each in deleted_paths if (old := base.file(each))}
+        origin = find_rename(path, file, deleted)
         return deleted[origin].content if origin else b""
 
     def _old_contents(self) -> Iterator[tuple[str, bytes]]:
@@ -127,7 +129,7 @@ def _is_oversize(content: bytes) -> bool:
     return len(content) > MAX_FILE_BYTES
 
 
-def _is_marked(file: File) -> bool:
+def _needs_marker_scan(file: File) -> bool:
     return not _is_oversize(file.content) and may_hold_markers(file.content)
 
 

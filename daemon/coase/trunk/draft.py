@@ -1,11 +1,11 @@
-"""An agent's files: edits in memory, on top of a commit."""
+"""Drafts, which hold an agent's edits in memory on top of a commit."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from coase.git.patches import patch
-from coase.git.snapshot import CommitSnapshot, Rewrite
+from coase.git.snapshot import CommitSnapshot, TreeRewrite
 from coase.records.files import SUBMODULE, SYMLINK, Edits, File
 
 _KINDS = {SYMLINK: "a symbolic link", SUBMODULE: "a submodule"}
@@ -14,7 +14,7 @@ _KINDS = {SYMLINK: "a symbolic link", SUBMODULE: "a submodule"}
 # @design(drafts-in-memory v1)
 @dataclass(frozen=True)
 class Draft:
-    """Never changed: an edit makes a new draft."""
+    """A base commit and edits to it. Immutable: `changed` returns a new draft."""
 
     base: CommitSnapshot
     edits: Edits = field(default_factory=dict)
@@ -47,7 +47,7 @@ class Draft:
         return draft
 
     def obstacles(self) -> dict[str, str]:
-        """Why each new file that git could not store cannot be where it is."""
+        """The new files that git could not store at their paths, each with the reason."""
         added = [path for path, file in self.edits.items() if file and not self.base.mode(path)]
         if not added:
             return {}
@@ -67,20 +67,20 @@ class Draft:
         """The id that git would give the draft's tree."""
         if not self.edits:
             return self.base.tree
-        return Rewrite(self.base.objects, self.base.root, self.edits).root.id.hex()
+        return TreeRewrite(self.base.objects, self.base.root, self.edits).root.id.hex()
 
     def differences(self, other: "Draft") -> Edits:
-        """What turns `other` into this draft."""
+        """The edits that turn `other` into this draft."""
         return {path: self.file(path) for path in self.differing_paths(other)}
 
     def differing_paths(self, other: "Draft") -> list[str]:
-        """The paths of those differences. Reads no file that neither draft has edited."""
+        """The paths where the drafts differ. Reads no file that neither has edited."""
         edited = {*self.edits, *other.edits}
         moved = (path for path in self.base.changed_since(other.base) if path not in edited)
         return sorted([*moved, *(path for path in edited if not other._has(path, self.file(path)))])
 
     def altered_from(self, unmerged: "Draft") -> Edits:
-        """The edits that a merge made, and did not just carry over. Compares no content."""
+        """The edits that a merge made, not those copied from `unmerged`. Compares no content."""
         if (own := unmerged.edits) is self.edits:
             return {}
         return {p: file for p, file in self.edits.items() if p not in own or file is not own[p]}

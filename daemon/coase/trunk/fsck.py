@@ -1,4 +1,4 @@
-"""What `git fsck --strict` rejects, and so what hosts refuse to have pushed to them."""
+"""Detects files that `git fsck --strict` rejects, and that hosts therefore refuse in a push."""
 
 import re
 import unicodedata
@@ -6,9 +6,9 @@ import unicodedata
 from coase.records.files import SUBMODULE, SYMLINK, File
 from coase.records.paths import repo_path
 
-_LONGEST_ATTRIBUTES_LINE = 2047
+_MAX_ATTRIBUTES_LINE = 2047
 # Nearly every path: short, and with no name that any file system could take for one of git's.
-_ORDINARY = re.compile(r"(?:\w[\w.-]{0,99}/){0,20}\w[\w.-]{0,99}", re.ASCII)
+_ORDINARY_PATH = re.compile(r"(?:\w[\w.-]{0,99}/){0,20}\w[\w.-]{0,99}", re.ASCII)
 _MODULES = re.compile(r"\.gitmodules|gitmod~[1-4]|gi7eba~[1-9]")
 _ATTRIBUTES = re.compile(r"\.gitattributes|gitatt~[1-4]|gi7d29~[1-9]")
 _UNSAFE_SUBMODULE = re.compile(
@@ -21,9 +21,9 @@ _UNSAFE_SUBMODULE = re.compile(
 )
 
 
-def objection(path: str, file: File) -> str | None:
+def rejection_reason(path: str, file: File) -> str | None:
     """Why git would call a tree with this file in it corrupt or unsafe."""
-    if file.mode != SUBMODULE and _ORDINARY.fullmatch(path):
+    if file.mode != SUBMODULE and _ORDINARY_PATH.fullmatch(path):
         return None
     try:
         if repo_path(path) != path:
@@ -36,14 +36,14 @@ def objection(path: str, file: File) -> str | None:
     if any(_MODULES.fullmatch(each) or _ATTRIBUTES.fullmatch(each) for each in folders):
         return "git reserves the name of its folder for a file"
     if _MODULES.fullmatch(name):
-        return _modules_objection(file)
+        return _gitmodules_problem(file)
     if _ATTRIBUTES.fullmatch(name):
         longest = max(map(len, file.content.split(b"\n")))
-        return "a line is too long for git" if longest > _LONGEST_ATTRIBUTES_LINE else None
+        return "a line is too long for git" if longest > _MAX_ATTRIBUTES_LINE else None
     return None
 
 
-def _modules_objection(file: File) -> str | None:
+def _gitmodules_problem(file: File) -> str | None:
     if file.mode in (SYMLINK, SUBMODULE):
         return "git requires it to be a regular file"
     if _UNSAFE_SUBMODULE.search(file.content):

@@ -1,24 +1,23 @@
-"""Holds: for a while, only one holder's changes may touch some paths."""
+"""Holds, which reserve paths for one holder's changes for a limited time."""
 
 from collections.abc import Collection
-from typing import TypeAlias
 
 import anyio
 
 from coase.journal.ledger import Ledger
 from coase.records.events import HoldReleased, HoldTaken
 
-Hold: TypeAlias = HoldTaken
-
 
 class Holds:
-    """They live in the journal and end by the run's clock, so they outlast a pause or a crash."""
+    """A run's holds. They are journalled and expire by the run's clock, so they survive a pause or
+    a crash.
+    """
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
 
     def take(self, holder: str, paths: Collection[str], reason: str, seconds: float) -> bool:
-        """Hold all the paths, or none if another holder has one. Replaces the holder's hold."""
+        """Hold all the paths, or none if another holder has one. Replaces any earlier hold."""
         if self.blocking(paths, holder):
             return False
         deadline = self._ledger.clock + seconds
@@ -30,7 +29,7 @@ class Holds:
         if holder in self._ledger.state.holds:
             self._ledger.record(HoldReleased(holder=holder))
 
-    def blocking(self, paths: Collection[str], holder: str | None) -> Hold | None:
+    def blocking(self, paths: Collection[str], holder: str | None) -> HoldTaken | None:
         """Another holder's hold on any of the paths."""
         for hold in self._ledger.state.holds.values():
             applies = hold.holder != holder and hold.deadline > self._ledger.clock
@@ -41,7 +40,7 @@ class Holds:
     async def wait(self, paths: Collection[str], holder: str | None) -> None:
         """Return once no other holder has any of the paths."""
         while hold := self.blocking(paths, holder):
-            # A paused clock comes no nearer to the deadline, so only news can end the wait.
+            # While the run's clock is paused, only a new journal event can end the wait.
             running = self._ledger.state.phase == "running"
             with anyio.move_on_after(hold.deadline - self._ledger.clock if running else None):
                 await self._ledger.news()

@@ -1,39 +1,39 @@
-"""Moving a draft to a newer commit: by path where that is enough, and else file by file."""
+"""Rebases a draft onto a newer commit, merging the files that both sides changed."""
 
 from functools import cached_property
 
 from coase.git.snapshot import CommitSnapshot
-from coase.git.trees import same
+from coase.git.trees import same_entry
 from coase.records.files import EXECUTABLE, REGULAR, File
 from coase.records.text import decode
 from coase.syntax.merging.files import Merged, merge_file
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Clash, Conflict, MergeKind, Rebased
-from coase.trunk.renames import renamed_to
+from coase.trunk.renames import find_rename
 
-_EFFORT: list[MergeKind] = ["none", "clean", "syntax"]
+_EASIEST_FIRST: list[MergeKind] = ["none", "clean", "syntax"]
 
 
 def rebase(draft: Draft, onto: CommitSnapshot) -> Rebased | Conflict:
-    """The draft's changes, made to `onto` instead of its base."""
-    return rebase_by_path(draft, onto) or _Move(draft, onto).outcome()
+    """Apply the draft's changes to `onto` instead of its base."""
+    return rebase_by_path(draft, onto) or _Rebase(draft, onto).outcome()
 
 
 def rebase_by_path(draft: Draft, onto: CommitSnapshot) -> Rebased | None:
-    """The usual case, which reads no file: the other side left the draft's paths alone."""
+    """Rebase without reading any file. None if `onto` changed any of the draft's paths."""
     before = list(map(draft.base.entry, draft.edits))
-    if not all(map(same, before, map(onto.entry, draft.edits))):
+    if not all(map(same_entry, before, map(onto.entry, draft.edits))):
         return None
-    moved = Draft(onto, draft.edits)
-    return None if None in before and moved.obstacles() else Rebased(moved, "none", draft.base)
+    rebased = Draft(onto, draft.edits)
+    return None if None in before and rebased.obstacles() else Rebased(rebased, "none", draft.base)
 
 
-def hardest(*merges: MergeKind) -> MergeKind:
-    return max(merges, key=_EFFORT.index)
+def hardest_merge(*merges: MergeKind) -> MergeKind:
+    return max(merges, key=_EASIEST_FIRST.index)
 
 
-class _Move:
-    """As in git, ours is the side that is merged into, and theirs is the draft's."""
+class _Rebase:
+    """One rebase, file by file. As in git, "ours" is `onto` and "theirs" is the draft."""
 
     def __init__(self, draft: Draft, onto: CommitSnapshot) -> None:
         self._draft = draft
@@ -41,16 +41,16 @@ class _Move:
         self._edits = dict(draft.edits)
         self._merge: MergeKind = "none"
         self._clashes: dict[str, Clash] = {}
-        self._followed: set[str] = set()
-        """Where renamed files went."""
+        self._rename_targets: set[str] = set()
+        """The new paths of renamed files that are already merged."""
 
     def outcome(self) -> Rebased | Conflict:
         base = self._draft.base
-        contested = [path for path in self._edits if not base.agrees_with(self._onto, path)]
-        # New files go last, since one may turn out to be the far end of a rename.
-        for path in sorted(contested, key=lambda path: base.mode(path) is None):
-            if path not in self._followed:
-                self._settle(path)
+        changed_by_both = [path for path in self._edits if not base.agrees_with(self._onto, path)]
+        # New files go last, since one may turn out to be the target of a rename.
+        for path in sorted(changed_by_both, key=lambda path: base.mode(path) is None):
+            if path not in self._rename_targets:
+                self._merge_path(path)
         edits = {path: file for path, file in self._edits.items() if not self._onto.has(path, file)}
         for path, reason in Draft(self._onto, edits).obstacles().items():
             self._clashes[path] = Clash(path, base.file(path), None, edits.pop(path), reason)
@@ -58,43 +58,46 @@ class _Move:
             return Conflict(self._onto, Draft(self._onto, edits), list(self._clashes.values()))
         return Rebased(Draft(self._onto, edits), self._merge, base)
 
-    def _settle(self, path: str) -> None:
+    def _merge_path(self, path: str) -> None:
         base, ours, theirs = self._sides(path)
         if base and not (ours and theirs):
-            self._settle_removal(path, base, ours, theirs)
+            self._merge_removed_path(path, base, ours, theirs)
         elif ours and theirs:
-            self._combine(path, base, ours, theirs)
+            self._merge_edited_path(path, base, ours, theirs)
         else:  # The deletion of a file that the draft never had.
             del self._edits[path]
 
-    def _settle_removal(
+    def _merge_removed_path(
         self, path: str, base: File, ours: File | None, theirs: File | None
     ) -> None:
-        """One side or both no longer have the file, at least not under this name."""
-        our_path = path if ours else self._follow(path, base, self._added_by_us)
-        their_path = path if theirs else self._follow(path, base, self._added_by_them)
+        """Merge a file that one side or both deleted or renamed."""
+        our_path = path if ours else self._find_rename(path, base, self._added_by_us)
+        their_path = path if theirs else self._find_rename(path, base, self._added_by_them)
         del self._edits[path]
         if theirs == base or not (our_path or their_path):
             return
         target = their_path if ours else our_path
-        reason = f"the trunk {_fate(path, our_path)}, and this change {_fate(path, their_path)}"
-        if not (our_path and their_path and target) or not self._fits(path, our_path, their_path):
-            self._clash(Clash(path, base, ours, theirs, reason))
+        we_did, they_did = _describe_change(path, our_path), _describe_change(path, their_path)
+        reason = f"the trunk {we_did}, and this change {they_did}"
+        if not (
+            our_path and their_path and target and self._renames_agree(path, our_path, their_path)
+        ):
+            self._add_clash(Clash(path, base, ours, theirs, reason))
             return
-        self._followed.add(target)
+        self._rename_targets.add(target)
         our_file, their_file = self._onto.file(our_path), self._draft.file(their_path)
         assert our_file and their_file
-        merged = self._merged(target, base, our_file, their_file)
+        merged = self._merge_file(target, base, our_file, their_file)
         if isinstance(merged, File):
             self._edits |= {path: None, target: merged}
         else:
-            self._clash(Clash(our_path, base, our_file, their_file, f"{reason}: {merged}"))
+            self._add_clash(Clash(our_path, base, our_file, their_file, f"{reason}: {merged}"))
 
-    def _follow(self, path: str, base: File, added: dict[str, File]) -> str | None:
-        target = renamed_to(path, base, added)
-        return None if target in self._followed else target
+    def _find_rename(self, path: str, base: File, added: dict[str, File]) -> str | None:
+        target = find_rename(path, base, added)
+        return None if target in self._rename_targets else target
 
-    def _fits(self, path: str, our_path: str, their_path: str) -> bool:
+    def _renames_agree(self, path: str, our_path: str, their_path: str) -> bool:
         """Whether the file has one new name, which the other side has not used for another."""
         if our_path == their_path:
             return True
@@ -102,15 +105,15 @@ class _Move:
             return self._onto.mode(their_path) is None
         return their_path == path and our_path not in self._draft.edits
 
-    def _combine(self, path: str, base: File | None, ours: File, theirs: File) -> None:
-        merged = self._merged(path, base, ours, theirs)
+    def _merge_edited_path(self, path: str, base: File | None, ours: File, theirs: File) -> None:
+        merged = self._merge_file(path, base, ours, theirs)
         if isinstance(merged, File):
             self._edits[path] = merged
         else:
-            self._clash(Clash(path, base, ours, theirs, merged))
+            self._add_clash(Clash(path, base, ours, theirs, merged))
 
-    def _merged(self, path: str, base: File | None, ours: File, theirs: File) -> File | str:
-        """Both sides' changes in one file, or the reason that there is no such file."""
+    def _merge_file(self, path: str, base: File | None, ours: File, theirs: File) -> File | str:
+        """The merged file, or the reason why the two sides do not merge."""
         if theirs in (base, ours):
             return ours
         if ours == base:
@@ -125,19 +128,19 @@ class _Move:
             return File(theirs.content, mode)
         if base is None:
             return "both sides added it, with different content"
-        content = self._merged_content(path, old, ours.content, theirs.content)
+        content = self._merge_content(path, old, ours.content, theirs.content)
         return File(content, mode) if isinstance(content, bytes) else content
 
-    def _merged_content(self, path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes | str:
+    def _merge_content(self, path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes | str:
         if not all(map(decode, (base, ours, theirs))):
             return "both sides changed it, and it is binary"
         merged = merge_file(path, base, ours, theirs)
         if not isinstance(merged, Merged):
             return merged.reason
-        self._merge = hardest(self._merge, "syntax" if merged.method == "syntax" else "clean")
+        self._merge = hardest_merge(self._merge, "syntax" if merged.method == "syntax" else "clean")
         return merged.content
 
-    def _clash(self, clash: Clash) -> None:
+    def _add_clash(self, clash: Clash) -> None:
         self._edits.pop(clash.path, None)
         self._clashes[clash.path] = clash
 
@@ -156,7 +159,7 @@ class _Move:
         return {path: file for path, file in edits.items() if file and base.mode(path) is None}
 
 
-def _fate(path: str, now: str | None) -> str:
+def _describe_change(path: str, now: str | None) -> str:
     if now is None:
         return f"deleted `{path}`"
     return f"edited `{path}`" if now == path else f"renamed `{path}` to `{now}`"

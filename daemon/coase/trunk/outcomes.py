@@ -1,4 +1,4 @@
-"""What can come of moving a draft to the tip, or of submitting it."""
+"""The results of rebasing a draft and of submitting a change."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from coase.records.files import File
 from coase.trunk.draft import Draft
 
 MergeKind: TypeAlias = Literal["none", "clean", "syntax"]
-"""The most that any file needed: no merge of its content, one by line, or one by syntax tree."""
+"""The hardest merge that any file needed: none, a merge by line, or a merge by syntax tree."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,14 +24,14 @@ class Landed:
 
 @dataclass(frozen=True, slots=True)
 class Refused:
-    """Each reason tells the author the place, the cause and the mend."""
+    """The gate refused the change. Each reason gives the place, the cause and the fix."""
 
     reasons: list[str]
 
 
 @dataclass(frozen=True, slots=True)
 class Clash:
-    """A path that did not merge. Ours is the tip's side, theirs the draft's."""
+    """One file of a `Conflict`. `ours` is the tip's version and `theirs` is the draft's."""
 
     path: str
     base: File | None
@@ -42,7 +42,7 @@ class Clash:
 
 @dataclass(frozen=True, slots=True)
 class Conflict:
-    """`partial` is on `tip` and has all that merged. Paths that clash keep the tip's content."""
+    """Some files did not merge. `partial` is a draft on `tip` with the files that did."""
 
     tip: CommitSnapshot
     partial: Draft

@@ -13,7 +13,7 @@ from anyio import to_thread
 from coase.records.files import File
 from coase.trunk.latch import Latch
 from coase.trunk.scan import Scan, Scanner
-from coase.trunk.secrets import Secrets
+from coase.trunk.secrets import SecretFinder
 from coase.trunk.sidecar import GONE, Sidecar
 
 log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class _Job:
 class Scanners:
     """Scans files while `serve` runs. Those that it has not answered wait for the next `serve`."""
 
-    def __init__(self, secrets: Secrets) -> None:
+    def __init__(self, secrets: SecretFinder) -> None:
         self._lanes = [_Lane(secrets) for _ in range(_LANES)]
 
     async def scan(self, files: Mapping[str, File]) -> dict[str, Scan | None]:
@@ -59,7 +59,7 @@ class Scanners:
 class _Lane:
     """A queue of files, and the scanner that takes them in order."""
 
-    def __init__(self, secrets: Secrets) -> None:
+    def __init__(self, secrets: SecretFinder) -> None:
         self._secrets = secrets
         self._scanner = Scanner(secrets)
         self._waiting: deque[_Job] = deque()

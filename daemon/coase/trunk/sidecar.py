@@ -18,7 +18,7 @@ from anyio.abc import UNIXSocketStream
 
 from coase.records.files import File
 from coase.trunk.scan import Scan, Scanner
-from coase.trunk.secrets import Secrets
+from coase.trunk.secrets import SecretFinder
 
 GONE = (anyio.EndOfStream, anyio.BrokenResourceError)
 """What a sidecar that has died raises."""
@@ -40,7 +40,7 @@ class Sidecar:
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def started(cls, secrets: Secrets) -> AsyncIterator["Sidecar"]:
+    async def started(cls, secrets: SecretFinder) -> AsyncIterator["Sidecar"]:
         """Raises `OSError`, or one of `GONE`, if the process does not come up."""
         ours, theirs = socket.socketpair()
         with ours, _process(theirs):

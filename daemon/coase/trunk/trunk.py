@@ -1,4 +1,4 @@
-"""A run's line of commits, and the only way onto it."""
+"""The trunk is a run's line of commits. Every change reaches it through `Trunk.submit`."""
 
 import re
 from functools import partial
@@ -17,27 +17,27 @@ from coase.trunk.gate import Gate
 from coase.trunk.holds import Holds
 from coase.trunk.merging import rebase, rebase_by_path
 from coase.trunk.outcomes import Conflict, Rebased, SubmitResult
-from coase.trunk.writer import Overtaken, Submission, Writer
+from coase.trunk.writer import Retry, Submission, Writer
 from coase.workspace.index import CheckIndex
 
 _MERGING_THREADS = 4  # Fewer slow the trunk down, and each thread keeps a heap of its own.
-_UNFIT_FOR_A_REF = re.compile(r"[^A-Za-z0-9_-]+")
-_LONGEST_REF_NAME = 100
+_INVALID_IN_REF = re.compile(r"[^A-Za-z0-9_-]+")
+_MAX_REF_NAME = 100
 
 
 class Trunk:
-    """Authors parse and merge side by side. Only the last step is one at a time."""
+    """Lands changes. They are scanned and merged concurrently, then committed by one writer."""
 
     def __init__(self, repository: Repository, ledger: Ledger, gate: Gate) -> None:
-        """Reads every file for the index, so in a large repository it belongs in a thread."""
+        """Reads every file to build the index, so call it in a thread for a large repository."""
         self._repository = repository
         self._ledger = ledger
         self._gate = gate
         self.holds = Holds(ledger)
         self._writer = Writer(repository, ledger, gate, self.holds)
-        self._merging = anyio.CapacityLimiter(_MERGING_THREADS)
-        self._keeping = anyio.Lock()
-        self._crowded: anyio.Event | None = None
+        self._merge_threads = anyio.CapacityLimiter(_MERGING_THREADS)
+        self._saving_draft = anyio.Lock()
+        self._consolidation_due: anyio.Event | None = None
 
     @property
     def tip(self) -> CommitSnapshot:
@@ -50,9 +50,9 @@ class Trunk:
         return self._writer.index
 
     async def serve(self) -> None:
-        """Land changes until cancelled, which waits for the batch in hand.
+        """Land changes until cancelled. Cancellation waits for the current batch.
 
-        A failing disk raises `OSError`, and what was submitted waits for the next `serve`.
+        Raises `OSError` if the disk fails. Submitted changes then wait for the next `serve`.
         """
         async with anyio.create_task_group() as group:
             group.start_soon(self._gate.scanners.serve)
@@ -60,44 +60,46 @@ class Trunk:
             try:
                 while True:
                     await self._writer.write_batch()
-                    self._note_pack()
+                    self._request_consolidation()
             except OSError as error:
                 failure = error  # Raised below, since the group would wrap it.
                 group.cancel_scope.cancel()
         raise failure
 
     async def inspect(self, change: Change) -> list[str]:
-        """Why the gate would refuse the change now. The trunk must be serving."""
+        """The gate's reasons to refuse the change now. The trunk must be serving."""
         refusal = self._gate.refusal(change, await self._gate.read(change), self.index)
         return refusal.reasons if refusal else []
 
     async def submit(self, change: Change) -> SubmitResult:
         """Gate the change, merge it with whatever has landed since its base, and land it."""
-        reading, draft, last_try = None, change.draft, False
+        report, draft, last_try = None, change.draft, False
         while not self._ledger.state.landings.find(change.id):
             if change.constraints:
                 await self.holds.wait(draft.edits, change.constraints.holder)
-            reading = reading or await self._gate.read(change)
-            moved = await self._move(change.draft)
-            if isinstance(moved, Conflict):
-                if change.id in self._ledger.state.landings:  # It clashed with its own twin.
+            report = report or await self._gate.read(change)
+            rebased = await self._rebase(change.draft)
+            if isinstance(rebased, Conflict):
+                if change.id in self._ledger.state.landings:  # It conflicts with its own copy.
                     break
-                return self._gate.refusal(change, reading, self.index) or moved
+                return self._gate.refusal(change, report, self.index) or rebased
             scanners = self._gate.scanners
-            markers = await reading.markers_after(moved.draft, scanners) if reading else {}
-            outcome = await self._writer.land(Submission(change, moved, reading, markers, last_try))
-            if not isinstance(outcome, Overtaken):
+            markers = await report.markers_after(rebased.draft, scanners) if report else {}
+            outcome = await self._writer.land(
+                Submission(change, rebased, report, markers, last_try)
+            )
+            if not isinstance(outcome, Retry):
                 return outcome
-            draft, last_try = moved.draft, True  # A rename may have led it to a held path.
+            draft, last_try = rebased.draft, True  # A rename may have moved it to a held path.
         return await self._writer.confirm(change)
 
     async def save_draft(self, name: str, draft: Draft, message: str) -> str:
-        """Commit a draft off the trunk, even while being cancelled, and return the commit."""
+        """Commit a draft to a ref of its own, even while being cancelled. Returns the commit."""
         ref = f"refs/coase/{self._ledger.run}/drafts/{_ref_name(name)}"
         with anyio.CancelScope(shield=True):
-            async with self._keeping:
-                commit = await to_thread.run_sync(self._keep, ref, draft, message)
-        self._note_pack()
+            async with self._saving_draft:
+                commit = await to_thread.run_sync(self._save_draft, ref, draft, message)
+        self._request_consolidation()
         return commit
 
     async def mark_green(self, commit: str) -> None:
@@ -114,17 +116,19 @@ class Trunk:
         before = self._repository.snapshot(self._repository.parents(commit)[0])
         return Draft(after, before.edits_since(after))
 
-    async def _move(self, draft: Draft) -> Rebased | Conflict:
-        if moved := rebase_by_path(draft, self.tip):
-            return moved
-        return await to_thread.run_sync(lambda: rebase(draft, self.tip), limiter=self._merging)
+    async def _rebase(self, draft: Draft) -> Rebased | Conflict:
+        if rebased := rebase_by_path(draft, self.tip):
+            return rebased
+        return await to_thread.run_sync(
+            lambda: rebase(draft, self.tip), limiter=self._merge_threads
+        )
 
-    def _keep(self, ref: str, draft: Draft, message: str) -> str:
+    def _save_draft(self, ref: str, draft: Draft, message: str) -> str:
         edits = _storable(draft)
         earlier = self._repository.resolve(ref)
         if earlier and self._is_commit_of(earlier, Draft(draft.base, edits)):
             return earlier
-        # The earlier draft is a second parent, so the receipt that names it stays true.
+        # The earlier draft is a second parent, so the receipt that names it stays valid.
         message = self._gate.secrets.redact(message)
         return self._repository.commit(draft.base, edits, message, ref, earlier).commit
 
@@ -132,28 +136,30 @@ class Trunk:
         same_base = self._repository.parents(commit)[:1] == [draft.base.commit]
         return same_base and self._repository.snapshot(commit).tree == draft.fingerprint
 
-    def _note_pack(self) -> None:
-        if self._crowded and self._repository.crowded:
-            self._crowded.set()
+    def _request_consolidation(self) -> None:
+        if self._consolidation_due and self._repository.needs_consolidation:
+            self._consolidation_due.set()
 
     async def _consolidate(self) -> None:
         try:
             while True:
-                self._crowded = anyio.Event()
-                await self._crowded.wait()
+                self._consolidation_due = anyio.Event()
+                await self._consolidation_due.wait()
                 await to_thread.run_sync(self._repository.consolidate)
-        finally:  # The next daemon will not know these packs from the user's.
+        finally:  # The next daemon cannot tell these packs from the user's.
             with anyio.CancelScope(shield=True):
-                await to_thread.run_sync(partial(self._repository.consolidate, thoroughly=True))
+                await to_thread.run_sync(partial(self._repository.consolidate, final=True))
 
 
 def _ref_name(name: str) -> str:
-    """Two names may come out alike, which loses nothing: a kept draft reaches the one before."""
-    return _UNFIT_FOR_A_REF.sub("-", name)[:_LONGEST_REF_NAME] or "-"
+    """Make a valid ref name. A collision is harmless: each saved draft has the last as a parent."""
+    return _INVALID_IN_REF.sub("-", name)[:_MAX_REF_NAME] or "-"
 
 
 def _storable(draft: Draft) -> Edits:
     """The edits, without any file that would make the repository corrupt."""
-    edits = {p: file for p, file in draft.edits.items() if not (file and fsck.objection(p, file))}
+    edits = {
+        p: file for p, file in draft.edits.items() if not (file and fsck.rejection_reason(p, file))
+    }
     obstacles = Draft(draft.base, edits).obstacles()
     return {path: file for path, file in edits.items() if path not in obstacles}

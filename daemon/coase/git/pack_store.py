@@ -1,4 +1,4 @@
-"""The packs that this process writes: made durable, shielded from `git gc`, and kept few."""
+"""Writes packs durably, protects new ones from `git gc`, and merges them to keep them few."""
 
 import contextlib
 import os
@@ -11,16 +11,16 @@ from itertools import accumulate
 from pathlib import Path
 from typing import BinaryIO
 
-from coase.git.pack import Pack, listed_ids
+from coase.git.pack import PackBuilder, read_index_ids
 
 _PACKS_PER_MERGE = 16
-_SWEPT_BYTES = 64 * 1024 * 1024
+_FINAL_MERGE_BYTES = 64 * 1024 * 1024
 _NICENESS = 10  # No landing waits for a merge of packs.
-_GC_PATIENCE = 3600  # Seconds after which a `gc.pid` is taken to be left over.
+_STALE_GC_SECONDS = 3600  # An older `gc.pid` was left by a `git gc` that died.
 
 
-class Packs:
-    """A repository's pack folder. Packs that others wrote are never touched."""
+class PackStore:
+    """A repository's pack folder. Packs that other programs wrote are never touched."""
 
     def __init__(self, objects_dir: Path) -> None:
         self._folder = objects_dir / "pack"
@@ -29,13 +29,16 @@ class Packs:
         self._generations: dict[str, int] = {}
         """How many merges each of our unpinned packs has been through."""
 
-    def write(self, pack: Pack, ref: str) -> str:
-        """Put a pack on disk, pinned until `ref` reaches it: `git gc --prune=now` would drop it."""
+    def write(self, pack: PackBuilder, ref: str) -> str:
+        """Write a pack to disk and return its name.
+
+        A `.keep` file pins the pack until `ref` reaches it, or `git gc --prune=now` would drop it.
+        """
         name, content, index = pack.encode()
         self._folder.mkdir(exist_ok=True)
-        self._path(name, "keep").write_bytes(_pin(ref))
+        self._path(name, "keep").write_bytes(_keep_file_content(ref))
         self._write(self._path(name, "pack"), content)
-        self._write(self._path(name, "idx"), index)  # Last, since readers go by the index.
+        self._write(self._path(name, "idx"), index)  # Last, since readers find a pack by its index.
         self._sync_folder()
         return name
 
@@ -48,25 +51,25 @@ class Packs:
         """Remove the pins that a crash left."""
         for path in self._folder.glob("pack-*.keep"):
             with contextlib.suppress(FileNotFoundError):
-                if path.read_bytes() == _pin(ref):
+                if path.read_bytes() == _keep_file_content(ref):
                     self.unpin(path.stem)
 
     @property
-    def crowded(self) -> bool:
-        return bool(self._due())
+    def needs_consolidation(self) -> bool:
+        return bool(self._full_generation())
 
     def consolidate(self) -> None:
-        """Merge packs of one generation into one, so their number grows only as a logarithm."""
-        while (due := self._due()) and not self._gc_is_running():
+        """Merge each full generation into one pack, so that their number grows logarithmically."""
+        while (due := self._full_generation()) and not self._gc_is_running():
             self._replace(due)
 
-    def sweep(self) -> None:
-        """Merge the smallest packs into one, as many as can be copied in a moment."""
+    def merge_smallest(self) -> None:
+        """Merge the smallest packs into one, up to a total size that is quick to copy."""
         with self._lock:
             names = list(self._generations)
         sizes = {name: self._size(name) for name in names}
         names.sort(key=sizes.__getitem__)
-        fitting = bisect_right(list(accumulate(map(sizes.__getitem__, names))), _SWEPT_BYTES)
+        fitting = bisect_right(list(accumulate(map(sizes.__getitem__, names))), _FINAL_MERGE_BYTES)
         if fitting > 1 and not self._gc_is_running():
             self._replace(names[:fitting])
 
@@ -80,10 +83,10 @@ class Packs:
     def _size(self, name: str) -> int:
         try:
             return self._path(name, "pack").stat().st_size
-        except FileNotFoundError:  # `git gc` took it.
+        except FileNotFoundError:  # `git gc` removed it.
             return 0
 
-    def _due(self) -> list[str]:
+    def _full_generation(self) -> list[str]:
         by_generation: dict[int, list[str]] = {}
         with self._lock:
             for name, generation in self._generations.items():
@@ -91,15 +94,18 @@ class Packs:
         return next((each for each in by_generation.values() if len(each) >= _PACKS_PER_MERGE), [])
 
     def _merge(self, names: list[str]) -> str | None:
-        """A merge that fails costs only speed, since its packs stay until `git gc` takes them."""
+        """Merge the packs and return the new pack's name.
+
+        A failure returns None and costs only speed: the packs stay until `git gc` replaces them.
+        """
         try:
             names = self._removable(names)
             if len(names) < 2:
                 return None
-            with tempfile.TemporaryFile() as ids:  # A long run's are too many for memory.
+            with tempfile.TemporaryFile() as ids:  # A long run has too many ids to hold in memory.
                 for name in names:
                     with self._path(name, "idx").open("rb") as index:
-                        ids.writelines(listed_ids(index))
+                        ids.writelines(read_index_ids(index))
                 ids.seek(0)
                 merged = self._pack_objects(ids)
             self._sync_folder()
@@ -111,7 +117,7 @@ class Packs:
         return merged
 
     def _removable(self, names: list[str]) -> list[str]:
-        """Not those that `git gc` took, nor those that `git maintenance` has indexed."""
+        """Leave out the packs that `git gc` removed or that `git maintenance` has indexed."""
         indexes = [*self._folder.glob("multi-pack-index"), *self._folder.glob("*.d/*.midx")]
         indexed = b"".join(path.read_bytes() for path in indexes)
         return [n for n in names if self._path(n, "idx").exists() and n.encode() not in indexed]
@@ -137,9 +143,9 @@ class Packs:
         return f"pack-{checksum}"
 
     def _gc_is_running(self) -> bool:
-        """`git gc` can fail if a pack goes while it is reading."""
+        """`git gc` can fail if a pack is deleted while it is reading."""
         try:
-            return time.time() - (self._git_dir / "gc.pid").stat().st_mtime < _GC_PATIENCE
+            return time.time() - (self._git_dir / "gc.pid").stat().st_mtime < _STALE_GC_SECONDS
         except FileNotFoundError:
             return False
 
@@ -168,5 +174,5 @@ class Packs:
         return self._folder / f"{name}.{suffix}"
 
 
-def _pin(ref: str) -> bytes:
+def _keep_file_content(ref: str) -> bytes:
     return f"Coase is about to move {ref}\n".encode()
