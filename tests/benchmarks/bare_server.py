@@ -1,4 +1,4 @@
-"""The least that a pygls server can do about a keystroke: publish no diagnostics."""
+"""A baseline pygls server that answers each keystroke with no diagnostics."""
 
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer

@@ -1,4 +1,4 @@
-"""`coase check` against `git grep -c @design`, on a checkout of webpack.
+"""Times `coase check` against `git grep -c @design`, on a checkout of webpack.
 
 python -m tests.benchmarks.checker WEBPACK
 """
@@ -17,7 +17,7 @@ RUNS = 5
 
 
 def medians(root, environment):
-    """The two take turns, after a run of each that warms the system's cache."""
+    """Time the two commands in turn, after a run of each that warms the system's cache."""
     commands = {"git_grep": ["git", "grep", "-c", "@design"], "check": [COASE, "check"]}
     seconds = {name: [] for name in commands}
     for _ in range(1 + RUNS):

@@ -1,6 +1,6 @@
-"""What a command costs in a pooled checkout, against a bare sandbox and against `git status`.
+"""Times a command in a pooled checkout, against a bare sandbox and against `git status`.
 
-With `--cluster`: what it costs on two Ray nodes, against the local pool, and how much is sent.
+With `--cluster`, times it on two Ray nodes against the local pool, and counts the bytes sent.
 """
 
 import argparse
@@ -47,7 +47,7 @@ async def measure(site, agents):
     async with site.pool(run={"workers": agents}) as pool:
         first = await work(pool, site, 0)
         pooled, bare, status = [], [], []
-        for agent in range(SAMPLES):  # In turn, so that all three meet the same load.
+        for agent in range(SAMPLES):  # In turn, so that all three see the same load.
             pooled.append(await work(pool, site, agent))
             bare.append(milliseconds([*BARE_SANDBOX, "sh", "-c", "echo"], site.root))
             status.append(milliseconds(["git", "status", "--porcelain"], site.root))
@@ -70,7 +70,7 @@ async def measure(site, agents):
 
 
 async def compare(site, address):
-    """Each kind of command goes to both pools in turn, so that they meet the same load."""
+    """Each kind of command goes to both pools in turn, so that they see the same load."""
     local, site.address = site.pool(), address
     sent, frame, figures = [], driver_client.frame, {}
 

@@ -1,4 +1,4 @@
-"""A copy of a real JavaScript project, with decisions, and citations in 2% of its files."""
+"""Copies a real JavaScript project, adding decisions, and citations in 2% of its files."""
 
 import os
 import random
@@ -44,7 +44,7 @@ def cited_copy(tree, paths, target):
 
 
 def installed_environment(scratch):
-    """As after an install: bytecode is kept between runs, and the user has no settings."""
+    """Mimic an install: bytecode is kept between runs, and the user has no settings."""
     environment = os.environ | {
         "PYTHONPYCACHEPREFIX": str(scratch / "bytecode"),
         "XDG_CONFIG_HOME": str(scratch / "config"),

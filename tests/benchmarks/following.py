@@ -1,4 +1,4 @@
-"""What following the trunk costs it: landings a second alone, with the branch, and with files.
+"""Measures landings a second: alone, with the run's branch following, and with `--here`.
 
 Run as `python -m tests.benchmarks.following`.
 """
@@ -21,7 +21,7 @@ FILES = 5000
 WRITERS = 100
 CHANGES_EACH = 30
 ROUNDS = 3
-WAYS = ("alone", "branch", "here")
+MODES = ("alone", "branch", "here")
 
 
 def path(number: int) -> str:
@@ -36,9 +36,9 @@ async def write(run: Run, writer: int) -> None:
         )
 
 
-async def rate(user: User, way: str) -> float:
-    async with user.run(here=way == "here") as run, anyio.create_task_group() as following:
-        if way != "alone":
+async def rate(user: User, mode: str) -> float:
+    async with user.run(here=mode == "here") as run, anyio.create_task_group() as following:
+        if mode != "alone":
             following.start_soon(run.branch.follow)
         began = time.perf_counter()
         async with anyio.create_task_group() as writers:
@@ -51,22 +51,22 @@ async def rate(user: User, way: str) -> float:
     return len(run.state.landings) / seconds
 
 
-def measure(way: str) -> float:
+def measure(mode: str) -> float:
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as monkeypatch:
         user = User(Path(folder, "project"), monkeypatch)
         user.write({path(number): f"value = {number}\n" for number in range(FILES)})
         user.git("add", "--all")
         user.git("commit", "--quiet", "-m", "Start")
-        return anyio.run(rate, user, way)
+        return anyio.run(rate, user, mode)
 
 
 def main() -> None:
-    rounds = [{way: measure(way) for way in WAYS} for _ in range(ROUNDS)]
+    rounds = [{mode: measure(mode) for mode in MODES} for _ in range(ROUNDS)]
     for each in rounds:
-        print(", ".join(f"{way} {value:,.0f}" for way, value in each.items()))
-    rates = {way: statistics.median(each[way] for each in rounds) for way in WAYS}
-    ratios = {f"{way}_ratio": round(rates[way] / rates["alone"], 2) for way in WAYS[1:]}
-    print(json.dumps({way: round(each) for way, each in rates.items()} | ratios))
+        print(", ".join(f"{mode} {value:,.0f}" for mode, value in each.items()))
+    rates = {mode: statistics.median(each[mode] for each in rounds) for mode in MODES}
+    ratios = {f"{mode}_ratio": round(rates[mode] / rates["alone"], 2) for mode in MODES[1:]}
+    print(json.dumps({mode: round(each) for mode, each in rates.items()} | ratios))
 
 
 if __name__ == "__main__":

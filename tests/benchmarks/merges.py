@@ -41,7 +41,7 @@ def git(repository: Path, *arguments: str, check: bool = True) -> bytes:
     return subprocess.run(command, capture_output=True, check=check).stdout
 
 
-def edited(repository: Path, base: str, commit: str) -> dict[str, tuple[str, str]]:
+def edited_blobs(repository: Path, base: str, commit: str) -> dict[str, tuple[str, str]]:
     """The old and new blob of each regular file that was edited in place."""
     output = git(repository, "diff-tree", "-r", "-z", "--diff-filter=M", base, commit)
     fields = output.decode(errors="surrogateescape").split("\0")
@@ -56,7 +56,10 @@ def cases(repository: Path) -> Iterator[Case]:
         bases = git(repository, "merge-base", "--all", first, second, check=False).decode().split()
         if len(bases) != 1 or bases[0] in (first, second):
             continue
-        ours, theirs = edited(repository, bases[0], first), edited(repository, bases[0], second)
+        ours, theirs = (
+            edited_blobs(repository, bases[0], first),
+            edited_blobs(repository, bases[0], second),
+        )
         for path in sorted(ours.keys() & theirs.keys()):
             blobs = (*ours[path], theirs[path][1])
             if len(set(blobs)) == len(SIDES) and blobs not in seen:
@@ -78,7 +81,7 @@ def merged_by_git(case: Case) -> bytes | None:
     return done.stdout if done.returncode == 0 else None
 
 
-def alike(one: bytes, other: bytes) -> bool:
+def same_tokens(one: bytes, other: bytes) -> bool:
     """Equal apart from order, white space and the commas that order moves."""
     return Counter(TOKEN.findall(one)) == Counter(TOKEN.findall(other))
 
@@ -88,10 +91,10 @@ def verdict(case: Case, by_git: bytes | None, outcome: Merged | FileConflict) ->
         return "unresolved" if by_git is None else "clean_refused"
     if by_git is not None:
         return "clean_like_git" if outcome.content == by_git else "clean_unlike_git"
-    return "resolved_equal" if alike(outcome.content, case.authors) else "resolved_different"
+    return "resolved_equal" if same_tokens(outcome.content, case.authors) else "resolved_different"
 
 
-def keep(folder: Path, case: Case, outcome: Merged | FileConflict) -> None:
+def save_versions(folder: Path, case: Case, outcome: Merged | FileConflict) -> None:
     folder /= f"{case.commit[:10]}-{case.path.replace('/', '-')}"
     folder.mkdir(parents=True, exist_ok=True)
     for name in (*SIDES, "authors"):
@@ -118,7 +121,7 @@ def replay(repository: Path, folder: Path | None) -> Counter[str]:
             detail = outcome.method if isinstance(outcome, Merged) else outcome.reason
             print(f"{kind}: {case.commit[:10]} {case.path} ({detail})")
             if folder:
-                keep(folder / kind, case, outcome)
+                save_versions(folder / kind, case, outcome)
     print(f"{repository}: {dict(sorted(counts.items()))}")
     if seconds:
         print(f"CPU a file: median {median(seconds) * 1000:.2f} ms, most {max(seconds):.2f} s")
@@ -133,7 +136,9 @@ def main() -> None:
     for repository in arguments.repositories:
         if not git(repository, "rev-parse", "--git-dir", check=False):
             parser.error(f"{repository} is not a git repository")
-    total = sum((replay(each, arguments.keep) for each in arguments.repositories), Counter[str]())
+    total = sum(
+        (replay(each, arguments.save_versions) for each in arguments.repositories), Counter[str]()
+    )
     always = dict.fromkeys(("conflicts", "resolved", "resolved_equal", "resolved_different"), 0)
     print(json.dumps(always | total))
 

@@ -1,4 +1,4 @@
-"""What a model call costs the daemon, against a scripted model in another process.
+"""Measures the daemon's CPU for a model call, with a scripted model in another process.
 
 python -m tests.benchmarks.model_calls
 """
@@ -88,15 +88,17 @@ async def against_bare_litellm(models, url, turns):
 
     rounds = [(await cpu_ms(ours), await cpu_ms(bare)) for _ in range(5)]
     return {
-        "cpu_ms": round(statistics.median(mine for mine, _ in rounds), 1),
-        "times_bare_litellm": round(statistics.median(mine / its for mine, its in rounds), 2),
+        "cpu_ms": round(statistics.median(measured for measured, _ in rounds), 1),
+        "times_bare_litellm": round(
+            statistics.median(measured / baseline for measured, baseline in rounds), 2
+        ),
     }
 
 
-async def crowd(models, agents, calls):
+async def run_agents(models, agents, calls):
     stalls, messages = [], history(calls)
 
-    async def watch_the_loop():
+    async def record_stalls():
         while True:
             began = time.monotonic()
             await anyio.sleep(0.01)
@@ -108,7 +110,7 @@ async def crowd(models, agents, calls):
 
     began, cpu = time.monotonic(), time.process_time()
     async with anyio.create_task_group() as watching:
-        watching.start_soon(watch_the_loop)
+        watching.start_soon(record_stalls)
         async with anyio.create_task_group() as group:
             for n in range(agents):
                 group.start_soon(agent, f"task-{n}")
@@ -127,11 +129,13 @@ async def measure(ledger, server):
     endpoints["openai/slow"] = endpoints[SCRIPTED]
     async with models_on(ledger, {}, endpoints, usd=1e6) as models:
         await models.prepare(endpoints)
-        figures = {"first_call_cpu_ms": round(await cpu_ms(lambda: crowd(models, 1, 1), times=1))}
+        figures = {
+            "first_call_cpu_ms": round(await cpu_ms(lambda: run_agents(models, 1, 1), times=1))
+        }
         for turns in (0, 20, 60):
             figures[f"after_{turns}_turns"] = await against_bare_litellm(models, server.url, turns)
-        figures["64_agents_20_calls"] = await crowd(models, 64, 20)
-        figures["1024_agents_1_call"] = await crowd(models, 1024, 1)
+        figures["64_agents_20_calls"] = await run_agents(models, 64, 20)
+        figures["1024_agents_1_call"] = await run_agents(models, 1024, 1)
     return figures
 
 

@@ -1,4 +1,4 @@
-"""How well calls adapt to a provider that limits them, and to the end of that limit.
+"""Measures how well calls adapt to a provider's rate limit, and recover when it ends.
 
     python -m tests.benchmarks.rate_limits
 
@@ -39,27 +39,27 @@ class Provider(ModelServer):
         self.allowed_rate = ALLOWED_SHARE * AGENTS / latency
         self.lifts_at = math.inf
         self.recovered_at = math.inf
-        self.taken = self.refused = self.open = 0
+        self.accepted = self.refused = self.open = 0
         self._latency = latency
-        self._chance = Random(0)
-        self._counting = threading.Lock()
+        self._random = Random(0)
+        self._lock = threading.Lock()
 
     def refusal(self, now):
         raise NotImplementedError
 
     def _answer(self, _):
-        with self._counting:
+        with self._lock:
             now = time.monotonic()
             if now < self.lifts_at:
                 if refusal := self.refusal(now):
                     self.refused += 1
                     return refusal
-                self.taken += 1
+                self.accepted += 1
             self.open += 1
             if self.open >= RECOVERED_SHARE * AGENTS:
                 self.recovered_at = min(self.recovered_at, now)
-        time.sleep(self._latency * self._chance.uniform(0.5, 1.5))
-        with self._counting:
+        time.sleep(self._latency * self._random.uniform(0.5, 1.5))
+        with self._lock:
             self.open -= 1
         return Answer([READ])
 
@@ -70,7 +70,7 @@ class OpenCalls(Provider):
 
 
 class Rate(Provider):
-    """A bucket that holds one second's calls, so that time spent idle is lost for good."""
+    """A token bucket that holds one second's calls, so that time spent idle is lost for good."""
 
     _tokens = _filled_at = 0.0
 
@@ -103,8 +103,8 @@ async def measure(provider, ledger, seconds, figures):
             agents.start_soon(agent, f"task-{number}")
     await models.aclose()
     figures[type(provider).__name__] = {
-        "share_of_allowed_rate": round(provider.taken / (provider.allowed_rate * seconds), 2),
-        "share_refused": round(provider.refused / (provider.refused + provider.taken), 2),
+        "share_of_allowed_rate": round(provider.accepted / (provider.allowed_rate * seconds), 2),
+        "share_refused": round(provider.refused / (provider.refused + provider.accepted), 2),
         "recovery_seconds": round(provider.recovered_at - provider.lifts_at, 1),
     }
 

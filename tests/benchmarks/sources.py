@@ -1,4 +1,4 @@
-"""Source files and edits for benchmarks, made of real code from Python's own library."""
+"""Generates source files and edits for benchmarks, using real code from Python's own library."""
 
 import ast
 import random

@@ -1,4 +1,4 @@
-"""How long `coase status` takes, against the start-up of a bare typer and pydantic program.
+"""Times `coase status` against the start-up of a bare typer and pydantic program.
 
 The programs take turns, so that a busy machine slows all alike, and medians are compared. All run
 from cached bytecode, as they do once installed. The daemon is running; or has stopped; or was
@@ -35,7 +35,7 @@ CALLS_PER_TASK = 20
 
 
 def workspace(folder: Path, tasks: int) -> Shell:
-    """One whose journal holds a finished run of this many workers."""
+    """A workspace whose journal holds a finished run of this many workers."""
     shell = Shell(make_repository(folder).root, folder.parent)
     events = begun()
     for task in (f"task-{number}" for number in range(tasks)):
@@ -66,9 +66,11 @@ def measure(folder: Path, rounds: int) -> dict[str, float]:
                     shell.coase("daemon", "stop")
                 cases[f"{source}_{tasks}"] = shell, [*COASE, "status"]
         cases["bare"] = shell, [sys.executable, "-c", BARE]
-        # As many again come first, while caches fill and the daemons load their libraries.
-        laps = [{name: seconds(*case) for name, case in cases.items()} for _ in range(2 * rounds)]
-    return {name: statistics.median(lap[name] for lap in laps[rounds:]) for name in cases}
+        # The first half are a warm-up, while caches fill and the daemons load their libraries.
+        samples = [
+            {name: seconds(*case) for name, case in cases.items()} for _ in range(2 * rounds)
+        ]
+    return {name: statistics.median(sample[name] for sample in samples[rounds:]) for name in cases}
 
 
 def main() -> None:
@@ -77,10 +79,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         cache_bytecode(Path(folder))
         times = measure(Path(folder), parser.parse_args().rounds)
-    for name, taken in times.items():
-        print(f"{name:14} {1000 * taken:6.0f} ms  {taken / times['bare']:5.2f}")
+    for name, duration in times.items():
+        print(f"{name:14} {1000 * duration:6.0f} ms  {duration / times['bare']:5.2f}")
     bare = times.pop("bare")
-    ratios = {name: round(taken / bare, 2) for name, taken in times.items()}
+    ratios = {name: round(duration / bare, 2) for name, duration in times.items()}
     print(json.dumps({"bare_ms": round(1000 * bare), "vs_bare": ratios}))
 
 

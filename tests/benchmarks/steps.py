@@ -1,4 +1,4 @@
-"""The CPU that one step of one agent costs: Coase, mini-swe-agent, and litellm alone.
+"""Measures the CPU for one step of one agent in Coase, mini-swe-agent, and litellm alone.
 
     python -m tests.benchmarks.steps MINI_PYTHON
 
@@ -62,7 +62,7 @@ while "SUBMIT" not in str(messages[-2]):
 """
 
 
-class Timekeeper(ModelServer):
+class CpuMeteringServer(ModelServer):
     def __init__(self):
         super().__init__(self._answer)
         self.caller = None
@@ -106,7 +106,7 @@ def run_script(server, folder, python, script, *arguments):
 
 
 def measure(home, mini_python):
-    with Timekeeper() as server, Shell(home / "project", home) as shell:
+    with CpuMeteringServer() as server, Shell(home / "project", home) as shell:
         settings = {
             "models": {"planner": MODEL, "worker": MODEL},
             "endpoints": {MODEL: {"api_base": server.url, "input_price": 1, "output_price": 1}},
@@ -114,15 +114,15 @@ def measure(home, mini_python):
             "review": {"lenses": []},
         }
         make_repository(shell.folder, {"SPEC.md": "Go.\n", "coase.toml": tomlkit.dumps(settings)})
-        rivals = {
+        programs = {
             "coase": lambda: run_coase(server, shell),
             "mini": lambda: run_script(server, home, mini_python, MINI, "trajectory.json"),
             "mini_unsaved": lambda: run_script(server, home, mini_python, MINI),
             "litellm": lambda: run_script(server, home, mini_python, LITELLM),
         }
-        rounds = {name: [] for name in rivals}
+        rounds = {name: [] for name in programs}
         for _ in range(ROUNDS):
-            for name, run in rivals.items():
+            for name, run in programs.items():
                 run()
                 rounds[name].append(server.figures())
     return {
@@ -136,8 +136,8 @@ def measure(home, mini_python):
 
 def in_a_namespace(mini_python):
     """Other programs may reach for the network unasked, so they get none, and a scratch home."""
-    asking = "from importlib.metadata import version; print(version('litellm'))"
-    theirs = subprocess.check_output([mini_python, "-c", asking], text=True).strip()
+    version_script = "from importlib.metadata import version; print(version('litellm'))"
+    theirs = subprocess.check_output([mini_python, "-c", version_script], text=True).strip()
     if theirs != version("litellm"):
         sys.exit(f"{mini_python} has litellm {theirs}. Install {version('litellm')} there.")
     with tempfile.TemporaryDirectory() as home:

@@ -1,4 +1,4 @@
-"""How much time, CPU and memory the machinery adds to a run whose model is scripted.
+"""Measures the time, CPU and memory that Coase adds to a run whose model is scripted.
 
     python -m tests.benchmarks.swarm [--mode tree peers] [--workers 1 8 32] [--latency 20]
 
@@ -78,7 +78,7 @@ class SlowModel(ModelServer):
         self.case = None
         self.most_open = 0
         self._open = 0
-        self._counting = threading.Lock()
+        self._lock = threading.Lock()
 
     def _answer(self, request):
         self._count(1)
@@ -88,7 +88,7 @@ class SlowModel(ModelServer):
         return Answer([self.case.script(turn.task)[turn.step]])
 
     def _count(self, change):
-        with self._counting:
+        with self._lock:
             self._open += change
             self.most_open = max(self.most_open, self._open)
 
@@ -126,7 +126,7 @@ class Bench:
         }
 
     def measure_with_status(self):
-        """Idle is before the run, when the daemon has only a few tasks to tell of."""
+        """Idle is before the run, when the daemon has only a few tasks to report."""
         idle = statistics.median([self._status_seconds() for _ in range(6)][1:])
         with sampling(self._status_seconds, STATUS_SECONDS) as times:
             figures = self.measure()
@@ -161,12 +161,12 @@ class Bench:
 
 @contextmanager
 def sampling(probe, seconds):
-    """What the probe returns, at once and then after each pause, for as long as the block runs."""
-    samples, over = [], threading.Event()
+    """Collect the results of `probe`, at once and then every `seconds`, while the block runs."""
+    samples, finished = [], threading.Event()
 
     def sample():
         samples.append(probe())
-        while not over.wait(seconds):
+        while not finished.wait(seconds):
             samples.append(probe())
 
     with ThreadPoolExecutor(1) as thread:
@@ -174,7 +174,7 @@ def sampling(probe, seconds):
         try:
             yield samples
         finally:
-            over.set()
+            finished.set()
     sampler.result()
 
 

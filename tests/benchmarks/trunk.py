@@ -1,4 +1,4 @@
-"""How fast the trunk lands changes, against git's command line and `git fast-import`.
+"""Measures how fast the trunk lands changes, against git's command line and `git fast-import`.
 
 The authors share the trunk's process, and the run's branch follows the trunk. Every change passes
 the gate and is journalled, and counts once it is acknowledged as durable. CPU time and memory
@@ -33,18 +33,18 @@ from tests.benchmarks.sources import Sources, edited
 from tests.support.repositories import assert_sound, git, make_repository
 from tests.support.trunks import REF, Rig, open_rig
 
-FILES_TO_A_FOLDER = 25
-CONTESTED = 10  # One change in so many is to a file that has changed since its base.
-CITING = 5  # One file in so many cites a decision.
+FILES_PER_FOLDER = 25
+CONTESTED_EVERY = 10  # Every nth change edits a file that has changed since its base.
+CITING_EVERY = 5  # Every nth file cites a decision.
 DECISION = "---\ntopic: logging\nstatus: accepted\nversion: 1\n---\n# Log to standard output\n"
 KEY = "a-made-up-provider-key"
 WORKTREES = 4
 CLI_CHANGES = 40
-TICK = 0.01
+TICK_SECONDS = 0.01
 
 
-class Swarm:
-    """Authors that each take the tip, edit a file, and submit while the others move the tip on."""
+class Authors:
+    """Authors that each take the tip, edit a file, and submit while the others keep landing."""
 
     def __init__(self, rig: Rig, paths: list[str], authors: int) -> None:
         self._rig = rig
@@ -71,7 +71,7 @@ class Swarm:
             branch = Branch(self._rig.repository, self._rig.trunk, self._rig.ledger)
             await branch.open()
             watching.start_soon(branch.follow)
-            watching.start_soon(self._watch)
+            watching.start_soon(self._sample_lag_and_memory)
             async with anyio.create_task_group() as authors:
                 for _ in range(self._authors):
                     authors.start_soon(author)
@@ -79,7 +79,7 @@ class Swarm:
 
     async def _change(self) -> None:
         number = self._started = self._started + 1
-        if number % CONTESTED == 0 and self._in_flight:
+        if number % CONTESTED_EVERY == 0 and self._in_flight:
             # Another author's change to this file is not in the base, so one of the two must merge.
             path, where = self._in_flight.popitem()[0], self._random.uniform(0.6, 0.9)
         else:
@@ -97,30 +97,30 @@ class Swarm:
         self.staleness += self._landed - landed_before
         self._landed += isinstance(outcome, Landed)
 
-    async def _watch(self) -> None:
+    async def _sample_lag_and_memory(self) -> None:
         while True:
-            due = time.monotonic() + TICK
-            await anyio.sleep(TICK)
+            due = time.monotonic() + TICK_SECONDS
+            await anyio.sleep(TICK_SECONDS)
             self.lags.append(time.monotonic() - due)
             if len(self.lags) % 50 == 1:
                 self.memory.append(anonymous_megabytes())
 
 
 def anonymous_megabytes() -> float | None:
-    """Not all resident memory, which counts mapped packs. Linux only."""
+    """Anonymous memory, since resident memory also counts mapped packs. Linux only."""
     if not psutil.LINUX:
         return None
     kilobytes = 0
     for process in (psutil.Process(), *psutil.Process().children()):
-        with contextlib.suppress(OSError):  # It has ended.
+        with contextlib.suppress(OSError):  # The process has ended.
             status = Path(f"/proc/{process.pid}/status").read_text()
-            if not status.startswith("Name:\tgit"):  # Which comes and goes.
+            if not status.startswith("Name:\tgit"):  # Git processes are short-lived.
                 kilobytes += sum(map(int, re.findall(r"RssAnon:\s+(\d+)", status)))
     return round(kilobytes / 1024)
 
 
 def cpu_seconds() -> float:
-    """Of this process and of its children that have ended."""
+    """The CPU time of this process and of its children that have ended."""
     return sum(os.times()[:4])
 
 
@@ -129,8 +129,8 @@ def build(root: Path, files: int, flat: bool) -> list[str]:
     sources = Sources()
     contents: dict[str, bytes] = {}
     for number in range(files):
-        folder = "src" if flat else f"src/package_{number // FILES_TO_A_FOLDER}"
-        heading = "# @design(logging v1)" if number % CITING == 0 else f"# Module {number}."
+        folder = "src" if flat else f"src/package_{number // FILES_PER_FOLDER}"
+        heading = "# @design(logging v1)" if number % CITING_EVERY == 0 else f"# Module {number}."
         contents[f"{folder}/module_{number}.py"] = sources.file(heading)
     make_repository(root, {**contents, "docs/decisions/logging.md": DECISION})
     git(root, "config", "gc.auto", "0")
@@ -140,22 +140,24 @@ def build(root: Path, files: int, flat: bool) -> list[str]:
 async def trunk_rate(root: Path, paths: list[str], options: argparse.Namespace) -> dict:
     gc.set_threshold(*COLLECTION_THRESHOLDS)  # As the daemon does.
     with open_rig(root, secrets=[KEY]) as rig:
-        swarm = Swarm(rig, paths, options.authors)
-        await swarm.work(commits=options.after)
+        workload = Authors(rig, paths, options.authors)
+        await workload.work(commits=options.after)
         first, started, cpu = rig.trunk.tip.commit, time.monotonic(), cpu_seconds()
-        await swarm.work(seconds=options.seconds)
+        await workload.work(seconds=options.seconds)
         seconds, cpu = time.monotonic() - started, cpu_seconds() - cpu
     commits = int(git(root, "rev-list", "--count", f"{first}..{REF}"))
-    assert commits == sum(swarm.outcomes[merge] for merge in ("none", "clean", "syntax"))
+    assert commits == sum(workload.outcomes[merge] for merge in ("none", "clean", "syntax"))
     return {
         "commits": commits,
         "commits_per_second": round(commits / seconds, 1),
         "cpu_ms_per_commit": round(1000 * cpu / commits, 2),
         "cores_used": round(cpu / seconds, 2),
-        "outcomes": swarm.outcomes,
-        "mean_commits_since_base": round(swarm.staleness / swarm.outcomes.total()),
-        "loop_lag_p99_ms": round(1000 * statistics.quantiles(swarm.lags, n=100)[-1], 1),
-        "anonymous_mb": [swarm.memory[(len(swarm.memory) - 1) * part // 4] for part in range(1, 5)],
+        "outcomes": workload.outcomes,
+        "mean_commits_since_base": round(workload.staleness / workload.outcomes.total()),
+        "loop_lag_p99_ms": round(1000 * statistics.quantiles(workload.lags, n=100)[-1], 1),
+        "anonymous_mb": [
+            workload.memory[(len(workload.memory) - 1) * part // 4] for part in range(1, 5)
+        ],
         "packs": len(list(root.glob(".git/objects/pack/*.pack"))),
     }
 
@@ -199,7 +201,7 @@ def main() -> None:
     parser.add_argument("--authors", type=int, default=256)
     parser.add_argument("--files", type=int, default=5000)
     parser.add_argument("--flat", action="store_true", help="put every file in one folder")
-    parser.add_argument("--after", type=int, default=0, help="land so many commits first")
+    parser.add_argument("--after", type=int, default=0, help="land this many commits first")
     parser.add_argument("--alone", action="store_true", help="do not measure git")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

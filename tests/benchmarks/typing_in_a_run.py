@@ -1,4 +1,4 @@
-"""From a keystroke to its diagnostics while a run of 1,000 tasks goes on, against bare pygls
+"""Times a keystroke to its diagnostics during a run of 1,000 tasks, against bare pygls
 and against the same server in a workspace without a run.
 
 python -m tests.benchmarks.typing_in_a_run [WEBPACK]
@@ -35,7 +35,7 @@ TEXT = "// @design(rows v1)\n" + "".join(f"const a{n} = f({n});\n" for n in rang
 
 
 class SideBarTypist(Typist):
-    """Asks for all that the extension gets, and counts the updates of the tree."""
+    """Subscribes to everything that the extension does, and counts the side bar's updates."""
 
     updates = 0
 
@@ -54,7 +54,7 @@ class SideBarTypist(Typist):
             self._receive()
 
 
-def crowd(scripts):
+def script_many_tasks(scripts):
     def work(turn):
         time.sleep(TURN_SECONDS)
         return FINISH if turn.step else write(f"parts/{turn.task}.txt", "done\n")
@@ -69,7 +69,7 @@ def main(tree=None):
     sections = {"run": {"verify": "true", "workers": 2}, "budget": {"max_agents": 2 * TASKS}}
     with tempfile.TemporaryDirectory() as home, contextlib.ExitStack() as stack:
         project = stack.enter_context(turnstile(Path(home), ROWS, **sections))
-        crowd(project.scripts)
+        script_many_tasks(project.scripts)
         project.shell.coase("run", "SPEC.md", "--detach")
         project.scripts.wait(lambda: project.scripts.asked("worker"))
         idle = Path(home, "idle")
@@ -95,13 +95,15 @@ def main(tree=None):
         status = project.shell.json("status")
         assert status["state"] == "running" and len(status["tasks"]) > TASKS
         megabytes = resident_megabytes(typists["coase"].process)
-    cuts = {name: statistics.quantiles(typist.seconds, n=20) for name, typist in typists.items()}
+    quantiles = {
+        name: statistics.quantiles(typist.seconds, n=20) for name, typist in typists.items()
+    }
     result = {
         "tree_updates": typists["coase"].updates,
-        "p50_ms": {name: round(1000 * each[9], 2) for name, each in cuts.items()},
-        "p95_ms": {name: round(1000 * each[18], 2) for name, each in cuts.items()},
-        "ratio_to_bare": round(cuts["coase"][18] / cuts["bare"][18], 2),
-        "ratio_to_idle": round(cuts["coase"][18] / cuts["idle"][18], 2),
+        "p50_ms": {name: round(1000 * each[9], 2) for name, each in quantiles.items()},
+        "p95_ms": {name: round(1000 * each[18], 2) for name, each in quantiles.items()},
+        "ratio_to_bare": round(quantiles["coase"][18] / quantiles["bare"][18], 2),
+        "ratio_to_idle": round(quantiles["coase"][18] / quantiles["idle"][18], 2),
         "resident_mb": megabytes,
     }
     print(json.dumps(result))

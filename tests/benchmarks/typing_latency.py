@@ -1,4 +1,4 @@
-"""From a keystroke to its diagnostics, against a bare pygls server and a tenth of the files.
+"""Times a keystroke to its diagnostics, against a bare pygls server and a tenth of the files.
 
 python -m tests.benchmarks.typing_latency WEBPACK
 """
@@ -104,19 +104,21 @@ def main(tree):
             stack.enter_context(process)
             stack.callback(process.kill)
             typists[name] = Typist(process, root, path, text)
-        for _ in range(ROUNDS):  # In turns, so that a busy spell falls on all three.
+        for _ in range(ROUNDS):  # In turns, so that all three see the same load.
             for typist in typists.values():
                 typist.type_a_line()
         assert [each["code"] for each in typists["whole"].diagnostics] == ["stale-reference"]
         megabytes = resident_megabytes(typists["whole"].process)
-    cuts = {name: statistics.quantiles(typist.seconds, n=20) for name, typist in typists.items()}
+    quantiles = {
+        name: statistics.quantiles(typist.seconds, n=20) for name, typist in typists.items()
+    }
     result = {
         "file": path,
         "keystrokes": ROUNDS * len(TYPED),
-        "p50_ms": {name: round(1000 * each[9], 2) for name, each in cuts.items()},
-        "p95_ms": {name: round(1000 * each[18], 2) for name, each in cuts.items()},
-        "ratio_to_bare": round(cuts["whole"][18] / cuts["bare"][18], 2),
-        "ratio_to_tenth": round(cuts["whole"][18] / cuts["tenth"][18], 2),
+        "p50_ms": {name: round(1000 * each[9], 2) for name, each in quantiles.items()},
+        "p95_ms": {name: round(1000 * each[18], 2) for name, each in quantiles.items()},
+        "ratio_to_bare": round(quantiles["whole"][18] / quantiles["bare"][18], 2),
+        "ratio_to_tenth": round(quantiles["whole"][18] / quantiles["tenth"][18], 2),
         "resident_mb": megabytes,
     }
     print(json.dumps(result))
