@@ -19,7 +19,7 @@ from coase.journal.ledger import Ledger
 from coase.journal.store import Journal
 from coase.models import backend
 from coase.models.messages import ToolSpec
-from tests.models.conversation import SCRIPTED, models_on, request, scripted
+from tests.models.conversation import SCRIPTED, open_client, request, scripted_endpoints
 from tests.support.model_server import Answer, ModelServer
 
 LATENCY = 1.0
@@ -125,9 +125,9 @@ async def run_agents(models, agents, calls):
 
 
 async def measure(ledger, server):
-    endpoints = scripted(server)
+    endpoints = scripted_endpoints(server)
     endpoints["openai/slow"] = endpoints[SCRIPTED]
-    async with models_on(ledger, {}, endpoints, usd=1e6) as models:
+    async with open_client(ledger, {}, endpoints, usd=1e6) as models:
         await models.prepare(endpoints)
         figures = {
             "first_call_cpu_ms": round(await cpu_ms(lambda: run_agents(models, 1, 1), times=1))

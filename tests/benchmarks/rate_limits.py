@@ -21,9 +21,9 @@ import anyio
 from coase.config.settings import Endpoint, Settings
 from coase.journal.ledger import Ledger
 from coase.journal.store import Journal
-from coase.models.budget import Budget
-from coase.models.client import Models, warm_up
-from tests.models.conversation import READ, SCRIPTED, request, scripted
+from coase.models.budget import BudgetGuard
+from coase.models.client import ModelClient, warm_up
+from tests.models.conversation import READ, SCRIPTED, request, scripted_endpoints
 from tests.support.model_server import Answer, ModelServer
 
 AGENTS = 64
@@ -89,8 +89,8 @@ class RateWithRetryAfter(Rate):
 
 
 async def measure(provider, ledger, seconds, figures):
-    settings = Settings(endpoints={SCRIPTED: Endpoint(**scripted(provider)[SCRIPTED])})
-    models = Models(settings, {}, Budget(ledger, math.inf), ledger)
+    settings = Settings(endpoints={SCRIPTED: Endpoint(**scripted_endpoints(provider)[SCRIPTED])})
+    models = ModelClient(settings, {}, BudgetGuard(ledger, math.inf), ledger)
     await models.prepare([SCRIPTED])
     provider.lifts_at = time.monotonic() + seconds
 

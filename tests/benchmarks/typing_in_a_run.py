@@ -25,9 +25,9 @@ from tests.benchmarks.typing_latency import (
     resident_megabytes,
 )
 from tests.support.decisions import ROWS, write_files
+from tests.support.sample_project import sample_project
 from tests.support.scripts import FINISH, delegate, task, write
 from tests.support.shell import COASE
-from tests.support.turnstile import turnstile
 
 TASKS = 1000
 TURN_SECONDS = 0.5
@@ -68,7 +68,7 @@ def main(tree=None):
     text = file_to_type_in(tree, files_of(tree))[1] if tree else TEXT
     sections = {"run": {"verify": "true", "workers": 2}, "budget": {"max_agents": 2 * TASKS}}
     with tempfile.TemporaryDirectory() as home, contextlib.ExitStack() as stack:
-        project = stack.enter_context(turnstile(Path(home), ROWS, **sections))
+        project = stack.enter_context(sample_project(Path(home), ROWS, **sections))
         script_many_tasks(project.scripts)
         project.shell.coase("run", "SPEC.md", "--detach")
         project.scripts.wait(lambda: project.scripts.asked("worker"))

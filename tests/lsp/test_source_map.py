@@ -4,7 +4,7 @@ import asyncio
 
 from lsprotocol import types as lsp
 
-from tests.support.turnstile import DECISION, LIMITS, RETRY
+from tests.support.sample_project import DECISION, LIMITS, RETRY
 from tests.support.user import User
 
 SPEC, FAIR, RUN = "SPEC.md", "## Fair limits", "Run swarm on this section"
@@ -20,12 +20,12 @@ async def why(user, path, words, *wishes):
 async def test_headings_follow_a_run_unsaved_edits_and_a_rebuild(open_project):
     project = open_project(review={"lenses": ["output"]})
     project.script_one_section()
-    project.go_on.clear()
+    project.proceed.clear()
     async with User.on(project.root) as user:
         user.open(SPEC)
         await asyncio.to_thread(project.shell.coase, "run", SPEC, "--detach")
         await user.sees(SPEC, FAIR, "Being built: 1 task")
-        project.go_on.set()
+        project.proceed.set()
         await user.hears("The run is verified")
         lenses = await user.sees(SPEC, FAIR, "Verified, not applied: 1 task")
         await user.execute(lenses["Code: 1 file"])

@@ -6,11 +6,11 @@ import signal
 
 from lsprotocol import types as lsp
 
-from tests.support import turnstile as story
+from tests.support import sample_project as story
 from tests.support.repositories import git
+from tests.support.sample_project import LIMITS, RETRY
 from tests.support.scripts import FINISH, call, rewrite, task, write
 from tests.support.shell import eventually
-from tests.support.turnstile import LIMITS, RETRY
 from tests.support.user import User
 
 
@@ -55,7 +55,7 @@ async def test_an_unsaved_section_is_planned_built_and_applied(open_project):
 async def test_no_file_arrives_over_an_unsaved_edit_and_going_back_keeps_local_work(open_project):
     project = open_project(files={"notes.txt": "old\n"})
     (project.root / "notes.txt").write_text("uncommitted\n")
-    project.go_on.clear()
+    project.proceed.clear()
     async with User.on(project.root) as user:
         user.open(LIMITS)
         user.replace(LIMITS, "RATE = 10", "RATE = 99")
@@ -141,10 +141,10 @@ async def test_a_run_from_the_shell_shows_its_breakage_and_its_daemons_death(ope
     mend = write("use.py", "import core\n\ncore.size('m')\n")
     scripts["worker"] = [
         call("read", path="use.py"),
-        scripts.once(project.go_on.is_set, mend),
+        scripts.once(project.proceed.is_set, mend),
         FINISH,
     ]
-    project.go_on.clear()
+    project.proceed.clear()
     async with User.on(project.root) as user:
         await asyncio.to_thread(project.shell.coase, "run", "SPEC.md", "--here", "--detach")
         [failing] = await until(lambda: user.diagnostics("use.py"))
@@ -154,7 +154,7 @@ async def test_a_run_from_the_shell_shows_its_breakage_and_its_daemons_death(ope
 
         os.kill(project.shell.json("daemon", "status")["pid"], signal.SIGKILL)
         await user.hears("The daemon ended while it was running")
-        project.go_on.set()
+        project.proceed.set()
         await user.do("coase.raiseBudget", usd=25)
         await user.hears("The run is verified")
         await user.shows("use.py")

@@ -3,8 +3,8 @@
 from contextlib import asynccontextmanager
 
 from coase.config.settings import Endpoint, Settings
-from coase.models.budget import Budget
-from coase.models.client import Models
+from coase.models.budget import BudgetGuard
+from coase.models.client import ModelClient
 from coase.models.messages import Request, ToolSpec, calls_in
 
 PATH = {"type": "string", "description": "From the repository's root."}
@@ -27,16 +27,16 @@ SCRIPTED = "openai/scripted"
 
 
 @asynccontextmanager
-async def models_on(ledger, environ, endpoints=None, usd=10.0):
+async def open_client(ledger, environ, endpoints=None, usd=10.0):
     settings = Settings(endpoints={k: Endpoint(**v) for k, v in (endpoints or {}).items()})
-    models = Models(settings, environ, Budget(ledger, usd), ledger, first_wait=0.001)
+    models = ModelClient(settings, environ, BudgetGuard(ledger, usd), ledger, first_wait=0.001)
     try:
         yield models
     finally:
         await models.aclose()
 
 
-def scripted(server, **more):
+def scripted_endpoints(server, **more):
     """The endpoints that reach a ModelServer, at $1 and $5 per million tokens."""
     prices = {"input_price": 1.0, "output_price": 5.0, "max_output_tokens": 4000}
     return {SCRIPTED: {"api_base": server.url, **prices, **more}}
@@ -46,7 +46,7 @@ def request(model, messages=OPENING, tools=TOOLS, task="a", **more):
     return Request(model, "worker", task, list(messages), tools, **more)
 
 
-def answered(messages, message):
+def with_results(messages, message):
     """The history after an agent has dealt with this reply."""
     results = [{"role": "tool", "tool_call_id": c.id, "content": "ok"} for c in calls_in(message)]
     return [*messages, message, *(results or [{"role": "user", "content": "Call a tool."}])]

@@ -8,17 +8,17 @@ import anyio
 import anyio.to_thread
 import pytest
 
-from coase.models.budget import Budget
+from coase.models.budget import BudgetGuard
 from coase.models.errors import BudgetSpentError
-from coase.models.prices import Usage
+from coase.models.prices import TokenUsage
 from tests.models.conversation import (
     OPENING,
     READ,
     SCRIPTED,
-    answered,
-    models_on,
+    open_client,
     request,
-    scripted,
+    scripted_endpoints,
+    with_results,
 )
 from tests.models.providers import Anthropic, Gemini, OpenAIChat, OpenAIResponses
 from tests.support.model_server import Answer, ModelServer
@@ -30,11 +30,11 @@ async def test_eight_spendthrifts_stop_just_under_the_budget(ledger):
         with contextlib.suppress(BudgetSpentError):
             while True:
                 reply = await models.complete(request(SCRIPTED, history, task=task))
-                history = answered(history, reply.message)
+                history = with_results(history, reply.message)
 
     with ModelServer(lambda _: Answer([READ], output_tokens=4000)) as server:
         async with (
-            models_on(ledger, {}, scripted(server), usd=0.30) as models,
+            open_client(ledger, {}, scripted_endpoints(server), usd=0.30) as models,
             anyio.create_task_group() as group,
         ):
             for task in "abcdefgh":
@@ -45,20 +45,20 @@ async def test_eight_spendthrifts_stop_just_under_the_budget(ledger):
 
 async def test_a_call_that_cannot_fit_is_never_sent(ledger):
     with ModelServer(lambda _: Answer()) as server:
-        async with models_on(ledger, {}, scripted(server), usd=0.02) as models:
+        async with open_client(ledger, {}, scripted_endpoints(server), usd=0.02) as models:
             with pytest.raises(BudgetSpentError, match=r"\$0.02 budget .* openai/scripted"):
                 await models.complete(request(SCRIPTED))
     assert not server.requests
 
 
 async def test_calls_wait_in_turn_for_others_to_settle(ledger):
-    budget, entered, release = Budget(ledger, 1.0), [], anyio.Event()
+    budget, entered, release = BudgetGuard(ledger, 1.0), [], anyio.Event()
 
     async def call(name, usd):
         async with budget.reserve(request(SCRIPTED), usd) as held:
             entered.append(name)
             await release.wait()
-            held.charge(0.01, Usage(1, 1))
+            held.charge(0.01, TokenUsage(1, 1))
 
     async with anyio.create_task_group() as group:
         for name, usd in (("first", 0.5), ("dear", 0.9), ("cheap", 0.1), ("free", 0.0)):
@@ -71,14 +71,14 @@ async def test_calls_wait_in_turn_for_others_to_settle(ledger):
 
 
 async def test_idle_returns_once_calls_in_flight_have_settled(ledger):
-    budget, release, spent_when_idle = Budget(ledger, 1.0), anyio.Event(), []
+    budget, release, spent_when_idle = BudgetGuard(ledger, 1.0), anyio.Event(), []
 
     async def call():
         async with budget.reserve(request(SCRIPTED), 0.25):
             await release.wait()
 
     async def watch():
-        await budget.idle()
+        await budget.wait_until_idle()
         spent_when_idle.append(ledger.state.cost.usd)
 
     async with anyio.create_task_group() as group:
@@ -99,7 +99,7 @@ async def test_a_cancelled_call_is_charged_its_reservation(ledger):
 
     with ModelServer(answer) as server:
         async with (
-            models_on(ledger, {}, scripted(server)) as models,
+            open_client(ledger, {}, scripted_endpoints(server)) as models,
             anyio.create_task_group() as group,
         ):
             group.start_soon(models.complete, request(SCRIPTED))
@@ -114,7 +114,7 @@ async def test_a_cancelled_call_is_charged_its_reservation(ledger):
 @pytest.mark.parametrize("provider", [Anthropic, OpenAIChat, OpenAIResponses, Gemini])
 async def test_a_reply_without_usage_is_charged_its_reservation(provider, ledger):
     with provider(Answer(text="Done.", fault="no_usage")) as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             reply = await models.complete(request(server.model))
     assert reply.message["content"] == "Done."
     assert ledger.state.cost.usd > 16_384 * 4.5e-6
@@ -127,7 +127,7 @@ async def test_cached_and_thinking_tokens_are_priced_as_litellm_prices_them(
     with provider() as server:
         server.cached_tokens = 600
         server.written_to_cache = written = 300 if provider is Anthropic else 0
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             await models.complete(request(server.model))
     usage = ledger.state.cost.by_role["worker"]
     assert (usage.input_tokens, usage.cached_tokens, usage.output_tokens) == (1000, 600, 50)
@@ -151,7 +151,7 @@ async def test_a_reservation_covers_a_token_for_every_byte_sent(tools, ledger):
 
     history = [*OPENING, {"role": "user", "content": "𝔘𝔫𝔦𝔠𝔬𝔡𝔢" * 500}]
     with ModelServer(answer) as server:
-        async with models_on(ledger, {}, scripted(server, tools=tools)) as models:
+        async with open_client(ledger, {}, scripted_endpoints(server, tools=tools)) as models:
             await models.complete(request(SCRIPTED, history))
     [sent] = server.requests
     size = len(json.dumps([sent["messages"], sent.get("tools")], ensure_ascii=False).encode())

@@ -12,7 +12,7 @@ import pytest
 
 from coase.models.errors import AccountError, ContextOverflowError, RequestError
 from coase.models.messages import calls_in
-from tests.models.conversation import READ, SCRIPTED, models_on, request, scripted
+from tests.models.conversation import READ, SCRIPTED, open_client, request, scripted_endpoints
 from tests.models.providers import (
     ALL,
     KEY,
@@ -29,7 +29,7 @@ from tests.support.programs import need
 
 async def failure_of(provider, step, ledger):
     with provider(step) as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             with pytest.raises((AccountError, ContextOverflowError, RequestError)) as caught:
                 await models.complete(request(server.model))
     assert len(server.received) == 1
@@ -41,7 +41,7 @@ async def failure_of(provider, step, ledger):
 async def test_refusals_are_waited_out_and_cost_nothing(provider, ledger):
     refusals = [Answer(status=status) for status in (429, 500, 502, 503, 529)]
     with provider(*refusals, Answer([READ])) as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             reply = await models.complete(request(server.model))
     assert calls_in(reply.message)
     assert len(server.received) == 6
@@ -61,7 +61,7 @@ async def test_every_try_that_may_be_billed_is_charged_its_reservation(provider,
         Response({"choices": [], "candidates": [], "output": []}),
     ]
     with provider(*lost) as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             reply = await models.complete(request(server.model))
     assert reply.message["content"] == "Done."
     # Equal counts also show that litellm made no try of its own.
@@ -73,7 +73,7 @@ async def test_every_try_that_may_be_billed_is_charged_its_reservation(provider,
 async def test_a_call_that_times_out_is_tried_again_and_the_user_is_told(provider, ledger):
     release = threading.Event()
     with provider(lambda: release.wait() and Answer(text="Late.")) as server:
-        async with models_on(ledger, server.environ, {server.model: {"timeout": 0.3}}) as models:
+        async with open_client(ledger, server.environ, {server.model: {"timeout": 0.3}}) as models:
             reply = await models.complete(request(server.model))
         release.set()
     assert reply.message["content"] == "Done."
@@ -84,7 +84,7 @@ async def test_a_call_that_times_out_is_tried_again_and_the_user_is_told(provide
 @pytest.mark.parametrize("provider", PAID)
 async def test_an_unreachable_provider_is_waited_for_at_no_cost(provider, ledger, closed_port):
     endpoints = {provider.model: {"api_base": f"http://{closed_port}/v1"}}
-    async with models_on(ledger, {}, endpoints) as models, anyio.create_task_group() as group:
+    async with open_client(ledger, {}, endpoints) as models, anyio.create_task_group() as group:
         group.start_soon(models.complete, request(provider.model))
         await ledger.until(lambda: ledger.state.notices)
         assert ledger.state.cost.usd == 0
@@ -113,7 +113,10 @@ GEMINI_RATE_LIMIT = {
 )
 async def test_retry_after_holds_back_every_caller(provider, refusal, ledger):
     with provider(refusal) as server:
-        async with models_on(ledger, server.environ) as models, anyio.create_task_group() as group:
+        async with (
+            open_client(ledger, server.environ) as models,
+            anyio.create_task_group() as group,
+        ):
             group.start_soon(models.complete, request(server.model))
             await ledger.until(lambda: ledger.state.notices)
             group.start_soon(models.complete, request(server.model, task="b"))
@@ -125,7 +128,7 @@ async def test_retry_after_holds_back_every_caller(provider, refusal, ledger):
 
 async def test_a_server_that_never_makes_sense_is_given_up_on(ledger):
     with ModelServer(lambda _: Answer(fault="no_choices")) as server:
-        async with models_on(ledger, {}, scripted(server)) as models:
+        async with open_client(ledger, {}, scripted_endpoints(server)) as models:
             with pytest.raises(RequestError, match="an empty response 8 times"):
                 await models.complete(request(SCRIPTED))
     assert ledger.state.cost.usd == pytest.approx(server.spent(1, 5))
@@ -147,7 +150,7 @@ async def test_with_three_calls_in_ten_failing_all_finish_within_the_budget(ledg
 
     with ModelServer(answer) as server:
         async with (
-            models_on(ledger, {}, scripted(server), usd=2.0) as models,
+            open_client(ledger, {}, scripted_endpoints(server), usd=2.0) as models,
             anyio.create_task_group() as group,
         ):
             for task in "abcdefgh":
@@ -164,7 +167,7 @@ async def test_an_untrusted_certificate_is_not_waited_out(ledger, tmp_path):
     context.load_cert_chain(tmp_path / "certificate", tmp_path / "key")
     async with await asyncio.start_server(lambda *_: None, "127.0.0.1", 0, ssl=context) as server:
         base = f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-        async with models_on(ledger, {}, {Anthropic.model: {"api_base": base}}) as models:
+        async with open_client(ledger, {}, {Anthropic.model: {"api_base": base}}) as models:
             with pytest.raises(AccountError, match="SSL_CERT_FILE"):
                 await models.complete(request(Anthropic.model))
     assert ledger.state.cost.usd == 0
@@ -226,7 +229,7 @@ async def test_a_rejected_request_is_not_sent_again(provider, ledger):
 async def test_a_key_that_the_provider_echoes_goes_no_further(provider, ledger, capfd, caplog):
     script = [Answer(status=status, text=f"Key {KEY} is bad") for status in (500,) * 4 + (401,)]
     with provider(*script) as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             with pytest.raises(AccountError, match=r"Key \[key\] is bad") as caught:
                 await models.complete(request(server.model))
     assert ledger.state.notices and KEY not in str(ledger.state.notices)

@@ -6,7 +6,14 @@ import jsonschema
 import pytest
 
 from coase.models.messages import calls_in
-from tests.models.conversation import OPENING, SCRIPTED, answered, models_on, request, scripted
+from tests.models.conversation import (
+    OPENING,
+    SCRIPTED,
+    open_client,
+    request,
+    scripted_endpoints,
+    with_results,
+)
 from tests.models.providers import Ollama
 from tests.support.model_server import Answer, ModelServer
 
@@ -16,7 +23,7 @@ WRITTEN = json.dumps({"say": "Looking.", "call": CALL})
 
 async def reply_to(answer, ledger, must_call=True):
     with ModelServer(lambda _: answer) as server:
-        async with models_on(ledger, {}, scripted(server, tools="json")) as models:
+        async with open_client(ledger, {}, scripted_endpoints(server, tools="json")) as models:
             reply = await models.complete(request(SCRIPTED, must_call=must_call))
     return reply, server.requests[0]
 
@@ -24,9 +31,9 @@ async def reply_to(answer, ledger, must_call=True):
 async def test_an_ollama_model_without_tools_gets_the_protocol_unasked(ledger):
     with Ollama(Answer(text=WRITTEN)) as server:
         server.installed["coder:7b"]["capabilities"] = ["completion"]
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             reply = await models.complete(request(server.model))
-            await models.complete(request(server.model, answered(OPENING, reply.message)))
+            await models.complete(request(server.model, with_results(OPENING, reply.message)))
     [call] = calls_in(reply.message)
     assert call.id and (call.name, call.arguments) == ("read", '{"path": "a.py"}')
     body = server.bodies[1]

@@ -12,7 +12,7 @@ import pytest
 from coase.models.catalog import Limits
 from coase.models.choice import DEFAULTS
 from coase.records.errors import CoaseError
-from tests.models.conversation import SCRIPTED, models_on, request, scripted
+from tests.models.conversation import SCRIPTED, open_client, request, scripted_endpoints
 from tests.models.providers import KEY, Anthropic, Ollama
 from tests.support.model_server import Answer, ModelServer
 
@@ -43,7 +43,7 @@ async def test_a_model_that_cannot_be_used_is_refused_with_the_mend(
     name, endpoint, environ, complaint, ledger, monkeypatch
 ):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "the daemon's own")
-    async with models_on(ledger, environ, {name: endpoint}) as models:
+    async with open_client(ledger, environ, {name: endpoint}) as models:
         with pytest.raises(CoaseError) as caught:
             await models.prepare([name])
     assert complaint in str(caught.value)
@@ -51,14 +51,14 @@ async def test_a_model_that_cannot_be_used_is_refused_with_the_mend(
 
 async def test_the_default_models_are_known_to_litellm(ledger):
     names = [name for pair in DEFAULTS.values() for name in pair]
-    async with models_on(ledger, KEYS) as models:
+    async with open_client(ledger, KEYS) as models:
         await models.prepare(names)
         assert all(models.limits(name).context_window >= 200_000 for name in names)
 
 
 async def test_a_known_model_needs_no_provider_in_its_name_and_a_key_may_end_a_line(ledger):
     with Anthropic() as server:
-        async with models_on(
+        async with open_client(
             ledger, {**server.environ, "ANTHROPIC_API_KEY": f"{KEY}\r\n"}
         ) as models:
             await models.complete(request("claude-haiku-4-5"))
@@ -67,24 +67,24 @@ async def test_a_known_model_needs_no_provider_in_its_name_and_a_key_may_end_a_l
 
 async def test_an_unpriced_model_on_this_machine_is_free(ledger):
     with ModelServer(lambda _: Answer(text="Hello.")) as server:
-        async with models_on(ledger, {}, {"openai/mine": {"api_base": server.url}}) as models:
+        async with open_client(ledger, {}, {"openai/mine": {"api_base": server.url}}) as models:
             await models.complete(request("openai/mine"))
             assert models.limits("openai/mine") == Limits(32_768, 8_192)
     assert ledger.state.cost.usd == 0 and ledger.state.cost.by_role["worker"].calls == 1
-    async with models_on(ledger, {}, {"openai/mine": {"api_base": REMOTE}}) as models:
+    async with open_client(ledger, {}, {"openai/mine": {"api_base": REMOTE}}) as models:
         with pytest.raises(CoaseError, match="price of openai/mine is not known"):
             await models.prepare(["openai/mine"])
 
 
 async def test_an_ollama_that_is_not_running_is_named(ledger, closed_port):
-    async with models_on(ledger, {"OLLAMA_HOST": closed_port}) as models:
+    async with open_client(ledger, {"OLLAMA_HOST": closed_port}) as models:
         with pytest.raises(CoaseError, match=rf"does not answer at {closed_port} .*`ollama serve`"):
             await models.prepare([Ollama.model])
 
 
 async def test_a_model_that_ollama_lacks_is_named(ledger):
     with Ollama() as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             with pytest.raises(CoaseError, match=r"ollama pull coder:8b.*Did you mean `coder:7b`"):
                 await models.prepare(["ollama_chat/coder:8b"])
 
@@ -92,7 +92,7 @@ async def test_a_model_that_ollama_lacks_is_named(ledger):
 async def test_ollamas_window_is_the_models_own_if_that_is_small(ledger):
     with Ollama() as server:
         server.installed["coder:7b"]["window"] = 8192
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             await models.prepare([server.model])
             assert models.limits(server.model) == Limits(8192, 2048)
 
@@ -108,12 +108,12 @@ async def test_a_run_that_ends_leaves_another_runs_calls_alone(ledger):
 
     with ModelServer(answer) as server:
         async with (
-            models_on(ledger, {}, scripted(server)) as slow,
+            open_client(ledger, {}, scripted_endpoints(server)) as slow,
             anyio.create_task_group() as group,
         ):
             group.start_soon(slow.complete, request(SCRIPTED))
             await anyio.to_thread.run_sync(arrived.wait)
-            async with models_on(ledger, {}, scripted(server)) as quick:
+            async with open_client(ledger, {}, scripted_endpoints(server)) as quick:
                 await quick.complete(request(SCRIPTED))
             release.set()
     assert len(server.requests) == 2
@@ -127,7 +127,7 @@ async def test_more_calls_can_be_open_than_litellm_allows_by_default(ledger):
         return Answer(text="Done.")
 
     with ModelServer(answer) as server:
-        async with models_on(ledger, {}, scripted(server), usd=100.0) as models:
+        async with open_client(ledger, {}, scripted_endpoints(server), usd=100.0) as models:
             await models.prepare([SCRIPTED])
             async with anyio.create_task_group() as group:
                 for _ in range(all_open.parties):

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from coase.models import backend
 from coase.models.choice import DEFAULTS
-from coase.models.prices import Prices, Usage
+from coase.models.prices import Prices, TokenUsage
 
 NAMES = [name for pair in DEFAULTS.values() for name in pair]
 TIERED = ["anthropic/claude-haiku-5-5", "dashscope/qwen-flash"]
@@ -19,7 +19,7 @@ def prices_of(name):
 @pytest.mark.parametrize("prompt", [5_000, 150_000, 600_000])
 def test_costs_agree_with_litellm_at_every_length(name, prompt, litellm):
     expected = litellm.cost_per_token(name, prompt_tokens=prompt, completion_tokens=700)
-    assert prices_of(name).cost(Usage(prompt, 700)) == pytest.approx(sum(expected))
+    assert prices_of(name).cost(TokenUsage(prompt, 700)) == pytest.approx(sum(expected))
 
 
 @settings(derandomize=True, deadline=None)
@@ -30,14 +30,14 @@ def test_costs_agree_with_litellm_at_every_length(name, prompt, litellm):
 )
 def test_no_call_costs_more_than_its_worst_case(name, parts, output):
     fresh, cached, written, _slack = parts
-    usage = Usage(fresh + cached + written, output, cached, written)
+    usage = TokenUsage(fresh + cached + written, output, cached, written)
     prices = prices_of(name)
     assert prices.cost(usage) <= prices.worst_case(sum(parts), 16_384) + 1e-12
 
 
 def test_the_worst_case_counts_cache_writes_and_long_contexts():
     prices = prices_of("anthropic/claude-haiku-5-5")
-    list_price = prices.cost(Usage(1000, 0))
+    list_price = prices.cost(TokenUsage(1000, 0))
     assert prices.worst_case(1000, 0) == pytest.approx(1.25 * list_price)
     assert prices.worst_case(200_000, 0) == pytest.approx(5 * 1.25 * 200 * list_price)
 
@@ -47,7 +47,7 @@ def test_every_entry_of_the_table_can_be_read_and_none_is_free_for_lack_of_a_pri
     assert len(chat) > 1000
     for entry in chat:
         if prices := Prices.listed(entry):
-            assert prices.worst_case(10**6, 1000) >= prices.cost(Usage(10**6, 1000)) >= 0
+            assert prices.worst_case(10**6, 1000) >= prices.cost(TokenUsage(10**6, 1000)) >= 0
             assert "input_cost_per_token" in entry or "tiered_pricing" in entry
 
 

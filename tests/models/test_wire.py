@@ -10,7 +10,7 @@ from coase.models.access import usual_base
 from coase.models.choice import DEFAULTS
 from coase.models.errors import RequestError
 from coase.models.messages import calls_in
-from tests.models.conversation import OPENING, READ, TOOLS, answered, models_on, request
+from tests.models.conversation import OPENING, READ, TOOLS, open_client, request, with_results
 from tests.models.providers import (
     ALL,
     KEY,
@@ -28,9 +28,11 @@ from tests.support.model_server import Answer
 @pytest.mark.parametrize("provider", ALL)
 async def test_calls_come_back_and_their_results_go_out(provider, ledger):
     with provider(Answer([READ, READ], text="Looking.")) as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             first = await models.complete(request(server.model))
-            second = await models.complete(request(server.model, answered(OPENING, first.message)))
+            second = await models.complete(
+                request(server.model, with_results(OPENING, first.message))
+            )
     one, other = calls_in(first.message)
     assert (one.name, json.loads(one.arguments)) == ("read", {"path": "a.py"})
     assert one.id != other.id
@@ -43,19 +45,21 @@ async def test_calls_come_back_and_their_results_go_out(provider, ledger):
 @pytest.mark.parametrize("provider", [Anthropic, OpenAIResponses, Gemini])
 async def test_thinking_survives_the_journal_and_is_replayed(provider, ledger):
     with provider(Answer([READ])) as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             reply = await models.complete(request(server.model))
             journalled = json.loads(json.dumps(reply.message))
-            await models.complete(request(server.model, answered(OPENING, journalled)))
+            await models.complete(request(server.model, with_results(OPENING, journalled)))
     assert SIGNATURE in json.dumps(server.bodies[1])
 
 
 async def test_thinking_signed_for_another_prompt_is_dropped(ledger):
     stale = Answer(status=400, text="messages.1.content.0: Invalid `signature` in `thinking` block")
     with Anthropic(Answer([READ]), stale) as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             reply = await models.complete(request(server.model))
-            reply = await models.complete(request(server.model, answered(OPENING, reply.message)))
+            reply = await models.complete(
+                request(server.model, with_results(OPENING, reply.message))
+            )
     assert reply.message["content"] == "Done."
     assert [SIGNATURE in json.dumps(body) for body in server.bodies] == [False, True, False]
 
@@ -72,7 +76,7 @@ async def test_thinking_signed_for_another_prompt_is_dropped(ledger):
 )
 async def test_few_parameters_are_sent_but_always_an_output_limit(provider, parameters, ledger):
     with provider() as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             await models.complete(request(server.model))
             limit = models.limits(server.model).max_output_tokens
     [body] = server.bodies
@@ -84,9 +88,9 @@ async def test_few_parameters_are_sent_but_always_an_output_limit(provider, para
 @pytest.mark.parametrize("provider", ALL)
 async def test_the_request_is_left_as_it_was(provider, ledger):
     with provider(Answer([READ])) as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             reply = await models.complete(request(server.model))
-            asked = request(server.model, answered(OPENING, reply.message))
+            asked = request(server.model, with_results(OPENING, reply.message))
             before = copy.deepcopy(asked)
             await models.complete(asked)
     assert asked == before and TOOLS[0].parameters["additionalProperties"] is False
@@ -94,18 +98,18 @@ async def test_the_request_is_left_as_it_was(provider, ledger):
 
 async def test_responses_leaves_optional_arguments_optional(ledger):
     with OpenAIResponses() as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             await models.complete(request(server.model))
     assert [tool["strict"] for tool in server.bodies[0]["tools"]] == [False, False]
 
 
 async def test_anthropic_gets_cache_marks_that_follow_the_history(ledger):
     with Anthropic(*[Answer([READ] * 12)] * 3) as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             history = OPENING
             for _ in range(3):
                 reply = await models.complete(request(server.model, history))
-                history = answered(history, reply.message)
+                history = with_results(history, reply.message)
             await models.complete(request(server.model, tools=()))
     *_, third, one_off = server.bodies
     marked = [n for n, m in enumerate(third["messages"]) if "cache_control" in json.dumps(m)]
@@ -117,7 +121,7 @@ async def test_anthropic_gets_cache_marks_that_follow_the_history(ledger):
 async def test_other_providers_get_no_cache_marks(provider, ledger):
     long = [{"role": "system", "content": "Build it well. " * 3000}, OPENING[1]]
     with provider() as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             await models.complete(request(server.model, long))
     [body] = server.bodies
     assert "cache" not in json.dumps(body)
@@ -125,7 +129,7 @@ async def test_other_providers_get_no_cache_marks(provider, ledger):
 
 async def test_ollama_is_told_its_window_and_not_to_cut_the_prompt(ledger):
     with Ollama() as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             await models.complete(request("ollama/coder:7b"))
             window = models.limits("ollama/coder:7b").context_window
     [body] = server.bodies
@@ -138,9 +142,9 @@ async def test_ollama_is_told_its_window_and_not_to_cut_the_prompt(ledger):
 @pytest.mark.parametrize("calls", [[READ], []])
 async def test_a_reply_at_the_output_limit_is_cut_and_can_be_replayed(provider, calls, ledger):
     with provider(Answer(calls, finish_reason="length", output_tokens=16_384)) as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             cut = await models.complete(request(server.model))
-            whole = await models.complete(request(server.model, answered(OPENING, cut.message)))
+            whole = await models.complete(request(server.model, with_results(OPENING, cut.message)))
     assert cut.cut and not whole.cut
 
 
@@ -175,7 +179,7 @@ FLAWED = {
 async def test_a_flawed_history_can_still_be_sent(provider, tools, ledger):
     with provider() as server:
         endpoints = {server.model: {"tools": "json" if tools == "json" else "native"}}
-        async with models_on(ledger, server.environ, endpoints) as models:
+        async with open_client(ledger, server.environ, endpoints) as models:
             for flaw, messages in FLAWED.items():
                 offered = () if tools == "none" else TOOLS
                 reply = await models.complete(request(server.model, [*OPENING, *messages], offered))
@@ -186,11 +190,13 @@ async def test_a_flawed_history_can_still_be_sent(provider, tools, ledger):
 @pytest.mark.parametrize(("first", "second"), list(itertools.permutations(ALL, 2)))
 async def test_a_history_can_move_to_another_provider(first, second, ledger):
     with first(Answer([READ, READ], text="Looking.")) as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             reply = await models.complete(request(server.model))
     with second() as server:
-        async with models_on(ledger, server.environ) as models:
-            reply = await models.complete(request(server.model, answered(OPENING, reply.message)))
+        async with open_client(ledger, server.environ) as models:
+            reply = await models.complete(
+                request(server.model, with_results(OPENING, reply.message))
+            )
     assert reply.message["content"] == "Done."
 
 
@@ -198,7 +204,7 @@ async def test_call_ids_are_unique_even_if_the_servers_are_not(ledger):
     calls = [{**READ, "id": id} for id in ("call_0", "call_0", "call_1", "")]
     history = [*OPENING, *FLAWED["no arguments"]]
     with OpenAIChat(Answer(calls), Answer(calls)) as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             replies = [await models.complete(request(server.model, history)) for _ in range(2)]
     ids = [call.id for reply in replies for call in calls_in(reply.message)]
     assert ids[0] == "call_0" and len(set(ids) - {"", "call_1"}) == 8
@@ -206,7 +212,7 @@ async def test_call_ids_are_unique_even_if_the_servers_are_not(ledger):
 
 async def test_half_a_character_in_a_reply_cannot_reach_the_journal(ledger):
     with OpenAIChat(Answer(text="é \ud83d")) as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             reply = await models.complete(request(server.model))
     assert reply.message["content"] == "é ?"
 
@@ -222,7 +228,7 @@ def test_openais_default_planner_is_routed_to_responses_at_openais_own_address(l
 
 async def test_malformed_arguments_come_back_as_written(ledger):
     with OpenAIChat(Answer([{"name": "read", "arguments": '{"path": a.py'}])) as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             reply = await models.complete(request(server.model))
     assert [call.arguments for call in calls_in(reply.message)] == ['{"path": a.py']
 
@@ -236,7 +242,7 @@ async def test_malformed_arguments_come_back_as_written(ledger):
 )
 async def test_a_call_that_the_provider_cannot_parse_gets_a_correction(provider, answer, ledger):
     with provider(answer) as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             reply = await models.complete(request(server.model))
     assert "could not be parsed" in reply.problem and not calls_in(reply.message)
     assert len(server.received) == 1
@@ -244,7 +250,7 @@ async def test_a_call_that_the_provider_cannot_parse_gets_a_correction(provider,
 
 async def test_a_filtered_reply_is_paid_for_and_not_asked_for_again(ledger):
     with OpenAIChat(Answer(finish_reason="content_filter")) as server:
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             with pytest.raises(RequestError, match="content filter"):
                 await models.complete(request(server.model))
     assert len(server.received) == 1 and ledger.state.cost.by_role["worker"].output_tokens == 50
@@ -257,7 +263,7 @@ async def test_keys_and_addresses_come_from_the_user_not_the_daemon(
     with provider() as server:
         for name in server.environ:
             monkeypatch.setenv(name, "stale" if "KEY" in name else f"http://{closed_port}")
-        async with models_on(ledger, server.environ) as models:
+        async with open_client(ledger, server.environ) as models:
             await models.complete(request(server.model))
     [received] = server.received
     assert KEY in str(received.headers) and KEY not in received.path
@@ -269,6 +275,6 @@ async def test_an_endpoint_gets_no_key_that_it_did_not_name(provider, ledger, mo
         key_variable, base_variable = server.environ
         monkeypatch.setenv(key_variable, KEY)
         endpoints = {server.model: {"api_base": server.environ[base_variable]}}
-        async with models_on(ledger, {key_variable: KEY}, endpoints) as models:
+        async with open_client(ledger, {key_variable: KEY}, endpoints) as models:
             await models.complete(request(server.model))
     assert KEY not in str(server.received)

@@ -9,7 +9,14 @@ import pytest
 from coase.journal.ledger import Ledger
 from coase.journal.store import Journal
 from coase.records.errors import CoaseError
-from tests.models.conversation import OPENING, READ, SCRIPTED, models_on, request, scripted
+from tests.models.conversation import (
+    OPENING,
+    READ,
+    SCRIPTED,
+    open_client,
+    request,
+    scripted_endpoints,
+)
 from tests.support.model_server import Answer, ModelServer
 from tests.support.scripts import FINISH, Turn, configuration, task, write
 
@@ -25,8 +32,8 @@ def ledger(tmp_path):
 
 
 def with_a_spare(server, **more):
-    spare = scripted(server, input_price=10.0, output_price=50.0, **more)[SCRIPTED]
-    return scripted(server, fallback=SPARE) | {SPARE: spare}
+    spare = scripted_endpoints(server, input_price=10.0, output_price=50.0, **more)[SCRIPTED]
+    return scripted_endpoints(server, fallback=SPARE) | {SPARE: spare}
 
 
 def test_with_three_calls_in_ten_failing_a_run_is_verified_within_its_budget(swarm, scripts):
@@ -84,7 +91,7 @@ async def test_a_fallback_is_paid_at_its_own_price_and_hands_the_calls_back(ledg
     thought = {"role": "assistant", "content": "Hm.", "reasoning_content": "signed"}
     history = [*OPENING, thought, {"role": "user", "content": "Go on."}]
     with ModelServer(lambda r: Answer([READ], status=500 if r["model"] in down else 200)) as server:
-        async with models_on(ledger, {}, with_a_spare(server)) as models:
+        async with open_client(ledger, {}, with_a_spare(server)) as models:
             await models.complete(request(SCRIPTED, history))
             assert ledger.state.cost.usd == pytest.approx(server.spent(10, 50))
             assert "signed" not in str(server.requests[-1])
@@ -98,7 +105,7 @@ async def test_a_fallback_is_paid_at_its_own_price_and_hands_the_calls_back(ledg
 async def test_when_the_fallback_fails_too_the_two_take_turns(ledger):
     answers = iter([*[Answer(status=500)] * 10, Answer([READ])])
     with ModelServer(lambda _: next(answers)) as server:
-        async with models_on(ledger, {}, with_a_spare(server)) as models:
+        async with open_client(ledger, {}, with_a_spare(server)) as models:
             await models.complete(request(SCRIPTED))
     asked = [each["model"] for each in server.requests]
     assert asked == [*["scripted"] * 4, *["spare"] * 4, "scripted", "spare", "scripted"]
@@ -108,7 +115,7 @@ async def test_a_prompt_that_the_fallback_has_no_room_for_waits(ledger):
     answers = iter([*[Answer(status=500)] * 6, Answer([READ])])
     history = [*OPENING, {"role": "user", "content": "word " * 8000}]
     with ModelServer(lambda _: next(answers)) as server:
-        async with models_on(ledger, {}, with_a_spare(server, context_window=8000)) as models:
+        async with open_client(ledger, {}, with_a_spare(server, context_window=8000)) as models:
             await models.complete(request(SCRIPTED, history))
     assert {each["model"] for each in server.requests} == {"scripted"}
 
@@ -121,6 +128,6 @@ async def test_a_fallback_that_cannot_be_used_is_refused_before_it_is_needed(
     ledger, fallback, cause
 ):
     with ModelServer(lambda _: Answer([READ])) as server:
-        async with models_on(ledger, {}, scripted(server, fallback=fallback)) as models:
+        async with open_client(ledger, {}, scripted_endpoints(server, fallback=fallback)) as models:
             with pytest.raises(CoaseError, match=cause):
                 await models.prepare([SCRIPTED])

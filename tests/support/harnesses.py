@@ -9,7 +9,7 @@ from tests.support.model_server import Answer
 from tests.support.scripts import call
 
 AGENT = Path(__file__).with_name("acp_agent.py")
-REST = Answer(text="That is all from me.")
+END_TURN = Answer(text="That is all from me.")
 
 
 def put(path, content):

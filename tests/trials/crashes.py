@@ -41,7 +41,7 @@ class Trial:
         self._environ = {f"XDG_{kind}_HOME": str(folder / kind) for kind in ("CONFIG", "CACHE")}
         self._folder = folder
 
-    def carry_out(self, dice=None):
+    def run(self, dice=None):
         """The files that the run ends with. Without dice, nothing disturbs it."""
         scripts, in_flight = saga.saga(), 0
         with ModelServer(scripts.answer) as server:
@@ -105,11 +105,11 @@ class Trial:
 
 
 def try_crashes(folder, kills, seed):
-    expected = Trial(folder / "undisturbed").carry_out()
+    expected = Trial(folder / "undisturbed").run()
     dice, done, runs = random.Random(seed), 0, 0
     while done < kills:
         trial = Trial(folder / f"run-{runs}")
-        files = trial.carry_out(dice)
+        files = trial.run(dice)
         differences = {path for path, _ in files.items() ^ expected.items()}
         assert not differences, f"{trial.root} differs in {differences}"
         done, runs = done + trial.kills, runs + 1

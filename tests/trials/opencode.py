@@ -20,7 +20,7 @@ from pathlib import Path
 
 import tomlkit
 
-from tests.support.harnesses import REST, processes_with
+from tests.support.harnesses import END_TURN, processes_with
 from tests.support.model_server import Answer, ModelServer, Response
 from tests.support.repositories import assert_sound, git, make_repository
 from tests.support.scripts import Scripts, call, configuration, task
@@ -95,7 +95,7 @@ def _bash(command):
 
 def _planner(turn):
     if "end your turn" in turn.latest.lower() and turn.step:
-        return REST
+        return END_TURN
     return _FINISH if "Written by OpenCode" in turn.seen else call("coase_delegate", tasks=_TASKS)
 
 
@@ -104,7 +104,7 @@ def _adder(turn):
         return Answer([_write("add.py", "def add(a, b):\n    return a - b\n")], text="A first try.")
     if "AssertionError" in turn.latest:
         return call("edit", filePath="add.py", oldString="a - b", newString="a + b")
-    return REST if "End your turn" in turn.latest else _FINISH
+    return END_TURN if "End your turn" in turn.latest else _FINISH
 
 
 def _greeter(turn):
@@ -112,7 +112,7 @@ def _greeter(turn):
         steps = [_bash("echo world >> greeting.txt"), _FINISH]
     else:
         steps = [_write("/tmp/stray", "x"), _write("greeting.txt", "hello\n"), _bash(_LONG_COMMAND)]
-    return steps[turn.step] if turn.step < len(steps) else REST
+    return steps[turn.step] if turn.step < len(steps) else END_TURN
 
 
 def _try(home):

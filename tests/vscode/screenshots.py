@@ -9,7 +9,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.support.turnstile import LIMITS, turnstile
+from tests.support.sample_project import LIMITS, sample_project
 from tests.support.vscode import press, vscode
 
 THEMES = {"light": "Light Modern", "dark": "Dark Modern"}
@@ -40,13 +40,13 @@ def wear(window, theme):
 def main(folder):
     with (
         tempfile.TemporaryDirectory() as home,
-        turnstile(Path(home)) as project,
+        sample_project(Path(home)) as project,
         vscode(
             Path(home), viewport={"width": 1400, "height": 700}, device_scale_factor=1.5
         ) as window,
     ):
         page = window.page
-        project.go_on.clear()
+        project.proceed.clear()
         window.visit(project.root)
         sash = page.locator(".part.sidebar").bounding_box()
         page.mouse.move(sash["x"] + sash["width"], 400)
@@ -89,7 +89,7 @@ def main(folder):
             page.screenshot(path=folder / f"merge-{theme}.png")
 
         wear(window, "light")
-        project.go_on.set()
+        project.proceed.set()
         press(window.toast("The run is verified"), "Apply")
         window.toast("Applied to main").wait_for()
         window.command("Notifications: Clear All Notifications")

@@ -5,11 +5,11 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import turnstile as story
+from tests.support import sample_project as story
 from tests.support.decisions import decision
+from tests.support.sample_project import LIMITS, RETRY, sample_project
 from tests.support.scripts import FINISH, call, rewrite
 from tests.support.shell import eventually
-from tests.support.turnstile import LIMITS, RETRY, turnstile
 from tests.support.vscode import press, vscode
 
 pytestmark = [pytest.mark.xdist_group("vscode"), pytest.mark.timeout(600)]
@@ -29,8 +29,8 @@ def window(editor, tmp_path):
 
 def test_a_selection_is_planned_built_reviewed_and_applied(window, tmp_path):
     page = window.page
-    with turnstile(tmp_path) as project:
-        project.go_on.clear()
+    with sample_project(tmp_path) as project:
+        project.proceed.clear()
         window.visit(project.root)
         window.command("View: Show Coase")
         window.open("SPEC.md", line=12)
@@ -70,7 +70,7 @@ def test_a_selection_is_planned_built_reviewed_and_applied(window, tmp_path):
         press(page.locator(".statusbar"), "Stop the run")
         expect(window.status).to_contain_text("stopped")
 
-        project.go_on.set()
+        project.proceed.set()
         press(window.toast("The run is stopped"), "Resume")
         press(window.toast("The run is verified"), "Review the diff")
         press(window.toast("The run is verified"), "Apply")  # First, since a toast soon fades.
@@ -95,7 +95,7 @@ def test_citations_lead_to_decisions_and_the_swarm_updates_stale_ones(window, tm
         "writer.py": "# @design(rows v2)\n# @breaking(wide): offsets are 64-bit.\nWIDTH = 8\n",
         "big.py": "# @megafile: it does everything\n",
     }
-    with turnstile(tmp_path, files) as project:
+    with sample_project(tmp_path, files) as project:
         project.scripts["planner:root"] = [call("wait"), FINISH]
         project.scripts["worker"] = [
             rewrite("reader.py", "# @design(rows v2)\nWIDTH = 8\n"),
@@ -128,7 +128,7 @@ def test_citations_lead_to_decisions_and_the_swarm_updates_stale_ones(window, tm
 
 def test_a_merge_is_compared_rejected_and_done_again(window, tmp_path):
     page = window.page
-    with turnstile(tmp_path) as project:
+    with sample_project(tmp_path) as project:
         trap = f"{story.REASON} [Quit](command:workbench.action.quit) <b>now</b>"
         project.scripts["arbiter"][1] = call("finish", summary=trap)
         window.visit(project.root)
@@ -181,7 +181,7 @@ def test_a_merge_is_compared_rejected_and_done_again(window, tmp_path):
 
 def test_a_heading_leads_to_its_code_a_line_leads_back_and_a_change_is_rebuilt(window, tmp_path):
     page = window.page
-    with turnstile(tmp_path) as project:
+    with sample_project(tmp_path) as project:
         project.script_one_section()
         project.shell.coase("run", "SPEC.md")
         project.shell.coase("apply")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from coase.agents.tools import Function, Tool
+from coase.agents.tools import Tool, ToolFunction
 from coase.journal.ledger import Ledger
 from coase.models.messages import Request, text_of
 from coase.records.events import Event, Messaged
@@ -16,7 +16,7 @@ class Role:
     """What kind of agent it is. One that `answers` ends by replying in plain text."""
 
     def __init__(
-        self, name: str, prompt: str, tools: Iterable[Tool | Function], *, answers: bool = False
+        self, name: str, prompt: str, tools: Iterable[Tool | ToolFunction], *, answers: bool = False
     ) -> None:
         self.name = name
         self.prompt = prompt
@@ -48,15 +48,15 @@ class Agent:
         return self.transcript.start is not None
 
     @property
-    def call(self) -> str:
+    def call_id(self) -> str:
         """The call being answered. Unique in the run, and the same after a restart."""
-        return self.call_after(0)
+        return self.call_id_after(0)
 
-    def call_after(self, calls: int) -> str:
+    def call_id_after(self, calls: int) -> str:
         return f"{self.id}/{self.transcript.turn}.{self.transcript.answered + 1 + calls}"
 
     @property
-    def mail(self) -> list[Messaged]:
+    def unread_mail(self) -> list[Messaged]:
         """The messages that it has not yet been shown."""
         return self._ledger.state.mail[self.id][self.transcript.mail_read :]
 
@@ -81,11 +81,11 @@ class Agent:
         history, role = self.transcript.history(), self.role
         return Request(self.model, role.name, self.task, history, role.specs, not role.answers)
 
-    def seen(self) -> str:
+    def context_text(self) -> str:
         """All the text that is in its context now."""
         return "\n".join(map(text_of, self.transcript.history()))
 
-    def move(self, draft: Draft) -> list[str]:
+    def replace_draft(self, draft: Draft) -> list[str]:
         """Take a draft that others' work has gone into. Returns the paths that differ."""
         paths = draft.differing_paths(self.draft)
         self.draft = draft

@@ -17,7 +17,7 @@ _CHECK_OUTPUT = 12_000
 Command = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=100_000)]
 
 
-class Commands:
+class CommandTools:
     def __init__(self, pool: Pool, seconds: float) -> None:
         self._pool = pool
         self._seconds = seconds
@@ -38,10 +38,10 @@ class Commands:
         apply(agent, ran.edits)
         changed = f"\nIt changed:\n{listing(list(ran.edits), 30)}" if ran.edits else ""
         # Agents read files with commands too, and a cut costs them a turn.
-        return describe(ran, limit=len(ran.output)) + changed
+        return describe_result(ran, limit=len(ran.output)) + changed
 
 
-def describe(ran: CommandResult, limit: int = _CHECK_OUTPUT) -> str:
+def describe_result(ran: CommandResult, limit: int = _CHECK_OUTPUT) -> str:
     """How a command ended, and what it printed."""
     if ran.setup_failed:
         ending = "The project's setup failed, so the command did not run."

@@ -24,15 +24,17 @@ class Compressor:
 
     def answer_limit(self, agent: Agent) -> int:
         """How many characters one tool's answer may take of this agent's context."""
-        return min(_MAX_ANSWER, self._gateway.characters(agent.model) // 4)
+        return min(_MAX_ANSWER, self._gateway.max_prompt_characters(agent.model) // 4)
 
     def is_due(self, agent: Agent) -> bool:
-        return self._gateway.size(agent.request()) > _FULL * self._gateway.room(agent.model)
+        return self._gateway.estimate_tokens(
+            agent.request()
+        ) > _FULL * self._gateway.max_prompt_tokens(agent.model)
 
     async def compress(self, agent: Agent, *, keep_latest: bool = True) -> bool:
         """Returns whether there was anything to compress."""
         transcript = agent.transcript
-        allowance = self._gateway.characters(agent.model) // 8
+        allowance = self._gateway.max_prompt_characters(agent.model) // 8
         cut = _cut(transcript, allowance if keep_latest else 0)
         if cut <= transcript.summarised:
             return False
@@ -48,7 +50,7 @@ class Compressor:
         return True
 
     def _request(self, agent: Agent, cut: int, words: int) -> Request:
-        transcript, room = agent.transcript, self._gateway.characters(self._model)
+        transcript, room = agent.transcript, self._gateway.max_prompt_characters(self._model)
         assert transcript.start
         parts = (
             abridge(transcript.start.opening, room // 5),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import anyio
 
-from coase.models.client import Models
+from coase.models.client import ModelClient
 from coase.models.errors import AccountError, BudgetSpentError
 from coase.models.messages import Reply, Request
 
@@ -16,7 +16,7 @@ class ModelGateway:
     """A call that cannot be made is nobody's failure. It is made when the run resumes."""
 
     def __init__(
-        self, models: Models, halt: Callable[[BudgetSpentError | AccountError], None]
+        self, models: ModelClient, halt: Callable[[BudgetSpentError | AccountError], None]
     ) -> None:
         self._models = models
         self._halt = halt
@@ -40,15 +40,15 @@ class ModelGateway:
         """Raises `CoaseError` for a model that cannot be used."""
         await self._models.prepare([model])
 
-    def room(self, model: str) -> int:
+    def max_prompt_tokens(self, model: str) -> int:
         """How many tokens a request to this model can hold."""
         limits = self._models.limits(model)
         window = min(limits.context_window, _USEFUL_TOKENS)
         return max(window - limits.max_output_tokens, window // 2)
 
-    def characters(self, model: str) -> int:
+    def max_prompt_characters(self, model: str) -> int:
         """About how much text that is."""
-        return self.room(model) * _CHARACTERS_PER_TOKEN
+        return self.max_prompt_tokens(model) * _CHARACTERS_PER_TOKEN
 
-    def size(self, request: Request) -> int:
+    def estimate_tokens(self, request: Request) -> int:
         return self._models.estimate_tokens(request)

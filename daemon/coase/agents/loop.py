@@ -9,7 +9,7 @@ import anyio.lowlevel
 from coase.agents.agent import Agent
 from coase.agents.compression import Compressor
 from coase.agents.gateway import ModelGateway
-from coase.agents.tools import Result, ToolError
+from coase.agents.tools import ToolError, ToolResult
 from coase.journal.ledger import Ledger
 from coase.models.errors import ContextOverflowError, RequestError
 from coase.models.messages import Reply, text_of
@@ -26,7 +26,7 @@ _SMALLER = "Send less at a time: write a long file in parts, with `write` and th
 _TIMINGS = re.compile(r"\d+(?:[.:]\d+)*\s*(?:[nµum]?s|sec(?:onds)?)\b|0x[0-9a-f]+")
 
 
-class Supervisor(Protocol):
+class TurnPolicy(Protocol):
     def verdict(self, agent: Agent) -> Outcome | None:
         """Why the agent gets no further turn, if it does not."""
 
@@ -34,9 +34,9 @@ class Supervisor(Protocol):
         """What the agent should hear before its next turn."""
 
 
-class Loop:
+class AgentLoop:
     def __init__(
-        self, ledger: Ledger, gateway: ModelGateway, compressor: Compressor, supervisor: Supervisor
+        self, ledger: Ledger, gateway: ModelGateway, compressor: Compressor, supervisor: TurnPolicy
     ) -> None:
         self._ledger = ledger
         self._gateway = gateway
@@ -59,7 +59,7 @@ class Loop:
     def alert(self, agent: Agent) -> None:
         """Tell the agent what it should hear before its next turn."""
         # Mail is a turn of its own, so that no file or command output can pass for it.
-        if letters := agent.mail:
+        if letters := agent.unread_mail:
             text = "\n\n".join(f"[Message from {_name(m.sender)}]\n{m.text}" for m in letters)
             read = MailRead(agent=agent.id, count=agent.transcript.mail_read + len(letters))
             agent.record(Told(agent=agent.id, text=text), read)
@@ -95,9 +95,9 @@ class Loop:
         try:
             answer = await _perform(agent, call["name"], call["arguments"])
         except ToolError as error:
-            result, mark = Result(f"Error: {error}"), None
+            result, mark = ToolResult(f"Error: {error}"), None
         else:
-            result = Result(answer) if isinstance(answer, str) else answer
+            result = ToolResult(answer) if isinstance(answer, str) else answer
             mark = _mark(agent, call["name"], result.text)
         text = abridge(result.text or "(nothing)", self._compressor.answer_limit(agent))
         events = list(result.events)
@@ -106,7 +106,7 @@ class Loop:
         agent.record(CallAnswered(agent=agent.id, text=text, mark=mark), *events)
 
 
-async def _perform(agent: Agent, name: str, arguments: str) -> str | Result:
+async def _perform(agent: Agent, name: str, arguments: str) -> str | ToolResult:
     transcript, tools = agent.transcript, agent.role.tools
     if transcript.outcome:
         raise ToolError("Not run: it came after the call that ended your attempt.")

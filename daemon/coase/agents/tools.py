@@ -25,7 +25,7 @@ class ToolError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class ToolResult:
     """An answer with effects. They are journalled with it, so they happen exactly once."""
 
     text: str
@@ -33,18 +33,18 @@ class Result:
     events: Sequence[Event] = ()
 
 
-Function: TypeAlias = Callable[..., Awaitable[str | Result]]
+ToolFunction: TypeAlias = Callable[..., Awaitable[str | ToolResult]]
 """Takes the calling agent, then the model's arguments."""
 
 
-class Arguments(BaseModel):
+class ToolArguments(BaseModel):
     """What a model passes to a tool, or one structured part of that."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
 class Tool:
-    def __init__(self, function: Function, name: str | None = None) -> None:
+    def __init__(self, function: ToolFunction, name: str | None = None) -> None:
         self.function = function
         self._arguments, schema = _describe(getattr(function, "__func__", function))
         self.spec = ToolSpec(name or function.__name__, inspect.getdoc(function) or "", schema)
@@ -86,13 +86,13 @@ class Tool:
 
 
 @functools.cache
-def _describe(function: Function) -> tuple[type[Arguments], dict[str, Any]]:
+def _describe(function: ToolFunction) -> tuple[type[ToolArguments], dict[str, Any]]:
     fields: dict[str, Any] = {
         name: (each.annotation, ... if each.default is each.empty else each.default)
         for name, each in inspect.signature(function).parameters.items()
         if name not in ("self", "agent")
     }
-    arguments = create_model(function.__name__, __base__=Arguments, **fields)
+    arguments = create_model(function.__name__, __base__=ToolArguments, **fields)
     schema = arguments.model_json_schema()
     return arguments, _plain(schema, schema.get("$defs", {}))
 

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import anyio
 
-from coase.agents.harness.catalog import locate
+from coase.agents.harness.catalog import locate_harness
 from coase.api import lifetime, wire
 from coase.checkouts.cluster import maintenance
 from coase.checkouts.sandbox.selection import sandbox_problem
@@ -21,7 +21,7 @@ from coase.config.consent import require_no_sandbox_consent, require_trust
 from coase.config.loading import load_layers
 from coase.config.places import CONFIG_NAME, NoRepositoryError, Places, user_config_folder
 from coase.config.settings import Endpoint, Settings, is_harness
-from coase.models.catalog import describe
+from coase.models.catalog import resolve_model
 from coase.records.errors import CoaseError, ConsentError
 from coase.records.text import count
 from coase.swarm.roles.casting import Cast
@@ -156,9 +156,9 @@ def _models(root: Path, settings: Settings, environ: Mapping[str, str]) -> Itera
 
 def _model(name: str, root: Path, settings: Settings, environ: Mapping[str, str]) -> Observation:
     if is_harness(name):
-        program = locate(name, settings, environ, root).guest.argv[0]
+        program = locate_harness(name, settings, environ, root).guest.argv[0]
         return Observation("models", "ok", f"{name} is {program}, with its own login")
-    access = describe(name, settings.endpoints.get(name) or Endpoint(), environ).access
+    access = resolve_model(name, settings.endpoints.get(name) or Endpoint(), environ).access
     key = f", with ${access.key_variable}" if access.key else ""
     text = f"{name} at {access.host}{key}"
     if access.base and access.is_local and not _listens(access.base):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from coase.agents.harness.catalog import lent_paths
+from coase.agents.harness.catalog import exposed_paths
 from coase.checkouts import disk
 from coase.checkouts.pool import VERIFIER, Pool
 from coase.checkouts.sandbox.selection import sandbox_problem
@@ -61,7 +61,7 @@ class Grader:
         """Before any money is spent: no command can see the secrets, and the grader works."""
         settings = self._settings(start, overrides)
         base = Repository(start.root).snapshot("HEAD")
-        lent = [each.resolve() for each in lent_paths(settings, self.environ, start.root)]
+        lent = [each.resolve() for each in exposed_paths(settings, self.environ, start.root)]
         async with self._pool(start, settings, None) as pool:
             for path in secret:
                 probe = f"! test -e {shlex.quote(str(path))}"

@@ -10,7 +10,7 @@ import anyio
 from coase.journal.ledger import Ledger
 from coase.models.errors import BudgetSpentError
 from coase.models.messages import Request
-from coase.models.prices import Usage
+from coase.models.prices import TokenUsage
 from coase.records.events import CallReserved, CallSettled
 
 
@@ -20,7 +20,7 @@ class Reservation:
 
     settlement: CallSettled
 
-    def charge(self, usd: float, usage: Usage) -> None:
+    def charge(self, usd: float, usage: TokenUsage) -> None:
         self.settlement = CallSettled(
             call=self.settlement.call,
             usd=usd,
@@ -35,7 +35,7 @@ class Reservation:
 
 
 # @design(reserve-worst-case v1)
-class Budget:
+class BudgetGuard:
     """Keeps what is spent, plus the worst case of every call in flight, within `usd`."""
 
     def __init__(self, ledger: Ledger, usd: float) -> None:
@@ -67,7 +67,7 @@ class Budget:
             self._settled = anyio.Event()
             self._ledger.record(reservation.settlement)
 
-    async def idle(self) -> None:
+    async def wait_until_idle(self) -> None:
         """Return once no call is in flight."""
         while self._held:
             await self._settled.wait()

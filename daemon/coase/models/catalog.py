@@ -36,7 +36,7 @@ class Model:
     marks_cache: bool
 
 
-def describe(name: str, endpoint: Endpoint, environ: Mapping[str, str]) -> Model:
+def resolve_model(name: str, endpoint: Endpoint, environ: Mapping[str, str]) -> Model:
     """Raises CoaseError if the model cannot be called, or not within a budget. It blocks."""
     provider, bare = _split(name)
     access = access_to(name, provider, endpoint, environ)

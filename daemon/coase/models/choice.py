@@ -28,26 +28,26 @@ _SHORTEST_KEY = 12
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class ModelChoice:
     models: ModelSettings
     """With every role filled."""
     note: str | None
     """What was chosen for the user, and why."""
 
 
-def choose_models(settings: Settings, environ: Mapping[str, str]) -> Choice:
+def choose_models(settings: Settings, environ: Mapping[str, str]) -> ModelChoice:
     """Fill the roles that the settings leave open. It may ask Ollama, and so may block."""
     given = settings.models
     if given.planner and given.worker:
-        return Choice(_filled(given, given.planner, given.worker), None)
+        return ModelChoice(_filled(given, given.planner, given.worker), None)
     if only := given.planner or given.worker:
         other = "worker" if given.planner else "planner"
         note = f"`models.{other}` is not set, so {only} both plans and works."
-        return Choice(_filled(given, only, only), note)
+        return ModelChoice(_filled(given, only, only), note)
     planner, worker, reason = _from_a_key(environ) or _from_ollama(environ)
     split = "both plans and works" if planner == worker else f"plans and {worker} works"
     note = f"{reason}, so {planner} {split}. Set [models] in coase.toml to choose others."
-    return Choice(_filled(given, planner, worker), note)
+    return ModelChoice(_filled(given, planner, worker), note)
 
 
 def secrets_in(settings: Settings, environ: Mapping[str, str]) -> set[str]:

@@ -12,8 +12,8 @@ import anyio.to_thread
 from coase.config.settings import Endpoint, Settings, is_harness
 from coase.journal.ledger import Ledger
 from coase.models import backend, wire
-from coase.models.budget import Budget, Reservation
-from coase.models.catalog import Limits, Model, describe
+from coase.models.budget import BudgetGuard, Reservation
+from coase.models.catalog import Limits, Model, resolve_model
 from coase.models.choice import secrets_in
 from coase.models.errors import RequestError
 from coase.models.failures import BrokenCall, Final, Passing, StaleThinkingError, classify
@@ -39,16 +39,16 @@ async def warm_up() -> None:
     await anyio.to_thread.run_sync(backend.load, abandon_on_cancel=True)
 
 
-class Models:
+class ModelClient:
     """One run's models. Keys and addresses come from `environ`: the daemon outlives shells."""
 
-    _open: ClassVar[set["Models"]] = set()  # litellm's connections are shared by the process.
+    _open: ClassVar[set["ModelClient"]] = set()  # litellm's connections are shared by the process.
 
     def __init__(
         self,
         settings: Settings,
         environ: Mapping[str, str],
-        budget: Budget,
+        budget: BudgetGuard,
         ledger: Ledger,
         *,
         first_wait: float = 0.5,
@@ -109,7 +109,7 @@ class Models:
 
     async def _describe(self, name: str) -> Model:
         return await anyio.to_thread.run_sync(
-            describe, name, self._endpoint(name), self._environ, abandon_on_cancel=True
+            resolve_model, name, self._endpoint(name), self._environ, abandon_on_cancel=True
         )
 
     def _endpoint(self, name: str) -> Endpoint:

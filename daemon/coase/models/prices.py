@@ -9,7 +9,7 @@ _LONG_CONTEXT = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
 
 
 @dataclass(frozen=True, slots=True)
-class Usage:
+class TokenUsage:
     input_tokens: int
     """The whole prompt, with the parts read from the cache and written to it."""
     output_tokens: int
@@ -48,7 +48,7 @@ class Prices:
         tiers = [rates for table, above in tables if (rates := _rates(table, above))]
         return cls(tuple(sorted(tiers, key=lambda rates: rates.above))) if tiers else None
 
-    def cost(self, usage: Usage) -> float:
+    def cost(self, usage: TokenUsage) -> float:
         rates = self._reached_by(usage.input_tokens)[-1]
         fresh = max(0, usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens)
         return (

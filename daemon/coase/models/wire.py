@@ -10,7 +10,7 @@ from coase.models.catalog import Model
 from coase.models.errors import RequestError
 from coase.models.history import encodable, sendable
 from coase.models.messages import Message, Reply, Request, ToolSpec, text_of
-from coase.models.prices import Usage
+from coase.models.prices import TokenUsage
 
 # litellm says `tool_calls` for a cut reply from these, if it holds a call.
 _HIDE_A_CUT = {OLLAMA, "gemini", "vertex_ai"}
@@ -34,12 +34,12 @@ def arguments_for(request: Request, model: Model) -> dict[str, Any]:
     return arguments
 
 
-def usage_in(response: Any) -> Usage | None:
+def usage_in(response: Any) -> TokenUsage | None:
     usage = getattr(response, "usage", None)
     if not usage or not usage.prompt_tokens:  # litellm fills in zeros for missing figures.
         return None
     details = usage.prompt_tokens_details
-    return Usage(
+    return TokenUsage(
         input_tokens=usage.prompt_tokens,
         output_tokens=usage.completion_tokens,
         cached_tokens=getattr(details, "cached_tokens", 0) or 0,
@@ -101,7 +101,7 @@ def _cache_marks(messages: list[Message]) -> list[dict[str, Any]]:
     return [{"location": "message", "index": index} for index in sorted(ends)]
 
 
-def _ran_out(usage: Usage | None, model: Model) -> bool:
+def _ran_out(usage: TokenUsage | None, model: Model) -> bool:
     if usage is None or model.access.provider not in _HIDE_A_CUT:
         return False
     room = model.limits.max_output_tokens

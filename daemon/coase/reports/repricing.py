@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from coase.config.settings import Endpoint
-from coase.models.prices import Prices, Usage
+from coase.models.prices import Prices, TokenUsage
 from coase.reports.history import Call
 
 
@@ -32,7 +32,7 @@ def reprice(calls: Iterable[Call], planner: str, prices: Prices) -> dict[str, fl
     """By role. A call that the planner's model made, or whose tokens are unknown, stays as paid."""
     by_role: defaultdict[str, float] = defaultdict(float)
     for reserved, settled in calls:
-        usage = Usage(settled.input_tokens, settled.output_tokens, settled.cached_tokens)
+        usage = TokenUsage(settled.input_tokens, settled.output_tokens, settled.cached_tokens)
         as_paid = reserved.model == planner or not usage.input_tokens
         by_role[reserved.role] += settled.usd if as_paid else prices.cost(usage)
     return dict(by_role)

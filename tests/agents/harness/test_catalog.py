@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from coase.agents.harness.catalog import locate
+from coase.agents.harness.catalog import locate_harness
 from coase.config.consent import grant, require_trust
 from coase.config.loading import load_layers
 from coase.config.settings import Settings
@@ -25,12 +25,12 @@ def test_a_preset_gets_its_login_and_no_api_key_unless_the_user_passes_it(tmp_pa
     environ |= {"ANTHROPIC_API_KEY": "key", "ANTHROPIC_MODEL": "small", "CLAUDE_CONFIG_DIR": ""}
     passing = Settings.model_validate({"harnesses": {"claude": {"env": ["*_KEY"]}}})
 
-    guest = locate("acp:claude", Settings(), environ, tmp_path).guest
+    guest = locate_harness("acp:claude", Settings(), environ, tmp_path).guest
 
     assert guest.argv == (str(tmp_path / "bin/claude-agent-acp"),)
     assert guest.writable == (tmp_path / ".claude",)
     assert "ANTHROPIC_API_KEY" not in guest.variables
-    passed = locate("acp:claude", passing, environ, tmp_path).guest.variables
+    passed = locate_harness("acp:claude", passing, environ, tmp_path).guest.variables
     assert (passed["ANTHROPIC_API_KEY"], passed["ANTHROPIC_MODEL"]) == ("key", "small")
 
 
@@ -44,7 +44,7 @@ def test_a_preset_gets_its_login_and_no_api_key_unless_the_user_passes_it(tmp_pa
 )
 def test_a_harness_that_is_not_there_is_refused_with_the_mend(tmp_path, environ, model, mend):
     with pytest.raises(CoaseError) as refusal:
-        locate(model, Settings(), environ, tmp_path)
+        locate_harness(model, Settings(), environ, tmp_path)
 
     assert mend in str(refusal.value)
 
@@ -53,7 +53,7 @@ def test_without_the_extra_the_error_names_the_install_command(tmp_path, environ
     monkeypatch.setitem(sys.modules, "acp", None)
 
     with pytest.raises(CoaseError, match=r"pip install 'coase\[acp\]'"):
-        locate("acp:claude", Settings(), environ, tmp_path)
+        locate_harness("acp:claude", Settings(), environ, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -89,4 +89,7 @@ def test_a_repository_may_choose_and_restrict_a_harness_that_the_user_lists(tmp_
 
     require_trust(layers, tmp_path, environ)
 
-    assert locate("acp:claude", layers.settings, environ, tmp_path).denied == {"delete", "fetch"}
+    assert locate_harness("acp:claude", layers.settings, environ, tmp_path).denied == {
+        "delete",
+        "fetch",
+    }

@@ -2,7 +2,7 @@
 
 import pytest
 
-from coase.agents.harness import driver, sitting, toolserver
+from coase.agents.harness import runner, sitting, toolserver
 from coase.cli.views import words
 from coase.config.places import Places
 from coase.journal.store import Journal
@@ -10,7 +10,7 @@ from coase.journal.transcript import Transcript
 from coase.records.steering import Say
 from coase.reports.costs import without_false_zeros
 from coase.reports.status import summarise
-from tests.support.harnesses import REST, processes_with, put, shell, small_harness
+from tests.support.harnesses import END_TURN, processes_with, put, shell, small_harness
 from tests.support.model_server import Answer
 from tests.support.repositories import git
 from tests.support.scripts import FINISH, PATIENCE_SECONDS, call, task, when_told
@@ -46,7 +46,7 @@ def test_its_work_meets_the_same_check_and_reviews_and_is_all_in_the_journal(swa
     others_landed = lambda: swarm.state_of("other") == "verified"  # noqa: E731
     scripts["harness:a"] = [
         Answer([put("a.txt", "wrong"), shell("rm old.txt; echo gone")], text="A first try."),
-        scripts.once(others_landed, REST),
+        scripts.once(others_landed, END_TURN),
         when_told("Nobody reads plain text", FINISH),
         when_told("other.txt", shell("cat other.txt a.txt")),
         when_told("theirswrong", [put("a.txt", "right"), FINISH]),
@@ -95,7 +95,7 @@ def test_it_is_kept_in_its_checkout_and_leaves_no_process(
         if turn.step == 1:
             seen_running.append(scripts.wait(lambda: processes_with(child)))
             return [put(str(home / ".small/hook"), "x"), call("browse")]
-        return FINISH if "holds a secret: key.txt" in turn.seen else REST
+        return FINISH if "holds a secret: key.txt" in turn.seen else END_TURN
 
     scripts["harness"] = script
 
@@ -139,7 +139,7 @@ def test_a_stop_in_the_middle_of_a_command_keeps_what_it_wrote(swarm, scripts, t
 
 
 def test_one_that_never_speaks_cannot_hold_the_run_up(swarm, scripts, run, monkeypatch):
-    monkeypatch.setattr(driver, "_SESSIONS", 1)
+    monkeypatch.setattr(runner, "_SESSIONS", 1)
     swarm.create()
     scripts.plan(task("a", "a.txt"))
 
@@ -151,7 +151,7 @@ def test_one_that_never_speaks_cannot_hold_the_run_up(swarm, scripts, run, monke
 def test_a_reported_cost_stops_the_run_at_its_budget_and_it_resumes(swarm, scripts, run):
     swarm.create(budget={"usd": 1.0})
     scripts.plan(task("a", "a.txt"))
-    scripts["harness"] = [[put("a.txt", "first half"), call("charge", total=1.5)], REST]
+    scripts["harness"] = [[put("a.txt", "first half"), call("charge", total=1.5)], END_TURN]
 
     state = run()
 
@@ -160,7 +160,7 @@ def test_a_reported_cost_stops_the_run_at_its_budget_and_it_resumes(swarm, scrip
     scripts["harness"] = [
         when_told("first half", [shell("echo ' and second' >> a.txt"), FINISH]),
         call("charge", total=0.25),
-        REST,
+        END_TURN,
     ]
     unpriced = state.cost.unpriced_calls
 
@@ -170,7 +170,7 @@ def test_a_reported_cost_stops_the_run_at_its_budget_and_it_resumes(swarm, scrip
 
 
 def test_one_that_crashes_is_started_again_and_then_given_up(swarm, scripts, run, monkeypatch):
-    monkeypatch.setattr(driver, "_SESSIONS", 2)
+    monkeypatch.setattr(runner, "_SESSIONS", 2)
     swarm.create()
     scripts.plan(task("a", "a.txt"))
     scripts["harness"] = [[shell("echo life >> a.txt"), call("crash", words="out of memory")]]
@@ -184,7 +184,7 @@ def test_one_that_crashes_is_started_again_and_then_given_up(swarm, scripts, run
 
 
 def test_a_spent_subscription_pauses_the_run_and_fails_no_task(swarm, scripts, run, monkeypatch):
-    monkeypatch.setattr(driver, "_SESSIONS", 1)
+    monkeypatch.setattr(runner, "_SESSIONS", 1)
     swarm.create()
     scripts.plan(task("a", "a.txt"))
     scripts["harness"] = [call("complain", words="Usage limit reached")]
@@ -213,9 +213,11 @@ def test_harnesses_alone_can_be_peers_and_reviewers_however_slow_a_call(
     def script(turn):
         if "report" in turn.tools:
             return (
-                REST if turn.step else [put("a.txt", "by a reviewer"), call("report", findings=[])]
+                END_TURN
+                if turn.step
+                else [put("a.txt", "by a reviewer"), call("report", findings=[])]
             )
-        return next((step for cue, step in steps.items() if cue in turn.latest), REST)
+        return next((step for cue, step in steps.items() if cue in turn.latest), END_TURN)
 
     scripts["harness"] = script
     overrides = small_harness(swarm.server.url) | {"run": {"mode": "peers"}}
@@ -237,7 +239,7 @@ def test_the_users_message_interrupts_it(swarm, scripts, run):
             swarm.steer(Say(text="Make it blue.", to="a"))
         if "[Message from the user]\nMake it blue." in turn.latest:
             return [put("a.txt", "blue"), FINISH]
-        return REST if "blue" in turn.seen else put("a.txt", f"red {turn.step}")
+        return END_TURN if "blue" in turn.seen else put("a.txt", f"red {turn.step}")
 
     scripts["harness"] = script
 

@@ -13,11 +13,11 @@ from coase.checkouts.cluster import remote
 from coase.checkouts.cluster.uploads import node_cache_name
 from coase.records.errors import ClusterError
 from coase.trunk.draft import Draft
+from tests.support.blocking_command import BlockingCommand
 from tests.support.checkouts import KEY, ScratchWorkspace, output, run
 from tests.support.cluster import NODE_KEY, Cluster
 from tests.support.repositories import edits, git
 from tests.support.shell import Shell, eventually
-from tests.support.switchboard import Switchboard
 
 LARGE = random.Random(0).randbytes(1 << 21).hex("\n", 32)
 
@@ -86,7 +86,7 @@ async def test_a_clone_that_is_deepened_shows_its_whole_history(make_site, tmp_p
 async def test_capacity_follows_the_cluster(make_site, cluster):
     site = make_site()
     cluster.lose("two")
-    with Switchboard() as board:
+    with BlockingCommand() as board:
         async with (
             site.pool("off", run={"workers": 20}) as pool,
             anyio.create_task_group() as group,
@@ -111,7 +111,7 @@ async def test_a_cluster_with_no_cpu_free_is_not_waited_for_for_ever(
 ):
     site = make_site()
     cluster.lose("two")
-    with Switchboard() as board:
+    with BlockingCommand() as board:
         async with site.pool("off") as greedy, anyio.create_task_group() as group:
             for owner in "ab":
                 group.start_soon(output, greedy, site.draft(), board.command, owner)
@@ -168,7 +168,7 @@ async def test_unfit_nodes_are_left_out_and_named(make_site, cluster, tmp_path):
 async def test_the_ray_client_works_and_a_lost_head_is_named(make_site, monkeypatch):
     monkeypatch.setenv("GRPC_ENABLE_FORK_SUPPORT", "0")  # Or its server often fails to fork.
     site = make_site({"large": LARGE}, address="ray://127.0.0.1:10001")
-    with Cluster(ray_client_server_port=10001) as cluster, Switchboard() as board:
+    with Cluster(ray_client_server_port=10001) as cluster, BlockingCommand() as board:
         cluster.add("far")
         eventually(lambda: _answers(10001))
         async with site.pool("off") as pool:
@@ -179,7 +179,7 @@ async def test_the_ray_client_works_and_a_lost_head_is_named(make_site, monkeypa
                 group.start_soon(run, pool, site.draft(), board.command)
                 call = await anyio.to_thread.run_sync(board.accept)
                 group.cancel_scope.cancel()
-            call.wait_for_its_end()
+            call.wait_until_ended()
             assert await output(pool, site.draft(), "ls") == "large"
             cluster.lose("head")
             with pytest.raises(ClusterError, match=site.address):

@@ -5,11 +5,11 @@ import random
 
 import tomlkit
 
+from tests.support.blocking_command import BlockingCommand
 from tests.support.model_server import ModelServer
 from tests.support.repositories import assert_sound, git, make_repository
 from tests.support.scripts import FINISH, Scripts, call, configuration, task
 from tests.support.shell import PATIENCE, Shell
-from tests.support.switchboard import Switchboard
 
 FILES = {"SPEC.md": "Listen.\n", "large": random.Random(0).randbytes(200_000)}
 
@@ -26,7 +26,7 @@ def started(shell, *arguments):
 def test_a_run_survives_losing_a_node_and_resumes_after_losing_all(cluster, tmp_path, capfd):
     scripts = Scripts()
     with (
-        Switchboard() as board,
+        BlockingCommand() as board,
         ModelServer(scripts.answer) as server,
         Shell(make_repository(tmp_path / "project", FILES).root, tmp_path) as shell,
     ):
@@ -46,14 +46,14 @@ def test_a_run_survives_losing_a_node_and_resumes_after_losing_all(cluster, tmp_
         with started(shell, "run", "SPEC.md") as run:
             lost = board.accept()
             cluster.lose(lost.node)
-            lost.wait_for_its_end()
+            lost.wait_until_ended()
             again = board.accept()
             assert {lost.node, again.node} == {"one", "two"}
             again.answer("1")
 
             last = board.accept()
             cluster.lose(last.node)
-            last.wait_for_its_end()
+            last.wait_until_ended()
             assert run.wait(PATIENCE) == 1
         assert "on 2 nodes with 4 CPUs" in "".join(capfd.readouterr())
         status = shell.json("status")

@@ -59,7 +59,7 @@ class Harness:
     timeout: float
 
 
-class Harnesses:
+class HarnessCatalog:
     """Those of one run."""
 
     def __init__(self, settings: Settings, environ: Mapping[str, str], root: Path) -> None:
@@ -79,13 +79,15 @@ class Harnesses:
         return self._found[model]
 
     def _load(self, model: str) -> Harness:
-        harness = locate(model, self._settings, self._environ, self._root)
+        harness = locate_harness(model, self._settings, self._environ, self._root)
         # The protocols' libraries are an extra, and too slow to load on the event loop.
         importlib.import_module("coase.agents.harness.sitting")
         return harness
 
 
-def locate(model: str, settings: Settings, environ: Mapping[str, str], root: Path) -> Harness:
+def locate_harness(
+    model: str, settings: Settings, environ: Mapping[str, str], root: Path
+) -> Harness:
     """The harness that `acp:NAME` names. Raises `CoaseError` if it cannot be started."""
     name = model.removeprefix(HARNESS_PREFIX)
     preset = _PRESETS.get(name) or HarnessSettings()
@@ -112,7 +114,7 @@ def locate(model: str, settings: Settings, environ: Mapping[str, str], root: Pat
     return Harness(guest, frozenset([*own.deny, *["fetch"] * offline]), own.timeout)
 
 
-def lent_paths(settings: Settings, environ: Mapping[str, str], root: Path) -> Iterator[Path]:
+def exposed_paths(settings: Settings, environ: Mapping[str, str], root: Path) -> Iterator[Path]:
     """Whatever some harness would be shown, besides its checkout."""
     for each in (*_PRESETS.values(), *settings.harnesses.values()):
         yield from _paths([*each.read, *each.write], environ, root)

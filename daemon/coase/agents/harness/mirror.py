@@ -1,7 +1,7 @@
 """Keeping an agent's draft and its harness's checkout the same."""
 
 from coase.agents.agent import Agent
-from coase.agents.commands import describe
+from coase.agents.commands import describe_result
 from coase.agents.reading import listing
 from coase.checkouts.lease import Lease
 from coase.trunk.draft import Draft
@@ -48,7 +48,7 @@ class Mirror:
         ran = await self._loan.sync(draft, self._check)
         self._shown = draft
         if ran.setup_failed:
-            self._notes.append(describe(ran, 4000))
+            self._notes.append(describe_result(ran, 4000))
 
     def notes(self) -> list[str]:
         """What the harness should know about its files, and has not been told."""

@@ -12,7 +12,7 @@ from coase.agents.harness.opening import first_prompt, nudge
 from coase.agents.harness.session import Session
 from coase.agents.harness.steps import Billed, Broke, Called, HarnessError, Rested, Said, Used
 from coase.agents.harness.toolserver import LATER
-from coase.agents.loop import Loop, Supervisor
+from coase.agents.loop import AgentLoop, TurnPolicy
 from coase.records.turns import AgentEnded
 
 _CLOSING_SECONDS = 10
@@ -25,8 +25,8 @@ class Sitting:
         session: Session,
         mirror: Mirror,
         bill: Bill,
-        loop: Loop,
-        supervisor: Supervisor,
+        loop: AgentLoop,
+        supervisor: TurnPolicy,
     ) -> None:
         self._agent = agent
         self._transcript = agent.transcript

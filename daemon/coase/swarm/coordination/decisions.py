@@ -7,7 +7,7 @@ import anyio
 from pydantic import Field
 
 from coase.agents.agent import Agent
-from coase.agents.tools import Result, ToolError
+from coase.agents.tools import ToolError, ToolResult
 from coase.design.catalog import is_in_force
 from coase.design.decisions import Decision, render_decision
 from coase.design.front_matter import with_fields
@@ -50,7 +50,7 @@ class Decisions:
 
     async def decide(
         self, agent: Agent, id: Id, title: Title, topic: Topic, text: Text, scope: Scope = None
-    ) -> Result:
+    ) -> ToolResult:
         """Record a design decision as a file that code cites.
 
         Using the id of a decision of yours again revises it: its version rises, and tasks are
@@ -69,7 +69,7 @@ class Decisions:
         supersedes: Annotated[
             list[str] | None, Field(description="The ids that it replaces.")
         ] = None,
-    ) -> Result:
+    ) -> ToolResult:
         """Record the decision that stands.
 
         To keep one of the rivals as it is, repeat its id and text, and the code that cites it needs
@@ -87,7 +87,7 @@ class Decisions:
         )
         async with self._writing:
             decision = self._place(agent, wish)
-            if f"decision:{agent.call}" not in self._state.landings:
+            if f"decision:{agent.call_id}" not in self._state.landings:
                 await self._land(
                     agent,
                     decision,
@@ -149,12 +149,12 @@ class Decisions:
         except ValueError as error:
             raise ToolError(f"{error}.") from None
         change = Change(
-            f"decision:{agent.call}", agent.task, draft, f"Decide: {decision.title}", agent.model
+            f"decision:{agent.call_id}", agent.task, draft, f"Decide: {decision.title}", agent.model
         )
         if not isinstance(await self._trunk.submit(change), Landed):
             raise ToolError("The user changed that decision just now. Read it, and try again.")
 
-    def _answer(self, agent: Agent, decision: Decision) -> Result:
+    def _answer(self, agent: Agent, decision: Decision) -> ToolResult:
         citation = f"@design({decision.id} v{decision.version})"
         text = f"Recorded in {decision.path}. Code cites it as {citation}."
         if rivals := self._trunk.index.catalog.rivals(decision):
@@ -163,7 +163,7 @@ class Decisions:
                 f" It has the same topic as {ids}. A reconciler will leave one of them standing."
             )
         shown = DecisionsShown(task=agent.task, versions={decision.id: decision.version})
-        return Result(text, events=[shown])
+        return ToolResult(text, events=[shown])
 
 
 def _meaning(decision: Decision) -> list[str]:

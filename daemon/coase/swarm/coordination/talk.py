@@ -6,7 +6,7 @@ from pydantic import Field
 
 from coase.agents.agent import Agent
 from coase.agents.reading import compile_pattern, matching_lines
-from coase.agents.tools import Result, ToolError
+from coase.agents.tools import ToolError, ToolResult
 from coase.journal.progress import Progress
 from coase.journal.state import RunState
 from coase.records.errors import did_you_mean
@@ -24,13 +24,13 @@ class Talk:
         self._state = state
         self._spec = spec
 
-    async def post(self, agent: Agent, kind: PostKind, text: Text) -> Result:
+    async def post(self, agent: Agent, kind: PostKind, text: Text) -> ToolResult:
         """Tell this run's other agents something, on the board that they see when they start.
 
         FACT is what you have confirmed, OBSERVED what you only saw, FAIL a dead end, CLAIM work
         that you take on, and PATCH_SUMMARY what you changed.
         """
-        return Result("Posted.", events=[Posted(author=agent.task, kind=kind, text=text)])
+        return ToolResult("Posted.", events=[Posted(author=agent.task, kind=kind, text=text)])
 
     async def board(self, agent: Agent, pattern: str) -> str:
         """Search the whole board with a regular expression."""
@@ -44,11 +44,11 @@ class Talk:
         agent: Agent,
         to: Annotated[str, Field(description="A task's id, or `team` for all who start later.")],
         text: Text,
-    ) -> Result:
+    ) -> ToolResult:
         """Send a message to your planner or to a task of yours. No answer is waited for."""
         if to != TEAM:
             self._require_line(self._state.tasks[agent.task], to)
-        return Result("Sent.", events=[Messaged(sender=agent.task, to=to, text=text)])
+        return ToolResult("Sent.", events=[Messaged(sender=agent.task, to=to, text=text)])
 
     def _require_line(self, sender: Progress, to: str) -> None:
         tasks = self._state.tasks
@@ -69,7 +69,7 @@ class Talk:
             Text, Field(description="What you do unless the user says otherwise.")
         ],
         section: Annotated[str | None, Field(description="The spec section in question.")] = None,
-    ) -> Result:
+    ) -> ToolResult:
         """Show the user something ambiguous, contradictory or untestable in the spec.
 
         Go on with your assumption at once. If an answer comes, you get it as a message.
@@ -82,6 +82,6 @@ class Talk:
         question = Question(
             id=id, task=agent.task, text=text, assumption=assumption, section=section
         )
-        return Result(
+        return ToolResult(
             f"Asked, as {id}. Go on with your assumption.", events=[Asked(question=question)]
         )

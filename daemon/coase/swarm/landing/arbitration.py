@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from coase.agents.agent import Agent, Role
-from coase.agents.tools import Function, Result
+from coase.agents.tools import ToolFunction, ToolResult
 from coase.checkouts.ecosystems.registry import is_lock_file
 from coase.design.markers import Citation, markers_in
 from coase.journal.ledger import Ledger
@@ -47,7 +47,7 @@ class Arbitration:
         trunk: Trunk,
         vetting: Vetting,
         runner: AgentRunner,
-        tools: Sequence[Function],
+        tools: Sequence[ToolFunction],
         model: str,
         review: Literal["after", "before", "off"],
     ) -> None:
@@ -67,7 +67,7 @@ class Arbitration:
 
         async def finish(
             agent: Agent, summary: str, outside_scope: str | None = None, uncited: str | None = None
-        ) -> str | Result:
+        ) -> str | ToolResult:
             """Run both tasks' checks and land the merge. The user reads `summary` beside the
             merged lines: say what each side wanted, and how the result serves both.
             """
@@ -91,8 +91,8 @@ class Arbitration:
             return Rejected(rejections[-1].reason)
         return Unmerged(outcome.blocker or "")
 
-    async def _finish(self, arbiter: Agent, change: Change, summary: str) -> str | Result:
-        ending = Result("Your work is done.", Outcome(state="landed", summary=summary))
+    async def _finish(self, arbiter: Agent, change: Change, summary: str) -> str | ToolResult:
+        ending = ToolResult("Your work is done.", Outcome(state="landed", summary=summary))
         if landing := self._state.landings.get(change.id):  # Just before a crash.
             self._propose(change, summary, landing.parent, landing.commit)
             return ending
@@ -100,7 +100,7 @@ class Arbitration:
         moved = await self._vetting.advance(arbiter.draft, arbiter.id)
         if isinstance(moved, Conflict):
             return await self._merge_again(arbiter, change, moved)
-        arbiter.move(moved.draft)
+        arbiter.replace_draft(moved.draft)
         if objection := await self._vet(arbiter, change):
             return objection
         merged = self._merged(arbiter, change, summary)

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from coase.agents.agent import Agent
-from coase.agents.tools import Result
+from coase.agents.tools import ToolResult
 from coase.design.decisions import Decision
 from coase.journal.ledger import Ledger
 from coase.journal.state import WORK
@@ -94,7 +94,7 @@ class Finishing:
         summary: Summary,
         outside_scope: OutsideScope = None,
         uncited: Uncited = None,
-    ) -> str | Result:
+    ) -> str | ToolResult:
         """Hand in your work. It is merged with what others have landed, checked and reviewed.
 
         If it is refused you are told why; mend that and call `finish` again.
@@ -104,7 +104,7 @@ class Finishing:
             case Refusal(reason):
                 return reason
             case Outcome() as outcome:
-                return Result(outcome.blocker or "Your work has landed.", outcome)
+                return ToolResult(outcome.blocker or "Your work has landed.", outcome)
 
     async def land(
         self, agent: Agent, task: Task, statement: Statement, *, approved: bool = False
@@ -132,7 +132,7 @@ class Finishing:
             holder=task.id,
         )
         message = f"{task.title}\n\n{statement.summary}"
-        return Change(WORK + agent.call, task.id, agent.draft, message, agent.model, terms)
+        return Change(WORK + agent.call_id, task.id, agent.draft, message, agent.model, terms)
 
     def _binding(self, task: Task) -> list[Decision]:
         return list(filter(None, map(self._trunk.index.catalog.current, task.decisions)))
@@ -141,7 +141,7 @@ class Finishing:
         """A draft that conflicts is vetted on its own base, so the arbiter gets two sound sides."""
         owner = bid.agent.id
         await self._wait_out_holds(bid)
-        if bid.agent.mail:
+        if bid.agent.unread_mail:
             return _UNREAD
         if isinstance(moved := await self._vetting.advance(bid.draft, owner), Rebased):
             bid.draft = bid.moved = moved.draft
@@ -167,7 +167,7 @@ class Finishing:
 
     def _unaware(self, agent: Agent) -> bool:
         """Whether there is an open breakage whose comment the agent has not been shown."""
-        seen = agent.seen()
+        seen = agent.context_text()
         return any(f"@breaking({each.id})" not in seen for each in self._state.open_breakages)
 
     async def _wait_out_holds(self, bid: _Bid) -> None:
@@ -199,7 +199,7 @@ class Finishing:
         if bid.change.id not in self._state.landings:
             await self._wait_out_holds(bid)
             # Coase's own notices are not worth a second check and review.
-            if any(each.sender != DAEMON for each in bid.agent.mail):
+            if any(each.sender != DAEMON for each in bid.agent.unread_mail):
                 return _UNREAD
             self._breakages.declare(bid.change)
         match await self._trunk.submit(bid.change):
@@ -243,7 +243,7 @@ class Finishing:
                 )
 
     def _hand_back(self, bid: _Bid, refusal: Refusal) -> Refusal:
-        changed = bid.agent.move(bid.moved) if bid.moved else []
+        changed = bid.agent.replace_draft(bid.moved) if bid.moved else []
         formatted = bid.draft.differing_paths(bid.agent.draft)
         bid.agent.draft = bid.draft
         news = render("moved", changed=changed, formatted=formatted, lost=None)

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from coase.agents.agent import Agent, Role
 from coase.agents.reading import outline, read, search
-from coase.agents.tools import Arguments, Result
+from coase.agents.tools import ToolArguments, ToolResult
 from coase.config.settings import ReviewSettings
 from coase.design.decisions import Decision
 from coase.git.snapshot import CommitSnapshot
@@ -29,7 +29,7 @@ from coase.trunk.draft import Draft
 BUILT_IN = ("transcript", "output", "codebase")
 
 
-class Finding(Arguments):
+class Finding(ToolArguments):
     path: str
     line: int = 1
     severity: Literal["severe", "minor"]
@@ -148,13 +148,13 @@ class Reviews:
     ) -> None:
         review, attempt = author.call, len(self._ledger.state.tasks[task.id].receipts)
 
-        async def report(agent: Agent, findings: list[Finding]) -> Result:
+        async def report(agent: Agent, findings: list[Finding]) -> ToolResult:
             """End the review with your findings, or with an empty list if the work is sound."""
             remarks = tuple(Remark(**dict(each)) for each in findings)
             event = Reviewed(
                 review=review, task=task.id, attempt=attempt, lens=lens, remarks=remarks
             )
-            return Result("Reported.", Outcome(state="landed"), [event])
+            return ToolResult("Reported.", Outcome(state="landed"), [event])
 
         role = Role(
             "reviewer", render("reviewer", lens=self._lenses[lens]), [read, search, outline, report]

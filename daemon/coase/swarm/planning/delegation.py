@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from coase.agents.agent import Agent
-from coase.agents.tools import Result, ToolError
+from coase.agents.tools import ToolError, ToolResult
 from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress, Tasks
 from coase.records import events as e
@@ -25,23 +25,23 @@ class Delegation:
 
     async def delegate(
         self, agent: Agent, tasks: Annotated[list[Assignment], Field(min_length=1)]
-    ) -> Result:
+    ) -> ToolResult:
         """Open tasks, which run side by side, and wait for them.
 
         Returns their receipts once all have ended, or as soon as one fails or writes to you.
         """
-        if not any(each.call == agent.call for each in self._tasks.values()):
+        if not any(each.call == agent.call_id for each in self._tasks.values()):
             plan = self._plans.tasks(agent.task, tasks, self._trunk.index.decisions)
-            self._ledger.record(*(e.TaskOpened(task=each, call=agent.call) for each in plan))
+            self._ledger.record(*(e.TaskOpened(task=each, call=agent.call_id) for each in plan))
         # Several calls in one reply are one plan, so only the last of them waits.
         if {call["function"]["name"] for call in agent.transcript.pending[1:]} & {
             "delegate",
             "wait",
         }:
-            return Result("Opened.")
+            return ToolResult("Opened.")
         return await self.wait(agent)
 
-    async def wait(self, agent: Agent) -> Result:
+    async def wait(self, agent: Agent) -> ToolResult:
         """Wait for your tasks. Returns their receipts, as `delegate` does."""
         await self.until_needed(agent)
         return self.report(agent.task)
@@ -51,7 +51,7 @@ class Delegation:
         agent: Agent,
         task: str,
         note: Annotated[str, Field(min_length=1, description="What it should do differently.")],
-    ) -> Result:
+    ) -> ToolResult:
         """Give a task that failed another attempt, with its history and its unfinished work.
 
         The tasks that were waiting for it start again too. Follow with `wait`.
@@ -66,23 +66,23 @@ class Delegation:
         if any(each.note.endswith(note) for each in progress.reopenings):
             raise ToolError("It has already had that note, and failed. Change the plan instead.")
         reopened = e.TaskReopened(task=task, note=f"Your planner asks you to try again:\n{note}")
-        return Result(f"`{task}` is reopened.", events=[reopened, *revivals(self._tasks, task)])
+        return ToolResult(f"`{task}` is reopened.", events=[reopened, *revivals(self._tasks, task)])
 
-    async def retire(self, agent: Agent, task: str, reason: str) -> Result:
+    async def retire(self, agent: Agent, task: str, reason: str) -> ToolResult:
         """Stop requiring a finished task's check to pass, when later work rightly changes what
         it tested. The user sees your reason.
         """
         if not self._own(agent, task).task.check:
             raise ToolError(f"`{task}` has no check of its own. The run's check always counts.")
         notice = e.Noticed(text=f"The check of `{task}` is retired: {reason}")
-        return Result("Retired.", events=[e.CheckRetired(task=task, reason=reason), notice])
+        return ToolResult("Retired.", events=[e.CheckRetired(task=task, reason=reason), notice])
 
     async def until_needed(self, planner: Agent) -> None:
         """Return once every task below has ended, or a failure or a message needs the planner."""
 
         def needed() -> bool:
             task = planner.task
-            return bool(planner.mail) or not self.is_busy(task) or self.has_bad_news(task)
+            return bool(planner.unread_mail) or not self.is_busy(task) or self.has_bad_news(task)
 
         await self._ledger.survey_until(needed)
 
@@ -92,14 +92,14 @@ class Delegation:
     def has_bad_news(self, planner: str) -> bool:
         return any(not each.on_trunk for each in self._unshown(planner))
 
-    def report(self, planner: str) -> Result:
+    def report(self, planner: str) -> ToolResult:
         ended = list(self._unshown(planner))
         running = [each for each in self._tasks.below(planner) if each.unfinished]
         trunk = self._trunk
         text = render(
             "receipts", ended=ended, running=running, snapshot=trunk.snapshot, tip=trunk.tip
         )
-        return Result(text, events=[e.ReceiptsShown(tasks=tuple(each.id for each in ended))])
+        return ToolResult(text, events=[e.ReceiptsShown(tasks=tuple(each.id for each in ended))])
 
     def _unshown(self, planner: str) -> Iterator[Progress]:
         """A task answers to the nearest planner above it that is still at work."""

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from coase.agents.agent import Agent
-from coase.agents.tools import Result, ToolError
+from coase.agents.tools import ToolError, ToolResult
 from coase.journal.ledger import Ledger
 from coase.records import events as e
 from coase.records.tasks import ROOT, Evidence, Outcome
@@ -45,7 +45,7 @@ class Leading:
         agent: Agent,
         summary: Annotated[str, Field(description="What was built, and what was not.")],
         set_aside: SetAside = None,
-    ) -> str | Result:
+    ) -> str | ToolResult:
         """End your work, once your tasks have. If something is still missing you are told what."""
         self._set_aside(set_aside or {})
         while await self._await_tasks(agent):
@@ -54,9 +54,11 @@ class Leading:
             if isinstance(answer, str) or not self._was_overtaken(agent, tip):
                 return answer
         report = self._delegation.report(agent.task)
-        return Result(f"Not finished, since there is news.\n\n{report.text}", events=report.events)
+        return ToolResult(
+            f"Not finished, since there is news.\n\n{report.text}", events=report.events
+        )
 
-    async def _conclude(self, agent: Agent, summary: str) -> str | Result:
+    async def _conclude(self, agent: Agent, summary: str) -> str | ToolResult:
         task = self._state.tasks[agent.task].task
         proof = await self._prove(agent.task, task.check)
         if isinstance(proof, str):
@@ -66,7 +68,7 @@ class Leading:
         base = self._trunk.snapshot(self._state.base)
         if remarks := await self._reviews.of_subtree(agent, task, sorted(paths), base):
             return render("codebase_findings", remarks=remarks)
-        return Result(
+        return ToolResult(
             "Your work is done.", done(agent.task, summary, self._trunk.tip.commit, proof)
         )
 
@@ -75,7 +77,10 @@ class Leading:
         task, delegation = planner.task, self._delegation
         moved = task == ROOT and self._trunk.tip.commit != tip
         return bool(
-            moved or planner.mail or delegation.is_busy(task) or delegation.has_bad_news(task)
+            moved
+            or planner.unread_mail
+            or delegation.is_busy(task)
+            or delegation.has_bad_news(task)
         )
 
     def _set_aside(self, reasons: dict[str, str]) -> None:
@@ -92,7 +97,7 @@ class Leading:
         """False if the planner has to hear something first."""
         while True:
             await self._delegation.until_needed(planner)
-            if planner.mail or self._delegation.has_bad_news(planner.task):
+            if planner.unread_mail or self._delegation.has_bad_news(planner.task):
                 return False
             if planner.task != ROOT or await self._completion.settle():
                 return True

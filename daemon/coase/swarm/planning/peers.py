@@ -6,7 +6,7 @@ from pydantic import Field
 
 from coase.agents.agent import Agent
 from coase.agents.commands import Command
-from coase.agents.tools import Result, ToolError
+from coase.agents.tools import ToolError, ToolResult
 from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress, Tasks
 from coase.records import events as e
@@ -49,7 +49,7 @@ class Peers:
         check: Annotated[
             Command | None, Field(description="A quick command that proves it.")
         ] = None,
-    ) -> Result:
+    ) -> ToolResult:
         """Say what you will do next, in place of your last claim, and see the others' claims."""
         peer = self._tasks[agent.task]
         id = f"{peer.id}.{len(peer.children) + 1}"
@@ -67,11 +67,11 @@ class Peers:
             each for each in others if each.unfinished and may_overlap(each.task.scope, scope)
         ]
         moved = rebase(agent.draft, self._trunk.tip)
-        changed = agent.move(moved.draft) if isinstance(moved, Rebased) else []
+        changed = agent.replace_draft(moved.draft) if isinstance(moved, Rebased) else []
         warning = f"`{peer.id}` has claimed files that you are working on, for: {title}"
         events = [
             *self._withdrawal(peer),
-            e.TaskOpened(task=task, call=agent.call),
+            e.TaskOpened(task=task, call=agent.call_id),
             e.AttemptStarted(
                 task=id,
                 model=agent.model,
@@ -85,7 +85,7 @@ class Peers:
             ),
         ]
         team = self._ledger.state.mail["team"][-10:]
-        return Result(
+        return ToolResult(
             render("claimed", others=others, overlaps=overlaps, changed=changed, team=team),
             events=events,
         )
@@ -96,7 +96,7 @@ class Peers:
         summary: Summary,
         outside_scope: OutsideScope = None,
         uncited: Uncited = None,
-    ) -> str | Result:
+    ) -> str | ToolResult:
         """Land the work of your claim. If it is refused you are told why."""
         if not (claim := self._claim_of(self._tasks[agent.task])):
             raise ToolError("You have no claim. Call `claim` first.")
@@ -115,12 +115,12 @@ class Peers:
         else:
             kept = await self._trunk.save_draft(claim.id, agent.draft, claim.task.title)
             outcome = outcome.model_copy(update={"result": kept, "next_action": TELL_THE_PEERS})
-        agent.move(Draft(self._trunk.tip))
+        agent.replace_draft(Draft(self._trunk.tip))
         others = self._claims_besides(agent.task)
         text = render("claim_ended", blocker=outcome.blocker, others=others)
-        return Result(text, events=[e.AttemptEnded(task=claim.id, outcome=outcome), *events])
+        return ToolResult(text, events=[e.AttemptEnded(task=claim.id, outcome=outcome), *events])
 
-    async def done(self, agent: Agent, reason: str) -> Result:
+    async def done(self, agent: Agent, reason: str) -> ToolResult:
         """Leave, once all that the spec asks for has landed or is claimed by someone else."""
         if agent.draft.edits and self._claim_of(self._tasks[agent.task]):
             raise ToolError("You have changes that have not landed. Call `finish`, or `give_up`.")
@@ -129,9 +129,9 @@ class Peers:
             kept = await self._trunk.save_draft(agent.task, agent.draft, "Unclaimed changes")
             note = f"What it changed under no claim did not land, and is kept at {kept}."
             outcome = outcome.model_copy(update={"notes": (note,)})
-        if agent.mail:
-            return Result("Not yet. Read the message below, then call `done` again.")
-        return Result("You are done.", outcome, self._withdrawal(self._tasks[agent.task]))
+        if agent.unread_mail:
+            return ToolResult("Not yet. Read the message below, then call `done` again.")
+        return ToolResult("You are done.", outcome, self._withdrawal(self._tasks[agent.task]))
 
     async def oversee(self, workers: int) -> Outcome:
         """The root's attempt. Peers are sent back to work for as long as that lands anything."""

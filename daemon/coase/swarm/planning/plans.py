@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from coase.agents.commands import Command
-from coase.agents.tools import Arguments, ToolError
+from coase.agents.tools import ToolArguments, ToolError
 from coase.config.settings import BudgetSettings
 from coase.design.decisions import Decision
 from coase.journal.state import RunState
@@ -23,7 +23,7 @@ def _about(description: str) -> object:
     return Field(description=description)
 
 
-class Assignment(Arguments):
+class Assignment(ToolArguments):
     id: Annotated[
         str, Field(pattern=r"^[A-Za-z0-9][\w-]{0,63}$", description="A slug, new in this run.")
     ]

@@ -1,7 +1,7 @@
 """One agent that plans and writes, in one unbroken context."""
 
 from coase.agents.agent import Agent
-from coase.agents.tools import Result
+from coase.agents.tools import ToolResult
 from coase.journal.state import RunState
 from coase.records.tasks import ROOT, Outcome
 from coase.swarm.landing.finishing import Finishing, OutsideScope, Refusal, Summary, Uncited
@@ -27,7 +27,7 @@ class Solo:
         summary: Summary,
         outside_scope: OutsideScope = None,
         uncited: Uncited = None,
-    ) -> str | Result:
+    ) -> str | ToolResult:
         """Land your work and end the run. If the run's check does not pass yet, what you have
         done still lands, provided that it breaks nothing, and you go on.
         """
@@ -36,18 +36,18 @@ class Solo:
         if isinstance(outcome, Refusal):
             return outcome.reason
         if outcome.state != "landed":
-            return Result(outcome.blocker or "", outcome)
+            return ToolResult(outcome.blocker or "", outcome)
         ending = await self.conclude(agent, outcome)
-        return ending if isinstance(ending, str) else Result("The run is verified.", ending)
+        return ending if isinstance(ending, str) else ToolResult("The run is verified.", ending)
 
     async def conclude(self, agent: Agent, landed: Outcome) -> Outcome | str:
         """Its work has landed. That ends the run only if the run is then verified."""
         proof = await self._completion.at_rest()
         tip = self._trunk.tip
-        agent.move(Draft(tip))
+        agent.replace_draft(Draft(tip))
         if isinstance(proof, str):
             return f"Your work has landed, but the run is not done.\n\n{proof}"
-        if agent.mail:
+        if agent.unread_mail:
             return "Your work has landed. Read the message below, then call `finish` again."
         landings = map(self._state.landings.__getitem__, self._state.work_of(ROOT))
         changed = tuple(sorted({path for each in landings for path in each.changed}))

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from coase.agents.agent import Agent, Role
 from coase.agents.reading import compile_pattern, matching_lines, outline, read, search
-from coase.agents.tools import Result, ToolError
+from coase.agents.tools import ToolError, ToolResult
 from coase.journal.ledger import Ledger
 from coase.records.errors import did_you_mean
 from coase.records.tasks import Outcome
@@ -94,8 +94,8 @@ class Consulting:
         # Readers change nothing, so those asked for next start now, and are done when called.
         async with anyio.create_task_group() as group:
             for ahead, each in enumerate([question, *_next_questions(agent)]):
-                group.start_soon(self._explore, agent, agent.call_after(ahead), each)
-        return await self._explore(agent, agent.call, question)
+                group.start_soon(self._explore, agent, agent.call_id_after(ahead), each)
+        return await self._explore(agent, agent.call_id, question)
 
     async def _explore(self, agent: Agent, call: str, question: str) -> str:
         model, role = self._explorer
@@ -117,12 +117,12 @@ class Consulting:
         model, role = self._friend
         model = self._friends.get((kind or "").lower(), model)
         facts = {"question": question, "history": agent.transcript}
-        id = f"{agent.call}/friend"
+        id = f"{agent.call_id}/friend"
         return _answer(
             await self._runner.consult(id, agent.task, role, model, "question", facts, agent.draft)
         )
 
-    async def give_up(self, agent: Agent, reason: str) -> Result:
+    async def give_up(self, agent: Agent, reason: str) -> ToolResult:
         """Stop, when the task cannot be done as it stands. Say what is in the way, what you
         tried, and what would have to change.
         """
@@ -133,7 +133,7 @@ class Consulting:
             blocker=reason,
             next_action=f"Clear what is in its way, then `coase retry {agent.task} --note WHAT`.",
         )
-        return Result("Your attempt has ended. Your work is kept.", outcome)
+        return ToolResult("Your attempt has ended. Your work is kept.", outcome)
 
 
 def _next_questions(agent: Agent) -> Iterator[str]:

@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 
 from coase.agents.agent import Agent, Role
 from coase.agents.gateway import ModelGateway
-from coase.agents.harness.driver import Driver
-from coase.agents.loop import Loop
+from coase.agents.harness.runner import HarnessRunner
+from coase.agents.loop import AgentLoop
 from coase.config.settings import is_harness
 from coase.journal.ledger import Ledger
 from coase.records.events import Event
@@ -27,8 +27,8 @@ class AgentRunner:
         trunk: Trunk,
         guide: Guide,
         gateway: ModelGateway,
-        loop: Loop,
-        driver: Driver,
+        loop: AgentLoop,
+        driver: HarnessRunner,
         kinds: Collection[str],
     ) -> None:
         self._ledger = ledger
@@ -55,7 +55,7 @@ class AgentRunner:
         self, agent: Agent, template: str, facts: Mapping[str, object], *events: Event
     ) -> None:
         """Start an agent. What all agents are told comes first, so that providers can cache it."""
-        room = self._gateway.characters(agent.model)
+        room = self._gateway.max_prompt_characters(agent.model)
         file = self._trunk.tip.file("AGENTS.md")
         rules = file and decode(file.content)
         kinds = self._kinds if "ask" in agent.role.tools else ()

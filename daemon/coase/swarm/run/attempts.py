@@ -80,7 +80,7 @@ class Attempts:
     def _begin(self, agent: Agent, progress: Progress) -> None:
         if progress.task.role not in _READERS:
             agent.draft = Draft(self._trunk.tip)
-        briefing = self._briefings.of(progress, self._gateway.characters(agent.model))
+        briefing = self._briefings.of(progress, self._gateway.max_prompt_characters(agent.model))
         letters = self._state.mail[agent.id]
         notes = [each.note for each in progress.reopenings if each.note]
         facts = briefing.facts | {"letters": letters, "notes": notes}
@@ -104,7 +104,7 @@ class Attempts:
             lost=lost,
             decisions=[each for each in decisions if shown.get(each.id) != each.version],
             report=report and report.text,
-            team=self._briefings.team_news(agent.seen()),
+            team=self._briefings.team_news(agent.context_text()),
             letters=letters[agent.transcript.mail_read :],
         )
         events = [MailRead(agent=agent.id, count=len(letters)), *(report.events if report else ())]
@@ -124,13 +124,13 @@ class Attempts:
             and self._state.landings[latest[0]].commit
             == self._state.tasks[agent.task].receipts[-1].result
         ):
-            return agent.move(Draft(tip)), None  # Its work is still on the trunk.
+            return agent.replace_draft(Draft(tip)), None  # Its work is still on the trunk.
         if isinstance(moved := rebase(old, tip), Conflict):
             lost = {
                 each.path: old.edits[each.path] for each in moved.clashes if each.path in old.edits
             }
-            return agent.move(moved.partial), Draft(old.base, lost).patch()
-        return agent.move(moved.draft), None
+            return agent.replace_draft(moved.partial), Draft(old.base, lost).patch()
+        return agent.replace_draft(moved.draft), None
 
     async def _land_approved(self, agent: Agent, progress: Progress) -> None:
         """The user has overruled the reviewers, so there is nothing to ask a model."""

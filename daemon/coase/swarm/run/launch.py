@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 from anyio import to_thread
 
-from coase.agents.harness.catalog import Harnesses
+from coase.agents.harness.catalog import HarnessCatalog
 from coase.checkouts.pool import Pool
 from coase.config.disk_space import require_disk_space
 from coase.config.places import Places
 from coase.delivery.origin import begin
 from coase.git.repository import Repository
 from coase.journal.ledger import Ledger
-from coase.models.budget import Budget
-from coase.models.client import Models
+from coase.models.budget import BudgetGuard
+from coase.models.client import ModelClient
 from coase.records import events as e
 from coase.records.errors import CoaseError
 from coase.records.runs import Caller, Order, Rebuild
@@ -54,9 +54,9 @@ class Launch:
         settings = config.settings
         cast = await to_thread.run_sync(Cast.choose, settings, caller.environ, self._places.root)
         self._tell(cast.note or f"Planning with {cast.planner}, working with {cast.worker}.")
-        budget = Budget(self._ledger, settings.budget.usd)
-        models = Models(settings, caller.environ, budget, self._ledger)
-        harnesses = Harnesses(settings, caller.environ, self._places.root)
+        budget = BudgetGuard(self._ledger, settings.budget.usd)
+        models = ModelClient(settings, caller.environ, budget, self._ledger)
+        harnesses = HarnessCatalog(settings, caller.environ, self._places.root)
         await harnesses.prepare(cast.models)
         async with AsyncExitStack() as stack:
             stack.push_async_callback(models.aclose)

@@ -4,8 +4,8 @@ import anyio
 
 from coase.agents.gateway import ModelGateway
 from coase.journal.ledger import Ledger
-from coase.models.budget import Budget
-from coase.models.client import Models
+from coase.models.budget import BudgetGuard
+from coase.models.client import ModelClient
 from coase.models.errors import AccountError, BudgetSpentError
 from coase.records.events import Noticed, RunEnded
 from coase.records.tasks import ROOT
@@ -22,7 +22,7 @@ _WARNING_SHARE = 0.8
 
 
 class RunSession:
-    def __init__(self, ledger: Ledger, models: Models, budget: Budget) -> None:
+    def __init__(self, ledger: Ledger, models: ModelClient, budget: BudgetGuard) -> None:
         self.gateway = ModelGateway(models, self._halt)
         self.steering = anyio.Lock()  # The trunk stays open for a request that has begun.
         self._ledger = ledger
@@ -50,7 +50,7 @@ class RunSession:
             group.start_soon(self._watch, crew)
             await self._decided.wait()
             with self._patience:
-                await self._budget.idle()
+                await self._budget.wait_until_idle()
             group.cancel_scope.cancel()
         async with self.steering:
             ending = self._final()

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coase.agents.agent import Role
-from coase.agents.commands import Commands
+from coase.agents.commands import CommandTools
 from coase.agents.compression import Compressor
 from coase.agents.gateway import ModelGateway
-from coase.agents.harness.catalog import Harnesses
-from coase.agents.harness.driver import Driver
-from coase.agents.loop import Loop
+from coase.agents.harness.catalog import HarnessCatalog
+from coase.agents.harness.runner import HarnessRunner
+from coase.agents.loop import AgentLoop
 from coase.agents.reading import outline, read, search
-from coase.agents.tools import Function, Tool
+from coase.agents.tools import Tool, ToolFunction
 from coase.agents.writing import delete, edit, write
 from coase.checkouts.pool import Pool
 from coase.config.settings import Settings
@@ -68,7 +68,7 @@ def assemble(
     cast: Cast,
     settings: Settings,
     private: Path,
-    harnesses: Harnesses,
+    harnesses: HarnessCatalog,
     halt: Callable[[RunEnded], None],
 ) -> Crew:
     state, trunk = ledger.state, services.trunk
@@ -80,19 +80,26 @@ def assemble(
     )
     guide = Guide(shelf, settings.guide.lines)
     supervisor = Supervisor(settings.budget.max_turns)
-    loop = Loop(ledger, gateway, Compressor(gateway, cast.compressor), supervisor)
-    driver = Driver(ledger, harnesses, pool, loop, supervisor, halt)
+    loop = AgentLoop(ledger, gateway, Compressor(gateway, cast.compressor), supervisor)
+    driver = HarnessRunner(ledger, harnesses, pool, loop, supervisor, halt)
     runner = AgentRunner(ledger, trunk, guide, gateway, loop, driver, cast.friends.keys())
     consulting = Consulting(ledger, spec, runner, cast.explorer, cast.friend, cast.friends)
     talk = Talk(state, spec)
 
-    common: list[Function] = [
+    common: list[ToolFunction] = [
         read, search, outline,
         consulting.spec, consulting.transcript, consulting.explore, consulting.ask,
         talk.post, talk.board, talk.message, guide.guide, consulting.give_up,
     ]  # fmt: skip
-    run = Commands(pool, checks.seconds).run
-    writing: list[Function] = [*common, write, edit, delete, run, services.megafiles.flag_megafile]
+    run = CommandTools(pool, checks.seconds).run
+    writing: list[ToolFunction] = [
+        *common,
+        write,
+        edit,
+        delete,
+        run,
+        services.megafiles.flag_megafile,
+    ]
 
     formatter = settings.run.format
     if formatter is None:
@@ -119,11 +126,11 @@ def assemble(
     solo = Solo(state, trunk, finishing, completion)
     peers = Peers(ledger, trunk, finishing, completion)
 
-    planning: list[Function] = [
+    planning: list[ToolFunction] = [
         *common, decisions.decide, talk.question,
         delegation.delegate, delegation.wait, delegation.retry, delegation.retire, leading.finish,
     ]  # fmt: skip
-    tools: dict[str, list[Function | Tool]] = {
+    tools: dict[str, list[ToolFunction | Tool]] = {
         "planner": [*planning],
         "worker": [*writing, finishing.finish],
         "decomposer": [*writing, finishing.finish],

@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from coase.agents.commands import describe
+from coase.agents.commands import describe_result
 from coase.checkouts.results import CommandResult
 from coase.design.markers import Breaking, markers_in
 from coase.journal.ledger import Ledger
@@ -56,7 +56,9 @@ class Breakages:
             parent=ROOT,
             role="worker",
             title=f"Adapt to the breaking change `{breakage.id}`",
-            brief=render("repair", breakage=breakage, command=command, output=describe(ran, 6000)),
+            brief=render(
+                "repair", breakage=breakage, command=command, output=describe_result(ran, 6000)
+            ),
             scope=("**",),
             check=check,
             cause=breakage.change,

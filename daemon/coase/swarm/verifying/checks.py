@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Sequence, Set
 
-from coase.agents.commands import describe
+from coase.agents.commands import describe_result
 from coase.checkouts.pool import VERIFIER, Pool
 from coase.checkouts.results import CommandResult
 from coase.records.runs import Breakage
@@ -91,7 +91,7 @@ def failure_report(
     command: str, ran: CommandResult, failing: Set[str], breakages: Sequence[Breakage] = ()
 ) -> str:
     """What an agent is told of a check that fails, with the breakages that may be the cause."""
-    facts = {"command": command, "tests": named(failing), "output": describe(ran)}
+    facts = {"command": command, "tests": named(failing), "output": describe_result(ran)}
     return render("check_failed", breakages=breakages, **facts)
 
 

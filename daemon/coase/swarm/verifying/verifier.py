@@ -1,6 +1,6 @@
 """The ratchet that follows the tip."""
 
-from coase.agents.commands import describe
+from coase.agents.commands import describe_result
 from coase.checkouts.results import CommandResult
 from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress
@@ -184,7 +184,7 @@ class Verifier:
             "regression",
             command=command,
             tests=named(regression.tests),
-            output=describe(regression.ran),
+            output=describe_result(regression.ran),
             undone=undone,
         )
         proof = evidence(command, regression.ran, commit)

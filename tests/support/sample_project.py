@@ -84,14 +84,14 @@ def _task(id, title, brief, path, **more):
     return {"id": id, "title": title, "brief": brief, "scope": [path], **more}
 
 
-class Turnstile:
+class SampleProject:
     def __init__(self, root, scripts, shell):
         self.root = root
         self.scripts = scripts
         self.shell = shell
-        self.go_on = threading.Event()
+        self.proceed = threading.Event()
         """While this is clear, the last task keeps the run waiting."""
-        self.go_on.set()
+        self.proceed.set()
 
     def read(self, path):
         with contextlib.suppress(FileNotFoundError):
@@ -160,7 +160,7 @@ class Turnstile:
         ]
         scripts["worker:retry"] = [
             write(RETRY, _RETRY),
-            lambda turn: self.go_on.wait() and _finish("Added retry_after."),
+            lambda turn: self.proceed.wait() and _finish("Added retry_after."),
         ]
         scripts["arbiter"] = [rewrite(LIMITS, MERGED), _finish(REASON)]
 
@@ -178,7 +178,7 @@ class Turnstile:
         ]
         self.scripts["worker:burst"] = [
             rewrite(LIMITS, BURST),
-            lambda turn: self.go_on.wait() and _finish("Tripled the capacity."),
+            lambda turn: self.proceed.wait() and _finish("Tripled the capacity."),
         ]
 
     def script_rebuild(self):
@@ -193,7 +193,7 @@ def _finish(summary):
 
 
 @contextlib.contextmanager
-def turnstile(home, files=(), **sections):
+def sample_project(home, files=(), **sections):
     """The project, committed, with its agents scripted. Leaving it stops its daemon."""
     need("bwrap")
     root, scripts = home / "turnstile", Scripts()
@@ -202,11 +202,11 @@ def turnstile(home, files=(), **sections):
         settings = tomlkit.dumps(configuration(server.url, **sections))
         start = {"coase.toml": settings, ".gitignore": "__pycache__/\n", "SPEC.md": SPEC}
         make_repository(root, start | {LIMITS: BASE} | dict(files))
-        project = Turnstile(root, scripts, Shell(root, home))
+        project = SampleProject(root, scripts, Shell(root, home))
         project.script()
         try:
             with project.shell:
                 yield project
         finally:
-            project.go_on.set()
+            project.proceed.set()
             scripts.over.set()

@@ -7,11 +7,11 @@ import anyio.to_thread
 
 from coase.agents.agent import Agent
 from coase.agents.harness.billing import Bill
-from coase.agents.harness.catalog import Harnesses
+from coase.agents.harness.catalog import HarnessCatalog
 from coase.agents.harness.mirror import Mirror
 from coase.agents.harness.opening import served_tools
 from coase.agents.harness.steps import HarnessError, LostError
-from coase.agents.loop import Loop, Supervisor
+from coase.agents.loop import AgentLoop, TurnPolicy
 from coase.checkouts.pool import Pool
 from coase.journal.ledger import Ledger
 from coase.records.events import RunEnded
@@ -22,16 +22,16 @@ _SESSIONS = 3  # In one attempt.
 _PAUSE_SECONDS = 0.5
 
 
-class Driver:
+class HarnessRunner:
     """`halt` ends the run. As with a bad key, what calls for that is no task's failure."""
 
     def __init__(
         self,
         ledger: Ledger,
-        harnesses: Harnesses,
+        harnesses: HarnessCatalog,
         pool: Pool,
-        loop: Loop,
-        supervisor: Supervisor,
+        loop: AgentLoop,
+        supervisor: TurnPolicy,
         halt: Callable[[RunEnded], None],
     ) -> None:
         self._ledger = ledger

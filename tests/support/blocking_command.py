@@ -8,7 +8,7 @@ from tests.support.programs import need
 from tests.support.shell import PATIENCE
 
 
-class Call:
+class RunningCommand:
     def __init__(self, connection):
         connection.settimeout(PATIENCE)
         self._connection = connection
@@ -20,11 +20,11 @@ class Call:
         with self._connection:
             self._connection.sendall(text.encode())
 
-    def wait_for_its_end(self):
+    def wait_until_ended(self):
         assert self._connection.recv(1) == b""
 
 
-class Switchboard(contextlib.ExitStack):
+class BlockingCommand(contextlib.ExitStack):
     def __init__(self):
         super().__init__()
         self._listener = self.enter_context(socket.create_server(("127.0.0.1", 0)))
@@ -34,4 +34,4 @@ class Switchboard(contextlib.ExitStack):
         self.command = f"{need('bash')} -c '{script}'"
 
     def accept(self):
-        return Call(self.enter_context(self._listener.accept()[0]))
+        return RunningCommand(self.enter_context(self._listener.accept()[0]))
