@@ -1,10 +1,10 @@
 import anyio
 
-from coase.swarm.run.pacing import Pacing
+from coase.swarm.run.pacing import StartPacer
 
 
 async def test_a_few_start_at_once_but_not_a_crowd():
-    pacing, started, enough = Pacing(), [], anyio.Event()
+    pacing, started, enough = StartPacer(), [], anyio.Event()
 
     async def start(number):
         await pacing.wait_to_start()

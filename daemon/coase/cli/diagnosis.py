@@ -24,7 +24,7 @@ from coase.config.settings import Endpoint, Settings, is_harness
 from coase.models.catalog import resolve_model
 from coase.records.errors import CoaseError, ConsentError
 from coase.records.text import count
-from coase.swarm.roles.casting import Cast
+from coase.swarm.roles.role_models import RoleModels
 
 _ALWAYS_IN_A_CHECKOUT = {"python", "python3", "pip", "pip3", "uv", "uvx"}
 _LITTLE_DISK = 2**30
@@ -145,7 +145,7 @@ def _state(places: Places) -> Iterator[Observation]:
 
 def _models(root: Path, settings: Settings, environ: Mapping[str, str]) -> Iterator[Observation]:
     """No model is called, so a key is known to be set, but not to be good."""
-    cast = Cast.choose(settings, environ, root)
+    cast = RoleModels.choose(settings, environ, root)
     yield Observation("models", "ok", cast.note or f"{cast.planner} plans, {cast.worker} works")
     for name in sorted(cast.models):
         try:

@@ -25,7 +25,7 @@ from coase.records.runs import Caller, Order, Rebuild
 from coase.reports.builds import NothingToDo, plan_rebuild
 from coase.reports.status import summarise
 from coase.reports.stored import store_status
-from coase.swarm.run.launch import Launch, Live
+from coase.swarm.run.launcher import ActiveRun, RunLauncher
 from coase.swarm.run.scheduler import is_disk_failure
 from coase.swarm.run.services import RunServices
 from coase.swarm.run.session import INTERRUPTED, PAUSED, STOPPED
@@ -44,7 +44,7 @@ class Runs:
         self._journal = journal
         self._group = group
         self._ledgers: dict[str, Ledger] = {}
-        self._live: dict[str, Live] = {}
+        self._live: dict[str, ActiveRun] = {}
         self._turns: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)  # One opener at a time.
 
     @classmethod
@@ -108,7 +108,9 @@ class Runs:
                     return await steering.act(action, live.services)
             await ledger.until(lambda: ledger.state.phase != "running")
             with _unwrapped():
-                async with Launch(self._places, ledger, lambda _: None).idle(caller) as services:
+                async with RunLauncher(self._places, ledger, lambda _: None).idle(
+                    caller
+                ) as services:
                     self._heed_editors(services)
                     return await steering.act(action, services)
 
@@ -140,7 +142,7 @@ class Runs:
         ending = INTERRUPTED
         try:
             with _unwrapped():
-                async with Launch(self._places, ledger, tell).live(caller, rebuild) as live:
+                async with RunLauncher(self._places, ledger, tell).live(caller, rebuild) as live:
                     self._live[ledger.run] = live
                     self._heed_editors(live.services)
                     task_status.started()

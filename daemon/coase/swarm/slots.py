@@ -9,14 +9,14 @@ from coase.journal.ledger import Ledger
 from coase.records.events import TaskBlocked, TaskContinued
 
 
-class Slots:
+class WorkerSlots:
     def __init__(self, ledger: Ledger, workers: int) -> None:
         self._ledger = ledger
         self._free = anyio.Semaphore(workers)
         self._seated: set[str] = set()
 
     @asynccontextmanager
-    async def seat(self, task: str) -> AsyncIterator[None]:
+    async def occupy(self, task: str) -> AsyncIterator[None]:
         await self._take(task)
         try:
             yield
@@ -24,7 +24,7 @@ class Slots:
             self._leave(task)
 
     @asynccontextmanager
-    async def aside(
+    async def blocked(
         self, task: str, blocker: str, is_done: Callable[[], bool] = lambda: False
     ) -> AsyncIterator[None]:
         """Show the task as blocked, and let another have its slot meanwhile.

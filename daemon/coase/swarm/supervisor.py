@@ -16,7 +16,7 @@ _IDLE_LIMIT = 6
 _TURNS_WARNING = 5
 
 
-class Supervisor:
+class ProgressSupervisor:
     def __init__(self, max_turns: int) -> None:
         self._max_turns = max_turns
 

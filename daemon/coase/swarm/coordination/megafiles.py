@@ -18,7 +18,7 @@ from coase.records.errors import CoaseError
 from coase.records.files import File
 from coase.records.findings import Code
 from coase.records.tasks import ROOT, Task
-from coase.swarm.roles.prompting import render
+from coase.swarm.prompts.rendering import render
 from coase.trunk.change import Change
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk

@@ -6,7 +6,7 @@ from coase.records import events as e
 from coase.records.findings import Code
 from coase.records.runs import DAEMON
 from coase.records.tasks import ROOT, Task
-from coase.swarm.roles.prompting import render
+from coase.swarm.prompts.rendering import render
 from coase.trunk.trunk import Trunk
 
 _FILES_PER_TASK = 8

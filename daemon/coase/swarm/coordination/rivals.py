@@ -10,8 +10,8 @@ from coase.journal.ledger import Ledger
 from coase.records.events import DecisionCompared, Event, TaskOpened
 from coase.records.paths import may_overlap
 from coase.records.tasks import ROOT, Task
-from coase.swarm.roles.prompting import render
-from coase.swarm.roles.runner import AgentRunner
+from coase.swarm.agent_runner import AgentRunner
+from coase.swarm.prompts.rendering import render
 from coase.trunk.trunk import Trunk
 
 _CANDIDATES = 5

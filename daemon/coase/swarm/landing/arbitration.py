@@ -14,9 +14,9 @@ from coase.records import events as e
 from coase.records.files import File
 from coase.records.runs import Merge
 from coase.records.tasks import Outcome
+from coase.swarm.agent_runner import AgentRunner
 from coase.swarm.landing.vetting import Vetting
-from coase.swarm.roles.prompting import render
-from coase.swarm.roles.runner import AgentRunner
+from coase.swarm.prompts.rendering import render
 from coase.trunk.change import Change, Constraints
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Conflict, Landed, Refused

@@ -16,8 +16,8 @@ from coase.swarm.landing.arbitration import Arbitration, Rejected, Unmerged
 from coase.swarm.landing.reviews import Reviews, Statement
 from coase.swarm.landing.tampering import weakened_tests
 from coase.swarm.landing.vetting import Vetting
-from coase.swarm.roles.prompting import render
-from coase.swarm.slots import Slots
+from coase.swarm.prompts.rendering import render
+from coase.swarm.slots import WorkerSlots
 from coase.swarm.verifying.breakages import Breakages, added_markers
 from coase.swarm.verifying.checks import failure_report, failures
 from coase.trunk.change import Change, Constraints
@@ -74,7 +74,7 @@ class Finishing:
         self,
         ledger: Ledger,
         trunk: Trunk,
-        slots: Slots,
+        slots: WorkerSlots,
         vetting: Vetting,
         reviews: Reviews,
         arbitration: Arbitration,
@@ -174,7 +174,7 @@ class Finishing:
         holds, paths = self._trunk.holds, bid.draft.edits
         if hold := holds.blocking(paths, bid.task.id):
             blocker = f"`{hold.holder}` holds {', '.join(hold.paths)}: {hold.reason}."
-            async with self._slots.aside(bid.agent.task, blocker):
+            async with self._slots.blocked(bid.agent.task, blocker):
                 await holds.wait(paths, bid.task.id)
 
     async def _review(self, bid: _Bid) -> Outcome | Refusal | None:
@@ -221,7 +221,7 @@ class Finishing:
             return bid.change.id in self._state.landings
 
         blocker = "An arbiter is merging its change."
-        async with self._slots.aside(bid.agent.task, blocker, is_done=has_landed):
+        async with self._slots.blocked(bid.agent.task, blocker, is_done=has_landed):
             result = await self._arbitration.resolve(bid.change, bid.statement.summary, conflict)
         match result:
             case Landed(commit, parent):

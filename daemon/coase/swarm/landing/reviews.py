@@ -22,8 +22,8 @@ from coase.records.runs import Remark
 from coase.records.tasks import Outcome, Task
 from coase.records.text import decode
 from coase.spec.sections import Spec
-from coase.swarm.roles.prompting import render
-from coase.swarm.roles.runner import AgentRunner
+from coase.swarm.agent_runner import AgentRunner
+from coase.swarm.prompts.rendering import render
 from coase.trunk.draft import Draft
 
 BUILT_IN = ("transcript", "output", "codebase")

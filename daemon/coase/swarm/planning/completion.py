@@ -6,13 +6,13 @@ from coase.journal.ledger import Ledger
 from coase.records.findings import Severity
 from coase.records.tasks import ROOT, Evidence
 from coase.swarm.control_loop import ControlLoop
-from coase.swarm.roles.prompting import render
+from coase.swarm.prompts.rendering import render
 from coase.swarm.verifying.checks import Checks, evidence, failure_report, failures
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
 
 
-class Completion:
+class CompletionChecker:
     def __init__(
         self, ledger: Ledger, trunk: Trunk, checks: Checks, control_loops: Sequence[ControlLoop]
     ) -> None:

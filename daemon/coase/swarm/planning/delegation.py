@@ -11,13 +11,13 @@ from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress, Tasks
 from coase.records import events as e
 from coase.records.errors import did_you_mean
-from coase.swarm.planning.plans import Assignment, Plans
-from coase.swarm.roles.prompting import render
+from coase.swarm.planning.plans import Assignment, PlanValidator
+from coase.swarm.prompts.rendering import render
 from coase.trunk.trunk import Trunk
 
 
 class Delegation:
-    def __init__(self, ledger: Ledger, trunk: Trunk, plans: Plans) -> None:
+    def __init__(self, ledger: Ledger, trunk: Trunk, plans: PlanValidator) -> None:
         self._ledger = ledger
         self._tasks = ledger.state.tasks
         self._trunk = trunk
@@ -66,7 +66,9 @@ class Delegation:
         if any(each.note.endswith(note) for each in progress.reopenings):
             raise ToolError("It has already had that note, and failed. Change the plan instead.")
         reopened = e.TaskReopened(task=task, note=f"Your planner asks you to try again:\n{note}")
-        return ToolResult(f"`{task}` is reopened.", events=[reopened, *revivals(self._tasks, task)])
+        return ToolResult(
+            f"`{task}` is reopened.", events=[reopened, *reopen_dependents(self._tasks, task)]
+        )
 
     async def retire(self, agent: Agent, task: str, reason: str) -> ToolResult:
         """Stop requiring a finished task's check to pass, when later work rightly changes what
@@ -116,7 +118,7 @@ class Delegation:
         return mine[task]
 
 
-def revivals(tasks: Tasks, task: str) -> list[e.TaskReopened]:
+def reopen_dependents(tasks: Tasks, task: str) -> list[e.TaskReopened]:
     """Reopen the tasks that ended only because this one, or one of them, had not landed."""
     stranded = [
         each

@@ -15,9 +15,9 @@ from coase.records.runs import DAEMON
 from coase.records.tasks import ROOT, Context, Outcome, Task
 from coase.swarm.landing.finishing import Finishing, OutsideScope, Refusal, Summary, Uncited
 from coase.swarm.landing.reviews import Statement
-from coase.swarm.planning.completion import Completion
-from coase.swarm.planning.leading import done
-from coase.swarm.roles.prompting import render
+from coase.swarm.planning.completion import CompletionChecker
+from coase.swarm.planning.planner_finish import success
+from coase.swarm.prompts.rendering import render
 from coase.swarm.supervisor import TELL_THE_PEERS
 from coase.trunk.draft import Draft
 from coase.trunk.merging import rebase
@@ -29,7 +29,7 @@ class Peers:
     """A claim is a task below its peer, which works on it in its own history and draft."""
 
     def __init__(
-        self, ledger: Ledger, trunk: Trunk, finishing: Finishing, completion: Completion
+        self, ledger: Ledger, trunk: Trunk, finishing: Finishing, completion: CompletionChecker
     ) -> None:
         self._ledger = ledger
         self._tasks = ledger.state.tasks
@@ -124,7 +124,7 @@ class Peers:
         """Leave, once all that the spec asks for has landed or is claimed by someone else."""
         if agent.draft.edits and self._claim_of(self._tasks[agent.task]):
             raise ToolError("You have changes that have not landed. Call `finish`, or `give_up`.")
-        outcome = done(agent.task, reason, self._trunk.tip.commit, None)
+        outcome = success(agent.task, reason, self._trunk.tip.commit, None)
         if agent.draft.edits:
             kept = await self._trunk.save_draft(agent.task, agent.draft, "Unclaimed changes")
             note = f"What it changed under no claim did not land, and is kept at {kept}."
@@ -161,7 +161,7 @@ class Peers:
             proof = await self._completion.at_rest()
             tip = self._trunk.tip
             if not isinstance(proof, str):
-                return done(ROOT, "All peers are done.", tip.commit, proof)
+                return success(ROOT, "All peers are done.", tip.commit, proof)
             if tip.tree == last_tree:
                 blocker = f"No peer makes progress. {proof}"
                 advice = "Say what is missing with `coase say TEXT --to team`, then `coase resume`."
@@ -174,7 +174,7 @@ class Peers:
                 )
             last_tree = tip.tree
             note = f"All peers have left, but the run is not done.\n\n{proof}"
-            self._ledger.record(*recalls(self._tasks, note)[:workers])
+            self._ledger.record(*recall_peers(self._tasks, note)[:workers])
 
     def _claims_besides(self, peer: str) -> list[Progress]:
         others = (self._tasks[id] for id in self._tasks[ROOT].children if id != peer)
@@ -191,7 +191,7 @@ class Peers:
         return [e.AttemptEnded(task=claim.id, outcome=outcome)] if claim else []
 
 
-def recalls(tasks: Tasks, note: str) -> list[e.TaskReopened]:
+def recall_peers(tasks: Tasks, note: str) -> list[e.TaskReopened]:
     """Once all peers have left, call back those that the user has not skipped."""
     peers = [each for each in tasks.values() if each.task.role == "peer"]
     if any(each.unfinished for each in peers):

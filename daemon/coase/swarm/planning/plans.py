@@ -57,7 +57,7 @@ class Assignment(ToolArguments):
     fork: Annotated[bool, _about("Show it your whole history. Costly.")] = False
 
 
-class Plans:
+class PlanValidator:
     def __init__(self, state: RunState, spec: Spec, limits: BudgetSettings) -> None:
         self._state = state
         self._spec = spec

@@ -6,15 +6,15 @@ from coase.journal.state import RunState
 from coase.records.tasks import ROOT, Outcome
 from coase.swarm.landing.finishing import Finishing, OutsideScope, Refusal, Summary, Uncited
 from coase.swarm.landing.reviews import Statement
-from coase.swarm.planning.completion import Completion
-from coase.swarm.planning.leading import done
+from coase.swarm.planning.completion import CompletionChecker
+from coase.swarm.planning.planner_finish import success
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
 
 
-class Solo:
+class SoloFinish:
     def __init__(
-        self, state: RunState, trunk: Trunk, finishing: Finishing, completion: Completion
+        self, state: RunState, trunk: Trunk, finishing: Finishing, completion: CompletionChecker
     ) -> None:
         self._state = state
         self._trunk = trunk
@@ -51,5 +51,5 @@ class Solo:
             return "Your work has landed. Read the message below, then call `finish` again."
         landings = map(self._state.landings.__getitem__, self._state.work_of(ROOT))
         changed = tuple(sorted({path for each in landings for path in each.changed}))
-        verified = done(ROOT, landed.summary, tip.commit, proof)
+        verified = success(ROOT, landed.summary, tip.commit, proof)
         return verified.model_copy(update={"changed": changed, "notes": landed.notes})

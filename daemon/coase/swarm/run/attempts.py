@@ -10,13 +10,13 @@ from coase.records import events as e
 from coase.records.errors import CoaseError
 from coase.records.tasks import Context, Outcome, Task
 from coase.records.turns import AgentEnded, Compressed, MailRead, Told
+from coase.swarm.agent_runner import AgentRunner
 from coase.swarm.landing.finishing import Finishing, Refusal
 from coase.swarm.landing.reviews import Statement
 from coase.swarm.planning.delegation import Delegation
-from coase.swarm.planning.solo import Solo
-from coase.swarm.roles.briefing import Briefings
-from coase.swarm.roles.prompting import render
-from coase.swarm.roles.runner import AgentRunner
+from coase.swarm.planning.solo import SoloFinish
+from coase.swarm.prompts.briefing import BriefingBuilder
+from coase.swarm.prompts.rendering import render
 from coase.trunk.draft import Draft
 from coase.trunk.merging import rebase
 from coase.trunk.outcomes import Conflict
@@ -25,17 +25,17 @@ from coase.trunk.trunk import Trunk
 _READERS = ("planner", "reconciler")  # These have no draft of their own.
 
 
-class Attempts:
+class AttemptRunner:
     def __init__(
         self,
         ledger: Ledger,
         trunk: Trunk,
         gateway: ModelGateway,
         runner: AgentRunner,
-        briefings: Briefings,
+        briefings: BriefingBuilder,
         delegation: Delegation,
         finishing: Finishing,
-        solo: Solo,
+        solo: SoloFinish,
         role_of: Callable[[Task], Role],
         models: Mapping[str, str],
     ) -> None:

@@ -8,7 +8,7 @@ _TOGETHER = 32
 _APART_SECONDS = 0.015  # About the CPU that a turn takes.
 
 
-class Pacing:
+class StartPacer:
     """Agents that start together take their turns together, and leave the loop no time between."""
 
     def __init__(self) -> None:

@@ -11,9 +11,9 @@ from coase.journal.ledger import Ledger
 from coase.journal.progress import Progress
 from coase.records.errors import ClusterError
 from coase.records.tasks import ROOT, Outcome
-from coase.swarm.run.endings import Endings
-from coase.swarm.run.pacing import Pacing
-from coase.swarm.slots import Slots
+from coase.swarm.run.attempt_closer import AttemptCloser
+from coase.swarm.run.pacing import StartPacer
+from coase.swarm.slots import WorkerSlots
 
 _log = logging.getLogger(__name__)
 
@@ -22,8 +22,8 @@ class Scheduler:
     def __init__(
         self,
         ledger: Ledger,
-        slots: Slots,
-        endings: Endings,
+        slots: WorkerSlots,
+        endings: AttemptCloser,
         attempt: Callable[[Progress], Awaitable[Outcome]],
     ) -> None:
         self._ledger = ledger
@@ -32,7 +32,7 @@ class Scheduler:
         self._slots = slots
         self._endings = endings
         self._attempt = attempt
-        self._pacing = Pacing()
+        self._pacing = StartPacer()
         self._running: dict[str, anyio.CancelScope] = {}
 
     async def serve(self) -> None:
@@ -95,7 +95,9 @@ class Scheduler:
         takes_a_slot = progress.task.role == "worker" and not progress.task.cause
         outcome = None
         with scope:
-            async with self._slots.seat(progress.id) if takes_a_slot else contextlib.nullcontext():
+            async with (
+                self._slots.occupy(progress.id) if takes_a_slot else contextlib.nullcontext()
+            ):
                 await self._pacing.wait_to_start()
                 outcome = await self._guarded(progress)
         await (self._endings.end(progress, outcome) if outcome else self._endings.dismiss(progress))

@@ -12,8 +12,8 @@ from coase.git.repository import Repository
 from coase.journal.ledger import Ledger
 from coase.swarm.control_loop import ControlLoop
 from coase.swarm.coordination.megafiles import Megafiles
+from coase.swarm.run.attempt_closer import AttemptCloser
 from coase.swarm.run.config import RunConfig
-from coase.swarm.run.endings import Endings
 from coase.swarm.verifying.bisection import Bisector
 from coase.swarm.verifying.breakages import Breakages
 from coase.swarm.verifying.checks import Checks
@@ -27,7 +27,7 @@ from coase.trunk.trunk import Trunk
 class RunServices:
     trunk: Trunk
     branch: Branch
-    endings: Endings
+    endings: AttemptCloser
     undoing: Undoing
     breakages: Breakages
     megafiles: Megafiles
@@ -49,7 +49,7 @@ async def open_services(
     services = RunServices(
         trunk=trunk,
         branch=Branch(repository, trunk, ledger),
-        endings=Endings(ledger, trunk),
+        endings=AttemptCloser(ledger, trunk),
         undoing=undoing,
         breakages=breakages,
         megafiles=Megafiles(ledger, trunk, settings.check.megafile_lines),

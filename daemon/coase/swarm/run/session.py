@@ -10,7 +10,7 @@ from coase.models.errors import AccountError, BudgetSpentError
 from coase.records.events import Noticed, RunEnded
 from coase.records.tasks import ROOT
 from coase.swarm.run.services import RunServices
-from coase.swarm.run.wiring import Crew
+from coase.swarm.run.wiring import RunLoops
 
 STOPPED = RunEnded(phase="stopped", stop_reason="human_interrupt")
 PAUSED = RunEnded(phase="paused", stop_reason="human_interrupt")
@@ -41,7 +41,7 @@ class RunSession:
         if not gently:
             self._patience.cancel()
 
-    async def work(self, services: RunServices, crew: Crew) -> RunEnded:
+    async def work(self, services: RunServices, crew: RunLoops) -> RunEnded:
         async with anyio.create_task_group() as group:
             group.start_soon(crew.scheduler.serve)
             for control_loop in crew.control_loops:
@@ -72,7 +72,7 @@ class RunSession:
             return STOPPED  # The user reopened a task in the run's last moment.
         return self.ending
 
-    async def _watch(self, crew: Crew) -> None:
+    async def _watch(self, crew: RunLoops) -> None:
         terms, root = self._state.terms, self._state.tasks[ROOT]
         warned = self._state.cost.usd >= _WARNING_SHARE * terms.usd
         while root.unfinished:

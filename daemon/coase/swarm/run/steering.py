@@ -8,9 +8,9 @@ from coase.records.errors import CoaseError, did_you_mean
 from coase.records.paths import repo_path
 from coase.records.runs import MAX_MESSAGE_CHARACTERS, TEAM, USER, Merge
 from coase.records.tasks import ROOT
-from coase.swarm.planning.delegation import revivals
-from coase.swarm.planning.peers import recalls
-from coase.swarm.roles.prompting import render
+from coase.swarm.planning.delegation import reopen_dependents
+from coase.swarm.planning.peers import recall_peers
+from coase.swarm.prompts.rendering import render
 from coase.swarm.run.services import RunServices
 from coase.swarm.supervisor import TELL_THE_PEERS
 
@@ -70,7 +70,7 @@ class Steering:
         called_back = []
         if to == TEAM or (to == ROOT and tasks[ROOT].task.role == "team"):
             readers = [TEAM, *(each.id for each in tasks.values() if each.attempting)]
-            called_back = recalls(tasks, "The user has written to the team.")
+            called_back = recall_peers(tasks, "The user has written to the team.")
         elif self._task(to).unfinished or to == ROOT:
             readers = [to]
         else:
@@ -118,7 +118,7 @@ class Steering:
             raise CoaseError(f"`{progress.id}` is a claim. {TELL_THE_PEERS}")
 
     def _reopen(self, event: e.TaskReopened) -> None:
-        self._ledger.record(event, *revivals(self._state.tasks, event.task))
+        self._ledger.record(event, *reopen_dependents(self._state.tasks, event.task))
 
     async def _skip(self, task: str, services: RunServices) -> str:
         progress = self._task(task)
@@ -130,7 +130,7 @@ class Steering:
         skipped = [each for each in (progress, *self._state.tasks.below(task)) if not each.on_trunk]
         self._ledger.record(
             *(e.TaskDismissed(task=each.id, reason="The user skipped it.") for each in skipped),
-            *revivals(self._state.tasks, task),
+            *reopen_dependents(self._state.tasks, task),
         )
         if self._state.phase != "running":  # Or the scheduler does it.
             for each in filter(lambda each: each.unfinished, skipped):

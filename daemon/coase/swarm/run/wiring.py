@@ -21,6 +21,8 @@ from coase.journal.progress import Progress
 from coase.records.events import RunEnded
 from coase.records.tasks import ROOT, Outcome, Task
 from coase.spec.sections import Spec
+from coase.swarm.agent_runner import AgentRunner
+from coase.swarm.common_tools import CommonTools
 from coase.swarm.control_loop import ControlLoop
 from coase.swarm.coordination.decisions import Decisions
 from coase.swarm.coordination.guide import Committed, Guide, Private
@@ -31,46 +33,44 @@ from coase.swarm.landing.arbitration import Arbitration
 from coase.swarm.landing.finishing import Finishing
 from coase.swarm.landing.reviews import Reviews
 from coase.swarm.landing.vetting import Vetting
-from coase.swarm.planning.completion import Completion
-from coase.swarm.planning.configuring import Configuring
+from coase.swarm.planning.check_choice import CheckChooser
+from coase.swarm.planning.completion import CompletionChecker
 from coase.swarm.planning.delegation import Delegation
-from coase.swarm.planning.leading import Leading
 from coase.swarm.planning.peers import Peers
-from coase.swarm.planning.plans import Plans
-from coase.swarm.planning.solo import Solo
-from coase.swarm.roles.briefing import Briefings
-from coase.swarm.roles.casting import Cast
-from coase.swarm.roles.consulting import Consulting
-from coase.swarm.roles.prompting import render
-from coase.swarm.roles.runner import AgentRunner
-from coase.swarm.run.attempts import Attempts
+from coase.swarm.planning.planner_finish import PlannerFinish
+from coase.swarm.planning.plans import PlanValidator
+from coase.swarm.planning.solo import SoloFinish
+from coase.swarm.prompts.briefing import BriefingBuilder
+from coase.swarm.prompts.rendering import render
+from coase.swarm.roles.role_models import RoleModels
+from coase.swarm.run.attempts import AttemptRunner
 from coase.swarm.run.preflight import project_in
 from coase.swarm.run.scheduler import Scheduler
 from coase.swarm.run.services import RunServices
-from coase.swarm.slots import Slots
-from coase.swarm.supervisor import Supervisor
+from coase.swarm.slots import WorkerSlots
+from coase.swarm.supervisor import ProgressSupervisor
 from coase.swarm.verifying.checks import Checks
 
 
 @dataclass(frozen=True)
-class Crew:
+class RunLoops:
     scheduler: Scheduler
     control_loops: list[ControlLoop]
 
 
-def assemble(
+def wire_run(
     ledger: Ledger,
     spec: Spec,
     services: RunServices,
     pool: Pool,
     checks: Checks,
     gateway: ModelGateway,
-    cast: Cast,
+    cast: RoleModels,
     settings: Settings,
     private: Path,
     harnesses: HarnessCatalog,
     halt: Callable[[RunEnded], None],
-) -> Crew:
+) -> RunLoops:
     state, trunk = ledger.state, services.trunk
 
     shelf = (
@@ -79,11 +79,11 @@ def assemble(
         else Private(private / "guide")
     )
     guide = Guide(shelf, settings.guide.lines)
-    supervisor = Supervisor(settings.budget.max_turns)
+    supervisor = ProgressSupervisor(settings.budget.max_turns)
     loop = AgentLoop(ledger, gateway, Compressor(gateway, cast.compressor), supervisor)
     driver = HarnessRunner(ledger, harnesses, pool, loop, supervisor, halt)
     runner = AgentRunner(ledger, trunk, guide, gateway, loop, driver, cast.friends.keys())
-    consulting = Consulting(ledger, spec, runner, cast.explorer, cast.friend, cast.friends)
+    consulting = CommonTools(ledger, spec, runner, cast.explorer, cast.friend, cast.friends)
     talk = Talk(state, spec)
 
     common: list[ToolFunction] = [
@@ -104,7 +104,7 @@ def assemble(
     formatter = settings.run.format
     if formatter is None:
         formatter = project_in(trunk.snapshot(state.base)).format
-    slots = Slots(ledger, settings.run.workers)
+    slots = WorkerSlots(ledger, settings.run.workers)
     vetting = Vetting(state, trunk, pool, checks, formatter)
     reviews = Reviews(ledger, spec, runner, cast.lenses, cast.reviewers, settings.review.rounds)
     arbitration = Arbitration(
@@ -118,12 +118,12 @@ def assemble(
         ControlLoop(ledger, services.megafiles.reconcile_state),
         services.verifier,
     ]
-    completion = Completion(ledger, trunk, checks, control_loops)
-    delegation = Delegation(ledger, trunk, Plans(state, spec, settings.budget))
-    leading = Leading(ledger, trunk, spec, delegation, completion, reviews)
+    completion = CompletionChecker(ledger, trunk, checks, control_loops)
+    delegation = Delegation(ledger, trunk, PlanValidator(state, spec, settings.budget))
+    leading = PlannerFinish(ledger, trunk, spec, delegation, completion, reviews)
     decisions = Decisions(state, trunk, settings.check.decisions)
-    configure = Configuring(ledger, pool, settings.run.setup).configure
-    solo = Solo(state, trunk, finishing, completion)
+    configure = CheckChooser(ledger, pool, settings.run.setup).configure
+    solo = SoloFinish(state, trunk, finishing, completion)
     peers = Peers(ledger, trunk, finishing, completion)
 
     planning: list[ToolFunction] = [
@@ -145,10 +145,10 @@ def assemble(
         without_check = task.id == ROOT and task.role == "planner" and not state.terms.verify
         return founder if without_check else roles[task.role]
 
-    briefings = Briefings(
+    briefings = BriefingBuilder(
         ledger, trunk, spec, settings.sandbox.network or settings.sandbox.mode == "off"
     )
-    attempts = Attempts(
+    attempts = AttemptRunner(
         ledger,
         trunk,
         gateway,
@@ -166,4 +166,4 @@ def assemble(
             return await peers.oversee(settings.run.workers)
         return await attempts.run(progress)
 
-    return Crew(Scheduler(ledger, slots, services.endings, attempt), control_loops)
+    return RunLoops(Scheduler(ledger, slots, services.endings, attempt), control_loops)

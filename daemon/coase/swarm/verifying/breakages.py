@@ -11,7 +11,7 @@ from coase.records import events as e
 from coase.records.files import File
 from coase.records.runs import Breakage
 from coase.records.tasks import ROOT, Task
-from coase.swarm.roles.prompting import render
+from coase.swarm.prompts.rendering import render
 from coase.swarm.verifying.undoing import Undoing
 from coase.trunk.change import Change
 

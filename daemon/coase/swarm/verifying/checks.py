@@ -9,7 +9,7 @@ from coase.checkouts.results import CommandResult
 from coase.records.runs import Breakage
 from coase.records.tasks import Evidence
 from coase.records.text import abridge
-from coase.swarm.roles.prompting import render
+from coase.swarm.prompts.rendering import render
 from coase.trunk.draft import Draft
 
 WHOLE = "(the check as a whole)"

@@ -9,7 +9,7 @@ from coase.journal.state import UNDO
 from coase.records import events as e
 from coase.records.runs import DAEMON
 from coase.records.tasks import ROOT, Outcome, Task
-from coase.swarm.roles.prompting import render
+from coase.swarm.prompts.rendering import render
 from coase.swarm.supervisor import TELL_THE_PEERS, deserves_another_attempt
 from coase.trunk.change import Change
 from coase.trunk.outcomes import Conflict

@@ -7,7 +7,7 @@ from coase.journal.progress import Progress
 from coase.records import events as e
 from coase.records.runs import Breakage
 from coase.records.tasks import ROOT, Evidence
-from coase.swarm.roles.prompting import render
+from coase.swarm.prompts.rendering import render
 from coase.swarm.verifying.bisection import Bisector, Flaky, Regression, Standard
 from coase.swarm.verifying.breakages import Breakages
 from coase.swarm.verifying.checks import WHOLE, Checks, evidence, failures, named

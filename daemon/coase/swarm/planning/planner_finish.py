@@ -11,9 +11,9 @@ from coase.records import events as e
 from coase.records.tasks import ROOT, Evidence, Outcome
 from coase.spec.sections import Spec
 from coase.swarm.landing.reviews import Reviews
-from coase.swarm.planning.completion import Completion
+from coase.swarm.planning.completion import CompletionChecker
 from coase.swarm.planning.delegation import Delegation
-from coase.swarm.roles.prompting import render
+from coase.swarm.prompts.rendering import render
 from coase.trunk.trunk import Trunk
 
 SetAside = Annotated[
@@ -22,14 +22,14 @@ SetAside = Annotated[
 ]
 
 
-class Leading:
+class PlannerFinish:
     def __init__(
         self,
         ledger: Ledger,
         trunk: Trunk,
         spec: Spec,
         delegation: Delegation,
-        completion: Completion,
+        completion: CompletionChecker,
         reviews: Reviews,
     ) -> None:
         self._ledger = ledger
@@ -69,7 +69,7 @@ class Leading:
         if remarks := await self._reviews.of_subtree(agent, task, sorted(paths), base):
             return render("codebase_findings", remarks=remarks)
         return ToolResult(
-            "Your work is done.", done(agent.task, summary, self._trunk.tip.commit, proof)
+            "Your work is done.", success(agent.task, summary, self._trunk.tip.commit, proof)
         )
 
     def _was_overtaken(self, planner: Agent, tip: str) -> bool:
@@ -136,7 +136,7 @@ class Leading:
         return asked.intersection(self._spec.expand(tasks[planner].task.covers))
 
 
-def done(task: str, summary: str, commit: str, proof: Evidence | None) -> Outcome:
+def success(task: str, summary: str, commit: str, proof: Evidence | None) -> Outcome:
     """The root's proof is the run's. Any other planner's is confirmed by the verifier."""
     return Outcome(
         state="verified" if task == ROOT else "landed",

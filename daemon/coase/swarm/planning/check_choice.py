@@ -12,7 +12,7 @@ from coase.journal.ledger import Ledger
 from coase.records.events import CheckChosen, Noticed
 
 
-class Configuring:
+class CheckChooser:
     def __init__(self, ledger: Ledger, pool: Pool, users_setup: str | None) -> None:
         self._ledger = ledger
         self._pool = pool

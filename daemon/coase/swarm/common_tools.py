@@ -14,14 +14,14 @@ from coase.journal.ledger import Ledger
 from coase.records.errors import did_you_mean
 from coase.records.tasks import Outcome
 from coase.spec.sections import Spec
-from coase.swarm.roles.prompting import render
-from coase.swarm.roles.runner import AgentRunner
+from coase.swarm.agent_runner import AgentRunner
+from coase.swarm.prompts.rendering import render
 
 _SPEC_CHARACTERS = 24_000
 _MAX_MATCHES = 60
 
 
-class Consulting:
+class CommonTools:
     def __init__(
         self,
         ledger: Ledger,

@@ -21,25 +21,25 @@ from coase.records.errors import CoaseError
 from coase.records.runs import Caller, Order, Rebuild
 from coase.records.tasks import ROOT, Task, TaskRole
 from coase.spec.sections import Spec
-from coase.swarm.roles.casting import Cast
+from coase.swarm.roles.role_models import RoleModels
 from coase.swarm.run import preflight
 from coase.swarm.run.config import RunConfig
 from coase.swarm.run.services import RunServices, open_services
 from coase.swarm.run.session import RunSession
-from coase.swarm.run.wiring import Crew, assemble
+from coase.swarm.run.wiring import RunLoops, wire_run
 from coase.swarm.verifying.checks import Checks
 
 _ROOTS: dict[str, TaskRole] = {"tree": "planner", "solo": "solo", "peers": "team"}
 
 
 @dataclass(frozen=True)
-class Live:
+class ActiveRun:
     session: RunSession
     services: RunServices
-    crew: Crew
+    crew: RunLoops
 
 
-class Launch:
+class RunLauncher:
     def __init__(self, places: Places, ledger: Ledger, tell: Callable[[str], None]) -> None:
         self._places = places
         self._ledger = ledger
@@ -48,11 +48,15 @@ class Launch:
         self._repository = Repository(places.root)
 
     @asynccontextmanager
-    async def live(self, caller: Caller, rebuild: Rebuild | None = None) -> AsyncIterator[Live]:
+    async def live(
+        self, caller: Caller, rebuild: Rebuild | None = None
+    ) -> AsyncIterator[ActiveRun]:
         """Start the run, if the caller brings an order; otherwise resume it."""
         config = await self._load_config(caller)
         settings = config.settings
-        cast = await to_thread.run_sync(Cast.choose, settings, caller.environ, self._places.root)
+        cast = await to_thread.run_sync(
+            RoleModels.choose, settings, caller.environ, self._places.root
+        )
         self._tell(cast.note or f"Planning with {cast.planner}, working with {cast.worker}.")
         budget = BudgetGuard(self._ledger, settings.budget.usd)
         models = ModelClient(settings, caller.environ, budget, self._ledger)
@@ -78,7 +82,7 @@ class Launch:
             )
             spec = await to_thread.run_sync(Spec, self._state.start.documents)
             session = RunSession(self._ledger, models, budget)
-            crew = assemble(
+            crew = wire_run(
                 self._ledger,
                 spec,
                 services,
@@ -91,7 +95,7 @@ class Launch:
                 harnesses,
                 functools.partial(session.end, gently=True),
             )
-            yield Live(session, services, crew)
+            yield ActiveRun(session, services, crew)
 
     @asynccontextmanager
     async def idle(self, caller: Caller) -> AsyncIterator[RunServices]:
@@ -122,7 +126,12 @@ class Launch:
         )
 
     async def _start(
-        self, order: Order, rebuild: Rebuild | None, config: RunConfig, cast: Cast, checks: Checks
+        self,
+        order: Order,
+        rebuild: Rebuild | None,
+        config: RunConfig,
+        cast: RoleModels,
+        checks: Checks,
     ) -> None:
         run = config.settings.run
         if order.plan_only and run.mode != "tree":
@@ -164,7 +173,7 @@ class Launch:
             started, _terms(config, cast, verify, baseline.seconds), e.TaskOpened(task=root)
         )
 
-    def _resume(self, config: RunConfig, cast: Cast) -> None:
+    def _resume(self, config: RunConfig, cast: RoleModels) -> None:
         earlier, root = self._state.terms, self._state.tasks[ROOT]
         verify = config.settings.run.verify or earlier.verify
         events = [e.RunResumed(), _terms(config, cast, verify, earlier.check_seconds)]
@@ -174,7 +183,7 @@ class Launch:
 
 
 def _terms(
-    config: RunConfig, cast: Cast, verify: str | None, check_seconds: float
+    config: RunConfig, cast: RoleModels, verify: str | None, check_seconds: float
 ) -> e.RunConfigured:
     return e.RunConfigured(
         overrides=config.overrides,

@@ -8,7 +8,7 @@ from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
 
 
-class Endings:
+class AttemptCloser:
     def __init__(self, ledger: Ledger, trunk: Trunk) -> None:
         self._ledger = ledger
         self._tasks = ledger.state.tasks

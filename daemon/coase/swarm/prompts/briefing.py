@@ -32,7 +32,7 @@ class Briefing:
     context: Context
 
 
-class Briefings:
+class BriefingBuilder:
     def __init__(self, ledger: Ledger, trunk: Trunk, spec: Spec, network: bool) -> None:
         self._ledger = ledger
         self._state = ledger.state

@@ -13,7 +13,7 @@ from coase.records.events import Event
 from coase.records.tasks import Outcome
 from coase.records.text import decode
 from coase.swarm.coordination.guide import Guide
-from coase.swarm.roles.prompting import render
+from coase.swarm.prompts.rendering import render
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
 

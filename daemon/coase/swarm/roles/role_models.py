@@ -10,7 +10,7 @@ from coase.swarm.landing.reviews import read_lenses
 
 
 @dataclass(frozen=True)
-class Cast:
+class RoleModels:
     planner: str
     worker: str
     arbiter: str
@@ -24,7 +24,7 @@ class Cast:
     note: str | None  # How the models were chosen, if the user did not name them.
 
     @classmethod
-    def choose(cls, settings: Settings, environ: Mapping[str, str], root: Path) -> "Cast":
+    def choose(cls, settings: Settings, environ: Mapping[str, str], root: Path) -> "RoleModels":
         """May ask Ollama what it has, and so may block."""
         choice = choose_models(settings, environ)
         models = choice.models.model_dump()

@@ -60,7 +60,9 @@ def _difference(old: File | None, new: File | None) -> str:
 
 
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__, "prompts"),
+    loader=jinja2.ChoiceLoader(
+        [jinja2.PackageLoader(__package__), jinja2.PackageLoader("coase.swarm", "roles")]
+    ),
     undefined=jinja2.StrictUndefined,
     auto_reload=False,
     trim_blocks=True,
