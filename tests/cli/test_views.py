@@ -97,7 +97,7 @@ def test_a_run_that_fell_short_says_what_is_not_verified_and_how_to_go_on():
 
 def test_a_plan_that_waits_is_not_offered_as_work_to_take():
     decided = e.TurnedGreen(commit=TIP)
-    paused = e.RunEnded(phase="paused", stop_reason=None)
+    paused = e.RunEnded(phase="paused", stop_reason=None, plan_ready=True)
     shown = text(ending(status_after(opened("a"), decided, paused, plan_only=True)))
     assert "carry out the plan" in shown
     assert "coase apply" not in shown and "erified" not in shown

@@ -177,7 +177,7 @@ def test_plan_only_pauses_before_any_worker_and_an_answer_reaches_the_planner(sw
     scripts["worker"] = [[write("a", ""), FINISH]]
 
     run = swarm.run(plan_only=True)
-    assert (run.phase, run.stop_reason, list(run.tasks)) == ("paused", None, ["root", "part", "a"])
+    assert (run.phase, run.stop_reason, list(run.tasks)) == ("planned", None, ["root", "part", "a"])
     assert not scripts.asked("worker")
 
     swarm.steer(Answer(question="q1", text="Korean."))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from coase.records.record import Record
 from coase.records.runs import Breakage, Merge, Question, RunPhase
@@ -89,6 +89,7 @@ class Status(Record):
     merges: MergeCounts
     tasks: tuple[TaskStatus, ...]  # In the order that they were opened.
 
+    plan_ready: bool = False  # A `--plan-only` run has its plan, and `state` is "paused".
     notices: tuple[str, ...] = ()
     questions: tuple[Question, ...] = ()  # Unanswered.
     pending_merges: tuple[Merge, ...] = ()
@@ -103,6 +104,15 @@ class Status(Record):
     set_aside: dict[str, str] = Field(default_factory=dict)  # Reasons by spec section.
     excused: tuple[str, ...] = ()  # Tests that failed on the base, and need not pass.
     left_out: tuple[str, ...] = ()  # Uncommitted paths that the run does not see.
+
+    @model_validator(mode="before")
+    @classmethod
+    def _infer_plan_ready(cls, fields: Any) -> Any:
+        """A daemon of release 0.1.0 does not send `plan_ready`."""
+        if not isinstance(fields, dict) or "plan_ready" in fields:
+            return fields
+        paused_itself = fields.get("state") == "paused" and fields.get("stop_reason") is None
+        return fields | {"plan_ready": paused_itself and bool(fields.get("plan_only"))}
 
     def as_json(self) -> dict[str, Any]:
         """The fields that have a default appear only when they have something to say."""

@@ -13,7 +13,7 @@ from coase.api.status import Status
 from coase.cli.asking import with_consent
 from coase.cli.looking import look, open_journal, read_state
 from coase.cli.screen import Screen, paragraph, section, show_json
-from coase.cli.views.advice import awaits_approval, next_steps
+from coase.cli.views.advice import next_steps
 from coase.cli.views.news import News
 from coase.cli.views.plan import decided, plan
 from coase.cli.views.summary import ending
@@ -69,7 +69,7 @@ class Attendant:
         if self._as_json:
             show_json(status.as_json())
         detached = detach and not self._client.hung_up
-        return 0 if detached or status.state == "verified" or awaits_approval(status) else 1
+        return 0 if detached or status.state == "verified" or status.plan_ready else 1
 
     def watch(self, status: Status) -> None:
         self._report(self._follow(status, "Ctrl-C leaves, and the run goes on."))
@@ -108,7 +108,7 @@ class Attendant:
             screen.say(f"Run {status.run} goes on in the background, on {status.branch}.")
             screen.show(section("Next", next_steps(status)))
             return
-        if awaits_approval(status):
+        if status.plan_ready:
             self._show_plan(status.run)
         elif screen.is_terminal:
             screen.show([[], *task_tree(status.tasks, _TASKS_KEPT)])

@@ -61,7 +61,7 @@ def measure(places: Places, history: History, cell: Cell, repeat: int) -> Trial:
         cell=cell,
         repeat=repeat,
         run=state.run,
-        state="interrupted" if state.phase == "running" else state.phase,
+        state="interrupted" if state.phase == "running" else state.public_phase,
         stop_reason=state.stop_reason,
         detail=state.detail,
         budget=state.terms.usd,

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Literal, Self
 
 from coase.journal.costs import Cost
 from coase.journal.landings import Landing, Landings
@@ -31,7 +31,7 @@ class RunState:
     start: e.RunStarted = field(init=False)
     terms: e.RunConfigured = field(init=False)
     chosen: e.CheckChosen | None = None
-    phase: RunPhase = "running"
+    phase: RunPhase | Literal["planned"] = "running"
     stop_reason: StopReason | None = None
     detail: str = ""
     resumptions: int = 0
@@ -72,6 +72,11 @@ class RunState:
         for entry in journal.entries(run):
             state.apply(entry)
         return state
+
+    @property
+    def public_phase(self) -> RunPhase:
+        """The phase as clients and scripts know it, for whom a planned run is paused."""
+        return "paused" if self.phase == "planned" else self.phase
 
     @property
     def branch(self) -> str:
@@ -137,12 +142,12 @@ class RunState:
             case e.CheckChosen():
                 self.chosen = event
             case e.RunResumed():
-                self.only_planning &= (self.phase, self.stop_reason) != ("paused", None)
+                self.only_planning &= self.phase != "planned"
                 self.phase, self.stop_reason, self.detail = "running", None, ""
                 self.resumptions += 1
             case e.RunEnded():
-                self.phase, self.stop_reason = event.phase, event.stop_reason
-                self.detail = event.detail
+                self.phase = "planned" if event.plan_ready else event.phase
+                self.stop_reason, self.detail = event.stop_reason, event.detail
                 for progress in self.tasks.values():
                     progress.cut_short(event)
             case e.Noticed():

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from coase.config.disk_space import is_disk_full
+from coase.journal.upgrades import upgrade
 from coase.records.errors import CoaseError, did_you_mean
 from coase.records.events import Event, RunStarted
 from coase.records.turns import AgentEvent
@@ -155,13 +156,15 @@ class Journal:
         for kind, body, at, clock in rows.fetchall():
             if kind not in Event.kinds:
                 raise CoaseError(f"A newer Coase wrote run {run} (`{kind}`). Upgrade Coase.")
-            yield Entry(Event.kinds[kind].model_validate(json.loads(body)), at, clock)
+            yield Entry(
+                Event.kinds[kind].model_validate(upgrade(kind, json.loads(body))), at, clock
+            )
 
     def start_of(self, run: str) -> RunStarted:
         """Of a run that exists. Reads none of its other events."""
         query = "SELECT body FROM events WHERE run = ? AND agent = '' AND kind = 'RunStarted'"
         [body] = self._db.execute(f"{query} ORDER BY seq LIMIT 1", (run,)).fetchone()
-        return RunStarted.model_validate(json.loads(body))
+        return RunStarted.model_validate(upgrade("RunStarted", json.loads(body)))
 
     def keep_summary(self, run: str, version: str, body: str) -> None:
         """Store what this version of Coase makes of the run's events so far."""

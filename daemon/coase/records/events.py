@@ -77,6 +77,7 @@ class RunEnded(Event):
     phase: RunPhase
     stop_reason: StopReason | None
     detail: str = ""
+    plan_ready: bool = False  # A `--plan-only` run paused because its plan is complete.
 
 
 class Noticed(Event):

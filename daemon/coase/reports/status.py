@@ -15,7 +15,7 @@ def summarise(state: RunState, seconds: float) -> shown.Status:
     """`seconds` is the run's clock, which for a live run is ahead of its last event."""
     return shown.Status(
         run=state.run,
-        state=state.phase,
+        state=state.public_phase,
         stop_reason=state.stop_reason,
         detail=state.detail,
         spec=tuple(document.path for document in state.start.documents),
@@ -25,6 +25,7 @@ def summarise(state: RunState, seconds: float) -> shown.Status:
         green=state.green,
         here=state.start.here,
         plan_only=state.only_planning,
+        plan_ready=state.phase == "planned",
         verify=state.verify,
         models=state.terms.models,
         started_at=state.started_at,

@@ -9,7 +9,7 @@ from coase.api.status import Status
 from coase.records.text import count
 from coase_lsp.swarm.commands import results, steering
 from coase_lsp.swarm.session import Session
-from coase_lsp.swarm.standing import awaits_approval, next_steps, spent, tally
+from coase_lsp.swarm.standing import next_steps, spent, tally
 from coase_lsp.swarm.surface import money
 from coase_lsp.swarm.targets import Target
 
@@ -81,7 +81,7 @@ async def _accompany(session: Session, status: Status) -> Status:
 
 async def _conclude(session: Session, status: Status) -> None:
     paused_by_hand = status.state == "paused" and status.stop_reason == "human_interrupt"
-    if awaits_approval(status):
+    if status.plan_ready:
         await _offer_the_plan(session, status, _target(session, status))
     elif status.state != "running" and not paused_by_hand:
         await _offer_the_result(session, status, _target(session, status))

@@ -4,7 +4,7 @@ from coase.api.enquiries import Spot, Survey
 from coase.api.status import Status, TaskStatus
 from coase_lsp.project import Project
 from coase_lsp.swarm.marks import Marks
-from coase_lsp.swarm.standing import awaits_approval, next_steps, spent, tally
+from coase_lsp.swarm.standing import next_steps, spent, tally
 from coase_lsp.swarm.surface import Surface, money
 
 _ON_THE_WORKERS_MODEL = ("worker", "peer")
@@ -69,7 +69,7 @@ def _run(status: Status, survey: Survey | None) -> dict[str, object]:
     done, total = tally(status)
     return {
         "id": status.run,
-        "state": "planned" if awaits_approval(status) else status.state,
+        "state": "planned" if status.plan_ready else status.state,
         "detail": status.detail,
         "branch": status.branch,
         "done": done,

@@ -6,10 +6,6 @@ from coase.records.tasks import ON_TRUNK
 from coase_lsp.swarm.surface import money
 
 
-def awaits_approval(status: Status) -> bool:
-    return status.plan_only and status.state == "paused" and status.stop_reason is None
-
-
 def spent(cost: Cost | TaskStatus) -> str:
     """An external harness may not say what it cost, and that is not the same as nothing."""
     if not cost.unpriced_calls:
@@ -27,7 +23,7 @@ def next_steps(status: Status, survey: Survey | None) -> list[str]:
     """The commands that make sense now."""
     if status.state == "running":
         return ["pause", "stop", "say", "raiseBudget"]
-    gained = status.green != status.base and not awaits_approval(status)
+    gained = status.green != status.base and not status.plan_ready
     steps = {
         "resume": status.state != "verified",
         "showDiff": gained,

@@ -14,11 +14,6 @@ def next_steps(status: Status) -> Iterator[Line]:
     return table([[Span(f"coase {command}", "cyan"), effect] for command, effect in steps])
 
 
-def awaits_approval(status: Status) -> bool:
-    """Whether this is a `--plan-only` run that has made its plan."""
-    return status.plan_only and status.state == "paused" and status.stop_reason is None
-
-
 def _while_running(status: Status) -> Iterator[tuple[str, str]]:
     yield from _merges(status)
     yield f"watch {status.run}", "follow it live"
@@ -38,7 +33,7 @@ def _afterwards(status: Status) -> Iterator[tuple[str, str]]:
         yield f"receipts {run}", "see what each attempt came to"
         yield f"log {next((id for id in failed if id != ROOT), ROOT)} --run {run}", "read why"
     yield _resumption(status)
-    if gained and not awaits_approval(status):
+    if gained and not status.plan_ready:
         yield f"apply {run}", "take the part that is verified"
 
 
@@ -56,4 +51,4 @@ def _resumption(status: Status) -> tuple[str, str]:
     if status.stop_reason == "wall_clock":
         total = math.ceil(2 * status.budget.minutes)
         return f"{resume} --minutes {total}", "go on, with this as the new total"
-    return resume, "carry out the plan" if awaits_approval(status) else "go on from where it was"
+    return resume, "carry out the plan" if status.plan_ready else "go on from where it was"

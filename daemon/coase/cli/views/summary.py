@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from coase.api.status import Status, TaskStatus
 from coase.cli.screen import Line, Span, indented, paragraph, section, table
 from coase.cli.views import words
-from coase.cli.views.advice import awaits_approval, next_steps
+from coase.cli.views.advice import next_steps
 from coase.cli.views.coordination import coordination, waiting
 from coase.cli.views.tree import tally, task_tree
 from coase.records.tasks import StopReason
@@ -61,7 +61,7 @@ def in_brief(status: Status) -> Iterator[Line]:
 
 
 def _account(status: Status) -> Iterator[Line]:
-    if not awaits_approval(status):
+    if not status.plan_ready:
         yield from section("Verified", _verified(status))
     yield from section("Not verified", _not_verified(status))
     yield from section("Cost", _cost(status))
@@ -100,7 +100,7 @@ def _not_verified(status: Status) -> Iterator[Line]:
         yield from _trouble(task)
     told = {task.id for task in troubled[:_TROUBLES_SHOWN]}
     rest = [task for task in status.tasks if task.state != "verified" and task.id not in told]
-    if rest and status.state != "running" and not awaits_approval(status):
+    if rest and status.state != "running" and not status.plan_ready:
         yield [f"{tally(rest)}: {words.some([task.id for task in rest])}"]
     for name, reason in list(status.set_aside.items())[:_TROUBLES_SHOWN]:
         yield [f"Section {words.one_line(name)} was set aside: {words.one_line(reason, 200)}"]

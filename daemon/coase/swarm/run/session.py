@@ -15,7 +15,7 @@ from coase.swarm.run.wiring import RunLoops
 STOPPED = RunEnded(phase="stopped", stop_reason="human_interrupt")
 PAUSED = RunEnded(phase="paused", stop_reason="human_interrupt")
 INTERRUPTED = RunEnded(phase="interrupted", stop_reason=None, detail="Its daemon stopped.")
-_PLANNED = RunEnded(phase="paused", stop_reason=None, detail="The plan is ready.")
+_PLANNED = RunEnded(phase="paused", stop_reason=None, detail="The plan is ready.", plan_ready=True)
 
 _TICK_SECONDS = 0.5
 _WARNING_SHARE = 0.8

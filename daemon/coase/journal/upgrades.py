@@ -1,0 +1,28 @@
+"""Derives newer fields of events that an earlier release stored without them.
+
+Release 0.1.0 kept some facts only in strings. They are parsed here as each event is read, and
+nowhere else. The stored rows never change. Every event of a listed class passes through its
+function, so each function must leave a current event as it is.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+Fields: TypeAlias = dict[str, Any]
+
+
+def upgrade(kind: str, fields: Fields) -> Fields:
+    """Add the missing fields to the stored `fields` of an event of class `kind`, in place."""
+    if add_missing_fields := _UPGRADES.get(kind):
+        add_missing_fields(fields)
+    return fields
+
+
+def _run_ended(fields: Fields) -> None:
+    if (fields["phase"], fields["stop_reason"]) == ("paused", None):
+        fields["plan_ready"] = True
+
+
+_UPGRADES: dict[str, Callable[[Fields], None]] = {
+    "RunEnded": _run_ended,
+}
