@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from coase.cli import commands
-from coase.cli.contents import COMMANDS
+from coase.cli.command_list import COMMANDS
 from coase.cli.main import main
 
 

@@ -3,14 +3,14 @@ import json
 
 import pytest
 
+from coase.cli.fullscreen.panes import transcript
 from coase.cli.live import frame, live_view
 from coase.cli.screen import Screen, table
 from coase.cli.views.coordination import coordination
-from coase.cli.views.news import News
 from coase.cli.views.plan import plan
 from coase.cli.views.summary import ending, overview
 from coase.cli.views.tree import task_tree
-from coase.cli.watching.panes import transcript
+from coase.cli.views.updates import Updates
 from coase.journal.transcript import Transcript
 from coase.records import events as e
 from coase.records.runs import Question
@@ -128,7 +128,7 @@ def test_status_says_where_the_agents_got_in_each_others_way():
 def test_each_piece_of_news_is_told_once():
     asked = e.Asked(question=Question(id="q1", task="root", text="Which?", assumption="This."))
     earlier = [*started("a"), e.Noticed(text="First."), asked]
-    news = News()
+    news = Updates()
 
     def told(*events):
         status = status_after(*events)
@@ -169,7 +169,7 @@ def test_no_escape_code_in_model_text_reaches_any_view():
         e.RunEnded(phase="failed", stop_reason="gave_up", detail=CLEAR),
     ]
     status, live = status_after(*events), io.StringIO()
-    with live_view(Screen(live), News(), "") as draw:
+    with live_view(Screen(live), Updates(), "") as draw:
         draw(status)
     shown = text([*overview(status), *plan(state_after(*begun(), *events).tasks)]) + live.getvalue()
     assert "[bold]notice" in live.getvalue()

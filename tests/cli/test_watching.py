@@ -6,8 +6,8 @@ import anyio
 import pytest
 import tomlkit
 
-from coase.cli.looking import look, read_state
-from coase.cli.watching.app import Watch
+from coase.cli.fullscreen.app import Watch
+from coase.service.runs import look, read_state
 from tests.support import histories as h
 from tests.support.model_server import ModelServer
 from tests.support.programs import need

@@ -2,9 +2,9 @@
 
 from coase.config.places import Places
 from coase.journal.store import Journal
-from coase.server.clerk.sections import coverage
+from coase.service.sections import coverage
 from coase.syntax.source import Source
-from coase_lsp.swarm.headings import read
+from coase_lsp.swarm.headings import compare_headings
 from tests.support.repositories import git
 from tests.support.scripts import FINISH, call, delegate, task, write
 
@@ -15,7 +15,7 @@ def headings(swarm, text=SPEC, path="SPEC.md"):
     places = Places.around(swarm.root)
     with Journal(places.journal) as journal:
         found = coverage(places, journal, [path]).specs[path]
-    return {each.id: each for each in read(Source(path, text), found).headings}
+    return {each.id: each for each in compare_headings(Source(path, text), found).headings}
 
 
 def states(*arguments):

@@ -21,7 +21,7 @@ _Answer = TypeVar("_Answer", bound=wire.Message)
 
 async def enquire(places: Places, enquiry: wire.Message, answer: type[_Answer]) -> _Answer:
     """A refusal is raised."""
-    clerk = [sys.executable, "-P", "-m", "coase.server.clerk", str(places.root)]
+    clerk = [sys.executable, "-P", "-m", "coase.server.query_process", str(places.root)]
     done = await anyio.run_process(
         clerk, input=wire.encode(enquiry), stderr=subprocess.PIPE, cwd="/", check=False
     )

@@ -9,13 +9,13 @@ from rich.text import Text
 
 from coase.api.status import Status
 from coase.cli.screen import Line, Screen, Span, spans
-from coase.cli.views.news import News
 from coase.cli.views.summary import headline
 from coase.cli.views.tree import tally, task_tree
+from coase.cli.views.updates import Updates
 
 
 @contextlib.contextmanager
-def live_view(screen: Screen, news: News, hint: str) -> Iterator[Callable[[Status], None]]:
+def live_view(screen: Screen, news: Updates, hint: str) -> Iterator[Callable[[Status], None]]:
     """A function that draws a status. The frame is wiped when the block ends."""
     console = Console(file=screen.stream, highlight=False)
 

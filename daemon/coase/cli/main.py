@@ -8,7 +8,7 @@ from pathlib import Path
 
 import typer
 
-from coase.cli import contents
+from coase.cli import command_list
 from coase.cli.screen import Screen
 from coase.cli.usage import PlainCommand
 from coase.records.errors import CoaseError, did_you_mean
@@ -26,13 +26,13 @@ def main() -> None:
 
 def _dispatch(arguments: list[str]) -> None:
     match arguments:
-        case ["help", name, *rest] if name in contents.COMMANDS:
+        case ["help", name, *rest] if name in command_list.COMMANDS:
             _run(name, [*rest, "--help"])
         case [] | ["help" | "--help" | "-h", *_]:
-            Screen(sys.stdout).show(contents.overview())
+            Screen(sys.stdout).show(command_list.overview())
         case ["version" | "--version" | "-V", *_]:
             print("coase", importlib.import_module("coase.api.wire").version())
-        case [name, *rest] if name in contents.COMMANDS:
+        case [name, *rest] if name in command_list.COMMANDS:
             _run(name, rest)
         case [name, *_]:
             raise CoaseError(f"`{name}` is not a command.{_guess(name)} See `coase --help`.")
@@ -41,11 +41,11 @@ def _dispatch(arguments: list[str]) -> None:
 def _guess(word: str) -> str:
     if word.startswith("-"):
         return " Options go after the command."
-    if word in contents.SYNONYMS:
-        return f" Did you mean `{contents.SYNONYMS[word]}`?"
+    if word in command_list.SYNONYMS:
+        return f" Did you mean `{command_list.SYNONYMS[word]}`?"
     if Path(word).is_file():
         return f" To build it, use `coase run {shlex.quote(word)}`."
-    return did_you_mean(word, contents.COMMANDS)
+    return did_you_mean(word, command_list.COMMANDS)
 
 
 def _run(name: str, arguments: list[str]) -> None:

@@ -7,8 +7,8 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, TextIO, TypeAlias
 
+from coase.records.amounts import null_unknown_costs
 from coase.records.text import printable
-from coase.reports.costs import without_false_zeros
 
 Style: TypeAlias = Literal["", "bold", "dim", "red", "green", "yellow", "cyan"]
 _CODES: dict[Style, int] = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
@@ -53,7 +53,7 @@ def say(*line: Piece) -> None:
 
 def show_json(value: object) -> None:
     indent = 2 if sys.stdout.isatty() else None
-    print(json.dumps(without_false_zeros(value), indent=indent), flush=True)
+    print(json.dumps(null_unknown_costs(value), indent=indent), flush=True)
 
 
 def spans(line: Line) -> Iterator[Span]:

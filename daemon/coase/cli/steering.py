@@ -5,13 +5,13 @@ import sys
 
 from coase.api.client import Client
 from coase.api.status import Status
-from coase.cli.asking import with_consent
-from coase.cli.looking import every_run, find_run, workspace
+from coase.cli.prompts import with_consent
 from coase.cli.screen import Screen, say, show, show_json
 from coase.cli.views.summary import in_brief
 from coase.config.places import Places
 from coase.records.runs import Caller
 from coase.records.steering import Action
+from coase.service.runs import every_run, find_run, workspace
 
 
 def steer(run: str | None, action: Action) -> None:

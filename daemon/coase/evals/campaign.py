@@ -19,10 +19,10 @@ from coase.evals.materials import digest, make_workspace, starting_files
 from coase.evals.results import FILE, Cell, Results, Trial
 from coase.evals.suite import Suite
 from coase.models.choice import choose_models
+from coase.records.amounts import cost, duration, money, percent
 from coase.records.errors import CoaseError
 from coase.records.runs import Caller, Order
 from coase.records.text import count
-from coase.reports.amounts import cost, duration, money, percent
 
 _LOCK = "eval.lock"
 # Only on this machine can it be seen that agents cannot reach the grader.

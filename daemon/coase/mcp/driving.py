@@ -10,7 +10,6 @@ from pydantic import Field
 
 from coase.api.client import Client, Tell
 from coase.api.status import Status
-from coase.cli.looking import find_run, look
 from coase.cli.options import overrides
 from coase.config.loading import load_layers
 from coase.config.places import Places
@@ -19,6 +18,7 @@ from coase.mcp.launches import Launch
 from coase.records import steering
 from coase.records.errors import CoaseError
 from coase.records.runs import Caller, Order
+from coase.service.runs import find_run, look
 from coase.spec.loading import load_documents
 
 PATIENCE_SECONDS = 40  # Many assistants give a call up after a minute.

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from coase.cli.looking import open_journal, read_state, read_tasks, recall
 from coase.config.places import Places
 from coase.design.adr import FOLDER_SETTINGS
 from coase.design.decisions import Decision
@@ -18,6 +17,7 @@ from coase.mcp.arguments import Run, TaskId
 from coase.records.errors import CoaseError, did_you_mean
 from coase.records.tasks import Receipt
 from coase.records.text import abridge
+from coase.service.runs import open_journal, read_state, read_tasks, recall
 from coase.workspace.index import CheckIndex
 from coase.workspace.roots import load_check_options
 from coase.workspace.scanner import FileScanner

@@ -13,8 +13,8 @@ from mcp.types import ToolAnnotations
 from coase.api.wire import version
 from coase.mcp.driving import Driving
 from coase.mcp.reading import Reading
+from coase.records.amounts import null_unknown_costs
 from coase.records.errors import CoaseError
-from coase.reports.costs import without_false_zeros
 
 _INSTRUCTIONS = """\
 Coase builds a written spec with a swarm of model agents, on a git branch of its own, and verifies
@@ -52,6 +52,6 @@ def _answering(tool: Callable[..., Any]) -> Callable[..., str]:
             raise ToolError(str(error)) from None
         if isinstance(result, str):
             return result
-        return json.dumps(without_false_zeros(result), ensure_ascii=False)
+        return json.dumps(null_unknown_costs(result), ensure_ascii=False)
 
     return answer

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self, TypeAlias
 
-from coase.reports.amounts import percent
+from coase.records.amounts import percent
 
 Point: TypeAlias = tuple[float, float]
 

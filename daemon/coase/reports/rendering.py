@@ -6,8 +6,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from coase.records import amounts
 from coase.records.text import abridge, count, printable
-from coase.reports import amounts, charts
+from coase.reports import charts
 
 # GitHub acts on these even when they are escaped: it notifies people, and closes issues.
 _LIVE_WORD = r"[^\s`]*(?:@\w|#\d|GH-\d|://|www\.)[^\s`]*"

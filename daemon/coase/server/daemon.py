@@ -15,7 +15,7 @@ from coase.config.places import Places
 from coase.journal.store import Journal
 from coase.models.client import warm_up
 from coase.records.errors import CoaseError
-from coase.server.conversation import Conversation
+from coase.server.handler import RequestHandler
 from coase.swarm.runs import Runs
 
 IDLE_SECONDS = 600.0
@@ -89,7 +89,7 @@ class Daemon:
             async with stream:
                 if not self._has_repository():  # The client's is a new one, at the same path.
                     self._end("its repository is gone")
-                elif await Conversation(stream, self._places, self._runs).hold() == "shutdown":
+                elif await RequestHandler(stream, self._places, self._runs).hold() == "shutdown":
                     self._end("a client asked")
         finally:
             self._clients -= 1

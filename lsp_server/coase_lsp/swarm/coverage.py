@@ -12,11 +12,11 @@ from coase.records.text import count
 from coase.syntax.source import Source
 from coase_lsp.documents import Document
 from coase_lsp.project import Project
-from coase_lsp.swarm.headings import Heading, Reading, State, read
-from coase_lsp.swarm.surface import as_text, one_line, some
+from coase_lsp.swarm.headings import Heading, HeadingState, HeadingStates, compare_headings
 from coase_lsp.swarm.targets import command
+from coase_lsp.swarm.ui import escape_markdown, name_list, one_line
 
-_WORDS: dict[State, str] = {
+_WORDS: dict[HeadingState, str] = {
     "planning": "Being planned",
     "planned": "Planned",
     "building": "Being built",
@@ -35,12 +35,12 @@ _LENS_CHARACTERS = 60
 _REBUILD = "Rebuild what changed"
 
 
-class SpecMarks:
+class HeadingAnnotations:
     def __init__(self, project: Project) -> None:
         self._can_rebuild = True
         self._project = project
         self._specs: Mapping[str, SpecCoverage] = {}
-        self._readings: WeakKeyDictionary[Source, Reading] = WeakKeyDictionary()
+        self._readings: WeakKeyDictionary[Source, HeadingStates] = WeakKeyDictionary()
         self._reading = anyio.Lock()
 
     def update(self, specs: Mapping[str, SpecCoverage], *, can_rebuild: bool) -> None:
@@ -57,7 +57,9 @@ class SpecMarks:
                 readings, source = self._readings, buffer.source
                 if source in readings:
                     return
-                readings[source] = await to_thread.run_sync(read, source, self._specs[path])
+                readings[source] = await to_thread.run_sync(
+                    compare_headings, source, self._specs[path]
+                )
 
     def lenses(self, document: Document) -> Iterator[lsp.CodeLens]:
         if not (reading := self._readings.get(document.source)):
@@ -66,7 +68,7 @@ class SpecMarks:
             for press in self._buttons(document, each):
                 yield lsp.CodeLens(document.span(each.row), press)
         if reading.removed and self._can_rebuild:
-            title = one_line(f"Rebuild without {some(reading.removed, 3)}", _LENS_CHARACTERS)
+            title = one_line(f"Rebuild without {name_list(reading.removed, 3)}", _LENS_CHARACTERS)
             yield lsp.CodeLens(document.span(0), _rebuild(title, document))
 
     def actions(self, document: Document, at: lsp.Range) -> Iterator[lsp.CodeAction]:
@@ -85,8 +87,12 @@ class SpecMarks:
 
     def hover(self, document: Document, at: lsp.Position) -> Iterator[str]:
         if heading := self._heading_at(document, at.line):
-            run = f" \N{MIDDLE DOT} run {as_text(heading.version.run)}" if heading.version else ""
-            yield f"**{_WORDS[heading.state]}**{run}\n\n{as_text(_reason(heading))}".strip()
+            run = (
+                f" \N{MIDDLE DOT} run {escape_markdown(heading.version.run)}"
+                if heading.version
+                else ""
+            )
+            yield f"**{_WORDS[heading.state]}**{run}\n\n{escape_markdown(_reason(heading))}".strip()
 
     def _heading_at(self, document: Document, row: int) -> Heading | None:
         reading = self._readings.get(document.source)

@@ -5,15 +5,15 @@ from weakref import WeakKeyDictionary
 
 from coase.design.catalog import Catalog
 from coase_lsp.project import Project
-from coase_lsp.swarm.surface import Surface
+from coase_lsp.swarm.ui import EditorUI
 
 
-def register(surface: Surface) -> None:
+def register(ui: EditorUI) -> None:
     sent: WeakKeyDictionary[Project, Catalog] = WeakKeyDictionary()
 
     async def on_disk_change(project: Project, _: Collection[str] | None) -> None:
         catalog = project.index.catalog
-        if not surface.is_extended or sent.get(project) is catalog:
+        if not ui.is_extended or sent.get(project) is catalog:
             return
         sent[project] = catalog
         decisions = [
@@ -26,6 +26,6 @@ def register(surface: Surface) -> None:
             }
             for path, file in sorted(catalog.files.items())
         ]
-        surface.send("coase/decisions", {"root": project.uri(""), "decisions": decisions})
+        ui.send("coase/decisions", {"root": project.uri(""), "decisions": decisions})
 
-    surface.server.disk_listeners.append(on_disk_change)
+    ui.server.disk_listeners.append(on_disk_change)

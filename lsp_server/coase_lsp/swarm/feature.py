@@ -14,23 +14,23 @@ from coase.records.errors import CoaseError
 from coase_lsp.documents import Document
 from coase_lsp.project import Project
 from coase_lsp.server import Server, file_of
-from coase_lsp.swarm import decisions, offers, unsaved
-from coase_lsp.swarm.surface import Surface
-from coase_lsp.swarm.targets import COMMANDS, Target, command
+from coase_lsp.swarm import decisions, run_actions, unsaved
+from coase_lsp.swarm.targets import COMMANDS, CommandArgs, command
+from coase_lsp.swarm.ui import EditorUI
 
 if TYPE_CHECKING:
-    from coase_lsp.swarm.session import Session
+    from coase_lsp.swarm.session import WorkspaceSession
 
 _POLL_SECONDS = 1.0
 
 
 def register(server: Server) -> None:
-    surface = Surface(server)
-    sessions = _Sessions(surface)
+    ui = EditorUI(server)
+    sessions = _Sessions(ui)
 
     @server.feature("coase/keys")
     def keys(params: Any) -> None:
-        surface.keys = {each.name: each.value for each in params.keys}
+        ui.keys = {each.name: each.value for each in params.keys}
 
     for name, function in COMMANDS.items():
         sessions.add_command(name, function)
@@ -40,71 +40,71 @@ def register(server: Server) -> None:
     server.action_sources.append(sessions.actions)
     server.hover_sources.append(sessions.hover)
     server.preparations.append(sessions.prepare)
-    offers.register(server)  # Later, so that a heading's state comes first among its lenses.
+    run_actions.register(server)  # Later, so that a heading's state comes first among its lenses.
     unsaved.register(server)
-    decisions.register(surface)
+    decisions.register(ui)
 
 
 class _Sessions:
-    def __init__(self, surface: Surface) -> None:
-        self._surface = surface
-        self._server = surface.server
-        self._open: dict[Project, Session] = {}
+    def __init__(self, ui: EditorUI) -> None:
+        self._ui = ui
+        self._server = ui.server
+        self._open: dict[Project, WorkspaceSession] = {}
 
     def add_command(self, name: str, function: str) -> None:
         module, _, attribute = function.partition(".")
 
-        async def carry_out(target: Target) -> None:
-            session = await self._session(self._project_of(target.uri))
-            await getattr(await _load(f"commands.{module}"), attribute)(session, target)
+        async def carry_out(args: CommandArgs) -> None:
+            session = await self._session(self._project_of(args.uri))
+            await getattr(await _load(f"commands.{module}"), attribute)(session, args)
 
         @self._server.command(name)
-        async def execute(target: Target) -> None:
-            await self._server.guard(carry_out, target)
+        async def execute(args: CommandArgs) -> None:
+            await self._server.guard(carry_out, args)
 
     async def attend(self, project: Project) -> None:
         try:
             while not _has_runs(project):
                 await anyio.sleep(_POLL_SECONDS)
-            await (await _load("following")).follow(await self._session(project))
+            await (await _load("monitor")).follow(await self._session(project))
         finally:
             self._open.pop(project, None)
 
     async def prepare(self, project: Project, path: str) -> None:
         if session := self._open.get(project):
-            await session.spec_marks.prepare(path)
+            await session.heading_annotations.prepare(path)
 
     def diagnostics(self, project: Project, document: Document) -> Iterator[lsp.Diagnostic]:
         if session := self._open.get(project):
-            yield from session.marks.diagnostics(document)
+            yield from session.annotations.diagnostics(document)
 
     def lenses(self, project: Project, document: Document) -> Iterator[lsp.CodeLens]:
         if session := self._open.get(project):
-            yield from session.marks.lenses(document)
-            yield from session.spec_marks.lenses(document)
+            yield from session.annotations.lenses(document)
+            yield from session.heading_annotations.lenses(document)
 
     def actions(
         self, project: Project, document: Document, at: lsp.Range
     ) -> Iterator[lsp.CodeAction]:
         if session := self._open.get(project):
-            yield from session.marks.actions(document, at, confirm=self._surface.is_extended)
+            yield from session.annotations.actions(document, at, confirm=self._ui.is_extended)
             # The extension has lenses and a menu for these, and needs no light bulb on each line.
-            if session.status and not self._surface.is_extended:
-                yield from session.spec_marks.actions(document, at)
+            if session.status and not self._ui.is_extended:
+                yield from session.heading_annotations.actions(document, at)
                 why = command("Why is this line here?", "coase.why", document.uri, range=at)
                 yield lsp.CodeAction(why.title, command=why)
 
     def hover(self, project: Project, document: Document, at: lsp.Position) -> Iterator[str]:
         if session := self._open.get(project):
-            yield from session.marks.hover(document, at)
-            yield from session.spec_marks.hover(document, at)
+            yield from session.annotations.hover(document, at)
+            yield from session.heading_annotations.hover(document, at)
 
-    async def _session(self, project: Project) -> "Session":
+    async def _session(self, project: Project) -> "WorkspaceSession":
         places = Places.around(project.root)
         module = await _load("session")
         await project.loaded.wait()
         if project not in self._open:
-            self._open[project] = module.Session(self._surface, project, places)
+            self._open[project] = module.Session(self._ui, project, places)
         return self._open[project]
 
     def _project_of(self, uri: str) -> Project:

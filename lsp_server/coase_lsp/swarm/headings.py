@@ -10,7 +10,7 @@ from coase.spec.changes import sections_differ
 from coase.spec.sections import Section, Spec
 from coase.syntax.source import Source
 
-State: TypeAlias = Standing | Literal["changed", "added"]
+HeadingState: TypeAlias = Standing | Literal["changed", "added"]
 
 _IN_HAND = ("planning", "planned", "building", "unapplied")
 
@@ -19,13 +19,13 @@ _IN_HAND = ("planning", "planned", "building", "unapplied")
 class Heading:
     id: str
     row: int
-    state: State
+    state: HeadingState
     version: Version | None  # What has come of it so far.
     to_rebuild: bool
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class HeadingStates:
     headings: tuple[Heading, ...]
     removed: tuple[str, ...]  # Titles.
 
@@ -34,10 +34,10 @@ def sections_of(source: Source) -> Mapping[str, Section]:
     return Spec([Document(path=source.path, text=source.text)]).sections
 
 
-def read(source: Source, coverage: SpecCoverage) -> Reading:
+def compare_headings(source: Source, coverage: SpecCoverage) -> HeadingStates:
     sections = sections_of(source)
     removed = tuple(each.title for id, each in coverage.built.items() if id not in sections)
-    return Reading(tuple(_headings(sections, coverage)), removed)
+    return HeadingStates(tuple(_headings(sections, coverage)), removed)
 
 
 def _headings(sections: Mapping[str, Section], coverage: SpecCoverage) -> Iterator[Heading]:
@@ -45,7 +45,7 @@ def _headings(sections: Mapping[str, Section], coverage: SpecCoverage) -> Iterat
     for id, section in sections.items():
         built, attempted = coverage.built.get(id), coverage.attempted.get(id)
         version = next((each for each in (attempted, built) if _is_as(section, each)), None)
-        state: State
+        state: HeadingState
         if version:
             state = version.standing
         elif version := attempted or built:

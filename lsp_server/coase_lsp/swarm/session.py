@@ -19,30 +19,30 @@ from coase.config.places import Places
 from coase.records.errors import CoaseError, ConsentError
 from coase.records.runs import Caller
 from coase_lsp.project import Project
-from coase_lsp.swarm.coverage import SpecMarks
-from coase_lsp.swarm.marks import Marks
-from coase_lsp.swarm.offers import is_prose
-from coase_lsp.swarm.panel import Panel
-from coase_lsp.swarm.surface import Surface, some
-from coase_lsp.swarm.targets import Target
+from coase_lsp.swarm.annotations import RunAnnotations
+from coase_lsp.swarm.coverage import HeadingAnnotations
+from coase_lsp.swarm.run_actions import is_prose
+from coase_lsp.swarm.sidebar import Sidebar
+from coase_lsp.swarm.targets import CommandArgs
+from coase_lsp.swarm.ui import EditorUI, name_list
 
 _Answer = TypeVar("_Answer")
 _Reply = TypeVar("_Reply", bound=wire.Message)
 
 
-class Session:
-    def __init__(self, surface: Surface, project: Project, places: Places) -> None:
-        self.surface = surface
+class WorkspaceSession:
+    def __init__(self, ui: EditorUI, project: Project, places: Places) -> None:
+        self.ui = ui
         self.project = project
         self.places = places
-        self.marks = Marks(project)
-        self.spec_marks = SpecMarks(project)
+        self.annotations = RunAnnotations(project)
+        self.heading_annotations = HeadingAnnotations(project)
         self.status: Status | None = None
         self.survey: Survey | None = None
         self.started: str | None = None
         """The run that was last started from this editor."""
         self.starting = anyio.Lock()
-        self._panel = Panel(surface, project, self.marks)
+        self._sidebar = Sidebar(ui, project, self.annotations)
         self._absence = "This workspace has no runs yet."
         self._looked: object = None
         self._surveyed: object = None
@@ -52,21 +52,21 @@ class Session:
         self._surveying = anyio.Lock()
 
     def caller(self, **overrides: dict[str, object]) -> Caller:
-        return Caller(environ=dict(os.environ) | self.surface.keys, overrides=overrides)
+        return Caller(environ=dict(os.environ) | self.ui.keys, overrides=overrides)
 
     def require_saved(self, paths: Collection[str]) -> None:
         if unsaved := sorted(self.project.unsaved.intersection(paths)):
-            raise CoaseError(f"{some(unsaved)} has edits that are not saved. Save or undo them.")
+            raise CoaseError(
+                f"{name_list(unsaved)} has edits that are not saved. Save or undo them."
+            )
 
-    async def current(self, target: Target) -> Status:
+    async def current(self, args: CommandArgs) -> Status:
         """The run that a command is for, as it stands now."""
         await self.look()
         if self.status is None:
             raise CoaseError(self._absence)
-        if target.run not in (None, self.status.run):
-            raise CoaseError(
-                f"That was about run {target.run}, and a later run has taken its place."
-            )
+        if args.run not in (None, self.status.run):
+            raise CoaseError(f"That was about run {args.run}, and a later run has taken its place.")
         return self.status
 
     async def ask(
@@ -79,7 +79,7 @@ class Session:
                 answer = await to_thread.run_sync(request, client, abandon_on_cancel=True)
             except ConsentError as error:
                 title = "Coase needs your consent"
-                if not await self.surface.confirm(title, [error.question], ["Allow"]):
+                if not await self.ui.confirm(title, [error.question], ["Allow"]):
                     raise
                 grant(error.key)
             else:
@@ -118,8 +118,8 @@ class Session:
             enquiry, self._covered = AskCoverage(paths=tuple(self._prose)), grounds
             idle = not self._is_running  # As of now: the answer may predate the run's end.
             coverage = await self._enquire(enquiry, Coverage) if grounds else None
-            self.spec_marks.update(coverage.specs if coverage else {}, can_rebuild=idle)
-            self.surface.server.review_lenses(self.project)
+            self.heading_annotations.update(coverage.specs if coverage else {}, can_rebuild=idle)
+            self.ui.server.review_lenses(self.project)
 
     @property
     def _is_running(self) -> bool:
@@ -165,15 +165,13 @@ class Session:
         return _stamp(git / "HEAD"), _stamp(git / "logs/HEAD")
 
     def _show(self) -> None:
-        if changed := self.marks.update(self.status, self.survey):
-            self.surface.server.publish(self.project, changed)
-            self.surface.server.review_lenses(self.project)
-        self._panel.update(self.status, self.survey)
+        if changed := self.annotations.update(self.status, self.survey):
+            self.ui.server.publish(self.project, changed)
+            self.ui.server.review_lenses(self.project)
+        self._sidebar.update(self.status, self.survey)
 
     def _log(self, error: Exception) -> str:
-        self.surface.server.window_log_message(
-            lsp.LogMessageParams(lsp.MessageType.Log, str(error))
-        )
+        self.ui.server.window_log_message(lsp.LogMessageParams(lsp.MessageType.Log, str(error)))
         return str(error)
 
 

@@ -3,7 +3,7 @@
 from coase.api.enquiries import Survey
 from coase.api.status import Cost, Status, TaskStatus
 from coase.records.tasks import ON_TRUNK
-from coase_lsp.swarm.surface import money
+from coase_lsp.swarm.ui import money
 
 
 def spent(cost: Cost | TaskStatus) -> str:

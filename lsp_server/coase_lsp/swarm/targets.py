@@ -35,7 +35,7 @@ COMMANDS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class CommandArgs:
     """`uri` is the file in question, or else any file or folder of the workspace."""
 
     uri: str

@@ -7,8 +7,8 @@ from coase.cli.views import words
 from coase.config.places import Places
 from coase.journal.store import Journal
 from coase.journal.transcript import Transcript
+from coase.records.amounts import null_unknown_costs
 from coase.records.steering import Say
-from coase.reports.costs import without_false_zeros
 from coase.reports.status import summarise
 from tests.support.harnesses import END_TURN, processes_with, put, shell, small_harness
 from tests.support.model_server import Answer
@@ -66,7 +66,7 @@ def test_its_work_meets_the_same_check_and_reviews_and_is_all_in_the_journal(swa
     assert transcript(swarm, "a").count("[call] finish") == 2
     assert "harness_other" not in transcript(swarm, "a")
 
-    shown = without_false_zeros(summarise(state, 0).as_json())
+    shown = null_unknown_costs(summarise(state, 0).as_json())
     assert shown["cost"]["by_role"]["worker"]["usd"] is None
     assert shown["cost"]["usd"] > 0 and shown["cost"]["unpriced_calls"]
     assert receipt.unpriced_calls and shown["tasks"][1]["unpriced_calls"]

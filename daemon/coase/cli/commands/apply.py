@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from coase.cli.looking import read_state, workspace
 from coase.cli.options import Run
 from coase.cli.screen import Line, Span, say, section, show, table
 from coase.cli.views import words
@@ -16,6 +15,7 @@ from coase.delivery.work import Work
 from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.records.text import count
+from coase.service.runs import read_state, workspace
 
 _SECTIONS_SHOWN = 20
 _MANNER: dict[How, str] = {

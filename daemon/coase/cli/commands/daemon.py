@@ -3,10 +3,10 @@
 import typer
 
 from coase.api import lifetime, process, wire
-from coase.cli.looking import workspace
 from coase.cli.options import AsJson
 from coase.cli.screen import say, show_json
 from coase.config.places import Places
+from coase.service.runs import workspace
 
 command = typer.Typer(
     add_completion=False,

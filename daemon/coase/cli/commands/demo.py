@@ -9,11 +9,11 @@ from typing import Annotated
 import typer
 
 from coase.api import lifetime
-from coase.cli.attending import Attendant, carry_out
 from coase.cli.demo import project
 from coase.cli.demo.replay import Recording, serving
+from coase.cli.follow import RunFollower, carry_out
 from coase.cli.screen import Line, Span, paragraph, say, section, show, table
-from coase.cli.views.news import News
+from coase.cli.views.updates import Updates
 from coase.config.places import Places
 from coase.records.runs import Order
 
@@ -66,7 +66,7 @@ def command(
 def _act(places: Places, title: str, caveat: str, spec: str, replies: str) -> None:
     show([*section(title, paragraph(caveat, "dim")), []])
     recording = Recording(replies)
-    attendant = Attendant(places, News(), advise=False)
+    attendant = RunFollower(places, Updates(), advise=False)
     with serving(recording) as url:
         order = _order(spec, project.replay_settings(recording, url))
         if status := attendant.attend(lambda client, tell: client.start(order, tell), detach=False):

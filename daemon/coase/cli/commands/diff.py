@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from coase.cli.looking import read_state, workspace
 from coase.cli.options import Run
 from coase.cli.screen import Line, Screen, Span, Style, show
 from coase.delivery.gaps import unverified_changes
 from coase.delivery.work import Work
 from coase.git.repository import Repository
 from coase.records.text import count
+from coase.service.runs import read_state, workspace
 
 # Whatever the user's settings, the output is a patch that `git apply` takes.
 _AS_A_PATCH = ("--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/")

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import typer
 
-from coase.cli.diagnosis import Observation, diagnose
 from coase.cli.options import AsJson
 from coase.cli.screen import Span, Style, indented, paragraph, say, show, show_json
 from coase.records.text import count
+from coase.service.doctor import Observation, diagnose
 
 _STYLES: dict[str, Style] = {"ok": "green", "note": "yellow", "problem": "red"}
 _COLUMN = 12

@@ -11,9 +11,8 @@ import anyio
 import typer
 
 from coase.api.status import Status
-from coase.cli.asking import with_consent
-from coase.cli.looking import open_journal, workspace
 from coase.cli.options import AsJson
+from coase.cli.prompts import with_consent
 from coase.cli.screen import Line, Screen, Span, paragraph, section, show, show_json, table
 from coase.cli.views import words
 from coase.evals.campaign import Campaign
@@ -22,10 +21,11 @@ from coase.evals.page import eval_page
 from coase.evals.results import Results
 from coase.evals.standings import Standing, standings
 from coase.evals.suite import Suite
+from coase.records.amounts import percent
 from coase.records.errors import CoaseError
 from coase.records.text import count
-from coase.reports.amounts import percent
 from coase.reports.history import History
+from coase.service.runs import open_journal, workspace
 
 _PAGE = "report.html"
 _HEADINGS = ("CELL", "SCORE", "RANGE", "COST", "TIME", "VERIFIED", "LINES", "CONFLICTS", "HOTTEST")

@@ -11,7 +11,6 @@ from coase.api import lifetime, process
 from coase.checkouts.cluster import maintenance
 from coase.checkouts.cluster.uploads import node_cache_name
 from coase.checkouts.disk import remove, size
-from coase.cli.looking import find_run, open_journal, workspace
 from coase.cli.screen import Span, say
 from coase.config.places import Places
 from coase.delivery.collecting import forget, unapplied_work
@@ -22,6 +21,7 @@ from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.records.errors import CoaseError
 from coase.records.text import count
+from coase.service.runs import find_run, open_journal, workspace
 
 _DAY_SECONDS = 24 * 60 * 60
 

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from coase.cli.looking import workspace
-from coase.cli.proposal import configuration, project_at
 from coase.cli.screen import Line, Span, indented, say, section, show, table
 from coase.config.places import CONFIG_NAME
 from coase.config.settings import ModelSettings, Settings
 from coase.models.choice import choose_models
 from coase.records.errors import CoaseError
+from coase.service.init import configuration, project_at
+from coase.service.runs import workspace
 
 _NEXT: list[Line] = [
     [Span("coase doctor", "cyan"), "see whether anything is missing"],

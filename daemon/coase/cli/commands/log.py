@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from coase.cli.looking import open_journal, workspace
 from coase.cli.options import AsJson, InRun
 from coase.cli.screen import Line, Span, indented, paragraph, section, show, show_json
 from coase.journal.state import RunState
@@ -16,6 +15,7 @@ from coase.models.messages import text_of
 from coase.records.errors import CoaseError, did_you_mean
 from coase.records.tasks import ROOT
 from coase.records.text import abridge
+from coase.service.runs import open_journal, workspace
 
 _LIMIT = 2000  # Characters of each text, without --full.
 

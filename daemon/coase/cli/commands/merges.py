@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from coase.cli.looking import read_state, workspace
 from coase.cli.options import AsJson, InRun
 from coase.cli.screen import Line, Span, Style, paragraph, say, section, show, show_json, table
 from coase.cli.steering import steer
@@ -15,6 +14,7 @@ from coase.config.places import Places
 from coase.records.errors import CoaseError, did_you_mean
 from coase.records.runs import Merge
 from coase.records.steering import AcceptMerge, RejectMerge
+from coase.service.runs import read_state, workspace
 
 MergeId = Annotated[str, typer.Argument(metavar="ID", help="As `coase merges` lists it.")]
 

@@ -3,10 +3,10 @@
 import sys
 
 from coase.api.client import Client
-from coase.cli.looking import look, workspace
 from coase.cli.options import AsJson, Run
 from coase.cli.screen import Screen
 from coase.cli.steering import show_halted
+from coase.service.runs import look, workspace
 
 
 def command(run: Run = None, as_json: AsJson = False) -> None:

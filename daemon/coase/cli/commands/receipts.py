@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from coase.cli.looking import read_tasks, workspace
 from coase.cli.options import AsJson, Run
 from coase.cli.screen import Line, Span, indented, say, show, show_json, table
 from coase.cli.views import words
 from coase.records.errors import CoaseError, did_you_mean
 from coase.records.tasks import ON_TRUNK, Evidence, Receipt
+from coase.service.runs import read_tasks, workspace
 
 _OUTPUT_LINES = 12
 

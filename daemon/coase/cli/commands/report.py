@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from coase.cli.looking import look, open_journal, workspace
 from coase.cli.options import Run
 from coase.cli.screen import paragraph, say, show
 from coase.records.errors import CoaseError
@@ -13,6 +12,7 @@ from coase.reports.account import Account
 from coase.reports.description import describe
 from coase.reports.history import History
 from coase.reports.page import run_page
+from coase.service.runs import look, open_journal, workspace
 
 
 def command(

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from coase.cli.attending import take_up
-from coase.cli.looking import workspace
+from coase.cli.follow import take_up
 from coase.cli.options import AsJson, Detach, Run, overrides
 from coase.config.loading import load_layers
 from coase.records.runs import Caller
+from coase.service.runs import workspace
 
 
 def command(

@@ -9,16 +9,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from coase.cli.asking import agrees, can_ask
-from coase.cli.attending import carry_out
-from coase.cli.looking import workspace
+from coase.cli.follow import carry_out
 from coase.cli.options import AsJson, Detach, overrides
+from coase.cli.prompts import can_ask, confirm
 from coase.cli.views import words
 from coase.config.loading import load_layers
 from coase.config.places import CONFIG_NAME, NoRepositoryError, Places
 from coase.config.settings import BudgetSettings, RunSettings, SettingsSection
 from coase.records.errors import CoaseError
 from coase.records.runs import Order
+from coase.service.runs import workspace
 from coase.spec.loading import load_documents
 
 
@@ -123,7 +123,7 @@ def _workspace_if_any() -> Places | None:
 
 
 def _new_repository(folder: Path) -> Places:
-    if not agrees(f"{folder} is not in a git repository. Run `git init` here?", default=True):
+    if not confirm(f"{folder} is not in a git repository. Run `git init` here?", default=True):
         raise CoaseError("A run's result is a git branch. Start it inside a repository.")
     done = subprocess.run(["git", "init", "--quiet"], cwd=folder, capture_output=True, check=False)
     if done.returncode:
@@ -138,7 +138,7 @@ def _wants_uncommitted(root: Path, read_anyway: Collection[str]) -> bool:
     question = (
         f"You have uncommitted changes: {words.some(paths, 200)}.\nShould the run start from them?"
     )
-    return bool(paths) and agrees(question, default=True)
+    return bool(paths) and confirm(question, default=True)
 
 
 def _read_standard_input() -> bytes:

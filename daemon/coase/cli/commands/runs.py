@@ -3,10 +3,10 @@
 import time
 
 from coase.api.status import Status
-from coase.cli.looking import every_run, workspace
 from coase.cli.options import AsJson
 from coase.cli.screen import Line, Span, say, show, show_json, table
 from coase.cli.views import words
+from coase.service.runs import every_run, workspace
 
 _HEADINGS = ("RUN", "STATE", "STARTED", "TOOK", "VERIFIED", "COST", "SPEC")
 

@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from coase.cli.looking import look, workspace
 from coase.cli.options import AsJson, Run
 from coase.cli.screen import show, show_json
 from coase.cli.views.summary import overview
+from coase.service.runs import look, workspace
 
 
 def command(

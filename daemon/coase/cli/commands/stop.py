@@ -1,9 +1,9 @@
 """`coase stop`."""
 
 from coase.api.client import Client
-from coase.cli.looking import find_run, workspace
 from coase.cli.options import AsJson, Run
 from coase.cli.steering import show_halted
+from coase.service.runs import find_run, workspace
 
 
 def command(run: Run = None, as_json: AsJson = False) -> None:

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from coase.cli.asking import can_ask
-from coase.cli.attending import Attendant
-from coase.cli.looking import look, workspace
+from coase.cli.follow import RunFollower
 from coase.cli.options import Run
+from coase.cli.prompts import can_ask
 from coase.cli.screen import Screen, show
-from coase.cli.views.news import News
 from coase.cli.views.summary import in_brief
+from coase.cli.views.updates import Updates
+from coase.service.runs import look, workspace
 
 
 def command(
@@ -27,9 +27,9 @@ def command(
     places = workspace()
     status = look(places, run)
     if plain or not (can_ask() and Screen(sys.stdout).is_terminal):
-        Attendant(places, News()).watch(status)
+        RunFollower(places, Updates()).watch(status)
         return
-    from coase.cli.watching.app import Watch  # A pipe never pays for loading textual.
+    from coase.cli.fullscreen.app import Watch  # A pipe never pays for loading textual.
 
     view = Watch(places, status)
     if error := view.run():

@@ -8,13 +8,13 @@ from typing import Annotated
 
 import typer
 
-from coase.cli.looking import open_journal, workspace
 from coase.cli.screen import Line, Span, indented, say, show, table
 from coase.cli.views import words
 from coase.git.repository import Repository
 from coase.records.errors import CoaseError
 from coase.records.text import count
 from coase.reports.why import Explanation, explain
+from coase.service.runs import open_journal, workspace
 
 _PLACE = re.compile(r"(.+?):(\d{1,9})(?::\d+)?:?")  # A column may follow, as compilers print one.
 _SECTIONS_SHOWN = 8

@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 
 from coase.checkouts.sandbox.selection import sandbox_problem
 from coase.cli.demo.replay import Recording
-from coase.cli.looking import read_state
 from coase.config.places import Places
 from coase.config.settings import Settings
 from coase.delivery.applying import apply
@@ -16,6 +15,7 @@ from coase.git.repository import Repository
 from coase.records.errors import CoaseError
 from coase.records.files import File
 from coase.records.runs import Document
+from coase.service.runs import read_state
 
 Overrides: TypeAlias = dict[str, dict[str, Any]]
 

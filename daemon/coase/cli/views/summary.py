@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from coase.api.status import Status, TaskStatus
 from coase.cli.screen import Line, Span, indented, paragraph, section, table
 from coase.cli.views import words
-from coase.cli.views.advice import next_steps
 from coase.cli.views.coordination import coordination, waiting
+from coase.cli.views.next_steps import next_steps
 from coase.cli.views.tree import tally, task_tree
 from coase.records.tasks import StopReason
 from coase.records.text import abridge, count

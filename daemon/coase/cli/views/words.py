@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Sequence
 
 from coase.cli.screen import Span, Style
+from coase.records.amounts import cost as cost
+from coase.records.amounts import duration as duration
+from coase.records.amounts import money as money
 from coase.records.text import printable
-from coase.reports.amounts import cost as cost
-from coase.reports.amounts import duration as duration
-from coase.reports.amounts import money as money
 
 _STYLES: dict[str, Style] = {
     "queued": "dim",

@@ -10,64 +10,67 @@ from coase.syntax.merging.files import Merged, merge_file
 from coase_lsp.documents import Document
 from coase_lsp.swarm.commands.results import show_comparison
 from coase_lsp.swarm.commands.steering import steer
-from coase_lsp.swarm.session import Session
-from coase_lsp.swarm.surface import some
-from coase_lsp.swarm.targets import Target
+from coase_lsp.swarm.session import WorkspaceSession
+from coase_lsp.swarm.targets import CommandArgs
+from coase_lsp.swarm.ui import name_list
 
 _Operation = lsp.TextDocumentEdit | lsp.CreateFile | lsp.RenameFile | lsp.DeleteFile
 
 
-async def accept(session: Session, target: Target) -> None:
-    await steer(session, target, AcceptMerge(merge=target.merge or ""))
+async def accept(session: WorkspaceSession, args: CommandArgs) -> None:
+    await steer(session, args, AcceptMerge(merge=args.merge or ""))
 
 
-async def compare(session: Session, target: Target) -> None:
-    run = (await session.current(target)).run
-    await show_comparison(session, AskSides(run=run, merge=target.merge or ""))
+async def compare(session: WorkspaceSession, args: CommandArgs) -> None:
+    run = (await session.current(args)).run
+    await show_comparison(session, AskSides(run=run, merge=args.merge or ""))
 
 
-async def reject(session: Session, target: Target) -> None:
+async def reject(session: WorkspaceSession, args: CommandArgs) -> None:
     """Off the run's branch no undo would arrive, so the workspace gets it as an edit."""
-    run = (await session.current(target)).run
-    survey, surface = await session.resurvey(), session.surface
-    placed = (
-        next((m for m in survey.merges if m.merge.id == target.merge), None) if survey else None
-    )
+    run = (await session.current(args)).run
+    survey, ui = await session.resurvey(), session.ui
+    placed = next((m for m in survey.merges if m.merge.id == args.merge), None) if survey else None
     if not (survey and placed):
-        raise CoaseError(f"Merge {target.merge} is no longer pending.")
-    as_edit, reason = bool(placed.spot) and not survey.on_branch, target.text
+        raise CoaseError(f"Merge {args.merge} is no longer pending.")
+    as_edit, reason = bool(placed.spot) and not survey.on_branch, args.text
     if survey.on_branch:  # The undo could not arrive over such an edit.
         session.require_saved(placed.files)
-    if target.confirm:
+    if args.confirm:
         title = f"Reject the merge in {placed.merge.path}?"
-        if not await surface.confirm(title, _consequences(placed, as_edit), ["Reject"]):
+        if not await ui.confirm(title, _consequences(placed, as_edit), ["Reject"]):
             return
-        if surface.is_extended and reason is None:
+        if ui.is_extended and reason is None:
             prompt = f"{placed.merge.tasks[-1]} is told this when it tries again."
-            if (reason := await surface.enter("Why reject it?", prompt, instead="")) is None:
+            if (reason := await ui.enter("Why reject it?", prompt, instead="")) is None:
                 return
-    async with surface.progress("Coase: taking the change out"):
+    async with ui.progress("Coase: taking the change out"):
         if as_edit:
             await _undo_in_the_workspace(session, AskReversal(run=run, merge=placed.merge.id))
-        await steer(session, target, RejectMerge(merge=placed.merge.id, reason=reason or None))
+        await steer(session, args, RejectMerge(merge=placed.merge.id, reason=reason or None))
 
 
 def _consequences(placed: PlacedMerge, as_edit: bool) -> list[str]:
     *earlier, incoming = placed.merge.tasks
     facts = [
-        f"Takes the change of {incoming} out of: {some(placed.files, 10)}" if placed.files else "",
-        f"Keeps: {some(earlier) or 'the trunk'}, and all later work",
+        f"Takes the change of {incoming} out of: {name_list(placed.files, 10)}"
+        if placed.files
+        else "",
+        f"Keeps: {name_list(earlier) or 'the trunk'}, and all later work",
         f"Reopens: {incoming}",
-        f"May also reopen, if they then fail: {some(placed.dependents)}" * bool(placed.dependents),
+        f"May also reopen, if they then fail: {name_list(placed.dependents)}"
+        * bool(placed.dependents),
         "The run is applied, so this comes as an edit for you to commit." * as_edit,
     ]
     return list(filter(None, facts))
 
 
-async def _undo_in_the_workspace(session: Session, enquiry: AskReversal) -> None:
-    server, undo = session.surface.server, await enquire(session.places, enquiry, Comparison)
+async def _undo_in_the_workspace(session: WorkspaceSession, enquiry: AskReversal) -> None:
+    server, undo = session.ui.server, await enquire(session.places, enquiry, Comparison)
     if undo.omitted:
-        raise CoaseError(f"An edit cannot restore {some(undo.omitted)}. Use `git revert` instead.")
+        raise CoaseError(
+            f"An edit cannot restore {name_list(undo.omitted)}. Use `git revert` instead."
+        )
     edit = lsp.WorkspaceEdit(changes={})
     operations = [op for file in undo.files for op in await _operations(session, file)]
     edits = [each for each in operations if isinstance(each, lsp.TextDocumentEdit)]
@@ -83,7 +86,7 @@ async def _undo_in_the_workspace(session: Session, enquiry: AskReversal) -> None
         raise CoaseError("The editor did not make the edit, so the merge is still pending.")
 
 
-async def _operations(session: Session, file: FileChange) -> list[_Operation]:
+async def _operations(session: WorkspaceSession, file: FileChange) -> list[_Operation]:
     now, exists = session.project.document(file.path), (session.places.root / file.path).exists()
     before, after = (
         Document.of("", file.path, text or "", "", None) for text in (file.before, file.after)

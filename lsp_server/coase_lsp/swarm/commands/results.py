@@ -8,66 +8,66 @@ from coase.api import enquiries as ask
 from coase.api import wire
 from coase.api.enquiries import Comparison, enquire
 from coase.records.tasks import ROOT
-from coase_lsp.swarm.session import Session
-from coase_lsp.swarm.surface import some
-from coase_lsp.swarm.targets import Target
+from coase_lsp.swarm.session import WorkspaceSession
+from coase_lsp.swarm.targets import CommandArgs
+from coase_lsp.swarm.ui import name_list
 
 
-async def show_plan(session: Session, target: Target) -> None:
-    run = (await session.current(target)).run
+async def show_plan(session: WorkspaceSession, args: CommandArgs) -> None:
+    run = (await session.current(args)).run
     await _show_page(session, "Plan.md", ask.AskPlan(run=run, caller=session.caller()))
 
 
-async def show_receipt(session: Session, target: Target) -> None:
-    await show_task(session, (await session.current(target)).run, target.task or ROOT, "receipt")
+async def show_receipt(session: WorkspaceSession, args: CommandArgs) -> None:
+    await show_task(session, (await session.current(args)).run, args.task or ROOT, "receipt")
 
 
-async def show_transcript(session: Session, target: Target) -> None:
-    await show_task(session, (await session.current(target)).run, target.task or ROOT, "transcript")
+async def show_transcript(session: WorkspaceSession, args: CommandArgs) -> None:
+    await show_task(session, (await session.current(args)).run, args.task or ROOT, "transcript")
 
 
-async def show_diff(session: Session, target: Target) -> None:
-    await show_comparison(session, ask.AskDiff(run=(await session.current(target)).run))
+async def show_diff(session: WorkspaceSession, args: CommandArgs) -> None:
+    await show_comparison(session, ask.AskDiff(run=(await session.current(args)).run))
 
 
-async def apply(session: Session, target: Target) -> None:
-    await _hand_over(session, ask.Apply(run=(await session.current(target)).run))
+async def apply(session: WorkspaceSession, args: CommandArgs) -> None:
+    await _hand_over(session, ask.Apply(run=(await session.current(args)).run))
 
 
-async def go_back(session: Session, target: Target) -> None:
-    await _hand_over(session, ask.GoBack(run=(await session.current(target)).run))
+async def go_back(session: WorkspaceSession, args: CommandArgs) -> None:
+    await _hand_over(session, ask.GoBack(run=(await session.current(args)).run))
 
 
 async def show_task(
-    session: Session, run: str, task: str, page: Literal["receipt", "transcript"]
+    session: WorkspaceSession, run: str, task: str, page: Literal["receipt", "transcript"]
 ) -> None:
     enquiry = ask.AskReceipts if page == "receipt" else ask.AskTranscript
     await _show_page(session, f"{page.title()} of {task}.md", enquiry(run=run, task=task))
 
 
-async def show_comparison(session: Session, enquiry: wire.Message) -> None:
-    surface, comparison = session.surface, await enquire(session.places, enquiry, Comparison)
+async def show_comparison(session: WorkspaceSession, enquiry: wire.Message) -> None:
+    ui, comparison = session.ui, await enquire(session.places, enquiry, Comparison)
     if comparison.omitted:
-        surface.say(f"Changed too, but binary or too large to show: {some(comparison.omitted)}.")
+        ui.say(f"Changed too, but binary or too large to show: {name_list(comparison.omitted)}.")
     elif not comparison.files:
-        surface.say("There is no verified change to show yet.")
-    if comparison.files and surface.is_extended:
-        surface.send("coase/compare", comparison.model_dump(include={"title", "files"}))
+        ui.say("There is no verified change to show yet.")
+    if comparison.files and ui.is_extended:
+        ui.send("coase/compare", comparison.model_dump(include={"title", "files"}))
     elif comparison.files:
         patch = "".join(f"{line}\n" for line in _patch(comparison))
-        await surface.show("changes.diff", patch, session.places.cache / "pages")
+        await ui.show("changes.diff", patch, session.places.cache / "pages")
 
 
-async def _show_page(session: Session, name: str, enquiry: wire.Message) -> None:
-    async with session.surface.progress("Coase: reading the run"):
+async def _show_page(session: WorkspaceSession, name: str, enquiry: wire.Message) -> None:
+    async with session.ui.progress("Coase: reading the run"):
         page = await enquire(session.places, enquiry, wire.Sentence)
-    await session.surface.show(name, page.text, session.places.cache / "pages")
+    await session.ui.show(name, page.text, session.places.cache / "pages")
 
 
-async def _hand_over(session: Session, enquiry: wire.Message) -> None:
-    async with session.surface.progress("Coase: changing branches"):
+async def _hand_over(session: WorkspaceSession, enquiry: wire.Message) -> None:
+    async with session.ui.progress("Coase: changing branches"):
         said = await enquire(session.places, enquiry, wire.Sentence)
-    session.surface.say(said.text)
+    session.ui.say(said.text)
 
 
 def _patch(comparison: Comparison) -> Iterator[str]:

@@ -19,10 +19,10 @@ from coase.records.text import count
 from coase.spec.loading import load_documents, parse_document
 from coase_lsp.server import file_of
 from coase_lsp.swarm.commands.steering import attend, steer
-from coase_lsp.swarm.offers import OUT_OF_DATE
-from coase_lsp.swarm.session import Session
-from coase_lsp.swarm.surface import money, some
-from coase_lsp.swarm.targets import Target
+from coase_lsp.swarm.run_actions import OUT_OF_DATE
+from coase_lsp.swarm.session import WorkspaceSession
+from coase_lsp.swarm.targets import CommandArgs
+from coase_lsp.swarm.ui import money, name_list
 
 _UPDATE = """\
 The decision `{id}` has changed, and these citations of it are out of date:
@@ -37,21 +37,21 @@ behaviour and the names that other code uses. Take out its `@megafile` marker, i
 """
 
 
-async def run(session: Session, target: Target) -> None:
-    documents = await _spec(session, target)
+async def run(session: WorkspaceSession, args: CommandArgs) -> None:
+    documents = await _spec(session, args)
     first, lines = documents[0], documents[0].selection
     what = f"lines {lines[0]} to {lines[1]} of {first.path}" if lines else first.path
-    order = _order(session, target, documents, mode=None)
-    await _start(session, order, f"Run the swarm on {what}?", confirm=target.confirm)
+    order = _order(session, args, documents, mode=None)
+    await _start(session, order, f"Run the swarm on {what}?", confirm=args.confirm)
 
 
-async def rebuild(session: Session, target: Target) -> None:
-    await session.current(target)
-    documents = await _spec(session, Target(target.uri))
-    async with session.surface.progress("Coase: comparing the spec"):
+async def rebuild(session: WorkspaceSession, args: CommandArgs) -> None:
+    await session.current(args)
+    documents = await _spec(session, CommandArgs(args.uri))
+    async with session.ui.progress("Coase: comparing the spec"):
         outlook = await enquire(session.places, AskOutlook(documents=documents), Outlook)
     if outlook.needless:
-        session.surface.say(outlook.needless)
+        session.ui.say(outlook.needless)
         return
     lists = {
         "Changed": outlook.changed,
@@ -60,15 +60,15 @@ async def rebuild(session: Session, target: Target) -> None:
     }
     await _start(
         session,
-        _order(session, target, documents, mode=None).model_copy(update={"changed": True}),
+        _order(session, args, documents, mode=None).model_copy(update={"changed": True}),
         f"Rebuild what changed in {documents[0].path}?",
-        [f"{name}: {some(titles, 10)}" for name, titles in lists.items() if titles],
-        confirm=target.confirm,
+        [f"{name}: {name_list(titles, 10)}" for name, titles in lists.items() if titles],
+        confirm=args.confirm,
     )
 
 
-async def update_citations(session: Session, target: Target) -> None:
-    project, id = session.project, target.decision or ""
+async def update_citations(session: WorkspaceSession, args: CommandArgs) -> None:
+    project, id = session.project, args.decision or ""
     stale = [
         each for each in project.index.findings() if each.code in OUT_OF_DATE and each.subject == id
     ]
@@ -78,13 +78,11 @@ async def update_citations(session: Session, target: Target) -> None:
     text = _UPDATE.format(id=id, findings="\n".join(f"- {each}" for each in stale))
     spec = Document(path=f"the update to {id}", text=text)
     title = f"Have the swarm update {count(len(stale), 'citation')} of {id}?"
-    await _start(
-        session, _order(session, target, (spec,), mode="tree"), title, confirm=target.confirm
-    )
+    await _start(session, _order(session, args, (spec,), mode="tree"), title, confirm=args.confirm)
 
 
-async def split_file(session: Session, target: Target) -> None:
-    located = session.surface.server.locate(target.uri)
+async def split_file(session: WorkspaceSession, args: CommandArgs) -> None:
+    located = session.ui.server.locate(args.uri)
     if located is None:
         raise CoaseError("Only a file in the workspace can be split.")
     path = located[1]
@@ -93,34 +91,35 @@ async def split_file(session: Session, target: Target) -> None:
     await session.look()
     if session.status and session.status.state == "running":
         facts = ["The run in progress holds changes to it until it is split."]
-        if not target.confirm or await session.surface.confirm(title, facts, ["Split"]):
-            await steer(session, target, FlagMegafile(path=path, reason="the user asked for it"))
+        if not args.confirm or await session.ui.confirm(title, facts, ["Split"]):
+            await steer(session, args, FlagMegafile(path=path, reason="the user asked for it"))
         return
     text = _SPLIT.format(path=path, limit=session.project.index.settings.megafile_lines)
     spec = Document(path=f"the split of {path}", text=text)
-    await _start(
-        session, _order(session, target, (spec,), mode="solo"), title, confirm=target.confirm
-    )
+    await _start(session, _order(session, args, (spec,), mode="solo"), title, confirm=args.confirm)
 
 
 def _order(
-    session: Session, target: Target, documents: tuple[Document, ...], mode: str | None
+    session: WorkspaceSession,
+    args: CommandArgs,
+    documents: tuple[Document, ...],
+    mode: str | None,
 ) -> Order:
     """An errand names its mode. It is about the files as the user sees them, committed or not."""
     caller = session.caller(
-        run={"mode": mode} if mode else {}, budget={"usd": target.usd} if target.usd else {}
+        run={"mode": mode} if mode else {}, budget={"usd": args.usd} if args.usd else {}
     )
     return Order(
         **dict(caller),
         documents=documents,
         here=True,
-        plan_only=target.plan,
-        include_dirty=target.dirty or bool(mode),
+        plan_only=args.plan,
+        include_dirty=args.dirty or bool(mode),
     )
 
 
 async def _start(
-    session: Session, order: Order, title: str, scope: Sequence[str] = (), *, confirm: bool
+    session: WorkspaceSession, order: Order, title: str, scope: Sequence[str] = (), *, confirm: bool
 ) -> None:
     await session.look()
     if session.starting.locked() or (session.status and session.status.state == "running"):
@@ -138,10 +137,12 @@ async def _start(
         await attend(session, begin)
 
 
-async def _agree(session: Session, order: Order, title: str, scope: Sequence[str]) -> Order | None:
+async def _agree(
+    session: WorkspaceSession, order: Order, title: str, scope: Sequence[str]
+) -> Order | None:
     """The order as the user wants it, once they have seen its terms."""
-    surface = session.surface
-    async with surface.progress("Coase: reading the settings"):
+    ui = session.ui
+    async with ui.progress("Coase: reading the settings"):
         terms = await enquire(session.places, AskTerms(caller=order), Terms)
     read_anyway = {CONFIG_NAME, *(each.path for each in order.documents)}
     dirty = [path for path in terms.uncommitted if path not in read_anyway]
@@ -149,16 +150,16 @@ async def _agree(session: Session, order: Order, title: str, scope: Sequence[str
     if (survey := await session.resurvey()) and survey.on_branch and not survey.applied:
         facts.append("It builds on the last run's branch, which you have not applied.")
     if dirty and order.include_dirty:
-        facts.append(f"It starts from your uncommitted changes: {some(dirty)}.")
+        facts.append(f"It starts from your uncommitted changes: {name_list(dirty)}.")
     choices = ["Run", "Plan first"] if terms.can_plan else ["Run"]
-    chosen = await surface.confirm(title, facts, choices[1:] if order.plan_only else choices)
+    chosen = await ui.confirm(title, facts, choices[1:] if order.plan_only else choices)
     if chosen is None:
         return None
     order = order.model_copy(update={"plan_only": chosen == "Plan first"})
     if dirty and not order.include_dirty:
-        facts = [some(dirty), "They stay uncommitted either way."]
+        facts = [name_list(dirty), "They stay uncommitted either way."]
         question = "Should the run start from your uncommitted changes?"
-        if not (chosen := await surface.confirm(question, facts, ["Include", "Leave out"])):
+        if not (chosen := await ui.confirm(question, facts, ["Include", "Leave out"])):
             return None
         order = order.model_copy(update={"include_dirty": chosen == "Include"})
     return order
@@ -174,15 +175,15 @@ def _facts(terms: Terms) -> list[str]:
     ]
 
 
-async def _spec(session: Session, target: Target) -> tuple[Document, ...]:
+async def _spec(session: WorkspaceSession, args: CommandArgs) -> tuple[Document, ...]:
     """The editor's text, saved or not. What is not open is read as `coase run` would."""
-    server, root, span = session.surface.server, session.places.root, _lines(target.range)
-    held = server.holder_of(target.uri)
-    if buffer := held[1] if held else server.strays.get(target.uri):
-        path = buffer.path or posixpath.basename(unquote(target.uri.partition(":")[2]))
+    server, root, span = session.ui.server, session.places.root, _lines(args.range)
+    held = server.holder_of(args.uri)
+    if buffer := held[1] if held else server.strays.get(args.uri):
+        path = buffer.path or posixpath.basename(unquote(args.uri.partition(":")[2]))
         return (await to_thread.run_sync(parse_document, path, buffer.content, span),)
-    if (file := file_of(target.uri)) is None:
-        raise CoaseError(f"{target.uri} is not open, and is not a file.")
+    if (file := file_of(args.uri)) is None:
+        raise CoaseError(f"{args.uri} is not open, and is not a file.")
     name = f"{file}:{span[0]}-{span[1]}" if span else str(file)
     return await to_thread.run_sync(load_documents, [name], root, root, bytes)
 

@@ -14,8 +14,8 @@ from coase_lsp.documents import Document
 from coase_lsp.project import Project
 from coase_lsp.server import SOURCE
 from coase_lsp.swarm.anchors import Anchor
-from coase_lsp.swarm.surface import as_text, some
 from coase_lsp.swarm.targets import command
+from coase_lsp.swarm.ui import escape_markdown, name_list
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +26,7 @@ class _Button:
 
 
 @dataclass(frozen=True, slots=True)
-class _Mark:
+class _Annotation:
     spot: Spot
     code: str
     message: str
@@ -45,26 +45,28 @@ _MERGE_BUTTONS = (
 _ANSWER = _Button("Answer the planner", "Answer the planner's question", "coase.answer")
 
 
-class Marks:
+class RunAnnotations:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._marks: dict[str, list[_Mark]] = {}
+        self._annotations: dict[str, list[_Annotation]] = {}
         self._anchors: dict[Spot, Anchor] = {}
 
     def update(self, status: Status | None, survey: Survey | None) -> set[str]:
         """Returns the paths whose marks have changed."""
-        marks, anchors = defaultdict(list), {}
+        annotations, anchors = defaultdict(list), {}
         if status and survey:
-            for mark in _open_marks(status, survey):
-                spot = mark.spot
-                marks[spot.path].append(mark)
+            for annotation in _open_marks(status, survey):
+                spot = annotation.spot
+                annotations[spot.path].append(annotation)
                 anchors[spot] = self._anchors.get(spot) or Anchor(
                     survey.texts[spot.version], spot.lines
                 )
         changed = {
-            path for path in {*marks, *self._marks} if marks.get(path) != self._marks.get(path)
+            path
+            for path in {*annotations, *self._annotations}
+            if annotations.get(path) != self._annotations.get(path)
         }
-        self._marks, self._anchors = dict(marks), anchors
+        self._annotations, self._anchors = dict(annotations), anchors
         return changed
 
     def location(self, spot: Spot) -> lsp.Location:
@@ -73,48 +75,54 @@ class Marks:
         return lsp.Location(document.uri, document.span(row))
 
     def diagnostics(self, document: Document) -> Iterator[lsp.Diagnostic]:
-        return (self._diagnostic(mark, at) for mark, at in self._placed(document))
+        return (self._diagnostic(annotation, at) for annotation, at in self._placed(document))
 
     def lenses(self, document: Document) -> Iterator[lsp.CodeLens]:
-        for mark, at in self._placed(document):
-            for each in mark.buttons:
-                press = command(each.lens, each.command, document.uri, confirm=True, **mark.subject)
+        for annotation, at in self._placed(document):
+            for each in annotation.buttons:
+                press = command(
+                    each.lens, each.command, document.uri, confirm=True, **annotation.subject
+                )
                 yield lsp.CodeLens(document.span(at.start.line), press)
 
     def actions(
         self, document: Document, at: lsp.Range, *, confirm: bool
     ) -> Iterator[lsp.CodeAction]:
-        for mark, place in self._placed(document):
+        for annotation, place in self._placed(document):
             if place.start.line <= at.end.line and at.start.line <= place.end.line:
-                for each in mark.buttons:
+                for each in annotation.buttons:
                     yield lsp.CodeAction(
                         each.action,
                         lsp.CodeActionKind.QuickFix,
-                        [self._diagnostic(mark, place)],
+                        [self._diagnostic(annotation, place)],
                         command=command(
-                            each.action, each.command, document.uri, confirm=confirm, **mark.subject
+                            each.action,
+                            each.command,
+                            document.uri,
+                            confirm=confirm,
+                            **annotation.subject,
                         ),
                     )
 
     def hover(self, document: Document, at: lsp.Position) -> Iterator[str]:
-        for mark, place in self._placed(document):
-            if mark.hover and place.start.line <= at.line <= place.end.line:
-                yield mark.hover
+        for annotation, place in self._placed(document):
+            if annotation.hover and place.start.line <= at.line <= place.end.line:
+                yield annotation.hover
 
-    def _placed(self, document: Document) -> Iterator[tuple[_Mark, lsp.Range]]:
-        for mark in self._marks.get(document.path, ()):
-            for rows in self._anchors[mark.spot].rows(document.source):
+    def _placed(self, document: Document) -> Iterator[tuple[_Annotation, lsp.Range]]:
+        for annotation in self._annotations.get(document.path, ()):
+            for rows in self._anchors[annotation.spot].rows(document.source):
                 first = document.line(rows.start)
                 start = document.span(rows.start, len(first) - len(first.lstrip())).start
-                yield mark, lsp.Range(start, document.span(rows[-1]).end)
+                yield annotation, lsp.Range(start, document.span(rows[-1]).end)
 
-    def _diagnostic(self, mark: _Mark, at: lsp.Range) -> lsp.Diagnostic:
-        related = list(self._markers_of(mark.cause)) if mark.cause else None
+    def _diagnostic(self, annotation: _Annotation, at: lsp.Range) -> lsp.Diagnostic:
+        related = list(self._markers_of(annotation.cause)) if annotation.cause else None
         return lsp.Diagnostic(
             at,
-            printable(mark.message),
-            mark.severity,
-            mark.code,
+            printable(annotation.message),
+            annotation.severity,
+            annotation.code,
             source=SOURCE,
             related_information=related,
         )
@@ -127,7 +135,7 @@ class Marks:
                 yield lsp.DiagnosticRelatedInformation(at, "The change, and how to adapt.")
 
 
-def _open_marks(status: Status, survey: Survey) -> Iterator[_Mark]:
+def _open_marks(status: Status, survey: Survey) -> Iterator[_Annotation]:
     """A survey lags behind the status, so what has since been settled is left out."""
     for merge in survey.merges:
         if merge.spot and merge.merge in status.pending_merges:
@@ -139,32 +147,33 @@ def _open_marks(status: Status, survey: Survey) -> Iterator[_Mark]:
     for each in dict.fromkeys(survey.casualties):
         if each.breakage in breakages:
             message = f"This fails since the breaking change `{each.breakage}`: {each.reason}"
-            yield _Mark(
+            yield _Annotation(
                 each.spot, "open-breakage", message, lsp.DiagnosticSeverity.Warning, cause=each
             )
 
 
-def _merge(placed: PlacedMerge, spot: Spot, run: str) -> _Mark:
+def _merge(placed: PlacedMerge, spot: Spot, run: str) -> _Annotation:
     *earlier, incoming = placed.merge.tasks
     intents = (
-        f"**{as_text(each.title)}** ({as_text(each.task)})  \n{as_text(each.brief)}"
+        f"**{escape_markdown(each.title)}** ({escape_markdown(each.task)})  \n"
+        f"{escape_markdown(each.brief)}"
         for each in placed.intents
     )
-    return _Mark(
+    return _Annotation(
         spot,
         "arbiter-merge",
-        f"An arbiter merged {incoming} with {some(earlier) or 'the trunk'} here.",
+        f"An arbiter merged {incoming} with {name_list(earlier) or 'the trunk'} here.",
         hover="\n\n".join(
-            [*intents, f"**The arbiter's reason**  \n{as_text(placed.merge.summary)}"]
+            [*intents, f"**The arbiter's reason**  \n{escape_markdown(placed.merge.summary)}"]
         ),
         buttons=_MERGE_BUTTONS,
         subject={"run": run, "merge": placed.merge.id},
     )
 
 
-def _question(placed: PlacedQuestion, run: str) -> _Mark:
+def _question(placed: PlacedQuestion, run: str) -> _Annotation:
     question = placed.question
-    return _Mark(
+    return _Annotation(
         placed.spot,
         "planner-question",
         f"{question.text}\nThe planner assumes: {question.assumption}",

@@ -14,9 +14,9 @@ from textual.widgets import Footer, Static, TabbedContent, TabPane
 
 from coase.api.client import Client
 from coase.api.status import Status
-from coase.cli.watching import panes
-from coase.cli.watching.sight import Sight, take_sight
-from coase.cli.watching.widgets import Merges, Page, Prompt, Tasks
+from coase.cli.fullscreen import panes
+from coase.cli.fullscreen.sight import Sight, take_sight
+from coase.cli.fullscreen.widgets import Merges, Page, Prompt, Tasks
 from coase.config.places import Places
 from coase.records import steering
 from coase.records.errors import CoaseError

@@ -8,17 +8,17 @@ from lsprotocol import types as lsp
 from coase.api.status import Status
 from coase.records.text import count
 from coase_lsp.swarm.commands import results, steering
-from coase_lsp.swarm.session import Session
+from coase_lsp.swarm.session import WorkspaceSession
 from coase_lsp.swarm.standing import next_steps, spent, tally
-from coase_lsp.swarm.surface import money
-from coase_lsp.swarm.targets import Target
+from coase_lsp.swarm.targets import CommandArgs
+from coase_lsp.swarm.ui import money
 
 _FRAME_SECONDS = 0.4
 _SECONDS_PER_TASK = 0.001  # A long status is read less often, so that few keystrokes wait for it.
 _REST_FACTOR = 3  # A busy run changes an enquiry's grounds all the time, and each costs a process.
 
 
-async def follow(session: Session) -> None:
+async def follow(session: WorkspaceSession) -> None:
     await session.look()
     known = None if session.started else session.status  # What came before the editor is no news.
     async with anyio.create_task_group() as tasks:
@@ -28,7 +28,7 @@ async def follow(session: Session) -> None:
         while True:
             if (status := session.status) and _has_run_since(status, known):
                 known = await _accompany(session, status)
-                tasks.start_soon(session.surface.server.guard, _conclude, session, known)
+                tasks.start_soon(session.ui.server.guard, _conclude, session, known)
             await anyio.sleep(_FRAME_SECONDS)
 
 
@@ -39,18 +39,18 @@ def _has_run_since(status: Status, known: Status | None) -> bool:
     return status.seconds > known.seconds + _FRAME_SECONDS
 
 
-async def _keep_looking(session: Session, known: Status | None) -> None:
+async def _keep_looking(session: WorkspaceSession, known: Status | None) -> None:
     while True:
         if status := session.status:
             told = len(known.notices) if known and known.run == status.run else 0
             for notice in status.notices[told:]:
-                session.surface.server.tell(notice)
+                session.ui.server.tell(notice)
             known = status
         await anyio.sleep(max(_FRAME_SECONDS, len(known.tasks) * _SECONDS_PER_TASK if known else 0))
         await session.look()
 
 
-async def _keep_asking(session: Session, enquiry: Callable[[], Awaitable[object]]) -> None:
+async def _keep_asking(session: WorkspaceSession, enquiry: Callable[[], Awaitable[object]]) -> None:
     while True:
         began = anyio.current_time()
         await enquiry()
@@ -59,15 +59,15 @@ async def _keep_asking(session: Session, enquiry: Callable[[], Awaitable[object]
         await anyio.sleep(_FRAME_SECONDS + rest)
 
 
-async def _accompany(session: Session, status: Status) -> Status:
+async def _accompany(session: WorkspaceSession, status: Status) -> Status:
     """Returns the run once it has ended, or a later one has taken its place."""
-    surface, target, shown = session.surface, _target(session, status), None
+    ui, args, shown = session.ui, _target(session, status), None
 
     def stop() -> None:
-        surface.server.spawn(lambda: steering.stop(session, target))
+        ui.server.spawn(lambda: steering.stop(session, args))
 
-    plain = not surface.is_extended  # Or it has a status bar, with a button to stop.
-    async with surface.progress("Coase", stop, wanted=plain) as report:
+    plain = not ui.is_extended  # Or it has a status bar, with a button to stop.
+    async with ui.progress("Coase", stop, wanted=plain) as report:
         while status.state == "running":
             done, total = tally(status)
             if (line := f"{_progress(status)} of {money(status.budget.usd)}") != shown:
@@ -79,7 +79,7 @@ async def _accompany(session: Session, status: Status) -> Status:
     return status
 
 
-async def _conclude(session: Session, status: Status) -> None:
+async def _conclude(session: WorkspaceSession, status: Status) -> None:
     paused_by_hand = status.state == "paused" and status.stop_reason == "human_interrupt"
     if status.plan_ready:
         await _offer_the_plan(session, status, _target(session, status))
@@ -87,16 +87,16 @@ async def _conclude(session: Session, status: Status) -> None:
         await _offer_the_result(session, status, _target(session, status))
 
 
-async def _offer_the_plan(session: Session, status: Status, target: Target) -> None:
+async def _offer_the_plan(session: WorkspaceSession, status: Status, args: CommandArgs) -> None:
     if session.started == status.run:
-        await results.show_plan(session, target)
+        await results.show_plan(session, args)
     asked = " The planner's questions are on the spec's lines." if status.questions else ""
     choices = {"Carry it out": steering.resume, "Show the plan": results.show_plan}
-    if chosen := await session.surface.offer(f"The plan is ready.{asked}", list(choices)):
-        await choices[chosen](session, target)
+    if chosen := await session.ui.offer(f"The plan is ready.{asked}", list(choices)):
+        await choices[chosen](session, args)
 
 
-async def _offer_the_result(session: Session, status: Status, target: Target) -> None:
+async def _offer_the_result(session: WorkspaceSession, status: Status, args: CommandArgs) -> None:
     survey = await session.resurvey()
     fitting = next_steps(status, survey)
     steps = {
@@ -110,9 +110,9 @@ async def _offer_the_result(session: Session, status: Status, target: Target) ->
     level, text = lsp.MessageType.Info, f"The run {verb} {status.state}: {_progress(status)}."
     if status.state != "verified":
         level, text = lsp.MessageType.Warning, f"{text} {status.detail}".strip()
-    while chosen := await session.surface.offer(text, list(choices), level):
+    while chosen := await session.ui.offer(text, list(choices), level):
         step = choices.pop(chosen)
-        await step(session, target)
+        await step(session, args)
         if step is not results.show_diff or not choices:  # After a review, the choice still stands.
             return
 
@@ -122,5 +122,5 @@ def _progress(status: Status) -> str:
     return f"{done:,} of {count(total, 'task')}, {spent(status.cost)}"
 
 
-def _target(session: Session, status: Status) -> Target:
-    return Target(session.project.uri(""), run=status.run)
+def _target(session: WorkspaceSession, status: Status) -> CommandArgs:
+    return CommandArgs(session.project.uri(""), run=status.run)

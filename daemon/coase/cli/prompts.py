@@ -18,7 +18,7 @@ def can_ask() -> bool:
     return bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def agrees(question: str, *, default: bool) -> bool:
+def confirm(question: str, *, default: bool) -> bool:
     """Asked on standard error alone, which leaves standard output to `--json`."""
     while True:
         print(printable(question), "[Y/n] " if default else "[y/N] ", end="", file=sys.stderr)
@@ -40,6 +40,6 @@ def with_consent(attempt: Callable[[], T]) -> T:
         except ConsentError as needed:
             if not can_ask():
                 raise
-            if not agrees(needed.question, default=False):
+            if not confirm(needed.question, default=False):
                 raise CoaseError("Nothing was started.") from None
             grant(needed.key, os.environ)

@@ -11,9 +11,9 @@ from textual.widgets.option_list import Option
 from textual.widgets.tree import TreeNode
 
 from coase.api.status import TaskStatus
+from coase.cli.fullscreen import panes
 from coase.cli.screen import Line, Span
 from coase.cli.views import words
-from coase.cli.watching import panes
 from coase.records.runs import Merge
 
 _MARKS = {"verified": "✓", "landed": "✓", "failed": "✗", "killed": "✗", "queued": "○"}

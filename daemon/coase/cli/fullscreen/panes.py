@@ -9,8 +9,8 @@ from textual.content import Content
 from coase.api.status import Status, TaskStatus
 from coase.cli.screen import Line, Span, Style, indented, paragraph, section, spans, table
 from coase.cli.views import words
-from coase.cli.views.advice import next_steps
 from coase.cli.views.coordination import coordination, question
+from coase.cli.views.next_steps import next_steps
 from coase.cli.views.tree import tally
 from coase.journal.state import RunState
 from coase.journal.transcript import Transcript

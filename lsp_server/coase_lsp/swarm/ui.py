@@ -21,17 +21,17 @@ _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _ROW_CHARACTERS = 200
 _MOST_PLAIN_CHOICES = 30
 
-Report = Callable[[str, int | None], None]
+ReportProgress = Callable[[str, int | None], None]
 """Takes a line of progress, and a percentage."""
 
 
-class Choice(NamedTuple):
+class PickItem(NamedTuple):
     label: str
     description: str
     detail: str
 
 
-class Surface:
+class EditorUI:
     def __init__(self, server: Server) -> None:
         self.server = server
         self.keys: dict[str, str] = {}
@@ -66,9 +66,9 @@ class Surface:
             return await self.offer(f"{title}\n{detail}", choices)
         return await self._ask("coase/confirm", title=title, detail=detail, choices=choices)
 
-    async def pick(self, title: str, choices: Sequence[Choice]) -> int | None:
+    async def pick(self, title: str, choices: Sequence[PickItem]) -> int | None:
         """The index of the row that the user chose from a list."""
-        rows = [Choice(*(one_line(part, _ROW_CHARACTERS) for part in each)) for each in choices]
+        rows = [PickItem(*(one_line(part, _ROW_CHARACTERS) for part in each)) for each in choices]
         if self.is_extended:
             params = {"title": printable(title), "choices": [each._asdict() for each in rows]}
             index = await self.server.protocol.send_request_async("coase/pick", params)
@@ -105,7 +105,7 @@ class Surface:
     @contextlib.asynccontextmanager
     async def progress(
         self, title: str, cancel: Callable[[], None] | None = None, *, wanted: bool = True
-    ) -> AsyncIterator[Report]:
+    ) -> AsyncIterator[ReportProgress]:
         progress, token = self.server.work_done_progress, secrets.token_hex(8)
         window = self.server.client_capabilities.window
         if not (wanted and window and window.work_done_progress):
@@ -130,7 +130,7 @@ class Surface:
         return answer if isinstance(answer, str) else None
 
 
-def as_text(text: str) -> str:
+def escape_markdown(text: str) -> str:
     """Markdown that shows a model's words as they are: no link, image or HTML comes of them."""
     escaped = _PUNCTUATION.sub(r"\\\g<0>", printable(text))
     return "  \n".join(line.strip() for line in escaped.strip().split("\n"))
@@ -145,6 +145,6 @@ def money(usd: float) -> str:
     return f"${usd:.4f}" if 0 < usd < 0.01 else f"${usd:,.2f}"
 
 
-def some(names: Sequence[str], most: int = 5) -> str:
+def name_list(names: Sequence[str], most: int = 5) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more

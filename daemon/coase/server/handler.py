@@ -29,7 +29,7 @@ _GONE = (anyio.BrokenResourceError, anyio.EndOfStream, anyio.IncompleteRead, Con
 log = logging.getLogger(__name__)
 
 
-class Conversation:
+class RequestHandler:
     def __init__(self, stream: ByteStream, places: Places, runs: Runs) -> None:
         self._stream = stream
         self._places = places

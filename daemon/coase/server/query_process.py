@@ -1,4 +1,4 @@
-"""`python -m coase.server.clerk ROOT`, as `coase.api.enquiries.enquire` starts it."""
+"""`python -m coase.service ROOT`, as `coase.api.enquiries.enquire` starts it."""
 
 import os
 import sys
@@ -14,10 +14,10 @@ from coase.journal.state import ORPHANED, RunState
 from coase.journal.store import Journal
 from coase.records.errors import CoaseError
 from coase.reports.status import summarise
-from coase.server.clerk import comparing, handing, pages, sections
-from coase.server.clerk.survey import survey
-from coase.server.clerk.terms import terms
-from coase.server.clerk.why import why
+from coase.service import comparing, handing, pages, sections
+from coase.service.survey import survey
+from coase.service.terms import terms
+from coase.service.why import why
 
 
 def main(root: str) -> None:

@@ -15,7 +15,7 @@ from coase.records.errors import CoaseError
 from coase.records.runs import Caller
 from coase.records.tasks import ROOT, Receipt
 from coase.records.text import abridge, printable
-from coase.server.clerk.plans import decisions_made, estimate
+from coase.service.plans import decisions_made, estimate
 
 _MOST_CHARACTERS = 20_000  # Of one message.
 

@@ -9,7 +9,7 @@ from coase.cli.views.coordination import question
 from coase.records.tasks import TaskState
 
 
-class News:
+class Updates:
     """Says each thing once."""
 
     def __init__(self, notices_read: int = 0) -> None:

@@ -32,3 +32,13 @@ def duration(seconds: float) -> str:
 def percent(share: float) -> str:
     """Rounded down, so that only all of it is 100%."""
     return f"{int(round(share * 1000, 6)) / 10:g}%"
+
+
+def null_unknown_costs(value: object) -> object:
+    """Copies a JSON value, with `usd` null wherever it is zero only because no call has a price."""
+    if isinstance(value, list | tuple):
+        return [null_unknown_costs(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    copy = {key: null_unknown_costs(each) for key, each in value.items()}
+    return copy | {"usd": None} if copy.get("unpriced_calls") and copy.get("usd") == 0 else copy

@@ -10,40 +10,40 @@ from types import FrameType
 from coase.api import lifetime, process
 from coase.api.client import Client, HungUpError, Tell
 from coase.api.status import Status
-from coase.cli.asking import with_consent
-from coase.cli.looking import look, open_journal, read_state
+from coase.cli.prompts import with_consent
 from coase.cli.screen import Screen, paragraph, section, show_json
-from coase.cli.views.advice import next_steps
-from coase.cli.views.news import News
+from coase.cli.views.next_steps import next_steps
 from coase.cli.views.plan import decided, plan
 from coase.cli.views.summary import ending
 from coase.cli.views.tree import task_tree
+from coase.cli.views.updates import Updates
 from coase.config.places import Places
 from coase.records.runs import Caller, Order
+from coase.service.runs import look, open_journal, read_state
 
 _TASKS_KEPT = 30  # Of the tree that stays in the terminal once the run has ended.
 
 
 def carry_out(places: Places, order: Order, *, detach: bool = False, as_json: bool = False) -> int:
     """Send an order, follow its run and print the end. Returns the exit status."""
-    attendant = Attendant(places, News(), as_json=as_json)
+    attendant = RunFollower(places, Updates(), as_json=as_json)
     return attendant.attend(lambda client, tell: client.start(order, tell), detach=detach)
 
 
 def take_up(places: Places, run: str | None, caller: Caller, *, detach: bool, as_json: bool) -> int:
     """The same, for a run that is resumed."""
     before = read_state(places, run)
-    attendant = Attendant(places, News(len(before.notices)), as_json=as_json)
+    attendant = RunFollower(places, Updates(len(before.notices)), as_json=as_json)
     return attendant.attend(
         lambda client, tell: client.resume(before.run, caller, tell), detach=detach
     )
 
 
-class Attendant:
+class RunFollower:
     """Progress goes to standard error when standard output is for JSON."""
 
     def __init__(
-        self, places: Places, news: News, *, as_json: bool = False, advise: bool = True
+        self, places: Places, news: Updates, *, as_json: bool = False, advise: bool = True
     ) -> None:
         self._places = places
         self._news = news
@@ -115,7 +115,7 @@ class Attendant:
         screen.show(ending(status, advise=self._advise))
 
     def _show_plan(self, run: str) -> None:
-        from coase.server.clerk.plans import decisions_made, estimate  # Only this needs git.
+        from coase.service.plans import decisions_made, estimate  # Only this needs git.
 
         places, state = self._places, read_state(self._places, run)
         self._screen.show(section("Plan", plan(state.tasks)))

@@ -9,8 +9,8 @@ from coase.config.places import Places
 from coase.git.repository import Repository
 from coase.journal.state import ORPHANED
 from coase.journal.store import Journal
+from coase.records.amounts import money
 from coase.records.runs import Document
-from coase.reports.amounts import money
 from coase.reports.builds import NothingToDo, plan_rebuild, runs_of
 from coase.reports.coverage import Account, Accounts
 from coase.reports.products import Products

@@ -3,25 +3,25 @@
 from coase.api.enquiries import Spot, Survey
 from coase.api.status import Status, TaskStatus
 from coase_lsp.project import Project
-from coase_lsp.swarm.marks import Marks
+from coase_lsp.swarm.annotations import RunAnnotations
 from coase_lsp.swarm.standing import next_steps, spent, tally
-from coase_lsp.swarm.surface import Surface, money
+from coase_lsp.swarm.ui import EditorUI, money
 
 _ON_THE_WORKERS_MODEL = ("worker", "peer")
 
 
-class Panel:
-    def __init__(self, surface: Surface, project: Project, marks: Marks) -> None:
-        self._surface = surface
+class Sidebar:
+    def __init__(self, ui: EditorUI, project: Project, annotations: RunAnnotations) -> None:
+        self._ui = ui
         self._project = project
-        self._marks = marks
+        self._annotations = annotations
         self._run: str | None = None
         self._tasks: tuple[TaskStatus, ...] = ()
         self._rest: dict[str, object] | None = None
         self._places: dict[Spot, object] = {}
 
     def update(self, status: Status | None, survey: Survey | None) -> None:
-        if not self._surface.is_extended:
+        if not self._ui.is_extended:
             return
         known = self._tasks if status and status.run == self._run else ()
         self._run, self._tasks = (status.run, status.tasks) if status else (None, ())
@@ -37,16 +37,14 @@ class Panel:
         )
         if tasks or rest != self._rest:
             self._rest = rest
-            self._surface.send(
-                "coase/status", {"root": self._project.uri(""), "tasks": tasks, **rest}
-            )
+            self._ui.send("coase/status", {"root": self._project.uri(""), "tasks": tasks, **rest})
 
     def _describe(self, status: Status, survey: Survey | None) -> dict[str, object]:
         merges = {each.merge.id: each.spot for each in survey.merges} if survey else {}
         questions = {each.question.id: each.spot for each in survey.questions} if survey else {}
         known, self._places = self._places, {}
         for spot in filter(None, (*merges.values(), *questions.values())):
-            self._places[spot] = known.get(spot) or self._marks.location(spot)
+            self._places[spot] = known.get(spot) or self._annotations.location(spot)
         return {
             "run": _run(status, survey),
             "merges": [

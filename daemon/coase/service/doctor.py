@@ -15,8 +15,6 @@ from coase.agents.harness.catalog import locate_harness
 from coase.api import lifetime, wire
 from coase.checkouts.cluster import maintenance
 from coase.checkouts.sandbox.selection import sandbox_problem
-from coase.cli.looking import open_journal
-from coase.cli.proposal import project_at
 from coase.config.consent import require_no_sandbox_consent, require_trust
 from coase.config.loading import load_layers
 from coase.config.places import CONFIG_NAME, NoRepositoryError, Places, user_config_folder
@@ -24,6 +22,8 @@ from coase.config.settings import Endpoint, Settings, is_harness
 from coase.models.catalog import resolve_model
 from coase.records.errors import CoaseError, ConsentError
 from coase.records.text import count
+from coase.service.init import project_at
+from coase.service.runs import open_journal
 from coase.swarm.roles.role_models import RoleModels
 
 _ALWAYS_IN_A_CHECKOUT = {"python", "python3", "pip", "pip3", "uv", "uvx"}

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from coase.api.source_map import AskWhy, Lead, Leads, ToDecision, ToPage, ToSection
 from coase.git.repository import Repository
 from coase.journal.store import Journal
+from coase.records.amounts import money
 from coase.records.text import count
-from coase.reports.amounts import money
 from coase.reports.builds import keys_of
 from coase.reports.why import Explanation, explain
 from coase.spec.sections import Spec

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from coase.api.status import Status
-from coase.cli.looking import look, open_journal, read_state
 from coase.config.places import Places
 from coase.journal.state import RunState
 from coase.journal.transcript import Transcript
+from coase.service.runs import look, open_journal, read_state
 
 
 @dataclass(frozen=True, slots=True)
