@@ -33,14 +33,14 @@ def test_a_summary_serves_its_own_version_until_the_next_event_and_goes_with_its
         ledger.record(START)
         assert journal.summary("r", "1.0") is None
 
-        journal.keep_summary("r", "1.0", "Begun.")
+        journal.save_summary("r", "1.0", "Begun.")
         Ledger(journal, "other").record(START)
         assert (journal.summary("r", "1.0"), journal.summary("r", "1.1")) == ("Begun.", None)
 
         ledger.record(e.Noticed(text="Later."))
         assert journal.summary("r", "1.0") is None
 
-        journal.keep_summary("r", "1.0", "Went on.")
+        journal.save_summary("r", "1.0", "Went on.")
         journal.forget("r")
     assert b"Went on." not in path.read_bytes()
 

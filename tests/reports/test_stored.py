@@ -50,7 +50,7 @@ def test_status_shows_it_and_shows_the_same_when_it_is_damaged_or_gone(shell):
 
     with Journal(shell.places.journal) as store:
         body = store.summary("r", wire.version())
-        store.keep_summary("r", wire.version(), body.replace("make test", "from the store"))
+        store.save_summary("r", wire.version(), body.replace("make test", "from the store"))
     assert shell.json("status") == shown | {"verify": "from the store"}
 
     for damage in ("UPDATE summaries SET body = '{'", "DROP TABLE summaries"):

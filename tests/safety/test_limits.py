@@ -25,7 +25,7 @@ def test_planners_that_delegate_without_end_are_held_across_the_tree(
     swarm.create(budget=budget)
     state = swarm.run()
     assert state.phase == phase and tasks in (None, len(state.tasks))
-    assert swarm.server.spent(1, 5) <= state.terms.usd
+    assert swarm.server.spent(1, 5) <= state.configuration.usd
 
 
 def test_an_agents_message_that_is_too_long_is_refused_with_the_limit(swarm, scripts):

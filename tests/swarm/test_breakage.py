@@ -61,7 +61,7 @@ def test_a_merely_broken_change_is_never_verified_and_its_repairs_go_with_it(swa
 
     run = swarm.run()
 
-    assert not any(each.on_trunk for each in run.tasks.below("root"))
+    assert not any(each.on_trunk for each in run.tasks.descendants("root"))
     assert "verified" not in {each.state for each in run.tasks["sham"].receipts}
     assert (swarm.landed("core.py"), swarm.landed("repair-units")) == (FILES["core.py"].strip(), "")
 

@@ -1,7 +1,7 @@
 """Decisions, their rivals, and the code and agents that follow them."""
 
 from coase.design.decisions import Decision
-from coase.swarm.coordination.rivals import likeliest_rivals
+from coase.swarm.coordination.decision_conflicts import most_similar
 from tests.support.model_server import Answer
 from tests.support.repositories import git
 from tests.support.scripts import FINISH, call, delegate, task, when_told, write
@@ -149,5 +149,5 @@ def test_few_of_many_decisions_are_put_before_a_model():
     others = [decision(f"d{n}", f"Subject{n} keeps matter{n} apart.") for n in range(500)]
     alike = [decision(f"time{n}", "Store every timestamp in local time.") for n in range(9)]
 
-    assert likeliest_rivals(decision("utc", TEXT), others) == []
-    assert likeliest_rivals(decision("utc", TEXT), others + alike) == alike[:5]
+    assert most_similar(decision("utc", TEXT), others) == []
+    assert most_similar(decision("utc", TEXT), others + alike) == alike[:5]

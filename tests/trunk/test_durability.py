@@ -122,7 +122,7 @@ async def test_the_users_gc_during_a_run_harms_nothing(root):
             for name in "abcd":
                 group.start_soon(author, rig, name)
             for _ in range(4):
-                await rig.ledger.news()
+                await rig.ledger.next_change()
                 # Git itself may fail, if a file is deleted while it reads.
                 await anyio.run_process(["git", "-C", root, "gc", "--prune=now"], check=False)
             await rig.trunk.submit(rig.change({"last": "x"}))

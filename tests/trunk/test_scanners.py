@@ -128,7 +128,7 @@ async def test_files_that_a_cancelled_trunk_left_unscanned_wait_for_the_next(rig
         authors.start_soon(submit_all, rig, contents)
         while len(rig.ledger.state.landings) < len(contents):
             async with rig.serving():
-                await rig.ledger.news()
+                await rig.ledger.next_change()
         async with rig.serving():
             await rig.trunk.submit(rig.change({"last.py": ""}))
 

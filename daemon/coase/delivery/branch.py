@@ -67,7 +67,7 @@ class Branch:
             await anyio.sleep(min(max(rest, _SHORTEST_REST), _LONGEST_REST))
             with anyio.move_on_after(_POLL_SECONDS):
                 while self._trunk.tip.commit == tip:
-                    await self._ledger.news()
+                    await self._ledger.next_change()
 
     async def catch_up(self) -> bool:
         """Try once to bring the branch to the tip, and say whether it is there.

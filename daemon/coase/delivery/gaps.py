@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.journal.state import UNDO, RunState
 from coase.spec.sections import Section, Spec
 
@@ -10,9 +10,9 @@ from coase.spec.sections import Section, Spec
 def missing_sections(state: RunState) -> list[Section]:
     """The topmost sections to build that no task on the green commit covers."""
     spec = Spec(state.start.documents)
-    wanted = state.start.asked_of(spec.wanted)
+    wanted = state.start.sections_to_build(spec.wanted)
     # Coverage is not asked of a single section, nor of a run that has no planner to declare it.
-    unasked = len(wanted) <= 1 or not state.tasks.name_sections
+    unasked = len(wanted) <= 1 or not state.tasks.declare_sections
     if unasked and state.phase == "verified" and not state.set_aside:
         return []
     green = _authors_of_green(state)
@@ -37,7 +37,7 @@ def _authors_of_green(state: RunState) -> set[str]:
     }
 
 
-def _is_done(state: RunState, progress: Progress, green: set[str]) -> bool:
+def _is_done(state: RunState, progress: TaskProgress, green: set[str]) -> bool:
     """A planner's own commits are decisions, so it is done only when the tasks below it are."""
     if progress.task.role != "planner":
         return progress.state == "verified" or (progress.on_trunk and progress.id in green)

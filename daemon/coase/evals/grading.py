@@ -83,10 +83,10 @@ class Grader:
     async def grade(self, places: Places, history: History) -> tuple[Point, ...]:
         """The base, the last commit, and some of those between."""
         state, repository = history.state, Repository(places.root)
-        settings = self._settings(places, state.terms.overrides)
+        settings = self._settings(places, state.configuration.overrides)
         chosen = [Landing(0, 0, state.base), *spread(history.landings, self.terms.points)]
         points = []
-        setup = state.chosen.setup if state.chosen else None
+        setup = state.chosen_check.setup if state.chosen_check else None
         async with self._pool(places, settings, setup) as pool:
             for landing in chosen:
                 try:

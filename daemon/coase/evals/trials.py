@@ -64,7 +64,7 @@ def measure(places: Places, history: History, cell: Cell, repeat: int) -> Trial:
         state="interrupted" if state.phase == "running" else state.public_phase,
         stop_reason=state.stop_reason,
         detail=state.detail,
-        budget=state.terms.usd,
+        budget=state.configuration.usd,
         seconds=state.clock,
         usd=state.cost.usd + sum(call.usd for call in state.cost.in_flight.values()),
         unpriced_calls=state.cost.unpriced_calls,

@@ -8,7 +8,7 @@ from coase.records.events import CallReserved, CallSettled
 
 
 @dataclass(slots=True)
-class Usage:
+class RoleUsage:
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -27,11 +27,11 @@ class Charge:
 
 
 @dataclass(slots=True)
-class Cost:
+class RunCost:
     """A call to a harness is unpriced, and so missing from `usd`, until it reports a price."""
 
     usd: float = 0.0
-    by_role: defaultdict[str, Usage] = field(default_factory=lambda: defaultdict(Usage))
+    by_role: defaultdict[str, RoleUsage] = field(default_factory=lambda: defaultdict(RoleUsage))
     in_flight: dict[str, CallReserved] = field(default_factory=dict)
 
     @property

@@ -25,12 +25,12 @@ class Ledger:
     def __init__(self, journal: Journal, run: str) -> None:
         self.run = run
         self.state = RunState.read(journal, run)
-        self.edition = 0  # Grows with each piece of news.
-        self.has_assumed = False
+        self.revision = 0  # Grows with each piece of news.
+        self.has_unrecorded_events = False
         self.conceal = journal.conceal
         self._journal = journal
         self._epoch = time.monotonic() - self.state.clock
-        self._news: anyio.Event | None = None
+        self._changed: anyio.Event | None = None
 
     @property
     def clock(self) -> float:
@@ -47,46 +47,46 @@ class Ledger:
         self._fold(entries)
         return [entry.event for entry in entries]
 
-    def assume(self, *entries: Entry) -> None:
+    def apply_unrecorded(self, *entries: Entry) -> None:
         """Change the state without the journal. Only a full disk is a reason to call this."""
-        self.has_assumed = True
+        self.has_unrecorded_events = True
         self._fold(entries)
 
     def _fold(self, entries: Sequence[Entry]) -> None:
         for entry in entries:
             self.state.apply(entry)
         if not all(isinstance(entry.event, _QUIET) for entry in entries):
-            self.edition += 1
-            if self._news:
-                self._news.set()
-                self._news = None
+            self.revision += 1
+            if self._changed:
+                self._changed.set()
+                self._changed = None
 
     async def sync(self) -> None:
         """Make what was recorded outlive a power cut."""
         await anyio.to_thread.run_sync(self._journal.sync)
 
-    async def news(self) -> None:
+    async def next_change(self) -> None:
         """Wait for the next event, other than an agent's turn and its cost."""
-        self._news = self._news or anyio.Event()
-        await self._news.wait()
+        self._changed = self._changed or anyio.Event()
+        await self._changed.wait()
 
-    async def beyond(self, edition: int) -> None:
+    async def changed_since(self, revision: int) -> None:
         """Return a breath after there has been news since that edition.
 
         News comes in bursts, and one look at the tasks serves a whole burst. The breath grows with
         their number, as a look does, so looking takes no larger a share of a large run's time.
         """
-        await self.until(lambda: self.edition > edition)
+        await self.until(lambda: self.revision > revision)
         await anyio.sleep(_BREATH_SECONDS + _BREATH_SECONDS_PER_TASK * len(self.state.tasks))
 
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
-            await self.news()
+            await self.next_change()
 
-    async def survey_until(self, condition: Callable[[], object]) -> None:
+    async def until_debounced(self, condition: Callable[[], object]) -> None:
         """As `until`, for a condition that looks at many tasks."""
         while not condition():
-            await self.beyond(self.edition)
+            await self.changed_since(self.revision)
 
     def transcript(self, agent: str) -> Transcript:
         return Transcript.read(self._journal, self.run, agent)

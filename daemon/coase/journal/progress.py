@@ -20,7 +20,7 @@ from coase.records.tasks import (
 
 
 @dataclass(slots=True)
-class Progress:
+class TaskProgress:
     """One task, and its attempts so far."""
 
     task: Task
@@ -120,38 +120,38 @@ class Progress:
         self.receipts[-1] = self.receipts[-1].model_copy(update=fields)
 
 
-class Tasks(dict[str, Progress]):
+class RunTasks(dict[str, TaskProgress]):
     """A run's tasks by id, in the order that they were opened."""
 
     def open(self, task: Task, call: str | None) -> None:
-        self[task.id] = Progress(task, call)
+        self[task.id] = TaskProgress(task, call)
         if task.parent:
             self[task.parent].children.append(task.id)
 
-    def unused(self, stem: str) -> str:
+    def unused_id(self, stem: str) -> str:
         """An id for a task that the daemon opens."""
         stem = re.sub(r"[^A-Za-z0-9_]+", "-", stem).strip("-")[:60]
         ids = (f"{stem}-{number}" if number > 1 else stem for number in itertools.count(1))
         return next(id for id in ids if id not in self)
 
-    def above(self, task: str) -> Iterator[Progress]:
+    def ancestors(self, task: str) -> Iterator[TaskProgress]:
         """The task's parent, that one's parent, and so on."""
         while parent := self[task].task.parent:
             yield self[task := parent]
 
-    def below(self, task: str) -> Iterator[Progress]:
+    def descendants(self, task: str) -> Iterator[TaskProgress]:
         """The task's children and theirs, depth first."""
         for child in self[task].children:
             yield self[child]
-            yield from self.below(child)
+            yield from self.descendants(child)
 
     def covers(self, task: str) -> tuple[str, ...]:
         """The sections that the task names, or else the nearest task above it that names any."""
-        lineage = (self[task], *self.above(task))
+        lineage = (self[task], *self.ancestors(task))
         return next((each.task.covers for each in lineage if each.task.covers), ())
 
     @property
-    def name_sections(self) -> bool:
+    def declare_sections(self) -> bool:
         """Without a planner, or with a spec of one section, none need do so."""
         return any(each.task.covers for each in self.values())
 

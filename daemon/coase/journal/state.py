@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from coase.journal.costs import Cost
+from coase.journal.costs import RunCost
 from coase.journal.landings import Landing, Landings
-from coase.journal.progress import Tasks
+from coase.journal.progress import RunTasks
 from coase.journal.store import Entry, Journal
 from coase.records import events as e
 from coase.records.runs import Breakage, Merge, Question, RunPhase
@@ -29,8 +29,8 @@ ORPHANED = e.RunEnded(
 class RunState:
     run: str
     start: e.RunStarted = field(init=False)
-    terms: e.RunConfigured = field(init=False)
-    chosen: e.CheckChosen | None = None
+    configuration: e.RunConfigured = field(init=False)
+    chosen_check: e.CheckChosen | None = None
     phase: RunPhase | Literal["planned"] = "running"
     stop_reason: StopReason | None = None
     detail: str = ""
@@ -39,9 +39,9 @@ class RunState:
     started_at: float = 0.0
     clock: float = 0.0
     notices: list[str] = field(default_factory=list)
-    cost: Cost = field(default_factory=Cost)
+    cost: RunCost = field(default_factory=RunCost)
 
-    tasks: Tasks = field(default_factory=Tasks)
+    tasks: RunTasks = field(default_factory=RunTasks)
     set_aside: dict[str, str] = field(default_factory=dict)
 
     base: str = ""
@@ -51,8 +51,10 @@ class RunState:
     undos: list[Landing] = field(default_factory=list)
     collisions: Counter[str] = field(default_factory=Counter)  # By path.
     sizes: dict[str, int] = field(default_factory=dict)  # Lines, of the files that the run changed.
-    disputes: dict[str, e.ChangesCollided] = field(default_factory=dict)  # By change id.
-    undoing: list[str] = field(default_factory=list)  # Changes still to be taken out, in order.
+    conflicts: dict[str, e.ChangesCollided] = field(default_factory=dict)  # By change id.
+    pending_undos: list[str] = field(
+        default_factory=list
+    )  # Changes still to be taken out, in order.
     holds: dict[str, e.HoldTaken] = field(default_factory=dict)  # By holder.
     flaky: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     merges: dict[str, Merge] = field(default_factory=dict)
@@ -62,7 +64,7 @@ class RunState:
     mail: defaultdict[str, list[e.Messaged]] = field(default_factory=lambda: defaultdict(list))
     questions: dict[str, Question] = field(default_factory=dict)
     reviews: list[e.Reviewed] = field(default_factory=list)
-    compared: set[tuple[str, int]] = field(default_factory=set)
+    compared_decisions: set[tuple[str, int]] = field(default_factory=set)
 
     _reviews_at_landing: dict[str, int] = field(default_factory=dict)  # By task.
 
@@ -85,7 +87,9 @@ class RunState:
     @property
     def verify(self) -> str | None:
         """The run's own check."""
-        return self.terms.verify or (self.chosen.verify if self.chosen else None)
+        return self.configuration.verify or (
+            self.chosen_check.verify if self.chosen_check else None
+        )
 
     @property
     def open_breakages(self) -> list[Breakage]:
@@ -105,7 +109,7 @@ class RunState:
         later = self.reviews[self._reviews_at_landing.get(task, 0) :]
         return [each for each in later if each.task == task]
 
-    def presume(self, ending: e.RunEnded) -> None:
+    def apply_ending(self, ending: e.RunEnded) -> None:
         """For a reader who knows of an end that the journal could not be told."""
         self.apply(Entry(ending, self.started_at, self.clock))
 
@@ -138,9 +142,9 @@ class RunState:
                 self.start, self.only_planning = event, event.plan_only
                 self.base = self.tip = self.green = event.origin.base
             case e.RunConfigured():
-                self.terms = event
+                self.configuration = event
             case e.CheckChosen():
-                self.chosen = event
+                self.chosen_check = event
             case e.RunResumed():
                 self.only_planning &= self.phase != "planned"
                 self.phase, self.stop_reason, self.detail = "running", None, ""
@@ -204,11 +208,11 @@ class RunState:
                     self.undos.append(landing)
             case e.ChangesCollided():
                 self.collisions.update(event.paths)
-                self.disputes[event.change] = event
+                self.conflicts[event.change] = event
             case e.UndoOrdered():
-                self.undoing.append(event.change)
+                self.pending_undos.append(event.change)
             case e.UndoDone():
-                self.undoing.remove(event.change)
+                self.pending_undos.remove(event.change)
             case e.FilesMeasured():
                 self.sizes |= event.lines
             case e.HoldTaken():
@@ -245,7 +249,7 @@ class RunState:
             case e.Reviewed():
                 self.reviews.append(event)
             case e.DecisionCompared():
-                self.compared.add((event.decision, event.version))
+                self.compared_decisions.add((event.decision, event.version))
             case _:
                 return False
         return True

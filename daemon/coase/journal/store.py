@@ -166,7 +166,7 @@ class Journal:
         [body] = self._db.execute(f"{query} ORDER BY seq LIMIT 1", (run,)).fetchone()
         return RunStarted.model_validate(upgrade("RunStarted", json.loads(body)))
 
-    def keep_summary(self, run: str, version: str, body: str) -> None:
+    def save_summary(self, run: str, version: str, body: str) -> None:
         """Store what this version of Coase makes of the run's events so far."""
         with self._writing(), self._db:
             self._db.execute(_SUMMARIES)

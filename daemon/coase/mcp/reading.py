@@ -11,7 +11,7 @@ from coase.config.places import Places
 from coase.design.adr import FOLDER_SETTINGS
 from coase.design.decisions import Decision
 from coase.git.repository import Repository
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.journal.transcript import Transcript
 from coase.mcp.arguments import Run, TaskId
 from coase.records.errors import CoaseError, did_you_mean
@@ -94,7 +94,7 @@ class Reading:
         return index.decisions
 
 
-def _task(tasks: Mapping[str, Progress], id: str) -> Progress:
+def _task(tasks: Mapping[str, TaskProgress], id: str) -> TaskProgress:
     if id not in tasks:
         raise CoaseError(f"The run has no task `{id}`.{did_you_mean(id, tasks)}")
     return tasks[id]

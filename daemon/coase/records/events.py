@@ -44,7 +44,7 @@ class RunStarted(Event):
     failing: tuple[str, ...] = ()  # The tests that failed on the base.
     excused: tuple[str, ...] = ()  # Those of them that need not pass.
 
-    def asked_of(self, selected: tuple[str, ...]) -> tuple[str, ...]:
+    def sections_to_build(self, selected: tuple[str, ...]) -> tuple[str, ...]:
         """The sections that the run is to build, given those that its documents select."""
         return self.rebuild.sections if self.rebuild else selected
 

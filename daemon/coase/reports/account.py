@@ -28,8 +28,8 @@ class Account:
     @classmethod
     def gather(cls, places: Places, history: History) -> Self:
         state = history.state
-        settings = load_layers(places.root, state.terms.overrides).settings
-        planner = state.terms.models["planner"]
+        settings = load_layers(places.root, state.configuration.overrides).settings
+        planner = state.configuration.models["planner"]
         prices = prices_of(planner, settings.endpoints)
         repository = Repository(places.root)
         files = changes_between(repository, state.base, state.green)
@@ -50,7 +50,9 @@ class Account:
         """The sections that the run was to build."""
         start = self.state.start
         spec = Spec(start.documents)
-        return [spec.sections[id] for id in start.asked_of(spec.wanted) if id in spec.sections]
+        return [
+            spec.sections[id] for id in start.sections_to_build(spec.wanted) if id in spec.sections
+        ]
 
     @property
     def title(self) -> str:

@@ -51,7 +51,7 @@ class Builds:
 
     def add(self, state: RunState) -> None:
         start, spec = state.start, Spec(state.start.documents)
-        keys, asked = keys_of(start.documents, spec), set(start.asked_of(spec.wanted))
+        keys, asked = keys_of(start.documents, spec), set(start.sections_to_build(spec.wanted))
         earlier = self.match(start.documents, spec)
         # A file that is used again for another feature must not have the first one removed.
         paths, kept = {each.path for each in start.documents}, set(keys.values())
@@ -152,7 +152,7 @@ def _products(
     state: RunState, spec: Spec, asked: set[str]
 ) -> Iterator[tuple[str, frozenset[str], frozenset[str]]]:
     """For each section that was asked for: files that were changed for it, and their decisions."""
-    declared = state.tasks.name_sections
+    declared = state.tasks.declare_sections
     for progress in state.tasks.values():
         covers = spec.expand(state.tasks.covers(progress.id)) if declared else asked
         files = frozenset(path for receipt in progress.receipts for path in receipt.changed)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from coase.api.source_map import Standing
 from coase.git.repository import Repository
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.journal.state import RunState
 from coase.reports.builds import Builds, Key, keys_of
 from coase.spec.sections import Section, Spec
@@ -18,7 +18,7 @@ class Account:
 
     state: RunState
     section: Section
-    tasks: tuple[Progress, ...]
+    tasks: tuple[TaskProgress, ...]
     standing: Standing
     reason: str = ""
 
@@ -58,7 +58,7 @@ class Accounts:
             for id in run.spec.wanted:
                 self.attempted.pop(keys[id], None)
             return
-        for id in state.start.asked_of(run.spec.wanted):
+        for id in state.start.sections_to_build(run.spec.wanted):
             account = run.account(id)
             if account.standing != "uncovered" or keys[id] not in self._builds.sections:
                 self.attempted[keys[id]] = account
@@ -69,18 +69,18 @@ class _Run:
         self.state = state
         self.spec = Spec(state.start.documents)
         self.unapplied = unapplied
-        self._covering: defaultdict[str | None, list[Progress]] = defaultdict(list)
+        self._covering: defaultdict[str | None, list[TaskProgress]] = defaultdict(list)
         """Under None are the tasks that name no section, and are below none that does."""
         for progress in (each for each in state.tasks.values() if not each.dismissal):
             for id in state.tasks.covers(progress.id) or (None,):
                 self._covering[id].append(progress)
         built = (id for id, tasks in self._covering.items() if id and _are_building(tasks))
         self._wholly_aside = self.spec.fully_set_aside(state.set_aside, built)
-        self._declared = state.tasks.name_sections
+        self._declared = state.tasks.declare_sections
 
     def account(self, id: str) -> Account:
         """Whatever names it most closely counts, be that tasks or a reason to set it aside."""
-        section, tasks = self.spec.sections[id], list[Progress]()
+        section, tasks = self.spec.sections[id], list[TaskProgress]()
         for each in (id, *self.spec.ancestors(id)):
             tasks += self._covering[each]
             if _are_building(tasks):
@@ -91,13 +91,13 @@ class _Run:
         doers = self._doers(tasks if self._declared else self._covering[None])
         return Account(self.state, section, doers, *self._standing(doers))
 
-    def _doers(self, tasks: Sequence[Progress]) -> tuple[Progress, ...]:
+    def _doers(self, tasks: Sequence[TaskProgress]) -> tuple[TaskProgress, ...]:
         """Without the planners who passed it on."""
         unique = {each.id: each for each in tasks}
-        planners = {above.id for id in unique for above in self.state.tasks.above(id)}
+        planners = {above.id for id in unique for above in self.state.tasks.ancestors(id)}
         return tuple(each for id, each in unique.items() if id not in planners)
 
-    def _standing(self, tasks: Sequence[Progress]) -> tuple[Standing, str]:
+    def _standing(self, tasks: Sequence[TaskProgress]) -> tuple[Standing, str]:
         state = self.state
         if state.phase == "verified" and any(each.on_trunk for each in tasks):
             return "unapplied" if self.unapplied else "verified", ""
@@ -121,9 +121,9 @@ class _Run:
         return "unfinished", self.state.detail
 
 
-def _are_building(tasks: Sequence[Progress]) -> bool:
+def _are_building(tasks: Sequence[TaskProgress]) -> bool:
     return any(each.on_trunk or each.unfinished for each in tasks)
 
 
-def _is_planning(progress: Progress) -> bool:
+def _is_planning(progress: TaskProgress) -> bool:
     return progress.unfinished and progress.task.role == "planner"

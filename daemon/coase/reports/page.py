@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.records.tasks import ROOT, UNFINISHED, TaskState
 from coase.reports import rendering
 from coase.reports.account import Account
@@ -21,7 +21,7 @@ class Bar(NamedTuple):
 
 
 class Row(NamedTuple):
-    progress: Progress
+    progress: TaskProgress
     depth: int
     bars: list[Bar]
 
@@ -44,14 +44,14 @@ def run_page(account: Account) -> str:
 
 def _rows(history: History, time: Axis) -> Iterator[Row]:
     tasks = history.state.tasks
-    for progress in (tasks[ROOT], *tasks.below(ROOT)):
+    for progress in (tasks[ROOT], *tasks.descendants(ROOT)):
         stretches = history.stretches[progress.id]
         ends = [*(each.seconds for each in stretches[1:]), history.state.clock]
         bars = [
             Bar(start / time.end, (end - start) / time.end if _lasts(state) else 0, state)
             for (start, state), end in zip(stretches, ends, strict=True)
         ]
-        yield Row(progress, len(list(tasks.above(progress.id))), bars)
+        yield Row(progress, len(list(tasks.ancestors(progress.id))), bars)
 
 
 def _lasts(state: TaskState) -> bool:

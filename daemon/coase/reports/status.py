@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict
 
 from coase.api import status as shown
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.journal.state import UNDO, RunState
 from coase.reports.lenses import findings_by_lens
 
@@ -27,10 +27,10 @@ def summarise(state: RunState, seconds: float) -> shown.Status:
         plan_only=state.only_planning,
         plan_ready=state.phase == "planned",
         verify=state.verify,
-        models=state.terms.models,
+        models=state.configuration.models,
         started_at=state.started_at,
         seconds=seconds,
-        budget=shown.Budget(usd=state.terms.usd, minutes=state.terms.minutes),
+        budget=shown.Budget(usd=state.configuration.usd, minutes=state.configuration.minutes),
         cost=_cost(state),
         merges=_merge_counts(state),
         tasks=tuple(map(_task, state.tasks.values())),
@@ -51,7 +51,7 @@ def summarise(state: RunState, seconds: float) -> shown.Status:
     )
 
 
-def _task(progress: Progress) -> shown.TaskStatus:
+def _task(progress: TaskProgress) -> shown.TaskStatus:
     # A queued task's last receipt is of an attempt that is over.
     receipt = None if progress.state == "queued" else progress.receipt
     return shown.TaskStatus(

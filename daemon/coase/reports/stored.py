@@ -12,7 +12,7 @@ from coase.journal.store import Journal
 def store_status(journal: Journal, status: Status) -> None:
     """It must be of all the run's events. Since they say the same, a failure loses nothing."""
     with contextlib.suppress(OSError):
-        journal.keep_summary(status.run, wire.version(), json.dumps(status.model_dump()))
+        journal.save_summary(status.run, wire.version(), json.dumps(status.model_dump()))
 
 
 def stored_status(journal: Journal, run: str) -> Status | None:

@@ -11,7 +11,7 @@ from coase.design.decisions import parse_decision
 from coase.git.porcelain import Git, GitError
 from coase.git.repository import Repository
 from coase.journal.landings import Landing
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.journal.state import UNDO, RunState
 from coase.journal.store import Journal
 from coase.records.errors import CoaseError
@@ -185,10 +185,10 @@ def _explained(repository: Repository, state: RunState, landing: Landing, path: 
     )
 
 
-def _sections(state: RunState, progress: Progress) -> tuple[Section, ...]:
+def _sections(state: RunState, progress: TaskProgress) -> tuple[Section, ...]:
     """Those that the task covers, or else the nearest task above it, or else the run."""
     spec = Spec(state.start.documents)
-    ids = state.tasks.covers(progress.id) or state.start.asked_of(spec.wanted)
+    ids = state.tasks.covers(progress.id) or state.start.sections_to_build(spec.wanted)
     return tuple(spec.sections[id] for id in spec.topmost(ids))
 
 

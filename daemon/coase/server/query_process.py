@@ -86,7 +86,7 @@ def _from_the_repository(work: Work, enquiry: wire.Message) -> wire.Message:
 
 def _recall(places: Places, state: RunState) -> wire.Snapshot:
     if state.phase == "running" and not greet(places):
-        state.presume(ORPHANED)
+        state.apply_ending(ORPHANED)
     return wire.Snapshot(status=summarise(state, state.clock))
 
 

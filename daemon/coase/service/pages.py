@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from coase.config.places import Places
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.journal.state import RunState
 from coase.journal.store import Journal
 from coase.journal.transcript import Transcript
@@ -23,7 +23,7 @@ _MOST_CHARACTERS = 20_000  # Of one message.
 def plan(places: Places, journal: Journal, state: RunState, caller: Caller) -> str:
     terms = {
         "Estimate": estimate(places, journal, state, caller.environ),
-        "Budget left": f"${state.terms.usd - state.cost.usd:,.2f}",
+        "Budget left": f"${state.configuration.usd - state.cost.usd:,.2f}",
         "Check": state.verify and f"`{state.verify}`",
     }
     questions = [
@@ -43,7 +43,7 @@ def plan(places: Places, journal: Journal, state: RunState, caller: Caller) -> s
         _facts(terms),
         *_section("Questions", questions),
         *_section("Decisions", decisions),
-        *_section("Tasks", [_planned(each) for each in state.tasks.below(ROOT)]),
+        *_section("Tasks", [_planned(each) for each in state.tasks.descendants(ROOT)]),
         *_section("Set aside", [_facts(state.set_aside)] * bool(state.set_aside)),
     )
 
@@ -66,13 +66,13 @@ def transcript(journal: Journal, state: RunState, task: str) -> str:
     return _page(f"# {progress.task.title}", *parts or ["No agent has started on this task."])
 
 
-def _progress(state: RunState, task: str) -> Progress:
+def _progress(state: RunState, task: str) -> TaskProgress:
     if task not in state.tasks:
         raise CoaseError(f"Run {state.run} has no task `{task}`.")
     return state.tasks[task]
 
 
-def _planned(progress: Progress) -> str:
+def _planned(progress: TaskProgress) -> str:
     task = progress.task
     facts = {
         "Under": task.parent if task.parent != ROOT else None,

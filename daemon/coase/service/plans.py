@@ -33,7 +33,7 @@ def estimate(places: Places, journal: Journal, state: RunState, environ: Mapping
     """What the tasks that are left may cost. It is a guess, so it says what it rests on."""
     leaves = (each for each in state.tasks.values() if each.unfinished and not each.children)
     tasks = sum(_TASKS_PER_PLANNER if each.task.role == "planner" else 1 for each in leaves)
-    model = state.terms.models["worker"]
+    model = state.configuration.models["worker"]
     if len(past := _past_costs(journal, model)) >= _ENOUGH_TASKS:
         low, *_, high = statistics.quantiles(past, n=10, method="inclusive")
         basis = f"going by what {len(past):,} earlier tasks cost here"

@@ -10,7 +10,7 @@ from coase.config.places import Places
 from coase.records.errors import CoaseError
 
 if TYPE_CHECKING:
-    from coase.journal.progress import Tasks
+    from coase.journal.progress import RunTasks
     from coase.journal.state import RunState
     from coase.journal.store import Journal
 
@@ -44,14 +44,16 @@ def read_state(places: Places, run: str | None) -> "RunState":
         return RunState.read(journal, journal.find(run))
 
 
-def read_tasks(places: Places, run: str | None) -> "Tasks":
+def read_tasks(places: Places, run: str | None) -> "RunTasks":
     """A run's tasks, with an end that a kill or a full disk has kept out of the journal."""
     from coase.records.events import RunEnded
 
     state = read_state(places, run)
     if state.phase == "running" and (now := look(places, state.run)).state != "running":
         state = read_state(places, state.run)
-        state.presume(RunEnded(phase=now.state, stop_reason=now.stop_reason, detail=now.detail))
+        state.apply_ending(
+            RunEnded(phase=now.state, stop_reason=now.stop_reason, detail=now.detail)
+        )
     return state.tasks
 
 
@@ -86,5 +88,5 @@ def _work_out(places: Places, run: str) -> Status:
 
     state = read_state(places, run)
     if state.phase == "running" and not greet(places):
-        state.presume(ORPHANED)
+        state.apply_ending(ORPHANED)
     return summarise(state, state.clock)

@@ -82,7 +82,7 @@ def _accounts(places: Places, journal: Journal, paths: Collection[str]) -> Accou
     states = runs_of(journal, paths)
     if (running := [each for each in states if each.phase == "running"]) and not greet(places):
         for state in running:
-            state.presume(ORPHANED)
+            state.apply_ending(ORPHANED)
     return Accounts(Repository(places.root), states)
 
 

@@ -24,7 +24,7 @@ class ControlLoop:
 
     async def serve(self) -> None:
         while True:
-            edition = self._ledger.edition
+            revision = self._ledger.revision
             await self.catch_up()
             with anyio.move_on_after(_LONGEST_WAIT_SECONDS):
-                await self._ledger.beyond(edition)
+                await self._ledger.changed_since(revision)

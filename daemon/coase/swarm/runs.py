@@ -158,7 +158,7 @@ class Runs:
             self._store_status(ledger)
 
     def _store_status(self, ledger: Ledger) -> None:
-        if ledger.state.phase != "running" and not ledger.has_assumed:
+        if ledger.state.phase != "running" and not ledger.has_unrecorded_events:
             store_status(self._journal, summarise(ledger.state, ledger.clock))
 
 
@@ -170,7 +170,7 @@ def _close(ledger: Ledger, ending: RunEnded) -> None:
     try:
         ledger.record(*calls, ending)
     except OSError:  # The journal then says "running", which reads as "interrupted" later.
-        ledger.assume(Entry(ending, time.time(), ledger.clock))
+        ledger.apply_unrecorded(Entry(ending, time.time(), ledger.clock))
 
 
 def _after_a_fault(run: str, error: Exception) -> RunEnded:

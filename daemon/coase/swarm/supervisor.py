@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from coase.agents.agent import Agent
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.records.events import TaskReopened
 from coase.records.tasks import Outcome, StopReason
 
@@ -59,7 +59,7 @@ def idle_turns(marks: Sequence[Sequence[str | None]]) -> int:
     return idle
 
 
-def deserves_another_attempt(progress: Progress, failure: TaskReopened) -> bool:
+def deserves_another_attempt(progress: TaskProgress, failure: TaskReopened) -> bool:
     """Not after a failure that it has had before, whether just now or as in A, B, A."""
     earlier = [_signature(each) for each in progress.reopenings if each.evidence]
     return len(earlier) + 1 < MAX_FAILED_ATTEMPTS and _signature(failure) not in earlier

@@ -43,4 +43,4 @@ class Holds:
             # While the run's clock is paused, only a new journal event can end the wait.
             running = self._ledger.state.phase == "running"
             with anyio.move_on_after(hold.deadline - self._ledger.clock if running else None):
-                await self._ledger.news()
+                await self._ledger.next_change()

@@ -85,10 +85,10 @@ class HarnessRunner:
                     agent.record()
 
     def _may_spend(self) -> bool:
-        return self._state.cost.usd < self._state.terms.usd
+        return self._state.cost.usd < self._state.configuration.usd
 
     def _spent(self) -> RunEnded:
-        usd, budget = self._state.cost.usd, self._state.terms.usd
+        usd, budget = self._state.cost.usd, self._state.configuration.usd
         detail = f"${usd:.2f} of the ${budget:.2f} budget is spent."
         return RunEnded(phase="stopped", stop_reason="budget_cap", detail=detail)
 

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 
 from coase.cli.screen import Line, Span, indented, paragraph, table
 from coase.cli.views import words
-from coase.journal.progress import Tasks
+from coase.journal.progress import RunTasks
 from coase.records.tasks import Task
 
 if TYPE_CHECKING:
     from coase.design.decisions import Decision
 
 
-def plan(tasks: Tasks) -> Iterator[Line]:
+def plan(tasks: RunTasks) -> Iterator[Line]:
     for top in (each for each in tasks.values() if each.task.parent is None):
-        for progress in tasks.below(top.id):
-            depth = len(list(tasks.above(progress.id))) - 1
+        for progress in tasks.descendants(top.id):
+            depth = len(list(tasks.ancestors(progress.id))) - 1
             yield from indented(_planned(progress.task), 2 * depth)
 
 

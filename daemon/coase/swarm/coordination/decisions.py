@@ -41,7 +41,7 @@ Text = Annotated[
 Scope = Annotated[list[str] | None, Field(description="Globs of the files that it concerns.")]
 
 
-class Decisions:
+class DecisionTools:
     def __init__(self, state: RunState, trunk: Trunk, folder: str) -> None:
         self._state = state
         self._trunk = trunk
@@ -122,7 +122,7 @@ class Decisions:
             or agent.role.name == "reconciler"
         ):
             return True
-        return agent.task in (task, *(each.id for each in self._state.tasks.above(task)))
+        return agent.task in (task, *(each.id for each in self._state.tasks.ancestors(task)))
 
     def _supersede(self, id: str) -> Decision:
         known = self._trunk.index.decisions

@@ -23,13 +23,13 @@ Page = Annotated[
 ]
 
 
-class Shelf(Protocol):
+class GuideStore(Protocol):
     def pages(self) -> dict[str, str]: ...
 
     async def store(self, author: Agent, page: str, text: str) -> None: ...
 
 
-class Committed:
+class TrunkGuideStore:
     """The guide as a folder on the trunk."""
 
     def __init__(self, trunk: Trunk, folder: str) -> None:
@@ -58,7 +58,7 @@ class Committed:
             raise ToolError("Someone changed the same lines just now. Try again.")
 
 
-class Private:
+class LocalGuideStore:
     """The guide as a folder outside the branch."""
 
     def __init__(self, folder: Path) -> None:
@@ -75,7 +75,7 @@ class Private:
 
 
 class Guide:
-    def __init__(self, shelf: Shelf, budget: int) -> None:
+    def __init__(self, shelf: GuideStore, budget: int) -> None:
         self._shelf = shelf
         self._budget = budget
         self._writing = anyio.Lock()  # One writer at a time, so that every addition survives.

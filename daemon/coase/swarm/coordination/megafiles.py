@@ -12,7 +12,7 @@ from coase.agents.tools import RepoPath, ToolError
 from coase.design.marker_edits import with_megafile_flag, without_megafile_flag
 from coase.design.markers import MegafileFlag
 from coase.journal.ledger import Ledger
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.records import events as e
 from coase.records.errors import CoaseError
 from coase.records.files import File
@@ -72,7 +72,7 @@ class Megafiles:
                         self._ledger.record(e.Noticed(text=await self._open_split(path, reason)))
 
     async def _open_split(self, path: str, reason: str) -> str:
-        id = self._state.tasks.unused(f"split-{PurePosixPath(path).stem}")
+        id = self._state.tasks.unused_id(f"split-{PurePosixPath(path).stem}")
         await self._mark(id, path, reason)
         task = Task(
             id=id,
@@ -102,7 +102,7 @@ class Megafiles:
             Change(f"flag:{holder}", holder, draft, f"Flag {path} as a megafile")
         )
 
-    async def _lift(self, split: Progress) -> None:
+    async def _lift(self, split: TaskProgress) -> None:
         """However the split ended, the flag goes before the changes that waited are let in."""
         path, tip = (split.task.cause or "").removeprefix(_cause("")), self._trunk.tip
         if split is self._splits(path)[-1] and self._flag_in(path) and (file := tip.file(path)):
@@ -149,7 +149,7 @@ class Megafiles:
             None,
         )
 
-    def _splits(self, path: str) -> list[Progress]:
+    def _splits(self, path: str) -> list[TaskProgress]:
         return [each for each in self._state.tasks.values() if each.task.cause == _cause(path)]
 
 

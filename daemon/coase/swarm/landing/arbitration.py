@@ -15,7 +15,7 @@ from coase.records.files import File
 from coase.records.runs import Merge
 from coase.records.tasks import Outcome
 from coase.swarm.agent_runner import AgentRunner
-from coase.swarm.landing.vetting import Vetting
+from coase.swarm.landing.draft_checker import DraftChecker
 from coase.swarm.prompts.rendering import render
 from coase.trunk.change import Change, Constraints
 from coase.trunk.draft import Draft
@@ -45,7 +45,7 @@ class Arbitration:
         self,
         ledger: Ledger,
         trunk: Trunk,
-        vetting: Vetting,
+        vetting: DraftChecker,
         runner: AgentRunner,
         tools: Sequence[ToolFunction],
         model: str,
@@ -116,7 +116,7 @@ class Arbitration:
                 return await self._merge_again(arbiter, change, conflict)
 
     async def _vet(self, arbiter: Agent, change: Change) -> str | None:
-        dispute = self._state.disputes[change.id]
+        dispute = self._state.conflicts[change.id]
         if locks := [path for path in dispute.paths if is_lock_file(path)]:
             arbiter.draft = (
                 await self._vetting.relock(arbiter.draft, locks, arbiter.id) or arbiter.draft
@@ -164,7 +164,7 @@ class Arbitration:
         since = self._state.landings.since(theirs.base.commit)
         rivals = [each.task for each in since if paths.intersection(each.changed)]
         kept = await self._trunk.save_draft(change.task, theirs, change.message)
-        earlier = self._state.disputes.get(change.id)
+        earlier = self._state.conflicts.get(change.id)
         return e.ChangesCollided(
             change=change.id,
             task=change.task,
@@ -213,7 +213,7 @@ class Arbitration:
 
     def _propose(self, change: Change, summary: str, ours: str, result: str) -> None:
         """Put each merged file before the user, once for each time that it clashed."""
-        dispute = self._state.disputes[change.id]
+        dispute = self._state.conflicts[change.id]
         if any(each.ours == dispute.ours for each in self._merges(change)):
             return
         old, new = self._trunk.snapshot(ours), self._trunk.snapshot(result)

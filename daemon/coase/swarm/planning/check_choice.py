@@ -31,7 +31,7 @@ class CheckChooser:
         ] = None,
     ) -> str:
         """Set the command that decides whether the run is verified. The user sees it."""
-        if verify_of_user := self._ledger.state.terms.verify:
+        if verify_of_user := self._ledger.state.configuration.verify:
             raise ToolError(
                 f"The run has its check, which only the user can change: {verify_of_user}"
             )

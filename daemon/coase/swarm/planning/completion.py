@@ -24,21 +24,21 @@ class CompletionChecker:
 
     async def settle(self) -> bool:
         """Let the verifier and the daemon's other duties catch up. True if nothing came of it."""
-        edition = self._ledger.edition
+        edition = self._ledger.revision
         for control_loop in self._control_loops:
             await control_loop.catch_up()
-        return self._ledger.edition == edition
+        return self._ledger.revision == edition
 
     async def at_rest(self) -> Evidence | str:
         """`of_run`, when no task below the root is at work, and nothing happens meanwhile."""
         while True:
-            await self._ledger.survey_until(
-                lambda: not any(each.unfinished for each in self._state.tasks.below(ROOT))
+            await self._ledger.until_debounced(
+                lambda: not any(each.unfinished for each in self._state.tasks.descendants(ROOT))
             )
-            edition = self._ledger.edition
+            edition = self._ledger.revision
             if await self.settle():
                 proof = await self.of_run()
-                if self._ledger.edition == edition:
+                if self._ledger.revision == edition:
                     return proof
 
     async def of_run(self) -> Evidence | str:

@@ -8,7 +8,7 @@ from pydantic import Field
 from coase.agents.agent import Agent
 from coase.agents.tools import ToolError, ToolResult
 from coase.journal.ledger import Ledger
-from coase.journal.progress import Progress, Tasks
+from coase.journal.progress import RunTasks, TaskProgress
 from coase.records import events as e
 from coase.records.errors import did_you_mean
 from coase.swarm.planning.plans import Assignment, PlanValidator
@@ -86,24 +86,24 @@ class Delegation:
             task = planner.task
             return bool(planner.unread_mail) or not self.is_busy(task) or self.has_bad_news(task)
 
-        await self._ledger.survey_until(needed)
+        await self._ledger.until_debounced(needed)
 
     def is_busy(self, planner: str) -> bool:
-        return any(each.unfinished for each in self._tasks.below(planner))
+        return any(each.unfinished for each in self._tasks.descendants(planner))
 
     def has_bad_news(self, planner: str) -> bool:
         return any(not each.on_trunk for each in self._unshown(planner))
 
     def report(self, planner: str) -> ToolResult:
         ended = list(self._unshown(planner))
-        running = [each for each in self._tasks.below(planner) if each.unfinished]
+        running = [each for each in self._tasks.descendants(planner) if each.unfinished]
         trunk = self._trunk
         text = render(
             "receipts", ended=ended, running=running, snapshot=trunk.snapshot, tip=trunk.tip
         )
         return ToolResult(text, events=[e.ReceiptsShown(tasks=tuple(each.id for each in ended))])
 
-    def _unshown(self, planner: str) -> Iterator[Progress]:
+    def _unshown(self, planner: str) -> Iterator[TaskProgress]:
         """A task answers to the nearest planner above it that is still at work."""
         for child in map(self._tasks.__getitem__, self._tasks[planner].children):
             if not child.unfinished:
@@ -111,14 +111,14 @@ class Delegation:
                     yield child
                 yield from self._unshown(child.id)
 
-    def _own(self, agent: Agent, task: str) -> Progress:
-        mine = {each.id: each for each in self._tasks.below(agent.task)}
+    def _own(self, agent: Agent, task: str) -> TaskProgress:
+        mine = {each.id: each for each in self._tasks.descendants(agent.task)}
         if task not in mine:
             raise ToolError(f"`{task}` is not a task of yours.{did_you_mean(task, mine)}")
         return mine[task]
 
 
-def reopen_dependents(tasks: Tasks, task: str) -> list[e.TaskReopened]:
+def reopen_dependents(tasks: RunTasks, task: str) -> list[e.TaskReopened]:
     """Reopen the tasks that ended only because this one, or one of them, had not landed."""
     stranded = [
         each

@@ -8,12 +8,12 @@ from coase.agents.agent import Agent
 from coase.agents.commands import Command
 from coase.agents.tools import ToolError, ToolResult
 from coase.journal.ledger import Ledger
-from coase.journal.progress import Progress, Tasks
+from coase.journal.progress import RunTasks, TaskProgress
 from coase.records import events as e
 from coase.records.paths import may_overlap
 from coase.records.runs import DAEMON
 from coase.records.tasks import ROOT, Context, Outcome, Task
-from coase.swarm.landing.finishing import Finishing, OutsideScope, Refusal, Summary, Uncited
+from coase.swarm.landing.lander import Lander, OutsideScope, SentBack, Summary, Uncited
 from coase.swarm.landing.reviews import Statement
 from coase.swarm.planning.completion import CompletionChecker
 from coase.swarm.planning.planner_finish import success
@@ -29,7 +29,7 @@ class Peers:
     """A claim is a task below its peer, which works on it in its own history and draft."""
 
     def __init__(
-        self, ledger: Ledger, trunk: Trunk, finishing: Finishing, completion: CompletionChecker
+        self, ledger: Ledger, trunk: Trunk, finishing: Lander, completion: CompletionChecker
     ) -> None:
         self._ledger = ledger
         self._tasks = ledger.state.tasks
@@ -103,7 +103,7 @@ class Peers:
         outcome = await self._finishing.land(
             agent, claim.task, Statement(summary, outside_scope, uncited)
         )
-        if isinstance(outcome, Refusal):
+        if isinstance(outcome, SentBack):
             return outcome.reason
         events: list[e.Event] = []
         if outcome.state == "landed":
@@ -176,14 +176,14 @@ class Peers:
             note = f"All peers have left, but the run is not done.\n\n{proof}"
             self._ledger.record(*recall_peers(self._tasks, note)[:workers])
 
-    def _claims_besides(self, peer: str) -> list[Progress]:
+    def _claims_besides(self, peer: str) -> list[TaskProgress]:
         others = (self._tasks[id] for id in self._tasks[ROOT].children if id != peer)
         return [self._tasks[id] for each in others for id in each.children]
 
-    def _claim_of(self, peer: Progress) -> Progress | None:
+    def _claim_of(self, peer: TaskProgress) -> TaskProgress | None:
         return next((self._tasks[id] for id in peer.children if self._tasks[id].attempting), None)
 
-    def _withdrawal(self, peer: Progress) -> list[e.Event]:
+    def _withdrawal(self, peer: TaskProgress) -> list[e.Event]:
         claim = self._claim_of(peer)
         outcome = Outcome(
             state="killed", stop_reason="gave_up", blocker="Its peer withdrew the claim."
@@ -191,7 +191,7 @@ class Peers:
         return [e.AttemptEnded(task=claim.id, outcome=outcome)] if claim else []
 
 
-def recall_peers(tasks: Tasks, note: str) -> list[e.TaskReopened]:
+def recall_peers(tasks: RunTasks, note: str) -> list[e.TaskReopened]:
     """Once all peers have left, call back those that the user has not skipped."""
     peers = [each for each in tasks.values() if each.task.role == "peer"]
     if any(each.unfinished for each in peers):

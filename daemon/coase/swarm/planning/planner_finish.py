@@ -63,7 +63,7 @@ class PlannerFinish:
         proof = await self._prove(agent.task, task.check)
         if isinstance(proof, str):
             return f"{proof}\n\nDelegate what is missing, then call `finish` again."
-        below = self._state.tasks.below(task.id)
+        below = self._state.tasks.descendants(task.id)
         paths = {path for each in below if each.on_trunk for path in each.receipts[-1].changed}
         base = self._trunk.snapshot(self._state.base)
         if remarks := await self._reviews.of_subtree(agent, task, sorted(paths), base):
@@ -120,14 +120,17 @@ class PlannerFinish:
         # A planner that finished past a failed task has not built all that it was given.
         covered = [
             id
-            for each in tasks.below(planner)
-            if all(part.on_trunk or part.dismissal for part in (each, *tasks.below(each.id)))
+            for each in tasks.descendants(planner)
+            if all(part.on_trunk or part.dismissal for part in (each, *tasks.descendants(each.id)))
             for id in each.task.covers
         ]
         return self._spec.uncovered(wanted, covered, self._state.set_aside)
 
     def _to_cover(self, planner: str) -> set[str]:
-        tasks, asked = self._state.tasks, set(self._state.start.asked_of(self._spec.wanted))
+        tasks, asked = (
+            self._state.tasks,
+            set(self._state.start.sections_to_build(self._spec.wanted)),
+        )
         if planner == ROOT:
             return asked
         children = [tasks[id].task for id in tasks[planner].children]

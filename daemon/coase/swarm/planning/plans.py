@@ -101,7 +101,7 @@ class PlanValidator:
             self._spec.resolve(each.covers or ())
         except ValueError as error:
             yield str(error)
-        depth = 1 + sum(1 for _ in self._state.tasks.above(planner))
+        depth = 1 + sum(1 for _ in self._state.tasks.ancestors(planner))
         if each.kind == "plan" and depth >= self._limits.max_depth:
             yield "the tree may be no deeper. Give this to workers."
 

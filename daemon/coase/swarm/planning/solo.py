@@ -4,7 +4,7 @@ from coase.agents.agent import Agent
 from coase.agents.tools import ToolResult
 from coase.journal.state import RunState
 from coase.records.tasks import ROOT, Outcome
-from coase.swarm.landing.finishing import Finishing, OutsideScope, Refusal, Summary, Uncited
+from coase.swarm.landing.lander import Lander, OutsideScope, SentBack, Summary, Uncited
 from coase.swarm.landing.reviews import Statement
 from coase.swarm.planning.completion import CompletionChecker
 from coase.swarm.planning.planner_finish import success
@@ -14,7 +14,7 @@ from coase.trunk.trunk import Trunk
 
 class SoloFinish:
     def __init__(
-        self, state: RunState, trunk: Trunk, finishing: Finishing, completion: CompletionChecker
+        self, state: RunState, trunk: Trunk, finishing: Lander, completion: CompletionChecker
     ) -> None:
         self._state = state
         self._trunk = trunk
@@ -33,7 +33,7 @@ class SoloFinish:
         """
         statement = Statement(summary, outside_scope, uncited)
         outcome = await self._finishing.land(agent, self._state.tasks[ROOT].task, statement)
-        if isinstance(outcome, Refusal):
+        if isinstance(outcome, SentBack):
             return outcome.reason
         if outcome.state != "landed":
             return ToolResult(outcome.blocker or "", outcome)

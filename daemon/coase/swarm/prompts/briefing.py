@@ -10,7 +10,7 @@ from coase.design.catalog import is_in_force
 from coase.design.decisions import Decision
 from coase.git.snapshot import CommitSnapshot
 from coase.journal.ledger import Ledger
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.records.events import Messaged
 from coase.records.paths import may_overlap
 from coase.records.runs import TEAM
@@ -41,10 +41,10 @@ class BriefingBuilder:
         self._network = network
         self._files = functools.lru_cache(maxsize=2)(_files)  # Agents that start together share it.
 
-    def of(self, progress: Progress, room: int) -> Briefing:
+    def of(self, progress: TaskProgress, room: int) -> Briefing:
         """`room` is how many characters the agent's context holds."""
         task, state = progress.task, self._state
-        ancestors = [each.task for each in state.tasks.above(task.id)][::-1]
+        ancestors = [each.task for each in state.tasks.ancestors(task.id)][::-1]
         decisions = self.decisions(task)
         context = self.context(task, decisions)
         facts = {
@@ -77,7 +77,7 @@ class BriefingBuilder:
     def decisions(self, task: Task) -> list[Decision]:
         """Those named for the task or the tasks above it, and those whose scope meets its own."""
         catalog = self._trunk.index.catalog
-        lineage = [task, *(each.task for each in self._state.tasks.above(task.id))]
+        lineage = [task, *(each.task for each in self._state.tasks.ancestors(task.id))]
         named = (id for each in lineage for id in each.decisions)
         found = list(filter(None, map(catalog.current, named)))
         found += (each for each in self._in_force() if may_overlap(each.scope, task.scope))
@@ -87,7 +87,7 @@ class BriefingBuilder:
         return filter(is_in_force, self._trunk.index.decisions.values())
 
     def _sections(self, task: Task) -> list[str]:
-        wanted = list(self._state.start.asked_of(self._spec.wanted))
+        wanted = list(self._state.start.sections_to_build(self._spec.wanted))
         if not (covers := self._state.tasks.covers(task.id)):
             return wanted
         below, chosen = self._spec.expand(covers), set(wanted)

@@ -1,7 +1,7 @@
 """Whatever ends an attempt, its draft is kept under a ref and its receipt says where."""
 
 from coase.journal.ledger import Ledger
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.records.events import AttemptEnded, AttemptSuspended, Event
 from coase.records.tasks import ON_TRUNK, Outcome, StopReason, suspension
 from coase.trunk.draft import Draft
@@ -14,7 +14,7 @@ class AttemptCloser:
         self._tasks = ledger.state.tasks
         self._trunk = trunk
 
-    async def end(self, progress: Progress, outcome: Outcome) -> None:
+    async def end(self, progress: TaskProgress, outcome: Outcome) -> None:
         events: list[Event] = []
         if outcome.state not in ON_TRUNK:
             outcome = await self._with_draft(progress, outcome)
@@ -25,7 +25,7 @@ class AttemptCloser:
             events += (AttemptEnded(task=id, outcome=outcome) for id in claims)
         self._ledger.record(*events, AttemptEnded(task=progress.id, outcome=outcome))
 
-    async def dismiss(self, progress: Progress) -> None:
+    async def dismiss(self, progress: TaskProgress) -> None:
         outcome = Outcome(
             state="killed",
             failure_class="skipped",
@@ -41,7 +41,7 @@ class AttemptCloser:
             kept = await self._with_draft(progress, suspension(reason))
             self._ledger.record(AttemptSuspended(task=progress.id, outcome=kept))
 
-    async def _with_draft(self, progress: Progress, outcome: Outcome) -> Outcome:
+    async def _with_draft(self, progress: TaskProgress, outcome: Outcome) -> Outcome:
         transcript = self._ledger.transcript(progress.id)
         if not transcript.edits:
             return outcome

@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping
 from coase.agents.agent import Agent, Role
 from coase.agents.gateway import ModelGateway
 from coase.journal.ledger import Ledger
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.records import events as e
 from coase.records.errors import CoaseError
 from coase.records.tasks import Context, Outcome, Task
 from coase.records.turns import AgentEnded, Compressed, MailRead, Told
 from coase.swarm.agent_runner import AgentRunner
-from coase.swarm.landing.finishing import Finishing, Refusal
+from coase.swarm.landing.lander import Lander, SentBack
 from coase.swarm.landing.reviews import Statement
 from coase.swarm.planning.delegation import Delegation
 from coase.swarm.planning.solo import SoloFinish
@@ -34,7 +34,7 @@ class AttemptRunner:
         runner: AgentRunner,
         briefings: BriefingBuilder,
         delegation: Delegation,
-        finishing: Finishing,
+        finishing: Lander,
         solo: SoloFinish,
         role_of: Callable[[Task], Role],
         models: Mapping[str, str],
@@ -51,7 +51,7 @@ class AttemptRunner:
         self._role_of = role_of
         self._models = models
 
-    async def run(self, progress: Progress) -> Outcome:
+    async def run(self, progress: TaskProgress) -> Outcome:
         """Begin an attempt, or go on with the one that was under way."""
         chosen = [each.model for each in progress.reopenings if each.model]
         model = chosen[-1] if chosen else self._models[progress.task.role]
@@ -77,7 +77,7 @@ class AttemptRunner:
             await self._land_approved(agent, progress)
         return await self._runner.run(agent)
 
-    def _begin(self, agent: Agent, progress: Progress) -> None:
+    def _begin(self, agent: Agent, progress: TaskProgress) -> None:
         if progress.task.role not in _READERS:
             agent.draft = Draft(self._trunk.tip)
         briefing = self._briefings.of(progress, self._gateway.max_prompt_characters(agent.model))
@@ -87,7 +87,7 @@ class AttemptRunner:
         read = MailRead(agent=agent.id, count=len(letters))
         self._runner.brief(agent, "task", facts, read, _started(agent, briefing.context))
 
-    def _reopen(self, agent: Agent, progress: Progress) -> None:
+    def _reopen(self, agent: Agent, progress: TaskProgress) -> None:
         """The task continues its history, on a draft that has been brought to the tip."""
         last, decisions = progress.receipts[-1], self._briefings.decisions(progress.task)
         shown = last.context.decisions
@@ -132,14 +132,14 @@ class AttemptRunner:
             return agent.replace_draft(moved.partial), Draft(old.base, lost).patch()
         return agent.replace_draft(moved.draft), None
 
-    async def _land_approved(self, agent: Agent, progress: Progress) -> None:
+    async def _land_approved(self, agent: Agent, progress: TaskProgress) -> None:
         """The user has overruled the reviewers, so there is nothing to ask a model."""
         if agent.transcript.outcome:
             return
         last = progress.receipts[-2]
         statement = Statement(last.summary, last.outside_scope, last.uncited)
         outcome = await self._finishing.land(agent, progress.task, statement, approved=True)
-        if isinstance(outcome, Refusal):
+        if isinstance(outcome, SentBack):
             agent.record(Told(agent=agent.id, text=outcome.reason))
             return
         notes = (*outcome.notes, "The user approved it over open review findings.")

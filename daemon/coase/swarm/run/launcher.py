@@ -111,18 +111,18 @@ class RunLauncher:
 
     async def _load_config(self, caller: Caller) -> RunConfig:
         require_disk_space(self._places.state, self._places.cache)
-        earlier = {} if isinstance(caller, Order) else self._state.terms.overrides
+        earlier = {} if isinstance(caller, Order) else self._state.configuration.overrides
         config = await to_thread.run_sync(RunConfig.read, self._places, caller, earlier)
         self._ledger.conceal(config.secrets)
         return config
 
     def _pool(self, config: RunConfig) -> Pool:
-        chosen = self._state.chosen
+        chosen = self._state.chosen_check
         return config.pool(self._places, self._repository, chosen.setup if chosen else None)
 
     def _check_limit(self, config: RunConfig) -> float:
         return config.settings.run.check_timeout or preflight.check_limit(
-            self._state.terms.check_seconds
+            self._state.configuration.check_seconds
         )
 
     async def _start(
@@ -174,7 +174,7 @@ class RunLauncher:
         )
 
     def _resume(self, config: RunConfig, cast: RoleModels) -> None:
-        earlier, root = self._state.terms, self._state.tasks[ROOT]
+        earlier, root = self._state.configuration, self._state.tasks[ROOT]
         verify = config.settings.run.verify or earlier.verify
         events = [e.RunResumed(), _terms(config, cast, verify, earlier.check_seconds)]
         if not root.unfinished:

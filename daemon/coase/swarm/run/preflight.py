@@ -14,7 +14,7 @@ from coase.records.errors import CoaseError
 from coase.records.files import File
 from coase.records.runs import DAEMON, Order, Origin
 from coase.records.text import abridge, count
-from coase.swarm.verifying.checks import WHOLE, Checks, failures, named
+from coase.swarm.verifying.checks import WHOLE_CHECK, Checks, failures, list_tests
 from coase.trunk.change import Change
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
@@ -77,17 +77,17 @@ def describe_start(order: Order, origin: Origin, baseline: Baseline) -> list[str
     lines = []
     read_anyway = {CONFIG_NAME, *(each.path for each in order.documents)}
     if left_out := set(origin.left_out) - read_anyway:
-        paths = named(left_out, 10)
+        paths = list_tests(left_out, 10)
         lines.append(f"Uncommitted changes are left out; `--include-dirty` takes them in:{paths}")
     if baseline.failing:
         what = (
             "The check fails"
-            if WHOLE in baseline.failing
+            if WHOLE_CHECK in baseline.failing
             else f"{count(len(baseline.failing), 'test')} failed"
         )
         owed = "to be fixed, unless you pass `--excuse-failing`"
         fate = "excused" if order.excuse_failing else owed
-        lines.append(f"{what} on the base: {fate}.{named(baseline.failing)}")
+        lines.append(f"{what} on the base: {fate}.{list_tests(baseline.failing)}")
     return lines
 
 

@@ -8,7 +8,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from coase.journal.ledger import Ledger
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.records.errors import ClusterError
 from coase.records.tasks import ROOT, Outcome
 from coase.swarm.run.attempt_closer import AttemptCloser
@@ -24,7 +24,7 @@ class Scheduler:
         ledger: Ledger,
         slots: WorkerSlots,
         endings: AttemptCloser,
-        attempt: Callable[[Progress], Awaitable[Outcome]],
+        attempt: Callable[[TaskProgress], Awaitable[Outcome]],
     ) -> None:
         self._ledger = ledger
         self._state = ledger.state
@@ -38,10 +38,10 @@ class Scheduler:
     async def serve(self) -> None:
         async with anyio.create_task_group() as group:
             while True:
-                edition = self._ledger.edition
+                revision = self._ledger.revision
                 for progress in [each for each in self._tasks.values() if each.unfinished]:
                     await self._attend(progress, group)
-                await self._ledger.beyond(edition)
+                await self._ledger.changed_since(revision)
 
     @property
     def plan_is_ready(self) -> bool:
@@ -50,13 +50,15 @@ class Scheduler:
             return False
         unfinished = [each for each in self._tasks.values() if each.unfinished]
         planning = (each for each in unfinished if self._is_ready(each))
-        return all(any(task.unfinished for task in self._tasks.below(each.id)) for each in planning)
+        return all(
+            any(task.unfinished for task in self._tasks.descendants(each.id)) for each in planning
+        )
 
     @property
     def _only_planning(self) -> bool:
         return self._state.only_planning
 
-    async def _attend(self, progress: Progress, group: TaskGroup) -> None:
+    async def _attend(self, progress: TaskProgress, group: TaskGroup) -> None:
         if scope := self._running.get(progress.id):
             if progress.dismissal:
                 scope.cancel()
@@ -70,13 +72,13 @@ class Scheduler:
             self._running[progress.id] = scope = anyio.CancelScope()
             group.start_soon(self._work, progress, scope)
 
-    def _lost_dependency(self, progress: Progress) -> Progress | None:
+    def _lost_dependency(self, progress: TaskProgress) -> TaskProgress | None:
         earlier = (self._tasks[id] for id in progress.after)
         return next(
             (each for each in earlier if not (each.unfinished or _is_out_of_the_way(each))), None
         )
 
-    def _is_ready(self, progress: Progress) -> bool:
+    def _is_ready(self, progress: TaskProgress) -> bool:
         task = progress.task
         if self._only_planning and task.role not in ("planner", "reconciler"):
             return False
@@ -84,14 +86,18 @@ class Scheduler:
             return False
         if progress.attempting:
             return True
-        if any(self._state.landings[change].task == task.id for change in self._state.undoing):
+        if any(
+            self._state.landings[change].task == task.id for change in self._state.pending_undos
+        ):
             return False
         # A reopened planner has nothing to say until its tasks have ended.
-        if task.role == "planner" and any(each.unfinished for each in self._tasks.below(task.id)):
+        if task.role == "planner" and any(
+            each.unfinished for each in self._tasks.descendants(task.id)
+        ):
             return not progress.receipts
         return all(_is_out_of_the_way(self._tasks[id]) for id in progress.after)
 
-    async def _work(self, progress: Progress, scope: anyio.CancelScope) -> None:
+    async def _work(self, progress: TaskProgress, scope: anyio.CancelScope) -> None:
         takes_a_slot = progress.task.role == "worker" and not progress.task.cause
         outcome = None
         with scope:
@@ -103,7 +109,7 @@ class Scheduler:
         await (self._endings.end(progress, outcome) if outcome else self._endings.dismiss(progress))
         del self._running[progress.id]
 
-    async def _guarded(self, progress: Progress) -> Outcome:
+    async def _guarded(self, progress: TaskProgress) -> Outcome:
         """A fault in one attempt fails that task. A disk's or a cluster's is the whole run's."""
         try:
             return await self._attempt(progress)
@@ -132,11 +138,11 @@ def _holds(error: BaseException, kind: type[Exception]) -> bool:
     return isinstance(error, kind)
 
 
-def _is_out_of_the_way(progress: Progress) -> bool:
+def _is_out_of_the_way(progress: TaskProgress) -> bool:
     return progress.on_trunk or bool(progress.dismissal and not progress.unfinished)
 
 
-def _stranded(lost: Progress) -> Outcome:
+def _stranded(lost: TaskProgress) -> Outcome:
     return Outcome(
         state="killed",
         failure_class="dependency",

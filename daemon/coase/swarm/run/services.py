@@ -17,7 +17,7 @@ from coase.swarm.run.config import RunConfig
 from coase.swarm.verifying.bisection import Bisector
 from coase.swarm.verifying.breakages import Breakages
 from coase.swarm.verifying.checks import Checks
-from coase.swarm.verifying.undoing import Undoing
+from coase.swarm.verifying.undoer import Undoer
 from coase.swarm.verifying.verifier import Verifier
 from coase.trunk.gate import Gate
 from coase.trunk.trunk import Trunk
@@ -28,7 +28,7 @@ class RunServices:
     trunk: Trunk
     branch: Branch
     endings: AttemptCloser
-    undoing: Undoing
+    undoing: Undoer
     breakages: Breakages
     megafiles: Megafiles
     verifier: ControlLoop
@@ -43,7 +43,7 @@ async def open_services(
     trunk = await anyio.to_thread.run_sync(
         Trunk, repository, ledger, Gate(settings, config.secrets)
     )
-    undoing = Undoing(ledger, trunk)
+    undoing = Undoer(ledger, trunk)
     breakages = Breakages(ledger, undoing, settings.budget.breakage_minutes)
     bisector = Bisector(ledger.state, repository, checks)
     services = RunServices(

@@ -73,7 +73,7 @@ class RunSession:
         return self.ending
 
     async def _watch(self, crew: RunLoops) -> None:
-        terms, root = self._state.terms, self._state.tasks[ROOT]
+        terms, root = self._state.configuration, self._state.tasks[ROOT]
         warned = self._state.cost.usd >= _WARNING_SHARE * terms.usd
         while root.unfinished:
             if self._ledger.clock >= 60 * terms.minutes:

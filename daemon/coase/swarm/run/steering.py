@@ -1,7 +1,7 @@
 """Doing what the user asks of a run. None of it spends money until the run is running."""
 
 from coase.journal.ledger import Ledger
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.records import events as e
 from coase.records import steering as s
 from coase.records.errors import CoaseError, did_you_mean
@@ -86,7 +86,7 @@ class Steering:
         if not (question := questions.get(answer.question)):
             raise CoaseError(f"There is no question `{answer.question}`. See `coase status`.")
         tasks = self._state.tasks
-        chain = [tasks[question.task], *tasks.above(question.task)]
+        chain = [tasks[question.task], *tasks.ancestors(question.task)]
         reader = next((each.id for each in chain if each.unfinished), ROOT)
         said = self._say(render("answer", question=question, answer=answer.text), reader)
         self._ledger.record(e.Answered(question=question.id, text=answer.text))
@@ -112,7 +112,7 @@ class Steering:
         )
         return f"`{task}` is approved, and lands if its check passes."
 
-    def _require_agent(self, progress: Progress) -> None:
+    def _require_agent(self, progress: TaskProgress) -> None:
         parent = progress.task.parent
         if parent and self._state.tasks[parent].task.role == "peer":
             raise CoaseError(f"`{progress.id}` is a claim. {TELL_THE_PEERS}")
@@ -127,7 +127,9 @@ class Steering:
                 f"`{task}` cannot be skipped: "
                 + ("use `coase stop`." if task == ROOT else "it has landed.")
             )
-        skipped = [each for each in (progress, *self._state.tasks.below(task)) if not each.on_trunk]
+        skipped = [
+            each for each in (progress, *self._state.tasks.descendants(task)) if not each.on_trunk
+        ]
         self._ledger.record(
             *(e.TaskDismissed(task=each.id, reason="The user skipped it.") for each in skipped),
             *reopen_dependents(self._state.tasks, task),
@@ -151,7 +153,7 @@ class Steering:
             events += services.undoing.order([merge.change], why)
         self._ledger.record(*events)
         await services.undoing.carry_out()
-        if merge.change in self._state.undoing:
+        if merge.change in self._state.pending_undos:
             return f"Later work is on the same lines, so a task will take `{task}`'s change out."
         return f"The change of `{task}` is out, and the task is reopened."
 
@@ -162,7 +164,7 @@ class Steering:
             raise CoaseError(f"Merge {id} is already {merge.state}.")
         return merge
 
-    def _task(self, id: str) -> Progress:
+    def _task(self, id: str) -> TaskProgress:
         if id not in self._state.tasks:
             raise CoaseError(f"There is no task `{id}`.{did_you_mean(id, self._state.tasks)}")
         return self._state.tasks[id]

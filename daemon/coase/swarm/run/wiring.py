@@ -17,22 +17,22 @@ from coase.agents.writing import delete, edit, write
 from coase.checkouts.pool import Pool
 from coase.config.settings import Settings
 from coase.journal.ledger import Ledger
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.records.events import RunEnded
 from coase.records.tasks import ROOT, Outcome, Task
 from coase.spec.sections import Spec
 from coase.swarm.agent_runner import AgentRunner
 from coase.swarm.common_tools import CommonTools
 from coase.swarm.control_loop import ControlLoop
-from coase.swarm.coordination.decisions import Decisions
-from coase.swarm.coordination.guide import Committed, Guide, Private
-from coase.swarm.coordination.propagation import Propagation
-from coase.swarm.coordination.rivals import Rivals
-from coase.swarm.coordination.talk import Talk
+from coase.swarm.coordination.decision_conflicts import DecisionConflictFinder
+from coase.swarm.coordination.decision_updates import DecisionUpdater
+from coase.swarm.coordination.decisions import DecisionTools
+from coase.swarm.coordination.guide import Guide, LocalGuideStore, TrunkGuideStore
+from coase.swarm.coordination.messaging import MessagingTools
 from coase.swarm.landing.arbitration import Arbitration
-from coase.swarm.landing.finishing import Finishing
+from coase.swarm.landing.draft_checker import DraftChecker
+from coase.swarm.landing.lander import Lander
 from coase.swarm.landing.reviews import Reviews
-from coase.swarm.landing.vetting import Vetting
 from coase.swarm.planning.check_choice import CheckChooser
 from coase.swarm.planning.completion import CompletionChecker
 from coase.swarm.planning.delegation import Delegation
@@ -74,9 +74,9 @@ def wire_run(
     state, trunk = ledger.state, services.trunk
 
     shelf = (
-        Committed(trunk, settings.guide.path)
+        TrunkGuideStore(trunk, settings.guide.path)
         if settings.guide.commit
-        else Private(private / "guide")
+        else LocalGuideStore(private / "guide")
     )
     guide = Guide(shelf, settings.guide.lines)
     supervisor = ProgressSupervisor(settings.budget.max_turns)
@@ -84,7 +84,7 @@ def wire_run(
     driver = HarnessRunner(ledger, harnesses, pool, loop, supervisor, halt)
     runner = AgentRunner(ledger, trunk, guide, gateway, loop, driver, cast.friends.keys())
     consulting = CommonTools(ledger, spec, runner, cast.explorer, cast.friend, cast.friends)
-    talk = Talk(state, spec)
+    talk = MessagingTools(state, spec)
 
     common: list[ToolFunction] = [
         read, search, outline,
@@ -105,23 +105,25 @@ def wire_run(
     if formatter is None:
         formatter = project_in(trunk.snapshot(state.base)).format
     slots = WorkerSlots(ledger, settings.run.workers)
-    vetting = Vetting(state, trunk, pool, checks, formatter)
+    vetting = DraftChecker(state, trunk, pool, checks, formatter)
     reviews = Reviews(ledger, spec, runner, cast.lenses, cast.reviewers, settings.review.rounds)
     arbitration = Arbitration(
         ledger, trunk, vetting, runner, writing, cast.arbiter, settings.merge.review
     )
-    finishing = Finishing(ledger, trunk, slots, vetting, reviews, arbitration, services.breakages)
+    finishing = Lander(ledger, trunk, slots, vetting, reviews, arbitration, services.breakages)
 
     control_loops = [
-        ControlLoop(ledger, Rivals(ledger, trunk, runner, cast.reconciler).reconcile_state),
-        ControlLoop(ledger, Propagation(ledger, trunk).reconcile_state),
+        ControlLoop(
+            ledger, DecisionConflictFinder(ledger, trunk, runner, cast.reconciler).reconcile_state
+        ),
+        ControlLoop(ledger, DecisionUpdater(ledger, trunk).reconcile_state),
         ControlLoop(ledger, services.megafiles.reconcile_state),
         services.verifier,
     ]
     completion = CompletionChecker(ledger, trunk, checks, control_loops)
     delegation = Delegation(ledger, trunk, PlanValidator(state, spec, settings.budget))
     leading = PlannerFinish(ledger, trunk, spec, delegation, completion, reviews)
-    decisions = Decisions(state, trunk, settings.check.decisions)
+    decisions = DecisionTools(state, trunk, settings.check.decisions)
     configure = CheckChooser(ledger, pool, settings.run.setup).configure
     solo = SoloFinish(state, trunk, finishing, completion)
     peers = Peers(ledger, trunk, finishing, completion)
@@ -142,7 +144,9 @@ def wire_run(
     founder = Role("planner", render("planner"), [*planning, configure])
 
     def role_of(task: Task) -> Role:
-        without_check = task.id == ROOT and task.role == "planner" and not state.terms.verify
+        without_check = (
+            task.id == ROOT and task.role == "planner" and not state.configuration.verify
+        )
         return founder if without_check else roles[task.role]
 
     briefings = BriefingBuilder(
@@ -161,7 +165,7 @@ def wire_run(
         cast.by_role,
     )
 
-    async def attempt(progress: Progress) -> Outcome:
+    async def attempt(progress: TaskProgress) -> Outcome:
         if progress.task.role == "team":
             return await peers.oversee(settings.run.workers)
         return await attempts.run(progress)

@@ -9,7 +9,7 @@ from coase.checkouts.results import CommandResult
 from coase.git.repository import Repository
 from coase.journal.landings import Landing
 from coase.journal.state import UNDO, RunState
-from coase.swarm.verifying.checks import WHOLE, Checks, failures, regressions
+from coase.swarm.verifying.checks import WHOLE_CHECK, Checks, failures, regressions
 from coase.trunk.draft import Draft
 from coase.trunk.merging import rebase
 from coase.trunk.outcomes import Rebased
@@ -143,7 +143,7 @@ class Bisector:
 
 def _overlap(found: frozenset[str], tests: frozenset[str]) -> frozenset[str]:
     """Those of the tests that are broken. A check that fails as a whole breaks them all."""
-    return tests if WHOLE in found else found & tests
+    return tests if WHOLE_CHECK in found else found & tests
 
 
 def _without_cancelled_pairs(landings: list[Landing]) -> list[Landing]:

@@ -6,20 +6,20 @@ from coase.agents.commands import describe_result
 from coase.checkouts.results import CommandResult
 from coase.design.markers import Breaking, markers_in
 from coase.journal.ledger import Ledger
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.records import events as e
 from coase.records.files import File
 from coase.records.runs import Breakage
 from coase.records.tasks import ROOT, Task
 from coase.swarm.prompts.rendering import render
-from coase.swarm.verifying.undoing import Undoing
+from coase.swarm.verifying.undoer import Undoer
 from coase.trunk.change import Change
 
 _MAX_REPAIRS = 3  # For each failing check.
 
 
 class Breakages:
-    def __init__(self, ledger: Ledger, undoing: Undoing, minutes: float) -> None:
+    def __init__(self, ledger: Ledger, undoing: Undoer, minutes: float) -> None:
         self._ledger = ledger
         self._state = ledger.state
         self._undoing = undoing
@@ -52,7 +52,7 @@ class Breakages:
             self._undo(breakage, f"{_MAX_REPAIRS} repairs left `{command}` failing")
             return
         task = Task(
-            id=self._state.tasks.unused(f"repair-{breakage.id}"),
+            id=self._state.tasks.unused_id(f"repair-{breakage.id}"),
             parent=ROOT,
             role="worker",
             title=f"Adapt to the breaking change `{breakage.id}`",
@@ -73,7 +73,7 @@ class Breakages:
         for breakage in self.overdue:
             self._undo(breakage, f"it was not repaired within {self._minutes:g} minutes")
 
-    def _repairs(self, breakage: Breakage) -> list[Progress]:
+    def _repairs(self, breakage: Breakage) -> list[TaskProgress]:
         return [each for each in self._state.tasks.values() if each.task.cause == breakage.change]
 
     def _undo(self, breakage: Breakage, cause: str) -> None:

@@ -12,7 +12,7 @@ from coase.records.text import abridge
 from coase.swarm.prompts.rendering import render
 from coase.trunk.draft import Draft
 
-WHOLE = "(the check as a whole)"
+WHOLE_CHECK = "(the check as a whole)"
 """The one test of a check that reports no others, or that fails outside them."""
 
 _REMEMBERED = 4096
@@ -53,13 +53,13 @@ def failures(ran: CommandResult) -> frozenset[str]:
     """The tests that failed. Empty exactly when the check passed."""
     if ran.exit_code == 0 and not ran.timed_out and not ran.setup_failed:
         return frozenset()
-    return frozenset(_tests(ran, passed=False)) or frozenset({WHOLE})
+    return frozenset(_tests(ran, passed=False)) or frozenset({WHOLE_CHECK})
 
 
 def regressions(before: CommandResult, after: CommandResult) -> frozenset[str]:
     """What passed before, and no longer does."""
     failing, passed = failures(after), _tests(before, passed=True)
-    if WHOLE in failing:
+    if WHOLE_CHECK in failing:
         lost_its_tests = passed and after.tests is None
         return failing if lost_its_tests or not failures(before) else frozenset()
     broken = failing & passed
@@ -73,9 +73,9 @@ def regressions(before: CommandResult, after: CommandResult) -> frozenset[str]:
 
 def new_failures(before: CommandResult, after: CommandResult) -> frozenset[str]:
     """Regressions, and failing tests that are new."""
-    if WHOLE in failures(before) and before.tests is None:
+    if WHOLE_CHECK in failures(before) and before.tests is None:
         return frozenset()
-    return regressions(before, after) | (failures(after) - failures(before) - {WHOLE})
+    return regressions(before, after) | (failures(after) - failures(before) - {WHOLE_CHECK})
 
 
 def _tests(ran: CommandResult, *, passed: bool) -> set[str]:
@@ -91,12 +91,12 @@ def failure_report(
     command: str, ran: CommandResult, failing: Set[str], breakages: Sequence[Breakage] = ()
 ) -> str:
     """What an agent is told of a check that fails, with the breakages that may be the cause."""
-    facts = {"command": command, "tests": named(failing), "output": describe_result(ran)}
+    facts = {"command": command, "tests": list_tests(failing), "output": describe_result(ran)}
     return render("check_failed", breakages=breakages, **facts)
 
 
-def named(tests: Set[str], limit: int = 20) -> str:
+def list_tests(tests: Set[str], limit: int = 20) -> str:
     """The tests as an indented list; nothing for a check that fails only as a whole."""
-    names = sorted(tests - {WHOLE})
+    names = sorted(tests - {WHOLE_CHECK})
     more = [f"and {len(names) - limit:,} more"] if len(names) > limit else []
     return "".join(f"\n  {name}" for name in [*names[:limit], *more])

@@ -3,15 +3,15 @@
 from coase.agents.commands import describe_result
 from coase.checkouts.results import CommandResult
 from coase.journal.ledger import Ledger
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.records import events as e
 from coase.records.runs import Breakage
 from coase.records.tasks import ROOT, Evidence
 from coase.swarm.prompts.rendering import render
 from coase.swarm.verifying.bisection import Bisector, Flaky, Regression, Standard
 from coase.swarm.verifying.breakages import Breakages
-from coase.swarm.verifying.checks import WHOLE, Checks, evidence, failures, named
-from coase.swarm.verifying.undoing import Undoing
+from coase.swarm.verifying.checks import WHOLE_CHECK, Checks, evidence, failures, list_tests
+from coase.swarm.verifying.undoer import Undoer
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
 
@@ -26,7 +26,7 @@ class Verifier:
         trunk: Trunk,
         checks: Checks,
         bisector: Bisector,
-        undoing: Undoing,
+        undoing: Undoer,
         breakages: Breakages,
     ) -> None:
         self._ledger = ledger
@@ -43,7 +43,7 @@ class Verifier:
         while True:
             await self._undoing.carry_out()
             situation = self._situation()
-            if self._state.undoing or situation == self._judged:
+            if self._state.pending_undos or situation == self._judged:
                 return
             await self._pass(Draft(self._trunk.tip))
             self._judged = situation
@@ -72,7 +72,7 @@ class Verifier:
         sound = True
         for standard, owners in await self._standards(tasks):
             sound &= await self._uphold(standard, owners, tip)
-            if self._state.undoing:  # The tip is about to change.
+            if self._state.pending_undos:  # The tip is about to change.
                 return
         if not sound:
             self._breakages.expire()
@@ -86,17 +86,19 @@ class Verifier:
             if proof and self._state.tasks[id].state == "landed"
             if len(self._state.tasks[id].receipts) == attempts[id]
         ]
-        if self._state.undoing:  # The user rejected a merge meanwhile.
+        if self._state.pending_undos:  # The user rejected a merge meanwhile.
             return
         settled = [e.BreakageClosed(change=each.change, state="settled") for each in breakages]
         green = [e.TurnedGreen(commit=tip.base.commit)] * (tip.base.commit != self._state.green)
         self._ledger.record(*green, *settled, *verified)
         await self._trunk.mark_green(tip.base.commit)
 
-    async def _standards(self, tasks: list[Progress]) -> list[tuple[Standard, list[Progress]]]:
+    async def _standards(
+        self, tasks: list[TaskProgress]
+    ) -> list[tuple[Standard, list[TaskProgress]]]:
         """Each check that must hold, with the tasks that it is the check of."""
         green = self._state.green
-        standards: dict[Standard, list[Progress]] = {}
+        standards: dict[Standard, list[TaskProgress]] = {}
         for each in tasks:
             if each.task.check:
                 since = green if each.state == "verified" else self._before(each)
@@ -106,18 +108,19 @@ class Verifier:
         before = await self._checks.result(Draft(self._trunk.snapshot(green)), verify)
         return [(Standard(verify, green, before), []), *standards.items()]
 
-    def _before(self, progress: Progress) -> str:
+    def _before(self, progress: TaskProgress) -> str:
         """The last commit that cannot be to blame for the failure of a landed task's check."""
         assert progress.receipt and progress.receipt.result
         work = self._state.work_of(progress.id) if progress.receipt.changed else []
         return self._state.landings[work[0]].parent if work else progress.receipt.result
 
-    async def _uphold(self, standard: Standard, owners: list[Progress], tip: Draft) -> bool:
+    async def _uphold(self, standard: Standard, owners: list[TaskProgress], tip: Draft) -> bool:
         """Returns whether the tip may turn green, as far as this check goes."""
         ran = await self._checks.result(tip, standard.command)
         broken, flaky = standard.broken(ran), self._flaky(standard.command)
         if not (
-            WHOLE in broken & flaky and await self._bisector.never_passes(standard.command, tip)
+            WHOLE_CHECK in broken & flaky
+            and await self._bisector.never_passes(standard.command, tip)
         ):
             broken -= flaky
         if not broken:
@@ -126,7 +129,9 @@ class Verifier:
             case Flaky(tests) if tests <= flaky:
                 return True
             case Flaky(tests):
-                notice = f"`{standard.command}` is flaky, so nobody is blamed for it.{named(tests)}"
+                notice = (
+                    f"`{standard.command}` is flaky, so nobody is blamed for it.{list_tests(tests)}"
+                )
                 flake = e.FlakeSeen(command=standard.command, tests=tuple(tests))
                 self._ledger.record(flake, e.Noticed(text=notice))
                 return False  # The next pass does without those tests.
@@ -142,7 +147,7 @@ class Verifier:
             case Regression() as regression:
                 return self._punish(standard.command, regression, owners, tip)
 
-    def _excuse(self, regression: Regression, owners: list[Progress]) -> Breakage | None:
+    def _excuse(self, regression: Regression, owners: list[TaskProgress]) -> Breakage | None:
         breakages = {each.change: each for each in self._state.open_breakages}
         if regression.culprit and regression.culprit.change in breakages:
             return breakages[regression.culprit.change]
@@ -153,7 +158,7 @@ class Verifier:
         return next(reversed(breakages.values()), None) if own_fault and owners else None
 
     def _punish(
-        self, command: str, regression: Regression, owners: list[Progress], tip: Draft
+        self, command: str, regression: Regression, owners: list[TaskProgress], tip: Draft
     ) -> bool:
         culprit = regression.culprit
         if culprit and self._undoing.is_possible(culprit):
@@ -171,9 +176,8 @@ class Verifier:
             why = self._reopening(owner.id, command, regression, tip.base.commit, undone=False)
             self._ledger.record(*self._undoing.order([], why))
         if not owners:
-            notice = (
-                f"`{command}` fails after a change that is never undone.{named(regression.tests)}"
-            )
+            tests = list_tests(regression.tests)
+            notice = f"`{command}` fails after a change that is never undone.{tests}"
             self._ledger.record(e.Noticed(text=notice))
         return True
 
@@ -183,14 +187,14 @@ class Verifier:
         note = render(
             "regression",
             command=command,
-            tests=named(regression.tests),
+            tests=list_tests(regression.tests),
             output=describe_result(regression.ran),
             undone=undone,
         )
         proof = evidence(command, regression.ran, commit)
         return e.TaskReopened(task=task, note=note, failure_class="regression", evidence=proof)
 
-    async def _proof(self, progress: Progress, tip: Draft) -> Evidence | None:
+    async def _proof(self, progress: TaskProgress, tip: Draft) -> Evidence | None:
         if not (command := progress.task.check or self._state.verify):
             return None
         ran = await self._checks.result(tip, command)

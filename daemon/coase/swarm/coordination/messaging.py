@@ -7,7 +7,7 @@ from pydantic import Field
 from coase.agents.agent import Agent
 from coase.agents.reading import compile_pattern, matching_lines
 from coase.agents.tools import ToolError, ToolResult
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.journal.state import RunState
 from coase.records.errors import did_you_mean
 from coase.records.events import Asked, Messaged, Posted
@@ -19,7 +19,7 @@ _MAX_MATCHES = 50
 Text = Annotated[str, Field(min_length=1, max_length=MAX_MESSAGE_CHARACTERS)]
 
 
-class Talk:
+class MessagingTools:
     def __init__(self, state: RunState, spec: Spec) -> None:
         self._state = state
         self._spec = spec
@@ -50,14 +50,14 @@ class Talk:
             self._require_line(self._state.tasks[agent.task], to)
         return ToolResult("Sent.", events=[Messaged(sender=agent.task, to=to, text=text)])
 
-    def _require_line(self, sender: Progress, to: str) -> None:
+    def _require_line(self, sender: TaskProgress, to: str) -> None:
         tasks = self._state.tasks
         if to not in tasks:
             raise ToolError(f"There is no task `{to}`.{did_you_mean(to, tasks)}")
         if not tasks[to].unfinished:
             raise ToolError(f"`{to}` has ended, so nobody would read it.")
         # In a tree news goes by way of the planner, who knows whom else it concerns.
-        related = to == sender.task.parent or sender.id in {each.id for each in tasks.above(to)}
+        related = to == sender.task.parent or sender.id in {each.id for each in tasks.ancestors(to)}
         if not related and tasks[to].task.role != "peer":
             raise ToolError(f"Tell your planner, `{sender.task.parent}`, who will pass it on.")
 

@@ -23,7 +23,7 @@ class Checked:
     objection: str | None
 
 
-class Vetting:
+class DraftChecker:
     def __init__(
         self, state: RunState, trunk: Trunk, pool: Pool, checks: Checks, formatter: str | None
     ) -> None:

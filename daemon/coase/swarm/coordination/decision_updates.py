@@ -13,7 +13,7 @@ _FILES_PER_TASK = 8
 _OUT_OF_DATE = (Code.STALE_REFERENCE, Code.SUPERSEDED_DECISION)
 
 
-class Propagation:
+class DecisionUpdater:
     """Nothing here raises a citation's version: that says that someone has read the code."""
 
     def __init__(self, ledger: Ledger, trunk: Trunk) -> None:
@@ -70,7 +70,7 @@ class Propagation:
 
     def _open(self, decision: Decision, cause: str, findings: dict[str, list[str]]) -> None:
         task = Task(
-            id=self._tasks.unused(f"update-{decision.id}"),
+            id=self._tasks.unused_id(f"update-{decision.id}"),
             parent=ROOT,
             role="worker",
             title=f"Follow {decision.id} v{decision.version}",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from coase.journal.landings import Landing
 from coase.journal.ledger import Ledger
-from coase.journal.progress import Progress
+from coase.journal.progress import TaskProgress
 from coase.journal.state import UNDO
 from coase.records import events as e
 from coase.records.runs import DAEMON
@@ -16,7 +16,7 @@ from coase.trunk.outcomes import Conflict
 from coase.trunk.trunk import Trunk
 
 
-class Undoing:
+class Undoer:
     """An undo is ordered in the journal first. Its author starts again only once it is done."""
 
     def __init__(self, ledger: Ledger, trunk: Trunk) -> None:
@@ -40,9 +40,9 @@ class Undoing:
         return not tried and landing.change in self._state.work_of(author.id)
 
     async def carry_out(self) -> None:
-        for change in list(self._state.undoing):
+        for change in list(self._state.pending_undos):
             landing = self._state.landings[change]
-            if await self._take_out(landing) and change in self._state.undoing:
+            if await self._take_out(landing) and change in self._state.pending_undos:
                 self._ledger.record(e.UndoDone(change=change), *self._left_in(landing))
 
     def _left_in(self, landing: Landing) -> list[e.Noticed]:
@@ -54,7 +54,7 @@ class Undoing:
 
     def _is_in(self, change: str) -> bool:
         landing = self._state.landings.get(change)
-        gone = self._state.undone(change) or change in self._state.undoing
+        gone = self._state.undone(change) or change in self._state.pending_undos
         return bool(landing and landing.changed and not gone)
 
     async def _take_out(self, landing: Landing) -> bool:
@@ -86,7 +86,7 @@ class Undoing:
             self._ledger.record(e.TaskOpened(task=task))
         return False
 
-    def _hand_back(self, progress: Progress, why: e.TaskReopened, final: bool) -> list[e.Event]:
+    def _hand_back(self, progress: TaskProgress, why: e.TaskReopened, final: bool) -> list[e.Event]:
         if progress.unfinished:
             return [e.Messaged(sender=DAEMON, to=progress.id, text=why.note)]
         owner = self._state.tasks[progress.task.parent or ROOT]
@@ -98,11 +98,11 @@ class Undoing:
         return [why]
 
 
-def _is_hopeless(progress: Progress, why: e.TaskReopened) -> bool:
+def _is_hopeless(progress: TaskProgress, why: e.TaskReopened) -> bool:
     return bool(why.evidence) and not deserves_another_attempt(progress, why)
 
 
-def _tell_peer(peer: Progress, why: e.TaskReopened) -> e.Event:
+def _tell_peer(peer: TaskProgress, why: e.TaskReopened) -> e.Event:
     """One that has left is called back under the rule for any other task."""
     recall = e.TaskReopened(task=peer.id, note=why.note, evidence=why.evidence)
     if peer.unfinished or peer.dismissal or _is_hopeless(peer, recall):
@@ -114,7 +114,7 @@ def _remover(landing: Landing) -> str:
     return f"undo-{landing.commit[:8]}"
 
 
-def _failed(progress: Progress, why: e.TaskReopened, next_action: str) -> e.TaskFailed:
+def _failed(progress: TaskProgress, why: e.TaskReopened, next_action: str) -> e.TaskFailed:
     assert progress.receipt
     verdict = {
         "state": "failed",

@@ -13,9 +13,9 @@ from coase.journal.state import WORK
 from coase.records.runs import DAEMON
 from coase.records.tasks import Outcome, Task
 from coase.swarm.landing.arbitration import Arbitration, Rejected, Unmerged
+from coase.swarm.landing.draft_checker import DraftChecker
 from coase.swarm.landing.reviews import Reviews, Statement
 from coase.swarm.landing.tampering import weakened_tests
-from coase.swarm.landing.vetting import Vetting
 from coase.swarm.prompts.rendering import render
 from coase.swarm.slots import WorkerSlots
 from coase.swarm.verifying.breakages import Breakages, added_markers
@@ -37,13 +37,13 @@ Uncited = Annotated[str | None, Field(description="Why a binding decision is cit
 
 
 @dataclass(frozen=True)
-class Refusal:
+class SentBack:
     """The draft goes back to its author."""
 
     reason: str
 
 
-_UNREAD = Refusal("Not landed yet. Read the message below, then call `finish` again.")
+_UNREAD = SentBack("Not landed yet. Read the message below, then call `finish` again.")
 
 
 @dataclass
@@ -69,13 +69,13 @@ class _Bid:
         return Outcome.model_validate(vars(self.statement) | {"notes": self.notes} | fields)
 
 
-class Finishing:
+class Lander:
     def __init__(
         self,
         ledger: Ledger,
         trunk: Trunk,
         slots: WorkerSlots,
-        vetting: Vetting,
+        vetting: DraftChecker,
         reviews: Reviews,
         arbitration: Arbitration,
         breakages: Breakages,
@@ -101,25 +101,25 @@ class Finishing:
         """
         task = self._state.tasks[agent.task].task
         match await self.land(agent, task, Statement(summary, outside_scope, uncited)):
-            case Refusal(reason):
+            case SentBack(reason):
                 return reason
             case Outcome() as outcome:
                 return ToolResult(outcome.blocker or "Your work has landed.", outcome)
 
     async def land(
         self, agent: Agent, task: Task, statement: Statement, *, approved: bool = False
-    ) -> Outcome | Refusal:
+    ) -> Outcome | SentBack:
         """A call that is repeated after a crash finds what it had done, and goes on from there."""
         bid = _Bid(agent, task, statement, self._change(agent, task, statement))
         bid.notes = tuple(weakened_tests(agent.draft))
-        if bid.change.id in self._state.disputes:
+        if bid.change.id in self._state.conflicts:
             result = await self._arbitrate(bid, None)
         elif bid.change.id in self._state.landings:
             result = await self._submit(bid)
         else:
             obstacle = await self._vet(bid) or (None if approved else await self._review(bid))
             result = obstacle or await self._submit(bid)
-        return self._hand_back(bid, result) if isinstance(result, Refusal) else result
+        return self._hand_back(bid, result) if isinstance(result, SentBack) else result
 
     def _change(self, agent: Agent, task: Task, statement: Statement) -> Change:
         receipt = self._state.tasks[task.id].receipts[-1]
@@ -137,7 +137,7 @@ class Finishing:
     def _binding(self, task: Task) -> list[Decision]:
         return list(filter(None, map(self._trunk.index.catalog.current, task.decisions)))
 
-    async def _vet(self, bid: _Bid) -> Refusal | None:
+    async def _vet(self, bid: _Bid) -> SentBack | None:
         """A draft that conflicts is vetted on its own base, so the arbiter gets two sound sides."""
         owner = bid.agent.id
         await self._wait_out_holds(bid)
@@ -148,9 +148,9 @@ class Finishing:
             bid.change = replace(bid.change, merged=moved.merge)
         bid.draft = await self._vetting.format(bid.draft, owner)
         if reasons := await self._trunk.inspect(bid.change):
-            return Refusal(render("gate_refused", reasons=reasons))
+            return SentBack(render("gate_refused", reasons=reasons))
         if not (command := bid.task.check or self._state.verify):
-            return Refusal("The run has no check yet. Set one with `configure`.")
+            return SentBack("The run has no check yet. Set one with `configure`.")
         checked = await self._vetting.check(
             bid.draft, command, owner, must_pass=bool(bid.task.check)
         )
@@ -158,11 +158,11 @@ class Finishing:
         if added_markers(bid.change):
             return None
         if checked.objection:
-            return Refusal(checked.objection)
+            return SentBack(checked.objection)
         if bid.task.check and (failing := failures(checked.ran)) and self._unaware(bid.agent):
             # A breakage excuses the failure, but its author may be able to adapt at once.
             report = failure_report(command, checked.ran, failing, self._state.open_breakages)
-            return Refusal(f"{report}\n\nAdapt if you can. If it is not yours to, `finish` again.")
+            return SentBack(f"{report}\n\nAdapt if you can. If it is not yours to, `finish` again.")
         return None
 
     def _unaware(self, agent: Agent) -> bool:
@@ -177,12 +177,12 @@ class Finishing:
             async with self._slots.blocked(bid.agent.task, blocker):
                 await holds.wait(paths, bid.task.id)
 
-    async def _review(self, bid: _Bid) -> Outcome | Refusal | None:
+    async def _review(self, bid: _Bid) -> Outcome | SentBack | None:
         verdict = await self._reviews.of_change(
             bid.agent, bid.task, bid.draft, bid.statement, bid.notes, self._binding(bid.task)
         )
         if verdict.remarks and not verdict.final:
-            return Refusal(render("findings", remarks=verdict.remarks))
+            return SentBack(render("findings", remarks=verdict.remarks))
         bid.notes += tuple(f"Open review finding: {each}" for each in verdict.remarks)
         if not verdict.severe:
             return None
@@ -195,7 +195,7 @@ class Finishing:
             next_action=f"Overrule it with `coase approve {id}`, or `coase retry {id}`.",
         )
 
-    async def _submit(self, bid: _Bid) -> Outcome | Refusal:
+    async def _submit(self, bid: _Bid) -> Outcome | SentBack:
         if bid.change.id not in self._state.landings:
             await self._wait_out_holds(bid)
             # Coase's own notices are not worth a second check and review.
@@ -206,7 +206,7 @@ class Finishing:
             case Landed() as landed:
                 return _landed(bid, landed)
             case Refused(reasons):
-                return Refusal(render("gate_refused", reasons=reasons))
+                return SentBack(render("gate_refused", reasons=reasons))
             case Conflict():
                 pass
         match await self._vetting.advance(bid.draft, bid.agent.id):
@@ -216,7 +216,7 @@ class Finishing:
             case Conflict() as conflict:
                 return await self._arbitrate(bid, conflict)
 
-    async def _arbitrate(self, bid: _Bid, conflict: Conflict | None) -> Outcome | Refusal:
+    async def _arbitrate(self, bid: _Bid, conflict: Conflict | None) -> Outcome | SentBack:
         def has_landed() -> bool:
             return bid.change.id in self._state.landings
 
@@ -232,7 +232,7 @@ class Finishing:
             case Rejected(reason):
                 moved = await self._vetting.advance(bid.draft, bid.agent.id)
                 bid.draft = bid.moved = moved.draft if isinstance(moved, Rebased) else moved.partial
-                return Refusal(render("rejected", reason=reason))
+                return SentBack(render("rejected", reason=reason))
             case Unmerged(reason):
                 return bid.outcome(
                     state="failed",
@@ -242,12 +242,12 @@ class Finishing:
                     next_action=f"`coase retry {bid.task.id}` redoes it on top of that work.",
                 )
 
-    def _hand_back(self, bid: _Bid, refusal: Refusal) -> Refusal:
+    def _hand_back(self, bid: _Bid, refusal: SentBack) -> SentBack:
         changed = bid.agent.replace_draft(bid.moved) if bid.moved else []
         formatted = bid.draft.differing_paths(bid.agent.draft)
         bid.agent.draft = bid.draft
         news = render("moved", changed=changed, formatted=formatted, lost=None)
-        return Refusal(f"{refusal.reason}\n\n{news}".strip())
+        return SentBack(f"{refusal.reason}\n\n{news}".strip())
 
 
 def _landed(bid: _Bid, landed: Landed) -> Outcome:

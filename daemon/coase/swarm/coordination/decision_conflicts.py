@@ -20,7 +20,7 @@ _SAME_FILES = 0.15  # What overlapping scopes count for.
 _WORD = re.compile(r"[^\W\d]\w{3,}")
 
 
-class Rivals:
+class DecisionConflictFinder:
     """Each new decision costs at most one model call, however many decisions there are."""
 
     def __init__(self, ledger: Ledger, trunk: Trunk, runner: AgentRunner, model: str) -> None:
@@ -36,7 +36,7 @@ class Rivals:
         while (catalog := self._trunk.index.catalog) is not self._seen:
             for decision in list(catalog.decisions.values()):
                 key = decision.id, decision.version
-                if self._is_new(decision) and key not in self._state.compared:
+                if self._is_new(decision) and key not in self._state.compared_decisions:
                     rivals = catalog.rivals(decision) or await self._contradictions(decision)
                     compared = DecisionCompared(decision=decision.id, version=decision.version)
                     self._ledger.record(compared, *self._reconciliation([decision, *rivals]))
@@ -53,9 +53,9 @@ class Rivals:
             for each in self._trunk.index.decisions.values()
             if each.status is DecisionStatus.ACCEPTED and each.owner != decision.owner
             # Of two new ones, the later is compared with the earlier.
-            if (each.id, each.version) in self._state.compared or not self._is_new(each)
+            if (each.id, each.version) in self._state.compared_decisions or not self._is_new(each)
         ]
-        if not (candidates := likeliest_rivals(decision, others)):
+        if not (candidates := most_similar(decision, others)):
             return []
         task = (decision.owner or "").partition("/")[2]
         outcome = await self._runner.consult(
@@ -79,7 +79,7 @@ class Rivals:
         if not any(each.owner for each in decisions):  # People settle their own.
             return []
         task = Task(
-            id=self._state.tasks.unused(f"reconcile-{decisions[0].id}"),
+            id=self._state.tasks.unused_id(f"reconcile-{decisions[0].id}"),
             parent=ROOT,
             role="reconciler",
             title=f"Reconcile {', '.join(sorted(ids))}",
@@ -90,7 +90,7 @@ class Rivals:
         return [TaskOpened(task=task)]
 
 
-def likeliest_rivals(decision: Decision, others: Sequence[Decision]) -> list[Decision]:
+def most_similar(decision: Decision, others: Sequence[Decision]) -> list[Decision]:
     """The few that are nearest in wording or scope, which alone are worth a model's time."""
     words = _words(decision)
 
