@@ -22,7 +22,7 @@ from pathlib import Path
 import anyio
 import psutil
 
-from coase.delivery.branch import Branch
+from coase.delivery.branch import RunBranch
 from coase.journal.state import WORK
 from coase.records.files import File
 from coase.server.__main__ import COLLECTION_THRESHOLDS
@@ -68,7 +68,7 @@ class Authors:
                 await self._change()
 
         async with self._rig.serving(), anyio.create_task_group() as watching:
-            branch = Branch(self._rig.repository, self._rig.trunk, self._rig.ledger)
+            branch = RunBranch(self._rig.repository, self._rig.trunk, self._rig.ledger)
             await branch.open()
             watching.start_soon(branch.follow)
             watching.start_soon(self._sample_lag_and_memory)

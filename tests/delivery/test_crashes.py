@@ -13,10 +13,10 @@ from tests.support.shell import eventually
 FOLLOW = """
 import sys
 from pathlib import Path
-from coase.delivery.mover import Move
-from coase.delivery.worktree import Worktree
+from coase.delivery.move_process import Move
+from coase.delivery.worktree import UserWorktree
 ref, step = "refs/heads/coase/r1", tuple(sys.argv[1:])
-Worktree(Path.cwd()).move(Move("follow", (ref, ref), step, step, step))
+UserWorktree(Path.cwd()).move(Move("follow", (ref, ref), step, step, step))
 """
 NEW = {"a.txt": "new\n", "m.slow": "new\n", "z.txt": "new\n"}
 

@@ -2,14 +2,14 @@ import subprocess
 
 import pytest
 
-from coase.delivery.origin import begin, staged_versions, uncommitted
+from coase.delivery.origin import capture_origin, staged_versions, uncommitted_paths
 from coase.git.repository import Repository
 from coase.records.errors import CoaseError
 from tests.support.repositories import assert_sound, git
 
 
 def start(user, include_dirty=True, here=False):
-    return begin(Repository(user.root), include_dirty=include_dirty, here=here)
+    return capture_origin(Repository(user.root), include_dirty=include_dirty, here=here)
 
 
 def stop_in_a_rebase(user):
@@ -30,7 +30,7 @@ def test_changes_that_are_left_out_are_listed(user):
     user.write({"a.txt": "edited\n", "dir/né w.txt": "new\n", ".env": "ignored\n"})
     origin = start(user, include_dirty=False)
     assert origin.base == origin.head
-    assert list(origin.left_out) == uncommitted(user.root) == ["a.txt", "dir/né w.txt"]
+    assert list(origin.left_out) == uncommitted_paths(user.root) == ["a.txt", "dir/né w.txt"]
 
 
 def test_including_changes_touches_nothing_of_the_users(user):

@@ -10,7 +10,7 @@ from coase.records import events
 from coase.records.errors import CoaseError
 from coase.records.runs import Remark
 from coase.records.tasks import Context
-from coase.reports.products import Products
+from coase.reports.task_lines import TaskLines
 from coase.reports.why import explain
 from tests.support.viewing import LINES
 
@@ -70,10 +70,10 @@ async def test_lines_are_traced_however_they_were_taken_and_wherever_they_moved(
     )
     with Journal(Places.around(user.root).journal) as journal:
         found = [explain(repository, journal, "moved.txt", n, buffer.encode()) for n in (1, 16, 17)]
-        products = Products(repository, {"moved.txt": buffer})
+        products = TaskLines(repository, {"moved.txt": buffer})
         products.add(RunState.read(journal, "r1"), {"hi", "bye"})
     assert [each and each.task_id for each in found] == [None, None, "bye"]
-    stretches = [(each.path, each.first, each.task.id) for each in products.stretches()]
+    stretches = [(each.path, each.first, each.task.id) for each in products.ranges()]
     assert stretches == [("moved.txt", 17, "bye"), ("src/é.txt", 1, "bye")]
 
 

@@ -7,11 +7,11 @@ import shutil
 import pytest
 
 from coase.checkouts.results import CommandResult
-from coase.evals.campaign import Campaign
+from coase.evals.files import make_workspace, starting_files
 from coase.evals.grading import Grader
-from coase.evals.materials import make_workspace, starting_files
 from coase.evals.page import eval_page
-from coase.evals.results import Cell, Results
+from coase.evals.results import Cell, EvalResults
+from coase.evals.runner import EvalRunner
 from coase.evals.scores import NoScoreError, score_of
 from coase.evals.suite import Suite
 from coase.git.repository import Repository
@@ -19,7 +19,7 @@ from coase.journal.store import Entry
 from coase.records import events as e
 from coase.records.errors import CoaseError, ConsentError
 from coase.records.runs import Origin
-from coase.reports.history import History
+from coase.reports.history import RunHistory
 from tests.support import histories
 from tests.support.programs import need
 from tests.support.repositories import edits, git, make_repository
@@ -50,7 +50,7 @@ def write(tmp_path, monkeypatch):
 
 def open_campaign(suite):
     need("bwrap")
-    with Campaign(suite, suite.path.with_name("out"), os.environ, print, print).opened(1):
+    with EvalRunner(suite, suite.path.with_name("out"), os.environ, print, print).opened(1):
         pass
 
 
@@ -58,7 +58,7 @@ def killed_eval(suite, *events):
     """Its one run has paid $0.25, which `results.json` was never told."""
     open_campaign(suite)
     folder = suite.path.with_name("out")
-    places = make_workspace(folder / "trials" / Results.read(folder).cells[0].trial(1), {})
+    places = make_workspace(folder / "trials" / EvalResults.read(folder).cells[0].trial(1), {})
     base = git(places.root, "rev-parse", "HEAD")
     started = e.RunStarted(origin=Origin(branch="main", head=base, base=base))
     paid = histories.paid("1", "root", 0.25)
@@ -185,24 +185,24 @@ def test_a_killed_evals_run_is_not_taken_for_one_of_another_spec(write, tmp_path
 def test_a_killed_evals_run_is_paid_for_though_its_cell_has_left_the_matrix(write):
     folder = killed_eval(write())
     open_campaign(write(SUITE + "matrix.mode = ['solo']"))
-    assert Results.read(folder).usd == 0.25
+    assert EvalResults.read(folder).usd == 0.25
 
 
 def test_a_run_whose_workspace_is_gone_is_not_resumed(write):
     folder = killed_eval(suite := write())
     open_campaign(suite)
     shutil.rmtree(folder / "trials")
-    campaign = Campaign(suite, folder, os.environ, print, print)
+    campaign = EvalRunner(suite, folder, os.environ, print, print)
     with campaign.opened(1), pytest.raises(CoaseError, match="is gone"):
-        campaign.carry_out()
+        campaign.run()
 
 
 def test_a_cost_that_a_harness_never_gave_is_not_shown_as_a_known_one(write):
     harness = e.CallReserved(call="2", role="worker", task="root", model="acp:x", usd=0)
     folder = killed_eval(suite := write(), harness, histories.VERIFIED)
-    campaign = Campaign(suite, folder, os.environ, (told := []).append, print)
+    campaign = EvalRunner(suite, folder, os.environ, (told := []).append, print)
     with campaign.opened(1):
-        campaign.carry_out()
+        campaign.run()
     page = eval_page(campaign.results)
     assert "for $0.25 + unknown" in told[-1]
     assert page.count("$0.25 + unknown") == 4  # In all, and for the cell, the role and the run.
@@ -219,7 +219,7 @@ def test_a_folder_of_the_users_is_not_taken_for_results(write, tmp_path):
 def test_results_that_cannot_be_read_say_why(tmp_path, stored, message):
     (tmp_path / "results.json").write_text(json.dumps(stored))
     with pytest.raises(CoaseError, match=message):
-        Results.read(tmp_path)
+        EvalResults.read(tmp_path)
 
 
 async def test_an_engine_is_graded_by_the_suites_files_and_not_its_own(write, tmp_path):
@@ -231,7 +231,7 @@ async def test_an_engine_is_graded_by_the_suites_files_and_not_its_own(write, tm
     base = repository.snapshot("HEAD")
     built = edits({"db.py": ENGINE, "held-out/own.test": "statement ok\nNOT SQL\n"})
     tip = repository.commit(base, built, "Build", "refs/heads/built").commit
-    history = History(histories.state_after())
+    history = RunHistory(histories.state_after())
     for event in (
         e.RunStarted(origin=Origin(branch=None, head=None, base=base.commit)),
         histories.begun()[1],

@@ -12,8 +12,8 @@ import pytest
 
 from coase.config.places import Places
 from coase.config.settings import Settings
-from coase.delivery.branch import Branch
-from coase.delivery.origin import begin
+from coase.delivery.branch import RunBranch
+from coase.delivery.origin import capture_origin
 from coase.git.repository import Repository
 from coase.journal.ledger import Ledger
 from coase.journal.state import RunState
@@ -36,7 +36,7 @@ LINES = "".join(f"line {number}\n" for number in range(1, 13))
 class Run:
     ledger: Ledger
     trunk: Trunk
-    branch: Branch
+    branch: RunBranch
 
     @property
     def state(self) -> RunState:
@@ -134,13 +134,13 @@ class User:
         with Journal(Places.around(self.root).journal) as journal:
             ledger = Ledger(journal, id)
             if not ledger.state.base:
-                origin = begin(repository, include_dirty=include_dirty, here=here)
+                origin = capture_origin(repository, include_dirty=include_dirty, here=here)
                 documents = (Document(path="SPEC.md", text=SPEC),)
                 ledger.record(events.RunStarted(origin=origin, here=here, documents=documents))
             else:
                 ledger.record(events.RunResumed())
             trunk = Trunk(repository, ledger, Gate(Settings(), ()))
-            run = Run(ledger, trunk, Branch(repository, trunk, ledger))
+            run = Run(ledger, trunk, RunBranch(repository, trunk, ledger))
             await run.branch.open()
             async with anyio.create_task_group() as group:
                 group.start_soon(trunk.serve)

@@ -7,16 +7,17 @@ from contextlib import suppress
 import anyio
 from anyio import to_thread
 
-from coase.delivery.mover import Move
+from coase.delivery.conflicts import resolve_preferring_draft
+from coase.delivery.move_process import Move
 from coase.delivery.origin import BRANCHES, staged_versions
-from coase.delivery.overruling import overrule
-from coase.delivery.worktree import Blocked, Worktree, listing
+from coase.delivery.worktree import Blocked, UserWorktree
 from coase.git.porcelain import EMPTY_TREE, GitError
 from coase.git.repository import Repository
 from coase.journal.ledger import Ledger
 from coase.records.errors import CoaseError
 from coase.records.events import Noticed
 from coase.records.runs import USER
+from coase.records.text import short_list
 from coase.trunk.change import Change
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Conflict
@@ -28,7 +29,7 @@ _SHORTEST_REST, _LONGEST_REST = 0.25, 5.0
 _REST_FACTOR = 4  # Resting this many times as long as an update took leaves git free for the user.
 
 
-class Branch:
+class RunBranch:
     def __init__(self, repository: Repository, trunk: Trunk, ledger: Ledger) -> None:
         self.unsaved: Iterable[str] = ()
         """Paths with changes that an editor has not saved."""
@@ -37,7 +38,7 @@ class Branch:
         self._ledger = ledger
         self._name = ledger.state.branch
         self._ref = BRANCHES + self._name
-        self._home = Worktree(repository.root)
+        self._home = UserWorktree(repository.root)
         self._updating = anyio.Lock()
         self._on_trunk: str | None = None  # Where the branch was last known to be on the trunk.
         self._said: set[str] = set()
@@ -116,10 +117,10 @@ class Branch:
             if not isinstance(outcome := await self._trunk.submit(change), Conflict):
                 break
             overruled.update(clash.path for clash in outcome.clashes)
-            draft = await to_thread.run_sync(overrule, self._home.git, outcome)
+            draft = await to_thread.run_sync(resolve_preferring_draft, self._home.git, outcome)
         if overruled:
             self._tell(
-                f"Your commit {commit[:8]} and the run both changed {listing(overruled)}. "
+                f"Your commit {commit[:8]} and the run both changed {short_list(overruled)}. "
                 "Where they clashed, your version was kept."
             )
 
@@ -135,14 +136,14 @@ class Branch:
         return Draft(base, edits), f'Merge "{subject}"'
 
     def _advance(self, old: str | None, new: str, unsaved: frozenset[str]) -> Blocked | None:
-        with self._home.turn():
-            holders = self._home.holders(self._ref)
-            if not (old and holders):
+        with self._home.locked():
+            worktrees_on = self._home.worktrees_on(self._ref)
+            if not (old and worktrees_on):
                 return self._set(old, new)
-            if len(holders) > 1:
-                roots = listing([str(each.root) for each in holders])
+            if len(worktrees_on) > 1:
+                roots = short_list([str(each.root) for each in worktrees_on])
                 return Blocked(f"it is checked out more than once, in {roots}")
-            [worktree] = holders
+            [worktree] = worktrees_on
             move = Move(_REASON, (self._ref, self._ref), (old, new), (old, new), (old, new))
             if worktree is self._home:
                 return worktree.move(move, unsaved)

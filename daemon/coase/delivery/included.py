@@ -2,21 +2,26 @@
 
 from collections.abc import Collection
 
+from coase.delivery.conflicts import force_edits
 from coase.delivery.index import copied_index
 from coase.delivery.origin import BRANCHES, commit_tree
-from coase.delivery.overruling import forced
-from coase.delivery.work import Standing, Work
-from coase.delivery.worktree import Worktree, listing
+from coase.delivery.work import RunWork, SyncPoint
+from coase.delivery.worktree import UserWorktree
 from coase.git.snapshot import CommitSnapshot
 from coase.records.errors import CoaseError
 from coase.records.files import SUBMODULE
+from coase.records.text import short_list
 from coase.trunk.draft import Draft
 from coase.trunk.merging import rebase
 from coase.trunk.outcomes import Conflict
 
 
 def files_before_and_after(
-    work: Work, worktree: Worktree, standing: Standing, head: CommitSnapshot, result: Draft
+    work: RunWork,
+    worktree: UserWorktree,
+    sync_point: SyncPoint,
+    head: CommitSnapshot,
+    result: Draft,
 ) -> tuple[Draft, Draft]:
     """HEAD's files and the result's, each with the included changes on top, as they now are."""
     target, paths = result.base, work.origin.included
@@ -29,14 +34,20 @@ def files_before_and_after(
         base = work.snapshot(work.origin.base)
         others = [path for path in paths if not target.agrees_with(base, path)]
         midway = work.repository.batch().commit(disk, merged.edits, "")
-        merged = forced(merged, _merged(midway, standing.mark, target, others).edits)
+        merged = force_edits(
+            merged, _merged(midway, sync_point.branch_commit, target, others).edits
+        )
     else:
         carried = [path for path in paths if not disk.agrees_with(head, path)]
-        merged = _merged(disk, standing.since, work.end, carried)
-        if work.state.start.here and standing.since.commit == work.origin.base:
+        merged = _merged(disk, sync_point.run_commit, work.end, carried)
+        if work.state.start.here and sync_point.run_commit.commit == work.origin.base:
             # Switching back from the run's branch took them off the disk.
-            gone = [p for p in paths if p not in carried and head.agrees_with(standing.mark, p)]
-            merged = forced(merged, {path: work.end.file(path) for path in gone})
+            gone = [
+                p
+                for p in paths
+                if p not in carried and head.agrees_with(sync_point.branch_commit, p)
+            ]
+            merged = force_edits(merged, {path: work.end.file(path) for path in gone})
             carried += gone
     moving = [
         path
@@ -44,11 +55,11 @@ def files_before_and_after(
         if disk.mode(path) != SUBMODULE
         and (path in merged.edits or head.file(path) != result.file(path))
     ]
-    before = forced(Draft(head), {path: disk.file(path) for path in moving})
-    return before, forced(result, {path: merged.file(path) for path in moving})
+    before = force_edits(Draft(head), {path: disk.file(path) for path in moving})
+    return before, force_edits(result, {path: merged.file(path) for path in moving})
 
 
-def observed(worktree: Worktree, tree: str, paths: Collection[str]) -> str:
+def observed(worktree: UserWorktree, tree: str, paths: Collection[str]) -> str:
     """A commit of the tree, with these paths as they are on disk."""
     with copied_index(worktree.places) as index:
         index.take(tree, index.differences(tree))
@@ -64,7 +75,7 @@ def _merged(
     moved = rebase(Draft(old, edits), files)
     if isinstance(moved, Conflict):
         raise CoaseError(
-            f"Your newer changes to {listing([clash.path for clash in moved.clashes])} conflict "
+            f"Your newer changes to {short_list([clash.path for clash in moved.clashes])} conflict "
             "with the run's, so nothing was applied. Undo them, or use `coase apply --branch NAME`."
         )
     return moved.draft

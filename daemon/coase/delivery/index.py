@@ -17,27 +17,27 @@ ABSENT = "000000"
 GITLINK = "160000"
 
 
-class Difference(NamedTuple):
+class DiffEntry(NamedTuple):
     old_mode: str
     new_mode: str
     old_id: str
 
 
-def differences(git: Git, command: str, *arguments: str) -> dict[str, Difference]:
+def differences(git: Git, command: str, *arguments: str) -> dict[str, DiffEntry]:
     """By path, what `diff-tree` or `diff-index` finds."""
     fields = git.fields(command, "-r", "--no-renames", "--ignore-submodules=none", *arguments, "--")
     return {
-        path: Difference(*record.removeprefix(":").split()[:3])
+        path: DiffEntry(*record.removeprefix(":").split()[:3])
         for record, path in zip(fields[::2], fields[1::2], strict=True)
     }
 
 
-class Index:
+class ScratchIndex:
     def __init__(self, root: Path, file: Path) -> None:
         self.file = file
         self.git = Git(root).with_environment(GIT_INDEX_FILE=str(file))
 
-    def differences(self, tree: str) -> dict[str, Difference]:
+    def differences(self, tree: str) -> dict[str, DiffEntry]:
         """The old side of each is the tree's."""
         return differences(self.git, "diff-index", "--cached", "--ita-invisible-in-index", tree)
 
@@ -70,10 +70,10 @@ class Index:
 
 
 @contextmanager
-def copied_index(places: Places) -> Iterator[Index]:
+def copied_index(places: Places) -> Iterator[ScratchIndex]:
     places.state.mkdir(mode=0o700, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=places.state) as folder:
-        index = Index(places.root, Path(folder, "index"))
+        index = ScratchIndex(places.root, Path(folder, "index"))
         # Git trusts an entry only if it is older than the index, so the copy keeps its time.
         with suppress(FileNotFoundError), (places.git_dir / "index").open("rb") as original:
             with index.file.open("wb") as copy:

@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from coase.delivery.index import copied_index, differences
-from coase.delivery.worktree import Worktree, listing
+from coase.delivery.worktree import UserWorktree
 from coase.git.porcelain import EMPTY_TREE, Git, GitError
 from coase.records.errors import CoaseError
 from coase.records.runs import Origin
+from coase.records.text import short_list
 
 if TYPE_CHECKING:
     from coase.git.repository import Repository
@@ -22,13 +23,13 @@ _IDENTITY = {
 }
 
 
-def uncommitted(root: Path) -> list[str]:
+def uncommitted_paths(root: Path) -> list[str]:
     """Paths that are changed, staged or new, and not ignored."""
     return sorted(_status(Git(root)))
 
 
-def begin(repository: "Repository", *, include_dirty: bool, here: bool) -> Origin:
-    worktree = Worktree(repository.root)
+def capture_origin(repository: "Repository", *, include_dirty: bool, here: bool) -> Origin:
+    worktree = UserWorktree(repository.root)
     worktree.recover()
     status = _status(worktree.git)
     _refuse_the_impossible(worktree, status, include_dirty=include_dirty, here=here)
@@ -59,7 +60,7 @@ def _status(git: Git) -> dict[str, str]:
 
 
 def _refuse_the_impossible(
-    worktree: Worktree, status: dict[str, str], *, include_dirty: bool, here: bool
+    worktree: UserWorktree, status: dict[str, str], *, include_dirty: bool, here: bool
 ) -> None:
     if worktree.git.try_run("rev-parse", "--verify", "--quiet", f"{BRANCHES}coase"):
         raise CoaseError(
@@ -74,12 +75,12 @@ def _refuse_the_impossible(
     unmerged = [path for path, code in status.items() if code in _UNMERGED]
     if unmerged and (here or include_dirty):
         raise CoaseError(
-            f"There are unresolved conflicts in {listing(unmerged)}. Resolve them, or run without "
-            f"{'--here' if here else '--include-dirty'}."
+            f"There are unresolved conflicts in {short_list(unmerged)}. Resolve them, or run "
+            f"without {'--here' if here else '--include-dirty'}."
         )
 
 
-def _commit_changes(worktree: Worktree, head: str | None, left_out: list[str]) -> str:
+def _commit_changes(worktree: UserWorktree, head: str | None, left_out: list[str]) -> str:
     git, parents = worktree.git, [head] if head else []
     with copied_index(worktree.places) as index:
         staged = index.git("write-tree")

@@ -4,15 +4,15 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from coase.delivery.conflicts import force_edits, rebase_preferring_draft
 from coase.delivery.origin import BRANCHES
-from coase.delivery.overruling import forced, insist
-from coase.delivery.worktree import listing
 from coase.git.porcelain import Git
 from coase.git.repository import Repository
 from coase.git.snapshot import CommitSnapshot
 from coase.journal.state import RunState
 from coase.records.errors import CoaseError
 from coase.records.runs import USER
+from coase.records.text import short_list
 from coase.trunk.draft import Draft
 from coase.trunk.merging import rebase
 from coase.trunk.outcomes import Conflict
@@ -23,15 +23,15 @@ GREEN_TRAILER = "Coase-Green"
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class SyncPoint:
     """A branch has the run's work up to `since`, as of its own commit `mark`."""
 
-    since: CommitSnapshot
-    mark: CommitSnapshot
-    shared: bool  # The branch has `since` itself, so the trunk's commits can join it as they are.
+    run_commit: CommitSnapshot
+    branch_commit: CommitSnapshot
+    shares_history: bool  # The branch has `run_commit` itself, so it can merge the trunk.
 
 
-class Work:
+class RunWork:
     """The last green commit, and whatever the user has committed on top of it."""
 
     def __init__(self, repository: Repository, state: RunState) -> None:
@@ -52,7 +52,7 @@ class Work:
         return self.end.tree == self.repository.snapshot(self.origin.base).tree
 
     @property
-    def strands_commits(self) -> bool:
+    def omits_user_commits(self) -> bool:
         """Whether the user has commits on the run's branch that are not part of this."""
         tip, landings = self.branch_tip, self.state.landings.oldest_first()
         commits = [each.commit for each in landings if each.task == USER]
@@ -63,19 +63,19 @@ class Work:
     def snapshot(self, commit: str | None) -> CommitSnapshot:
         return self.repository.snapshot(commit) if commit else self.nothing
 
-    def standing(self, target: str | None) -> Standing:
+    def sync_point(self, target: str | None) -> SyncPoint:
         since, mark = self.origin.base, self.origin.head
         if target is None:
-            return Standing(self.snapshot(since), self.nothing, not self.origin.included)
+            return SyncPoint(self.snapshot(since), self.nothing, not self.origin.included)
         since, mark = self._last_rewritten(target) or (since, mark)
         fork = self.repository.merge_base(target, self.end.commit)
         if shared := bool(fork and self.repository.is_ancestor(since, fork)):
             since = mark = fork or since
-        return Standing(self.snapshot(since), self.snapshot(mark), shared)
+        return SyncPoint(self.snapshot(since), self.snapshot(mark), shared)
 
-    def onto(self, target: CommitSnapshot, standing: Standing, name: str) -> Draft:
+    def onto(self, target: CommitSnapshot, sync_point: SyncPoint, name: str) -> Draft:
         """The work that a branch lacks, without the changes that were included in the run."""
-        since = standing.since
+        since = sync_point.run_commit
         moved = rebase(Draft(since, self.end.edits_since(since)), target)
         if not isinstance(moved, Conflict):
             return moved.draft
@@ -83,14 +83,17 @@ class Work:
         if clashing <= set(self.origin.included):
             # These lines build on uncommitted ones, which then have to be committed with them.
             edits = {path: self.end.file(path) for path in clashing}
-            again = rebase(insist(self.git, Draft(since, edits), standing.mark), target)
+            again = rebase(
+                rebase_preferring_draft(self.git, Draft(since, edits), sync_point.branch_commit),
+                target,
+            )
             if not isinstance(again, Conflict):
-                return forced(moved.partial, again.draft.edits)
+                return force_edits(moved.partial, again.draft.edits)
             clashing = {clash.path for clash in again.clashes}
         else:
             clashing -= set(self.origin.included)
         raise CoaseError(
-            f"{name} and run {self.state.run} both changed {listing(clashing)}, so nothing was "
+            f"{name} and run {self.state.run} both changed {short_list(clashing)}, so nothing was "
             f"applied. To merge by hand, run `coase apply {self.state.run} --branch NAME` and "
             "then `git merge NAME`."
         )
@@ -107,13 +110,13 @@ class Work:
         options = ["--no-show-signature", "--format=%H %B", "--fixed-strings", "--all-match"]
         known = [f"^{self.origin.head}"] if self.origin.head else []
         for entry in self.git.fields("log", *options, *wanted, target, *known, "--"):
-            green = green_named(entry)
-            if green and run_named(entry) == self.state.run and self.repository.resolve(green):
+            green = green_trailer(entry)
+            if green and run_trailer(entry) == self.state.run and self.repository.resolve(green):
                 return green, entry.partition(" ")[0]
         return None
 
 
-def is_taken(repository: Repository, state: RunState) -> bool:
+def is_applied(repository: Repository, state: RunState) -> bool:
     """Whether the checked-out commit has the run's work, by `apply` or by the user's own means."""
     edits = repository.snapshot(state.green).edits_since(repository.snapshot(state.base))
     if not (head := repository.resolve("HEAD")):
@@ -127,11 +130,11 @@ def is_taken(repository: Repository, state: RunState) -> bool:
     return not edits or 2 * kept > len(edits)
 
 
-def run_named(message: str) -> str | None:
+def run_trailer(message: str) -> str | None:
     return _trailer(message, RUN_TRAILER, r"\S+")
 
 
-def green_named(message: str) -> str | None:
+def green_trailer(message: str) -> str | None:
     return _trailer(message, GREEN_TRAILER, "[0-9a-f]{40}")
 
 

@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coase.config.places import Places
-from coase.delivery import mover
-from coase.delivery.index import ABSENT, GITLINK, Index, copied_index, differences, obstacles
-from coase.delivery.mover import Move
+from coase.delivery import move_process
+from coase.delivery.index import ABSENT, GITLINK, ScratchIndex, copied_index, differences, obstacles
+from coase.delivery.move_process import Move
 from coase.git.porcelain import Git, GitError, git_version
+from coase.records.text import short_list
 
 _PAUSES = (0.02, 0.05, 0.1, 0.3, 0.5)
 _OLDEST_GIT = (2, 34)  # Before it, `update-ref --stdin` does not say when it has its locks.
-_NAMED = 5
 _OPERATIONS = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -35,7 +35,7 @@ class Blocked:
     passing: bool = False  # Another git command was at work.
 
 
-class Worktree:
+class UserWorktree:
     def __init__(self, root: Path) -> None:
         self.places = Places.around(root)
         self.root = self.places.root
@@ -45,7 +45,7 @@ class Worktree:
     @property
     def head(self) -> str:
         """The full name of the branch that is checked out, or `HEAD` if none is."""
-        return mover.head_of(self.places)
+        return move_process.head_of(self.places)
 
     @property
     def operation(self) -> str | None:
@@ -53,7 +53,7 @@ class Worktree:
         git_dir = self.places.git_dir
         return next((word for name, word in _OPERATIONS.items() if (git_dir / name).exists()), None)
 
-    def holds(self, ref: str) -> bool:
+    def has_checked_out(self, ref: str) -> bool:
         """Whether the branch is checked out here, or is being rebased."""
         for folder in ("rebase-merge", "rebase-apply"):
             with suppress(FileNotFoundError):
@@ -62,16 +62,16 @@ class Worktree:
                     return True
         return self.head == ref
 
-    def holders(self, ref: str) -> list["Worktree"]:
+    def worktrees_on(self, ref: str) -> list["UserWorktree"]:
         """The work trees of this repository that hold the branch."""
         lines = self.git("worktree", "list", "--porcelain").split("\n")
         listed = (Path(line.partition(" ")[2]) for line in lines if line.startswith("worktree "))
         roots = {root.resolve() for root in listed if (root / ".git").exists()}
-        others = map(Worktree, sorted(roots - {self.root}))
-        return [each for each in (self, *others) if each.holds(ref)]
+        others = map(UserWorktree, sorted(roots - {self.root}))
+        return [each for each in (self, *others) if each.has_checked_out(ref)]
 
     @contextmanager
-    def turn(self) -> Iterator[int]:
+    def locked(self) -> Iterator[int]:
         """Keep Coase's other processes out. A mover inherits the lock, and may outlive this one."""
         if self._turn is not None:
             yield self._turn
@@ -91,11 +91,11 @@ class Worktree:
 
     def recover(self) -> Blocked | None:
         """Finish a move that a power cut broke off, unless the user has moved on since."""
-        intent = mover.intent_file(self.places)
+        intent = move_process.intent_file(self.places)
         if not intent.exists() and not (self.places.git_dir / "index.lock").exists():
             return None
-        with self.turn():
-            mover.release_abandoned_locks(self.places)
+        with self.locked():
+            move_process.release_abandoned_locks(self.places)
             if (move := Move.load(intent)) and self.head == move.head[0]:
                 commit = self.git.try_run("rev-parse", "--verify", "--quiet", move.head[1])
                 if commit in move.commit:
@@ -115,18 +115,18 @@ class Worktree:
             return Blocked("Coase needs git {}.{} or later to update files".format(*_OLDEST_GIT))
         if operation := self.operation:
             return Blocked(f"a {operation} is in progress in {self.root}")
-        with self.turn() as turn, copied_index(self.places) as index:
-            expected = mover.fingerprint(index.file)
+        with self.locked() as locked, copied_index(self.places) as index:
+            expected = move_process.fingerprint(index.file)
             if paths := self._in_the_way(move, index, unsaved, torn):
-                return Blocked(f"you have changes to {listing(paths)}", frozenset(paths))
+                return Blocked(f"you have changes to {short_list(paths)}", frozenset(paths))
             pending = set(index.differences(move.files[1]))
-            status, said = mover.run(self.places, move, index, expected, turn)
-            if status not in (0, mover.BUSY) and not torn:
+            status, said = move_process.run(self.places, move, index, expected, locked)
+            if status not in (0, move_process.BUSY) and not torn:
                 self._put_back(move, pending, expected)
-        return Blocked(said, passing=status == mover.BUSY) if status else None
+        return Blocked(said, passing=status == move_process.BUSY) if status else None
 
     def _in_the_way(
-        self, move: Move, index: Index, unsaved: Collection[str], torn: bool
+        self, move: Move, index: ScratchIndex, unsaved: Collection[str], torn: bool
     ) -> set[str]:
         """Local changes that the move would lose. Leaves `index` ready for the mover."""
         changes = differences(self.git, "diff-tree", *move.files)
@@ -152,8 +152,8 @@ class Worktree:
 
     def _put_back(self, move: Move, pending: set[str], expected: str) -> None:
         """Undo what git wrote before it failed. Failing that, `recover` will go forward."""
-        mover.release_abandoned_locks(self.places)
-        if mover.fingerprint(self.places.git_dir / "index") != expected:
+        move_process.release_abandoned_locks(self.places)
+        if move_process.fingerprint(self.places.git_dir / "index") != expected:
             return
         old, new = move.files
         changes = differences(self.git, "diff-tree", old, new)
@@ -167,10 +167,4 @@ class Worktree:
                 wanted.git("read-tree", now)
                 wanted.take(old, paths - foreign)
                 index.git("read-tree", "-m", "-u", now, wanted.git("write-tree"))
-            mover.intent_file(self.places).unlink(missing_ok=True)
-
-
-def listing(names: Collection[str]) -> str:
-    """A few of the names, for a sentence."""
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return ", ".join(sorted(names)[:_NAMED]) + more
+            move_process.intent_file(self.places).unlink(missing_ok=True)

@@ -15,16 +15,16 @@ from coase.config.consent import require_trust
 from coase.config.loading import load_layers
 from coase.config.places import Places
 from coase.config.settings import Settings
-from coase.evals.materials import Files, digest, held_out_files
-from coase.evals.results import Point
+from coase.evals.files import Files, digest, held_out_files
+from coase.evals.results import GradedCommit
 from coase.evals.scores import NoScoreError, score_of
-from coase.evals.suite import GraderTerms, Suite
+from coase.evals.suite import GraderConfig, Suite
 from coase.git.repository import Repository
 from coase.git.snapshot import CommitSnapshot
 from coase.models.choice import secrets_in
 from coase.records.errors import CoaseError
 from coase.records.files import File
-from coase.reports.history import History, Landing
+from coase.reports.history import RunHistory, TimedCommit
 from coase.trunk.draft import Draft
 
 _RUNNER = "coase_sqllogictest.py"
@@ -33,7 +33,7 @@ _PROBE_SECONDS = 60
 
 @dataclass(frozen=True)
 class Grader:
-    terms: GraderTerms
+    config: GraderConfig
     folder: str  # In a checkout.
     files: Files
     command: str
@@ -43,17 +43,17 @@ class Grader:
     def of(cls, suite: Suite, environ: Mapping[str, str]) -> Self:
         if problem := sandbox_problem():
             raise CoaseError(f"Only the sandbox keeps agents from the grader. {problem}")
-        terms, folder, files = suite.terms.grader, suite.held_out.name, held_out_files(suite)
-        if terms.command:
-            return cls(terms, folder, files, terms.command, environ)
+        config, folder, files = suite.config.grader, suite.held_out.name, held_out_files(suite)
+        if config.command:
+            return cls(config, folder, files, config.command, environ)
         runner = f"{folder}/{_RUNNER}"
         files[runner] = File(Path(__file__).with_name("sqllogictest.py").read_bytes())
-        command = ["python", "-I", f"./{runner}", f"--engine={terms.sqllogictest}", f"./{folder}"]
-        return cls(terms, folder, files, shlex.join(command), environ)
+        command = ["python", "-I", f"./{runner}", f"--engine={config.sqllogictest}", f"./{folder}"]
+        return cls(config, folder, files, shlex.join(command), environ)
 
     @property
     def digest(self) -> str:
-        return digest(self.files, self.terms.model_dump(exclude_defaults=True))
+        return digest(self.files, self.config.model_dump(exclude_defaults=True))
 
     async def rehearse(
         self, start: Places, overrides: dict[str, Any], secret: Sequence[Path]
@@ -80,28 +80,28 @@ class Grader:
                     "when nothing is built: have it print a line such as `score: 0/40`."
                 ) from None
 
-    async def grade(self, places: Places, history: History) -> tuple[Point, ...]:
+    async def grade(self, places: Places, history: RunHistory) -> tuple[GradedCommit, ...]:
         """The base, the last commit, and some of those between."""
         state, repository = history.state, Repository(places.root)
         settings = self._settings(places, state.configuration.overrides)
-        chosen = [Landing(0, 0, state.base), *spread(history.landings, self.terms.points)]
+        chosen = [TimedCommit(0, 0, state.base), *spread(history.landings, self.config.points)]
         points = []
         setup = state.chosen_check.setup if state.chosen_check else None
         async with self._pool(places, settings, setup) as pool:
             for landing in chosen:
                 try:
                     score = await self._score(pool, repository.snapshot(landing.commit))
-                    points.append(Point(**landing._asdict(), score=score))
+                    points.append(GradedCommit(**landing._asdict(), score=score))
                 except NoScoreError as error:
-                    points.append(Point(**landing._asdict(), score=0, problem=str(error)))
+                    points.append(GradedCommit(**landing._asdict(), score=0, problem=str(error)))
         return tuple(points)
 
     async def _score(self, pool: Pool, commit: CommitSnapshot) -> float:
         # Whatever agents left under the grader's name goes, or it could stand in for the grader.
         cleared = dict.fromkeys([self.folder, *commit.paths(self.folder)])
         draft = Draft(commit).changed(cleared).changed(self.files)
-        ran = await pool.check(draft, self.command, owner=VERIFIER, timeout=self.terms.timeout)
-        return score_of(ran, self.terms.tests)
+        ran = await pool.check(draft, self.command, owner=VERIFIER, timeout=self.config.timeout)
+        return score_of(ran, self.config.tests)
 
     def _settings(self, places: Places, overrides: dict[str, Any]) -> Settings:
         layers = load_layers(places.root, overrides, self.environ)
@@ -125,7 +125,7 @@ class Grader:
             disk.remove(apart.cache)
 
 
-def spread(landings: Sequence[Landing], most: int) -> list[Landing]:
+def spread(landings: Sequence[TimedCommit], most: int) -> list[TimedCommit]:
     """At most this many, evenly apart, ending with the last."""
     number = min(most, len(landings))
     return [landings[n * len(landings) // number - 1] for n in range(1, number + 1)]

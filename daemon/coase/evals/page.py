@@ -1,13 +1,13 @@
 """An eval as a page that needs no other file."""
 
-from coase.evals.results import Results, Trial
-from coase.evals.standings import standings
+from coase.evals.ranking import rank_cells
+from coase.evals.results import EvalResults, Trial
 from coase.reports import rendering
 from coase.reports.charts import Axis, Chart, Point, Series
 
 
-def eval_page(results: Results) -> str:
-    ranked = standings(results)
+def eval_page(results: EvalResults) -> str:
+    ranked = rank_cells(results)
     trials = [(each.number, trial) for each in reversed(ranked) for trial in each.trials]
     priced = [(n, each) for n, each in trials if not each.unpriced_calls]
     dots = [Series(_label(each), n, [(each.usd, each.points[-1].score)]) for n, each in priced]

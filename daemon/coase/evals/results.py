@@ -40,7 +40,7 @@ class Cell(Record):
         return "-".join([self.mode, *names, digest, str(repeat)])
 
 
-class Point(Record):
+class GradedCommit(Record):
     """A graded commit."""
 
     commit: str
@@ -69,7 +69,7 @@ class Trial(Record):
     lines: int
     tip: str
     grader: str | None = None  # The digest of the one that made `points`.
-    points: tuple[Point, ...] = ()
+    points: tuple[GradedCommit, ...] = ()
 
     @property
     def name(self) -> str:
@@ -83,7 +83,7 @@ class Trial(Record):
         )
 
 
-class Results(Record):
+class EvalResults(Record):
     format: int = FORMAT
     suite: str
     task: str  # A digest of the spec, the starting files and the settings.

@@ -24,7 +24,7 @@ from coase.records.text import decode
 from coase.spec.loading import load_documents
 
 
-class GraderTerms(SettingsSection):
+class GraderConfig(SettingsSection):
     folder: Text
     command: Text | None = None
     sqllogictest: Text | None = None  # The command of the engine under test.
@@ -42,14 +42,14 @@ class Matrix(SettingsSection):
     workers: list[PositiveInt] = []
 
 
-class Terms(SettingsSection):
+class SuiteConfig(SettingsSection):
     format: Literal[1] = 1
     spec: Annotated[list[Text], Field(min_length=1)]
     repository: Text | None = None
     revision: Text | None = None
     budget: Amount
     repeats: PositiveInt = 1
-    grader: GraderTerms
+    grader: GraderConfig
     matrix: Matrix = Field(default_factory=Matrix)
     settings: Settings = Field(default_factory=Settings)
 
@@ -59,7 +59,7 @@ class Suite:
     """Its paths are relative to its file."""
 
     path: Path
-    terms: Terms
+    config: SuiteConfig
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -67,11 +67,11 @@ class Suite:
         if isinstance(table.get("spec"), str):
             table["spec"] = [table["spec"]]
         try:
-            suite = cls(path.resolve(), Terms.model_validate(table))
+            suite = cls(path.resolve(), SuiteConfig.model_validate(table))
         except ValidationError as error:
             problems = (f"{path}: {_explain(each)}" for each in error.errors())
             raise CoaseError("\n".join(problems)) from None
-        if (suite.terms.grader.command is None) == (suite.terms.grader.sqllogictest is None):
+        if (suite.config.grader.command is None) == (suite.config.grader.sqllogictest is None):
             raise CoaseError(f"{path}: give one of `grader.command` and `grader.sqllogictest`.")
         return suite
 
@@ -81,21 +81,21 @@ class Suite:
 
     @property
     def held_out(self) -> Path:
-        return self.locate(self.terms.grader.folder)
+        return self.locate(self.config.grader.folder)
 
     @property
     def settings(self) -> dict[str, Any]:
         """Those that the suite gives, in the shape of coase.toml."""
-        return self.terms.settings.model_dump(exclude_unset=True, by_alias=True)
+        return self.config.settings.model_dump(exclude_unset=True, by_alias=True)
 
     def documents(self) -> tuple[Document, ...]:
-        if "-" in self.terms.spec:
+        if "-" in self.config.spec:
             raise CoaseError(f"{self.path}: `spec` must name files, so that every run reads them.")
-        return load_documents(self.terms.spec, self.path.parent, self.path.parent, bytes)
+        return load_documents(self.config.spec, self.path.parent, self.path.parent, bytes)
 
     def cells(self, usual: Cell) -> list[Cell]:
         """A solo agent has no workers, so its cells differ by planner alone."""
-        matrix = self.terms.matrix
+        matrix = self.config.matrix
         combinations = itertools.product(
             matrix.mode or [usual.mode],
             matrix.planner or [usual.planner],
@@ -113,9 +113,9 @@ class Suite:
     def require_trust(self, environ: Mapping[str, str]) -> None:
         """A suite may come from a stranger, so it is allowed what a repository's settings are."""
         own = load_layers(self.path.parent, environ=environ).trusted
-        matrix = self.terms.matrix
+        matrix = self.config.matrix
         # The matrix's models are asked for too. Only their names matter here, not their roles.
-        named = [*self.terms.settings.models.reviewers, *matrix.planner, *matrix.worker]
+        named = [*self.config.settings.models.reviewers, *matrix.planner, *matrix.worker]
         given = own.model_dump(exclude_unset=True, by_alias=True)
         asked = overlay(given, self.settings, {"models": {"reviewers": named}})
         try:
@@ -153,7 +153,7 @@ def _explain(error: ErrorDetails) -> str:
 
 
 def _keys_at(path: list[str]) -> list[str]:
-    kind: Any = Terms
+    kind: Any = SuiteConfig
     for name in path:
         inner = typing.get_args(kind)  # Of a table of tables.
         kind = inner[-1] if inner else kind.model_fields[name].annotation

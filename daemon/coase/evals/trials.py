@@ -12,9 +12,9 @@ from coase.evals.results import Cell, Trial
 from coase.git.repository import Repository
 from coase.journal.store import Journal
 from coase.records.runs import Caller, Order
-from coase.reports.account import Account
 from coase.reports.changes import changes_between
-from coase.reports.history import History
+from coase.reports.history import RunHistory
+from coase.reports.run_report import RunReport
 
 _NOT_CODE = (".md", ".rst", ".txt", ".gitignore")
 
@@ -41,18 +41,18 @@ def put_away(places: Places) -> None:
     disk.remove(places.cache)
 
 
-def history_of(places: Places) -> History | None:
+def history_of(places: Places) -> RunHistory | None:
     """None if the run never started."""
     if not places.journal.exists():
         return None
     with Journal(places.journal) as journal:
         runs = journal.runs()
-        return History.read(journal, runs[0]) if runs else None
+        return RunHistory.read(journal, runs[0]) if runs else None
 
 
-def measure(places: Places, history: History, cell: Cell, repeat: int) -> Trial:
+def measure(places: Places, history: RunHistory, cell: Cell, repeat: int) -> Trial:
     """Everything but the scores."""
-    account, state = Account.gather(places, history), history.state
+    report, state = RunReport.gather(places, history), history.state
     files = changes_between(Repository(places.root), state.base, state.tip)
     code = (
         each for each in files if not (each.path.endswith(_NOT_CODE) or is_lock_file(each.path))
@@ -68,8 +68,8 @@ def measure(places: Places, history: History, cell: Cell, repeat: int) -> Trial:
         seconds=state.clock,
         usd=state.cost.usd + sum(call.usd for call in state.cost.in_flight.values()),
         unpriced_calls=state.cost.unpriced_calls,
-        by_role=account.status.cost.by_role,
-        on_planner=account.on_planner,
+        by_role=report.status.cost.by_role,
+        on_planner=report.on_planner,
         conflicts=dict(state.collisions.most_common()),
         lines=sum(each.added - each.removed for each in code),
         tip=state.tip,

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 _MARKS = (
@@ -67,3 +68,9 @@ def abridge(text: str, limit: int) -> str:
 def count(number: int, noun: str) -> str:
     """`1 task`, `2 tasks`."""
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def short_list(names: Collection[str], limit: int = 5) -> str:
+    """The first few names in sorted order, for a sentence: `a, b and 3 more`."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(sorted(names)[:limit]) + more

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from coase.delivery.work import is_taken
+from coase.delivery.work import is_applied
 from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.journal.store import Journal
@@ -13,7 +13,7 @@ from coase.spec.changes import section_diff, sections_differ
 from coase.spec.loading import STDIN
 from coase.spec.sections import Section, Spec
 
-Key = tuple[str, str]
+SectionKey = tuple[str, str]
 """A document, and a section's id when it is read alone: beside others, ids can differ."""
 
 
@@ -22,7 +22,7 @@ class NothingToDo(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Built:
+class BuiltSection:
     """A section as it was last built, with all that came of it in that run and earlier ones."""
 
     section: Section
@@ -32,18 +32,18 @@ class Built:
 
 
 @dataclass
-class Builds:
+class BuildHistory:
     """The fold over the verified runs of some documents."""
 
     repository: Repository
-    sections: dict[Key, Built] = field(default_factory=dict)
+    sections: dict[SectionKey, BuiltSection] = field(default_factory=dict)
     unapplied: list[RunState] = field(default_factory=list)  # Their work is not on this branch.
 
     @classmethod
-    def of(cls, repository: Repository, states: Iterable[RunState]) -> "Builds":
+    def of(cls, repository: Repository, states: Iterable[RunState]) -> "BuildHistory":
         builds = cls(repository)
         for state in (each for each in states if each.phase == "verified"):
-            if is_taken(repository, state):
+            if is_applied(repository, state):
                 builds.add(state)
             else:
                 builds.unapplied.append(state)
@@ -51,7 +51,7 @@ class Builds:
 
     def add(self, state: RunState) -> None:
         start, spec = state.start, Spec(state.start.documents)
-        keys, asked = keys_of(start.documents, spec), set(start.sections_to_build(spec.wanted))
+        keys, asked = section_keys(start.documents, spec), set(start.sections_to_build(spec.wanted))
         earlier = self.match(start.documents, spec)
         # A file that is used again for another feature must not have the first one removed.
         paths, kept = {each.path for each in start.documents}, set(keys.values())
@@ -62,7 +62,7 @@ class Builds:
             if key in kept or (key[0] not in paths and built.section.id not in removed)
         }
         for id in spec.wanted:
-            built = earlier.get(id) or Built(spec.sections[id])
+            built = earlier.get(id) or BuiltSection(spec.sections[id])
             runs = (*built.runs, (state.run, id)) if id in asked or not built.runs else built.runs
             self.sections[keys[id]] = replace(built, section=spec.sections[id], runs=runs)
         for id, files, decisions in _products(state, spec, asked):
@@ -70,16 +70,16 @@ class Builds:
             files, decisions = built.files | files, built.decisions | decisions
             self.sections[keys[id]] = replace(built, files=files, decisions=decisions)
 
-    def match(self, documents: Sequence[Document], spec: Spec) -> dict[str, Built]:
+    def match(self, documents: Sequence[Document], spec: Spec) -> dict[str, BuiltSection]:
         """How each section was last built, if ever. One may have moved to another file."""
-        keys = keys_of(documents, spec)
+        keys = section_keys(documents, spec)
         moved = {key[1]: self.sections[key] for key in self._gone(documents, keys)}
         found = ((id, self.sections.get(key) or moved.get(key[1])) for id, key in keys.items())
         return {id: built for id, built in found if built}
 
     def outstanding(self, documents: Sequence[Document]) -> Rebuild:
         spec = Spec(documents)
-        keys, built = keys_of(documents, spec), self.match(documents, spec)
+        keys, built = section_keys(documents, spec), self.match(documents, spec)
         sections = tuple(
             id
             for id in spec.wanted
@@ -100,7 +100,9 @@ class Builds:
             },
         )
 
-    def _gone(self, documents: Sequence[Document], keys: dict[str, Key]) -> Iterator[Key]:
+    def _gone(
+        self, documents: Sequence[Document], keys: dict[str, SectionKey]
+    ) -> Iterator[SectionKey]:
         """A file that is merely left out of the command has lost no section."""
         paths, present = {each.path for each in documents}, set(keys.values())
         for key in self.sections:
@@ -114,7 +116,9 @@ class Builds:
 def plan_rebuild(
     repository: Repository, journal: Journal, documents: Sequence[Document]
 ) -> Rebuild:
-    builds = Builds.of(repository, runs_of(journal, {each.path for each in documents}))
+    builds = BuildHistory.of(
+        repository, runs_with_documents(journal, {each.path for each in documents})
+    )
     rebuild, applied = builds.outstanding(documents), bool(builds.sections)
     if applied and not (rebuild.sections or rebuild.removed):
         raise NothingToDo("The spec has not changed since it was built.")
@@ -133,7 +137,7 @@ def plan_rebuild(
     return rebuild
 
 
-def runs_of(journal: Journal, paths: Collection[str]) -> list[RunState]:
+def runs_with_documents(journal: Journal, paths: Collection[str]) -> list[RunState]:
     """Those that had any of these documents, oldest first."""
     return [
         RunState.read(journal, run)
@@ -142,7 +146,7 @@ def runs_of(journal: Journal, paths: Collection[str]) -> list[RunState]:
     ]
 
 
-def keys_of(documents: Sequence[Document], spec: Spec) -> dict[str, Key]:
+def section_keys(documents: Sequence[Document], spec: Spec) -> dict[str, SectionKey]:
     alone = (each for document in documents for each in Spec([document]).sections.values())
     names = {(each.path, each.line): each.id for each in alone}
     return {id: (each.path, names[each.path, each.line]) for id, each in spec.sections.items()}

@@ -13,7 +13,7 @@ from coase.records.paths import is_test_path, matches
 _PROSE = (".md", ".rst")
 
 
-class Changed(NamedTuple):
+class ChangedFile(NamedTuple):
     path: str
     how: str  # `added`, `changed` or `deleted`.
     added: int  # Lines. A binary file has none.
@@ -24,18 +24,20 @@ class Changed(NamedTuple):
         return is_test_path(self.path) and not self.path.endswith(_PROSE)
 
 
-def changes_between(repository: Repository, old: str, new: str) -> list[Changed]:
+def changes_between(repository: Repository, old: str, new: str) -> list[ChangedFile]:
     before, after = repository.snapshot(old), repository.snapshot(new)
     files = []
     for line in Git(repository.root).fields("diff-tree", "-r", "--numstat", old, new):
         added, removed, path = line.split("\t", 2)
         how = "added" if not before.mode(path) else "changed" if after.mode(path) else "deleted"
-        files.append(Changed(path, how, int(added.strip("-") or 0), int(removed.strip("-") or 0)))
+        files.append(
+            ChangedFile(path, how, int(added.strip("-") or 0), int(removed.strip("-") or 0))
+        )
     return files
 
 
 def decisions_among(
-    files: Iterable[Changed], commit: CommitSnapshot, folder: str
+    files: Iterable[ChangedFile], commit: CommitSnapshot, folder: str
 ) -> list[Decision]:
     records = (each.path for each in files if may_be_record(each.path))
     paths = (path for path in records if matches(path, [folder]))

@@ -8,12 +8,12 @@ from coase.api.source_map import Standing
 from coase.git.repository import Repository
 from coase.journal.progress import TaskProgress
 from coase.journal.state import RunState
-from coase.reports.builds import Builds, Key, keys_of
+from coase.reports.builds import BuildHistory, SectionKey, section_keys
 from coase.spec.sections import Section, Spec
 
 
 @dataclass(frozen=True, slots=True)
-class Account:
+class SectionOutcome:
     """What one run made of one section."""
 
     state: RunState
@@ -23,14 +23,14 @@ class Account:
     reason: str = ""
 
 
-class Accounts:
+class CoverageIndex:
     """What is built is what `--changed` goes by, so that the two never disagree."""
 
     def __init__(self, repository: Repository, states: Sequence[RunState]) -> None:
-        self._builds = Builds.of(repository, states)
+        self._builds = BuildHistory.of(repository, states)
         unapplied = {each.run for each in self._builds.unapplied}
         self._runs = {each.run: _Run(each, unapplied=each.run in unapplied) for each in states}
-        self.attempted: dict[Key, Account] = {}
+        self.attempted: dict[SectionKey, SectionOutcome] = {}
         """By a later run than the one that built it, which is not verified or not applied."""
         self.known: dict[str, list[str]] = {}
         """The ids that each document had in its latest run."""
@@ -38,19 +38,19 @@ class Accounts:
             self._take_in(run)
 
     @property
-    def built(self) -> dict[Key, Section]:
+    def built(self) -> dict[SectionKey, Section]:
         return {key: each.section for key, each in self._builds.sections.items()}
 
-    def builds_of(self, key: Key) -> list[Account]:
+    def builds_of(self, key: SectionKey) -> list[SectionOutcome]:
         """Oldest first."""
         built = self._builds.sections.get(key)
         return [self._runs[run].account(id) for run, id in built.runs] if built else []
 
-    def history(self, key: Key) -> list[Account]:
+    def history(self, key: SectionKey) -> list[SectionOutcome]:
         return self.builds_of(key) + ([self.attempted[key]] if key in self.attempted else [])
 
     def _take_in(self, run: "_Run") -> None:
-        state, keys = run.state, keys_of(run.state.start.documents, run.spec)
+        state, keys = run.state, section_keys(run.state.start.documents, run.spec)
         self.known |= {each.path: [] for each in state.start.documents}
         for path, id in keys.values():
             self.known[path].append(id)
@@ -78,7 +78,7 @@ class _Run:
         self._wholly_aside = self.spec.fully_set_aside(state.set_aside, built)
         self._declared = state.tasks.declare_sections
 
-    def account(self, id: str) -> Account:
+    def account(self, id: str) -> SectionOutcome:
         """Whatever names it most closely counts, be that tasks or a reason to set it aside."""
         section, tasks = self.spec.sections[id], list[TaskProgress]()
         for each in (id, *self.spec.ancestors(id)):
@@ -87,9 +87,9 @@ class _Run:
                 break
             reason = self.state.set_aside.get(each)
             if reason is not None and (each == id or each in self._wholly_aside):
-                return Account(self.state, section, self._doers(tasks), "set_aside", reason)
+                return SectionOutcome(self.state, section, self._doers(tasks), "set_aside", reason)
         doers = self._doers(tasks if self._declared else self._covering[None])
-        return Account(self.state, section, doers, *self._standing(doers))
+        return SectionOutcome(self.state, section, doers, *self._standing(doers))
 
     def _doers(self, tasks: Sequence[TaskProgress]) -> tuple[TaskProgress, ...]:
         """Without the planners who passed it on."""

@@ -2,19 +2,19 @@
 
 from coase.records.tasks import ROOT
 from coase.reports import rendering
-from coase.reports.account import Account
+from coase.reports.run_report import RunReport
 
 
-def describe(account: Account) -> str:
-    tasks = account.state.tasks
+def pull_request_description(report: RunReport) -> str:
+    tasks = report.state.tasks
     work = [
-        each for each in (tasks[ROOT], *tasks.descendants(ROOT)) if account.state.work_of(each.id)
+        each for each in (tasks[ROOT], *tasks.descendants(ROOT)) if report.state.work_of(each.id)
     ]
     return rendering.markdown(
         "description.md.j2",
-        account=account,
-        status=account.status,
-        state=account.state,
+        report=report,
+        status=report.status,
+        state=report.state,
         built=[each for each in work if each.state == "verified"],
         unbuilt=[each for each in tasks.descendants(ROOT) if each.state != "verified"],
     )

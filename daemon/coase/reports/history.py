@@ -10,18 +10,18 @@ from coase.records import events as e
 from coase.records.tasks import TaskState
 
 
-class Call(NamedTuple):
+class BilledCall(NamedTuple):
     reserved: e.CallReserved
     settled: e.CallSettled
 
 
-class Landing(NamedTuple):
+class TimedCommit(NamedTuple):
     seconds: float
     usd: float  # Spent by then.
     commit: str
 
 
-class Stretch(NamedTuple):
+class StateChange(NamedTuple):
     """A task was in this state from then until its next stretch."""
 
     seconds: float
@@ -29,15 +29,17 @@ class Stretch(NamedTuple):
 
 
 @dataclass
-class History:
+class RunHistory:
     """Times are on the run's clock, which stands still while it is paused."""
 
     state: RunState
-    calls: list[Call] = field(default_factory=list)
+    calls: list[BilledCall] = field(default_factory=list)
     spending: list[tuple[float, float]] = field(default_factory=list)  # When, and the total.
-    landings: list[Landing] = field(default_factory=list)  # Those that changed a file.
+    landings: list[TimedCommit] = field(default_factory=list)  # Those that changed a file.
     conflicts: list[float] = field(default_factory=list)  # One for each file in a collision.
-    stretches: defaultdict[str, list[Stretch]] = field(default_factory=lambda: defaultdict(list))
+    stretches: defaultdict[str, list[StateChange]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
 
     @classmethod
     def read(cls, journal: Journal, run: str) -> Self:
@@ -49,12 +51,12 @@ class History:
     def apply(self, entry: Entry) -> None:
         event, now, cost = entry.event, entry.clock, self.state.cost
         if isinstance(event, e.CallSettled) and event.billed:
-            self.calls.append(Call(cost.in_flight[event.call], event))
+            self.calls.append(BilledCall(cost.in_flight[event.call], event))
             self.spending.append((now, cost.usd + event.usd))
         self.state.apply(entry)
         match event:
             case e.ChangeLanded() if event.changed:
-                self.landings.append(Landing(now, cost.usd, event.commit))
+                self.landings.append(TimedCommit(now, cost.usd, event.commit))
             case e.ChangesCollided():
                 self.conflicts += [now] * len(event.paths)
             case e.TaskOpened():
@@ -66,4 +68,4 @@ class History:
         if progress := self.state.tasks.get(task):
             stretches = self.stretches[task]
             if not stretches or stretches[-1].state != progress.state:
-                stretches.append(Stretch(now, progress.state))
+                stretches.append(StateChange(now, progress.state))

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from coase.journal.progress import TaskProgress
 from coase.records.tasks import ROOT, UNFINISHED, TaskState
 from coase.reports import rendering
-from coase.reports.account import Account
 from coase.reports.charts import Axis, Chart, Series, running_total
-from coase.reports.history import History
+from coase.reports.history import RunHistory
+from coase.reports.run_report import RunReport
 
 
 class Bar(NamedTuple):
@@ -26,14 +26,14 @@ class Row(NamedTuple):
     bars: list[Bar]
 
 
-def run_page(account: Account) -> str:
-    history, status = account.history, account.status
+def run_page(report: RunReport) -> str:
+    history, status = report.history, report.status
     time = Axis.of_time(status.seconds)
     return rendering.html(
         "run.html.j2",
-        account=account,
+        report=report,
         status=status,
-        state=account.state,
+        state=report.state,
         started=datetime.fromtimestamp(status.started_at, UTC),
         time=time,
         rows=list(_rows(history, time)),
@@ -42,7 +42,7 @@ def run_page(account: Account) -> str:
     )
 
 
-def _rows(history: History, time: Axis) -> Iterator[Row]:
+def _rows(history: RunHistory, time: Axis) -> Iterator[Row]:
     tasks = history.state.tasks
     for progress in (tasks[ROOT], *tasks.descendants(ROOT)):
         stretches = history.stretches[progress.id]
@@ -58,7 +58,7 @@ def _lasts(state: TaskState) -> bool:
     return state in UNFINISHED or state in ("landed", "needs_review")
 
 
-def _activity(history: History, time: Axis) -> Chart:
+def _activity(history: RunHistory, time: Axis) -> Chart:
     commits, end = [each.seconds for each in history.landings], history.state.clock
     lines = [
         Series("commits", 0, running_total(commits, end)),
@@ -67,7 +67,7 @@ def _activity(history: History, time: Axis) -> Chart:
     return Chart(time, Axis.of_counts(max(len(commits), len(history.conflicts))), lines)
 
 
-def _spending(history: History, time: Axis) -> Chart:
+def _spending(history: RunHistory, time: Axis) -> Chart:
     usd = history.state.cost.usd
     points = [(0, 0), *history.spending, (history.state.clock, usd)]
     return Chart(time, Axis.of_money(usd), [Series("spent", 0, points)])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from coase.config.settings import Endpoint
 from coase.models.prices import Prices, TokenUsage
-from coase.reports.history import Call
+from coase.reports.history import BilledCall
 
 
 def prices_of(model: str, endpoints: Mapping[str, Endpoint]) -> Prices | None:
@@ -28,7 +28,7 @@ def prices_of(model: str, endpoints: Mapping[str, Endpoint]) -> Prices | None:
     return None
 
 
-def reprice(calls: Iterable[Call], planner: str, prices: Prices) -> dict[str, float]:
+def reprice(calls: Iterable[BilledCall], planner: str, prices: Prices) -> dict[str, float]:
     """By role. A call that the planner's model made, or whose tokens are unknown, stays as paid."""
     by_role: defaultdict[str, float] = defaultdict(float)
     for reserved, settled in calls:

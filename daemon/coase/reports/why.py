@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from coase.delivery.work import green_named, run_named
+from coase.delivery.work import green_trailer, run_trailer
 from coase.design.decisions import parse_decision
 from coase.git.porcelain import Git, GitError
 from coase.git.repository import Repository
@@ -25,7 +25,7 @@ _RUNS_SEARCHED = 20
 _UNCOMMITTED = "0" * 40
 
 
-class Shown(NamedTuple):
+class ShownDecision(NamedTuple):
     """A decision, at the version that the task was shown."""
 
     id: str
@@ -41,7 +41,7 @@ class Explanation:
     task: Task | None  # None for a change that no task made, such as the daemon's.
     receipt: Receipt | None
     sections: tuple[Section, ...]
-    decisions: tuple[Shown, ...]
+    decisions: tuple[ShownDecision, ...]
     reviews: tuple[Reviewed, ...]
     merge: Merge | None  # If an arbiter merged the file in that commit.
     undo: bool  # The line came back when the task's change was undone.
@@ -93,7 +93,7 @@ class _Tracer:
         """Blame the line. If that ends at a copy of a run's work, go on from the original."""
         origin = self._blame(place) or place
         message, written = self._commit(origin.commit)
-        run = run_named(message)
+        run = run_trailer(message)
         if origin in self._seen or not (run or guess):
             return None
         self._seen.add(origin)
@@ -103,7 +103,7 @@ class _Tracer:
                 if landing.commit == origin.commit and landing.changed:
                     return _Source(state, landing, origin.path)
             if run or state.started_at < written + 1:
-                ends = dict.fromkeys(filter(None, (green_named(message), state.green, state.tip)))
+                ends = dict.fromkeys(filter(None, (green_trailer(message), state.green, state.tip)))
                 for original in filter(None, (self._same_line(origin, end) for end in ends)):
                     if found := self.trace(original, guess=False):
                         return found
@@ -192,7 +192,7 @@ def _sections(state: RunState, progress: TaskProgress) -> tuple[Section, ...]:
     return tuple(spec.sections[id] for id in spec.topmost(ids))
 
 
-def _decisions(repository: Repository, commit: str, receipt: Receipt) -> tuple[Shown, ...]:
+def _decisions(repository: Repository, commit: str, receipt: Receipt) -> tuple[ShownDecision, ...]:
     versions, snapshot = receipt.context.decisions, repository.snapshot(commit)
     titles = {}
     for path in snapshot.paths() if versions else ():
@@ -201,4 +201,4 @@ def _decisions(repository: Repository, commit: str, receipt: Receipt) -> tuple[S
             decision = parse_decision(path, file.content)
             if decision.topic or id not in titles:
                 titles[id] = decision.title
-    return tuple(Shown(id, version, titles.get(id, "")) for id, version in versions.items())
+    return tuple(ShownDecision(id, version, titles.get(id, "")) for id, version in versions.items())

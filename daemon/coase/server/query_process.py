@@ -8,7 +8,7 @@ from coase.api import enquiries as ask
 from coase.api import source_map, wire
 from coase.api.lifetime import greet
 from coase.config.places import Places
-from coase.delivery.work import Work
+from coase.delivery.work import RunWork
 from coase.git.repository import Repository
 from coase.journal.state import ORPHANED, RunState
 from coase.journal.store import Journal
@@ -49,7 +49,7 @@ def _answer(places: Places, enquiry: wire.Message) -> wire.Message:
                 return wire.Sentence(text=pages.receipts(state, enquiry.task))
             case ask.AskTranscript():
                 return wire.Sentence(text=pages.transcript(journal, state, enquiry.task))
-    return _from_the_repository(Work(Repository(places.root), state), enquiry)
+    return _from_the_repository(RunWork(Repository(places.root), state), enquiry)
 
 
 def _from_all_runs(places: Places, journal: Journal, enquiry: wire.Message) -> wire.Message | None:
@@ -67,7 +67,7 @@ def _from_all_runs(places: Places, journal: Journal, enquiry: wire.Message) -> w
     return None
 
 
-def _from_the_repository(work: Work, enquiry: wire.Message) -> wire.Message:
+def _from_the_repository(work: RunWork, enquiry: wire.Message) -> wire.Message:
     match enquiry:
         case ask.AskSurvey():
             return survey(work)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from coase.api.enquiries import Comparison, FileChange
-from coase.delivery.work import Work
+from coase.delivery.work import RunWork
 from coase.git.snapshot import CommitSnapshot
 from coase.journal.state import RunState
 from coase.records.errors import CoaseError
@@ -13,17 +13,17 @@ from coase.records.text import decode
 _MOST_BYTES = 8_000_000  # Of one comparison.
 
 
-def diff(work: Work) -> Comparison:
+def diff(work: RunWork) -> Comparison:
     return _compare(f"Run {work.state.run}", work.snapshot(work.state.base), work.end)
 
 
-def sides(work: Work, id: str) -> Comparison:
+def sides(work: RunWork, id: str) -> Comparison:
     merge = _merge(work.state, id)
     title = f"{merge.path}: {', '.join(merge.tasks[:-1]) or 'the trunk'} ↔ {merge.tasks[-1]}"
     return _compare(title, work.snapshot(merge.ours), work.snapshot(merge.theirs), [merge.path])
 
 
-def reversal(work: Work, id: str) -> Comparison:
+def reversal(work: RunWork, id: str) -> Comparison:
     landing = work.state.landings.get(_merge(work.state, id).change)
     if landing is None:
         raise CoaseError(f"Merge {id} has not landed, so there is nothing to take out.")

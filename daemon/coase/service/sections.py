@@ -11,9 +11,9 @@ from coase.journal.state import ORPHANED
 from coase.journal.store import Journal
 from coase.records.amounts import money
 from coase.records.runs import Document
-from coase.reports.builds import NothingToDo, plan_rebuild, runs_of
-from coase.reports.coverage import Account, Accounts
-from coase.reports.products import Products
+from coase.reports.builds import NothingToDo, plan_rebuild, runs_with_documents
+from coase.reports.coverage import CoverageIndex, SectionOutcome
+from coase.reports.task_lines import TaskLines
 from coase.spec.sections import Section, Spec
 
 
@@ -59,7 +59,7 @@ def tasks(places: Places, journal: Journal, enquiry: ask.AskTasks) -> Leads:
 
 def code(places: Places, journal: Journal, enquiry: ask.AskCode) -> Leads:
     accounts, key = _accounts(places, journal, [enquiry.path]), (enquiry.path, enquiry.section)
-    products, history = Products(Repository(places.root), enquiry.unsaved), accounts.history(key)
+    products, history = TaskLines(Repository(places.root), enquiry.unsaved), accounts.history(key)
     for account in history:
         products.add(account.state, {each.id for each in account.tasks})
     leads = tuple(
@@ -69,7 +69,7 @@ def code(places: Places, journal: Journal, enquiry: ask.AskCode) -> Leads:
             detail=each.opening,
             to=ToLine(path=each.path, line=each.first),
         )
-        for each in products.stretches()
+        for each in products.ranges()
     )
     if leads:
         return Leads(title=f"Code for {history[-1].section.title}", leads=leads)
@@ -78,15 +78,15 @@ def code(places: Places, journal: Journal, enquiry: ask.AskCode) -> Leads:
     return Leads(title=f"The workspace has no line that was built from this section.{elsewhere}")
 
 
-def _accounts(places: Places, journal: Journal, paths: Collection[str]) -> Accounts:
-    states = runs_of(journal, paths)
+def _accounts(places: Places, journal: Journal, paths: Collection[str]) -> CoverageIndex:
+    states = runs_with_documents(journal, paths)
     if (running := [each for each in states if each.phase == "running"]) and not greet(places):
         for state in running:
             state.apply_ending(ORPHANED)
-    return Accounts(Repository(places.root), states)
+    return CoverageIndex(Repository(places.root), states)
 
 
-def _of_document(accounts: Accounts, path: str) -> SpecCoverage:
+def _of_document(accounts: CoverageIndex, path: str) -> SpecCoverage:
     return SpecCoverage(
         built={
             key[1]: _version(section, accounts.builds_of(key))
@@ -102,7 +102,7 @@ def _of_document(accounts: Accounts, path: str) -> SpecCoverage:
     )
 
 
-def _version(section: Section, history: Sequence[Account]) -> Version:
+def _version(section: Section, history: Sequence[SectionOutcome]) -> Version:
     doers = [each for account in history for each in account.tasks]
     receipts = (receipt for each in doers if each.on_trunk for receipt in each.receipts)
     return Version(

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from coase.api.enquiries import Casualty, Intent, PlacedMerge, PlacedQuestion, Spot, Survey
 from coase.delivery.origin import BRANCHES
-from coase.delivery.work import Work
-from coase.delivery.worktree import Worktree
+from coase.delivery.work import RunWork
+from coase.delivery.worktree import UserWorktree
 from coase.git.snapshot import CommitSnapshot
 from coase.journal.state import RunState
 from coase.records.runs import Breakage, Merge
@@ -19,7 +19,7 @@ _BRIEF_CHARACTERS = 1200
 _PLACE = re.compile(r'File "([^"\n]+)", line (\d+)|(?<![\w./@+-])([\w./@+-]+\.\w+)[:(](\d+)')
 
 
-def survey(work: Work) -> Survey:
+def survey(work: RunWork) -> Survey:
     state, surveyor = work.state, _Surveyor(work)
     pending = [each for each in state.merges.values() if each.state == "pending"]
     origin = work.origin.branch
@@ -35,9 +35,9 @@ def survey(work: Work) -> Survey:
 
 
 class _Surveyor:
-    def __init__(self, work: Work) -> None:
+    def __init__(self, work: RunWork) -> None:
         self.texts: dict[str, str] = {}
-        self.on_branch = Worktree(work.repository.root).head == BRANCHES + work.state.branch
+        self.on_branch = UserWorktree(work.repository.root).head == BRANCHES + work.state.branch
         self._work = work
         self._state = work.state
 
@@ -98,12 +98,12 @@ class _Surveyor:
         return Spot(path=path, version=version, lines=lines)
 
 
-def _has(work: Work, ref: str, commit: str) -> bool:
+def _has(work: RunWork, ref: str, commit: str) -> bool:
     """Whether a branch has the run's work up to this commit, however it was applied."""
     tip = work.repository.resolve(ref)
     if tip and work.repository.is_ancestor(commit, tip):
         return True
-    return work.repository.is_ancestor(commit, work.standing(tip).since.commit)
+    return work.repository.is_ancestor(commit, work.sync_point(tip).run_commit.commit)
 
 
 def _failures(state: RunState, breakage: Breakage) -> Iterator[tuple[str, str]]:

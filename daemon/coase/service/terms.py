@@ -4,7 +4,7 @@ from coase.api.enquiries import Terms
 from coase.checkouts.ecosystems.detection import detect
 from coase.config.loading import load_layers
 from coase.config.places import Places
-from coase.delivery.origin import uncommitted
+from coase.delivery.origin import uncommitted_paths
 from coase.git.porcelain import Git
 from coase.models.choice import choose_models
 from coase.records.runs import Caller
@@ -21,7 +21,7 @@ def terms(places: Places, caller: Caller) -> Terms:
         usd=settings.budget.usd,
         minutes=settings.budget.minutes,
         can_plan=settings.run.mode == "tree",
-        uncommitted=tuple(uncommitted(places.root)),
+        uncommitted=tuple(uncommitted_paths(places.root)),
     )
 
 

@@ -8,7 +8,7 @@ from coase.git.repository import Repository
 from coase.journal.store import Journal
 from coase.records.amounts import money
 from coase.records.text import count
-from coase.reports.builds import keys_of
+from coase.reports.builds import section_keys
 from coase.reports.why import Explanation, explain
 from coase.spec.sections import Spec
 
@@ -53,7 +53,7 @@ def why(repository: Repository, journal: Journal, enquiry: AskWhy) -> Leads:
 
 def _sections(journal: Journal, found: Explanation, receipt: ToPage) -> Iterator[Lead]:
     documents = journal.start_of(found.run).documents
-    keys = keys_of(documents, Spec(documents))
+    keys = section_keys(documents, Spec(documents))
     for each in found.sections[:_SECTIONS_SHOWN]:
         to = ToSection(path=each.path, section=keys[each.id][1], text=each.text)
         yield Lead(label=f"Spec: {each.title}", note=each.path, to=to)

@@ -9,16 +9,16 @@ import typer
 from coase.cli.options import Run
 from coase.cli.screen import Line, Span, say, section, show, table
 from coase.cli.views import words
-from coase.delivery.applying import Applied, How, apply, apply_to_new_branch
-from coase.delivery.gaps import missing_sections, unverified_changes
-from coase.delivery.work import Work
+from coase.delivery.apply import Applied, ApplyMethod, apply, apply_to_new_branch
+from coase.delivery.unfinished import missing_sections, unverified_changes
+from coase.delivery.work import RunWork
 from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.records.text import count
 from coase.service.runs import read_state, workspace
 
 _SECTIONS_SHOWN = 20
-_MANNER: dict[How, str] = {
+_MANNER: dict[ApplyMethod, str] = {
     "fast-forward": "by fast-forward",
     "merge": "with a merge commit",
     "squash": "as one commit",
@@ -37,7 +37,7 @@ def command(
     """Merge a run's verified work into the branch that it began on, or change nothing."""
     places = workspace()
     state = read_state(places, run)
-    work = Work(Repository(places.root), state)
+    work = RunWork(Repository(places.root), state)
     if branch is None:
         applied = apply(work, squash=squash)
     else:
@@ -48,12 +48,12 @@ def command(
     show([*_pending_merges(state), *_missing_sections(state)])
 
 
-def _outcome(work: Work, applied: Applied) -> Iterator[Line]:
+def _outcome(work: RunWork, applied: Applied) -> Iterator[Line]:
     state, branch = work.state, Span(applied.branch, "bold")
-    if applied.how is None:
+    if applied.method is None:
         yield [branch, f" already has the verified work of run {state.run}."]
     else:
-        amount = f"{_MANNER[applied.how]}: {count(len(applied.changed), 'file')} changed"
+        amount = f"{_MANNER[applied.method]}: {count(len(applied.changed), 'file')} changed"
         yield [Span("Applied", "green"), f" run {state.run} to ", branch, f" {amount}."]
     if applied.switched:
         yield ["You are back on ", branch, "."]
@@ -62,7 +62,7 @@ def _outcome(work: Work, applied: Applied) -> Iterator[Line]:
         yield [f"The work builds on your uncommitted changes to {names}, so those are committed."]
     if later := unverified_changes(state):
         yield [f"Left on {state.branch}, not yet verified: {count(later, 'change')}."]
-    if work.strands_commits:
+    if work.omits_user_commits:
         yield [Span(f"Commits of your own on {state.branch} are not part of this.", "yellow")]
     if applied.branch.startswith("coase/"):
         yield [f"That is an earlier run's branch: `coase apply {applied.branch}` takes it further."]

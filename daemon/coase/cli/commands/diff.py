@@ -7,8 +7,8 @@ import typer
 
 from coase.cli.options import Run
 from coase.cli.screen import Line, Screen, Span, Style, show
-from coase.delivery.gaps import unverified_changes
-from coase.delivery.work import Work
+from coase.delivery.unfinished import unverified_changes
+from coase.delivery.work import RunWork
 from coase.git.repository import Repository
 from coase.records.text import count
 from coase.service.runs import read_state, workspace
@@ -28,7 +28,7 @@ def command(
     """Show what `coase apply` would bring: a run's verified work, as a patch."""
     places = workspace()
     state = read_state(places, run)
-    work = Work(Repository(places.root), state)
+    work = RunWork(Repository(places.root), state)
     later = unverified_changes(state)
     end = state.tip if everything and later else work.end.commit
     terminal = sys.stdout.isatty()

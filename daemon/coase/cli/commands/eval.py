@@ -15,16 +15,16 @@ from coase.cli.options import AsJson
 from coase.cli.prompts import with_consent
 from coase.cli.screen import Line, Screen, Span, paragraph, section, show, show_json, table
 from coase.cli.views import words
-from coase.evals.campaign import Campaign
 from coase.evals.grading import Grader
 from coase.evals.page import eval_page
-from coase.evals.results import Results
-from coase.evals.standings import Standing, standings
+from coase.evals.ranking import CellSummary, rank_cells
+from coase.evals.results import EvalResults
+from coase.evals.runner import EvalRunner
 from coase.evals.suite import Suite
 from coase.records.amounts import percent
 from coase.records.errors import CoaseError
 from coase.records.text import count
-from coase.reports.history import History
+from coase.reports.history import RunHistory
 from coase.service.runs import open_journal, workspace
 
 _PAGE = "report.html"
@@ -68,7 +68,7 @@ def command(
         _grade(suite, grade, as_json)
         return
     folder = folder or path.with_name(f"{path.stem}-results")
-    results = with_consent(lambda: _compare(suite, folder, budget or suite.terms.budget))
+    results = with_consent(lambda: _compare(suite, folder, budget or suite.config.budget))
     (folder / _PAGE).write_text(eval_page(results), encoding="utf-8")
     if as_json:
         show_json(results.model_dump())
@@ -97,12 +97,12 @@ class _Progress:
             print(_CLEAR_LINE + text, end="", file=sys.stderr, flush=True)
 
 
-def _compare(suite: Suite, folder: Path, budget: float) -> Results:
+def _compare(suite: Suite, folder: Path, budget: float) -> EvalResults:
     progress = _Progress()
-    campaign = Campaign(suite, folder, os.environ, progress.tell, progress.show)
+    campaign = EvalRunner(suite, folder, os.environ, progress.tell, progress.show)
     with campaign.opened(budget):
         try:
-            campaign.carry_out()
+            campaign.run()
         except KeyboardInterrupt:
             progress.tell("Stopped, with all work kept.")
     return campaign.results
@@ -111,7 +111,7 @@ def _compare(suite: Suite, folder: Path, budget: float) -> Results:
 def _grade(suite: Suite, run: str, as_json: bool) -> None:
     places, grader = workspace(), Grader.of(suite, os.environ)
     with open_journal(places) as journal:
-        history = History.read(journal, journal.find(run))
+        history = RunHistory.read(journal, journal.find(run))
     points = with_consent(lambda: anyio.run(grader.grade, places, history))
     if as_json:
         show_json([each.model_dump() for each in points])
@@ -124,8 +124,8 @@ def _grade(suite: Suite, run: str, as_json: bool) -> None:
     show(paragraph(points[-1].problem or ""))
 
 
-def _ending(results: Results, folder: Path) -> Iterator[Line]:
-    if rows := [_row(each) for each in standings(results)]:
+def _ending(results: EvalResults, folder: Path) -> Iterator[Line]:
+    if rows := [_row(each) for each in rank_cells(results)]:
         yield from section("Standings", table([_headings(*_HEADINGS), *rows], right=range(1, 8)))
     yield []
     spent = f"{words.cost(results)} of {words.money(results.budget)} is spent"
@@ -139,7 +139,7 @@ def _headings(*names: str) -> Line:
     return [Span(name, "dim") for name in names]
 
 
-def _row(standing: Standing) -> Line:
+def _row(standing: CellSummary) -> Line:
     low, high = min(standing.scores), max(standing.scores)
     return [
         str(standing.cell),

@@ -13,10 +13,10 @@ from coase.checkouts.cluster.uploads import node_cache_name
 from coase.checkouts.disk import remove, size
 from coase.cli.screen import Span, say
 from coase.config.places import Places
-from coase.delivery.collecting import forget, unapplied_work
+from coase.delivery.cleanup import delete_run, unapplied_work
 from coase.delivery.index import SCRATCH_PREFIX
 from coase.delivery.origin import BRANCHES
-from coase.delivery.worktree import Worktree
+from coase.delivery.worktree import UserWorktree
 from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.records.errors import CoaseError
@@ -46,7 +46,7 @@ def command(
         return
     with _without_daemon(places):
         _collect(places, runs or [], days, unapplied=unapplied, dry_run=False)
-        with Worktree(places.root).turn():
+        with UserWorktree(places.root).locked():
             for leftover in places.state.glob(f"{SCRATCH_PREFIX}*"):  # From a killed daemon.
                 remove(leftover)
 
@@ -68,7 +68,7 @@ def _collect(
     _clear_cache(places, removed, dry_run=dry_run)  # First, since forgetting a run takes room.
     _clear_nodes(places, removed, dry_run=dry_run)
     if places.journal.exists():
-        repository, worktree = Repository(places.root), Worktree(places.root)
+        repository, worktree = Repository(places.root), UserWorktree(places.root)
         with open_journal(places) as journal:
             recent = 0
             # The latest run stays unless it is named, since `run --changed` starts from it.
@@ -76,13 +76,13 @@ def _collect(
                 state = RunState.read(journal, run)
                 if not named and time.time() - state.started_at < days * _DAY_SECONDS:
                     recent += 1
-                elif worktree.holders(BRANCHES + state.branch):
+                elif worktree.worktrees_on(BRANCHES + state.branch):
                     say(f"Kept run {run}: its branch is checked out.")
                 elif not unapplied and (reason := unapplied_work(repository, state)):
                     say(f"Kept run {run}: {reason}. ", Span("--unapplied removes it.", "dim"))
                 else:
                     if not dry_run:
-                        forget(repository, journal, state)
+                        delete_run(repository, journal, state)
                     say(f"{removed} run {run}.")
         if recent:
             say(f"Kept the latest run, and {recent:,} more from the last {count(days, 'day')}.")

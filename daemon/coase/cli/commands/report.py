@@ -8,10 +8,10 @@ import typer
 from coase.cli.options import Run
 from coase.cli.screen import paragraph, say, show
 from coase.records.errors import CoaseError
-from coase.reports.account import Account
-from coase.reports.description import describe
-from coase.reports.history import History
+from coase.reports.description import pull_request_description
+from coase.reports.history import RunHistory
 from coase.reports.page import run_page
+from coase.reports.run_report import RunReport
 from coase.service.runs import look, open_journal, workspace
 
 
@@ -46,27 +46,27 @@ def command(
     if html and not markdown:
         say(f"Wrote {html}.")
     else:
-        show(paragraph(describe(account)))
+        show(paragraph(pull_request_description(account)))
 
 
-def _account(run: str | None) -> Account:
+def _account(run: str | None) -> RunReport:
     places = workspace()
     with open_journal(places) as journal:
-        history = History.read(journal, journal.find(run))
+        history = RunHistory.read(journal, journal.find(run))
     state = history.state
     if state.phase == "running":  # The journal says so of a run whose daemon was killed, too.
         now = look(places, state.run)
         state.clock = max(state.clock, now.seconds)
         if now.state == "interrupted":
             state.phase, state.detail = now.state, now.detail
-    return Account.gather(places, history)
+    return RunReport.gather(places, history)
 
 
 def _eval_page(folder: Path) -> str:
     from coase.evals.page import eval_page
-    from coase.evals.results import Results
+    from coase.evals.results import EvalResults
 
-    return eval_page(Results.read(folder))
+    return eval_page(EvalResults.read(folder))
 
 
 def _write(path: Path, page: str) -> None:

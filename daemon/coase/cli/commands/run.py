@@ -132,9 +132,9 @@ def _new_repository(folder: Path) -> Places:
 
 
 def _wants_uncommitted(root: Path, read_anyway: Collection[str]) -> bool:
-    from coase.delivery.origin import uncommitted  # A script never pays for loading git.
+    from coase.delivery.origin import uncommitted_paths  # A script never pays for loading git.
 
-    paths = [path for path in uncommitted(root) if path not in read_anyway]
+    paths = [path for path in uncommitted_paths(root) if path not in read_anyway]
     question = (
         f"You have uncommitted changes: {words.some(paths, 200)}.\nShould the run start from them?"
     )

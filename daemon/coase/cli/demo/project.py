@@ -8,8 +8,8 @@ from coase.checkouts.sandbox.selection import sandbox_problem
 from coase.cli.demo.replay import Recording
 from coase.config.places import Places
 from coase.config.settings import Settings
-from coase.delivery.applying import apply
-from coase.delivery.work import Work
+from coase.delivery.apply import apply
+from coase.delivery.work import RunWork
 from coase.git.porcelain import Git
 from coase.git.repository import Repository
 from coase.records.errors import CoaseError
@@ -41,7 +41,7 @@ def create(folder: Path) -> Places:
 
 
 def take_result(places: Places) -> None:
-    apply(Work(Repository(places.root), read_state(places, None)), squash=False)
+    apply(RunWork(Repository(places.root), read_state(places, None)), squash=False)
 
 
 def live_settings(model: str) -> Overrides:

@@ -11,7 +11,7 @@ from coase.agents.harness.catalog import HarnessCatalog
 from coase.checkouts.pool import Pool
 from coase.config.disk_space import require_disk_space
 from coase.config.places import Places
-from coase.delivery.origin import begin
+from coase.delivery.origin import capture_origin
 from coase.git.repository import Repository
 from coase.journal.ledger import Ledger
 from coase.models.budget import BudgetGuard
@@ -138,7 +138,7 @@ class RunLauncher:
             raise CoaseError(f"`--plan-only` needs a planner, and `{run.mode}` mode has none.")
         origin = await to_thread.run_sync(
             functools.partial(
-                begin, self._repository, include_dirty=order.include_dirty, here=order.here
+                capture_origin, self._repository, include_dirty=order.include_dirty, here=order.here
             )
         )
         base = self._repository.snapshot(origin.base)

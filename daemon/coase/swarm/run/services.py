@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import anyio
 import anyio.to_thread
 
-from coase.delivery.branch import Branch
+from coase.delivery.branch import RunBranch
 from coase.git.repository import Repository
 from coase.journal.ledger import Ledger
 from coase.swarm.control_loop import ControlLoop
@@ -26,7 +26,7 @@ from coase.trunk.trunk import Trunk
 @dataclass(frozen=True)
 class RunServices:
     trunk: Trunk
-    branch: Branch
+    branch: RunBranch
     endings: AttemptCloser
     undoing: Undoer
     breakages: Breakages
@@ -48,7 +48,7 @@ async def open_services(
     bisector = Bisector(ledger.state, repository, checks)
     services = RunServices(
         trunk=trunk,
-        branch=Branch(repository, trunk, ledger),
+        branch=RunBranch(repository, trunk, ledger),
         endings=AttemptCloser(ledger, trunk),
         undoing=undoing,
         breakages=breakages,

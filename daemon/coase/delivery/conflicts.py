@@ -11,18 +11,20 @@ from coase.trunk.merging import rebase
 from coase.trunk.outcomes import Clash, Conflict
 
 
-def insist(git: Git, draft: Draft, onto: CommitSnapshot) -> Draft:
+def rebase_preferring_draft(git: Git, draft: Draft, onto: CommitSnapshot) -> Draft:
     """The draft moved to another commit, with its own side wherever the two clash."""
     moved = rebase(draft, onto)
-    return overrule(git, moved) if isinstance(moved, Conflict) else moved.draft
+    return resolve_preferring_draft(git, moved) if isinstance(moved, Conflict) else moved.draft
 
 
-def overrule(git: Git, conflict: Conflict) -> Draft:
+def resolve_preferring_draft(git: Git, conflict: Conflict) -> Draft:
     """The draft's side wherever the two clash. The tip's other lines and files stay."""
-    return forced(conflict.partial, {each.path: _theirs(git, each) for each in conflict.clashes})
+    return force_edits(
+        conflict.partial, {each.path: _theirs(git, each) for each in conflict.clashes}
+    )
 
 
-def forced(draft: Draft, edits: Edits) -> Draft:
+def force_edits(draft: Draft, edits: Edits) -> Draft:
     """The draft with these edits, and without any file or folder that stood in their way."""
     displaced: list[str] = []
     for path in (path for path, file in edits.items() if file and not draft.mode(path)):

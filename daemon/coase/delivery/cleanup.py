@@ -4,12 +4,13 @@ from coase.delivery.included import observed
 from coase.delivery.index import differences
 from coase.delivery.origin import BRANCHES
 from coase.delivery.work import GREEN_TRAILER
-from coase.delivery.worktree import Worktree, listing
+from coase.delivery.worktree import UserWorktree
 from coase.git.porcelain import EMPTY_TREE, Git
 from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.journal.store import Journal
 from coase.records.runs import Origin
+from coase.records.text import short_list
 
 # Tags, and every branch that is not a run's.
 _USERS_REFS = ("--exclude=coase/*", "--branches", "--exclude=*/coase/*", "--remotes", "--tags")
@@ -23,14 +24,14 @@ def unapplied_work(repository: Repository, state: RunState) -> str | None:
     if not all(_is_applied(git, tip) for tip in tips - {state.base}):
         return "its work is not applied"
     if state.start.here and (paths := _only_in_the_run(repository, state.start.origin)):
-        return f"it may be the only place that has your changes to {listing(paths)}"
+        return f"it may be the only place that has your changes to {short_list(paths)}"
     attempted = [each for each in state.tasks.values() if each.receipt]
     if any(not each.on_trunk and each.task.role != "planner" for each in attempted):
         return "it has drafts that did not land"
     return None
 
 
-def forget(repository: Repository, journal: Journal, state: RunState) -> None:
+def delete_run(repository: Repository, journal: Journal, state: RunState) -> None:
     """Refs go first: cut short, this leaves a run that the next `gc` finds again."""
     git = Git(repository.root)
     prefixes = (f"refs/coase/{state.run}/", BRANCHES + state.branch)
@@ -43,7 +44,7 @@ def _only_in_the_run(repository: Repository, origin: Origin) -> list[str]:
     """Included changes leave the disk when the user switches away from the run's branch."""
     if not origin.included:
         return []
-    worktree, head = Worktree(repository.root), origin.head or EMPTY_TREE
+    worktree, head = UserWorktree(repository.root), origin.head or EMPTY_TREE
     on_disk = differences(
         worktree.git, "diff-tree", head, observed(worktree, head, origin.included)
     )

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from coase.delivery.overruling import forced, insist
-from coase.delivery.work import GREEN_TRAILER, RUN_TRAILER, Work
+from coase.delivery.conflicts import force_edits, rebase_preferring_draft
+from coase.delivery.work import GREEN_TRAILER, RUN_TRAILER, RunWork
 from coase.git.porcelain import GitError
 from coase.git.snapshot import CommitSnapshot
 from coase.records.errors import CoaseError
@@ -24,7 +24,11 @@ class _Step:
 
 
 def rewrite(
-    work: Work, since: CommitSnapshot, result: Draft, parent: str | None, message: str | None = None
+    work: RunWork,
+    since: CommitSnapshot,
+    result: Draft,
+    parent: str | None,
+    message: str | None = None,
 ) -> str:
     """The last of new commits from `parent` to the result. Given a message, it is the only one."""
     signing = work.git.try_run("config", "--type=bool", "commit.gpgSign") == "true"
@@ -41,13 +45,15 @@ def rewrite(
 
 
 def _trees(
-    work: Work, since: CommitSnapshot, result: Draft, steps: list[_Step]
+    work: RunWork, since: CommitSnapshot, result: Draft, steps: list[_Step]
 ) -> list[tuple[_Step, str]]:
     batch, tip = work.repository.batch(), result.base
     trees: list[tuple[_Step, str]] = []
     for step in steps:
-        moved = insist(work.git, Draft(since, step.edits), result.base)
-        draft = forced(Draft(tip), {path: moved.file(path) for path in (*step.edits, *moved.edits)})
+        moved = rebase_preferring_draft(work.git, Draft(since, step.edits), result.base)
+        draft = force_edits(
+            Draft(tip), {path: moved.file(path) for path in (*step.edits, *moved.edits)}
+        )
         if draft.edits:
             tip = batch.commit(tip, draft.edits, "")
             trees.append((step, tip.tree))
@@ -59,7 +65,7 @@ def _trees(
     return trees
 
 
-def _steps(work: Work, since: CommitSnapshot) -> list[_Step]:
+def _steps(work: RunWork, since: CommitSnapshot) -> list[_Step]:
     """A task's later change joins its earlier one, unless another has touched those files since."""
     tasks = {each.commit: each.task for each in work.state.landings.oldest_first() if each.changed}
     steps: list[_Step] = []
@@ -82,7 +88,7 @@ def _steps(work: Work, since: CommitSnapshot) -> list[_Step]:
     return steps
 
 
-def _message(work: Work, step: _Step, *, last: bool) -> str:
+def _message(work: RunWork, step: _Step, *, last: bool) -> str:
     text, progress = step.messages[-1], work.state.tasks.get(step.task or "")
     if len(step.messages) > 1:
         subjects = dict.fromkeys(each.partition("\n")[0] for each in step.messages)

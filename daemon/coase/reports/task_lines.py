@@ -16,7 +16,7 @@ _GAP = 3  # A task's lines that are closer than this count as one stretch.
 
 
 @dataclass(frozen=True, slots=True)
-class Stretch:
+class LineRange:
     """Lines count from 1."""
 
     path: str
@@ -26,7 +26,7 @@ class Stretch:
     task: Task
 
 
-class Products:
+class TaskLines:
     """Lines are found by their content, so it does not matter how a run was applied."""
 
     def __init__(self, repository: Repository, unsaved: Mapping[str, str]) -> None:
@@ -52,8 +52,8 @@ class Products:
                     if commit in authors and line in kept:
                         self._authors[now, kept[line]] = authors[commit]
 
-    def stretches(self) -> list[Stretch]:
-        found: list[Stretch] = []
+    def ranges(self) -> list[LineRange]:
+        found: list[LineRange] = []
         for (path, line), task in sorted(self._authors.items(), key=lambda each: each[0]):
             if not (text := self._lines[path][line - 1].strip()):
                 continue
@@ -61,7 +61,7 @@ class Products:
             if last and (last.path, last.task) == (path, task) and line - last.last <= _GAP:
                 found[-1] = replace(last, last=line)
             else:
-                found.append(Stretch(path, line, line, text, task))
+                found.append(LineRange(path, line, line, text, task))
         return found
 
     def _blame(self, state: RunState, path: str) -> Iterator[tuple[int, str]]:

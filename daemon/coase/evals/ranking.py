@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from coase.api.status import RoleCost
-from coase.evals.results import Cell, Results, Trial
+from coase.evals.results import Cell, EvalResults, Trial
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class CellSummary:
     """Figures are means over the trials, of which there is at least one."""
 
     number: int  # Its place in the matrix, from 0.
@@ -81,8 +81,8 @@ class Standing:
         return fmean(map(figure, self.trials))
 
 
-def standings(results: Results) -> list[Standing]:
+def rank_cells(results: EvalResults) -> list[CellSummary]:
     """The best score first; of equals, the cheapest of those whose cost is known."""
-    cells = (Standing(n, cell, results.of(cell)) for n, cell in enumerate(results.cells))
+    cells = (CellSummary(n, cell, results.of(cell)) for n, cell in enumerate(results.cells))
     graded = (each for each in cells if each.trials)
     return sorted(graded, key=lambda each: (-each.score, each.unpriced_calls > 0, each.usd))

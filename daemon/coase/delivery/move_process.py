@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Self
 
 from coase.config.places import Places
-from coase.delivery.index import Index, differences
+from coase.delivery.index import ScratchIndex, differences
 from coase.git.porcelain import Git, GitError
 
 BUSY = 75
@@ -93,7 +93,9 @@ def _holds(lock: Path, content: bytes) -> bool:
         return False
 
 
-def run(places: Places, move: Move, index: Index, expected: str, turn: int) -> tuple[int, str]:
+def run(
+    places: Places, move: Move, index: ScratchIndex, expected: str, locked: int
+) -> tuple[int, str]:
     """The mover's exit status and its complaint. `expected` is the real index's fingerprint."""
     move.save(index.file.with_name("move.json"))
     arguments = [places.root, places.git_dir, index.file, expected]
@@ -102,7 +104,7 @@ def run(places: Places, move: Move, index: Index, expected: str, turn: int) -> t
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
-        pass_fds=[turn],
+        pass_fds=[locked],
         start_new_session=True,
     ) as process:
         try:
@@ -112,7 +114,7 @@ def run(places: Places, move: Move, index: Index, expected: str, turn: int) -> t
     return process.returncode, said or "the update was interrupted"
 
 
-def _carry_out(places: Places, move: Move, index: Index, expected: str) -> None:
+def _carry_out(places: Places, move: Move, index: ScratchIndex, expected: str) -> None:
     git, real = Git(places.root), places.git_dir / "index"
     with _index_locked(places), _ref_prepared(git, move):
         if fingerprint(real) != expected or head_of(places) != move.head[0]:
@@ -163,7 +165,7 @@ def _ref_prepared(git: Git, move: Move) -> Iterator[None]:
 
 
 def _main(root: str, git_dir: str, prepared: str, expected: str) -> int:
-    places, index = Places(Path(root), Path(git_dir)), Index(Path(root), Path(prepared))
+    places, index = Places(Path(root), Path(git_dir)), ScratchIndex(Path(root), Path(prepared))
     move = Move.load(index.file.with_name("move.json"))
     assert move
     try:

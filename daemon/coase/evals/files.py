@@ -21,17 +21,17 @@ _LITTER = ("__pycache__", ".pytest_cache", ".git")
 
 def starting_files(suite: Suite, secret: Sequence[Path]) -> Files:
     """One revision's files, or a plain folder's, without any that lie in a `secret` place."""
-    if suite.terms.repository is None:
+    if suite.config.repository is None:
         return {}
-    root = suite.locate(suite.terms.repository)
+    root = suite.locate(suite.config.repository)
     if not root.is_dir():
         raise CoaseError(f"{suite.path}: `repository` should be a folder, and {root} is none.")
 
     def shown(paths: Iterable[str]) -> list[str]:
         return [each for each in paths if not any(map((root / each).is_relative_to, secret))]
 
-    if suite.terms.revision or (root / ".git").exists():
-        snapshot = Repository(root).snapshot(suite.terms.revision or "HEAD")
+    if suite.config.revision or (root / ".git").exists():
+        snapshot = Repository(root).snapshot(suite.config.revision or "HEAD")
         return {path: file for path in shown(snapshot.paths()) if (file := snapshot.file(path))}
     found = ((path, disk.read(root / path, float("inf"))) for path in shown(_unignored(root)))
     return {path: file for path, file in found if file}

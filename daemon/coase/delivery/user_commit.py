@@ -6,15 +6,16 @@ from dataclasses import replace
 
 from coase.delivery.included import observed
 from coase.delivery.index import copied_index, differences
-from coase.delivery.mover import Move
-from coase.delivery.work import run_named
-from coase.delivery.worktree import Worktree, listing
+from coase.delivery.move_process import Move
+from coase.delivery.work import run_trailer
+from coase.delivery.worktree import UserWorktree
 from coase.git.porcelain import Git, GitError
 from coase.records.errors import CoaseError
+from coase.records.text import short_list
 
 
 def commit_or_go_back(
-    worktree: Worktree, made: Move, message: str, merging: str | None, rescue_ref: str
+    worktree: UserWorktree, made: Move, message: str, merging: str | None, rescue_ref: str
 ) -> None:
     """Commit the tree that a move brought. If git refuses, take the move back."""
     try:
@@ -52,7 +53,7 @@ def run_hook(git: Git, name: str, *arguments: str) -> None:
         raise GitError(f"{said}Your {name} hook exited with {result.returncode}.")
 
 
-def _commit(worktree: Worktree, tree: str, message: str, merging: str | None) -> None:
+def _commit(worktree: UserWorktree, tree: str, message: str, merging: str | None) -> None:
     merge_head = worktree.places.git_dir / "MERGE_HEAD"
     with copied_index(worktree.places) as index:
         index.take(tree, index.differences(tree))  # What else the user has staged stays staged.
@@ -70,10 +71,10 @@ def _is_committed(git: Git, parent: str | None, message: str) -> bool:
     """Git may be ended after the commit, as by Ctrl+C during a slow post-commit hook."""
     newest = git.try_run("log", "-1", "--no-show-signature", "--format=%H%n%B", "HEAD", "--") or ""
     commit, _, text = newest.partition("\n")
-    return commit != parent and run_named(text) == run_named(message)
+    return commit != parent and run_trailer(text) == run_trailer(message)
 
 
-def _go_back(worktree: Worktree, made: Move, rescue_ref: str) -> str:
+def _go_back(worktree: UserWorktree, made: Move, rescue_ref: str) -> str:
     """Says how things now stand."""
     commit = worktree.git.try_run("rev-parse", "--verify", "--quiet", made.head[0])
     back = Move(
@@ -87,6 +88,6 @@ def _go_back(worktree: Worktree, made: Move, rescue_ref: str) -> str:
     if (blocked := worktree.move(back)) and blocked.paths:
         rescued = observed(worktree, back.files[0], blocked.paths)
         worktree.git("update-ref", rescue_ref, rescued)
-        aftermath += f" What a hook made of {listing(blocked.paths)} is in {rescue_ref}."
+        aftermath += f" What a hook made of {short_list(blocked.paths)} is in {rescue_ref}."
         blocked = worktree.move(replace(back, files=(rescued, back.files[1])))
     return f"The run's work is still staged, since {blocked.reason}." if blocked else aftermath

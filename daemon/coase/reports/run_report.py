@@ -6,27 +6,27 @@ from typing import Self
 from coase.api.status import Status
 from coase.config.loading import load_layers
 from coase.config.places import Places
-from coase.delivery.gaps import missing_sections
+from coase.delivery.unfinished import missing_sections
 from coase.design.decisions import Decision
 from coase.git.repository import Repository
 from coase.journal.state import RunState
-from coase.reports.changes import Changed, changes_between, decisions_among
-from coase.reports.history import History
+from coase.reports.changes import ChangedFile, changes_between, decisions_among
+from coase.reports.history import RunHistory
 from coase.reports.repricing import prices_of, reprice
 from coase.reports.status import summarise
 from coase.spec.sections import Section, Spec
 
 
 @dataclass(frozen=True, slots=True)
-class Account:
-    history: History
+class RunReport:
+    history: RunHistory
     status: Status
-    files: list[Changed]  # Up to the last good commit, which is what `apply` takes.
+    files: list[ChangedFile]  # Up to the last good commit, which is what `apply` takes.
     decisions: list[Decision]
     on_planner: dict[str, float] | None  # USD by role. None if the planner's price is unknown.
 
     @classmethod
-    def gather(cls, places: Places, history: History) -> Self:
+    def gather(cls, places: Places, history: RunHistory) -> Self:
         state = history.state
         settings = load_layers(places.root, state.configuration.overrides).settings
         planner = state.configuration.models["planner"]

@@ -14,9 +14,9 @@ from coase.checkouts import disk
 from coase.config.loading import load_layers, overlay
 from coase.config.places import Places
 from coase.evals import trials
+from coase.evals.files import digest, make_workspace, starting_files
 from coase.evals.grading import Grader
-from coase.evals.materials import digest, make_workspace, starting_files
-from coase.evals.results import FILE, Cell, Results, Trial
+from coase.evals.results import FILE, Cell, EvalResults, Trial
 from coase.evals.suite import Suite
 from coase.models.choice import choose_models
 from coase.records.amounts import cost, duration, money, percent
@@ -31,10 +31,10 @@ _FREE_TO_CHANGE = ("budget", "endpoints")
 _ROUNDING_USD = 1e-9
 
 
-class Campaign:
+class EvalRunner:
     """Each trial's journal is the truth about it. `results.json` adds the scores."""
 
-    results: Results
+    results: EvalResults
 
     def __init__(
         self,
@@ -66,7 +66,7 @@ class Campaign:
         with _locked(self._folder):
             earlier = None
             if (self._folder / FILE).exists():
-                self.results = Results.read(self._folder)
+                self.results = EvalResults.read(self._folder)
                 self._catch_up()  # By the matrix of that time, which may have changed since.
                 earlier = self.results
             start = make_workspace(self._folder / "start", self._files)
@@ -81,7 +81,7 @@ class Campaign:
             self._catch_up()  # With runs that a lost `results.json` had.
             yield
 
-    def carry_out(self) -> None:
+    def run(self) -> None:
         """Returns early if the money runs out, or something outside a run cuts it short."""
         matrix = self._matrix()
         self._tell(
@@ -108,7 +108,7 @@ class Campaign:
             if not known or not known.is_over or known.stop_reason == "budget_cap":
                 self._record(cell, repeat)  # An eval that was killed may have left it running.
 
-    def _plan(self, start: Places, budget: float, earlier: Results | None) -> Results:
+    def _plan(self, start: Places, budget: float, earlier: EvalResults | None) -> EvalResults:
         binding = {k: v for k, v in self._suite.settings.items() if k not in _FREE_TO_CHANGE}
         # Without defaults, so that a field which a later release adds changes no digest.
         texts = [each.model_dump(exclude_defaults=True) for each in self._documents]
@@ -118,18 +118,18 @@ class Campaign:
                 f"The runs in {self._folder} had another spec, starting repository or settings, "
                 "so new ones would not compare. Name a new folder with `--results`."
             )
-        return Results(
+        return EvalResults(
             suite=self._suite.path.stem,
             task=task,
             grader=self._grader.digest,
             budget=budget,
             cells=tuple(self._suite.cells(self._usual_cell(start))),
-            repeats=self._suite.terms.repeats,
+            repeats=self._suite.config.repeats,
             trials=earlier.trials if earlier else {},
         )
 
     def _usual_cell(self, start: Places) -> Cell:
-        matrix = self._suite.terms.matrix
+        matrix = self._suite.config.matrix
         axes = {"planner": matrix.planner, "worker": matrix.worker}
         named = {"models": {role: models[0] for role, models in axes.items() if models}}
         settings = load_layers(start.root, overlay(self._settings, named), self._environ).settings
