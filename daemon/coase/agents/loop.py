@@ -1,4 +1,4 @@
-"""The loop that every agent runs: think, act, and journal each step before the next."""
+"""The agent loop: asks the model, runs its tool calls, and journals each step before the next."""
 
 import hashlib
 import re
@@ -20,18 +20,21 @@ from coase.records.tasks import Outcome
 from coase.records.text import abridge
 from coase.records.turns import AgentEnded, CallAnswered, MailRead, Replied, Told
 
-_LAST_WORDS = ("finish", "report", "done")
-_CUT = "Your reply was cut off at the output limit"
-_SMALLER = "Send less at a time: write a long file in parts, with `write` and then `edit`."
+_ENDING_TOOLS = ("finish", "report", "done")
+EMPTY_REPLY = "Your reply was empty. Give your answer."
+_TRUNCATED = "Your reply was cut off at the output limit"
+_SEND_LESS = "Send less at a time: write a long file in parts, with `write` and then `edit`."
 _TIMINGS = re.compile(r"\d+(?:[.:]\d+)*\s*(?:[nµum]?s|sec(?:onds)?)\b|0x[0-9a-f]+")
 
 
 class TurnPolicy(Protocol):
+    """Limits an agent's turns. The swarm's supervisor implements it."""
+
     def verdict(self, agent: Agent) -> Outcome | None:
-        """Why the agent gets no further turn, if it does not."""
+        """The outcome that ends the attempt, if the agent gets no more turns."""
 
     def warning(self, agent: Agent) -> str | None:
-        """What the agent should hear before its next turn."""
+        """A warning to show the agent before its next turn."""
 
 
 class AgentLoop:
@@ -44,42 +47,46 @@ class AgentLoop:
         self._supervisor = supervisor
 
     async def run(self, agent: Agent) -> Outcome:
-        """Go on from wherever the agent's transcript stops, until its attempt ends."""
+        """Continue from the end of the agent's transcript until its attempt ends."""
         transcript = agent.transcript
         while transcript.pending or not transcript.outcome:
             await anyio.lowlevel.checkpoint()
             if transcript.pending:
-                await self.act(agent)
-            elif verdict := self._supervisor.verdict(agent):
-                agent.record(AgentEnded(agent=agent.id, outcome=verdict))
-            else:
-                await self._think(agent)
+                await self.run_pending_call(agent)
+            elif not self.enforce_limits(agent):
+                await self._take_turn(agent)
         return transcript.outcome
 
-    def alert(self, agent: Agent) -> None:
-        """Tell the agent what it should hear before its next turn."""
-        # Mail is a turn of its own, so that no file or command output can pass for it.
-        if letters := agent.unread_mail:
-            text = "\n\n".join(f"[Message from {_name(m.sender)}]\n{m.text}" for m in letters)
-            read = MailRead(agent=agent.id, count=agent.transcript.mail_read + len(letters))
+    def enforce_limits(self, agent: Agent) -> bool:
+        """End the attempt if the supervisor allows no more turns. Returns whether it did."""
+        if outcome := self._supervisor.verdict(agent):
+            agent.record(AgentEnded(agent=agent.id, outcome=outcome))
+        return outcome is not None
+
+    def deliver_notices(self, agent: Agent) -> None:
+        """Add unread mail and the supervisor's warning to the agent's history."""
+        # Mail is a user message of its own, so that no file or command output can imitate it.
+        if mail := agent.unread_mail:
+            text = "\n\n".join(f"[Message from {_sender_name(m.sender)}]\n{m.text}" for m in mail)
+            read = MailRead(agent=agent.id, count=agent.transcript.mail_read + len(mail))
             agent.record(Told(agent=agent.id, text=text), read)
         warning = self._supervisor.warning(agent)
         if warning and agent.transcript.messages[-1:] != [{"role": "user", "content": warning}]:
             agent.record(Told(agent=agent.id, text=warning))
 
-    async def _think(self, agent: Agent) -> None:
-        self.alert(agent)
+    async def _take_turn(self, agent: Agent) -> None:
+        self.deliver_notices(agent)
         try:
-            reply = await self._reply(agent)
+            reply = await self._request_reply(agent)
         except (ContextOverflowError, RequestError) as error:
-            agent.record(AgentEnded(agent=agent.id, outcome=_rejected(agent, error)))
+            agent.record(AgentEnded(agent=agent.id, outcome=_rejected_outcome(agent, error)))
             return
         events: list[Event] = [Replied(agent=agent.id, message=reply.message, cut=reply.cut)]
         if not reply.message.get("tool_calls"):
-            events.append(_without_a_call(agent, reply))
+            events.append(_event_for_text_reply(agent, reply))
         agent.record(*events)
 
-    async def _reply(self, agent: Agent) -> Reply:
+    async def _request_reply(self, agent: Agent) -> Reply:
         if self._compressor.is_due(agent):
             await self._compressor.compress(agent)
         try:
@@ -89,16 +96,16 @@ class AgentLoop:
                 raise
             return await self._gateway.complete(agent.request())
 
-    async def act(self, agent: Agent) -> None:
-        """Answer the agent's first pending call."""
+    async def run_pending_call(self, agent: Agent) -> None:
+        """Run the agent's first pending tool call, and journal the result."""
         call = agent.transcript.pending[0]["function"]
         try:
-            answer = await _perform(agent, call["name"], call["arguments"])
+            answer = await _call_tool(agent, call["name"], call["arguments"])
         except ToolError as error:
             result, mark = ToolResult(f"Error: {error}"), None
         else:
             result = ToolResult(answer) if isinstance(answer, str) else answer
-            mark = _mark(agent, call["name"], result.text)
+            mark = _progress_mark(agent, call["name"], result.text)
         text = abridge(result.text or "(nothing)", self._compressor.answer_limit(agent))
         events = list(result.events)
         if result.outcome:
@@ -106,49 +113,54 @@ class AgentLoop:
         agent.record(CallAnswered(agent=agent.id, text=text, mark=mark), *events)
 
 
-async def _perform(agent: Agent, name: str, arguments: str) -> str | ToolResult:
+async def _call_tool(agent: Agent, name: str, arguments: str) -> str | ToolResult:
     transcript, tools = agent.transcript, agent.role.tools
     if transcript.outcome:
         raise ToolError("Not run: it came after the call that ended your attempt.")
     if transcript.cut and len(transcript.pending) == 1:
-        raise ToolError(f"{_CUT}, so this call was not run. {_SMALLER}")
+        raise ToolError(f"{_TRUNCATED}, so this call was not run. {_SEND_LESS}")
     if name not in tools:
         known = ", ".join(tools) or "none; answer in plain text"
         raise ToolError(f"There is no tool `{name}`.{did_you_mean(name, tools)} Yours: {known}.")
-    if name in _LAST_WORDS and None in transcript.marks[-1]:
-        raise ToolError(f"Not run, since an earlier call failed. Mend that, then call `{name}`.")
+    if name in _ENDING_TOOLS and None in transcript.marks[-1]:
+        raise ToolError(f"Not run, since an earlier call failed. Fix that, then call `{name}`.")
     return await tools[name].function(agent, **tools[name].parse(arguments))
 
 
-def _without_a_call(agent: Agent, reply: Reply) -> Event:
+def _event_for_text_reply(agent: Agent, reply: Reply) -> Event:
     text = text_of(reply.message).strip()
     if agent.role.answers and text and not reply.problem:
         return AgentEnded(agent=agent.id, outcome=Outcome(state="landed", summary=text))
     if reply.cut:
-        return Told(agent=agent.id, text=f"{_CUT}. {_SMALLER}")
+        return Told(agent=agent.id, text=f"{_TRUNCATED}. {_SEND_LESS}")
     if agent.role.answers:
-        return Told(agent=agent.id, text=reply.problem or "Your reply was empty. Give your answer.")
-    last = next(name for name in _LAST_WORDS if name in agent.role.tools)
+        return Told(agent=agent.id, text=reply.problem or EMPTY_REPLY)
+    last = next(name for name in _ENDING_TOOLS if name in agent.role.tools)
     nudge = f"Nobody reads plain text here. Call a tool, or `{last}` if your work is complete."
     return Told(agent=agent.id, text=reply.problem or nudge)
 
 
-def _mark(agent: Agent, tool: str, text: str) -> str:
-    """What a call came to, apart from timings and addresses, which differ on every run."""
-    situation = f"{agent.draft.fingerprint}\0{agent.transcript.mail_read}"  # A message is news.
-    essence = f"{tool}\0{situation}\0{_TIMINGS.sub('', text)}"
-    return hashlib.sha1(essence.encode(errors="replace")).hexdigest()[:12]
+def _progress_mark(agent: Agent, tool: str, text: str) -> str:
+    """A hash of the call's result, by which the supervisor spots repeats.
+
+    Timings and addresses are left out, since they differ on every run.
+    """
+    situation = (
+        f"{agent.draft.fingerprint}\0{agent.transcript.mail_read}"  # New mail counts as progress.
+    )
+    key = f"{tool}\0{situation}\0{_TIMINGS.sub('', text)}"
+    return hashlib.sha1(key.encode(errors="replace")).hexdigest()[:12]
 
 
-def _name(sender: str) -> str:
+def _sender_name(sender: str) -> str:
     return {USER: "the user", DAEMON: "Coase"}.get(sender, f"task `{sender}`")
 
 
-def _rejected(agent: Agent, error: Exception) -> Outcome:
+def _rejected_outcome(agent: Agent, error: Exception) -> Outcome:
     return Outcome(
         state="failed",
         failure_class="model",
         stop_reason="error_threshold",
-        blocker=f"{agent.model} would not take the request: {error}",
+        blocker=f"{agent.model} rejected the request: {error}",
         next_action=f"Try another model: `coase retry {agent.task} --model MODEL`.",
     )

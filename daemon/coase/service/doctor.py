@@ -156,7 +156,7 @@ def _models(root: Path, settings: Settings, environ: Mapping[str, str]) -> Itera
 
 def _model(name: str, root: Path, settings: Settings, environ: Mapping[str, str]) -> Observation:
     if is_harness(name):
-        program = locate_harness(name, settings, environ, root).guest.argv[0]
+        program = locate_harness(name, settings, environ, root).command.argv[0]
         return Observation("models", "ok", f"{name} is {program}, with its own login")
     access = resolve_model(name, settings.endpoints.get(name) or Endpoint(), environ).access
     key = f", with ${access.key_variable}" if access.key else ""

@@ -25,12 +25,12 @@ def test_a_preset_gets_its_login_and_no_api_key_unless_the_user_passes_it(tmp_pa
     environ |= {"ANTHROPIC_API_KEY": "key", "ANTHROPIC_MODEL": "small", "CLAUDE_CONFIG_DIR": ""}
     passing = Settings.model_validate({"harnesses": {"claude": {"env": ["*_KEY"]}}})
 
-    guest = locate_harness("acp:claude", Settings(), environ, tmp_path).guest
+    command = locate_harness("acp:claude", Settings(), environ, tmp_path).command
 
-    assert guest.argv == (str(tmp_path / "bin/claude-agent-acp"),)
-    assert guest.writable == (tmp_path / ".claude",)
-    assert "ANTHROPIC_API_KEY" not in guest.variables
-    passed = locate_harness("acp:claude", passing, environ, tmp_path).guest.variables
+    assert command.argv == (str(tmp_path / "bin/claude-agent-acp"),)
+    assert command.writable == (tmp_path / ".claude",)
+    assert "ANTHROPIC_API_KEY" not in command.variables
+    passed = locate_harness("acp:claude", passing, environ, tmp_path).command.variables
     assert (passed["ANTHROPIC_API_KEY"], passed["ANTHROPIC_MODEL"]) == ("key", "small")
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from coase.agents.harness import runner, sitting, toolserver
+from coase.agents.harness import runner, step_loop, tool_server
 from coase.cli.views import words
 from coase.config.places import Places
 from coase.journal.store import Journal
@@ -24,8 +24,8 @@ def transcript(swarm, task):
 @pytest.fixture(autouse=True)
 def _patience(monkeypatch):
     """However slow the machine, an answer comes with its call and a price before the end."""
-    monkeypatch.setattr(toolserver, "PATIENCE_SECONDS", PATIENCE_SECONDS)
-    monkeypatch.setattr(sitting, "_CLOSING_SECONDS", PATIENCE_SECONDS)
+    monkeypatch.setattr(tool_server, "ANSWER_TIMEOUT_SECONDS", PATIENCE_SECONDS)
+    monkeypatch.setattr(step_loop, "_FINAL_COST_SECONDS", PATIENCE_SECONDS)
 
 
 @pytest.fixture
@@ -139,13 +139,13 @@ def test_a_stop_in_the_middle_of_a_command_keeps_what_it_wrote(swarm, scripts, t
 
 
 def test_one_that_never_speaks_cannot_hold_the_run_up(swarm, scripts, run, monkeypatch):
-    monkeypatch.setattr(runner, "_SESSIONS", 1)
+    monkeypatch.setattr(runner, "_MAX_SESSIONS", 1)
     swarm.create()
     scripts.plan(task("a", "a.txt"))
 
     state = run(command=["sleep", "600"], timeout=0.1)
 
-    assert state.phase == "paused" and "no sign of life" in state.detail
+    assert state.phase == "paused" and "It sent nothing" in state.detail
 
 
 def test_a_reported_cost_stops_the_run_at_its_budget_and_it_resumes(swarm, scripts, run):
@@ -170,7 +170,7 @@ def test_a_reported_cost_stops_the_run_at_its_budget_and_it_resumes(swarm, scrip
 
 
 def test_one_that_crashes_is_started_again_and_then_given_up(swarm, scripts, run, monkeypatch):
-    monkeypatch.setattr(runner, "_SESSIONS", 2)
+    monkeypatch.setattr(runner, "_MAX_SESSIONS", 2)
     swarm.create()
     scripts.plan(task("a", "a.txt"))
     scripts["harness"] = [[shell("echo life >> a.txt"), call("crash", words="out of memory")]]
@@ -184,7 +184,7 @@ def test_one_that_crashes_is_started_again_and_then_given_up(swarm, scripts, run
 
 
 def test_a_spent_subscription_pauses_the_run_and_fails_no_task(swarm, scripts, run, monkeypatch):
-    monkeypatch.setattr(runner, "_SESSIONS", 1)
+    monkeypatch.setattr(runner, "_MAX_SESSIONS", 1)
     swarm.create()
     scripts.plan(task("a", "a.txt"))
     scripts["harness"] = [call("complain", words="Usage limit reached")]
@@ -198,7 +198,7 @@ def test_a_spent_subscription_pauses_the_run_and_fails_no_task(swarm, scripts, r
 def test_harnesses_alone_can_be_peers_and_reviewers_however_slow_a_call(
     swarm, scripts, run, monkeypatch
 ):
-    monkeypatch.setattr(toolserver, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(tool_server, "ANSWER_TIMEOUT_SECONDS", 0)
     swarm.create(
         run={"workers": 1},
         review={"lenses": ["output"]},

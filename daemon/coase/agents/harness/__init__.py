@@ -1,1 +1,1 @@
-"""Running an agent in an external harness, over the Agent Client Protocol."""
+"""Runs an agent in an external harness, such as Claude Code, over the Agent Client Protocol."""

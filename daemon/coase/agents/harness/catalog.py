@@ -1,7 +1,6 @@
-"""The harnesses that Coase knows, and how to start one on this machine."""
+"""Turns `acp:NAME` into the command that starts that harness, from presets and settings."""
 
 import fnmatch
-import importlib
 import importlib.util
 import os
 import secrets
@@ -17,7 +16,7 @@ from coase.checkouts.jobs import HarnessCommand
 from coase.config.settings import HARNESS_PREFIX, HarnessSettings, Settings, is_harness
 from coase.records.errors import CoaseError, did_you_mean
 
-_PACKAGES = {
+_NPM_PACKAGES = {
     "claude": "@agentclientprotocol/claude-agent-acp",
     "codex": "@agentclientprotocol/codex-acp",
     "gemini": "@google/gemini-cli",
@@ -54,35 +53,33 @@ _PRESETS = {
 
 @dataclass(frozen=True, slots=True)
 class Harness:
-    guest: HarnessCommand
-    denied: frozenset[str]  # Kinds of tool.
+    """A harness that is installed on this machine, ready to start."""
+
+    command: HarnessCommand
+    denied: frozenset[str]  # The kinds of tool that it is refused.
     timeout: float
 
 
 class HarnessCatalog:
-    """Those of one run."""
+    """Locates each harness of a run once, and keeps the result."""
 
     def __init__(self, settings: Settings, environ: Mapping[str, str], root: Path) -> None:
         self._settings = settings
         self._environ = environ
         self._root = root
-        self._found: dict[str, Harness] = {}
+        self._located: dict[str, Harness] = {}
 
     async def prepare(self, models: Iterable[str]) -> None:
-        """Raise `CoaseError` for a harness among these that cannot be started."""
+        """Locate the harnesses among `models`. Raises `CoaseError` if any cannot be started."""
         for model in filter(is_harness, models):
-            if model not in self._found:
-                self._found[model] = await anyio.to_thread.run_sync(self._load, model)
+            if model not in self._located:
+                self._located[model] = await anyio.to_thread.run_sync(
+                    locate_harness, model, self._settings, self._environ, self._root
+                )
 
     def __getitem__(self, model: str) -> Harness:
-        """One that has been prepared."""
-        return self._found[model]
-
-    def _load(self, model: str) -> Harness:
-        harness = locate_harness(model, self._settings, self._environ, self._root)
-        # The protocols' libraries are an extra, and too slow to load on the event loop.
-        importlib.import_module("coase.agents.harness.sitting")
-        return harness
+        """Call `prepare` first."""
+        return self._located[model]
 
 
 def locate_harness(
@@ -91,8 +88,8 @@ def locate_harness(
     """The harness that `acp:NAME` names. Raises `CoaseError` if it cannot be started."""
     name = model.removeprefix(HARNESS_PREFIX)
     preset = _PRESETS.get(name) or HarnessSettings()
-    own = settings.harnesses.get(name) or HarnessSettings()
-    if not (command := own.command or preset.command):
+    configured = settings.harnesses.get(name) or HarnessSettings()
+    if not (command := configured.command or preset.command):
         raise CoaseError(
             f"There is no harness `{name}`.{did_you_mean(name, [*_PRESETS, *settings.harnesses])} "
             f"Name one of {', '.join(_PRESETS)}, or set `harnesses.{name}.command`."
@@ -101,46 +98,48 @@ def locate_harness(
         raise CoaseError(f"{model} needs Coase's `acp` extra. Run `pip install 'coase[acp]'`.")
     passed = {
         variable: environ[variable]
-        for glob in (*preset.env, *own.env)
+        for glob in (*preset.env, *configured.env)
         for variable in fnmatch.filter(environ, glob)
     }
-    guest = HarnessCommand(
-        argv=(_program(name, command[0], environ, root), *command[1:]),
-        variables=preset.variables | passed | own.variables,
-        readable=tuple(_paths([*preset.read, *own.read], environ, root)),
-        writable=tuple(_paths([*preset.write, *own.write], environ, root)),
+    launch = HarnessCommand(
+        argv=(_find_program(name, command[0], environ, root), *command[1:]),
+        variables=preset.variables | passed | configured.variables,
+        readable=tuple(_existing_paths([*preset.read, *configured.read], environ, root)),
+        writable=tuple(_existing_paths([*preset.write, *configured.write], environ, root)),
     )
     offline = not settings.sandbox.network and settings.sandbox.mode != "off"
-    return Harness(guest, frozenset([*own.deny, *["fetch"] * offline]), own.timeout)
+    return Harness(launch, frozenset([*configured.deny, *["fetch"] * offline]), configured.timeout)
 
 
 def exposed_paths(settings: Settings, environ: Mapping[str, str], root: Path) -> Iterator[Path]:
-    """Whatever some harness would be shown, besides its checkout."""
+    """Every path that some harness's sandbox would show, besides its checkout."""
     for each in (*_PRESETS.values(), *settings.harnesses.values()):
-        yield from _paths([*each.read, *each.write], environ, root)
+        yield from _existing_paths([*each.read, *each.write], environ, root)
 
 
-def _program(name: str, program: str, environ: Mapping[str, str], root: Path) -> str:
-    wanted = _path(program, environ, root) if "/" in program else program
+def _find_program(name: str, program: str, environ: Mapping[str, str], root: Path) -> str:
+    wanted = _expand_path(program, environ, root) if "/" in program else program
     if found := shutil.which(wanted, path=environ.get("PATH", os.defpath)):
         return str(root / found)
-    install = f"Run `npm install -g {_PACKAGES[name]}`" if name in _PACKAGES else "Install it"
+    install = (
+        f"Run `npm install -g {_NPM_PACKAGES[name]}`" if name in _NPM_PACKAGES else "Install it"
+    )
     raise CoaseError(
         f"{HARNESS_PREFIX}{name} needs the program `{program}`, which is not found. "
         f"{install}, or set `harnesses.{name}.command`."
     )
 
 
-def _paths(names: Iterable[str], environ: Mapping[str, str], root: Path) -> Iterator[Path]:
-    """Those that exist. One that names an unset or empty variable does not."""
+def _existing_paths(names: Iterable[str], environ: Mapping[str, str], root: Path) -> Iterator[Path]:
+    """The paths that exist. A name that uses an unset or empty variable is skipped."""
     for name in names:
         if name and all(map(environ.get, Template(name).get_identifiers())):
-            path = _path(name, environ, root)
+            path = _expand_path(name, environ, root)
             if os.access(path, os.F_OK):
                 yield path
 
 
-def _path(name: str, environ: Mapping[str, str], root: Path) -> Path:
+def _expand_path(name: str, environ: Mapping[str, str], root: Path) -> Path:
     path = Path(Template(name).safe_substitute(environ))
     if path.parts[:1] == ("~",):
         path = Path(environ.get("HOME") or Path.home(), *path.parts[1:])

@@ -1,4 +1,4 @@
-"""One session with a harness, from the start of its process to the end."""
+"""One ACP session with a harness, from the start of its process to its exit."""
 
 import contextlib
 import dataclasses
@@ -13,38 +13,44 @@ from acp.client.connection import ClientSideConnection
 from anyio.abc import ObjectReceiveStream, TaskGroup
 from pydantic import ValidationError
 
+from coase.agents.harness.acp_client import AcpClient, PermissionPolicy
 from coase.agents.harness.catalog import Harness
-from coase.agents.harness.lines import Lines
-from coase.agents.harness.listener import Listener
-from coase.agents.harness.permissions import Policy
-from coase.agents.harness.steps import Broke, LostError, Rested, Step, UnusableError
-from coase.agents.harness.toolserver import SERVER, ToolServer
+from coase.agents.harness.json_lines import JsonLines
+from coase.agents.harness.steps import (
+    HarnessLostError,
+    HarnessUnusableError,
+    PromptEnded,
+    SessionFailed,
+    Step,
+)
+from coase.agents.harness.tool_server import SERVER_NAME, ToolServer
 from coase.checkouts.lease import HarnessProcess, Lease
 from coase.models.messages import ToolSpec
 from coase.records.text import abridge, printable
 
 _START_SECONDS = 180
-_LAST_WORDS_SECONDS = 5
-_FAULTS = (acp.RequestError, ValidationError, ConnectionError)
+_STDERR_SECONDS = 5
+_PROTOCOL_ERRORS = (acp.RequestError, ValidationError, ConnectionError)
 
 
-class Session:
-    """What goes wrong in it comes as a step, like all else."""
+class HarnessSession:
+    """Sends prompts and yields steps. Errors are not raised: they arrive as `SessionFailed`."""
 
     def __init__(
         self,
         connection: ClientSideConnection,
-        stay: HarnessProcess,
+        process: HarnessProcess,
         tools: ToolServer,
         group: TaskGroup,
         emit: Callable[[Step], None],
         steps: ObjectReceiveStream[Step],
         timeout: float,
     ) -> None:
-        self.folder = stay.folder
-        self.redact = stay.redact
+        self.folder = process.folder
+        self.redact = process.redact
+        self.served_tools = [spec.name for spec in tools.specs]
         self._connection = connection
-        self._stay = stay
+        self._process = process
         self._tools = tools
         self._group = group
         self._emit = emit
@@ -54,11 +60,11 @@ class Session:
         self._interruptible = False
 
     def prompt(self, text: str) -> None:
-        """Set the harness to work, once it has rested."""
-        self._group.start_soon(self._converse, text)
+        """Send a prompt in the background. The previous prompt must have ended."""
+        self._group.start_soon(self._send_prompt, text)
 
     async def interrupt(self) -> None:
-        """Ask it to rest now."""
+        """Ask the harness to end the current prompt now."""
         if self._id and self._interruptible:
             self._interruptible = False
             await self._connection.cancel(session_id=self._id)
@@ -66,68 +72,72 @@ class Session:
     async def next(self) -> Step:
         with anyio.move_on_after(self._timeout):
             return await self._steps.receive()
-        fault = UnusableError if self._id is None else LostError
-        return Broke(fault(f"It gave no sign of life for {self._timeout:g} seconds."))
+        error_type = HarnessUnusableError if self._id is None else HarnessLostError
+        return SessionFailed(error_type(f"It sent nothing for {self._timeout:g} seconds."))
 
-    async def _converse(self, text: str) -> None:
+    async def _send_prompt(self, text: str) -> None:
         try:
             self._id = self._id or await self._open()
             self._interruptible = True
             block = schema.TextContentBlock(type="text", text=text)
             await self._connection.prompt(session_id=self._id, prompt=[block])
-        except UnusableError as error:
-            self._emit(Broke(error))
-        except _FAULTS as error:
+        except HarnessUnusableError as error:
+            self._emit(SessionFailed(error))
+        except _PROTOCOL_ERRORS as error:
             lost = self._id and isinstance(error, ConnectionError)
             reason = abridge(self.redact(printable(await self._explain(error))), 2000)
-            self._emit(Broke(LostError(reason) if lost else UnusableError(reason)))
+            self._emit(
+                SessionFailed(HarnessLostError(reason) if lost else HarnessUnusableError(reason))
+            )
         else:
             self._interruptible = False
-            self._emit(Rested())
+            self._emit(PromptEnded())
 
     async def _open(self) -> str:
         program, *arguments = self._tools.command
-        server = schema.McpServerStdio(name=SERVER, command=program, args=arguments, env=[])
+        server = schema.McpServerStdio(name=SERVER_NAME, command=program, args=arguments, env=[])
         with anyio.move_on_after(_START_SECONDS):
-            greeting = await self._connection.initialize(protocol_version=acp.PROTOCOL_VERSION)
-            if (version := greeting.protocol_version) != acp.PROTOCOL_VERSION:
-                raise UnusableError(
+            initialized = await self._connection.initialize(protocol_version=acp.PROTOCOL_VERSION)
+            if (version := initialized.protocol_version) != acp.PROTOCOL_VERSION:
+                raise HarnessUnusableError(
                     f"It speaks version {version} of the protocol, not {acp.PROTOCOL_VERSION}."
                 )
             opened = await self._connection.new_session(cwd=str(self.folder), mcp_servers=[server])
             return opened.session_id
-        raise UnusableError(f"It did not start within {_START_SECONDS} seconds.")
+        raise HarnessUnusableError(f"It did not start within {_START_SECONDS} seconds.")
 
     async def _explain(self, error: Exception) -> str:
         if isinstance(error, acp.RequestError):
             return f"It answered: {error}" + (f" ({error.data})" if error.data else "")
         if isinstance(error, ValidationError):
             return f"Its answer does not follow the protocol: {error}"
-        last_words = b""
-        with anyio.move_on_after(_LAST_WORDS_SECONDS):
-            async for chunk in self._stay.errors:
-                last_words += chunk
-        return f"It ended. {last_words.decode(errors='replace')}".strip()
+        stderr = b""
+        with anyio.move_on_after(_STDERR_SECONDS):
+            async for chunk in self._process.errors:
+                stderr += chunk
+        return f"It exited. {stderr.decode(errors='replace')}".strip()
 
 
 @contextlib.asynccontextmanager
 async def open_session(
-    harness: Harness, loan: Lease, specs: Sequence[ToolSpec]
-) -> AsyncIterator[Session]:
-    """Start the harness in the checkout. Leaving ends every process that it has started."""
+    harness: Harness, lease: Lease, specs: Sequence[ToolSpec]
+) -> AsyncIterator[HarnessSession]:
+    """Start the harness in the leased checkout. On exit, all of its processes are ended."""
     sender, steps = anyio.create_memory_object_stream[Step](math.inf)
     emit = sender.send_nowait
     with sender, steps, ToolServer(specs, emit) as tools:
-        readable = (*harness.guest.readable, tools.socket.parent)
-        guest = dataclasses.replace(harness.guest, readable=readable)
-        async with loan.start_harness(guest) as stay:
-            policy = Policy(stay.folder, harness.denied)
-            client = cast(acp.Client, Listener(emit, policy, [each.name for each in specs]))
-            connection = ClientSideConnection(client, Lines(stay.output, stay.input))
+        readable = (*harness.command.readable, tools.socket.parent)
+        command = dataclasses.replace(harness.command, readable=readable)
+        async with lease.start_harness(command) as process:
+            policy = PermissionPolicy(process.folder, harness.denied)
+            client = cast(acp.Client, AcpClient(emit, policy, [each.name for each in tools.specs]))
+            connection = ClientSideConnection(client, JsonLines(process.output, process.input))
             try:
                 async with anyio.create_task_group() as group:
                     await group.start(tools.serve)
-                    yield Session(connection, stay, tools, group, emit, steps, harness.timeout)
+                    yield HarnessSession(
+                        connection, process, tools, group, emit, steps, harness.timeout
+                    )
                     group.cancel_scope.cancel()
             finally:
                 with anyio.CancelScope(shield=True):

@@ -1,4 +1,4 @@
-"""What a harness does. It all goes through one queue, so that the journal gets it in order."""
+"""The events of a harness session. They share one queue, so that they are journalled in order."""
 
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -7,15 +7,15 @@ import anyio
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
-    """Part of a message. An empty one is only a sign of life."""
+class TextReceived:
+    """Part of a message. Empty text only shows that the harness is alive."""
 
     text: str = ""
 
 
 @dataclass(frozen=True, slots=True)
-class Used:
-    """One of the harness's own tools has ended, or was refused."""
+class OwnToolUsed:
+    """A call to one of the harness's own tools has ended, or was refused."""
 
     kind: str
     arguments: dict[str, Any]
@@ -24,8 +24,8 @@ class Used:
 
 
 @dataclass(slots=True)
-class Called:
-    """It calls one of the swarm's tools, and waits for the answer as long as it dares."""
+class SwarmToolCalled:
+    """The harness calls one of the swarm's tools. `waiting` turns false if the call times out."""
 
     name: str
     arguments: dict[str, Any]
@@ -39,30 +39,32 @@ class Called:
 
 
 @dataclass(frozen=True, slots=True)
-class Billed:
-    usd: float  # For the whole session so far.
+class CostReported:
+    usd: float  # The total for the session so far.
 
 
 @dataclass(frozen=True, slots=True)
-class Rested:
-    """It has done all that it will do about the last prompt."""
+class PromptEnded:
+    """The harness has stopped working on the last prompt."""
 
 
 @dataclass(frozen=True, slots=True)
-class Broke:
+class SessionFailed:
     error: "HarnessError"
 
 
-Step: TypeAlias = Said | Used | Called | Billed | Rested | Broke
+Step: TypeAlias = (
+    TextReceived | OwnToolUsed | SwarmToolCalled | CostReported | PromptEnded | SessionFailed
+)
 
 
 class HarnessError(Exception):
-    """The session is over."""
+    """The session has failed and cannot continue."""
 
 
-class LostError(HarnessError):
-    """The harness ended, or fell silent, in the middle of its work."""
+class HarnessLostError(HarnessError):
+    """The harness exited, or went silent, in the middle of its work."""
 
 
-class UnusableError(HarnessError):
-    """It does not start, or answers with an error, as when a subscription's limit is reached."""
+class HarnessUnusableError(HarnessError):
+    """The harness does not start, or answers with an error such as a usage limit."""

@@ -81,7 +81,7 @@ def wire_run(
     guide = Guide(shelf, settings.guide.lines)
     supervisor = ProgressSupervisor(settings.budget.max_turns)
     loop = AgentLoop(ledger, gateway, Compressor(gateway, cast.compressor), supervisor)
-    driver = HarnessRunner(ledger, harnesses, pool, loop, supervisor, halt)
+    driver = HarnessRunner(ledger, harnesses, pool, loop, halt)
     runner = AgentRunner(ledger, trunk, guide, gateway, loop, driver, cast.friends.keys())
     consulting = CommonTools(ledger, spec, runner, cast.explorer, cast.friend, cast.friends)
     talk = MessagingTools(state, spec)

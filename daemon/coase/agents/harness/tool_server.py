@@ -1,4 +1,4 @@
-"""The swarm's tools, served to one harness over MCP."""
+"""Serves the swarm's tools to one harness over MCP."""
 
 import contextlib
 import sys
@@ -15,25 +15,27 @@ from mcp.server.lowlevel import Server
 from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
-from coase.agents.harness.lines import Lines
-from coase.agents.harness.steps import Called, Step
+from coase.agents.harness.json_lines import JsonLines
+from coase.agents.harness.steps import Step, SwarmToolCalled
 from coase.models.messages import ToolSpec
 
-SERVER = "coase"
-LATER = "The answer comes as your next message. End your turn now, without another call."
-# A harness gives a call up after a minute or less, and a check can take longer.
-PATIENCE_SECONDS = 25.0
+SERVER_NAME = "coase"
+ANSWER_DEFERRED = "The answer comes as your next message. End your turn now, without another call."
+# Every harness has its own version of these, so they are not served.
+_BUILT_IN_TOOLS = ("read", "search", "outline", "write", "edit", "delete", "explore")
+# A harness abandons a call after a minute or less, and a check can take longer.
+ANSWER_TIMEOUT_SECONDS = 25.0
 
-# Every harness can start a server on standard input and output. This one leads to the daemon.
+# Every harness can start a server on standard input and output. This one relays to the daemon.
 _RELAY = """
 import os, socket, sys, threading
 daemon = socket.socket(socket.AF_UNIX)
 daemon.connect(sys.argv[1])
-def ask():
+def forward():
     while chunk := os.read(0, 1 << 16):
         daemon.sendall(chunk)
     os._exit(0)
-threading.Thread(target=ask, daemon=True).start()
+threading.Thread(target=forward, daemon=True).start()
 while chunk := daemon.recv(1 << 16):
     sys.stdout.buffer.write(chunk)
     sys.stdout.buffer.flush()
@@ -41,12 +43,12 @@ while chunk := daemon.recv(1 << 16):
 
 
 class ToolServer:
-    """Each has a socket of its own, in a folder that only its harness's sandbox shows."""
+    """Listens on its own socket, in a folder that only its harness's sandbox can see."""
 
     def __init__(self, specs: Sequence[ToolSpec], emit: Callable[[Step], None]) -> None:
-        self._specs = specs
+        self.specs = [spec for spec in specs if spec.name not in _BUILT_IN_TOOLS]
         self._emit = emit
-        self._server = Server[Any](SERVER, on_list_tools=self._list, on_call_tool=self._call)
+        self._server = Server[Any](SERVER_NAME, on_list_tools=self._list, on_call_tool=self._call)
         # Not in the cache folder, since a socket's path has only about 100 bytes.
         self._folder = tempfile.TemporaryDirectory(prefix="coase-tools-", dir="/tmp")
         self.socket = Path(self._folder.name, "socket")
@@ -61,10 +63,10 @@ class ToolServer:
     async def serve(self, *, task_status: TaskStatus[None]) -> None:
         async with await anyio.create_unix_listener(self.socket) as listener:
             task_status.started()
-            await listener.serve(self._attend)
+            await listener.serve(self._serve_connection)
 
-    async def _attend(self, connection: SocketStream) -> None:
-        lines = Lines(connection, connection)
+    async def _serve_connection(self, connection: SocketStream) -> None:
+        lines = JsonLines(connection, connection)
         to_server, requests = anyio.create_memory_object_stream[SessionMessage | Exception]()
         from_server, replies = anyio.create_memory_object_stream[SessionMessage]()
         options = self._server.create_initialization_options()
@@ -84,25 +86,27 @@ class ToolServer:
                 types.Tool(
                     name=each.name, description=each.description, input_schema=each.parameters
                 )
-                for each in self._specs
+                for each in self.specs
             ]
         )
 
     async def _call(
         self, context: object, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        """The call is carried out elsewhere, so it is never cut short by a harness giving up."""
-        self._emit(call := Called(params.name, params.arguments or {}))
+        """Queue the call and wait. `StepLoop` runs it, so a harness's timeout never cancels it."""
+        self._emit(call := SwarmToolCalled(params.name, params.arguments or {}))
         try:
-            with anyio.move_on_after(PATIENCE_SECONDS):
+            with anyio.move_on_after(ANSWER_TIMEOUT_SECONDS):
                 await call.answered.wait()
         finally:
             call.waiting = False
-        return types.CallToolResult(content=[types.TextContent(text=call.answer or LATER)])
+        return types.CallToolResult(
+            content=[types.TextContent(text=call.answer or ANSWER_DEFERRED)]
+        )
 
 
-async def _send_all(replies: MemoryObjectReceiveStream[SessionMessage], lines: Lines) -> None:
-    with replies:  # Or the server would wait, as it shuts down, to send its last words.
+async def _send_all(replies: MemoryObjectReceiveStream[SessionMessage], lines: JsonLines) -> None:
+    with replies:  # Otherwise the server would block on its last messages as it shuts down.
         async for reply in replies:
             message = reply.message.model_dump(mode="json", by_alias=True, exclude_unset=True)
             await lines.send(message)

@@ -1,4 +1,4 @@
-"""JSON messages, one to a line, as both protocols send them."""
+"""Sends and receives JSON-RPC messages, one per line, as both ACP and MCP do."""
 
 import contextlib
 import json
@@ -9,27 +9,27 @@ from anyio.abc import ByteReceiveStream, ByteSendStream
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 _MAX_LINE_BYTES = 64 << 20
-_GONE = (anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError)
+_DISCONNECTED = (anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError)
 
 
-class Lines:
+class JsonLines:
     def __init__(self, source: ByteReceiveStream, sink: ByteSendStream) -> None:
         self._source = BufferedByteReceiveStream(source)
         self._sink = sink
         self._sending = anyio.Lock()
 
     async def send(self, message: dict[str, Any]) -> None:
-        """That the other end has gone is for `receive` to find."""
+        """Ignores a closed connection, which `receive` reports."""
         async with self._sending:
-            with contextlib.suppress(*_GONE):
+            with contextlib.suppress(*_DISCONNECTED):
                 await self._sink.send(f"{json.dumps(message)}\n".encode())
 
     async def receive(self) -> dict[str, Any] | None:
-        """None at the end. Banners, logs and other lines that are no message are passed over."""
+        """The next message, or None at the end of the stream. Skips banners and log lines."""
         while True:
             try:
                 line = await self._source.receive_until(b"\n", _MAX_LINE_BYTES)
-            except (anyio.IncompleteRead, anyio.DelimiterNotFound, *_GONE):
+            except (anyio.IncompleteRead, anyio.DelimiterNotFound, *_DISCONNECTED):
                 return None
             with contextlib.suppress(ValueError, RecursionError):
                 message = json.loads(line.decode(errors="replace"))
@@ -37,4 +37,4 @@ class Lines:
                     return message
 
     async def close(self) -> None:
-        """The streams are closed by whoever opened them."""
+        """Required by the ACP library. The streams are closed by whoever opened them."""

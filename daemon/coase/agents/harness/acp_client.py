@@ -1,0 +1,143 @@
+"""The client side of ACP: turns a harness's reports into steps, and answers permission requests."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from acp import schema
+
+from coase.agents.harness.steps import CostReported, OwnToolUsed, Step, TextReceived
+from coase.agents.harness.tool_server import SERVER_NAME
+
+_READ_ONLY_KINDS = ("read", "search")
+_ToolReport = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUpdate
+
+# Each harness has its own way to name a server's tool.
+_SERVED_TOOL_NAME = re.compile(rf"(?:\w+\W*?)?{SERVER_NAME}[_./]+(\w+)|(\w+) \({SERVER_NAME}\b")
+
+
+@dataclass(frozen=True, slots=True)
+class PermissionPolicy:
+    """Decides a harness's permission requests without asking the user."""
+
+    checkout: Path
+    denied: Collection[str]
+
+    def refusal_reason(self, kind: str, paths: Iterable[str]) -> str | None:
+        if kind in self.denied:
+            return f"Tools of the kind `{kind}` are not allowed in this run."
+        outside = [path for path in paths if not self._is_inside(path)]
+        if outside and kind not in _READ_ONLY_KINDS:
+            return f"{outside[0]} is outside your checkout."
+        return None
+
+    def _is_inside(self, path: str) -> bool:
+        return Path(os.path.realpath(self.checkout / path)).is_relative_to(self.checkout)
+
+
+class AcpClient:
+    """Offers no file or terminal methods, so the harness uses its own, inside the sandbox."""
+
+    def __init__(
+        self, emit: Callable[[Step], None], policy: PermissionPolicy, served: Collection[str]
+    ) -> None:
+        self._emit = emit
+        self._policy = policy
+        self._served = served
+        self._calls: dict[str, schema.ToolCallUpdate] = {}  # The calls in progress, by id.
+        self._emitted: set[str] = set()
+
+    async def session_update(self, session_id: str, update: object, **_: Any) -> None:
+        match update:
+            case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
+                self._emit(TextReceived(text))
+            case schema.UsageUpdate(cost=schema.Cost(amount=amount, currency="USD")):
+                self._emit(CostReported(amount))
+            case schema.ToolCallStart() | schema.ToolCallProgress():
+                call = self._merge_report(update)
+                if call.status in ("completed", "failed"):
+                    self._emit_once(call, "\n".join(_output(call)))
+                else:
+                    self._emit(TextReceived())
+            case _:
+                self._emit(TextReceived())
+
+    async def request_permission(
+        self,
+        session_id: str,
+        tool_call: schema.ToolCallUpdate,
+        options: list[schema.PermissionOption],
+        **_: Any,
+    ) -> schema.RequestPermissionResponse:
+        """Allow or reject once. A harness would save an "always" in the user's own settings."""
+        call = self._merge_report(tool_call)
+        reason = None
+        if not self._is_served(call):
+            reason = self._policy.refusal_reason(call.kind or "other", _paths(call))
+        if reason:
+            self._emit_once(call, f"Permission was refused. {reason}", refused=True)
+        wanted = "reject_once" if reason else "allow_once"
+        chosen = next((each.option_id for each in options if each.kind == wanted), None)
+        return schema.RequestPermissionResponse(
+            outcome=schema.DeniedOutcome(outcome="cancelled")
+            if chosen is None
+            else schema.AllowedOutcome(outcome="selected", option_id=chosen)
+        )
+
+    def _merge_report(self, report: _ToolReport) -> schema.ToolCallUpdate:
+        id = report.tool_call_id
+        known = self._calls.get(id) or schema.ToolCallUpdate(tool_call_id=id)
+        changes = {name: value for name, value in report if value and name != "session_update"}
+        call = self._calls[id] = known.model_copy(update=changes)
+        if self._is_served(call):  # The tool server records it. Its title may change later.
+            self._emitted.add(id)
+        return call
+
+    def _emit_once(
+        self, call: schema.ToolCallUpdate, output: str, *, refused: bool = False
+    ) -> None:
+        del self._calls[call.tool_call_id]
+        if call.tool_call_id not in self._emitted:
+            self._emitted.add(call.tool_call_id)
+            self._emit(OwnToolUsed(call.kind or "other", _arguments(call), output, refused))
+
+    def _is_served(self, call: schema.ToolCallUpdate) -> bool:
+        """Whether this calls a swarm tool.
+
+        The title of a command or an edit is the model's own text, so that title is not trusted.
+        """
+        titles = [call.name, call.title if call.kind in (None, "other") else None]
+        found = (_SERVED_TOOL_NAME.match(title) for title in titles if title)
+        return any((each[1] or each[2]) in self._served for each in found if each)
+
+
+def _paths(call: schema.ToolCallUpdate) -> list[str]:
+    edits = [
+        each for each in call.content or () if isinstance(each, schema.FileEditToolCallContent)
+    ]
+    return [each.path for each in edits] + [each.path for each in call.locations or ()]
+
+
+def _arguments(call: schema.ToolCallUpdate) -> dict[str, Any]:
+    given = call.raw_input
+    named = given if isinstance(given, dict) else {"input": given} if given else {}
+    return {"title": call.title or call.name or "", **named}
+
+
+def _output(call: schema.ToolCallUpdate) -> Iterator[str]:
+    if call.status == "failed":
+        yield "It failed."
+    texts = [
+        each.content.text
+        for each in call.content or ()
+        if isinstance(each, schema.ContentToolCallContent)
+        and isinstance(each.content, schema.TextContentBlock)
+    ]
+    if texts or not (raw := call.raw_output):
+        yield from texts
+    else:
+        yield raw if isinstance(raw, str) else json.dumps(raw, ensure_ascii=False)
