@@ -100,7 +100,7 @@ class Reviews:
     ) -> Verdict:
         """One round. Minor findings go to the author once; severe ones until the rounds run out."""
         lenses = [lens for lens in self._lenses if lens != "codebase"]
-        earlier = self._earlier_rounds(task.id, author.call)
+        earlier = self._earlier_rounds(task.id, author.call_id)
         if not lenses or not draft.edits or (earlier and not Verdict(earlier[-1]).severe):
             return Verdict()
         sections = self._ledger.state.tasks[task.id].receipts[-1].context.sections
@@ -117,7 +117,7 @@ class Reviews:
                 history = author.transcript if lens == "transcript" else None
                 shown = {**facts, "history": history}
                 group.start_soon(self._review, author, task, lens, draft, "review_change", shown)
-        verdict = Verdict(self._remarks(author.call))
+        verdict = Verdict(self._remarks(author.call_id))
         last = len(earlier) + 1 >= self._rounds
         return Verdict(verdict.remarks, final=last or bool(earlier and not verdict.severe))
 
@@ -128,14 +128,14 @@ class Reviews:
         if (
             "codebase" not in self._lenses
             or not paths
-            or self._earlier_rounds(task.id, planner.call)
+            or self._earlier_rounds(task.id, planner.call_id)
         ):
             return ()
         draft = planner.draft
         files = {path: file for path in paths if (file := draft.file(path))}
         shown = {"files": files, "base": base, "tip": draft.base}
         await self._review(planner, task, "codebase", draft, "review_code", shown)
-        return self._remarks(planner.call)
+        return self._remarks(planner.call_id)
 
     async def _review(
         self,
@@ -146,7 +146,7 @@ class Reviews:
         template: str,
         shown: Mapping[str, object],
     ) -> None:
-        review, attempt = author.call, len(self._ledger.state.tasks[task.id].receipts)
+        review, attempt = author.call_id, len(self._ledger.state.tasks[task.id].receipts)
 
         async def report(agent: Agent, findings: list[Finding]) -> ToolResult:
             """End the review with your findings, or with an empty list if the work is sound."""
