@@ -72,7 +72,7 @@ def test_a_bad_setting_is_reported_with_its_line_and_a_fix(load, text, message):
 
 
 @pytest.mark.parametrize(
-    "liberty",
+    "setting",
     [
         '[sandbox]\nmode = "off"',
         "[sandbox]\nnetwork = true",

@@ -34,8 +34,8 @@ FILE_FORMATS: dict[str, Callable[[str], bytes]] = {
 }
 
 
-@pytest.mark.parametrize("form", FILE_FORMATS)
-@pytest.mark.parametrize(("method", "drawing"), [("line", BY_LINE), ("syntax", BY_SYNTAX)])
+@pytest.mark.parametrize("file_format", FILE_FORMATS)
+@pytest.mark.parametrize(("method", "annotated"), [("line", BY_LINE), ("syntax", BY_SYNTAX)])
 def test_a_merge_keeps_encoding_and_line_endings(
     file_format: str, method: str, annotated: str
 ) -> None:
@@ -45,7 +45,7 @@ def test_a_merge_keeps_encoding_and_line_endings(
     assert (outcome.content, outcome.method) == (save(both(annotated).decode()), method)
 
 
-@pytest.mark.parametrize("form", sorted(FILE_FORMATS.keys() - {"latin-1"}))
+@pytest.mark.parametrize("file_format", sorted(FILE_FORMATS.keys() - {"latin-1"}))
 def test_one_side_may_change_encoding_or_line_endings(file_format: str) -> None:
     base, ours, theirs = sides(BY_LINE)
     outcome = merge_file("m.py", base, ours, FILE_FORMATS[file_format](theirs.decode()))
