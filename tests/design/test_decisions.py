@@ -1,7 +1,7 @@
 """Decision files are read as people and other tools write them, and written back safely."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from coase.design.decisions import (
@@ -108,6 +108,7 @@ TRICKY_TEXT = st.text() | st.lists(
 @given(
     title=TRICKY_TEXT, topic=TRICKY_TEXT, text=TRICKY_TEXT, scope=st.lists(TRICKY_TEXT, max_size=2)
 )
+@example(title="", topic="\xa0", text="", scope=["\\\xa0"])
 def test_any_text_round_trips(title, topic, text, scope):
     written = Decision("rows", PATH, title, topic, scope=tuple(scope), text=text)
     file = read_decision(PATH, render_decision(written).encode())

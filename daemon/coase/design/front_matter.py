@@ -82,9 +82,9 @@ def render_value(value: Value) -> str:
 
 
 def _quoted(text: str) -> str:
-    return yaml.safe_dump(str(text), default_style='"', allow_unicode=True, width=2**30).rstrip(
-        "\n"
-    )
+    quoted = yaml.safe_dump(str(text), default_style='"', allow_unicode=True, width=2**30)
+    # `_parse` would read a literal no-break space as a plain one.
+    return quoted.rstrip("\n").replace("\xa0", r"\xa0")
 
 
 def _with_field(raw: str, key: str, value: Value | None, newline: str) -> str:

@@ -1,4 +1,7 @@
-"""Matches .gitignore patterns one folder at a time, as git does."""
+"""Matches .gitignore patterns one folder at a time, as git does.
+
+`pathspec` is not used here: it is slower, and disagrees with git on some negated patterns.
+"""
 
 import re
 from collections.abc import Iterable
