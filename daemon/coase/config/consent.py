@@ -33,7 +33,7 @@ def require_trust(layers: SettingsLayers, root: Path, environ: Mapping[str, str]
     permissions = "".join(f"\n  {each}" for each in _requested_permissions(layers))
     key = f"{root}{permissions}"
     if permissions and not _consent_file(key, environ).exists():
-        request = f"This repository's {CONFIG_NAME} asks for access that needs your consent:{permissions}\n"
+        request = f"This repository's {CONFIG_NAME} needs your consent for:{permissions}\n"
         raise ConsentError(
             f"{request}To allow it, put the same settings in {user_config_file(environ)}, "
             "or run in a terminal to be asked.",
