@@ -1,1 +1,1 @@
-"""A run as its user sees it: where it began, the branch that follows it, and taking its work."""
+"""The user's side of git: where a run starts, its branch, applying its work, and removing it."""

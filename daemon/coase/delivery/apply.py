@@ -1,4 +1,4 @@
-"""Taking a run's work: into the branch that it began on, or onto a new one."""
+"""Applies a run's work to the branch that the run started on, or to a new branch."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -7,8 +7,8 @@ from typing import Literal
 from coase.delivery.included import files_before_and_after
 from coase.delivery.move_process import Move
 from coase.delivery.origin import BRANCHES, staged_versions
-from coase.delivery.task_commits import rewrite
-from coase.delivery.user_commit import commit_or_go_back, run_hook
+from coase.delivery.task_commits import write_task_commits
+from coase.delivery.user_commit import commit_or_undo, run_hook
 from coase.delivery.work import GREEN_TRAILER, RUN_TRAILER, RunWork, SyncPoint
 from coase.delivery.worktree import UserWorktree
 from coase.git.porcelain import GitError
@@ -25,10 +25,10 @@ _TITLES_LISTED = 50
 @dataclass(frozen=True, slots=True)
 class Applied:
     branch: str
-    method: ApplyMethod | None  # None if the branch had all of the work.
+    method: ApplyMethod | None  # None if the branch already had all of the work.
     changed: tuple[str, ...] = ()
-    switched: bool = False  # From the run's branch.
-    absorbed: tuple[str, ...] = ()  # Files whose included changes the work builds on.
+    switched: bool = False  # The user was moved off the run's branch.
+    absorbed: tuple[str, ...] = ()  # Included files that were committed with the work.
 
 
 def apply(work: RunWork, *, squash: bool) -> Applied:
@@ -39,98 +39,94 @@ def apply(work: RunWork, *, squash: bool) -> Applied:
         worktree.recover()
         applied = _apply(work, worktree, squash=squash)
     if applied.method:
-        with suppress(GitError):  # As in git, this hook has no say in the outcome.
+        with suppress(GitError):  # As in git, this hook cannot change the outcome.
             run_hook(work.git, "post-merge", str(int(squash)))
     return applied
 
 
 def _apply(work: RunWork, worktree: UserWorktree, *, squash: bool) -> Applied:
-    ref, start = _destination(work, worktree), worktree.head
+    ref, start = _destination_ref(work, worktree), worktree.head
     name, old = ref.removeprefix(BRANCHES), work.repository.resolve(ref)
     sync_point = work.sync_point(old)
     if work.repository.is_ancestor(work.end.commit, sync_point.run_commit.commit):
         return Applied(name, None)
-    result = work.onto(work.snapshot(old), sync_point, name)
-    method = _method(old, sync_point, squash=squash)
+    result = work.rebase_onto(work.snapshot(old), sync_point, name)
+    method = _choose_method(old, sync_point, squash=squash)
     if not result.edits and method in ("squash", "rewrite"):
         return Applied(name, None)
 
-    move = _plan(work, worktree, ref, sync_point, result)
+    move = _plan_move(work, worktree, ref, sync_point, result)
     if method in ("fast-forward", "rewrite"):
         new = (
             work.end.commit
             if sync_point.shares_history
-            else rewrite(work, sync_point.run_commit, result, old)
+            else write_task_commits(work, sync_point.run_commit, result, old)
         )
         move = replace(move, commit=(old, new))
     if blocked := worktree.move(move):
-        mend = " Commit or stash them, and apply again." if blocked.paths else ""
-        raise CoaseError(f"Nothing was applied, since {blocked.reason}.{mend}")
+        advice = " Commit or stash them, and apply again." if blocked.paths else ""
+        raise CoaseError(f"Nothing was applied, since {blocked.reason}.{advice}")
     if method in ("merge", "squash"):
         merging = work.end.commit if method == "merge" else None
         rescue_ref = f"refs/coase/{work.state.run}/refused"
-        commit_or_go_back(worktree, move, _message(work, method), merging, rescue_ref)
+        commit_or_undo(worktree, move, _commit_message(work, method), merging, rescue_ref)
     return Applied(
-        name, method, tuple(result.edits), start != ref, _absorbed(work, sync_point, result)
+        name, method, tuple(result.edits), start != ref, _absorbed_files(work, sync_point, result)
     )
 
 
 def apply_to_new_branch(work: RunWork, name: str, *, squash: bool) -> Applied:
-    """From the commit that the run began on. No file changes, and no hook runs."""
+    """Put the work on a new branch from the run's start. Changes no file, and runs no hook."""
     _refuse_if_empty(work)
-    if (
-        name.startswith(("-", "@"))
-        or work.git.try_run("check-ref-format", "--branch", name) is None
-    ):
+    git, ref = work.git, BRANCHES + name
+    if name.startswith(("-", "@")) or git.try_run("check-ref-format", "--branch", name) is None:
         raise CoaseError(f"Git does not allow `{name}` as the name of a branch. Choose another.")
-    if work.repository.resolve(BRANCHES + name) or UserWorktree(work.git.root).worktrees_on(
-        BRANCHES + name
-    ):
+    if work.repository.resolve(ref) or UserWorktree(git.root).worktrees_on(ref):
         raise CoaseError(f"There is already a branch `{name}`. Choose another name.")
     head = work.origin.head
     sync_point = SyncPoint(
         work.snapshot(work.origin.base), work.snapshot(head), shares_history=False
     )
-    result = work.onto(sync_point.branch_commit, sync_point, name)
+    result = work.rebase_onto(sync_point.branch_commit, sync_point, name)
     if not result.edits:
         raise CoaseError(f"Run {work.state.run} only undid changes that were never committed.")
-    message = _message(work, "squash") if squash else None
-    tip = rewrite(work, sync_point.run_commit, result, head, message)
-    work.git("update-ref", "-m", f"coase apply {work.state.run}", BRANCHES + name, tip, "")
+    message = _commit_message(work, "squash") if squash else None
+    tip = write_task_commits(work, sync_point.run_commit, result, head, message)
+    git("update-ref", "-m", f"coase apply {work.state.run}", ref, tip, "")
     method: ApplyMethod = "squash" if squash else "rewrite"
-    return Applied(name, method, tuple(result.edits), absorbed=_absorbed(work, sync_point, result))
+    return Applied(
+        name, method, tuple(result.edits), absorbed=_absorbed_files(work, sync_point, result)
+    )
 
 
 def _refuse_if_empty(work: RunWork) -> None:
     if work.empty:
         raise CoaseError(
             f"Run {work.state.run} has no verified work to apply. "
-            f"`coase status {work.state.run}` shows how it stands."
+            f"`coase status {work.state.run}` shows its state."
         )
 
 
-def _destination(work: RunWork, worktree: UserWorktree) -> str:
-    """The ref to move. After a start on a detached head, that is wherever the user is now."""
-    branch, own = work.origin.branch, BRANCHES + work.state.branch
+def _destination_ref(work: RunWork, worktree: UserWorktree) -> str:
+    """The ref to move. If the run started on a detached head, that is the current `HEAD`."""
+    branch, run_ref = work.origin.branch, BRANCHES + work.state.branch
     instead = "or take the work with `coase apply --branch NAME`."
     if operation := worktree.operation:
         raise CoaseError(f"A {operation} is in progress. Finish or abort it, {instead}")
-    if branch is None and worktree.head == own:
+    if branch is None and worktree.head == run_ref:
         raise CoaseError(f"The run began on no branch. Switch to the one that you want, {instead}")
     if branch is None or worktree.head == (ref := BRANCHES + branch):
         return worktree.head
     if work.origin.head and not work.repository.resolve(ref):
-        raise CoaseError(f"The run began on {branch}, which is gone. Make it again, {instead}")
-    if worktree.head != own:
+        raise CoaseError(f"The run began on {branch}, which is gone. Create it again, {instead}")
+    if worktree.head != run_ref:
         raise CoaseError(f"The run began on {branch}. Run `git switch {branch}` first, {instead}")
-    if worktrees_on := worktree.worktrees_on(ref):
-        raise CoaseError(
-            f"{branch} is checked out in {worktrees_on[0].root}. Leave it there, {instead}"
-        )
+    if others := worktree.worktrees_on(ref):
+        raise CoaseError(f"{branch} is checked out in {others[0].root}. Leave it there, {instead}")
     return ref
 
 
-def _method(old: str | None, sync_point: SyncPoint, *, squash: bool) -> ApplyMethod:
+def _choose_method(old: str | None, sync_point: SyncPoint, *, squash: bool) -> ApplyMethod:
     if squash:
         return "squash"
     if not sync_point.shares_history:
@@ -138,10 +134,10 @@ def _method(old: str | None, sync_point: SyncPoint, *, squash: bool) -> ApplyMet
     return "fast-forward" if old in (None, sync_point.run_commit.commit) else "merge"
 
 
-def _plan(
+def _plan_move(
     work: RunWork, worktree: UserWorktree, ref: str, sync_point: SyncPoint, result: Draft
 ) -> Move:
-    """Brings the result to the index and the files, and leaves the branch at its commit."""
+    """A move that brings the result to the index and the files, but keeps the branch's commit."""
     head, old = work.snapshot(work.repository.resolve("HEAD")), work.repository.resolve(ref)
     batch = work.repository.batch()
     drafts = (result, *files_before_and_after(work, worktree, sync_point, head, result))
@@ -154,7 +150,7 @@ def _plan(
     return Move(reason, (worktree.head, ref), (old, old), (head.tree, tree), (before, after), kept)
 
 
-def _absorbed(work: RunWork, sync_point: SyncPoint, result: Draft) -> tuple[str, ...]:
+def _absorbed_files(work: RunWork, sync_point: SyncPoint, result: Draft) -> tuple[str, ...]:
     """Included files that the commit has in full, though the branch did not have them before."""
     return tuple(
         path
@@ -165,7 +161,7 @@ def _absorbed(work: RunWork, sync_point: SyncPoint, result: Draft) -> tuple[str,
     )
 
 
-def _message(work: RunWork, method: ApplyMethod) -> str:
+def _commit_message(work: RunWork, method: ApplyMethod) -> str:
     state = work.state
     spec = short_list({each.name for each in state.start.documents}) or f"run {state.run}"
     root = state.tasks.get(ROOT)

@@ -1,4 +1,4 @@
-"""The branch `coase/RUN`, which follows the trunk and brings the user's commits to it."""
+"""Keeps the branch `coase/RUN` at the trunk's tip, and merges the user's commits on it."""
 
 import time
 from collections.abc import Iterable
@@ -23,10 +23,10 @@ from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Conflict
 from coase.trunk.trunk import Trunk
 
-_REASON = "coase: follow the run"
-_POLL_SECONDS = 1.0  # Nothing announces a user's commit, or the end of their edit.
-_SHORTEST_REST, _LONGEST_REST = 0.25, 5.0
-_REST_FACTOR = 4  # Resting this many times as long as an update took leaves git free for the user.
+_REFLOG_MESSAGE = "coase: follow the run"
+_POLL_SECONDS = 1.0  # No event tells us that the user has committed or undone an edit.
+_MIN_PAUSE, _MAX_PAUSE = 0.25, 5.0
+_PAUSE_FACTOR = 4  # Pausing this many times as long as an update took leaves git free for the user.
 
 
 class RunBranch:
@@ -38,42 +38,44 @@ class RunBranch:
         self._ledger = ledger
         self._name = ledger.state.branch
         self._ref = BRANCHES + self._name
-        self._home = UserWorktree(repository.root)
+        self._worktree = UserWorktree(repository.root)
         self._updating = anyio.Lock()
-        self._on_trunk: str | None = None  # Where the branch was last known to be on the trunk.
-        self._said: set[str] = set()
+        self._last_merged: str | None = None  # The branch's last position that the trunk has.
+        self._reported: set[str] = set()
 
     async def open(self) -> None:
-        """Create the branch if it is missing. Under `--here`, the first time, check it out."""
+        """Create the branch if it is missing. With `--here`, check it out when the run first
+        starts.
+        """
         state = self._ledger.state
-        await to_thread.run_sync(self._home.recover)
+        await to_thread.run_sync(self._worktree.recover)
         if await self._position():
             return
         if state.start.here and not (state.resumptions or state.landings):
             if not (blocked := await to_thread.run_sync(self._check_out)):
                 return
-            self._tell(
+            self._notify(
                 f"{self._name} was not checked out: {blocked.reason}. The run goes on; "
                 f"`git switch {self._name}` shows its work."
             )
-        if blocked := await to_thread.run_sync(self._set, None, self._trunk.tip.commit):
-            self._report(blocked)
+        if blocked := await to_thread.run_sync(self._move_ref, None, self._trunk.tip.commit):
+            self._report_blocked(blocked)
 
     async def follow(self) -> None:
         """Keep up with the trunk until cancelled. Many landings share one update."""
         while True:
-            began, tip = time.monotonic(), self._trunk.tip.commit
+            started, tip = time.monotonic(), self._trunk.tip.commit
             await self.catch_up()
-            rest = _REST_FACTOR * (time.monotonic() - began)
-            await anyio.sleep(min(max(rest, _SHORTEST_REST), _LONGEST_REST))
+            pause = _PAUSE_FACTOR * (time.monotonic() - started)
+            await anyio.sleep(min(max(pause, _MIN_PAUSE), _MAX_PAUSE))
             with anyio.move_on_after(_POLL_SECONDS):
                 while self._trunk.tip.commit == tip:
                     await self._ledger.next_change()
 
     async def catch_up(self) -> bool:
-        """Try once to bring the branch to the tip, and say whether it is there.
+        """Try once to move the branch to the tip, and return whether it is there.
 
-        The trunk must be serving, since the user may have committed.
+        The trunk must be running, since the user may have commits to merge.
         """
         async with self._updating:
             try:
@@ -81,25 +83,25 @@ class RunBranch:
             except (CoaseError, OSError) as error:
                 blocked = Blocked(str(error).removesuffix("."))
             if blocked:
-                self._report(blocked)
+                self._report_blocked(blocked)
             else:
-                self._said.clear()
+                self._reported.clear()
             return not blocked
 
     async def _update(self) -> Blocked | None:
-        if blocked := await to_thread.run_sync(self._home.recover):
+        if blocked := await to_thread.run_sync(self._worktree.recover):
             return blocked
         position = await self._position()
-        if position and position not in (self._on_trunk, self._trunk.tip.commit):
+        if position and position not in (self._last_merged, self._trunk.tip.commit):
             await self._merge_commits_up_to(position)
-        self._on_trunk, tip = position, self._trunk.tip.commit
+        self._last_merged, tip = position, self._trunk.tip.commit
         if position == tip:
             return None
         await self._ledger.sync()  # After a power cut the branch must not be ahead of the journal.
         blocked = await to_thread.run_sync(self._advance, position, tip, frozenset(self.unsaved))
         if not blocked:
-            self._on_trunk = tip
-        elif await self._position() != position:  # The user committed in that very moment.
+            self._last_merged = tip
+        elif await self._position() != position:  # The user committed meanwhile.
             return await self._update()
         return blocked
 
@@ -107,64 +109,71 @@ class RunBranch:
         return await to_thread.run_sync(self._repository.resolve, self._ref)
 
     async def _merge_commits_up_to(self, commit: str) -> None:
-        found = await to_thread.run_sync(self._users_change, commit, self._trunk.tip.commit)
+        found = await to_thread.run_sync(self._user_change, commit, self._trunk.tip.commit)
         if not found:
             return
         draft, message = found
-        overruled: set[str] = set()
+        conflicted: set[str] = set()
         while True:
             change = Change(f"{USER}:{commit}", USER, draft, message, merge_parent=commit)
             if not isinstance(outcome := await self._trunk.submit(change), Conflict):
                 break
-            overruled.update(clash.path for clash in outcome.clashes)
-            draft = await to_thread.run_sync(resolve_preferring_draft, self._home.git, outcome)
-        if overruled:
-            self._tell(
-                f"Your commit {commit[:8]} and the run both changed {short_list(overruled)}. "
+            conflicted.update(clash.path for clash in outcome.clashes)
+            draft = await to_thread.run_sync(resolve_preferring_draft, self._worktree.git, outcome)
+        if conflicted:
+            self._notify(
+                f"Your commit {commit[:8]} and the run both changed {short_list(conflicted)}. "
                 "Where they clashed, your version was kept."
             )
 
-    def _users_change(self, commit: str, tip: str) -> tuple[Draft, str] | None:
+    def _user_change(self, commit: str, tip: str) -> tuple[Draft, str] | None:
         fork = self._repository.merge_base(commit, tip)
         if fork == commit:
             return None
         if fork is None:
-            raise CoaseError("it shares no history with the run. Rename it, and it is made anew")
+            raise CoaseError(
+                "it shares no history with the run. Rename it, and it is created again"
+            )
         base = self._repository.snapshot(fork)
         edits = self._repository.snapshot(commit).edits_since(base)
-        subject = self._home.git("log", "-1", "--no-show-signature", "--format=%s", commit, "--")
+        subject = self._worktree.git(
+            "log", "-1", "--no-show-signature", "--format=%s", commit, "--"
+        )
         return Draft(base, edits), f'Merge "{subject}"'
 
     def _advance(self, old: str | None, new: str, unsaved: frozenset[str]) -> Blocked | None:
-        with self._home.locked():
-            worktrees_on = self._home.worktrees_on(self._ref)
+        with self._worktree.locked():
+            worktrees_on = self._worktree.worktrees_on(self._ref)
             if not (old and worktrees_on):
-                return self._set(old, new)
+                return self._move_ref(old, new)
             if len(worktrees_on) > 1:
                 roots = short_list([str(each.root) for each in worktrees_on])
                 return Blocked(f"it is checked out more than once, in {roots}")
             [worktree] = worktrees_on
-            move = Move(_REASON, (self._ref, self._ref), (old, new), (old, new), (old, new))
-            if worktree is self._home:
+            move = Move(_REFLOG_MESSAGE, (self._ref, self._ref), (old, new), (old, new), (old, new))
+            if worktree is self._worktree:
                 return worktree.move(move, unsaved)
             return worktree.recover() or worktree.move(move)
 
-    def _set(self, old: str | None, new: str) -> Blocked | None:
+    def _move_ref(self, old: str | None, new: str) -> Blocked | None:
         """Move only the ref, and only from `old`, so that no commit of the user's is dropped."""
         try:
-            self._home.git("update-ref", "-m", _REASON, self._ref, new, old or "")
+            self._worktree.git("update-ref", "-m", _REFLOG_MESSAGE, self._ref, new, old or "")
         except GitError as error:
             return Blocked(str(error).removesuffix("."))
         return None
 
     def _check_out(self) -> Blocked | None:
-        """No file changes: the base has what was included, and the rest stays uncommitted."""
+        """Switch to the branch without changing any file.
+
+        The base has the included changes, and the others stay uncommitted.
+        """
         origin = self._ledger.state.start.origin
         start = BRANCHES + origin.branch if origin.branch else "HEAD"
-        if self._home.head != start or self._repository.resolve("HEAD") != origin.head:
+        if self._worktree.head != start or self._repository.resolve("HEAD") != origin.head:
             return Blocked("HEAD has moved since the run began")
         move = Move(
-            # In these words, `git switch -` finds the way back.
+            # `git switch -` looks for these exact words in the reflog.
             f"checkout: moving from {origin.branch or origin.head} to {self._name}",
             head=(start, self._ref),
             commit=(None, origin.base),
@@ -172,17 +181,18 @@ class RunBranch:
             files=(origin.base, origin.base),
             kept=staged_versions(self._repository, origin),
         )
-        return self._home.move(move)
+        return self._worktree.move(move)
 
-    def _report(self, blocked: Blocked) -> None:
+    def _report_blocked(self, blocked: Blocked) -> None:
+        """Tell the user why the branch is behind, once for each cause."""
         causes = blocked.paths or {blocked.reason}
-        if causes - self._said:
-            self._said |= causes
-            mend = (
+        if causes - self._reported:
+            self._reported |= causes
+            advice = (
                 " Save and commit them, or undo them, and it catches up." if blocked.paths else ""
             )
-            self._tell(f"{self._name} is behind the run: {blocked.reason}.{mend}")
+            self._notify(f"{self._name} is behind the run: {blocked.reason}.{advice}")
 
-    def _tell(self, text: str) -> None:
-        with suppress(OSError):  # A full disk is for the trunk to report.
+    def _notify(self, text: str) -> None:
+        with suppress(OSError):  # The trunk reports a full disk.
             self._ledger.record(Noticed(text=text))

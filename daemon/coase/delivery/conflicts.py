@@ -1,4 +1,4 @@
-"""Settling a conflict without an arbiter, where one side has the last word."""
+"""Resolves conflicts without an arbiter, by always preferring one side."""
 
 import tempfile
 from pathlib import Path, PurePosixPath
@@ -12,20 +12,21 @@ from coase.trunk.outcomes import Clash, Conflict
 
 
 def rebase_preferring_draft(git: Git, draft: Draft, onto: CommitSnapshot) -> Draft:
-    """The draft moved to another commit, with its own side wherever the two clash."""
+    """Rebase the draft, keeping its side of every conflict."""
     moved = rebase(draft, onto)
     return resolve_preferring_draft(git, moved) if isinstance(moved, Conflict) else moved.draft
 
 
 def resolve_preferring_draft(git: Git, conflict: Conflict) -> Draft:
-    """The draft's side wherever the two clash. The tip's other lines and files stay."""
+    """Keep the draft's side of every conflict. The tip's other lines and files stay."""
     return force_edits(
-        conflict.partial, {each.path: _theirs(git, each) for each in conflict.clashes}
+        conflict.partial,
+        {each.path: _merge_preferring_draft(git, each) for each in conflict.clashes},
     )
 
 
 def force_edits(draft: Draft, edits: Edits) -> Draft:
-    """The draft with these edits, and without any file or folder that stood in their way."""
+    """Apply the edits, and delete any file or folder that is in their way."""
     displaced: list[str] = []
     for path in (path for path, file in edits.items() if file and not draft.mode(path)):
         above = (str(folder) for folder in PurePosixPath(path).parents[:-1])
@@ -33,7 +34,7 @@ def force_edits(draft: Draft, edits: Edits) -> Draft:
     return draft.changed({**dict.fromkeys(displaced), **edits})
 
 
-def _theirs(git: Git, clash: Clash) -> File | None:
+def _merge_preferring_draft(git: Git, clash: Clash) -> File | None:
     versions = {"ours": clash.ours, "base": clash.base, "theirs": clash.theirs}
     sides = {name: file for name, file in versions.items() if file}
     if len(sides) < 3 or any(file.mode not in (REGULAR, EXECUTABLE) for file in sides.values()):

@@ -1,4 +1,4 @@
-"""What becomes of the files whose uncommitted changes a run began with, when it is applied."""
+"""Keeps the changes that `--include-dirty` brought into a run uncommitted when it is applied."""
 
 from collections.abc import Collection
 
@@ -23,25 +23,25 @@ def files_before_and_after(
     head: CommitSnapshot,
     result: Draft,
 ) -> tuple[Draft, Draft]:
-    """HEAD's files and the result's, each with the included changes on top, as they now are."""
+    """The work tree before and after applying: HEAD and the result, plus included changes."""
     target, paths = result.base, work.origin.included
     if not paths:
         return Draft(head), result
-    disk = work.snapshot(observed(worktree, head.tree, paths))
+    disk = work.snapshot(commit_disk_state(worktree, head.tree, paths))
     if worktree.head == BRANCHES + work.state.branch:
         carried = list(paths)
-        merged = _merged(disk, head, work.end, carried)
+        merged = _merge_paths(disk, head, work.end, carried)
         base = work.snapshot(work.origin.base)
         others = [path for path in paths if not target.agrees_with(base, path)]
-        midway = work.repository.batch().commit(disk, merged.edits, "")
+        intermediate = work.repository.batch().commit(disk, merged.edits, "")
         merged = force_edits(
-            merged, _merged(midway, sync_point.branch_commit, target, others).edits
+            merged, _merge_paths(intermediate, sync_point.branch_commit, target, others).edits
         )
     else:
         carried = [path for path in paths if not disk.agrees_with(head, path)]
-        merged = _merged(disk, sync_point.run_commit, work.end, carried)
+        merged = _merge_paths(disk, sync_point.run_commit, work.end, carried)
         if work.state.start.here and sync_point.run_commit.commit == work.origin.base:
-            # Switching back from the run's branch took them off the disk.
+            # Switching away from the run's branch removed the included changes from the disk.
             gone = [
                 p
                 for p in paths
@@ -59,18 +59,18 @@ def files_before_and_after(
     return before, force_edits(result, {path: merged.file(path) for path in moving})
 
 
-def observed(worktree: UserWorktree, tree: str, paths: Collection[str]) -> str:
-    """A commit of the tree, with these paths as they are on disk."""
+def commit_disk_state(worktree: UserWorktree, tree: str, paths: Collection[str]) -> str:
+    """Make a commit of the tree, with these paths as they are on disk."""
     with copied_index(worktree.places) as index:
-        index.take(tree, index.differences(tree))
-        index.observe(paths)
+        index.stage_from_tree(tree, index.differences(tree))
+        index.stage_from_disk(paths)
         return commit_tree(worktree.git, index.git("write-tree"), [], "Keep files as they were")
 
 
-def _merged(
+def _merge_paths(
     files: CommitSnapshot, old: CommitSnapshot, new: CommitSnapshot, paths: Collection[str]
 ) -> Draft:
-    """The files, with what changed at these paths between two commits."""
+    """Merge into `files` what changed at these paths between `old` and `new`."""
     edits = {path: new.file(path) for path in paths if not new.agrees_with(old, path)}
     moved = rebase(Draft(old, edits), files)
     if isinstance(moved, Conflict):

@@ -1,4 +1,4 @@
-"""A copy of the user's index, to read their files through git's filters and to prepare a move."""
+"""A scratch copy of the user's index, to read files through git's filters and to prepare a move."""
 
 import os
 import shutil
@@ -24,7 +24,7 @@ class DiffEntry(NamedTuple):
 
 
 def differences(git: Git, command: str, *arguments: str) -> dict[str, DiffEntry]:
-    """By path, what `diff-tree` or `diff-index` finds."""
+    """The entries that `diff-tree` or `diff-index` reports, by path."""
     fields = git.fields(command, "-r", "--no-renames", "--ignore-submodules=none", *arguments, "--")
     return {
         path: DiffEntry(*record.removeprefix(":").split()[:3])
@@ -38,10 +38,10 @@ class ScratchIndex:
         self.git = Git(root).with_environment(GIT_INDEX_FILE=str(file))
 
     def differences(self, tree: str) -> dict[str, DiffEntry]:
-        """The old side of each is the tree's."""
+        """Compare the index with a tree, which is the old side of each entry."""
         return differences(self.git, "diff-index", "--cached", "--ita-invisible-in-index", tree)
 
-    def strays(self, paths: Collection[str], *trees: str) -> set[str]:
+    def differing_from_all(self, paths: Collection[str], *trees: str) -> set[str]:
         """The paths at which the index agrees with none of these trees."""
         found = set(paths)
         for tree in dict.fromkeys(trees):
@@ -49,16 +49,16 @@ class ScratchIndex:
                 found &= self.differences(tree).keys()
         return found
 
-    def observe(self, paths: Collection[str]) -> None:
-        """Take in what is at these paths on disk, whether it is tracked, ignored or missing."""
+    def stage_from_disk(self, paths: Collection[str]) -> None:
+        """Stage these paths as they are on disk, whether tracked, ignored or missing."""
         root = self.git.root
         displaced = {path for path in paths if _is_folder(root / path) or _file_above(root, path)}
         self._update(displaced, "--force-remove")
         options = ("--add", "--remove", "--replace", "--ignore-skip-worktree-entries")
         self._update(set(paths) - displaced, *options)
 
-    def take(self, tree: str, paths: Collection[str]) -> None:
-        """Make these entries what they are in a tree."""
+    def stage_from_tree(self, tree: str, paths: Collection[str]) -> None:
+        """Stage these paths as they are in a tree."""
         found = self.differences(tree) if paths else {}
         lines = [f"{d.old_mode} {d.old_id}\t{path}" for path, d in found.items() if path in paths]
         if lines:  # Sorting puts removals first, so that a file can take a folder's place.
@@ -74,7 +74,7 @@ def copied_index(places: Places) -> Iterator[ScratchIndex]:
     places.state.mkdir(mode=0o700, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=places.state) as folder:
         index = ScratchIndex(places.root, Path(folder, "index"))
-        # Git trusts an entry only if it is older than the index, so the copy keeps its time.
+        # Git trusts an entry only if it is older than the index, so the copy keeps its mtime.
         with suppress(FileNotFoundError), (places.git_dir / "index").open("rb") as original:
             with index.file.open("wb") as copy:
                 shutil.copyfileobj(original, copy)
@@ -84,7 +84,7 @@ def copied_index(places: Places) -> Iterator[ScratchIndex]:
 
 
 def obstacles(root: Path, path: str) -> Iterator[str]:
-    """Files that must go before there can be one at `path`: above it, or in a folder there."""
+    """Files that prevent creating `path`: one in place of a parent, or any in a folder there."""
     if above := _file_above(root, path):
         yield above
     elif _is_folder(root / path):

@@ -1,6 +1,6 @@
-"""The step that changes a user's files, index and ref, under git's own locks.
+"""Changes the user's files, index and ref together, under git's own locks.
 
-It runs as a process of its own, so that it finishes even if its parent is killed.
+It runs as a separate process, so that it finishes even if its parent is killed.
 """
 
 import hashlib
@@ -19,7 +19,7 @@ from coase.delivery.index import ScratchIndex, differences
 from coase.git.porcelain import Git, GitError
 
 BUSY = 75
-"""The exit status when nothing was done because another git command got in between."""
+"""The exit status when nothing was done because another git command was running."""
 
 _FORMAT = 1
 _SIGNATURE = b"Coase is moving this work tree.\n"
@@ -27,14 +27,14 @@ _SIGNATURE = b"Coase is moving this work tree.\n"
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    """Each pair is what there is now, then what there will be."""
+    """An update of a work tree. Each pair holds the current value, then the new one."""
 
     reason: str  # For the reflog.
     head: tuple[str, str]  # A ref's full name, or `HEAD` if it is detached.
-    commit: tuple[str | None, str | None]  # Of the second of those. None if it has no commit.
-    index: tuple[str, str]  # This and the next are trees, or commits.
+    commit: tuple[str | None, str | None]  # Of the ref `head[1]`. None if it has no commit.
+    index: tuple[str, str]  # `index` and `files` hold the ids of trees or commits.
     files: tuple[str, str]
-    kept: tuple[str, ...] = ()  # Commits that preserve a staged version, so that it may go.
+    kept: tuple[str, ...] = ()  # A staged version that one of these commits has may be replaced.
 
     def save(self, file: Path) -> None:
         with file.open("w") as stream:
@@ -44,7 +44,7 @@ class Move:
 
     @classmethod
     def load(cls, file: Path) -> Self | None:
-        """None also for a file that was cut short: its move had not begun."""
+        """None if the file is missing or truncated. In either case the move had not started."""
         with suppress(FileNotFoundError, json.JSONDecodeError):
             saved = json.loads(file.read_text())
             if saved["format"] == _FORMAT:
@@ -67,26 +67,29 @@ def fingerprint(index: Path) -> str:
 
 
 def intent_file(places: Places) -> Path:
-    """Holds a move from its first step to its last."""
+    """The file that records a move while it is in progress, for recovery after a crash."""
     return places.state / "move.json"
 
 
 def release_abandoned_locks(places: Places) -> None:
-    """Call only while no mover is alive. A lock that the user's git took is left alone."""
+    """Remove the git locks that a dead move process left, but none that the user's git took.
+
+    Call this only while no move process is alive.
+    """
     index_lock = places.git_dir / "index.lock"
-    if not _holds(index_lock, _SIGNATURE):
+    if not _has_content(index_lock, _SIGNATURE):
         return
     if move := Move.load(intent_file(places)):
         ref, (old, new) = move.head[1], move.commit
         lock = places.root / Git(places.root)("rev-parse", "--git-path", f"{ref}.lock")
-        if _holds(lock, b"" if old == new else f"{new}\n".encode()):
+        if _has_content(lock, b"" if old == new else f"{new}\n".encode()):
             lock.unlink()
             if move.head[0] == ref:  # Git locks HEAD along with the branch that it names.
                 (places.git_dir / "HEAD.lock").unlink(missing_ok=True)
     index_lock.unlink()
 
 
-def _holds(lock: Path, content: bytes) -> bool:
+def _has_content(lock: Path, content: bytes) -> bool:
     try:
         return lock.stat().st_size == len(content) and lock.read_bytes() == content
     except FileNotFoundError:
@@ -94,9 +97,12 @@ def _holds(lock: Path, content: bytes) -> bool:
 
 
 def run(
-    places: Places, move: Move, index: ScratchIndex, expected: str, locked: int
+    places: Places, move: Move, index: ScratchIndex, expected: str, lock_fd: int
 ) -> tuple[int, str]:
-    """The mover's exit status and its complaint. `expected` is the real index's fingerprint."""
+    """Run the move in a new process, and return its exit status and error message.
+
+    `expected` is the fingerprint that the user's index must still have.
+    """
     move.save(index.file.with_name("move.json"))
     arguments = [places.root, places.git_dir, index.file, expected]
     with subprocess.Popen(
@@ -104,29 +110,31 @@ def run(
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
-        pass_fds=[locked],
+        pass_fds=[lock_fd],
         start_new_session=True,
     ) as process:
         try:
-            said = process.communicate()[1].decode(errors="replace").strip().removesuffix(".")
+            output = process.communicate()[1].decode(errors="replace").strip().removesuffix(".")
         finally:
             process.wait()  # Even after Ctrl+C, since it needs the prepared index to the end.
-    return process.returncode, said or "the update was interrupted"
+    return process.returncode, output or "the update was interrupted"
 
 
-def _carry_out(places: Places, move: Move, index: ScratchIndex, expected: str) -> None:
-    git, real = Git(places.root), places.git_dir / "index"
+def _execute(places: Places, move: Move, index: ScratchIndex, expected: str) -> None:
+    git, real_index = Git(places.root), places.git_dir / "index"
     with _index_locked(places), _ref_prepared(git, move):
-        if fingerprint(real) != expected or head_of(places) != move.head[0]:
-            raise _BusyError("another git command is at work")
+        if fingerprint(real_index) != expected or head_of(places) != move.head[0]:
+            raise _BusyError("another git command is running")
         move.save(intent_file(places))
         written = differences(git, "diff-tree", *move.files)
         if written:
             index.git("read-tree", "-m", "-u", "--no-recurse-submodules", *move.files)
         if move.index != move.files:
-            index.take(move.index[1], {*written, *differences(git, "diff-tree", *move.index)})
+            index.stage_from_tree(
+                move.index[1], {*written, *differences(git, "diff-tree", *move.index)}
+            )
         if index.file.exists():
-            index.file.replace(real)
+            index.file.replace(real_index)
     if move.head[0] != move.head[1]:
         git("symbolic-ref", "-m", move.reason, "HEAD", move.head[1])
     intent_file(places).unlink()
@@ -149,12 +157,12 @@ def _index_locked(places: Places) -> Iterator[None]:
 
 @contextmanager
 def _ref_prepared(git: Git, move: Move) -> Iterator[None]:
-    """The ref is locked and has its old value. It gets its new one if the block succeeds."""
+    """Lock the ref at its old value, and give it the new one if the block succeeds."""
     ref, (old, new) = move.head[1], move.commit
-    order = f"verify {ref} {old or ''}" if old == new else f"update {ref} {new} {old or ''}"
+    command = f"verify {ref} {old or ''}" if old == new else f"update {ref} {new} {old or ''}"
     with git.start("update-ref", "-m", move.reason, "--stdin") as process:
         assert process.stdin and process.stdout
-        process.stdin.write(os.fsencode(f"start\n{order}\nprepare\n"))
+        process.stdin.write(os.fsencode(f"start\n{command}\nprepare\n"))
         process.stdin.flush()
         if [process.stdout.readline() for _ in range(2)] != [b"start: ok\n", b"prepare: ok\n"]:
             raise _BusyError(os.fsdecode(process.communicate()[1]).strip())
@@ -169,7 +177,7 @@ def _main(root: str, git_dir: str, prepared: str, expected: str) -> int:
     move = Move.load(index.file.with_name("move.json"))
     assert move
     try:
-        _carry_out(places, move, index, expected)
+        _execute(places, move, index, expected)
     except (_BusyError, GitError, OSError) as error:
         sys.stderr.write(str(error))
         return BUSY if isinstance(error, _BusyError) else 1

@@ -1,4 +1,4 @@
-"""Choosing the commit that a run starts from. The user's files, index and stash are only read."""
+"""Chooses the commit that a run starts from. The user's files, index and stash are only read."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,7 +32,7 @@ def capture_origin(repository: "Repository", *, include_dirty: bool, here: bool)
     worktree = UserWorktree(repository.root)
     worktree.recover()
     status = _status(worktree.git)
-    _refuse_the_impossible(worktree, status, include_dirty=include_dirty, here=here)
+    _check_can_start(worktree, status, include_dirty=include_dirty, here=here)
     head = repository.resolve("HEAD")
     branch = None if worktree.head == "HEAD" else worktree.head.removeprefix(BRANCHES)
     # Git shows a repository inside this one as a folder, and cannot store its files.
@@ -59,7 +59,7 @@ def _status(git: Git) -> dict[str, str]:
     return {entry[3:]: entry[:2] for entry in git.fields("status", *options)}
 
 
-def _refuse_the_impossible(
+def _check_can_start(
     worktree: UserWorktree, status: dict[str, str], *, include_dirty: bool, here: bool
 ) -> None:
     if worktree.git.try_run("rev-parse", "--verify", "--quiet", f"{BRANCHES}coase"):
@@ -89,10 +89,10 @@ def _commit_changes(worktree: UserWorktree, head: str | None, left_out: list[str
             index.git("add", "--all", "--", ".", *(f":(exclude,literal){p}" for p in left_out))
         except GitError as error:
             raise CoaseError(
-                f"Your changes cannot be included: {error}\nMend that, or run without them."
+                f"Your changes cannot be included: {error}\nFix that, or run without them."
             ) from error
         # As in a stash, a second parent keeps versions that exist only in the index.
-        if index.strays(paths, staged):
+        if index.differing_from_all(paths, staged):
             parents.append(commit_tree(git, staged, parents, "Keep staged changes"))
         elif head and not index.differences(head):
             return head
@@ -105,7 +105,7 @@ def _root_commit(git: Git) -> str:
 
 
 def commit_tree(git: Git, tree: str, parents: list[str], message: str) -> str:
-    """A commit in Coase's name, which needs no identity or key of the user's."""
+    """Commit in Coase's name, which needs neither the user's identity nor their key."""
     options = [word for parent in parents for word in ("-p", parent)]
     return git.with_environment(**_IDENTITY)(
         "commit-tree", "--no-gpg-sign", *options, "-m", message, tree

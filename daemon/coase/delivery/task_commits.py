@@ -1,4 +1,4 @@
-"""A run's work as one commit for each task, under the user's identity and signature."""
+"""Rewrites a run's work as one commit for each task, with the user's identity and signature."""
 
 import re
 from dataclasses import dataclass, field
@@ -17,24 +17,27 @@ _TRAILER = re.compile(r"^Coase-\w+: .*\n?", re.MULTILINE)
 
 
 @dataclass
-class _Step:
+class _TaskCommit:
     task: str | None  # None for a commit of the user's.
     messages: list[str] = field(default_factory=list)
     edits: dict[str, File | None] = field(default_factory=dict)
 
 
-def rewrite(
+def write_task_commits(
     work: RunWork,
     since: CommitSnapshot,
     result: Draft,
     parent: str | None,
     message: str | None = None,
 ) -> str:
-    """The last of new commits from `parent` to the result. Given a message, it is the only one."""
+    """Write commits that lead from `parent` to the result, and return the last.
+
+    With a `message`, write a single commit.
+    """
     signing = work.git.try_run("config", "--type=bool", "commit.gpgSign") == "true"
-    trees = _trees(work, since, result, [] if message else _steps(work, since))
-    for number, (step, tree) in enumerate(trees, 1):
-        text = message or _message(work, step, last=number == len(trees))
+    trees = _build_trees(work, since, result, [] if message else _group_by_task(work, since))
+    for number, (group, tree) in enumerate(trees, 1):
+        text = message or _commit_message(work, group, last=number == len(trees))
         options = [*(["-p", parent] if parent else []), *(["--gpg-sign"] if signing else [])]
         try:
             parent = work.git("commit-tree", *options, tree, input=text.encode())
@@ -44,31 +47,31 @@ def rewrite(
     return parent
 
 
-def _trees(
-    work: RunWork, since: CommitSnapshot, result: Draft, steps: list[_Step]
-) -> list[tuple[_Step, str]]:
+def _build_trees(
+    work: RunWork, since: CommitSnapshot, result: Draft, groups: list[_TaskCommit]
+) -> list[tuple[_TaskCommit, str]]:
     batch, tip = work.repository.batch(), result.base
-    trees: list[tuple[_Step, str]] = []
-    for step in steps:
-        moved = rebase_preferring_draft(work.git, Draft(since, step.edits), result.base)
+    trees: list[tuple[_TaskCommit, str]] = []
+    for group in groups:
+        moved = rebase_preferring_draft(work.git, Draft(since, group.edits), result.base)
         draft = force_edits(
-            Draft(tip), {path: moved.file(path) for path in (*step.edits, *moved.edits)}
+            Draft(tip), {path: moved.file(path) for path in (*group.edits, *moved.edits)}
         )
         if draft.edits:
             tip = batch.commit(tip, draft.edits, "")
-            trees.append((step, tip.tree))
+            trees.append((group, tip.tree))
     if rest := result.differences(Draft(tip)):  # Merging in steps need not equal merging at once.
-        last = trees.pop()[0] if trees else _Step(None, [f"Apply run {work.state.run}"])
+        last = trees.pop()[0] if trees else _TaskCommit(None, [f"Apply run {work.state.run}"])
         trees.append((last, batch.commit(tip, rest, "").tree))
     batch.write("apply")
     batch.release()
     return trees
 
 
-def _steps(work: RunWork, since: CommitSnapshot) -> list[_Step]:
-    """A task's later change joins its earlier one, unless another has touched those files since."""
+def _group_by_task(work: RunWork, since: CommitSnapshot) -> list[_TaskCommit]:
+    """Group the commits by task. A task gets a new group if another touched its files since."""
     tasks = {each.commit: each.task for each in work.state.landings.oldest_first() if each.changed}
-    steps: list[_Step] = []
+    groups: list[_TaskCommit] = []
     by_task: dict[str, int] = {}
     by_path: dict[str, int] = {}
     options = ("--first-parent", "--reverse", "--no-show-signature", "--format=%H %P%n%B")
@@ -79,24 +82,24 @@ def _steps(work: RunWork, since: CommitSnapshot) -> list[_Step]:
         task = tasks.get(commit, USER)
         at = by_task.get(task) if task != USER else None
         if at is None or any(by_path.get(path, at) > at for path in edits):
-            at = by_task[task] = len(steps)
-            steps.append(_Step(None if task == USER else task))
+            at = by_task[task] = len(groups)
+            groups.append(_TaskCommit(None if task == USER else task))
         text = message if task == USER else _TRAILER.sub("", message)
-        steps[at].messages.append(printable(text).strip())
-        steps[at].edits.update(edits)
+        groups[at].messages.append(printable(text).strip())
+        groups[at].edits.update(edits)
         by_path.update(dict.fromkeys(edits, at))
-    return steps
+    return groups
 
 
-def _message(work: RunWork, step: _Step, *, last: bool) -> str:
-    text, progress = step.messages[-1], work.state.tasks.get(step.task or "")
-    if len(step.messages) > 1:
-        subjects = dict.fromkeys(each.partition("\n")[0] for each in step.messages)
-        title = " ".join(printable(progress.task.title).split()) if progress else step.task
+def _commit_message(work: RunWork, group: _TaskCommit, *, last: bool) -> str:
+    text, progress = group.messages[-1], work.state.tasks.get(group.task or "")
+    if len(group.messages) > 1:
+        subjects = dict.fromkeys(each.partition("\n")[0] for each in group.messages)
+        title = " ".join(printable(progress.task.title).split()) if progress else group.task
         text = f"{title}\n\n" + "\n".join(f"- {subject}" for subject in subjects)
     trailers = {
-        RUN_TRAILER: (step.task or last) and work.state.run,
-        "Coase-Task": step.task,
+        RUN_TRAILER: (group.task or last) and work.state.run,
+        "Coase-Task": group.task,
         "Coase-Model": progress and progress.receipt and progress.receipt.owner,
         GREEN_TRAILER: last and work.end.commit,
     }

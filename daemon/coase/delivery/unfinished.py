@@ -1,4 +1,4 @@
-"""What the green commit lacks of what was asked."""
+"""Finds what a run's green commit lacks: unbuilt sections and unverified changes."""
 
 from itertools import takewhile
 
@@ -11,11 +11,11 @@ def missing_sections(state: RunState) -> list[Section]:
     """The topmost sections to build that no task on the green commit covers."""
     spec = Spec(state.start.documents)
     wanted = state.start.sections_to_build(spec.wanted)
-    # Coverage is not asked of a single section, nor of a run that has no planner to declare it.
-    unasked = len(wanted) <= 1 or not state.tasks.declare_sections
-    if unasked and state.phase == "verified" and not state.set_aside:
+    # Tasks need not name sections if there is only one, or if the run has no planner.
+    coverage_optional = len(wanted) <= 1 or not state.tasks.declare_sections
+    if coverage_optional and state.phase == "verified" and not state.set_aside:
         return []
-    green = _authors_of_green(state)
+    green = _tasks_in_green(state)
     done = (each for each in state.tasks.values() if _is_done(state, each, green))
     covered = [id for each in done for id in each.task.covers]
     return [spec.sections[id] for id in spec.uncovered(wanted, covered)]
@@ -27,9 +27,11 @@ def unverified_changes(state: RunState) -> int:
     return sum(1 for _ in takewhile(lambda each: each.commit != state.green, landings))
 
 
-def _authors_of_green(state: RunState) -> set[str]:
-    made = [each for each in state.landings.oldest_first() if each.changed]
-    green = {each.change: each.task for each in made[: len(made) - unverified_changes(state)]}
+def _tasks_in_green(state: RunState) -> set[str]:
+    landings = [each for each in state.landings.oldest_first() if each.changed]
+    green = {
+        each.change: each.task for each in landings[: len(landings) - unverified_changes(state)]
+    }
     return {
         task
         for change, task in green.items()
@@ -42,5 +44,5 @@ def _is_done(state: RunState, progress: TaskProgress, green: set[str]) -> bool:
     if progress.task.role != "planner":
         return progress.state == "verified" or (progress.on_trunk and progress.id in green)
     below = (state.tasks[child] for child in progress.children)
-    settled = progress.state == "verified"
-    return settled or (progress.on_trunk and all(_is_done(state, each, green) for each in below))
+    verified = progress.state == "verified"
+    return verified or (progress.on_trunk and all(_is_done(state, each, green) for each in below))

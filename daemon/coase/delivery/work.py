@@ -1,4 +1,4 @@
-"""What a run has to hand over, how much of it a branch has, and the rest as a change to that."""
+"""A run's work to deliver: where it ends, how much of it a branch has, and what remains."""
 
 import re
 from dataclasses import dataclass
@@ -19,12 +19,12 @@ from coase.trunk.outcomes import Conflict
 
 RUN_TRAILER = "Coase-Run"
 GREEN_TRAILER = "Coase-Green"
-"""On a commit that is not the trunk's own: it brings its branch up to this commit of the run."""
+"""Marks a commit that `apply` created. Its value is the run's commit whose work it brings."""
 
 
 @dataclass(frozen=True, slots=True)
 class SyncPoint:
-    """A branch has the run's work up to `since`, as of its own commit `mark`."""
+    """A branch has the run's work up to `run_commit`, as of its own `branch_commit`."""
 
     run_commit: CommitSnapshot
     branch_commit: CommitSnapshot
@@ -32,7 +32,7 @@ class SyncPoint:
 
 
 class RunWork:
-    """The last green commit, and whatever the user has committed on top of it."""
+    """The run's last green commit, and whatever the user has committed on top of it."""
 
     def __init__(self, repository: Repository, state: RunState) -> None:
         self.repository = repository
@@ -43,7 +43,7 @@ class RunWork:
         self.end = repository.snapshot(self._last_commit())
 
     @cached_property
-    def nothing(self) -> CommitSnapshot:
+    def _empty_snapshot(self) -> CommitSnapshot:
         """Stands for a branch without commits."""
         return self.repository.batch().commit(None, {}, "")
 
@@ -53,7 +53,7 @@ class RunWork:
 
     @property
     def omits_user_commits(self) -> bool:
-        """Whether the user has commits on the run's branch that are not part of this."""
+        """Whether the user has commits on the run's branch that this work leaves out."""
         tip, landings = self.branch_tip, self.state.landings.oldest_first()
         commits = [each.commit for each in landings if each.task == USER]
         if tip and not self.repository.is_ancestor(tip, self.state.tip):
@@ -61,32 +61,31 @@ class RunWork:
         return bool(commits) and not self.repository.is_ancestor(commits[-1], self.end.commit)
 
     def snapshot(self, commit: str | None) -> CommitSnapshot:
-        return self.repository.snapshot(commit) if commit else self.nothing
+        return self.repository.snapshot(commit) if commit else self._empty_snapshot
 
     def sync_point(self, target: str | None) -> SyncPoint:
-        since, mark = self.origin.base, self.origin.head
+        """How much of the work `target` already has. None is a branch without commits."""
+        since, branch_commit = self.origin.base, self.origin.head
         if target is None:
-            return SyncPoint(self.snapshot(since), self.nothing, not self.origin.included)
-        since, mark = self._last_rewritten(target) or (since, mark)
+            return SyncPoint(self.snapshot(since), self._empty_snapshot, not self.origin.included)
+        since, branch_commit = self._last_apply(target) or (since, branch_commit)
         fork = self.repository.merge_base(target, self.end.commit)
         if shared := bool(fork and self.repository.is_ancestor(since, fork)):
-            since = mark = fork or since
-        return SyncPoint(self.snapshot(since), self.snapshot(mark), shared)
+            since = branch_commit = fork or since
+        return SyncPoint(self.snapshot(since), self.snapshot(branch_commit), shared)
 
-    def onto(self, target: CommitSnapshot, sync_point: SyncPoint, name: str) -> Draft:
-        """The work that a branch lacks, without the changes that were included in the run."""
+    def rebase_onto(self, target: CommitSnapshot, sync_point: SyncPoint, name: str) -> Draft:
+        """The work that a branch lacks, as a draft on it, without the run's included changes."""
         since = sync_point.run_commit
         moved = rebase(Draft(since, self.end.edits_since(since)), target)
         if not isinstance(moved, Conflict):
             return moved.draft
         clashing = {clash.path for clash in moved.clashes}
         if clashing <= set(self.origin.included):
-            # These lines build on uncommitted ones, which then have to be committed with them.
+            # The run built on uncommitted lines, so those have to be committed with its work.
             edits = {path: self.end.file(path) for path in clashing}
-            again = rebase(
-                rebase_preferring_draft(self.git, Draft(since, edits), sync_point.branch_commit),
-                target,
-            )
+            whole = rebase_preferring_draft(self.git, Draft(since, edits), sync_point.branch_commit)
+            again = rebase(whole, target)
             if not isinstance(again, Conflict):
                 return force_edits(moved.partial, again.draft.edits)
             clashing = {clash.path for clash in again.clashes}
@@ -104,7 +103,7 @@ class RunWork:
         settled = self.state.phase != "running" and green == self.state.tip
         return tip if tip and settled and self.repository.is_ancestor(green, tip) else green
 
-    def _last_rewritten(self, target: str) -> tuple[str, str] | None:
+    def _last_apply(self, target: str) -> tuple[str, str] | None:
         """The run's commit that an earlier `apply` went up to, and the commit that it made."""
         wanted = [f"--grep={RUN_TRAILER}: {self.state.run}", f"--grep={GREEN_TRAILER}: "]
         options = ["--no-show-signature", "--format=%H %B", "--fixed-strings", "--all-match"]
@@ -139,6 +138,6 @@ def green_trailer(message: str) -> str | None:
 
 
 def _trailer(message: str, key: str, value: str) -> str | None:
-    """The last one counts, since a model wrote what is above it. A squash may have indented it."""
+    """The last match counts, since a model wrote the text above it. A squash may indent it."""
     found: list[str] = re.findall(rf"^[ \t]*{key}: ({value})[ \t\r]*$", message, re.MULTILINE)
     return found[-1] if found else None

@@ -1,4 +1,4 @@
-"""One of the user's work trees, whose ref, index and files move together or not at all."""
+"""Moves the ref, index and files of one of the user's work trees together, or not at all."""
 
 import fcntl
 import os
@@ -15,7 +15,7 @@ from coase.delivery.move_process import Move
 from coase.git.porcelain import Git, GitError, git_version
 from coase.records.text import short_list
 
-_PAUSES = (0.02, 0.05, 0.1, 0.3, 0.5)
+_RETRY_PAUSES = (0.02, 0.05, 0.1, 0.3, 0.5)
 _OLDEST_GIT = (2, 34)  # Before it, `update-ref --stdin` does not say when it has its locks.
 _OPERATIONS = {
     "rebase-merge": "rebase",
@@ -28,11 +28,11 @@ _OPERATIONS = {
 
 @dataclass(frozen=True, slots=True)
 class Blocked:
-    """Nothing moved."""
+    """The reason that a move did not happen."""
 
     reason: str
     paths: frozenset[str] = frozenset()
-    passing: bool = False  # Another git command was at work.
+    transient: bool = False  # Another git command was running, so a retry may work.
 
 
 class UserWorktree:
@@ -40,7 +40,7 @@ class UserWorktree:
         self.places = Places.around(root)
         self.root = self.places.root
         self.git = Git(self.root)
-        self._turn: int | None = None
+        self._lock_fd: int | None = None
 
     @property
     def head(self) -> str:
@@ -49,7 +49,7 @@ class UserWorktree:
 
     @property
     def operation(self) -> str | None:
-        """The git command that has stopped half way here, if one has."""
+        """The git operation that is in progress here, such as a rebase, if any."""
         git_dir = self.places.git_dir
         return next((word for name, word in _OPERATIONS.items() if (git_dir / name).exists()), None)
 
@@ -63,7 +63,7 @@ class UserWorktree:
         return self.head == ref
 
     def worktrees_on(self, ref: str) -> list["UserWorktree"]:
-        """The work trees of this repository that hold the branch."""
+        """The work trees of this repository that have the branch checked out."""
         lines = self.git("worktree", "list", "--porcelain").split("\n")
         listed = (Path(line.partition(" ")[2]) for line in lines if line.startswith("worktree "))
         roots = {root.resolve() for root in listed if (root / ".git").exists()}
@@ -72,25 +72,25 @@ class UserWorktree:
 
     @contextmanager
     def locked(self) -> Iterator[int]:
-        """Keep Coase's other processes out. A mover inherits the lock, and may outlive this one."""
-        if self._turn is not None:
-            yield self._turn
+        """Exclude Coase's other processes. A move process inherits the lock, and may outlive us."""
+        if self._lock_fd is not None:
+            yield self._lock_fd
             return
         self.places.state.mkdir(mode=0o700, exist_ok=True)
         with (self.places.state / "move.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            self._turn = lock.fileno()
+            self._lock_fd = lock.fileno()
             try:
-                yield self._turn
+                yield self._lock_fd
             finally:
-                self._turn = None
+                self._lock_fd = None
 
     def move(self, move: Move, unsaved: Collection[str] = ()) -> Blocked | None:
-        """Local changes to other paths stay as they are, staged or not."""
-        return self._patiently(move, unsaved, torn=False)
+        """Carry out the move. Local changes to other paths stay as they are, staged or not."""
+        return self._move_with_retries(move, unsaved, resuming=False)
 
     def recover(self) -> Blocked | None:
-        """Finish a move that a power cut broke off, unless the user has moved on since."""
+        """Finish a move that a power cut interrupted, unless the user has moved `HEAD` since."""
         intent = move_process.intent_file(self.places)
         if not intent.exists() and not (self.places.git_dir / "index.lock").exists():
             return None
@@ -100,58 +100,60 @@ class UserWorktree:
                 commit = self.git.try_run("rev-parse", "--verify", "--quiet", move.head[1])
                 if commit in move.commit:
                     rest = replace(move, commit=(commit, move.commit[1]))
-                    return self._patiently(rest, (), torn=True)
+                    return self._move_with_retries(rest, (), resuming=True)
             intent.unlink(missing_ok=True)
         return None
 
-    def _patiently(self, move: Move, unsaved: Collection[str], *, torn: bool) -> Blocked | None:
-        pauses = list(_PAUSES)
-        while (blocked := self._attempt(move, unsaved, torn)) and blocked.passing and pauses:
+    def _move_with_retries(
+        self, move: Move, unsaved: Collection[str], *, resuming: bool
+    ) -> Blocked | None:
+        pauses = list(_RETRY_PAUSES)
+        while (blocked := self._try_move(move, unsaved, resuming)) and blocked.transient and pauses:
             time.sleep(pauses.pop(0))
         return blocked
 
-    def _attempt(self, move: Move, unsaved: Collection[str], torn: bool) -> Blocked | None:
+    def _try_move(self, move: Move, unsaved: Collection[str], resuming: bool) -> Blocked | None:
         if git_version() < _OLDEST_GIT:
             return Blocked("Coase needs git {}.{} or later to update files".format(*_OLDEST_GIT))
         if operation := self.operation:
             return Blocked(f"a {operation} is in progress in {self.root}")
-        with self.locked() as locked, copied_index(self.places) as index:
+        with self.locked() as lock_fd, copied_index(self.places) as index:
             expected = move_process.fingerprint(index.file)
-            if paths := self._in_the_way(move, index, unsaved, torn):
+            if paths := self._blocking_changes(move, index, unsaved, resuming):
                 return Blocked(f"you have changes to {short_list(paths)}", frozenset(paths))
             pending = set(index.differences(move.files[1]))
-            status, said = move_process.run(self.places, move, index, expected, locked)
-            if status not in (0, move_process.BUSY) and not torn:
-                self._put_back(move, pending, expected)
-        return Blocked(said, passing=status == move_process.BUSY) if status else None
+            status, output = move_process.run(self.places, move, index, expected, lock_fd)
+            if status not in (0, move_process.BUSY) and not resuming:
+                self._roll_back(move, pending, expected)
+        return Blocked(output, transient=status == move_process.BUSY) if status else None
 
-    def _in_the_way(
-        self, move: Move, index: ScratchIndex, unsaved: Collection[str], torn: bool
+    def _blocking_changes(
+        self, move: Move, index: ScratchIndex, unsaved: Collection[str], resuming: bool
     ) -> set[str]:
-        """Local changes that the move would lose. Leaves `index` ready for the mover."""
+        """Local changes that the move would lose. Also prepares `index` for the move process."""
         changes = differences(self.git, "diff-tree", *move.files)
         touched = {*changes, *differences(self.git, "diff-tree", *move.index)}
-        staged = index.strays(touched, *move.index, move.files[0], *move.kept)
+        staged = index.differing_from_all(touched, *move.index, move.files[0], *move.kept)
         files = {path for path, each in changes.items() if GITLINK not in each[:2]}
         added = [path for path in files if changes[path].old_mode == ABSENT]
         files |= {each for path in added for each in obstacles(self.root, path)}
-        index.observe(files)
-        changed = index.strays(files, *move.files)
-        if torn:
+        index.stage_from_disk(files)
+        changed = index.differing_from_all(files, *move.files)
+        if resuming:
             unwritten = self._clear_unwritten(changed & changes.keys())
-            index.take(move.files[0], unwritten)
+            index.stage_from_tree(move.files[0], unwritten)
             changed -= unwritten
         return staged | changed | (changes.keys() & set(unsaved))
 
     def _clear_unwritten(self, paths: Collection[str]) -> set[str]:
-        """Git removes a file, makes an empty one and then fills it. These got no further."""
+        """Delete files that git created but never filled, and return the paths now missing."""
         for file in (self.root / path for path in paths):
             if file.is_file() and not file.lstat().st_size:
                 file.unlink()
         return {path for path in paths if not os.path.lexists(self.root / path)}
 
-    def _put_back(self, move: Move, pending: set[str], expected: str) -> None:
-        """Undo what git wrote before it failed. Failing that, `recover` will go forward."""
+    def _roll_back(self, move: Move, pending: set[str], expected: str) -> None:
+        """Undo what git wrote before it failed. If that fails too, `recover` finishes the move."""
         move_process.release_abandoned_locks(self.places)
         if move_process.fingerprint(self.places.git_dir / "index") != expected:
             return
@@ -159,12 +161,12 @@ class UserWorktree:
         changes = differences(self.git, "diff-tree", old, new)
         paths = {path for path in pending & changes.keys() if GITLINK not in changes[path][:2]}
         with suppress(GitError, OSError), copied_index(self.places) as index:
-            index.observe(paths)
-            foreign = index.strays(paths, old, new)
-            foreign -= self._clear_unwritten(foreign)
+            index.stage_from_disk(paths)
+            changed_by_user = index.differing_from_all(paths, old, new)
+            changed_by_user -= self._clear_unwritten(changed_by_user)
             now = index.git("write-tree")
             with copied_index(self.places) as wanted:
                 wanted.git("read-tree", now)
-                wanted.take(old, paths - foreign)
+                wanted.stage_from_tree(old, paths - changed_by_user)
                 index.git("read-tree", "-m", "-u", now, wanted.git("write-tree"))
             move_process.intent_file(self.places).unlink(missing_ok=True)

@@ -1,1 +1,1 @@
-"""Comparisons of models and modes, on tests that no agent sees."""
+"""Compares models and modes by building one spec and grading it on tests that no agent sees."""

@@ -1,4 +1,4 @@
-"""The files that trials start from, and those that are held out from them."""
+"""Reads a suite's starting files and held-out files, and creates the workspaces of trials."""
 
 import hashlib
 import os
@@ -16,32 +16,32 @@ from coase.records.files import EXECUTABLE, REGULAR, File
 
 Files = dict[str, File]
 
-_LITTER = ("__pycache__", ".pytest_cache", ".git")
+_SKIPPED_FOLDERS = ("__pycache__", ".pytest_cache", ".git")
 
 
-def starting_files(suite: Suite, secret: Sequence[Path]) -> Files:
-    """One revision's files, or a plain folder's, without any that lie in a `secret` place."""
+def starting_files(suite: Suite, hidden: Sequence[Path]) -> Files:
+    """The files of a revision or of a plain folder, except those under a `hidden` path."""
     if suite.config.repository is None:
         return {}
     root = suite.locate(suite.config.repository)
     if not root.is_dir():
         raise CoaseError(f"{suite.path}: `repository` should be a folder, and {root} is none.")
 
-    def shown(paths: Iterable[str]) -> list[str]:
-        return [each for each in paths if not any(map((root / each).is_relative_to, secret))]
+    def visible(paths: Iterable[str]) -> list[str]:
+        return [each for each in paths if not any(map((root / each).is_relative_to, hidden))]
 
     if suite.config.revision or (root / ".git").exists():
         snapshot = Repository(root).snapshot(suite.config.revision or "HEAD")
-        return {path: file for path in shown(snapshot.paths()) if (file := snapshot.file(path))}
-    found = ((path, disk.read(root / path, float("inf"))) for path in shown(_unignored(root)))
+        return {path: file for path in visible(snapshot.paths()) if (file := snapshot.file(path))}
+    found = ((path, disk.read(root / path, float("inf"))) for path in visible(_unignored(root)))
     return {path: file for path, file in found if file}
 
 
 def held_out_files(suite: Suite) -> Files:
-    """By the paths that they get in a checkout: below a folder with the name of their own."""
+    """The grader's files, by their paths in a checkout, which start with the folder's name."""
     folder, files = suite.held_out, {}
     for above, folders, names in os.walk(folder, followlinks=True):
-        folders[:] = [each for each in folders if each not in _LITTER]
+        folders[:] = [each for each in folders if each not in _SKIPPED_FOLDERS]
         for path in filter(Path.is_file, (Path(above, name) for name in names)):
             mode = EXECUTABLE if path.stat().st_mode & 0o100 else REGULAR
             files[str(path.relative_to(folder.parent))] = File(path.read_bytes(), mode)
@@ -51,7 +51,7 @@ def held_out_files(suite: Suite) -> Files:
 
 
 def make_workspace(root: Path, files: Files) -> Places:
-    """A repository of one commit, since agents can read every object in theirs."""
+    """Create a repository with a single commit, since agents can read every object in it."""
     disk.remove(root)
     root.mkdir(parents=True)
     git = Git(root)
@@ -61,11 +61,11 @@ def make_workspace(root: Path, files: Files) -> Places:
     return Places.around(root)
 
 
-def digest(files: Files, *terms: object) -> str:
-    summed = hashlib.sha256(ascii(terms).encode())
+def digest(files: Files, *extras: object) -> str:
+    hasher = hashlib.sha256(ascii(extras).encode())
     for path, file in sorted(files.items()):
-        summed.update(ascii((path, file.mode, len(file.content))).encode() + file.content)
-    return summed.hexdigest()[:16]
+        hasher.update(ascii((path, file.mode, len(file.content))).encode() + file.content)
+    return hasher.hexdigest()[:16]
 
 
 def _unignored(folder: Path) -> list[str]:

@@ -1,4 +1,4 @@
-"""Grading commits, in sandboxed checkouts that no agent ever borrows."""
+"""Grades commits in sandboxed checkouts that no agent ever uses."""
 
 import contextlib
 import shlex
@@ -34,7 +34,7 @@ _PROBE_SECONDS = 60
 @dataclass(frozen=True)
 class Grader:
     config: GraderConfig
-    folder: str  # In a checkout.
+    folder: str  # The name of the held-out folder in a checkout.
     files: Files
     command: str
     environ: Mapping[str, str]
@@ -55,22 +55,22 @@ class Grader:
     def digest(self) -> str:
         return digest(self.files, self.config.model_dump(exclude_defaults=True))
 
-    async def rehearse(
-        self, start: Places, overrides: dict[str, Any], secret: Sequence[Path]
+    async def preflight(
+        self, start: Places, overrides: dict[str, Any], hidden: Sequence[Path]
     ) -> None:
-        """Before any money is spent: no command can see the secrets, and the grader works."""
+        """Check, before any money is spent, that the grader works and `hidden` is unreadable."""
         settings = self._settings(start, overrides)
         base = Repository(start.root).snapshot("HEAD")
-        lent = [each.resolve() for each in exposed_paths(settings, self.environ, start.root)]
+        exposed = [each.resolve() for each in exposed_paths(settings, self.environ, start.root)]
         async with self._pool(start, settings, None) as pool:
-            for path in secret:
+            for path in hidden:
                 probe = f"! test -e {shlex.quote(str(path))}"
-                ran = await pool.run(Draft(base), probe, owner=VERIFIER, timeout=_PROBE_SECONDS)
-                is_lent = any(path.is_relative_to(p) or p.is_relative_to(path) for p in lent)
-                if is_lent or (ran.exit_code and not ran.setup_failed):
+                result = await pool.run(Draft(base), probe, owner=VERIFIER, timeout=_PROBE_SECONDS)
+                is_exposed = any(path.is_relative_to(p) or p.is_relative_to(path) for p in exposed)
+                if is_exposed or (result.exit_code and not result.setup_failed):
                     raise CoaseError(
                         f"Agents could read {path}. Their sandbox shows system folders, toolchains "
-                        "and what a harness is lent. Move it elsewhere, such as your home folder."
+                        "and a harness's own paths. Move it elsewhere, such as your home folder."
                     )
             try:
                 await self._score(pool, base)
@@ -81,10 +81,13 @@ class Grader:
                 ) from None
 
     async def grade(self, places: Places, history: RunHistory) -> tuple[GradedCommit, ...]:
-        """The base, the last commit, and some of those between."""
+        """Score the base, the last commit, and a sample of those between."""
         state, repository = history.state, Repository(places.root)
         settings = self._settings(places, state.configuration.overrides)
-        chosen = [TimedCommit(0, 0, state.base), *spread(history.landings, self.config.points)]
+        chosen = [
+            TimedCommit(0, 0, state.base),
+            *sample_evenly(history.landings, self.config.points),
+        ]
         points = []
         setup = state.chosen_check.setup if state.chosen_check else None
         async with self._pool(places, settings, setup) as pool:
@@ -97,11 +100,11 @@ class Grader:
         return tuple(points)
 
     async def _score(self, pool: Pool, commit: CommitSnapshot) -> float:
-        # Whatever agents left under the grader's name goes, or it could stand in for the grader.
+        # Remove what agents left in the grader's folder, or it could replace the grader.
         cleared = dict.fromkeys([self.folder, *commit.paths(self.folder)])
         draft = Draft(commit).changed(cleared).changed(self.files)
-        ran = await pool.check(draft, self.command, owner=VERIFIER, timeout=self.config.timeout)
-        return score_of(ran, self.config.tests)
+        result = await pool.check(draft, self.command, owner=VERIFIER, timeout=self.config.timeout)
+        return score_of(result, self.config.tests)
 
     def _settings(self, places: Places, overrides: dict[str, Any]) -> Settings:
         layers = load_layers(places.root, overrides, self.environ)
@@ -113,19 +116,19 @@ class Grader:
         self, places: Places, settings: Settings, chosen_setup: str | None
     ) -> AsyncIterator[Pool]:
         # Checkouts and package caches are keyed by `git_dir`, so the run shares none of these.
-        apart = replace(places, git_dir=places.state / "grading")
+        separate = replace(places, git_dir=places.state / "grading")
         sandbox = settings.sandbox.model_copy(update={"mode": "required"})
         secrets = secrets_in(settings, self.environ)
-        pool = Pool(apart, Repository(places.root), settings.run, sandbox, self.environ, secrets)
+        pool = Pool(separate, Repository(places.root), settings.run, sandbox, self.environ, secrets)
         pool.setup = chosen_setup if settings.run.setup is None else settings.run.setup
         try:
             async with pool:
                 yield pool
         finally:
-            disk.remove(apart.cache)
+            disk.remove(separate.cache)
 
 
-def spread(landings: Sequence[TimedCommit], most: int) -> list[TimedCommit]:
-    """At most this many, evenly apart, ending with the last."""
-    number = min(most, len(landings))
+def sample_evenly(landings: Sequence[TimedCommit], limit: int) -> list[TimedCommit]:
+    """At most `limit` landings, evenly spaced and ending with the last."""
+    number = min(limit, len(landings))
     return [landings[n * len(landings) // number - 1] for n in range(1, number + 1)]

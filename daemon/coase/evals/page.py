@@ -1,4 +1,4 @@
-"""An eval as a page that needs no other file."""
+"""Renders an eval's results as a self-contained HTML page."""
 
 from coase.evals.ranking import rank_cells
 from coase.evals.results import EvalResults, Trial
@@ -12,14 +12,14 @@ def eval_page(results: EvalResults) -> str:
     priced = [(n, each) for n, each in trials if not each.unpriced_calls]
     dots = [Series(_label(each), n, [(each.usd, each.points[-1].score)]) for n, each in priced]
     lines = [Series(_label(each), n, _scores(each)) for n, each in trials]
-    dearest = max((each.usd for _, each in priced), default=0)
+    highest_cost = max((each.usd for _, each in priced), default=0)
     longest = max((each.seconds for _, each in trials), default=0)
     ends = [each._replace(points=each.points[-1:]) for each in lines]
     return rendering.html(
         "eval.html.j2",
         results=results,
         standings=ranked,
-        against_cost=Chart(Axis.of_money(dearest), Axis.of_scores(), dots=dots),
+        against_cost=Chart(Axis.of_money(highest_cost), Axis.of_scores(), dots=dots),
         over_time=Chart(Axis.of_time(longest), Axis.of_scores(), lines, ends),
     )
 

@@ -1,4 +1,4 @@
-"""Each cell's trials, summed up."""
+"""Summarises the trials of each cell, and ranks the cells."""
 
 import math
 from collections import Counter, defaultdict
@@ -12,9 +12,9 @@ from coase.evals.results import Cell, EvalResults, Trial
 
 @dataclass(frozen=True, slots=True)
 class CellSummary:
-    """Figures are means over the trials, of which there is at least one."""
+    """A cell's figures, as means over its trials, of which there is at least one."""
 
-    number: int  # Its place in the matrix, from 0.
+    number: int  # The cell's index in the matrix.
     cell: Cell
     trials: list[Trial]
 
@@ -82,7 +82,7 @@ class CellSummary:
 
 
 def rank_cells(results: EvalResults) -> list[CellSummary]:
-    """The best score first; of equals, the cheapest of those whose cost is known."""
+    """Sort by score, then by cost. An unknown cost ranks after a known one."""
     cells = (CellSummary(n, cell, results.of(cell)) for n, cell in enumerate(results.cells))
     graded = (each for each in cells if each.trials)
     return sorted(graded, key=lambda each: (-each.score, each.unpriced_calls > 0, each.usd))

@@ -1,4 +1,4 @@
-"""What an eval has measured, as `results.json` stores it."""
+"""An eval's results, as `results.json` stores them."""
 
 import hashlib
 import json
@@ -19,7 +19,7 @@ FILE = "results.json"
 
 
 class Cell(Record):
-    """One place in the matrix."""
+    """One combination of mode, models and workers in the matrix."""
 
     mode: Literal["tree", "solo", "peers"]
     planner: str
@@ -41,8 +41,6 @@ class Cell(Record):
 
 
 class GradedCommit(Record):
-    """A graded commit."""
-
     commit: str
     seconds: float
     usd: float
@@ -61,14 +59,14 @@ class Trial(Record):
     detail: str
     budget: float
     seconds: float
-    usd: float  # With what was reserved for calls that a crash cut off.
-    unpriced_calls: int = 0  # To harnesses that gave no price. `usd` lacks them.
+    usd: float  # Includes what was reserved for calls that a crash cut off.
+    unpriced_calls: int = 0  # Calls to harnesses that gave no price. `usd` leaves them out.
     by_role: dict[str, RoleCost]
     on_planner: dict[str, float] | None
     conflicts: dict[str, int]  # By file, most first.
     lines: int
     tip: str
-    grader: str | None = None  # The digest of the one that made `points`.
+    grader: str | None = None  # The digest of the grader that gave `points`.
     points: tuple[GradedCommit, ...] = ()
 
     @property
@@ -77,7 +75,7 @@ class Trial(Record):
 
     @property
     def is_over(self) -> bool:
-        """False if something outside the run cut it short."""
+        """Whether the run ended by itself, and was not interrupted from outside."""
         return self.state in ("verified", "failed", "stopped") and (
             self.stop_reason != "human_interrupt"
         )
@@ -91,7 +89,7 @@ class EvalResults(Record):
     budget: float
     cells: tuple[Cell, ...]
     repeats: int
-    trials: dict[str, Trial] = {}  # By name. Also those that have since left the matrix.
+    trials: dict[str, Trial] = {}  # By name, including those no longer in the matrix.
 
     @property
     def usd(self) -> float:
@@ -102,7 +100,7 @@ class EvalResults(Record):
         return sum(each.unpriced_calls for each in self.trials.values())
 
     def of(self, cell: Cell) -> list[Trial]:
-        """The cell's trials that are over, and graded by today's grader."""
+        """The cell's trials that are over and were graded by the current grader."""
         begun = (self.trials.get(cell.trial(n)) for n in range(1, self.repeats + 1))
         return [each for each in begun if each and each.is_over and each.grader == self.grader]
 
@@ -126,7 +124,7 @@ class EvalResults(Record):
             ) from None
 
     def write(self, folder: Path) -> None:
-        """Whole or not at all."""
+        """Write the file atomically."""
         draft = folder / f"{FILE}.new"
         with draft.open("w", encoding="utf-8") as file:
             json.dump(self.model_dump(), file, indent=1)

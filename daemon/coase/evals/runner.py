@@ -1,4 +1,4 @@
-"""A whole eval: every trial of the matrix in turn, within one budget, from wherever it stopped."""
+"""Runs every trial of a suite in turn, within one budget, resuming from where it last stopped."""
 
 import contextlib
 import fcntl
@@ -25,14 +25,14 @@ from coase.records.runs import Caller, Order
 from coase.records.text import count
 
 _LOCK = "eval.lock"
-# Only on this machine can it be seen that agents cannot reach the grader.
+# Commands stay on this machine: only here can we check that agents cannot reach the grader.
 _SANDBOXED = {"sandbox": {"mode": "required"}, "cluster": {"address": ""}}
-_FREE_TO_CHANGE = ("budget", "endpoints")
+_MAY_CHANGE = ("budget", "endpoints")
 _ROUNDING_USD = 1e-9
 
 
 class EvalRunner:
-    """Each trial's journal is the truth about it. `results.json` adds the scores."""
+    """Each trial's journal is the source of truth for it. `results.json` adds the scores."""
 
     results: EvalResults
 
@@ -41,15 +41,15 @@ class EvalRunner:
         suite: Suite,
         folder: Path,
         environ: Mapping[str, str],
-        tell: Callable[[str], None],
-        show: Callable[[Status], None],
+        log: Callable[[str], None],
+        show_status: Callable[[Status], None],
     ) -> None:
         suite.require_trust(environ)
         self._suite = suite
         self._folder = folder = folder.resolve()
         self._environ = dict(environ)
-        self._tell = tell
-        self._show = show
+        self._log = log
+        self._show_status = show_status
         self._grader = Grader.of(suite, environ)
         self._documents = suite.documents()
         self._files = starting_files(suite, (suite.held_out, suite.path, folder))
@@ -62,57 +62,59 @@ class EvalRunner:
 
     @contextlib.contextmanager
     def opened(self, budget: float) -> Iterator[None]:
-        """Take the results folder, and catch up with what earlier evals did in it."""
+        """Lock the results folder, load what earlier evals did in it, and check the grader."""
         with _locked(self._folder):
             earlier = None
             if (self._folder / FILE).exists():
                 self.results = EvalResults.read(self._folder)
-                self._catch_up()  # By the matrix of that time, which may have changed since.
+                self._refresh_trials()  # Uses the stored matrix, which may differ from today's.
                 earlier = self.results
             start = make_workspace(self._folder / "start", self._files)
             try:
-                self.results = self._plan(start, budget, earlier)
-                secret = self._suite.held_out, self._suite.path, self._folder / _LOCK
-                self._tell("Trying the grader on the starting repository.")
-                anyio.run(self._grader.rehearse, start, self._settings, secret)
+                self.results = self._new_results(start, budget, earlier)
+                hidden = self._suite.held_out, self._suite.path, self._folder / _LOCK
+                self._log("Trying the grader on the starting repository.")
+                anyio.run(self._grader.preflight, start, self._settings, hidden)
             finally:
                 disk.remove(start.root)
             self.results.write(self._folder)
-            self._catch_up()  # With runs that a lost `results.json` had.
+            self._refresh_trials()  # Finds the runs again if `results.json` was lost.
             yield
 
     def run(self) -> None:
-        """Returns early if the money runs out, or something outside a run cuts it short."""
+        """Run and grade the trials. Skips those it cannot pay for, and stops at an interruption."""
         matrix = self._matrix()
-        self._tell(
-            f"{count(len(matrix), 'run')} of at most {money(self._share)} each, "
+        self._log(
+            f"{count(len(matrix), 'run')} of at most {money(self._trial_budget)} each, "
             f"and {money(self.results.budget)} in all."
         )
         for number, (cell, repeat) in enumerate(matrix, 1):
             title = f"[{number}/{len(matrix)}] {cell}"
             if allowance := self._allowance(cell, repeat):
-                self._tell(title)
-                self._run(cell, repeat, allowance)
-                if not (trial := self._known(cell, repeat)) or not trial.is_over:
-                    self._tell(f"The run was cut short. {trial.detail if trial else ''}")
+                self._log(title)
+                self._run_trial(cell, repeat, allowance)
+                if not (trial := self._find_trial(cell, repeat)) or not trial.is_over:
+                    self._log(f"The run was cut short. {trial.detail if trial else ''}")
                     return
-            trial = self._known(cell, repeat)
+            trial = self._find_trial(cell, repeat)
             if trial and trial.is_over and trial.grader != self.results.grader:
                 if not allowance:
-                    self._tell(title)
+                    self._log(title)
                 self._grade(trial)
 
-    def _catch_up(self) -> None:
+    def _refresh_trials(self) -> None:
         for cell, repeat in self._matrix():
-            known = self._known(cell, repeat)
+            known = self._find_trial(cell, repeat)
             if not known or not known.is_over or known.stop_reason == "budget_cap":
                 self._record(cell, repeat)  # An eval that was killed may have left it running.
 
-    def _plan(self, start: Places, budget: float, earlier: EvalResults | None) -> EvalResults:
-        binding = {k: v for k, v in self._suite.settings.items() if k not in _FREE_TO_CHANGE}
+    def _new_results(
+        self, start: Places, budget: float, earlier: EvalResults | None
+    ) -> EvalResults:
+        fixed_settings = {k: v for k, v in self._suite.settings.items() if k not in _MAY_CHANGE}
         # Without defaults, so that a field which a later release adds changes no digest.
         texts = [each.model_dump(exclude_defaults=True) for each in self._documents]
-        task = digest(self._files, json.dumps([texts, binding], sort_keys=True))
+        task = digest(self._files, json.dumps([texts, fixed_settings], sort_keys=True))
         if earlier and earlier.trials and earlier.task != task:
             raise CoaseError(
                 f"The runs in {self._folder} had another spec, starting repository or settings, "
@@ -123,12 +125,12 @@ class EvalRunner:
             task=task,
             grader=self._grader.digest,
             budget=budget,
-            cells=tuple(self._suite.cells(self._usual_cell(start))),
+            cells=tuple(self._suite.cells(self._default_cell(start))),
             repeats=self._suite.config.repeats,
             trials=earlier.trials if earlier else {},
         )
 
-    def _usual_cell(self, start: Places) -> Cell:
+    def _default_cell(self, start: Places) -> Cell:
         matrix = self._suite.config.matrix
         axes = {"planner": matrix.planner, "worker": matrix.worker}
         named = {"models": {role: models[0] for role, models in axes.items() if models}}
@@ -146,35 +148,35 @@ class EvalRunner:
         return [(cell, repeat) for repeat in repeats for cell in self.results.cells]
 
     @property
-    def _share(self) -> float:
+    def _trial_budget(self) -> float:
         given = self._suite.settings.get("budget", {}).get("usd")
         return float(given or self.results.budget / len(self._matrix()))
 
     def _allowance(self, cell: Cell, repeat: int) -> float | None:
-        """The trial's budget, if it has more to do and the eval can pay for all of its share."""
-        known = self._known(cell, repeat)
+        """The trial's budget, or None if it has nothing left to do or too little money remains."""
+        known = self._find_trial(cell, repeat)
         if known and known.is_over:
-            starved = known.stop_reason == "budget_cap" and known.budget < self._share
-            if not starved:
+            out_of_money = known.stop_reason == "budget_cap" and known.budget < self._trial_budget
+            if not out_of_money:
                 return None
         left = self.results.budget - self.results.usd + (known.usd if known else 0)
-        return self._share if self._share <= left + _ROUNDING_USD else None
+        return self._trial_budget if self._trial_budget <= left + _ROUNDING_USD else None
 
-    def _run(self, cell: Cell, repeat: int, usd: float) -> None:
+    def _run_trial(self, cell: Cell, repeat: int, usd: float) -> None:
         flags: dict[str, Any] = {
             "models": {"planner": cell.planner, "worker": cell.worker},
             "run": {"mode": cell.mode, "workers": cell.workers},
             "budget": {"usd": usd},
         }
         caller = Caller(environ=self._environ, overrides=overlay(self._settings, flags))
-        known, places = self._known(cell, repeat), self._places(cell, repeat)
+        known, places = self._find_trial(cell, repeat), self._places(cell, repeat)
         if not known:
             make_workspace(places.root, self._files)
             caller = Order(**dict(caller), documents=self._documents)
         elif not places.journal.exists():
-            raise _gone(places)
+            raise _missing_workspace(places)
         try:
-            trials.carry_out(places, known.run if known else None, caller, self._show)
+            trials.run_trial(places, known.run if known else None, caller, self._show_status)
         finally:
             self._record(cell, repeat)
 
@@ -182,32 +184,35 @@ class EvalRunner:
         places = self._places(cell, repeat)
         if not places.git_dir.exists():
             return
-        trials.put_away(places)
-        if history := trials.history_of(places):
-            trial, known = trials.measure(places, history, cell, repeat), self._known(cell, repeat)
+        trials.clean_up(places)
+        if history := trials.read_history(places):
+            trial, known = (
+                trials.measure(places, history, cell, repeat),
+                self._find_trial(cell, repeat),
+            )
             if known and known.tip == trial.tip:
                 trial = trial.model_copy(update={"points": known.points, "grader": known.grader})
-            self._keep(trial)
+            self._save_trial(trial)
 
     def _grade(self, trial: Trial) -> None:
         places = self._places(trial.cell, trial.repeat)
-        if not (history := trials.history_of(places)):
-            raise _gone(places)
+        if not (history := trials.read_history(places)):
+            raise _missing_workspace(places)
         points = anyio.run(self._grader.grade, places, history)
-        self._keep(trial.model_copy(update={"points": points, "grader": self.results.grader}))
+        self._save_trial(trial.model_copy(update={"points": points, "grader": self.results.grader}))
         reason = "" if trial.state == "verified" else f" ({trial.stop_reason})"
         problem, _, _ = (points[-1].problem or "").partition("\n")
-        self._tell(
+        self._log(
             f"  {percent(points[-1].score)} for {cost(trial)} in {duration(trial.seconds)}, "
             f"{trial.state}{reason}. {problem}"
         )
 
-    def _keep(self, trial: Trial) -> None:
+    def _save_trial(self, trial: Trial) -> None:
         kept = self.results.trials | {trial.name: trial}
         self.results = self.results.model_copy(update={"trials": kept})
         self.results.write(self._folder)
 
-    def _known(self, cell: Cell, repeat: int) -> Trial | None:
+    def _find_trial(self, cell: Cell, repeat: int) -> Trial | None:
         return self.results.trials.get(cell.trial(repeat))
 
     def _places(self, cell: Cell, repeat: int) -> Places:
@@ -215,8 +220,8 @@ class EvalRunner:
         return Places(root, root / ".git")
 
 
-def _gone(places: Places) -> CoaseError:
-    return CoaseError(f"{places.root} is gone, and its run with it. Start afresh with `--results`.")
+def _missing_workspace(places: Places) -> CoaseError:
+    return CoaseError(f"{places.root} is gone, and its run with it. Start again with `--results`.")
 
 
 @contextlib.contextmanager
@@ -228,6 +233,6 @@ def _locked(folder: Path) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise CoaseError(f"Another eval is at work in {folder}. Wait for it to end.") from None
+            raise CoaseError(f"Another eval is running in {folder}. Wait for it to end.") from None
         (folder / ".gitignore").write_text("*\n")
         yield

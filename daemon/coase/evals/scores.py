@@ -1,4 +1,4 @@
-"""A grader's score, from what it printed or from its JUnit XML."""
+"""Reads a grader's score from its output or from its JUnit XML."""
 
 import re
 
@@ -13,26 +13,26 @@ _SCORE = re.compile(
 
 
 class NoScoreError(Exception):
-    """Says why, with the end of the grader's output."""
+    """The grader gave no score. The message has the reason and part of the output."""
 
-    def __init__(self, reason: str, ran: CommandResult) -> None:
-        super().__init__(f"{reason}\n{abridge(ran.output, 1500)}".rstrip())
+    def __init__(self, reason: str, result: CommandResult) -> None:
+        super().__init__(f"{reason}\n{abridge(result.output, 1500)}".rstrip())
 
 
-def score_of(ran: CommandResult, tests: int | None) -> float:
-    """From 0 to 1. Tests that are missing from the XML, of this many, count as failed."""
-    if ran.setup_failed:
-        raise NoScoreError("Setup failed.", ran)
-    if ran.timed_out:
-        raise NoScoreError("The grader did not end within `grader.timeout`.", ran)
+def score_of(result: CommandResult, tests: int | None) -> float:
+    """The score, from 0 to 1. If the XML has fewer than `tests` tests, the rest count as failed."""
+    if result.setup_failed:
+        raise NoScoreError("Setup failed.", result)
+    if result.timed_out:
+        raise NoScoreError("The grader did not end within `grader.timeout`.", result)
     # A test runner quotes source and what the code printed, either of which may read as a score.
-    said = ran.output.rstrip().rpartition("\n")[2] if ran.tests else ran.output
-    if printed := _SCORE.findall(said):
-        points, percent, most = printed[-1]
-        whole = 100 if percent else float(most or 1)
+    output = result.output.rstrip().rpartition("\n")[2] if result.tests else result.output
+    if printed := _SCORE.findall(output):
+        points, percent, maximum = printed[-1]
+        whole = 100 if percent else float(maximum or 1)
         if not whole or float(points) > whole:
-            raise NoScoreError("The score is not between 0 and 1.", ran)
+            raise NoScoreError("The score is not between 0 and 1.", result)
         return float(points) / whole
-    if ran.tests:
-        return sum(ran.tests.values()) / max(len(ran.tests), tests or 0)
-    raise NoScoreError("The grader printed no `score:` line, and wrote no JUnit XML.", ran)
+    if result.tests:
+        return sum(result.tests.values()) / max(len(result.tests), tests or 0)
+    raise NoScoreError("The grader printed no `score:` line, and wrote no JUnit XML.", result)

@@ -1,6 +1,6 @@
 """Run sqllogictest files against an engine, or against SQLite, and print the score.
 
-This is a program of its own, for the standard library alone: it is copied into the checkout that
+This is a standalone program on the standard library alone: it is copied into the checkout that
 it grades. An engine is started once for each file. It reads lines of `{"sql": TEXT}`, and answers
 each with a line of `{"rows": [[VALUE, ...], ...]}` or `{"error": TEXT}`.
 """
@@ -33,12 +33,12 @@ _MAX_ANSWER_BYTES = 64 << 20
 _FAILURES_SHOWN = 20
 
 
-class RefusedError(Exception):
+class SqlError(Exception):
     """The engine answered with an error."""
 
 
-class LostError(Exception):
-    """The engine died, hung or left the protocol."""
+class EngineLostError(Exception):
+    """The engine died, hung or broke the protocol."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Case:
 
 
 def parse(path: Path, dialect: str) -> Iterator[Case]:
-    """Raises `ValueError` at a record of an unknown kind."""
+    """The file's cases for this dialect. Raises `ValueError` at a record of an unknown kind."""
     numbered = enumerate(path.read_text("utf-8-sig", "replace").split("\n"), 1)
     lines = ((number, line) for number, line in numbered if not line.startswith("#"))
     for is_record, record in itertools.groupby(lines, lambda each: bool(each[1].strip())):
@@ -71,7 +71,7 @@ def parse(path: Path, dialect: str) -> Iterator[Case]:
         )
 
 
-class SQLite:
+class SQLiteEngine:
     def __init__(self) -> None:
         self._database = sqlite3.connect(":memory:", isolation_level=None)
         self._database.text_factory = lambda text: text.decode(errors="replace")
@@ -82,13 +82,13 @@ class SQLite:
                 return self._database.execute(sql).fetchall()
             return self._database.executescript(sql).fetchall()
         except sqlite3.Error as error:
-            raise RefusedError(error) from error
+            raise SqlError(error) from error
 
     def close(self) -> None:
         self._database.close()
 
 
-class Program:
+class ExternalEngine:
     def __init__(self, command: str, timeout: float) -> None:
         self._timeout = timeout
         self._received = bytearray()
@@ -105,15 +105,15 @@ class Program:
 
     def execute(self, sql: str) -> Rows:
         if self._lost:
-            raise LostError("the engine was lost earlier in this file")
+            raise EngineLostError("the engine was lost earlier in this file")
         try:
             answer = json.loads(self._exchange(json.dumps({"sql": sql}).encode() + b"\n"))
             if "error" in answer:
-                raise RefusedError(answer["error"])
+                raise SqlError(answer["error"])
             return [list(row) for row in answer["rows"]]
         except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
             self._lost = True
-            raise LostError(f"the engine gave no answer: {error!r}") from error
+            raise EngineLostError(f"the engine gave no answer: {error!r}") from error
 
     def close(self) -> None:
         with self._process, contextlib.suppress(ProcessLookupError, PermissionError):
@@ -121,15 +121,15 @@ class Program:
 
     def _exchange(self, request: bytes) -> bytearray:
         assert self._process.stdin and self._process.stdout
-        inlet, outlet = self._process.stdin.fileno(), self._process.stdout.fileno()
-        os.set_blocking(inlet, False)
+        stdin_fd, stdout_fd = self._process.stdin.fileno(), self._process.stdout.fileno()
+        os.set_blocking(stdin_fd, False)
         deadline = time.monotonic() + self._timeout
         while request:
-            _wait(inlet, selectors.EVENT_WRITE, deadline)
-            request = request[os.write(inlet, request) :]
+            _wait(stdin_fd, selectors.EVENT_WRITE, deadline)
+            request = request[os.write(stdin_fd, request) :]
         while b"\n" not in self._received:
-            _wait(outlet, selectors.EVENT_READ, deadline)
-            chunk = os.read(outlet, 1 << 20)
+            _wait(stdout_fd, selectors.EVENT_READ, deadline)
+            chunk = os.read(stdout_fd, 1 << 20)
             if not chunk or len(self._received) > _MAX_ANSWER_BYTES:
                 raise ConnectionError("its line never ended" if chunk else "it has exited")
             self._received += chunk
@@ -144,13 +144,15 @@ def _wait(descriptor: int, event: int, deadline: float) -> None:
             raise TimeoutError("it took too long")
 
 
-def failure(case: Case, engine: SQLite | Program, labels: dict[str, str]) -> str | None:
+def failure(
+    case: Case, engine: SQLiteEngine | ExternalEngine, labels: dict[str, str]
+) -> str | None:
     """Why the case failed, if it did. Queries with one label must give one result."""
     must_fail = case.words[1] == "error"
     try:
         rows = engine.execute(case.sql)
-    except (RefusedError, LostError) as error:
-        return None if must_fail and isinstance(error, RefusedError) else str(error) or "an error"
+    except (SqlError, EngineLostError) as error:
+        return None if must_fail and isinstance(error, SqlError) else str(error) or "an error"
     if must_fail or case.words[0] == "statement":
         return "it should have failed" if must_fail else None
     _, types, order, label, *_ = *case.words, "", ""
@@ -173,7 +175,7 @@ def _ordered(rows: list[list[str]], order: str) -> list[str]:
 
 
 def _render(value: object, kind: str) -> str:
-    """As the format's own runner has SQLite convert a value to the column's type."""
+    """Convert a value to the column's type, as SQLite does for the format's own runner."""
     if value is None:
         return "NULL"
     value = int(value) if isinstance(value, bool) else value
@@ -193,7 +195,7 @@ def _real(value: float) -> str:
         return f"{decimal.Decimal(f'{value:.16g}'):.3f}"
 
 
-def failures_in(path: Path, cases: list[Case], engine: SQLite | Program) -> list[str]:
+def failures_in(path: Path, cases: list[Case], engine: SQLiteEngine | ExternalEngine) -> list[str]:
     labels: dict[str, str] = {}
     with contextlib.closing(engine):
         reasons = [(case.line, failure(case, engine, labels)) for case in cases]
@@ -213,7 +215,7 @@ def main(arguments: Sequence[str]) -> int:
             cases = list(parse(path, given.dialect))
         except (OSError, ValueError) as error:
             parser.error(str(error))
-        engine = Program(given.engine, given.timeout) if given.engine else SQLite()
+        engine = ExternalEngine(given.engine, given.timeout) if given.engine else SQLiteEngine()
         failures += failures_in(path, cases, engine)
         total += len(cases)
     if not total:

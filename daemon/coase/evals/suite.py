@@ -1,4 +1,4 @@
-"""A suite's file: what to build, from where, how to grade it and what to compare."""
+"""Parses a suite file: what to build, from where, how to grade it and what to compare."""
 
 import itertools
 import os
@@ -34,7 +34,7 @@ class GraderConfig(SettingsSection):
 
 
 class Matrix(SettingsSection):
-    """An axis that is left out has one value, that of the settings."""
+    """The values to compare. An axis that is left out takes its one value from the settings."""
 
     planner: list[Text] = []
     worker: list[Text] = []
@@ -56,20 +56,20 @@ class SuiteConfig(SettingsSection):
 
 @dataclass(frozen=True)
 class Suite:
-    """Its paths are relative to its file."""
+    """A suite file and its contents. Paths in it are relative to the file."""
 
     path: Path
     config: SuiteConfig
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        table = _table(path)
+        table = _read_table(path)
         if isinstance(table.get("spec"), str):
             table["spec"] = [table["spec"]]
         try:
             suite = cls(path.resolve(), SuiteConfig.model_validate(table))
         except ValidationError as error:
-            problems = (f"{path}: {_explain(each)}" for each in error.errors())
+            problems = (f"{path}: {_describe_error(each)}" for each in error.errors())
             raise CoaseError("\n".join(problems)) from None
         if (suite.config.grader.command is None) == (suite.config.grader.sqllogictest is None):
             raise CoaseError(f"{path}: give one of `grader.command` and `grader.sqllogictest`.")
@@ -85,7 +85,7 @@ class Suite:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Those that the suite gives, in the shape of coase.toml."""
+        """The settings that the suite gives, in the shape of coase.toml."""
         return self.config.settings.model_dump(exclude_unset=True, by_alias=True)
 
     def documents(self) -> tuple[Document, ...]:
@@ -93,14 +93,14 @@ class Suite:
             raise CoaseError(f"{self.path}: `spec` must name files, so that every run reads them.")
         return load_documents(self.config.spec, self.path.parent, self.path.parent, bytes)
 
-    def cells(self, usual: Cell) -> list[Cell]:
-        """A solo agent has no workers, so its cells differ by planner alone."""
+    def cells(self, default: Cell) -> list[Cell]:
+        """Every combination in the matrix. Solo has no workers, so its cells differ by planner."""
         matrix = self.config.matrix
         combinations = itertools.product(
-            matrix.mode or [usual.mode],
-            matrix.planner or [usual.planner],
-            matrix.worker or [usual.worker],
-            matrix.workers or [usual.workers],
+            matrix.mode or [default.mode],
+            matrix.planner or [default.planner],
+            matrix.worker or [default.worker],
+            matrix.workers or [default.workers],
         )
         cells = (
             Cell(mode=mode, planner=planner, worker=planner, workers=1)
@@ -111,10 +111,10 @@ class Suite:
         return list(dict.fromkeys(cells))
 
     def require_trust(self, environ: Mapping[str, str]) -> None:
-        """A suite may come from a stranger, so it is allowed what a repository's settings are."""
+        """A suite may come from a stranger, so it needs the same consent as a coase.toml."""
         own = load_layers(self.path.parent, environ=environ).trusted
         matrix = self.config.matrix
-        # The matrix's models are asked for too. Only their names matter here, not their roles.
+        # The matrix's models need consent too. Only their names matter here, not their roles.
         named = [*self.config.settings.models.reviewers, *matrix.planner, *matrix.worker]
         given = own.model_dump(exclude_unset=True, by_alias=True)
         asked = overlay(given, self.settings, {"models": {"reviewers": named}})
@@ -126,7 +126,7 @@ class Suite:
             raise ConsentError(message, key=needed.key, question=question) from None
 
 
-def _table(path: Path) -> dict[str, Any]:
+def _read_table(path: Path) -> dict[str, Any]:
     try:
         decoded = decode(path.read_bytes())
     except OSError as error:
@@ -139,7 +139,7 @@ def _table(path: Path) -> dict[str, Any]:
         raise CoaseError(f"{path} is not valid TOML: {error}.") from None
 
 
-def _explain(error: ErrorDetails) -> str:
+def _describe_error(error: ErrorDetails) -> str:
     *above, name = path = [part for part in error["loc"] if isinstance(part, str)]
     key = ".".join(path)
     match error["type"]:
@@ -155,6 +155,6 @@ def _explain(error: ErrorDetails) -> str:
 def _keys_at(path: list[str]) -> list[str]:
     kind: Any = SuiteConfig
     for name in path:
-        inner = typing.get_args(kind)  # Of a table of tables.
+        inner = typing.get_args(kind)  # Set for a table of tables.
         kind = inner[-1] if inner else kind.model_fields[name].annotation
     return [field.alias or name for name, field in kind.model_fields.items()]

@@ -1,4 +1,4 @@
-"""One trial: a run in a workspace of its own, driven through that workspace's daemon."""
+"""Runs and measures one trial: a run in its own workspace, through that workspace's daemon."""
 
 from collections.abc import Callable
 
@@ -19,10 +19,10 @@ from coase.reports.run_report import RunReport
 _NOT_CODE = (".md", ".rst", ".txt", ".gitignore")
 
 
-def carry_out(
+def run_trial(
     places: Places, run: str | None, caller: Caller, show: Callable[[Status], None]
 ) -> None:
-    """Start the run if the caller brings an order, or else resume it, and stay to its end."""
+    """Start the run if `caller` is an `Order`, or else resume it, and follow it to its end."""
     client = Client(places)
     try:
         if isinstance(caller, Order):
@@ -32,17 +32,17 @@ def carry_out(
         for status in client.follow(run):
             show(status)
     finally:
-        put_away(places)
+        clean_up(places)
 
 
-def put_away(places: Places) -> None:
+def clean_up(places: Places) -> None:
     """Interrupt whatever still runs, and free the memory and disk that the next trial needs."""
     lifetime.dismiss(places)
     disk.remove(places.cache)
 
 
-def history_of(places: Places) -> RunHistory | None:
-    """None if the run never started."""
+def read_history(places: Places) -> RunHistory | None:
+    """The history of the trial's run, or None if it never started."""
     if not places.journal.exists():
         return None
     with Journal(places.journal) as journal:
@@ -51,7 +51,7 @@ def history_of(places: Places) -> RunHistory | None:
 
 
 def measure(places: Places, history: RunHistory, cell: Cell, repeat: int) -> Trial:
-    """Everything but the scores."""
+    """Collect all of a trial's figures except its scores."""
     report, state = RunReport.gather(places, history), history.state
     files = changes_between(Repository(places.root), state.base, state.tip)
     code = (

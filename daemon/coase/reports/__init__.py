@@ -1,1 +1,1 @@
-"""Accounts of a run, made from its state."""
+"""Read-only views of runs: status, report pages, spec coverage and the source map."""

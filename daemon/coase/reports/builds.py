@@ -1,4 +1,4 @@
-"""What the workspace has of a spec, section by section, and so what `--changed` has to do."""
+"""Tracks which sections of a spec are built in the workspace, and plans `run --changed`."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,7 @@ from coase.spec.loading import STDIN
 from coase.spec.sections import Section, Spec
 
 SectionKey = tuple[str, str]
-"""A document, and a section's id when it is read alone: beside others, ids can differ."""
+"""A document's path, and a section's id in that document alone. Ids can differ in a larger spec."""
 
 
 class NothingToDo(Exception):
@@ -23,17 +23,17 @@ class NothingToDo(Exception):
 
 @dataclass(frozen=True, slots=True)
 class BuiltSection:
-    """A section as it was last built, with all that came of it in that run and earlier ones."""
+    """A section as it was last built, with the files and decisions from all of its runs."""
 
     section: Section
-    runs: tuple[tuple[str, str], ...] = ()  # Each that was asked for it, with its id there.
+    runs: tuple[tuple[str, str], ...] = ()  # Each run that built it, and its id in that run.
     files: frozenset[str] = frozenset()
     decisions: frozenset[str] = frozenset()
 
 
 @dataclass
 class BuildHistory:
-    """The fold over the verified runs of some documents."""
+    """The built sections of some documents, accumulated over their verified runs."""
 
     repository: Repository
     sections: dict[SectionKey, BuiltSection] = field(default_factory=dict)
@@ -53,7 +53,7 @@ class BuildHistory:
         start, spec = state.start, Spec(state.start.documents)
         keys, asked = section_keys(start.documents, spec), set(start.sections_to_build(spec.wanted))
         earlier = self.match(start.documents, spec)
-        # A file that is used again for another feature must not have the first one removed.
+        # When a spec file is reused for another feature, the first must not count as removed.
         paths, kept = {each.path for each in start.documents}, set(keys.values())
         removed = start.rebuild.removed if start.rebuild else ()
         self.sections = {
@@ -65,19 +65,20 @@ class BuildHistory:
             built = earlier.get(id) or BuiltSection(spec.sections[id])
             runs = (*built.runs, (state.run, id)) if id in asked or not built.runs else built.runs
             self.sections[keys[id]] = replace(built, section=spec.sections[id], runs=runs)
-        for id, files, decisions in _products(state, spec, asked):
+        for id, files, decisions in _files_and_decisions(state, spec, asked):
             built = self.sections[keys[id]]
             files, decisions = built.files | files, built.decisions | decisions
             self.sections[keys[id]] = replace(built, files=files, decisions=decisions)
 
     def match(self, documents: Sequence[Document], spec: Spec) -> dict[str, BuiltSection]:
-        """How each section was last built, if ever. One may have moved to another file."""
+        """The last build of each section that has one. A section may have moved to another file."""
         keys = section_keys(documents, spec)
-        moved = {key[1]: self.sections[key] for key in self._gone(documents, keys)}
+        moved = {key[1]: self.sections[key] for key in self._vanished(documents, keys)}
         found = ((id, self.sections.get(key) or moved.get(key[1])) for id, key in keys.items())
         return {id: built for id, built in found if built}
 
     def outstanding(self, documents: Sequence[Document]) -> Rebuild:
+        """The sections that are new, edited or removed since they were built."""
         spec = Spec(documents)
         keys, built = section_keys(documents, spec), self.match(documents, spec)
         sections = tuple(
@@ -86,7 +87,9 @@ class BuildHistory:
             if id not in built or sections_differ(built[id].section, spec.sections[id])
         )
         present = {id for _, id in keys.values()}
-        gone = (self.sections[key] for key in self._gone(documents, keys) if key[1] not in present)
+        gone = (
+            self.sections[key] for key in self._vanished(documents, keys) if key[1] not in present
+        )
         removed = {each.section.id: each for each in gone}
         before = {id: built[id] for id in sections if id in built} | removed
         return Rebuild(
@@ -100,10 +103,10 @@ class BuildHistory:
             },
         )
 
-    def _gone(
+    def _vanished(
         self, documents: Sequence[Document], keys: dict[str, SectionKey]
     ) -> Iterator[SectionKey]:
-        """A file that is merely left out of the command has lost no section."""
+        """Built sections that no longer exist. Leaving a file out of the command removes none."""
         paths, present = {each.path for each in documents}, set(keys.values())
         for key in self.sections:
             if key not in present and (key[0] in paths or self._is_deleted(key[0])):
@@ -124,11 +127,15 @@ def plan_rebuild(
         raise NothingToDo("The spec has not changed since it was built.")
     if builds.unapplied:
         builds.add(last := builds.unapplied[-1])
-        built, mend = f"Run {last.run} built this spec", f"`coase apply {last.run}`"
+        built, apply_command = f"Run {last.run} built this spec", f"`coase apply {last.run}`"
         if not ((rest := builds.outstanding(documents)).sections or rest.removed):
-            raise NothingToDo(f"{built} as it stands. {mend} brings the work to this branch.")
+            raise NothingToDo(
+                f"{built} as it stands. {apply_command} brings the work to this branch."
+            )
         if not applied:
-            raise CoaseError(f"{built}, but this branch lacks its work. Take it with {mend} first.")
+            raise CoaseError(
+                f"{built}, but this branch lacks its work. Take it with {apply_command} first."
+            )
     if not applied:
         raise CoaseError(
             "No verified run has built this spec yet. Leave out `--changed`, "
@@ -138,7 +145,7 @@ def plan_rebuild(
 
 
 def runs_with_documents(journal: Journal, paths: Collection[str]) -> list[RunState]:
-    """Those that had any of these documents, oldest first."""
+    """The runs whose spec had any of these documents, oldest first."""
     return [
         RunState.read(journal, run)
         for run in journal.runs()
@@ -152,10 +159,10 @@ def section_keys(documents: Sequence[Document], spec: Spec) -> dict[str, Section
     return {id: (each.path, names[each.path, each.line]) for id, each in spec.sections.items()}
 
 
-def _products(
+def _files_and_decisions(
     state: RunState, spec: Spec, asked: set[str]
 ) -> Iterator[tuple[str, frozenset[str], frozenset[str]]]:
-    """For each section that was asked for: files that were changed for it, and their decisions."""
+    """For each requested section and each task that built it: the files and the decisions."""
     declared = state.tasks.declare_sections
     for progress in state.tasks.values():
         covers = spec.expand(state.tasks.covers(progress.id)) if declared else asked

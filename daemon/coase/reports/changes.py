@@ -1,4 +1,4 @@
-"""What differs between two commits: files, tests and decisions."""
+"""Lists the files and decisions that differ between two commits."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -15,7 +15,7 @@ _PROSE = (".md", ".rst")
 
 class ChangedFile(NamedTuple):
     path: str
-    how: str  # `added`, `changed` or `deleted`.
+    kind: str  # `added`, `changed` or `deleted`.
     added: int  # Lines. A binary file has none.
     removed: int
 
@@ -29,9 +29,9 @@ def changes_between(repository: Repository, old: str, new: str) -> list[ChangedF
     files = []
     for line in Git(repository.root).fields("diff-tree", "-r", "--numstat", old, new):
         added, removed, path = line.split("\t", 2)
-        how = "added" if not before.mode(path) else "changed" if after.mode(path) else "deleted"
+        kind = "added" if not before.mode(path) else "changed" if after.mode(path) else "deleted"
         files.append(
-            ChangedFile(path, how, int(added.strip("-") or 0), int(removed.strip("-") or 0))
+            ChangedFile(path, kind, int(added.strip("-") or 0), int(removed.strip("-") or 0))
         )
     return files
 

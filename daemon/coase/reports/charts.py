@@ -11,18 +11,18 @@ Point: TypeAlias = tuple[float, float]
 
 WIDTH, HEIGHT = 520, 250
 LEFT, RIGHT, TOP, BOTTOM = 54, 498, 12, 222
-_MOST_STEPS = 5
+_MAX_STEPS = 5
 _CLOCK_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
 
 
 class Tick(NamedTuple):
-    share: float  # Of the axis's length.
+    share: float  # The position, as a fraction of the axis.
     label: str
 
 
 @dataclass(frozen=True, slots=True)
 class Axis:
-    """From zero to `end`."""
+    """An axis from zero to `end`."""
 
     end: float
     step: float
@@ -30,20 +30,20 @@ class Axis:
 
     @classmethod
     def of_time(cls, seconds: float) -> Self:
-        fitting = (step for step in _CLOCK_STEPS if step * _MOST_STEPS >= seconds)
+        fitting = (step for step in _CLOCK_STEPS if step * _MAX_STEPS >= seconds)
         step = next(fitting, None) or 3600 * _round_step(seconds / 3600)
-        return cls(max(seconds, 1), step, _clock)
+        return cls(max(seconds, 1), step, _time_label)
 
     @classmethod
     def of_money(cls, usd: float) -> Self:
         step = _round_step(usd or 1)
         places = 0 if step >= 1 else max(2, -math.floor(math.log10(step)))
-        return cls(_covering(usd, step), step, lambda value: f"${value:,.{places}f}")
+        return cls(_round_up(usd, step), step, lambda value: f"${value:,.{places}f}")
 
     @classmethod
-    def of_counts(cls, most: float) -> Self:
-        step = _round_step(max(most, _MOST_STEPS))
-        return cls(_covering(most, step), step, lambda value: f"{value:,.0f}")
+    def of_counts(cls, maximum: float) -> Self:
+        step = _round_step(max(maximum, _MAX_STEPS))
+        return cls(_round_up(maximum, step), step, lambda value: f"{value:,.0f}")
 
     @classmethod
     def of_scores(cls) -> Self:
@@ -74,27 +74,27 @@ class Chart:
         return round(x, 1), round(y, 1)
 
     def path(self, points: Iterable[Point]) -> str:
-        """Steps, one to a column, so that a page does not grow with the number of calls."""
+        """An SVG step line with at most one step a pixel, so its size is bounded."""
         placed = [(round(x), y) for x, y in map(self.place, points)]
         steps = "".join(f"H{x}V{y}" for x, y in dict(placed).items())
         return f"M{placed[0][0]} {placed[0][1]}{steps}"
 
 
 def running_total(times: Sequence[float], end: float) -> list[Point]:
-    """How many of these moments have passed, from zero until `end`."""
+    """Points that count how many of these times have passed, from zero until `end`."""
     return [(0, 0), *((time, n) for n, time in enumerate(times, 1)), (end, len(times))]
 
 
-def _round_step(most: float) -> float:
+def _round_step(maximum: float) -> float:
     """The smallest of 1, 2 or 5 times a power of ten that reaches `most` in a few steps."""
-    power = 10.0 ** math.floor(math.log10(most / _MOST_STEPS))
-    return next(each * power for each in (1, 2, 5, 10) if each * power * _MOST_STEPS >= most)
+    power = 10.0 ** math.floor(math.log10(maximum / _MAX_STEPS))
+    return next(each * power for each in (1, 2, 5, 10) if each * power * _MAX_STEPS >= maximum)
 
 
-def _covering(most: float, step: float) -> float:
-    return step * max(1, math.ceil(most / step))
+def _round_up(maximum: float, step: float) -> float:
+    return step * max(1, math.ceil(maximum / step))
 
 
-def _clock(seconds: float) -> str:
+def _time_label(seconds: float) -> str:
     parts = {"h": seconds // 3600, "m": seconds // 60 % 60, "s": seconds % 60}
     return " ".join(f"{number:.0f}{unit}" for unit, number in parts.items() if number) or "0"

@@ -1,4 +1,4 @@
-"""How each section of a spec stands, over all the runs that were asked to build it."""
+"""Works out the state of each section of a spec, over all the runs that were to build it."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from coase.spec.sections import Section, Spec
 
 @dataclass(frozen=True, slots=True)
 class SectionOutcome:
-    """What one run made of one section."""
+    """The outcome of one section in one run."""
 
     state: RunState
     section: Section
@@ -24,32 +24,34 @@ class SectionOutcome:
 
 
 class CoverageIndex:
-    """What is built is what `--changed` goes by, so that the two never disagree."""
+    """Section outcomes over several runs. It uses `BuildHistory`, so `--changed` agrees."""
 
     def __init__(self, repository: Repository, states: Sequence[RunState]) -> None:
         self._builds = BuildHistory.of(repository, states)
         unapplied = {each.run for each in self._builds.unapplied}
-        self._runs = {each.run: _Run(each, unapplied=each.run in unapplied) for each in states}
+        self._runs = {
+            each.run: _RunCoverage(each, unapplied=each.run in unapplied) for each in states
+        }
         self.attempted: dict[SectionKey, SectionOutcome] = {}
-        """By a later run than the one that built it, which is not verified or not applied."""
+        """Outcomes of unverified or unapplied runs that came after the section's last build."""
         self.known: dict[str, list[str]] = {}
-        """The ids that each document had in its latest run."""
+        """The section ids that each document had in its latest run."""
         for run in self._runs.values():
-            self._take_in(run)
+            self._add_run(run)
 
     @property
     def built(self) -> dict[SectionKey, Section]:
         return {key: each.section for key, each in self._builds.sections.items()}
 
     def builds_of(self, key: SectionKey) -> list[SectionOutcome]:
-        """Oldest first."""
+        """The section's outcomes in verified and applied runs, oldest first."""
         built = self._builds.sections.get(key)
-        return [self._runs[run].account(id) for run, id in built.runs] if built else []
+        return [self._runs[run].outcome(id) for run, id in built.runs] if built else []
 
     def history(self, key: SectionKey) -> list[SectionOutcome]:
         return self.builds_of(key) + ([self.attempted[key]] if key in self.attempted else [])
 
-    def _take_in(self, run: "_Run") -> None:
+    def _add_run(self, run: "_RunCoverage") -> None:
         state, keys = run.state, section_keys(run.state.start.documents, run.spec)
         self.known |= {each.path: [] for each in state.start.documents}
         for path, id in keys.values():
@@ -59,40 +61,42 @@ class CoverageIndex:
                 self.attempted.pop(keys[id], None)
             return
         for id in state.start.sections_to_build(run.spec.wanted):
-            account = run.account(id)
-            if account.standing != "uncovered" or keys[id] not in self._builds.sections:
-                self.attempted[keys[id]] = account
+            outcome = run.outcome(id)
+            if outcome.standing != "uncovered" or keys[id] not in self._builds.sections:
+                self.attempted[keys[id]] = outcome
 
 
-class _Run:
+class _RunCoverage:
     def __init__(self, state: RunState, *, unapplied: bool) -> None:
         self.state = state
         self.spec = Spec(state.start.documents)
         self.unapplied = unapplied
         self._covering: defaultdict[str | None, list[TaskProgress]] = defaultdict(list)
-        """Under None are the tasks that name no section, and are below none that does."""
+        """Tasks by section id. None has the tasks that name no section and inherit none."""
         for progress in (each for each in state.tasks.values() if not each.dismissal):
             for id in state.tasks.covers(progress.id) or (None,):
                 self._covering[id].append(progress)
         built = (id for id, tasks in self._covering.items() if id and _are_building(tasks))
-        self._wholly_aside = self.spec.fully_set_aside(state.set_aside, built)
+        self._fully_set_aside = self.spec.fully_set_aside(state.set_aside, built)
         self._declared = state.tasks.declare_sections
 
-    def account(self, id: str) -> SectionOutcome:
-        """Whatever names it most closely counts, be that tasks or a reason to set it aside."""
+    def outcome(self, id: str) -> SectionOutcome:
+        """The nearest enclosing section with tasks, or with a reason to set it aside, decides."""
         section, tasks = self.spec.sections[id], list[TaskProgress]()
         for each in (id, *self.spec.ancestors(id)):
             tasks += self._covering[each]
             if _are_building(tasks):
                 break
             reason = self.state.set_aside.get(each)
-            if reason is not None and (each == id or each in self._wholly_aside):
-                return SectionOutcome(self.state, section, self._doers(tasks), "set_aside", reason)
-        doers = self._doers(tasks if self._declared else self._covering[None])
-        return SectionOutcome(self.state, section, doers, *self._standing(doers))
+            if reason is not None and (each == id or each in self._fully_set_aside):
+                return SectionOutcome(
+                    self.state, section, self._without_delegators(tasks), "set_aside", reason
+                )
+        workers = self._without_delegators(tasks if self._declared else self._covering[None])
+        return SectionOutcome(self.state, section, workers, *self._standing(workers))
 
-    def _doers(self, tasks: Sequence[TaskProgress]) -> tuple[TaskProgress, ...]:
-        """Without the planners who passed it on."""
+    def _without_delegators(self, tasks: Sequence[TaskProgress]) -> tuple[TaskProgress, ...]:
+        """Drop the planners that passed the section on to another of these tasks."""
         unique = {each.id: each for each in tasks}
         planners = {above.id for id in unique for above in self.state.tasks.ancestors(id)}
         return tuple(each for id, each in unique.items() if id not in planners)
@@ -106,14 +110,14 @@ class _Run:
         if not tasks:
             return "uncovered", ""
         if any(each.unfinished for each in tasks):
-            return self._of_unfinished()
+            return self._unfinished_standing()
         for each in tasks:
             if not each.on_trunk:
                 blocker = (each.receipt and each.receipt.blocker) or ""
                 return "needs_review" if each.state == "needs_review" else "failed", blocker
         return "verified" if all(each.state == "verified" for each in tasks) else "landed", ""
 
-    def _of_unfinished(self) -> tuple[Standing, str]:
+    def _unfinished_standing(self) -> tuple[Standing, str]:
         if self.state.only_planning:
             return "planned", ""
         if self.state.phase == "running":

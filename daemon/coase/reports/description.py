@@ -1,4 +1,4 @@
-"""One run as the description of a pull request."""
+"""Renders a run as the Markdown description of a pull request."""
 
 from coase.records.tasks import ROOT
 from coase.reports import rendering

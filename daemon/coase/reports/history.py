@@ -1,4 +1,4 @@
-"""A run over time. Its state knows only how things stand now."""
+"""Replays a run's events into time series, which `RunState` does not keep."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ class TimedCommit(NamedTuple):
 
 
 class StateChange(NamedTuple):
-    """A task was in this state from then until its next stretch."""
+    """A task entered this state at this time."""
 
     seconds: float
     state: TaskState
@@ -30,14 +30,16 @@ class StateChange(NamedTuple):
 
 @dataclass
 class RunHistory:
-    """Times are on the run's clock, which stands still while it is paused."""
+    """Times are seconds on the run's clock, which stops while the run is paused."""
 
     state: RunState
     calls: list[BilledCall] = field(default_factory=list)
-    spending: list[tuple[float, float]] = field(default_factory=list)  # When, and the total.
+    spending: list[tuple[float, float]] = field(
+        default_factory=list
+    )  # A time, and the total by then.
     landings: list[TimedCommit] = field(default_factory=list)  # Those that changed a file.
     conflicts: list[float] = field(default_factory=list)  # One for each file in a collision.
-    stretches: defaultdict[str, list[StateChange]] = field(
+    state_changes: defaultdict[str, list[StateChange]] = field(
         default_factory=lambda: defaultdict(list)
     )
 
@@ -60,12 +62,12 @@ class RunHistory:
             case e.ChangesCollided():
                 self.conflicts += [now] * len(event.paths)
             case e.TaskOpened():
-                self._note(event.task.id, now)
+                self._record_state(event.task.id, now)
             case _:
-                self._note(getattr(event, "task", ""), now)
+                self._record_state(getattr(event, "task", ""), now)
 
-    def _note(self, task: str, now: float) -> None:
+    def _record_state(self, task: str, now: float) -> None:
         if progress := self.state.tasks.get(task):
-            stretches = self.stretches[task]
-            if not stretches or stretches[-1].state != progress.state:
-                stretches.append(StateChange(now, progress.state))
+            state_changes = self.state_changes[task]
+            if not state_changes or state_changes[-1].state != progress.state:
+                state_changes.append(StateChange(now, progress.state))

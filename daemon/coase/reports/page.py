@@ -1,4 +1,4 @@
-"""One run as a page that needs no other file."""
+"""Renders a run as a self-contained HTML page."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -12,18 +12,18 @@ from coase.reports.history import RunHistory
 from coase.reports.run_report import RunReport
 
 
-class Bar(NamedTuple):
-    """Its ends are shares of the run's time. A state that ends an attempt has no length."""
+class TimelineBar(NamedTuple):
+    """A span in one state, in fractions of the run's time. A final state has no length."""
 
     start: float
     length: float
     state: TaskState
 
 
-class Row(NamedTuple):
+class TimelineRow(NamedTuple):
     progress: TaskProgress
     depth: int
-    bars: list[Bar]
+    bars: list[TimelineBar]
 
 
 def run_page(report: RunReport) -> str:
@@ -36,29 +36,31 @@ def run_page(report: RunReport) -> str:
         state=report.state,
         started=datetime.fromtimestamp(status.started_at, UTC),
         time=time,
-        rows=list(_rows(history, time)),
-        activity=_activity(history, time),
-        spending=_spending(history, time),
+        rows=list(_timeline(history, time)),
+        activity=_activity_chart(history, time),
+        spending=_spending_chart(history, time),
     )
 
 
-def _rows(history: RunHistory, time: Axis) -> Iterator[Row]:
+def _timeline(history: RunHistory, time: Axis) -> Iterator[TimelineRow]:
     tasks = history.state.tasks
     for progress in (tasks[ROOT], *tasks.descendants(ROOT)):
-        stretches = history.stretches[progress.id]
-        ends = [*(each.seconds for each in stretches[1:]), history.state.clock]
+        state_changes = history.state_changes[progress.id]
+        ends = [*(each.seconds for each in state_changes[1:]), history.state.clock]
         bars = [
-            Bar(start / time.end, (end - start) / time.end if _lasts(state) else 0, state)
-            for (start, state), end in zip(stretches, ends, strict=True)
+            TimelineBar(
+                start / time.end, (end - start) / time.end if _has_duration(state) else 0, state
+            )
+            for (start, state), end in zip(state_changes, ends, strict=True)
         ]
-        yield Row(progress, len(list(tasks.ancestors(progress.id))), bars)
+        yield TimelineRow(progress, len(list(tasks.ancestors(progress.id))), bars)
 
 
-def _lasts(state: TaskState) -> bool:
+def _has_duration(state: TaskState) -> bool:
     return state in UNFINISHED or state in ("landed", "needs_review")
 
 
-def _activity(history: RunHistory, time: Axis) -> Chart:
+def _activity_chart(history: RunHistory, time: Axis) -> Chart:
     commits, end = [each.seconds for each in history.landings], history.state.clock
     lines = [
         Series("commits", 0, running_total(commits, end)),
@@ -67,7 +69,7 @@ def _activity(history: RunHistory, time: Axis) -> Chart:
     return Chart(time, Axis.of_counts(max(len(commits), len(history.conflicts))), lines)
 
 
-def _spending(history: RunHistory, time: Axis) -> Chart:
+def _spending_chart(history: RunHistory, time: Axis) -> Chart:
     usd = history.state.cost.usd
     points = [(0, 0), *history.spending, (history.state.clock, usd)]
     return Chart(time, Axis.of_money(usd), [Series("spent", 0, points)])

@@ -1,4 +1,4 @@
-"""Filling templates, in which whatever a model wrote stays text."""
+"""Renders the HTML and Markdown templates, escaping whatever a model wrote."""
 
 import re
 from typing import Any
@@ -11,13 +11,13 @@ from coase.records.text import abridge, count, printable
 from coase.reports import charts
 
 # GitHub acts on these even when they are escaped: it notifies people, and closes issues.
-_LIVE_WORD = r"[^\s`]*(?:@\w|#\d|GH-\d|://|www\.)[^\s`]*"
-_CODE = re.compile(rf"`([^`]+)`|(?<![^\s`])({_LIVE_WORD})", re.IGNORECASE)
+_AUTOLINK = r"[^\s`]*(?:@\w|#\d|GH-\d|://|www\.)[^\s`]*"
+_CODE = re.compile(rf"`([^`]+)`|(?<![^\s`])({_AUTOLINK})", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~#$]|^[-+=]|(?<=\d)[.)](?= )")
 
 
 def html(template: str, **values: Any) -> str:
-    return _render(template, values, autoescape=True, finalize=_cleaned)
+    return _render(template, values, autoescape=True, finalize=_printable)
 
 
 def markdown(template: str, **values: Any) -> str:
@@ -48,7 +48,7 @@ def _render(template: str, values: dict[str, Any], **options: Any) -> str:
     return environment.get_template(template).render(values)
 
 
-def _cleaned(value: object) -> object:
+def _printable(value: object) -> object:
     return value if isinstance(value, Markup) else printable(str(value))
 
 
@@ -63,7 +63,7 @@ def _as_code(value: object) -> Markup:
 
 
 def prose(value: object) -> str:
-    """One line, which keeps its code spans and has no other markup."""
+    """Escape text as one line of Markdown that keeps its code spans and has no other markup."""
     if isinstance(value, Markup):
         return value
     text, position = _one_line(value), 0

@@ -1,4 +1,4 @@
-"""What a run's tokens would have cost on its planner's model."""
+"""Computes what a run's tokens would have cost on its planner's model."""
 
 import importlib.util
 import json
@@ -29,7 +29,7 @@ def prices_of(model: str, endpoints: Mapping[str, Endpoint]) -> Prices | None:
 
 
 def reprice(calls: Iterable[BilledCall], planner: str, prices: Prices) -> dict[str, float]:
-    """By role. A call that the planner's model made, or whose tokens are unknown, stays as paid."""
+    """USD by role. Calls to the planner's model, and those with unknown tokens, stay as paid."""
     by_role: defaultdict[str, float] = defaultdict(float)
     for reserved, settled in calls:
         usage = TokenUsage(settled.input_tokens, settled.output_tokens, settled.cached_tokens)

@@ -1,4 +1,4 @@
-"""All that a report says of one run, gathered from its journal and its repository."""
+"""Gathers the data for a run's report from its journal and its repository."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -23,7 +23,7 @@ class RunReport:
     status: Status
     files: list[ChangedFile]  # Up to the last good commit, which is what `apply` takes.
     decisions: list[Decision]
-    on_planner: dict[str, float] | None  # USD by role. None if the planner's price is unknown.
+    on_planner: dict[str, float] | None  # USD by role at the planner's price, if that is known.
 
     @classmethod
     def gather(cls, places: Places, history: RunHistory) -> Self:
@@ -56,7 +56,7 @@ class RunReport:
 
     @property
     def title(self) -> str:
-        """The spec's own, where it has one heading above all the others."""
+        """The spec's title, if it has a single top heading, or else the names of its files."""
         headed = [each for each in self.asked if each.level]
         ids = {each.id for each in headed}
         tops = [each.title for each in headed if each.parent not in ids]
@@ -65,12 +65,12 @@ class RunReport:
 
     @property
     def missing(self) -> list[Section]:
-        """What is neither built nor set aside."""
+        """The sections that are neither built nor set aside."""
         lacking = missing_sections(self.state)
         return [each for each in lacking if each.id not in self.state.set_aside]
 
     @property
     def warnings(self) -> list[tuple[str, str]]:
-        """By task, what the daemon noted of work that landed, such as a test that it weakened."""
+        """Pairs of a task and the daemon's note on its landed work, such as a weakened test."""
         landed = (each.receipt for each in self.state.tasks.values() if each.on_trunk)
         return [(receipt.task, note) for receipt in landed if receipt for note in receipt.notes]

@@ -1,4 +1,4 @@
-"""The source map, forwards: from tasks to the lines of theirs that the workspace still has."""
+"""Finds the lines in the workspace that given tasks wrote: the reverse of `why`."""
 
 import difflib
 import re
@@ -11,13 +11,13 @@ from coase.journal.state import UNDO, RunState
 from coase.records.tasks import Task
 from coase.records.text import decode
 
-_BLAMED = re.compile(r"^([0-9a-f]{40}) \d+ (\d+) (\d+)$", re.MULTILINE)
-_GAP = 3  # A task's lines that are closer than this count as one stretch.
+_BLAME_HEADER = re.compile(r"^([0-9a-f]{40}) \d+ (\d+) (\d+)$", re.MULTILINE)
+_GAP = 3  # A task's lines that are closer than this count as one range.
 
 
 @dataclass(frozen=True, slots=True)
 class LineRange:
-    """Lines count from 1."""
+    """Consecutive lines that one task wrote, counted from 1. `opening` is the first's text."""
 
     path: str
     first: int
@@ -27,7 +27,7 @@ class LineRange:
 
 
 class TaskLines:
-    """Lines are found by their content, so it does not matter how a run was applied."""
+    """Matches lines by their content, so it does not matter how a run was applied."""
 
     def __init__(self, repository: Repository, unsaved: Mapping[str, str]) -> None:
         self._repository = repository
@@ -37,7 +37,7 @@ class TaskLines:
         self._authors: dict[tuple[str, int], Task] = {}
 
     def add(self, state: RunState, tasks: Collection[str]) -> None:
-        """Of two runs that claim a line, the one added later has it."""
+        """Add the lines that these tasks wrote. Of two runs that claim a line, the later wins."""
         landings = [
             each
             for each in state.landings.oldest_first()
@@ -47,7 +47,9 @@ class TaskLines:
         tip, renames = self._repository.snapshot(state.tip), self._renames(state.tip)
         for path in {path for each in landings for path in each.changed}:
             now, file = renames.get(path, path), tip.file(path)
-            if file and (kept := _kept(_lines_of(file.content), self._current(now))):
+            if file and (
+                kept := _surviving_lines(_lines_of(file.content), self._current_lines(now))
+            ):
                 for line, commit in self._blame(state, path):
                     if commit in authors and line in kept:
                         self._authors[now, kept[line]] = authors[commit]
@@ -66,7 +68,7 @@ class TaskLines:
 
     def _blame(self, state: RunState, path: str) -> Iterator[tuple[int, str]]:
         options = ("--incremental", "--ignore-revs-file=", f"{state.base}..{state.tip}")
-        for commit, first, size in _BLAMED.findall(self._git("blame", *options, "--", path)):
+        for commit, first, size in _BLAME_HEADER.findall(self._git("blame", *options, "--", path)):
             yield from ((line, commit) for line in range(int(first), int(first) + int(size)))
 
     def _renames(self, commit: str) -> dict[str, str]:
@@ -74,7 +76,7 @@ class TaskLines:
         fields = self._git.fields("diff-index", *options)
         return dict(zip(fields[1::3], fields[2::3], strict=True))
 
-    def _current(self, path: str) -> list[str]:
+    def _current_lines(self, path: str) -> list[str]:
         if path not in self._lines:
             file = self._repository.root / path
             if path in self._unsaved:
@@ -89,7 +91,7 @@ def _lines_of(content: bytes) -> list[str]:
     return [line.rstrip() for line in decoded.text.split("\n")] if decoded else []
 
 
-def _kept(old: list[str], new: list[str]) -> dict[int, int]:
-    """Where each line that is still there has gone."""
+def _surviving_lines(old: list[str], new: list[str]) -> dict[int, int]:
+    """Map the old number of each line that still exists to its new number."""
     blocks = difflib.SequenceMatcher(None, old, new).get_matching_blocks()
     return {a + n: b + n for a, b, size in blocks for n in range(1, size + 1)}

@@ -1,4 +1,4 @@
-"""The source map: from a line of a file to the task that wrote it, and what stood behind that."""
+"""Traces a line of a file to the task that wrote it, with its sections, decisions and reviews."""
 
 import difflib
 from collections.abc import Iterator
@@ -49,13 +49,13 @@ class Explanation:
     unpriced_calls: int
 
 
-class _Place(NamedTuple):
+class _Location(NamedTuple):
     commit: str | None  # None on disk.
     path: str
     line: int
 
 
-class _Source(NamedTuple):
+class _LandedLine(NamedTuple):
     state: RunState
     landing: Landing
     path: str
@@ -64,10 +64,10 @@ class _Source(NamedTuple):
 def explain(
     repository: Repository, journal: Journal, path: str, line: int, unsaved: bytes | None = None
 ) -> Explanation | None:
-    """None if no run wrote the line. A file that is not on disk is looked for in the runs."""
+    """None if no run wrote the line. A file that is not on disk is looked for in recent runs."""
     tracer = _Tracer(repository, journal, unsaved)
     found = tracer.trace(tracer.locate(path, line))
-    return _explained(repository, *found) if found and found.landing.task != USER else None
+    return _build_explanation(repository, *found) if found and found.landing.task != USER else None
 
 
 class _Tracer:
@@ -76,22 +76,22 @@ class _Tracer:
         self._repository = repository
         self._journal = journal
         self._git = Git(repository.root)
-        self._seen: set[_Place] = set()
+        self._seen: set[_Location] = set()
 
-    def locate(self, path: str, line: int) -> _Place:
+    def locate(self, path: str, line: int) -> _Location:
         on_disk = self._unsaved is not None or (self._repository.root / path).is_file()
         for commit in [None] if on_disk else (state.tip for state in self._states(None)):
-            place = _Place(commit, path, line)
-            length = len(self._lines(place))
+            location = _Location(commit, path, line)
+            length = len(self._lines(location))
             if 1 <= line <= length:
-                return place
+                return location
             if on_disk or length:
                 raise CoaseError(f"{path} has {count(length, 'line')}, so no line {line}.")
         raise CoaseError(f"There is no file {path}, here or in a recent run.")
 
-    def trace(self, place: _Place, *, guess: bool = True) -> _Source | None:
+    def trace(self, location: _Location, *, guess: bool = True) -> _LandedLine | None:
         """Blame the line. If that ends at a copy of a run's work, go on from the original."""
-        origin = self._blame(place) or place
+        origin = self._blame(location) or location
         message, written = self._commit(origin.commit)
         run = run_trailer(message)
         if origin in self._seen or not (run or guess):
@@ -101,7 +101,7 @@ class _Tracer:
         for state in self._states(run):
             for landing in state.landings.oldest_first():
                 if landing.commit == origin.commit and landing.changed:
-                    return _Source(state, landing, origin.path)
+                    return _LandedLine(state, landing, origin.path)
             if run or state.started_at < written + 1:
                 ends = dict.fromkeys(filter(None, (green_trailer(message), state.green, state.tip)))
                 for original in filter(None, (self._same_line(origin, end) for end in ends)):
@@ -109,12 +109,22 @@ class _Tracer:
                         return found
         return None
 
-    def _blame(self, place: _Place) -> _Place | None:
+    def _blame(self, location: _Location) -> _Location | None:
         """The commit that wrote the line, and where the line was in it."""
-        options = ("--porcelain", "--ignore-revs-file=", f"-L{place.line},{place.line}")
-        unsaved = None if place.commit else self._unsaved
-        revision = [place.commit] if place.commit else ["--contents=-"] * (unsaved is not None)
-        arguments = ("-c", "core.quotePath=false", "blame", *options, *revision, "--", place.path)
+        options = ("--porcelain", "--ignore-revs-file=", f"-L{location.line},{location.line}")
+        unsaved = None if location.commit else self._unsaved
+        revision = (
+            [location.commit] if location.commit else ["--contents=-"] * (unsaved is not None)
+        )
+        arguments = (
+            "-c",
+            "core.quotePath=false",
+            "blame",
+            *options,
+            *revision,
+            "--",
+            location.path,
+        )
         try:
             header, *fields = self._git(*arguments, input=unsaved or b"").split("\n")
         except GitError:  # Such as for a file that git does not track.
@@ -123,7 +133,7 @@ class _Tracer:
             return None
         commit, line, *_ = header.split()
         path = next(each for each in fields if each.startswith("filename ")).partition(" ")[2]
-        return _Place(commit, place.path if path.startswith('"') else path, int(line))
+        return _Location(commit, location.path if path.startswith('"') else path, int(line))
 
     def _states(self, run: str | None) -> Iterator[RunState]:
         runs = self._journal.runs()
@@ -136,35 +146,37 @@ class _Tracer:
             yield RunState.read(self._journal, each)
 
     def _commit(self, commit: str | None) -> tuple[str, float]:
-        """Its message and its time."""
+        """The commit's message and time."""
         if commit is None:
             return "", float("inf")
         shown = self._git("log", "-1", "--no-show-signature", "--format=%ct%n%B", commit, "--")
         time, _, message = shown.partition("\n")
         return message, int(time)
 
-    def _same_line(self, place: _Place, commit: str) -> _Place | None:
-        there = place._replace(commit=commit)
-        matcher = difflib.SequenceMatcher(None, self._lines(place), self._lines(there))
+    def _same_line(self, location: _Location, commit: str) -> _Location | None:
+        there = location._replace(commit=commit)
+        matcher = difflib.SequenceMatcher(None, self._lines(location), self._lines(there))
         for first, other, size in matcher.get_matching_blocks():
-            if first < place.line <= first + size:
-                return there._replace(line=place.line - first + other)
+            if first < location.line <= first + size:
+                return there._replace(line=location.line - first + other)
         return None
 
-    def _lines(self, place: _Place) -> list[bytes]:
-        """As git counts them, without their endings."""
+    def _lines(self, location: _Location) -> list[bytes]:
+        """The file's lines as git counts them, without their endings."""
         content = b""
-        if place.commit is None:
-            saved = self._repository.root / place.path
+        if location.commit is None:
+            saved = self._repository.root / location.path
             content = saved.read_bytes() if self._unsaved is None else self._unsaved
-        elif self._repository.resolve(place.commit):
-            file = self._repository.snapshot(place.commit).file(place.path)
+        elif self._repository.resolve(location.commit):
+            file = self._repository.snapshot(location.commit).file(location.path)
             content = file.content if file else b""
         lines = content.removesuffix(b"\n").split(b"\n") if content else []
         return [line.rstrip() for line in lines]
 
 
-def _explained(repository: Repository, state: RunState, landing: Landing, path: str) -> Explanation:
+def _build_explanation(
+    repository: Repository, state: RunState, landing: Landing, path: str
+) -> Explanation:
     progress = state.tasks.get(landing.task)
     receipts = progress.receipts[::-1] if progress else []
     receipt = next((r for r in receipts if r.result == landing.commit), next(iter(receipts), None))
@@ -186,7 +198,7 @@ def _explained(repository: Repository, state: RunState, landing: Landing, path: 
 
 
 def _sections(state: RunState, progress: TaskProgress) -> tuple[Section, ...]:
-    """Those that the task covers, or else the nearest task above it, or else the run."""
+    """The sections that the task covers, or else its nearest ancestor, or else the whole run."""
     spec = Spec(state.start.documents)
     ids = state.tasks.covers(progress.id) or state.start.sections_to_build(spec.wanted)
     return tuple(spec.sections[id] for id in spec.topmost(ids))
