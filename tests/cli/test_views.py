@@ -43,7 +43,7 @@ def text(lines):
 def thousand_tasks():
     events = []
     for part in range(20):
-        events += started(f"part-{part}", role="planner")
+        events += started(f"part-{part}", role="planner", delegates=True)
         for leaf in range(49):
             events += started(f"leaf-{part}-{leaf}", parent=f"part-{part}")
             events += verified(f"leaf-{part}-{leaf}") if (part, leaf) < (19, 47) else []

@@ -18,8 +18,10 @@ def begun(**start: Any) -> list[e.Event]:
     models = {"planner": "big", "worker": "small"}
     return [
         e.RunStarted(documents=(Document(path="SPEC.md", text="Build."),), origin=origin, **start),
-        e.RunConfigured(overrides={}, models=models, verify="make test", usd=10, minutes=240),
-        *started(ROOT, parent=None, role="planner"),
+        e.RunConfigured(
+            overrides={}, models=models, task_models=models, verify="make test", usd=10, minutes=240
+        ),
+        *started(ROOT, parent=None, role="planner", delegates=True),
     ]
 
 

@@ -1,8 +1,6 @@
 """A history that nears the context limit becomes a summary, and its latest turns."""
 
-from importlib import resources
-
-from coase.agents.agent import Agent
+from coase.agents.agent import Agent, Role
 from coase.agents.gateway import ModelGateway
 from coase.journal.transcript import Transcript
 from coase.models.messages import Request, text_of
@@ -12,14 +10,14 @@ from coase.records.turns import Compressed
 _FULL = 0.85
 _MAX_ANSWER = 40_000
 _HEADING = "# Your work so far\n\nYour earlier turns no longer fit. This stands for them.\n\n"
-_PROMPT = resources.files(__package__).joinpath("compressor.md").read_text(encoding="utf-8")
 
 
 class Compressor:
     """The system prompt and the opening, with the brief and the decisions, are never touched."""
 
-    def __init__(self, gateway: ModelGateway, model: str) -> None:
+    def __init__(self, gateway: ModelGateway, role: Role, model: str) -> None:
         self._gateway = gateway
+        self._role = role
         self._model = model
 
     def answer_limit(self, agent: Agent) -> int:
@@ -60,10 +58,10 @@ class Compressor:
             f"Write the summary now, in at most {words} words.",
         )
         messages = [
-            {"role": "system", "content": _PROMPT},
+            {"role": "system", "content": self._role.prompt},
             {"role": "user", "content": "\n\n".join(filter(None, parts))},
         ]
-        return Request(self._model, "compressor", agent.task, messages)
+        return Request(self._model, self._role.name, agent.task, messages)
 
 
 def _cut(transcript: Transcript, allowance: int) -> int:

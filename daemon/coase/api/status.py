@@ -6,13 +6,13 @@ from pydantic import Field, model_validator
 
 from coase.records.record import Record
 from coase.records.runs import Breakage, Merge, Question, RunPhase
-from coase.records.tasks import StopReason, TaskRole, TaskState
+from coase.records.tasks import StopReason, TaskState
 
 
 class TaskStatus(Record):
     id: str
     parent: str | None
-    role: TaskRole
+    role: str
     title: str
     state: TaskState
     attempts: int
@@ -21,6 +21,7 @@ class TaskStatus(Record):
     blocker: str | None
     next_action: str | None
     model: str | None = None  # Of its latest attempt.
+    next_model: str | None = None  # The one that a new attempt would use.
 
 
 class RoleCost(Record):

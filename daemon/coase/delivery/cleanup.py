@@ -26,7 +26,7 @@ def unapplied_work(repository: Repository, state: RunState) -> str | None:
     if state.start.here and (paths := _included_but_not_on_disk(repository, state.start.origin)):
         return f"it may be the only place that has your changes to {short_list(paths)}"
     attempted = [each for each in state.tasks.values() if each.receipt]
-    if any(not each.on_trunk and each.task.role != "planner" for each in attempted):
+    if any(not (each.on_trunk or each.task.delegates) for each in attempted):
         return "it has drafts that did not land"
     return None
 

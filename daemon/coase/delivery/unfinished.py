@@ -41,7 +41,7 @@ def _tasks_in_green(state: RunState) -> set[str]:
 
 def _is_done(state: RunState, progress: TaskProgress, green: set[str]) -> bool:
     """A planner's own commits are decisions, so it is done only when the tasks below it are."""
-    if progress.task.role != "planner":
+    if not progress.task.delegates:
         return progress.state == "verified" or (progress.on_trunk and progress.id in green)
     below = (state.tasks[child] for child in progress.children)
     verified = progress.state == "verified"

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from coase.journal.costs import RunCost
 from coase.journal.landings import Landing, Landings
-from coase.journal.progress import RunTasks
+from coase.journal.progress import RunTasks, TaskProgress
 from coase.journal.store import Entry, Journal
 from coase.records import events as e
 from coase.records.runs import Breakage, Merge, Question, RunPhase
@@ -90,6 +90,11 @@ class RunState:
         return self.configuration.verify or (
             self.chosen_check.verify if self.chosen_check else None
         )
+
+    def model_for(self, progress: TaskProgress) -> str | None:
+        """Return the model of the task's next attempt: the user's last choice, or its role's."""
+        chosen = (each.model for each in reversed(progress.reopenings) if each.model)
+        return next(chosen, self.configuration.task_models.get(progress.task.role))
 
     @property
     def open_breakages(self) -> list[Breakage]:

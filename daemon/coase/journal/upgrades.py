@@ -23,6 +23,19 @@ def _run_ended(fields: Fields) -> None:
         fields["plan_ready"] = True
 
 
+def _run_configured(fields: Fields) -> None:
+    if "task_models" not in fields:
+        planner, worker = fields["models"]["planner"], fields["models"]["worker"]
+        others = dict.fromkeys(("planner", "decomposer", "reconciler", "solo", "team"), planner)
+        fields["task_models"] = others | {"worker": worker, "peer": worker}
+
+
+def _task_opened(fields: Fields) -> None:
+    fields["task"].setdefault("delegates", fields["task"]["role"] == "planner")
+
+
 _UPGRADES: dict[str, Callable[[Fields], None]] = {
+    "RunConfigured": _run_configured,
     "RunEnded": _run_ended,
+    "TaskOpened": _task_opened,
 }

@@ -54,6 +54,7 @@ class RunConfigured(Event):
 
     overrides: dict[str, dict[str, Any]]
     models: dict[str, str]
+    task_models: dict[str, str] = {}  # By the name of a task's role.
     verify: str | None
     check_seconds: float = 0.0  # How long it took on the base.
     usd: float

@@ -6,10 +6,6 @@ from coase.records.record import Record
 
 ROOT = "root"
 
-# A `team` is the root of a run of peers. It has no agent.
-TaskRole: TypeAlias = Literal[
-    "planner", "worker", "decomposer", "reconciler", "solo", "peer", "team"
-]
 TaskState: TypeAlias = Literal[
     "queued", "active", "blocked", "needs_review", "landed", "verified", "failed", "killed"
 ]
@@ -46,7 +42,8 @@ class Task(Record):
 
     id: str
     parent: str | None
-    role: TaskRole
+    role: str  # For display. Only `swarm.roles` knows what a name means.
+    delegates: bool = False  # Its agent opens tasks for others, and writes no code.
     title: str
     brief: str
     scope: tuple[str, ...] = ()

@@ -130,4 +130,4 @@ def _are_building(tasks: Sequence[TaskProgress]) -> bool:
 
 
 def _is_planning(progress: TaskProgress) -> bool:
-    return progress.unfinished and progress.task.role == "planner"
+    return progress.unfinished and progress.task.delegates

@@ -33,7 +33,7 @@ def summarise(state: RunState, seconds: float) -> shown.Status:
         budget=shown.Budget(usd=state.configuration.usd, minutes=state.configuration.minutes),
         cost=_cost(state),
         merges=_merge_counts(state),
-        tasks=tuple(map(_task, state.tasks.values())),
+        tasks=tuple(_task(state, each) for each in state.tasks.values()),
         notices=tuple(state.notices),
         questions=tuple(each for each in state.questions.values() if each.answer is None),
         pending_merges=tuple(each for each in state.merges.values() if each.state == "pending"),
@@ -51,7 +51,7 @@ def summarise(state: RunState, seconds: float) -> shown.Status:
     )
 
 
-def _task(progress: TaskProgress) -> shown.TaskStatus:
+def _task(state: RunState, progress: TaskProgress) -> shown.TaskStatus:
     # A queued task's last receipt is of an attempt that is over.
     receipt = None if progress.state == "queued" else progress.receipt
     return shown.TaskStatus(
@@ -66,6 +66,7 @@ def _task(progress: TaskProgress) -> shown.TaskStatus:
         blocker=receipt.blocker if receipt else None,
         next_action=receipt.next_action if receipt else None,
         model=receipt.owner or None if receipt else None,
+        next_model=state.model_for(progress),
     )
 
 

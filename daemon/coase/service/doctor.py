@@ -147,7 +147,7 @@ def _models(root: Path, settings: Settings, environ: Mapping[str, str]) -> Itera
     """No model is called, so a key is known to be set, but not to be good."""
     cast = RoleModels.choose(settings, environ, root)
     yield Observation("models", "ok", cast.note or f"{cast.planner} plans, {cast.worker} works")
-    for name in sorted(cast.models):
+    for name in sorted(cast.in_use):
         try:
             yield _model(name, root, settings, environ)
         except CoaseError as error:

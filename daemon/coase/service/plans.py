@@ -10,6 +10,7 @@ from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.journal.store import Journal
 from coase.models.prices import Prices
+from coase.records.tasks import Task
 from coase.records.text import count
 from coase.reports.repricing import prices_of
 
@@ -32,7 +33,7 @@ def decisions_made(places: Places, state: RunState) -> Iterator[Decision]:
 def estimate(places: Places, journal: Journal, state: RunState, environ: Mapping[str, str]) -> str:
     """What the tasks that are left may cost. It is a guess, so it says what it rests on."""
     leaves = (each for each in state.tasks.values() if each.unfinished and not each.children)
-    tasks = sum(_TASKS_PER_PLANNER if each.task.role == "planner" else 1 for each in leaves)
+    tasks = sum(_TASKS_PER_PLANNER if each.task.delegates else 1 for each in leaves)
     model = state.configuration.models["worker"]
     if len(past := _past_costs(journal, model)) >= _ENOUGH_TASKS:
         low, *_, high = statistics.quantiles(past, n=10, method="inclusive")
@@ -52,8 +53,15 @@ def _past_costs(journal: Journal, model: str) -> list[float]:
         each.usd
         for state in states
         for each in state.tasks.values()
-        if each.task.role == "worker" and each.on_trunk and each.receipts[-1].owner == model
+        if _is_delegated_work(state, each.task)
+        and each.on_trunk
+        and each.receipts[-1].owner == model
     ]
+
+
+def _is_delegated_work(state: RunState, task: Task) -> bool:
+    has_planner = task.parent is not None and state.tasks[task.parent].task.delegates
+    return has_planner and not (task.delegates or task.cause)
 
 
 def _prices(places: Places, model: str, environ: Mapping[str, str]) -> Prices | None:

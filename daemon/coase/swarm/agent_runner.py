@@ -1,26 +1,37 @@
 """Starting agents: a task's own, and the reviewers, arbiters and advisers that serve it."""
 
+import functools
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from coase.agents.agent import Agent, Role
 from coase.agents.gateway import ModelGateway
 from coase.agents.harness.runner import HarnessRunner
 from coase.agents.loop import AgentLoop
+from coase.agents.tools import ToolFunction
 from coase.config.settings import is_harness
 from coase.journal.ledger import Ledger
 from coase.records.events import Event
-from coase.records.tasks import Outcome
+from coase.records.tasks import ROOT, Outcome
 from coase.records.text import decode
 from coase.swarm.coordination.guide import Guide
 from coase.swarm.prompts.rendering import render
+from coase.swarm.roles.definition import RoleDefinition
+from coase.swarm.roles.role_models import RoleModels
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
+
+if TYPE_CHECKING:
+    from coase.swarm.roles.toolbox import Toolbox
 
 _TASK_LINE = "\0task\0"
 
 
 class AgentRunner:
+    toolbox: "Toolbox"
+    """Set by the wiring, after construction, because some tools start agents themselves."""
+
     def __init__(
         self,
         ledger: Ledger,
@@ -28,28 +39,48 @@ class AgentRunner:
         guide: Guide,
         gateway: ModelGateway,
         loop: AgentLoop,
-        driver: HarnessRunner,
-        kinds: Collection[str],
+        harness_runner: HarnessRunner,
+        models: RoleModels,
     ) -> None:
         self._ledger = ledger
         self._trunk = trunk
         self._guide = guide
         self._gateway = gateway
         self._loop = loop
-        self._driver = driver
-        self._kinds = sorted(kinds)  # Of question. A resume may change them, so no tool lists them.
+        self._harness_runner = harness_runner
+        self._models = models
+        self._shared_role = functools.cache(self._build_role)
 
     async def prepare(self, model: str) -> None:
-        """Raises `CoaseError` for a model or a harness that cannot be used."""
-        await (self._driver if is_harness(model) else self._gateway).prepare(model)
+        """Raise `CoaseError` if the model or harness cannot be used."""
+        await (self._harness_runner if is_harness(model) else self._gateway).prepare(model)
 
     async def run(self, agent: Agent) -> Outcome:
-        """Go on from wherever the agent's transcript stops, until its attempt ends."""
-        return await (self._driver if is_harness(agent.model) else self._loop).run(agent)
+        """Continue from the end of the agent's transcript until its attempt ends."""
+        return await (self._harness_runner if is_harness(agent.model) else self._loop).run(agent)
 
-    def agent(self, id: str, task: str, role: Role, model: str) -> Agent:
-        """The agent as the journal has it, which may be not yet started."""
+    def agent(
+        self,
+        id: str,
+        task: str,
+        definition: RoleDefinition,
+        *extra_tools: ToolFunction,
+        model: str | None = None,
+        **prompt_facts: str,
+    ) -> Agent:
+        """Load the agent from the journal. It may not have started yet."""
+        build = self._build_role if extra_tools else self._shared_role
+        role = build(definition, id == ROOT, *extra_tools, **prompt_facts)
+        model = model or definition.model(self._models)
         return Agent(self._ledger, self._trunk, id=id, task=task, role=role, model=model)
+
+    def _build_role(
+        self, definition: RoleDefinition, is_root: bool, *extra_tools: ToolFunction, **facts: str
+    ) -> Role:
+        root_tools = definition.root_tools(self.toolbox) if is_root else ()
+        tools = [*definition.tools(self.toolbox), *root_tools, *extra_tools]
+        prompt = render(definition.prompt, **facts)
+        return Role(definition.name, prompt, tools, answers=definition.answers)
 
     def brief(
         self, agent: Agent, template: str, facts: Mapping[str, object], *events: Event
@@ -58,7 +89,8 @@ class AgentRunner:
         room = self._gateway.max_prompt_characters(agent.model)
         file = self._trunk.tip.file("AGENTS.md")
         rules = file and decode(file.content)
-        kinds = self._kinds if "ask" in agent.role.tools else ()
+        # A resume may change the kinds of question, so they are not listed in the tool itself.
+        kinds = sorted(self._models.friends) if "ask" in agent.role.tools else ()
         shared = render(
             "preamble",
             guide=self._guide.index(),
@@ -72,17 +104,9 @@ class AgentRunner:
         agent.start(text.replace(_TASK_LINE, f"Task: {agent.task}", 1).lstrip("\n"), *events)
 
     async def consult(
-        self,
-        id: str,
-        task: str,
-        role: Role,
-        model: str,
-        template: str,
-        facts: Mapping[str, object],
-        draft: Draft | None = None,
+        self, agent: Agent, template: str, facts: Mapping[str, object], draft: Draft | None = None
     ) -> Outcome:
-        """Run an agent to its end. One that has already ended costs nothing again."""
-        agent = self.agent(id, task, role, model)
+        """Brief an agent and run it to its end. If it has already ended, no model is called."""
         if not agent.started:
             if draft:
                 agent.draft = draft

@@ -7,15 +7,16 @@ from typing import Annotated
 import anyio
 from pydantic import Field
 
-from coase.agents.agent import Agent, Role
-from coase.agents.reading import compile_pattern, matching_lines, outline, read, search
+from coase.agents.agent import Agent
+from coase.agents.reading import compile_pattern, matching_lines
 from coase.agents.tools import ToolError, ToolResult
 from coase.journal.ledger import Ledger
 from coase.records.errors import did_you_mean
 from coase.records.tasks import Outcome
 from coase.spec.sections import Spec
 from coase.swarm.agent_runner import AgentRunner
-from coase.swarm.prompts.rendering import render
+from coase.swarm.roles.explorer import EXPLORER
+from coase.swarm.roles.friend import FRIEND
 
 _SPEC_CHARACTERS = 24_000
 _MAX_MATCHES = 60
@@ -23,26 +24,12 @@ _MAX_MATCHES = 60
 
 class CommonTools:
     def __init__(
-        self,
-        ledger: Ledger,
-        spec: Spec,
-        runner: AgentRunner,
-        explorer: str,
-        friend: str,
-        friends: Mapping[str, str],
+        self, ledger: Ledger, spec: Spec, runner: AgentRunner, friends: Mapping[str, str]
     ) -> None:
         self._ledger = ledger
         self._spec = spec
         self._runner = runner
-        self._explorer = (
-            explorer,
-            Role("explorer", render("explorer"), [read, search, outline], answers=True),
-        )
-        self._friend = (
-            friend,
-            Role("friend", render("friend"), [read, search, outline], answers=True),
-        )
-        self._friends = friends
+        self._friends = friends  # Models by kind of question.
 
     async def spec(
         self,
@@ -98,12 +85,9 @@ class CommonTools:
         return await self._explore(agent, agent.call_id, question)
 
     async def _explore(self, agent: Agent, call: str, question: str) -> str:
-        model, role = self._explorer
+        explorer = self._runner.agent(f"{call}/explorer", agent.task, EXPLORER)
         facts = {"question": question, "paths": sorted(agent.draft.paths())}
-        outcome = await self._runner.consult(
-            f"{call}/explorer", agent.task, role, model, "exploration", facts, agent.draft
-        )
-        return _answer(outcome)
+        return _answer(await self._runner.consult(explorer, "exploration", facts, agent.draft))
 
     async def ask(
         self,
@@ -114,13 +98,10 @@ class CommonTools:
         ] = None,
     ) -> str:
         """Ask a stronger model, which sees all that you have seen. For when you are stuck."""
-        model, role = self._friend
-        model = self._friends.get((kind or "").lower(), model)
+        model = self._friends.get((kind or "").lower())
+        friend = self._runner.agent(f"{agent.call_id}/friend", agent.task, FRIEND, model=model)
         facts = {"question": question, "history": agent.transcript}
-        id = f"{agent.call_id}/friend"
-        return _answer(
-            await self._runner.consult(id, agent.task, role, model, "question", facts, agent.draft)
-        )
+        return _answer(await self._runner.consult(friend, "question", facts, agent.draft))
 
     async def give_up(self, agent: Agent, reason: str) -> ToolResult:
         """Stop, when the task cannot be done as it stands. Say what is in the way, what you

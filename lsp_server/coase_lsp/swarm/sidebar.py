@@ -7,8 +7,6 @@ from coase_lsp.swarm.annotations import RunAnnotations
 from coase_lsp.swarm.standing import next_steps, spent, tally
 from coase_lsp.swarm.ui import EditorUI, money
 
-_ON_THE_WORKERS_MODEL = ("worker", "peer")
-
 
 class Sidebar:
     def __init__(self, ui: EditorUI, project: Project, annotations: RunAnnotations) -> None:
@@ -26,7 +24,7 @@ class Sidebar:
         known = self._tasks if status and status.run == self._run else ()
         self._run, self._tasks = (status.run, status.tasks) if status else (None, ())
         tasks = [
-            _task(task, status)
+            _task(task)
             for index, task in enumerate(self._tasks)
             if status and (index >= len(known) or task != known[index])
         ]
@@ -78,7 +76,9 @@ def _run(status: Status, survey: Survey | None) -> dict[str, object]:
     }
 
 
-def _task(task: TaskStatus, status: Status) -> dict[str, object]:
-    planned = status.models["worker" if task.role in _ON_THE_WORKERS_MODEL else "planner"]
+def _task(task: TaskStatus) -> dict[str, object]:
     shown = task.model_dump(include={"id", "parent", "title", "state", "blocker"})
-    return shown | {"model": task.model or planned, "spent": spent(task) if task.attempts else None}
+    return shown | {
+        "model": task.model or task.next_model,
+        "spent": spent(task) if task.attempts else None,
+    }

@@ -26,7 +26,7 @@ def decided(decisions: Iterable["Decision"]) -> Iterator[Line]:
 
 
 def _planned(task: Task) -> Iterator[Line]:
-    kind = " (to be planned further)" if task.role == "planner" else ""
+    kind = " (to be planned further)" if task.delegates else ""
     yield [Span(task.id, "cyan"), f"  {words.one_line(task.title)}", Span(kind, "dim")]
     yield from indented(paragraph(task.brief))
     facts = {

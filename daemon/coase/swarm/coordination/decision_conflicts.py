@@ -4,7 +4,6 @@ import heapq
 import re
 from collections.abc import Sequence
 
-from coase.agents.agent import Role
 from coase.design.decisions import Decision, DecisionStatus
 from coase.journal.ledger import Ledger
 from coase.records.events import DecisionCompared, Event, TaskOpened
@@ -12,6 +11,9 @@ from coase.records.paths import may_overlap
 from coase.records.tasks import ROOT, Task
 from coase.swarm.agent_runner import AgentRunner
 from coase.swarm.prompts.rendering import render
+from coase.swarm.roles.judge import JUDGE
+from coase.swarm.roles.reconciler import RECONCILER
+from coase.swarm.roles.registry import role_of
 from coase.trunk.trunk import Trunk
 
 _CANDIDATES = 5
@@ -23,13 +25,11 @@ _WORD = re.compile(r"[^\W\d]\w{3,}")
 class DecisionConflictFinder:
     """Each new decision costs at most one model call, however many decisions there are."""
 
-    def __init__(self, ledger: Ledger, trunk: Trunk, runner: AgentRunner, model: str) -> None:
+    def __init__(self, ledger: Ledger, trunk: Trunk, runner: AgentRunner) -> None:
         self._ledger = ledger
         self._state = ledger.state
         self._trunk = trunk
         self._runner = runner
-        self._model = model
-        self._judge = Role("reconciler", render("judge"), [], answers=True)
         self._seen: object = None
 
     async def reconcile_state(self) -> None:
@@ -58,20 +58,18 @@ class DecisionConflictFinder:
         if not (candidates := most_similar(decision, others)):
             return []
         task = (decision.owner or "").partition("/")[2]
-        outcome = await self._runner.consult(
-            f"judge/{decision.id}.{decision.version}",
-            task if task in self._state.tasks else ROOT,
-            self._judge,
-            self._model,
-            "comparison",
-            {"decision": decision, "candidates": candidates},
-        )
+        id = f"judge/{decision.id}.{decision.version}"
+        judge = self._runner.agent(id, task if task in self._state.tasks else ROOT, JUDGE)
+        facts = {"decision": decision, "candidates": candidates}
+        outcome = await self._runner.consult(judge, "comparison", facts)
         verdict = outcome.summary.strip().rpartition("\n")[2]
         return [each for each in candidates if each.id in re.findall(r"\w[\w+-]*", verdict)]
 
     def _reconciliation(self, decisions: list[Decision]) -> list[Event]:
         ids = {each.id for each in decisions}
-        under_way = (each for each in self._state.tasks.values() if each.task.role == "reconciler")
+        under_way = (
+            each for each in self._state.tasks.values() if role_of(each.task).settles_decisions
+        )
         if len(ids) < 2 or any(
             ids <= set(each.task.decisions) and each.unfinished for each in under_way
         ):
@@ -81,7 +79,7 @@ class DecisionConflictFinder:
         task = Task(
             id=self._state.tasks.unused_id(f"reconcile-{decisions[0].id}"),
             parent=ROOT,
-            role="reconciler",
+            role=RECONCILER.name,
             title=f"Reconcile {', '.join(sorted(ids))}",
             brief=render("reconciliation", decisions=decisions, citing=self._trunk.index.citing),
             decisions=tuple(sorted(ids)),

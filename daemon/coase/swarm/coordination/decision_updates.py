@@ -7,6 +7,8 @@ from coase.records.findings import Code
 from coase.records.runs import DAEMON
 from coase.records.tasks import ROOT, Task
 from coase.swarm.prompts.rendering import render
+from coase.swarm.roles.registry import role_of
+from coase.swarm.roles.worker import WORKER
 from coase.trunk.trunk import Trunk
 
 _FILES_PER_TASK = 8
@@ -28,12 +30,15 @@ class DecisionUpdater:
             return
         self._seen = catalog
         self._tell_agents()
-        if self._tasks[ROOT].task.role != "solo":  # It writes alone, and its `finish` says where.
+        if not role_of(self._tasks[ROOT].task).works_alone:  # Its `finish` lists stale citations.
             self._open_tasks()
 
     def _tell_agents(self) -> None:
         for progress in self._tasks.values():
-            if not (progress.attempting and progress.receipt) or progress.task.role == "reconciler":
+            if (
+                not (progress.attempting and progress.receipt)
+                or role_of(progress.task).settles_decisions
+            ):
                 continue
             for id in progress.receipt.context.decisions:
                 now = self._trunk.index.catalog.current(id)
@@ -72,7 +77,7 @@ class DecisionUpdater:
         task = Task(
             id=self._tasks.unused_id(f"update-{decision.id}"),
             parent=ROOT,
-            role="worker",
+            role=WORKER.name,
             title=f"Follow {decision.id} v{decision.version}",
             brief=render("update", decision=decision, findings=findings),
             scope=tuple(findings),

@@ -15,6 +15,7 @@ from coase.journal.state import RunState
 from coase.records.errors import did_you_mean
 from coase.records.events import DecisionsShown
 from coase.records.files import File
+from coase.swarm.roles.registry import role_of
 from coase.trunk.change import Change
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Landed
@@ -119,7 +120,7 @@ class DecisionTools:
         if (
             run != self._state.run
             or task not in self._state.tasks
-            or agent.role.name == "reconciler"
+            or role_of(self._state.tasks[agent.task].task).settles_decisions
         ):
             return True
         return agent.task in (task, *(each.id for each in self._state.tasks.ancestors(task)))

@@ -19,6 +19,8 @@ from coase.records.files import File
 from coase.records.findings import Code
 from coase.records.tasks import ROOT, Task
 from coase.swarm.prompts.rendering import render
+from coase.swarm.roles.decomposer import DECOMPOSER
+from coase.swarm.roles.registry import role_of
 from coase.trunk.change import Change
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
@@ -59,7 +61,7 @@ class Megafiles:
 
     async def reconcile_state(self) -> None:
         for progress in [
-            each for each in self._state.tasks.values() if each.task.role == "decomposer"
+            each for each in self._state.tasks.values() if role_of(each.task).splits_file
         ]:
             attempt = progress.id, len(progress.receipts)
             if not progress.unfinished and attempt not in self._lifted:
@@ -67,7 +69,9 @@ class Megafiles:
                 self._lifted.add(attempt)
         async with self._flagging:
             for path in self._measure():
-                if (reason := self._grounds(path)) and self._state.tasks[ROOT].task.role != "solo":
+                if (reason := self._grounds(path)) and not role_of(
+                    self._state.tasks[ROOT].task
+                ).works_alone:
                     with contextlib.suppress(CoaseError):  # It can hold no comment, or is held.
                         self._ledger.record(e.Noticed(text=await self._open_split(path, reason)))
 
@@ -77,7 +81,7 @@ class Megafiles:
         task = Task(
             id=id,
             parent=ROOT,
-            role="decomposer",
+            role=DECOMPOSER.name,
             title=f"Split {path}",
             brief=render("split", path=path, reason=reason, limit=self._limit),
             scope=("**",),

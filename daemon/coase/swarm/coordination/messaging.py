@@ -13,6 +13,7 @@ from coase.records.errors import did_you_mean
 from coase.records.events import Asked, Messaged, Posted
 from coase.records.runs import MAX_MESSAGE_CHARACTERS, TEAM, PostKind, Question
 from coase.spec.sections import Spec
+from coase.swarm.roles.registry import role_of
 
 _MAX_MATCHES = 50
 
@@ -58,7 +59,7 @@ class MessagingTools:
             raise ToolError(f"`{to}` has ended, so nobody would read it.")
         # In a tree news goes by way of the planner, who knows whom else it concerns.
         related = to == sender.task.parent or sender.id in {each.id for each in tasks.ancestors(to)}
-        if not related and tasks[to].task.role != "peer":
+        if not related and not role_of(tasks[to].task).claims_work:
             raise ToolError(f"Tell your planner, `{sender.task.parent}`, who will pass it on.")
 
     async def question(

@@ -1,12 +1,11 @@
 """A conflict goes to a fresh agent that wrote neither side."""
 
 import difflib
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from coase.agents.agent import Agent, Role
-from coase.agents.tools import ToolFunction, ToolResult
+from coase.agents.agent import Agent
+from coase.agents.tools import ToolResult
 from coase.checkouts.ecosystems.registry import is_lock_file
 from coase.design.markers import Citation, markers_in
 from coase.journal.ledger import Ledger
@@ -17,6 +16,7 @@ from coase.records.tasks import Outcome
 from coase.swarm.agent_runner import AgentRunner
 from coase.swarm.landing.draft_checker import DraftChecker
 from coase.swarm.prompts.rendering import render
+from coase.swarm.roles.arbiter import ARBITER
 from coase.trunk.change import Change, Constraints
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Conflict, Landed, Refused
@@ -47,8 +47,6 @@ class Arbitration:
         trunk: Trunk,
         vetting: DraftChecker,
         runner: AgentRunner,
-        tools: Sequence[ToolFunction],
-        model: str,
         review: Literal["after", "before", "off"],
     ) -> None:
         self._ledger = ledger
@@ -56,8 +54,6 @@ class Arbitration:
         self._trunk = trunk
         self._vetting = vetting
         self._runner = runner
-        self._tools = tools
-        self._model = model
         self._review = review
 
     async def resolve(
@@ -73,9 +69,8 @@ class Arbitration:
             """
             return await self._finish(agent, change, summary)
 
-        role = Role("arbiter", render("arbiter"), [*self._tools, finish])
         arbiter = self._runner.agent(
-            f"{change.id.partition(':')[2]}/arbiter", change.task, role, self._model
+            f"{change.id.partition(':')[2]}/arbiter", change.task, ARBITER, finish
         )
         if not arbiter.started:
             assert conflict
@@ -139,7 +134,7 @@ class Arbitration:
         return None
 
     def _merged(self, arbiter: Agent, change: Change, summary: str) -> Change:
-        message = f"{change.message}\n\nMerged by an arbiter on {self._model}: {summary}"
+        message = f"{change.message}\n\nMerged by an arbiter on {arbiter.model}: {summary}"
         return replace(
             change,
             draft=arbiter.draft,

@@ -3,30 +3,23 @@
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Literal
 
 import anyio
 from pydantic import Field
 
-from coase.agents.agent import Agent, Role
-from coase.agents.reading import outline, read, search
+from coase.agents.agent import Agent
 from coase.agents.tools import ToolArguments, ToolResult
-from coase.config.settings import ReviewSettings
 from coase.design.decisions import Decision
 from coase.git.snapshot import CommitSnapshot
 from coase.journal.ledger import Ledger
-from coase.records.errors import CoaseError, did_you_mean
 from coase.records.events import Noticed, Reviewed
 from coase.records.runs import Remark
 from coase.records.tasks import Outcome, Task
-from coase.records.text import decode
 from coase.spec.sections import Spec
 from coase.swarm.agent_runner import AgentRunner
-from coase.swarm.prompts.rendering import render
+from coase.swarm.roles.reviewer import REVIEWER
 from coase.trunk.draft import Draft
-
-BUILT_IN = ("transcript", "output", "codebase")
 
 
 class Finding(ToolArguments):
@@ -53,23 +46,6 @@ class Verdict:
     @property
     def severe(self) -> list[Remark]:
         return [each for each in self.remarks if each.severity == "severe"]
-
-
-def read_lenses(settings: ReviewSettings, root: Path) -> dict[str, str]:
-    """What each lens looks for. A name that is not built in is the path of a prompt file."""
-    lenses = {}
-    for name in settings.lenses:
-        path = (root / name).resolve()
-        if name in BUILT_IN:
-            lenses[name] = render(f"lens_{name}")
-        elif path.is_relative_to(root) and path.is_file() and (text := decode(path.read_bytes())):
-            lenses[name] = text.text
-        else:
-            raise CoaseError(
-                f"`review.lenses` has `{name}`, which is neither {', '.join(BUILT_IN)} nor a text "
-                f"file in the repository.{did_you_mean(name, BUILT_IN)}"
-            )
-    return lenses
 
 
 class Reviews:
@@ -156,18 +132,11 @@ class Reviews:
             )
             return ToolResult("Reported.", Outcome(state="landed"), [event])
 
-        role = Role(
-            "reviewer", render("reviewer", lens=self._lenses[lens]), [read, search, outline, report]
+        model, prompt = self._models[lens], self._lenses[lens]
+        reviewer = self._runner.agent(
+            f"{review}/{lens}", task.id, REVIEWER, report, model=model, lens=prompt
         )
-        outcome = await self._runner.consult(
-            f"{review}/{lens}",
-            task.id,
-            role,
-            self._models[lens],
-            template,
-            {"task": task, **shown},
-            draft,
-        )
+        outcome = await self._runner.consult(reviewer, template, {"task": task, **shown}, draft)
         if outcome.state != "landed":
             notice = f"The {lens} review of `{task.id}` gave no report. {outcome.blocker}"
             self._ledger.record(Noticed(text=notice))

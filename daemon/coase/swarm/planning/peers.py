@@ -11,13 +11,16 @@ from coase.journal.ledger import Ledger
 from coase.journal.progress import RunTasks, TaskProgress
 from coase.records import events as e
 from coase.records.paths import may_overlap
-from coase.records.runs import DAEMON
+from coase.records.runs import DAEMON, TEAM
 from coase.records.tasks import ROOT, Context, Outcome, Task
 from coase.swarm.landing.lander import Lander, OutsideScope, SentBack, Summary, Uncited
 from coase.swarm.landing.reviews import Statement
 from coase.swarm.planning.completion import CompletionChecker
 from coase.swarm.planning.planner_finish import success
 from coase.swarm.prompts.rendering import render
+from coase.swarm.roles.peer import PEER
+from coase.swarm.roles.registry import role_of
+from coase.swarm.roles.worker import WORKER
 from coase.swarm.supervisor import TELL_THE_PEERS
 from coase.trunk.draft import Draft
 from coase.trunk.merging import rebase
@@ -29,13 +32,19 @@ class Peers:
     """A claim is a task below its peer, which works on it in its own history and draft."""
 
     def __init__(
-        self, ledger: Ledger, trunk: Trunk, finishing: Lander, completion: CompletionChecker
+        self,
+        ledger: Ledger,
+        trunk: Trunk,
+        finishing: Lander,
+        completion: CompletionChecker,
+        count: int,
     ) -> None:
         self._ledger = ledger
         self._tasks = ledger.state.tasks
         self._trunk = trunk
         self._finishing = finishing
         self._completion = completion
+        self._count = count
 
     async def claim(
         self,
@@ -56,7 +65,7 @@ class Peers:
         task = Task(
             id=id,
             parent=peer.id,
-            role="worker",
+            role=WORKER.name,
             title=title,
             brief=title,
             scope=tuple(scope),
@@ -84,7 +93,7 @@ class Peers:
                 for each in overlaps
             ),
         ]
-        team = self._ledger.state.mail["team"][-10:]
+        team = self._ledger.state.mail[TEAM][-10:]
         return ToolResult(
             render("claimed", others=others, overlaps=overlaps, changed=changed, team=team),
             events=events,
@@ -133,9 +142,9 @@ class Peers:
             return ToolResult("Not yet. Read the message below, then call `done` again.")
         return ToolResult("You are done.", outcome, self._withdrawal(self._tasks[agent.task]))
 
-    async def oversee(self, workers: int) -> Outcome:
+    async def coordinate(self) -> Outcome:
         """The root's attempt. Peers are sent back to work for as long as that lands anything."""
-        peers = [f"peer-{number}" for number in range(1, workers + 1)]
+        peers = [f"peer-{number}" for number in range(1, self._count + 1)]
         brief = "Build what the spec asks for, with your peers."
         self._ledger.record(
             *(
@@ -143,7 +152,7 @@ class Peers:
                     task=Task(
                         id=id,
                         parent=ROOT,
-                        role="peer",
+                        role=PEER.name,
                         title=f"Peer {id[5:]}",
                         brief=brief,
                         scope=("**",),
@@ -174,7 +183,7 @@ class Peers:
                 )
             last_tree = tip.tree
             note = f"All peers have left, but the run is not done.\n\n{proof}"
-            self._ledger.record(*recall_peers(self._tasks, note)[:workers])
+            self._ledger.record(*recall_peers(self._tasks, note)[: self._count])
 
     def _claims_besides(self, peer: str) -> list[TaskProgress]:
         others = (self._tasks[id] for id in self._tasks[ROOT].children if id != peer)
@@ -193,7 +202,7 @@ class Peers:
 
 def recall_peers(tasks: RunTasks, note: str) -> list[e.TaskReopened]:
     """Once all peers have left, call back those that the user has not skipped."""
-    peers = [each for each in tasks.values() if each.task.role == "peer"]
+    peers = [each for each in tasks.values() if role_of(each.task).claims_work]
     if any(each.unfinished for each in peers):
         return []
     return [e.TaskReopened(task=each.id, note=note) for each in peers if not each.dismissal]

@@ -15,6 +15,8 @@ from coase.records.errors import did_you_mean
 from coase.records.runs import DAEMON, TEAM, USER
 from coase.records.tasks import Task
 from coase.spec.sections import Spec
+from coase.swarm.roles.planner import PLANNER
+from coase.swarm.roles.worker import WORKER
 
 _RESERVED = (USER, DAEMON, TEAM, "verifier", "judge")
 
@@ -120,10 +122,12 @@ class PlanValidator:
             yield f"These would wait for each other for ever: {', '.join(error.args[1][1:])}."
 
     def _task(self, planner: str, each: Assignment) -> Task:
+        role = PLANNER if each.kind == "plan" else WORKER
         return Task(
             id=each.id,
             parent=planner,
-            role="planner" if each.kind == "plan" else "worker",
+            role=role.name,
+            delegates=role.delegates,
             title=" ".join(each.title.split()),
             brief=each.brief,
             scope=tuple(each.scope),

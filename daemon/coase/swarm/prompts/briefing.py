@@ -16,12 +16,12 @@ from coase.records.paths import may_overlap
 from coase.records.runs import TEAM
 from coase.records.tasks import Context, Task
 from coase.spec.sections import Spec
+from coase.swarm.roles.registry import role_of
 from coase.trunk.trunk import Trunk
 
 _RECENT = 20
 _FEW_FILES = 60
 _LISTED = 100
-_SURVEYORS = ("planner", "solo", "peer")
 _WHOLE_SPEC_CHARACTERS = 16_000
 _MAX_SPEC_CHARACTERS = 120_000
 
@@ -49,6 +49,7 @@ class BriefingBuilder:
         context = self.context(task, decisions)
         facts = {
             "task": task,
+            "role": role_of(task),
             "state": state,
             "ancestors": ancestors[1:],
             "spec": self._spec.brief(context.sections, self._spec_limit(task, room)),
@@ -58,7 +59,7 @@ class BriefingBuilder:
             "earlier": [state.tasks[id] for id in progress.after],
             "board": state.board[-_RECENT:],
             "team": state.mail[TEAM][-_RECENT:],
-            "files": self._files(self._trunk.tip, task.role in _SURVEYORS),
+            "files": self._files(self._trunk.tip, role_of(task).sees_whole_project),
             "fork": self._ledger.transcript(ancestors[-1].id) if task.fork else None,
             "network": self._network,
         }
@@ -94,7 +95,7 @@ class BriefingBuilder:
         return [id for id in below if id in chosen] or below
 
     def _spec_limit(self, task: Task, room: int) -> int:
-        by_its_brief = task.role not in _SURVEYORS and not self._state.tasks.covers(task.id)
+        by_its_brief = not (role_of(task).sees_whole_project or self._state.tasks.covers(task.id))
         return min(room // 4, _WHOLE_SPEC_CHARACTERS if by_its_brief else _MAX_SPEC_CHARACTERS)
 
 

@@ -1,1 +1,1 @@
-"""What each kind of agent is told, and can do."""
+"""One module for each role, with its system prompt beside it. `definition` has the fields."""

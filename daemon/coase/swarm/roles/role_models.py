@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coase.config.settings import Settings
-from coase.models.choice import choose_models, helper_for
-from coase.swarm.landing.reviews import read_lenses
+from coase.models.choice import choose_models
+from coase.swarm.roles.reviewer import read_lenses
 
 
 @dataclass(frozen=True)
@@ -32,22 +32,8 @@ class RoleModels:
         return cls(**models, lenses=read_lenses(settings.review, root), note=choice.note)
 
     @property
-    def explorer(self) -> str:
-        return helper_for(self.planner, self.worker)
-
-    @property
-    def by_role(self) -> dict[str, str]:
-        """The model of each kind of task."""
-        return {
-            "planner": self.planner,
-            "solo": self.planner,
-            "worker": self.worker,
-            "peer": self.worker,
-            "decomposer": self.decomposer,
-            "reconciler": self.reconciler,
-        }
-
-    @property
-    def models(self) -> set[str]:
-        runner = (self.arbiter, self.friend, self.compressor, *self.friends.values())
-        return {*self.by_role.values(), *runner, *(self.reviewers if self.lenses else ())}
+    def in_use(self) -> set[str]:
+        """Every model that the run may call."""
+        single = (self.planner, self.worker, self.arbiter, self.reconciler, self.decomposer)
+        advisers = (self.friend, *self.friends.values())
+        return {*single, *advisers, self.compressor, *(self.reviewers if self.lenses else ())}

@@ -4,6 +4,7 @@ from coase.journal.ledger import Ledger
 from coase.journal.progress import TaskProgress
 from coase.records.events import AttemptEnded, AttemptSuspended, Event
 from coase.records.tasks import ON_TRUNK, Outcome, StopReason, suspension
+from coase.swarm.roles.registry import role_of
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
 
@@ -18,9 +19,10 @@ class AttemptCloser:
         events: list[Event] = []
         if outcome.state not in ON_TRUNK:
             outcome = await self._with_draft(progress, outcome)
-        if progress.task.role != "decomposer":  # Its hold goes with the flag, a moment later.
+        role = role_of(progress.task)
+        if not role.splits_file:
             self._trunk.holds.release(progress.id)
-        if progress.task.role == "peer":  # Its claim expires with it.
+        if role.claims_work:  # A claim ends with its agent.
             claims = (id for id in progress.children if self._tasks[id].unfinished)
             events += (AttemptEnded(task=id, outcome=outcome) for id in claims)
         self._ledger.record(*events, AttemptEnded(task=progress.id, outcome=outcome))

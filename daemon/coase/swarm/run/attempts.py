@@ -1,14 +1,12 @@
 """One attempt at one task, from its briefing to its receipt."""
 
-from collections.abc import Callable, Mapping
-
-from coase.agents.agent import Agent, Role
+from coase.agents.agent import Agent
 from coase.agents.gateway import ModelGateway
 from coase.journal.ledger import Ledger
 from coase.journal.progress import TaskProgress
 from coase.records import events as e
 from coase.records.errors import CoaseError
-from coase.records.tasks import Context, Outcome, Task
+from coase.records.tasks import Context, Outcome
 from coase.records.turns import AgentEnded, Compressed, MailRead, Told
 from coase.swarm.agent_runner import AgentRunner
 from coase.swarm.landing.lander import Lander, SentBack
@@ -17,12 +15,11 @@ from coase.swarm.planning.delegation import Delegation
 from coase.swarm.planning.solo import SoloFinish
 from coase.swarm.prompts.briefing import BriefingBuilder
 from coase.swarm.prompts.rendering import render
+from coase.swarm.roles.registry import role_of
 from coase.trunk.draft import Draft
 from coase.trunk.merging import rebase
 from coase.trunk.outcomes import Conflict
 from coase.trunk.trunk import Trunk
-
-_READERS = ("planner", "reconciler")  # These have no draft of their own.
 
 
 class AttemptRunner:
@@ -36,8 +33,6 @@ class AttemptRunner:
         delegation: Delegation,
         finishing: Lander,
         solo: SoloFinish,
-        role_of: Callable[[Task], Role],
-        models: Mapping[str, str],
     ) -> None:
         self._ledger = ledger
         self._state = ledger.state
@@ -48,15 +43,16 @@ class AttemptRunner:
         self._delegation = delegation
         self._finishing = finishing
         self._solo = solo
-        self._role_of = role_of
-        self._models = models
 
     async def run(self, progress: TaskProgress) -> Outcome:
         """Begin an attempt, or go on with the one that was under way."""
-        chosen = [each.model for each in progress.reopenings if each.model]
-        model = chosen[-1] if chosen else self._models[progress.task.role]
+        role = role_of(progress.task)
+        if role.coordinator:
+            return await role.coordinator(self._runner.toolbox)
+        model = self._state.model_for(progress)
+        agent = self._runner.agent(progress.id, progress.id, role, model=model)
         try:
-            await self._runner.prepare(model)
+            await self._runner.prepare(agent.model)
         except CoaseError as error:
             advice = f"Name another: `coase retry {progress.id} --model MODEL`."
             return Outcome(
@@ -66,7 +62,6 @@ class AttemptRunner:
                 blocker=str(error),
                 next_action=advice,
             )
-        agent = self._runner.agent(progress.id, progress.id, self._role_of(progress.task), model)
         if progress.attempting:
             self._ledger.record(e.TaskContinued(task=progress.id))
         elif agent.started:
@@ -78,7 +73,7 @@ class AttemptRunner:
         return await self._runner.run(agent)
 
     def _begin(self, agent: Agent, progress: TaskProgress) -> None:
-        if progress.task.role not in _READERS:
+        if role_of(progress.task).writes_code:
             agent.draft = Draft(self._trunk.tip)
         briefing = self._briefings.of(progress, self._gateway.max_prompt_characters(agent.model))
         letters = self._state.mail[agent.id]
@@ -92,9 +87,9 @@ class AttemptRunner:
         last, decisions = progress.receipts[-1], self._briefings.decisions(progress.task)
         shown = last.context.decisions
         # Approved work lands whole, by way of the arbiter if need be: nobody redoes a clash in it.
-        stays = progress.task.role in _READERS or progress.reopenings[-1].approved
+        stays = not role_of(progress.task).writes_code or progress.reopenings[-1].approved
         changed, lost = ([], None) if stays else self._bring_to_tip(agent)
-        report = self._delegation.report(progress.id) if progress.task.role == "planner" else None
+        report = self._delegation.report(progress.id) if progress.task.delegates else None
         letters = self._state.mail[agent.id]
         text = render(
             "reopened",
@@ -144,7 +139,7 @@ class AttemptRunner:
             return
         notes = (*outcome.notes, "The user approved it over open review findings.")
         outcome = outcome.model_copy(update={"notes": notes})
-        goes_on = progress.task.role == "solo" and outcome.state == "landed"
+        goes_on = role_of(progress.task).works_alone and outcome.state == "landed"
         match await self._solo.conclude(agent, outcome) if goes_on else outcome:
             case str(remaining):
                 agent.record(Told(agent=agent.id, text=remaining))

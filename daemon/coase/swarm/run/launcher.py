@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from anyio import to_thread
@@ -19,8 +19,9 @@ from coase.models.client import ModelClient
 from coase.records import events as e
 from coase.records.errors import CoaseError
 from coase.records.runs import Caller, Order, Rebuild
-from coase.records.tasks import ROOT, Task, TaskRole
+from coase.records.tasks import ROOT, Task
 from coase.spec.sections import Spec
+from coase.swarm.roles.registry import ROOT_ROLES, TASK_ROLES
 from coase.swarm.roles.role_models import RoleModels
 from coase.swarm.run import preflight
 from coase.swarm.run.config import RunConfig
@@ -28,8 +29,6 @@ from coase.swarm.run.services import RunServices, open_services
 from coase.swarm.run.session import RunSession
 from coase.swarm.run.wiring import RunLoops, wire_run
 from coase.swarm.verifying.checks import Checks
-
-_ROOTS: dict[str, TaskRole] = {"tree": "planner", "solo": "solo", "peers": "team"}
 
 
 @dataclass(frozen=True)
@@ -61,10 +60,10 @@ class RunLauncher:
         budget = BudgetGuard(self._ledger, settings.budget.usd)
         models = ModelClient(settings, caller.environ, budget, self._ledger)
         harnesses = HarnessCatalog(settings, caller.environ, self._places.root)
-        await harnesses.prepare(cast.models)
+        await harnesses.prepare(cast.in_use)
         async with AsyncExitStack() as stack:
             stack.push_async_callback(models.aclose)
-            await models.prepare(cast.models)
+            await models.prepare(cast.in_use)
             pool = await stack.enter_async_context(self._pool(config))
             for note in pool.notes:
                 self._tell(note)
@@ -74,26 +73,15 @@ class RunLauncher:
             else:
                 self._resume(config, cast)
             checks.seconds = self._check_limit(config)
-            services = await stack.enter_async_context(
-                open_services(self._repository, self._ledger, config, checks)
-            )
+            services = await stack.enter_async_context(self._open_services(config, pool, checks))
             await preflight.give_gitignore(
                 services.trunk, self._repository.snapshot(self._state.base)
             )
             spec = await to_thread.run_sync(Spec, self._state.start.documents)
             session = RunSession(self._ledger, models, budget)
+            halt = functools.partial(session.end, gently=True)
             crew = wire_run(
-                self._ledger,
-                spec,
-                services,
-                pool,
-                checks,
-                session.gateway,
-                cast,
-                settings,
-                self._places.state,
-                harnesses,
-                functools.partial(session.end, gently=True),
+                self._ledger, spec, settings, services, cast, session.gateway, harnesses, halt
             )
             yield ActiveRun(session, services, crew)
 
@@ -103,7 +91,7 @@ class RunLauncher:
         config = await self._load_config(caller)
         async with self._pool(config) as pool:
             checks = Checks(pool, self._check_limit(config))
-            async with open_services(self._repository, self._ledger, config, checks) as services:
+            async with self._open_services(config, pool, checks) as services:
                 yield services
                 await services.branch.catch_up()
                 await services.verifier.catch_up()
@@ -120,6 +108,11 @@ class RunLauncher:
         chosen = self._state.chosen_check
         return config.pool(self._places, self._repository, chosen.setup if chosen else None)
 
+    def _open_services(
+        self, config: RunConfig, pool: Pool, checks: Checks
+    ) -> AbstractAsyncContextManager[RunServices]:
+        return open_services(self._places, self._repository, self._ledger, config, pool, checks)
+
     def _check_limit(self, config: RunConfig) -> float:
         return config.settings.run.check_timeout or preflight.check_limit(
             self._state.configuration.check_seconds
@@ -134,7 +127,8 @@ class RunLauncher:
         checks: Checks,
     ) -> None:
         run = config.settings.run
-        if order.plan_only and run.mode != "tree":
+        role = ROOT_ROLES[run.mode]
+        if order.plan_only and not role.delegates:
             raise CoaseError(f"`--plan-only` needs a planner, and `{run.mode}` mode has none.")
         origin = await to_thread.run_sync(
             functools.partial(
@@ -143,7 +137,7 @@ class RunLauncher:
         )
         base = self._repository.snapshot(origin.base)
         verify = run.verify or preflight.project_in(base).verify
-        if run.mode == "peers" and not verify:
+        if role.coordinator and not verify:
             raise CoaseError(
                 "Peers have no planner to choose a check. Give one with `--verify CMD`."
             )
@@ -164,7 +158,8 @@ class RunLauncher:
         root = Task(
             id=ROOT,
             parent=None,
-            role=_ROOTS[run.mode],
+            role=role.name,
+            delegates=role.delegates,
             title=title,
             brief="Build what the spec asks for.",
             scope=("**",),
@@ -188,6 +183,7 @@ def _terms(
     return e.RunConfigured(
         overrides=config.overrides,
         models={"planner": cast.planner, "worker": cast.worker},
+        task_models={name: role.model(cast) for name, role in TASK_ROLES.items()},
         verify=verify,
         check_seconds=check_seconds,
         usd=config.settings.budget.usd,

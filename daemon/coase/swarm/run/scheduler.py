@@ -11,6 +11,7 @@ from coase.journal.ledger import Ledger
 from coase.journal.progress import TaskProgress
 from coase.records.errors import ClusterError
 from coase.records.tasks import ROOT, Outcome
+from coase.swarm.roles.registry import role_of
 from coase.swarm.run.attempt_closer import AttemptCloser
 from coase.swarm.run.pacing import StartPacer
 from coase.swarm.slots import WorkerSlots
@@ -79,10 +80,10 @@ class Scheduler:
         )
 
     def _is_ready(self, progress: TaskProgress) -> bool:
-        task = progress.task
-        if self._only_planning and task.role not in ("planner", "reconciler"):
+        task, role = progress.task, role_of(progress.task)
+        if self._only_planning and role.writes_code:
             return False
-        if task.parent and self._tasks[task.parent].task.role == "peer":  # Its peer does the work.
+        if task.parent and role_of(self._tasks[task.parent].task).claims_work:  # A claim.
             return False
         if progress.attempting:
             return True
@@ -91,14 +92,12 @@ class Scheduler:
         ):
             return False
         # A reopened planner has nothing to say until its tasks have ended.
-        if task.role == "planner" and any(
-            each.unfinished for each in self._tasks.descendants(task.id)
-        ):
+        if role.delegates and any(each.unfinished for each in self._tasks.descendants(task.id)):
             return not progress.receipts
         return all(_is_out_of_the_way(self._tasks[id]) for id in progress.after)
 
     async def _work(self, progress: TaskProgress, scope: anyio.CancelScope) -> None:
-        takes_a_slot = progress.task.role == "worker" and not progress.task.cause
+        takes_a_slot = role_of(progress.task).uses_slot and not progress.task.cause
         outcome = None
         with scope:
             async with (

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 import anyio
 import anyio.to_thread
 
+from coase.checkouts.pool import Pool
+from coase.config.places import Places
 from coase.delivery.branch import RunBranch
 from coase.git.repository import Repository
 from coase.journal.ledger import Ledger
 from coase.swarm.control_loop import ControlLoop
+from coase.swarm.coordination.guide import Guide, LocalGuideStore, TrunkGuideStore
 from coase.swarm.coordination.megafiles import Megafiles
 from coase.swarm.run.attempt_closer import AttemptCloser
 from coase.swarm.run.config import RunConfig
@@ -27,6 +30,9 @@ from coase.trunk.trunk import Trunk
 class RunServices:
     trunk: Trunk
     branch: RunBranch
+    pool: Pool
+    checks: Checks
+    guide: Guide
     endings: AttemptCloser
     undoing: Undoer
     breakages: Breakages
@@ -36,7 +42,12 @@ class RunServices:
 
 @asynccontextmanager
 async def open_services(
-    repository: Repository, ledger: Ledger, config: RunConfig, checks: Checks
+    places: Places,
+    repository: Repository,
+    ledger: Ledger,
+    config: RunConfig,
+    pool: Pool,
+    checks: Checks,
 ) -> AsyncIterator[RunServices]:
     """The trunk lands changes for as long as this is open."""
     settings = config.settings
@@ -46,9 +57,17 @@ async def open_services(
     undoing = Undoer(ledger, trunk)
     breakages = Breakages(ledger, undoing, settings.budget.breakage_minutes)
     bisector = Bisector(ledger.state, repository, checks)
+    guide_store = (
+        TrunkGuideStore(trunk, settings.guide.path)
+        if settings.guide.commit
+        else LocalGuideStore(places.state / "guide")
+    )
     services = RunServices(
         trunk=trunk,
         branch=RunBranch(repository, trunk, ledger),
+        pool=pool,
+        checks=checks,
+        guide=Guide(guide_store, settings.guide.lines),
         endings=AttemptCloser(ledger, trunk),
         undoing=undoing,
         breakages=breakages,

@@ -11,6 +11,7 @@ from coase.records.tasks import ROOT
 from coase.swarm.planning.delegation import reopen_dependents
 from coase.swarm.planning.peers import recall_peers
 from coase.swarm.prompts.rendering import render
+from coase.swarm.roles.registry import role_of
 from coase.swarm.run.services import RunServices
 from coase.swarm.supervisor import TELL_THE_PEERS
 
@@ -68,7 +69,7 @@ class Steering:
             )
         tasks = self._state.tasks
         called_back = []
-        if to == TEAM or (to == ROOT and tasks[ROOT].task.role == "team"):
+        if to == TEAM or (to == ROOT and role_of(tasks[ROOT].task).coordinator):
             readers = [TEAM, *(each.id for each in tasks.values() if each.attempting)]
             called_back = recall_peers(tasks, "The user has written to the team.")
         elif self._task(to).unfinished or to == ROOT:
@@ -114,7 +115,7 @@ class Steering:
 
     def _require_agent(self, progress: TaskProgress) -> None:
         parent = progress.task.parent
-        if parent and self._state.tasks[parent].task.role == "peer":
+        if parent and role_of(self._state.tasks[parent].task).claims_work:
             raise CoaseError(f"`{progress.id}` is a claim. {TELL_THE_PEERS}")
 
     def _reopen(self, event: e.TaskReopened) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from coase.agents.agent import Role
 from coase.agents.commands import CommandTools
@@ -12,14 +11,10 @@ from coase.agents.harness.catalog import HarnessCatalog
 from coase.agents.harness.runner import HarnessRunner
 from coase.agents.loop import AgentLoop
 from coase.agents.reading import outline, read, search
-from coase.agents.tools import Tool, ToolFunction
 from coase.agents.writing import delete, edit, write
-from coase.checkouts.pool import Pool
 from coase.config.settings import Settings
 from coase.journal.ledger import Ledger
-from coase.journal.progress import TaskProgress
 from coase.records.events import RunEnded
-from coase.records.tasks import ROOT, Outcome, Task
 from coase.spec.sections import Spec
 from coase.swarm.agent_runner import AgentRunner
 from coase.swarm.common_tools import CommonTools
@@ -27,7 +22,6 @@ from coase.swarm.control_loop import ControlLoop
 from coase.swarm.coordination.decision_conflicts import DecisionConflictFinder
 from coase.swarm.coordination.decision_updates import DecisionUpdater
 from coase.swarm.coordination.decisions import DecisionTools
-from coase.swarm.coordination.guide import Guide, LocalGuideStore, TrunkGuideStore
 from coase.swarm.coordination.messaging import MessagingTools
 from coase.swarm.landing.arbitration import Arbitration
 from coase.swarm.landing.draft_checker import DraftChecker
@@ -42,14 +36,15 @@ from coase.swarm.planning.plans import PlanValidator
 from coase.swarm.planning.solo import SoloFinish
 from coase.swarm.prompts.briefing import BriefingBuilder
 from coase.swarm.prompts.rendering import render
+from coase.swarm.roles.compressor import COMPRESSOR
 from coase.swarm.roles.role_models import RoleModels
+from coase.swarm.roles.toolbox import Toolbox
 from coase.swarm.run.attempts import AttemptRunner
 from coase.swarm.run.preflight import project_in
 from coase.swarm.run.scheduler import Scheduler
 from coase.swarm.run.services import RunServices
 from coase.swarm.slots import WorkerSlots
 from coase.swarm.supervisor import ProgressSupervisor
-from coase.swarm.verifying.checks import Checks
 
 
 @dataclass(frozen=True)
@@ -61,113 +56,71 @@ class RunLoops:
 def wire_run(
     ledger: Ledger,
     spec: Spec,
-    services: RunServices,
-    pool: Pool,
-    checks: Checks,
-    gateway: ModelGateway,
-    cast: RoleModels,
     settings: Settings,
-    private: Path,
+    services: RunServices,
+    models: RoleModels,
+    gateway: ModelGateway,
     harnesses: HarnessCatalog,
     halt: Callable[[RunEnded], None],
 ) -> RunLoops:
-    state, trunk = ledger.state, services.trunk
+    state, trunk, pool, checks = ledger.state, services.trunk, services.pool, services.checks
 
-    shelf = (
-        TrunkGuideStore(trunk, settings.guide.path)
-        if settings.guide.commit
-        else LocalGuideStore(private / "guide")
-    )
-    guide = Guide(shelf, settings.guide.lines)
+    # Running an agent, on a model or on a harness.
     supervisor = ProgressSupervisor(settings.budget.max_turns)
-    loop = AgentLoop(ledger, gateway, Compressor(gateway, cast.compressor), supervisor)
-    driver = HarnessRunner(ledger, harnesses, pool, loop, halt)
-    runner = AgentRunner(ledger, trunk, guide, gateway, loop, driver, cast.friends.keys())
-    consulting = CommonTools(ledger, spec, runner, cast.explorer, cast.friend, cast.friends)
-    talk = MessagingTools(state, spec)
+    summariser = Role(COMPRESSOR.name, render(COMPRESSOR.prompt), [])
+    compressor = Compressor(gateway, summariser, COMPRESSOR.model(models))
+    loop = AgentLoop(ledger, gateway, compressor, supervisor)
+    harness_runner = HarnessRunner(ledger, harnesses, pool, loop, halt)
+    runner = AgentRunner(ledger, trunk, services.guide, gateway, loop, harness_runner, models)
 
-    common: list[ToolFunction] = [
-        read, search, outline,
-        consulting.spec, consulting.transcript, consulting.explore, consulting.ask,
-        talk.post, talk.board, talk.message, guide.guide, consulting.give_up,
-    ]  # fmt: skip
-    run = CommandTools(pool, checks.seconds).run
-    writing: list[ToolFunction] = [
-        *common,
-        write,
-        edit,
-        delete,
-        run,
-        services.megafiles.flag_megafile,
-    ]
-
+    # Landing a draft.
     formatter = settings.run.format
     if formatter is None:
         formatter = project_in(trunk.snapshot(state.base)).format
     slots = WorkerSlots(ledger, settings.run.workers)
-    vetting = DraftChecker(state, trunk, pool, checks, formatter)
-    reviews = Reviews(ledger, spec, runner, cast.lenses, cast.reviewers, settings.review.rounds)
-    arbitration = Arbitration(
-        ledger, trunk, vetting, runner, writing, cast.arbiter, settings.merge.review
-    )
-    finishing = Lander(ledger, trunk, slots, vetting, reviews, arbitration, services.breakages)
+    checker = DraftChecker(state, trunk, pool, checks, formatter)
+    reviews = Reviews(ledger, spec, runner, models.lenses, models.reviewers, settings.review.rounds)
+    arbitration = Arbitration(ledger, trunk, checker, runner, settings.merge.review)
+    lander = Lander(ledger, trunk, slots, checker, reviews, arbitration, services.breakages)
 
+    # Planning, and deciding that the run is done.
     control_loops = [
-        ControlLoop(
-            ledger, DecisionConflictFinder(ledger, trunk, runner, cast.reconciler).reconcile_state
-        ),
+        ControlLoop(ledger, DecisionConflictFinder(ledger, trunk, runner).reconcile_state),
         ControlLoop(ledger, DecisionUpdater(ledger, trunk).reconcile_state),
         ControlLoop(ledger, services.megafiles.reconcile_state),
         services.verifier,
     ]
     completion = CompletionChecker(ledger, trunk, checks, control_loops)
     delegation = Delegation(ledger, trunk, PlanValidator(state, spec, settings.budget))
-    leading = PlannerFinish(ledger, trunk, spec, delegation, completion, reviews)
-    decisions = DecisionTools(state, trunk, settings.check.decisions)
-    configure = CheckChooser(ledger, pool, settings.run.setup).configure
-    solo = SoloFinish(state, trunk, finishing, completion)
-    peers = Peers(ledger, trunk, finishing, completion)
+    solo_finish = SoloFinish(state, trunk, lander, completion)
 
-    planning: list[ToolFunction] = [
-        *common, decisions.decide, talk.question,
-        delegation.delegate, delegation.wait, delegation.retry, delegation.retire, leading.finish,
-    ]  # fmt: skip
-    tools: dict[str, list[ToolFunction | Tool]] = {
-        "planner": [*planning],
-        "worker": [*writing, finishing.finish],
-        "decomposer": [*writing, finishing.finish],
-        "reconciler": [*common, Tool(decisions.reconcile, "decide"), leading.finish],
-        "solo": [*writing, decisions.decide, talk.question, configure, solo.finish],
-        "peer": [*writing, peers.claim, peers.finish, peers.done],
-    }
-    roles = {name: Role(name, render(name), each) for name, each in tools.items()}
-    founder = Role("planner", render("planner"), [*planning, configure])
+    # The tools that each role picks from.
+    common = CommonTools(ledger, spec, runner, models.friends)
+    messaging = MessagingTools(state, spec)
+    run = CommandTools(pool, checks.seconds).run
+    runner.toolbox = Toolbox(
+        reading=[read, search, outline],
+        common=[
+            common.spec, common.transcript, common.explore, common.ask,
+            messaging.post, messaging.board, messaging.message,
+            services.guide.guide, common.give_up,
+        ],
+        writing=[write, edit, delete, run, services.megafiles.flag_megafile],
+        state=state,
+        messaging=messaging,
+        decisions=DecisionTools(state, trunk, settings.check.decisions),
+        check_chooser=CheckChooser(ledger, pool, settings.run.setup),
+        delegation=delegation,
+        lander=lander,
+        planner_finish=PlannerFinish(ledger, trunk, spec, delegation, completion, reviews),
+        solo_finish=solo_finish,
+        peers=Peers(ledger, trunk, lander, completion, settings.run.workers),
+    )  # fmt: skip
 
-    def role_of(task: Task) -> Role:
-        without_check = (
-            task.id == ROOT and task.role == "planner" and not state.configuration.verify
-        )
-        return founder if without_check else roles[task.role]
-
-    briefings = BriefingBuilder(
-        ledger, trunk, spec, settings.sandbox.network or settings.sandbox.mode == "off"
-    )
+    # Scheduling attempts.
+    has_network = settings.sandbox.network or settings.sandbox.mode == "off"
+    briefings = BriefingBuilder(ledger, trunk, spec, has_network)
     attempts = AttemptRunner(
-        ledger,
-        trunk,
-        gateway,
-        runner,
-        briefings,
-        delegation,
-        finishing,
-        solo,
-        role_of,
-        cast.by_role,
+        ledger, trunk, gateway, runner, briefings, delegation, lander, solo_finish
     )
-
-    async def attempt(progress: TaskProgress) -> Outcome:
-        if progress.task.role == "team":
-            return await peers.oversee(settings.run.workers)
-        return await attempts.run(progress)
-
-    return RunLoops(Scheduler(ledger, slots, services.endings, attempt), control_loops)
+    return RunLoops(Scheduler(ledger, slots, services.endings, attempts.run), control_loops)

@@ -12,6 +12,8 @@ from coase.records.files import File
 from coase.records.runs import Breakage
 from coase.records.tasks import ROOT, Task
 from coase.swarm.prompts.rendering import render
+from coase.swarm.roles.registry import role_of
+from coase.swarm.roles.worker import WORKER
 from coase.swarm.verifying.undoer import Undoer
 from coase.trunk.change import Change
 
@@ -41,7 +43,7 @@ class Breakages:
 
     def repair(self, breakage: Breakage, command: str, ran: CommandResult, busy: Set[str]) -> None:
         """See that somebody owns this failing check. `busy` were at work when it was begun."""
-        if self._state.tasks[ROOT].task.role == "solo":  # It writes alone, and `finish` tells it.
+        if role_of(self._state.tasks[ROOT].task).works_alone:  # Its `finish` reports the failure.
             return
         check = None if command == self._state.verify else command
         repairs = [each for each in self._repairs(breakage) if each.task.check == check]
@@ -54,7 +56,7 @@ class Breakages:
         task = Task(
             id=self._state.tasks.unused_id(f"repair-{breakage.id}"),
             parent=ROOT,
-            role="worker",
+            role=WORKER.name,
             title=f"Adapt to the breaking change `{breakage.id}`",
             brief=render(
                 "repair", breakage=breakage, command=command, output=describe_result(ran, 6000)

@@ -10,6 +10,8 @@ from coase.records import events as e
 from coase.records.runs import DAEMON
 from coase.records.tasks import ROOT, Outcome, Task
 from coase.swarm.prompts.rendering import render
+from coase.swarm.roles.registry import role_of
+from coase.swarm.roles.worker import WORKER
 from coase.swarm.supervisor import TELL_THE_PEERS, deserves_another_attempt
 from coase.trunk.change import Change
 from coase.trunk.outcomes import Conflict
@@ -75,7 +77,7 @@ class Undoer:
         task = Task(
             id=remover,
             parent=ROOT,
-            role="worker",
+            role=WORKER.name,
             title=f"Take out: {title}",
             brief=render("undo", task=landing.task, patch=inverse.patch()),
             scope=landing.changed,
@@ -90,7 +92,7 @@ class Undoer:
         if progress.unfinished:
             return [e.Messaged(sender=DAEMON, to=progress.id, text=why.note)]
         owner = self._state.tasks[progress.task.parent or ROOT]
-        if owner.task.role == "peer":  # A claim has no agent of its own.
+        if role_of(owner.task).claims_work:  # A claim has no agent of its own.
             return [_failed(progress, why, TELL_THE_PEERS), _tell_peer(owner, why)]
         if final or _is_hopeless(progress, why):
             advice = f"Say what to do differently: `coase retry {progress.id} --note HINT`."

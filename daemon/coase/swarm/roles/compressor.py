@@ -1,0 +1,10 @@
+"""The compressor summarises a history that nears its model's context limit."""
+
+from coase.swarm.roles.definition import RoleDefinition
+
+COMPRESSOR = RoleDefinition(
+    name="compressor",
+    prompt="compressor",
+    model=lambda models: models.compressor,
+    answers=True,
+)

@@ -1,0 +1,51 @@
+"""Describes a role as data. Code elsewhere reads these fields, and never compares a role's name."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+from coase.records.tasks import Outcome
+
+if TYPE_CHECKING:  # The code behind the tools imports the roles.
+    from coase.agents.tools import Tool, ToolFunction
+    from coase.swarm.roles.role_models import RoleModels
+    from coase.swarm.roles.toolbox import Toolbox
+
+ToolChoice: TypeAlias = Callable[["Toolbox"], Sequence["Tool | ToolFunction"]]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RoleDefinition:
+    name: str
+    """The name in the journal, in JSON, and in the table of costs."""
+    prompt: str
+    """The template of the system prompt, in this package, without `.md.j2`."""
+    model: Callable[["RoleModels"], str]
+    tools: ToolChoice = lambda _: ()
+    """In the order that the model sees them."""
+    root_tools: ToolChoice = lambda _: ()
+    """Further tools for the agent of the root task."""
+    answers: bool = False
+    """The agent ends by replying in plain text, not by calling a tool."""
+
+    # The remaining fields apply to the roles that tasks have, which `registry` lists.
+
+    sees_whole_project: bool = False
+    """The briefing has the whole spec, the file listing and the state of the run's check."""
+    writes_code: bool = False
+    """The agent has a draft. Other roles read the trunk, and also run under `--plan-only`."""
+    delegates: bool = False
+    """The agent opens tasks for others, and is shown their receipts and the budget."""
+    reports_to_planner: bool = False
+    uses_slot: bool = False
+    """Counts against `run.workers`, unless Coase itself opened the task."""
+    works_alone: bool = False
+    """As the root, the agent makes the repairs and updates that would otherwise be new tasks."""
+    claims_work: bool = False
+    """Child tasks are claims that the agent carries out itself. Any agent may message it."""
+    settles_decisions: bool = False
+    """The agent may revise other tasks' decisions, and is not notified when they change."""
+    splits_file: bool = False
+    """The task holds a megafile until its flag is removed, which is after the attempt ends."""
+    coordinator: Callable[["Toolbox"], Awaitable[Outcome]] | None = None
+    """Code that runs the attempt in place of an agent."""

@@ -1,0 +1,12 @@
+"""The explorer answers a question about the repository, for the `explore` tool."""
+
+from coase.models.choice import helper_for
+from coase.swarm.roles.definition import RoleDefinition
+
+EXPLORER = RoleDefinition(
+    name="explorer",
+    prompt="explorer",
+    model=lambda models: helper_for(models.planner, models.worker),
+    tools=lambda box: box.reading,
+    answers=True,
+)

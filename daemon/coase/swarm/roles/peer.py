@@ -1,0 +1,20 @@
+"""A peer claims work and lands it, beside other peers and without a planner."""
+
+from coase.swarm.roles.definition import RoleDefinition
+
+PEER = RoleDefinition(
+    name="peer",
+    prompt="peer",
+    model=lambda models: models.worker,
+    tools=lambda box: [
+        *box.reading,
+        *box.common,
+        *box.writing,
+        box.peers.claim,
+        box.peers.finish,
+        box.peers.done,
+    ],
+    sees_whole_project=True,
+    writes_code=True,
+    claims_work=True,
+)

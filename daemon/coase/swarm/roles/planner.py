@@ -1,0 +1,24 @@
+"""The planner records decisions and divides work into tasks. It writes no code."""
+
+from coase.swarm.roles.definition import RoleDefinition
+
+PLANNER = RoleDefinition(
+    name="planner",
+    prompt="planner",
+    model=lambda models: models.planner,
+    tools=lambda box: [
+        *box.reading,
+        *box.common,
+        box.decisions.decide,
+        box.messaging.question,
+        box.delegation.delegate,
+        box.delegation.wait,
+        box.delegation.retry,
+        box.delegation.retire,
+        box.planner_finish.finish,
+    ],
+    root_tools=lambda box: [] if box.state.configuration.verify else [box.check_chooser.configure],
+    sees_whole_project=True,
+    delegates=True,
+    reports_to_planner=True,
+)

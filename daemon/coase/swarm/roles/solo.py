@@ -1,0 +1,21 @@
+"""The solo agent plans and writes a whole run, in one context."""
+
+from coase.swarm.roles.definition import RoleDefinition
+
+SOLO = RoleDefinition(
+    name="solo",
+    prompt="solo",
+    model=lambda models: models.planner,
+    tools=lambda box: [
+        *box.reading,
+        *box.common,
+        *box.writing,
+        box.decisions.decide,
+        box.messaging.question,
+        box.check_chooser.configure,
+        box.solo_finish.finish,
+    ],
+    sees_whole_project=True,
+    writes_code=True,
+    works_alone=True,
+)

@@ -1,0 +1,33 @@
+"""The tools of one run, from which each role's definition picks its own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from coase.agents.tools import ToolFunction
+from coase.journal.state import RunState
+from coase.swarm.coordination.decisions import DecisionTools
+from coase.swarm.coordination.messaging import MessagingTools
+from coase.swarm.landing.lander import Lander
+from coase.swarm.planning.check_choice import CheckChooser
+from coase.swarm.planning.delegation import Delegation
+from coase.swarm.planning.peers import Peers
+from coase.swarm.planning.planner_finish import PlannerFinish
+from coase.swarm.planning.solo import SoloFinish
+
+
+@dataclass(frozen=True, kw_only=True)
+class Toolbox:
+    """Only the functions in a `RoleDefinition` receive this."""
+
+    reading: Sequence[ToolFunction]
+    common: Sequence[ToolFunction]  # Read the spec, ask, post, message and give up.
+    writing: Sequence[ToolFunction]  # Change the draft, and run commands on it.
+    state: RunState
+    messaging: MessagingTools
+    decisions: DecisionTools
+    check_chooser: CheckChooser
+    delegation: Delegation
+    lander: Lander
+    planner_finish: PlannerFinish
+    solo_finish: SoloFinish
+    peers: Peers

@@ -1,0 +1,13 @@
+"""The worker implements one task and lands it."""
+
+from coase.swarm.roles.definition import RoleDefinition
+
+WORKER = RoleDefinition(
+    name="worker",
+    prompt="worker",
+    model=lambda models: models.worker,
+    tools=lambda box: [*box.reading, *box.common, *box.writing, box.lander.finish],
+    writes_code=True,
+    reports_to_planner=True,
+    uses_slot=True,
+)
