@@ -23,7 +23,6 @@ import anyio
 import psutil
 
 from coase.delivery.branch import RunBranch
-from coase.journal.state import WORK
 from coase.records.files import File
 from coase.server.__main__ import COLLECTION_THRESHOLDS
 from coase.trunk.change import Change, Constraints
@@ -89,8 +88,8 @@ class Authors:
         content = edited(base.file(path).content, where, number)
         draft = Draft(base).changed({path: File(content)})
         constraints = Constraints(scope=["src/**"], shown={"logging": 1})
-        id, task = f"{WORK}t{number}/20.1", f"t{number}"
-        change = Change(id, task, draft, f"Log step {number}", "a/model", constraints)
+        id, task = f"work:t{number}/20.1", f"t{number}"
+        change = Change(id, task, draft, f"Log step {number}", "a/model", constraints, kind="work")
         outcome = await self._rig.trunk.submit(change)
         self._in_flight.pop(path, None)
         self.outcomes[outcome.merge if isinstance(outcome, Landed) else type(outcome).__name__] += 1

@@ -53,7 +53,9 @@ def shell(tmp_path):
         *h.started("a", title=ODD, brief=ODD, check="make a"),
         *h.paid("1", "a", 0.25),
         e.Asked(question=Question(id="1", task="root", text="Which zone?", assumption=ODD)),
-        e.ChangeLanded(change="work:1", task="a", commit=tip, parent="", changed=tuple(files)),
+        e.ChangeLanded(
+            change="work:1", task="a", commit=tip, parent="", changed=tuple(files), kind="work"
+        ),
         e.AttemptEnded(task="a", outcome=outcome),
         e.TaskVerified(
             task="a", evidence=Evidence(command=ODD, exit_code=0, commit=tip, output=ODD)

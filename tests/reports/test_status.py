@@ -8,8 +8,8 @@ def status_after(*events):
     return summarise(state_after(*begun(), *events), 60).as_json()
 
 
-def landed(change, task, merge="none"):
-    return e.ChangeLanded(change=change, task=task, commit=TIP, parent=BASE, merge=merge)
+def landed(change, task, merge="none", **fields):
+    return e.ChangeLanded(change=change, task=task, commit=TIP, parent=BASE, merge=merge, **fields)
 
 
 def collided(*paths):
@@ -43,7 +43,11 @@ def test_merges_are_counted_by_the_way_that_they_were_made():
 
 
 def test_a_revert_names_the_task_whose_change_was_taken_out():
-    status = status_after(landed("a/1", "a"), landed("b/1", "b"), landed("undo:a/1", "coase"))
+    status = status_after(
+        landed("a/1", "a"),
+        landed("b/1", "b"),
+        landed("undo:a/1", "coase", kind="undo", undoes="a/1"),
+    )
     assert [(each["task"], each["change"]) for each in status["reverts"]] == [("a", "a/1")]
 
 

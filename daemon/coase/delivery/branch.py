@@ -115,7 +115,9 @@ class RunBranch:
         draft, message = found
         conflicted: set[str] = set()
         while True:
-            change = Change(f"{USER}:{commit}", USER, draft, message, merge_parent=commit)
+            change = Change(
+                f"{USER}:{commit}", USER, draft, message, merge_parent=commit, kind="user"
+            )
             if not isinstance(outcome := await self._trunk.submit(change), Conflict):
                 break
             conflicted.update(clash.path for clash in outcome.clashes)

@@ -3,7 +3,7 @@
 from itertools import takewhile
 
 from coase.journal.progress import TaskProgress
-from coase.journal.state import UNDO, RunState
+from coase.journal.state import RunState
 from coase.spec.sections import Section, Spec
 
 
@@ -29,14 +29,9 @@ def unverified_changes(state: RunState) -> int:
 
 def _tasks_in_green(state: RunState) -> set[str]:
     landings = [each for each in state.landings.oldest_first() if each.changed]
-    green = {
-        each.change: each.task for each in landings[: len(landings) - unverified_changes(state)]
-    }
-    return {
-        task
-        for change, task in green.items()
-        if not change.startswith(UNDO) and UNDO + change not in green
-    }
+    green = landings[: len(landings) - unverified_changes(state)]
+    undone = {each.undoes for each in green}
+    return {each.task for each in green if each.kind != "undo" and each.change not in undone}
 
 
 def _is_done(state: RunState, progress: TaskProgress, green: set[str]) -> bool:

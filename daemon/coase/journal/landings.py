@@ -11,6 +11,7 @@ from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from coase.records.events import ChangeLanded
+from coase.records.runs import ChangeKind
 
 _IN_MEMORY = 2048  # More than most runs land.
 _PAGE = 256
@@ -33,10 +34,21 @@ class Landing(NamedTuple):
     parent: str
     merge: Literal["none", "clean", "syntax"]
     changed: tuple[str, ...]
+    kind: ChangeKind = "other"
+    undoes: str | None = None
 
     @classmethod
     def of(cls, event: ChangeLanded) -> "Landing":
-        return cls(event.change, event.task, event.commit, event.parent, event.merge, event.changed)
+        return cls(
+            event.change,
+            event.task,
+            event.commit,
+            event.parent,
+            event.merge,
+            event.changed,
+            event.kind,
+            event.undoes,
+        )
 
 
 class Landings(Mapping[str, Landing]):

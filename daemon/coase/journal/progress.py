@@ -15,6 +15,7 @@ from coase.records.tasks import (
     Receipt,
     Task,
     TaskState,
+    Trigger,
     suspension,
 )
 
@@ -144,6 +145,9 @@ class RunTasks(dict[str, TaskProgress]):
         for child in self[task].children:
             yield self[child]
             yield from self.descendants(child)
+
+    def triggered_by(self, trigger: Trigger) -> list[TaskProgress]:
+        return [each for each in self.values() if each.task.trigger == trigger]
 
     def covers(self, task: str) -> tuple[str, ...]:
         """The sections that the task names, or else the nearest task above it that names any."""

@@ -12,13 +12,6 @@ from coase.records import events as e
 from coase.records.runs import Breakage, Merge, Question, RunPhase
 from coase.records.tasks import StopReason
 
-WORK = "work:"
-"""The change that `finish` lands has this id, then the id of the call."""
-
-UNDO = "undo:"
-"""An undo's change id is this, then the id of the change that it takes out."""
-
-
 ORPHANED = e.RunEnded(
     phase="interrupted", stop_reason=None, detail="The daemon ended while it was running."
 )
@@ -48,7 +41,7 @@ class RunState:
     tip: str = ""
     green: str = ""
     landings: Landings = field(default_factory=Landings)
-    undos: list[Landing] = field(default_factory=list)
+    undos: dict[str, Landing] = field(default_factory=dict)  # By the id of the undone change.
     collisions: Counter[str] = field(default_factory=Counter)  # By path.
     sizes: dict[str, int] = field(default_factory=dict)  # Lines, of the files that the run changed.
     conflicts: dict[str, e.ChangesCollided] = field(default_factory=dict)  # By change id.
@@ -101,13 +94,10 @@ class RunState:
         declared = self.breakages.values()
         return [each for each in declared if each.state == "open" and each.change in self.landings]
 
-    def undone(self, change: str) -> bool:
-        return UNDO + change in self.landings
-
     def work_of(self, task: str) -> list[str]:
         """The changes that the task's `finish` landed and that still stand, latest first."""
-        changes = (each.change for each in reversed(self.landings.of_task(task)) if each.changed)
-        return [each for each in changes if each.startswith(WORK) and not self.undone(each)]
+        work = (each for each in reversed(self.landings.of_task(task)) if each.kind == "work")
+        return [each.change for each in work if each.changed and each.change not in self.undos]
 
     def reviews_since_landing(self, task: str) -> list[e.Reviewed]:
         """The task's reviews, less those of work that it has since landed."""
@@ -207,10 +197,10 @@ class RunState:
             case e.ChangeLanded():
                 self.landings.add(landing := Landing.of(event))
                 self.tip = event.commit
-                if self.reviews and event.changed and event.change.startswith(WORK):
+                if self.reviews and event.changed and event.kind == "work":
                     self._reviews_at_landing[event.task] = len(self.reviews)
-                if event.change.startswith(UNDO):
-                    self.undos.append(landing)
+                if event.undoes:
+                    self.undos[event.undoes] = landing
             case e.ChangesCollided():
                 self.collisions.update(event.paths)
                 self.conflicts[event.change] = event

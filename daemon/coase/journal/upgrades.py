@@ -8,6 +8,15 @@ function, so each function must leave a current event as it is.
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from coase.records.tasks import (
+    FollowDecision,
+    ReconcileDecisions,
+    RepairBreakage,
+    SplitFile,
+    Trigger,
+    UndoChange,
+)
+
 Fields: TypeAlias = dict[str, Any]
 
 
@@ -30,11 +39,42 @@ def _run_configured(fields: Fields) -> None:
         fields["task_models"] = others | {"worker": worker, "peer": worker}
 
 
+def _change_landed(fields: Fields) -> None:
+    """The kind was the prefix of the change's id."""
+    if "kind" in fields:
+        return
+    prefix, _, rest = fields["change"].partition(":")
+    if prefix in ("work", "undo", "decision", "guide", "flag", "unflag", "user"):
+        fields["kind"] = prefix
+    if prefix == "undo":
+        fields["undoes"] = rest
+
+
 def _task_opened(fields: Fields) -> None:
-    fields["task"].setdefault("delegates", fields["task"]["role"] == "planner")
+    """Only a planner delegated, and the trigger was a string, `cause`."""
+    task = fields["task"]
+    task.setdefault("delegates", task["role"] == "planner")
+    if cause := task.pop("cause", None):
+        task["trigger"] = _trigger(cause)
+
+
+def _trigger(cause: str) -> Trigger:
+    match cause.partition(":"):
+        case "rivals", _, _:
+            return ReconcileDecisions()
+        case "megafile", _, path:
+            return SplitFile(path=path)
+        case "undo", _, change:
+            return UndoChange(change=change)
+        case "decision", _, citation:
+            decision, _, version = citation.rpartition(" v")
+            return FollowDecision(decision=decision, version=int(version))
+        case _:
+            return RepairBreakage(change=cause)
 
 
 _UPGRADES: dict[str, Callable[[Fields], None]] = {
+    "ChangeLanded": _change_landed,
     "RunConfigured": _run_configured,
     "RunEnded": _run_ended,
     "TaskOpened": _task_opened,

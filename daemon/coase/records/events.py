@@ -10,6 +10,7 @@ from coase.records.record import Record
 from coase.records.runs import (
     Breakage,
     BreakageState,
+    ChangeKind,
     Document,
     Merge,
     MergeState,
@@ -198,12 +199,14 @@ class SectionsSetAside(Event):
 
 
 class ChangeLanded(Event):
-    change: str
+    change: str  # An opaque idempotency key.
     task: str
     commit: str
     parent: str
     merge: Literal["none", "clean", "syntax"] = "none"
     changed: tuple[str, ...] = ()
+    kind: ChangeKind = "other"
+    undoes: str | None = None  # For an undo, the id of the change that it reverts.
 
 
 class ChangesCollided(Event):

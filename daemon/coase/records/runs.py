@@ -7,6 +7,16 @@ from pydantic import Field
 from coase.records.record import Record
 
 RunPhase: TypeAlias = Literal["running", "paused", "verified", "failed", "stopped", "interrupted"]
+ChangeKind: TypeAlias = Literal[
+    "work",  # An agent's draft, landed by its `finish`.
+    "undo",  # The inverse of an earlier change.
+    "decision",
+    "guide",  # An edit of the Field Guide.
+    "flag",  # Adds a megafile flag.
+    "unflag",
+    "user",  # The user's own commits to the run's branch.
+    "other",
+]
 PostKind: TypeAlias = Literal["OBSERVED", "FACT", "FAIL", "CLAIM", "PATCH_SUMMARY"]
 MergeState: TypeAlias = Literal["pending", "accepted", "rejected"]
 BreakageState: TypeAlias = Literal["open", "settled", "undone"]

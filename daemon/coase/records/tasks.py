@@ -1,6 +1,8 @@
 """Tasks, and the receipts that their attempts leave."""
 
-from typing import Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
+
+from pydantic import Field, model_serializer
 
 from coase.records.record import Record
 
@@ -37,6 +39,55 @@ UNFINISHED: frozenset[TaskState] = frozenset({"queued", "active", "blocked"})
 ON_TRUNK: frozenset[TaskState] = frozenset({"landed", "verified"})
 
 
+class _Tagged(Record):
+    """A member of a union that is told apart by `kind`."""
+
+    @model_serializer
+    def _every_field(self) -> dict[str, Any]:
+        return dict(self)  # The journal leaves out defaults, and would lose `kind`.
+
+
+class SplitFile(_Tagged):
+    """A megafile must be split."""
+
+    kind: Literal["split"] = "split"
+    path: str
+
+
+class FollowDecision(_Tagged):
+    """Code must be updated to a new version of a decision."""
+
+    kind: Literal["update"] = "update"
+    decision: str
+    version: int
+
+
+class RepairBreakage(_Tagged):
+    """Dependents must be adapted to a breaking change."""
+
+    kind: Literal["repair"] = "repair"
+    change: str
+
+
+class UndoChange(_Tagged):
+    """A change must be undone, and its inverse conflicts with later work."""
+
+    kind: Literal["undo"] = "undo"
+    change: str
+
+
+class ReconcileDecisions(_Tagged):
+    """The task's `decisions` contradict each other."""
+
+    kind: Literal["reconcile"] = "reconcile"
+
+
+Trigger: TypeAlias = Annotated[
+    SplitFile | FollowDecision | RepairBreakage | UndoChange | ReconcileDecisions,
+    Field(discriminator="kind"),
+]
+
+
 class Task(Record):
     """What an agent is asked to do."""
 
@@ -52,7 +103,7 @@ class Task(Record):
     decisions: tuple[str, ...] = ()
     covers: tuple[str, ...] = ()
     fork: bool = False
-    cause: str | None = None  # What made the daemon open it; None if an agent did.
+    trigger: Trigger | None = None  # Why the daemon opened the task. None if an agent did.
 
 
 class Context(Record):

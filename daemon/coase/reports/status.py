@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from coase.api import status as shown
 from coase.journal.progress import TaskProgress
-from coase.journal.state import UNDO, RunState
+from coase.journal.state import RunState
 from coase.reports.lenses import findings_by_lens
 
 _FILES_SHOWN = 5
@@ -82,7 +82,6 @@ def _merge_counts(state: RunState) -> shown.MergeCounts:
 
 def _reverts(state: RunState) -> tuple[shown.Revert, ...]:
     return tuple(
-        shown.Revert(task=undone.task, change=undone.change, commit=undo.commit)
-        for undo in state.undos
-        for undone in [state.landings.get(undo.change.removeprefix(UNDO), undo)]
+        shown.Revert(task=state.landings.get(change, undo).task, change=change, commit=undo.commit)
+        for change, undo in state.undos.items()
     )

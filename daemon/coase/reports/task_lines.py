@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from coase.git.porcelain import Git
 from coase.git.repository import Repository
-from coase.journal.state import UNDO, RunState
+from coase.journal.state import RunState
 from coase.records.tasks import Task
 from coase.records.text import decode
 
@@ -41,7 +41,7 @@ class TaskLines:
         landings = [
             each
             for each in state.landings.oldest_first()
-            if each.task in tasks and each.changed and not each.change.startswith(UNDO)
+            if each.task in tasks and each.changed and each.kind != "undo"
         ]
         authors = {each.commit: state.tasks[each.task].task for each in landings}
         tip, renames = self._repository.snapshot(state.tip), self._renames(state.tip)

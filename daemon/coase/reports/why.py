@@ -12,7 +12,7 @@ from coase.git.porcelain import Git, GitError
 from coase.git.repository import Repository
 from coase.journal.landings import Landing
 from coase.journal.progress import TaskProgress
-from coase.journal.state import UNDO, RunState
+from coase.journal.state import RunState
 from coase.journal.store import Journal
 from coase.records.errors import CoaseError
 from coase.records.events import Reviewed
@@ -191,7 +191,7 @@ def _build_explanation(
         decisions=_decisions(repository, landing.commit, receipt) if receipt else (),
         reviews=tuple(each for each in state.reviews if each.task == landing.task),
         merge=next(merges, None),
-        undo=landing.change.startswith(UNDO),
+        undo=landing.kind == "undo",
         usd=progress.usd if progress else 0.0,
         unpriced_calls=progress.unpriced_calls if progress else 0,
     )

@@ -11,6 +11,7 @@ from coase.delivery.worktree import UserWorktree
 from coase.git.snapshot import CommitSnapshot
 from coase.journal.state import RunState
 from coase.records.runs import Breakage, Merge
+from coase.records.tasks import RepairBreakage
 from coase.records.text import abridge, decode
 from coase.spec.sections import Spec
 
@@ -110,7 +111,7 @@ def _failures(state: RunState, breakage: Breakage) -> Iterator[tuple[str, str]]:
     """The output of each check that the breakage still fails, after the commit that it is of."""
     for each in state.tasks.values():
         receipt = each.receipt
-        if each.task.cause == breakage.change and not each.on_trunk:
+        if each.task.trigger == RepairBreakage(change=breakage.change) and not each.on_trunk:
             yield receipt.base if receipt else state.tip, each.task.brief
         elif each.state == "landed" and receipt and receipt.verifier and receipt.verifier.exit_code:
             yield receipt.verifier.commit, receipt.verifier.output

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from coase.records.runs import ChangeKind
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import MergeKind
 
@@ -26,7 +27,7 @@ class Constraints:
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """A draft to land. Each change id lands at most once."""
+    """A draft to land. `id` is an opaque idempotency key: each id lands at most once."""
 
     id: str
     task: str
@@ -39,3 +40,6 @@ class Change:
     """A second parent, when the change merges the user's commits."""
     merged: MergeKind = "none"
     """The merge that the author needed to rebase the draft before submitting it."""
+    kind: ChangeKind = "other"
+    undoes: str | None = None
+    """For an undo, the id of the change that it reverts."""

@@ -218,6 +218,8 @@ class Writer:
             parent=parent.commit,
             merge=hardest_merge(change.merged, submission.rebased.merge, rebased.merge),
             changed=tuple(sorted(edits)),
+            kind=change.kind,
+            undoes=change.undoes,
         )
         return _landed(pending.landings[change.id])
 

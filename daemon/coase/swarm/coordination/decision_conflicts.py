@@ -8,7 +8,7 @@ from coase.design.decisions import Decision, DecisionStatus
 from coase.journal.ledger import Ledger
 from coase.records.events import DecisionCompared, Event, TaskOpened
 from coase.records.paths import may_overlap
-from coase.records.tasks import ROOT, Task
+from coase.records.tasks import ROOT, ReconcileDecisions, Task
 from coase.swarm.agent_runner import AgentRunner
 from coase.swarm.prompts.rendering import render
 from coase.swarm.roles.judge import JUDGE
@@ -83,7 +83,7 @@ class DecisionConflictFinder:
             title=f"Reconcile {', '.join(sorted(ids))}",
             brief=render("reconciliation", decisions=decisions, citing=self._trunk.index.citing),
             decisions=tuple(sorted(ids)),
-            cause="rivals",
+            trigger=ReconcileDecisions(),
         )
         return [TaskOpened(task=task)]
 

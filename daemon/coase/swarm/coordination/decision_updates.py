@@ -5,7 +5,7 @@ from coase.journal.ledger import Ledger
 from coase.records import events as e
 from coase.records.findings import Code
 from coase.records.runs import DAEMON
-from coase.records.tasks import ROOT, Task
+from coase.records.tasks import ROOT, FollowDecision, Task
 from coase.swarm.prompts.rendering import render
 from coase.swarm.roles.registry import role_of
 from coase.swarm.roles.worker import WORKER
@@ -56,24 +56,26 @@ class DecisionUpdater:
             if out_of_date and (now := self._trunk.index.catalog.current(finding.subject)):
                 places.setdefault(now, {}).setdefault(finding.path, []).append(str(finding))
         for decision, findings in places.items():
-            cause = f"decision:{decision.id} v{decision.version}"
+            trigger = FollowDecision(decision=decision.id, version=decision.version)
             taken = {
                 path
                 for each in self._tasks.values()
                 # One that is at work on an earlier version has been told of this one.
-                if each.task.cause == cause
-                or (each.unfinished and each.task.cause and each.task.decisions == (decision.id,))
+                if each.task.trigger == trigger
+                or (each.unfinished and each.task.trigger and each.task.decisions == (decision.id,))
                 for path in each.task.scope
             }
             paths = [path for path in findings if path not in taken]
             for start in range(0, len(paths), _FILES_PER_TASK):
                 self._open(
                     decision,
-                    cause,
+                    trigger,
                     {path: findings[path] for path in paths[start : start + _FILES_PER_TASK]},
                 )
 
-    def _open(self, decision: Decision, cause: str, findings: dict[str, list[str]]) -> None:
+    def _open(
+        self, decision: Decision, trigger: FollowDecision, findings: dict[str, list[str]]
+    ) -> None:
         task = Task(
             id=self._tasks.unused_id(f"update-{decision.id}"),
             parent=ROOT,
@@ -82,6 +84,6 @@ class DecisionUpdater:
             brief=render("update", decision=decision, findings=findings),
             scope=tuple(findings),
             decisions=(decision.id,),
-            cause=cause,
+            trigger=trigger,
         )
         self._ledger.record(e.TaskOpened(task=task))

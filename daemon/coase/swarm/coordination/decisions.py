@@ -150,7 +150,12 @@ class DecisionTools:
         except ValueError as error:
             raise ToolError(f"{error}.") from None
         change = Change(
-            f"decision:{agent.call_id}", agent.task, draft, f"Decide: {decision.title}", agent.model
+            f"decision:{agent.call_id}",
+            agent.task,
+            draft,
+            f"Decide: {decision.title}",
+            agent.model,
+            kind="decision",
         )
         if not isinstance(await self._trunk.submit(change), Landed):
             raise ToolError("The user changed that decision just now. Read it, and try again.")

@@ -52,7 +52,12 @@ class TrunkGuideStore:
         except ValueError as error:
             raise ToolError(f"{error}.") from None
         change = Change(
-            f"guide:{author.call_id}", author.task, draft, "Update the Field Guide", author.model
+            f"guide:{author.call_id}",
+            author.task,
+            draft,
+            "Update the Field Guide",
+            author.model,
+            kind="guide",
         )
         if not isinstance(await self._trunk.submit(change), Landed):
             raise ToolError("Someone changed the same lines just now. Try again.")

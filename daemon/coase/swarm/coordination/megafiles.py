@@ -17,7 +17,7 @@ from coase.records import events as e
 from coase.records.errors import CoaseError
 from coase.records.files import File
 from coase.records.findings import Code
-from coase.records.tasks import ROOT, Task
+from coase.records.tasks import ROOT, SplitFile, Task
 from coase.swarm.prompts.rendering import render
 from coase.swarm.roles.decomposer import DECOMPOSER
 from coase.swarm.roles.registry import role_of
@@ -60,13 +60,12 @@ class Megafiles:
             return await self._open_split(path, reason)
 
     async def reconcile_state(self) -> None:
-        for progress in [
-            each for each in self._state.tasks.values() if role_of(each.task).splits_file
-        ]:
-            attempt = progress.id, len(progress.receipts)
-            if not progress.unfinished and attempt not in self._lifted:
-                await self._lift(progress)
-                self._lifted.add(attempt)
+        for progress in list(self._state.tasks.values()):
+            if isinstance(split := progress.task.trigger, SplitFile) and not progress.unfinished:
+                attempt = progress.id, len(progress.receipts)
+                if attempt not in self._lifted:
+                    await self._lift(progress, split.path)
+                    self._lifted.add(attempt)
         async with self._flagging:
             for path in self._measure():
                 if (reason := self._grounds(path)) and not role_of(
@@ -85,7 +84,7 @@ class Megafiles:
             title=f"Split {path}",
             brief=render("split", path=path, reason=reason, limit=self._limit),
             scope=("**",),
-            cause=_cause(path),
+            trigger=SplitFile(path=path),
         )
         self._ledger.record(e.TaskOpened(task=task))
         return f"{path} is flagged, and `{id}` will split it."
@@ -103,19 +102,19 @@ class Megafiles:
             raise CoaseError(f"{path} is being merged just now. Flag it a little later.")
         draft = Draft(tip).changed({path: File(flagged, file.mode)})
         await self._trunk.submit(
-            Change(f"flag:{holder}", holder, draft, f"Flag {path} as a megafile")
+            Change(f"flag:{holder}", holder, draft, f"Flag {path} as a megafile", kind="flag")
         )
 
-    async def _lift(self, split: TaskProgress) -> None:
+    async def _lift(self, split: TaskProgress, path: str) -> None:
         """However the split ended, the flag goes before the changes that waited are let in."""
-        path, tip = (split.task.cause or "").removeprefix(_cause("")), self._trunk.tip
+        tip = self._trunk.tip
         if split is self._splits(path)[-1] and self._flag_in(path) and (file := tip.file(path)):
             draft = Draft(tip).changed(
                 {path: File(without_megafile_flag(path, file.content), file.mode)}
             )
             id = f"unflag:{split.id}.{len(split.receipts)}"
             await self._trunk.submit(
-                Change(id, split.id, draft, f"Lift the megafile flag of {path}")
+                Change(id, split.id, draft, f"Lift the megafile flag of {path}", kind="unflag")
             )
         self._trunk.holds.release(split.id)
 
@@ -154,11 +153,7 @@ class Megafiles:
         )
 
     def _splits(self, path: str) -> list[TaskProgress]:
-        return [each for each in self._state.tasks.values() if each.task.cause == _cause(path)]
-
-
-def _cause(path: str) -> str:
-    return f"megafile:{path}"
+        return self._state.tasks.triggered_by(SplitFile(path=path))
 
 
 def _lines(file: File | None) -> int:

@@ -57,7 +57,7 @@ class Arbitration:
         self._review = review
 
     async def resolve(
-        self, change: Change, summary: str, conflict: Conflict | None
+        self, call_id: str, change: Change, summary: str, conflict: Conflict | None
     ) -> Landed | Rejected | Unmerged:
         """Merge the change and land it. Without `conflict`, go on with a dispute from before."""
 
@@ -69,9 +69,7 @@ class Arbitration:
             """
             return await self._finish(agent, change, summary)
 
-        arbiter = self._runner.agent(
-            f"{change.id.partition(':')[2]}/arbiter", change.task, ARBITER, finish
-        )
+        arbiter = self._runner.agent(f"{call_id}/arbiter", change.task, ARBITER, finish)
         if not arbiter.started:
             assert conflict
             dispute = await self._dispute(change, change.draft, conflict)

@@ -9,7 +9,6 @@ from coase.agents.agent import Agent
 from coase.agents.tools import ToolResult
 from coase.design.decisions import Decision
 from coase.journal.ledger import Ledger
-from coase.journal.state import WORK
 from coase.records.runs import DAEMON
 from coase.records.tasks import Outcome, Task
 from coase.swarm.landing.arbitration import Arbitration, Rejected, Unmerged
@@ -132,7 +131,9 @@ class Lander:
             holder=task.id,
         )
         message = f"{task.title}\n\n{statement.summary}"
-        return Change(WORK + agent.call_id, task.id, agent.draft, message, agent.model, terms)
+        return Change(
+            f"work:{agent.call_id}", task.id, agent.draft, message, agent.model, terms, kind="work"
+        )
 
     def _binding(self, task: Task) -> list[Decision]:
         return list(filter(None, map(self._trunk.index.catalog.current, task.decisions)))
@@ -222,7 +223,9 @@ class Lander:
 
         blocker = "An arbiter is merging its change."
         async with self._slots.blocked(bid.agent.task, blocker, is_done=has_landed):
-            result = await self._arbitration.resolve(bid.change, bid.statement.summary, conflict)
+            result = await self._arbitration.resolve(
+                bid.agent.call_id, bid.change, bid.statement.summary, conflict
+            )
         match result:
             case Landed(commit, parent):
                 before, after = map(self._trunk.snapshot, (parent, commit))

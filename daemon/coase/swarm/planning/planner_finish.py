@@ -134,7 +134,7 @@ class PlannerFinish:
         if planner == ROOT:
             return asked
         children = [tasks[id].task for id in tasks[planner].children]
-        if not all(each.covers or each.cause for each in children):  # One has all its planner's.
+        if not all(each.covers or each.trigger for each in children):  # One has all its planner's.
             return set()
         return asked.intersection(self._spec.expand(tasks[planner].task.covers))
 

@@ -109,7 +109,7 @@ class PlanValidator:
 
     def _excesses(self, planner: str, plan: Sequence[Assignment]) -> Iterator[str]:
         tasks = self._state.tasks.values()
-        room = self._limits.max_agents - sum(not each.task.cause for each in tasks)
+        room = self._limits.max_agents - sum(not each.task.trigger for each in tasks)
         if len(plan) > room:
             yield f"The run has room for {max(room, 0)} more tasks. Make fewer and larger ones."
         waits_for = {each.id: [*each.after, *each.children] for each in tasks if each.unfinished}

@@ -97,7 +97,7 @@ class Scheduler:
         return all(_is_out_of_the_way(self._tasks[id]) for id in progress.after)
 
     async def _work(self, progress: TaskProgress, scope: anyio.CancelScope) -> None:
-        takes_a_slot = role_of(progress.task).uses_slot and not progress.task.cause
+        takes_a_slot = role_of(progress.task).uses_slot and not progress.task.trigger
         outcome = None
         with scope:
             async with (

@@ -8,7 +8,7 @@ import anyio.to_thread
 from coase.checkouts.results import CommandResult
 from coase.git.repository import Repository
 from coase.journal.landings import Landing
-from coase.journal.state import UNDO, RunState
+from coase.journal.state import RunState
 from coase.swarm.verifying.checks import WHOLE_CHECK, Checks, failures, regressions
 from coase.trunk.draft import Draft
 from coase.trunk.merging import rebase
@@ -126,7 +126,7 @@ class Bisector:
     async def _as_of(self, landing: Landing, landings: list[Landing]) -> Draft:
         """The trunk after a landing, less the changes that have been undone since."""
         position = landings.index(landing)
-        undone_later = {each.change.removeprefix(UNDO) for each in landings[position + 1 :]}
+        undone_later = {each.undoes for each in landings[position + 1 :]}
         snapshot = self._repository.snapshot(landing.commit)
         for each in reversed(landings[:position]):
             if each.change in undone_later:
@@ -148,7 +148,5 @@ def _overlap(found: frozenset[str], tests: frozenset[str]) -> frozenset[str]:
 
 def _without_cancelled_pairs(landings: list[Landing]) -> list[Landing]:
     changes = {each.change for each in landings}
-    cancelled = {
-        id for change in changes if UNDO + change in changes for id in (change, UNDO + change)
-    }
-    return [each for each in landings if each.change not in cancelled]
+    undone = changes & {each.undoes for each in landings}
+    return [each for each in landings if each.change not in undone and each.undoes not in undone]

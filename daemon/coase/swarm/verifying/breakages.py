@@ -10,7 +10,7 @@ from coase.journal.progress import TaskProgress
 from coase.records import events as e
 from coase.records.files import File
 from coase.records.runs import Breakage
-from coase.records.tasks import ROOT, Task
+from coase.records.tasks import ROOT, RepairBreakage, Task
 from coase.swarm.prompts.rendering import render
 from coase.swarm.roles.registry import role_of
 from coase.swarm.roles.worker import WORKER
@@ -63,7 +63,7 @@ class Breakages:
             ),
             scope=("**",),
             check=check,
-            cause=breakage.change,
+            trigger=RepairBreakage(change=breakage.change),
         )
         self._ledger.record(e.TaskOpened(task=task))
 
@@ -76,7 +76,7 @@ class Breakages:
             self._undo(breakage, f"it was not repaired within {self._minutes:g} minutes")
 
     def _repairs(self, breakage: Breakage) -> list[TaskProgress]:
-        return [each for each in self._state.tasks.values() if each.task.cause == breakage.change]
+        return self._state.tasks.triggered_by(RepairBreakage(change=breakage.change))
 
     def _undo(self, breakage: Breakage, cause: str) -> None:
         if self._state.breakages[breakage.change].state != "open":

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from coase.journal.landings import Landing
 from coase.journal.ledger import Ledger
 from coase.journal.progress import TaskProgress
-from coase.journal.state import UNDO
 from coase.records import events as e
 from coase.records.runs import DAEMON
-from coase.records.tasks import ROOT, Outcome, Task
+from coase.records.tasks import ROOT, Outcome, Task, UndoChange
 from coase.swarm.prompts.rendering import render
 from coase.swarm.roles.registry import role_of
 from coase.swarm.roles.worker import WORKER
@@ -36,7 +35,7 @@ class Undoer:
     def is_possible(self, landing: Landing) -> bool:
         """Only a worker's work is undone: not the user's, not a decision, and never an undo."""
         author = self._state.tasks.get(landing.task)
-        if not author or author.id == ROOT or (author.task.cause or "").startswith(UNDO):
+        if not author or author.id == ROOT or isinstance(author.task.trigger, UndoChange):
             return False
         tried = _remover(landing) in self._state.tasks
         return not tried and landing.change in self._state.work_of(author.id)
@@ -56,7 +55,7 @@ class Undoer:
 
     def _is_in(self, change: str) -> bool:
         landing = self._state.landings.get(change)
-        gone = self._state.undone(change) or change in self._state.pending_undos
+        gone = change in self._state.undos or change in self._state.pending_undos
         return bool(landing and landing.changed and not gone)
 
     async def _take_out(self, landing: Landing) -> bool:
@@ -69,7 +68,14 @@ class Undoer:
         )
         message = f"Undo: {title}\n\nThis reverts commit {landing.commit}."
         outcome = await self._trunk.submit(
-            Change(UNDO + landing.change, landing.task, inverse, message)
+            Change(
+                f"undo:{landing.change}",
+                landing.task,
+                inverse,
+                message,
+                kind="undo",
+                undoes=landing.change,
+            )
         )
         if not isinstance(outcome, Conflict):
             return True
@@ -82,7 +88,7 @@ class Undoer:
             brief=render("undo", task=landing.task, patch=inverse.patch()),
             scope=landing.changed,
             check="true",
-            cause=UNDO + landing.change,
+            trigger=UndoChange(change=landing.change),
         )
         if remover not in self._state.tasks:
             self._ledger.record(e.TaskOpened(task=task))
