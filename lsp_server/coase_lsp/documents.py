@@ -25,7 +25,7 @@ class Located(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Document:
+class EditorDocument:
     """One version of a file, open or not."""
 
     uri: str
@@ -37,7 +37,9 @@ class Document:
     """None for a file that is not open."""
 
     @classmethod
-    def of(cls, uri: str, path: str, text: str, encoding: str, version: int | None) -> "Document":
+    def of(
+        cls, uri: str, path: str, text: str, encoding: str, version: int | None
+    ) -> "EditorDocument":
         return cls(uri, Source(path, text), encoding, Decoded(text).newline, version)
 
     @property
@@ -48,12 +50,12 @@ class Document:
     def content(self) -> bytes:
         return self.source.text.encode(errors="replace")
 
-    def at_path(self, path: str) -> "Document":
+    def at_path(self, path: str) -> "EditorDocument":
         return replace(self, source=Source(path, self.source.text))
 
     def changed(
         self, changes: Sequence[lsp.TextDocumentContentChangeEvent], version: int
-    ) -> "Document":
+    ) -> "EditorDocument":
         document = self
         for change in changes:
             text = change.text

@@ -16,7 +16,7 @@ from coase.records.text import decode
 from coase.workspace.index import CheckIndex, CheckOptions
 from coase.workspace.roots import DefaultCheckOptions
 from coase.workspace.scanner import FileScanner
-from coase_lsp.documents import Document
+from coase_lsp.documents import EditorDocument
 
 
 class Project:
@@ -26,7 +26,7 @@ class Project:
         self.root = root
         self.disk = FileScanner(root, DefaultCheckOptions())
         self.index = CheckIndex(DefaultCheckOptions())
-        self.buffers: dict[str, Document] = {}
+        self.buffers: dict[str, EditorDocument] = {}
         self.unsaved: frozenset[str] = frozenset()
         """The buffers that have edits."""
         self.loaded = anyio.Event()
@@ -42,13 +42,13 @@ class Project:
     def uri(self, path: str) -> str:
         return self.buffers[path].uri if path in self.buffers else (self._spelling / path).as_uri()
 
-    def document(self, path: str) -> Document:
+    def document(self, path: str) -> EditorDocument:
         """The editor's buffer, or else the file on disk. Empty if there is neither."""
         return self.buffers.get(path) or self.saved(path)
 
-    def saved(self, path: str) -> Document:
+    def saved(self, path: str) -> EditorDocument:
         decoded = decode(self.disk.read(path) or b"")
-        return Document.of(
+        return EditorDocument.of(
             self.uri(path), path, decoded.text if decoded else "", self._encoding, None
         )
 
@@ -65,14 +65,14 @@ class Project:
     def citations(self, path: str) -> list[Citation]:
         return [marker for marker in self.index.markers(path) if isinstance(marker, Citation)]
 
-    def citation_at(self, document: Document, position: lsp.Position) -> Citation | None:
+    def citation_at(self, document: EditorDocument, position: lsp.Position) -> Citation | None:
         row, column = document.place(position)
         for citation in self.citations(document.path):
             if citation.line == row + 1 and 0 <= column + 1 - citation.column <= citation.length:
                 return citation
         return None
 
-    def decision_at(self, document: Document, position: lsp.Position) -> Decision | None:
+    def decision_at(self, document: EditorDocument, position: lsp.Position) -> Decision | None:
         """The one that is cited at the position, or else the one that the document holds."""
         if citation := self.citation_at(document, position):
             return self.index.catalog.resolve(citation.id, document.path)
@@ -95,7 +95,7 @@ class Project:
         title = lsp.Position(self.index.catalog.files[decision.path].line_of("title") - 1, 0)
         return lsp.Location(self.uri(decision.path), lsp.Range(title, title))
 
-    def put(self, document: Document) -> set[str]:
+    def put(self, document: EditorDocument) -> set[str]:
         self.buffers[document.path] = document
         self.index.update(document.path, document.source)
         return self._judge([document.path])

@@ -24,15 +24,15 @@ from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from coase.records.errors import CoaseError
 from coase.records.text import printable
-from coase_lsp.documents import Document
+from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
 
 SOURCE = "coase"
 
-DiagnosticSource: TypeAlias = Callable[[Project, Document], Iterable[lsp.Diagnostic]]
-ActionSource: TypeAlias = Callable[[Project, Document, lsp.Range], Iterable[lsp.CodeAction]]
-LensSource: TypeAlias = Callable[[Project, Document], Iterable[lsp.CodeLens]]
-HoverSource: TypeAlias = Callable[[Project, Document, lsp.Position], Iterable[str]]
+DiagnosticSource: TypeAlias = Callable[[Project, EditorDocument], Iterable[lsp.Diagnostic]]
+ActionSource: TypeAlias = Callable[[Project, EditorDocument, lsp.Range], Iterable[lsp.CodeAction]]
+LensSource: TypeAlias = Callable[[Project, EditorDocument], Iterable[lsp.CodeLens]]
+HoverSource: TypeAlias = Callable[[Project, EditorDocument, lsp.Position], Iterable[str]]
 Service: TypeAlias = Callable[[Project], Coroutine[object, object, None]]
 DiskListener: TypeAlias = Callable[[Project, Collection[str] | None], Awaitable[None]]
 
@@ -44,9 +44,9 @@ _log = logging.getLogger(__name__)
 class _Protocol(LanguageServerProtocol):
     @lsp_method(lsp.TEXT_DOCUMENT_DID_CHANGE)
     def lsp_text_document__did_change(self, params: object) -> Generator[Any, Any, None]:
-        """Leaves edits to `Document`, so the text that pygls holds is stale and must not be used.
+        """Skip pygls's handling of edits, so the text that it holds is stale and must not be used.
 
-        pygls misplaces them: it ends lines at form feeds and the like, where editors do not.
+        pygls misplaces edits: it ends lines at form feeds and the like, and editors do not.
         """
         yield self.fm.features[lsp.TEXT_DOCUMENT_DID_CHANGE], (params,), None
 
@@ -57,13 +57,13 @@ class Server(LanguageServer):
     def __init__(self, tasks: TaskGroup) -> None:
         super().__init__("coase", version("coase"), protocol_cls=_Protocol)
         self.projects: dict[Path, Project] = {}
-        self.strays: dict[str, Document] = {}
+        self.unassigned: dict[str, EditorDocument] = {}
         """Open documents that no project holds yet, by URI."""
         self.diagnostic_sources: list[DiagnosticSource] = []
         self.action_sources: list[ActionSource] = []
         self.lens_sources: list[LensSource] = []
         self.hover_sources: list[HoverSource] = []
-        self.preparations: list[Callable[[Project, str], Awaitable[None]]] = []
+        self.prefetchers: list[Callable[[Project, str], Awaitable[None]]] = []
         """Each gets a path before the sources are asked about it, for work that is slow."""
         self.lens_listeners: list[Callable[[Project], None]] = []
         self.buffer_listeners: list[Callable[[Project, str], None]] = []
@@ -82,7 +82,7 @@ class Server(LanguageServer):
 
     def locate(self, uri: str) -> tuple[Project, str] | None:
         """The innermost project that holds a file, and the file's path in it."""
-        file = file_of(uri)
+        file = path_of_uri(uri)
         if file is None:
             return None
         file = file.parent.resolve() / file.name
@@ -91,7 +91,7 @@ class Server(LanguageServer):
                 return project, file.relative_to(folder).as_posix()
         return None
 
-    def holder_of(self, uri: str) -> tuple[Project, Document] | None:
+    def find_open(self, uri: str) -> tuple[Project, EditorDocument] | None:
         """As `locate`, for an open document. Each keystroke asks, so it does not touch the disk."""
         for project in self.projects.values():
             for document in project.buffers.values():
@@ -99,14 +99,14 @@ class Server(LanguageServer):
                     return project, document
         return None
 
-    def house_strays(self) -> None:
-        for uri in list(self.strays):
+    def assign_documents(self) -> None:
+        for uri in list(self.unassigned):
             if located := self.locate(uri):
                 project, path = located
-                self.publish(project, {path} | project.put(self.strays.pop(uri).at_path(path)))
+                self.publish(project, {path} | project.put(self.unassigned.pop(uri).at_path(path)))
 
-    async def answer(
-        self, uri: str, ask: Callable[[Project, Document, *_Extra], _Result], *extra: *_Extra
+    async def query(
+        self, uri: str, ask: Callable[[Project, EditorDocument, *_Extra], _Result], *extra: *_Extra
     ) -> _Result | None:
         """Ask about a document once its project is loaded. None for one outside every project."""
         located = self.locate(uri)
@@ -114,7 +114,7 @@ class Server(LanguageServer):
             return None
         project, path = located
         await project.loaded.wait()
-        for prepare in self.preparations:
+        for prepare in self.prefetchers:
             await prepare(project, path)
         return ask(project, project.document(path), *extra)
 
@@ -130,26 +130,28 @@ class Server(LanguageServer):
             params = lsp.PublishDiagnosticsParams(document.uri, found, document.version)
             self.text_document_publish_diagnostics(params)
 
-    def review_lenses(self, project: Project) -> None:
+    def refresh_lenses(self, project: Project) -> None:
         """For a source whose lenses may have changed."""
         for listener in self.lens_listeners:
             listener(project)
 
     def spawn(self, work: Callable[[], Awaitable[None]]) -> None:
         """Run in the background until the server stops."""
-        self._tasks.start_soon(self.guard, work)
+        self._tasks.start_soon(self.run_guarded, work)
 
-    async def guard(self, work: Callable[[*_Extra], Awaitable[None]], *extra: *_Extra) -> None:
+    async def run_guarded(
+        self, work: Callable[[*_Extra], Awaitable[None]], *extra: *_Extra
+    ) -> None:
         """A failure is shown, and ends only this work."""
         try:
             await work(*extra)
         except (CoaseError, OSError) as error:
-            self.tell(str(error), lsp.MessageType.Error)
+            self.show_message(str(error), lsp.MessageType.Error)
         except Exception as error:
             _log.exception("A task failed")
-            self.tell(f"Coase hit an internal error: {error!r}", lsp.MessageType.Error)
+            self.show_message(f"Coase hit an internal error: {error!r}", lsp.MessageType.Error)
 
-    def tell(self, message: str, level: lsp.MessageType = lsp.MessageType.Warning) -> None:
+    def show_message(self, message: str, level: lsp.MessageType = lsp.MessageType.Warning) -> None:
         self.window_show_message(lsp.ShowMessageParams(level, without_links(message)))
 
     async def go_to(self, location: lsp.Location) -> None:
@@ -159,10 +161,10 @@ class Server(LanguageServer):
             params = lsp.ShowDocumentParams(location.uri, take_focus=True, selection=location.range)
             await self.window_show_document_async(params)
         else:
-            place = f"{file_of(location.uri)}:{location.range.start.line + 1}"
-            self.tell(f"See {place}.", lsp.MessageType.Info)
+            place = f"{path_of_uri(location.uri)}:{location.range.start.line + 1}"
+            self.show_message(f"See {place}.", lsp.MessageType.Info)
 
-    def can(self, operation: lsp.ResourceOperationKind) -> bool:
+    def supports(self, operation: lsp.ResourceOperationKind) -> bool:
         """Whether the editor can create or rename a file as part of an edit."""
         workspace = self.client_capabilities.workspace
         edits = workspace and workspace.workspace_edit
@@ -175,6 +177,6 @@ def without_links(message: str) -> str:
     return printable(message).replace("](", "] (")
 
 
-def file_of(uri: str) -> Path | None:
+def path_of_uri(uri: str) -> Path | None:
     parts = urlsplit(uri)
     return Path(os.fsdecode(unquote_to_bytes(parts.path))) if parts.scheme == "file" else None

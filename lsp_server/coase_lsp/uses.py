@@ -11,7 +11,7 @@ from coase.design.markers import Breaking
 from coase.syntax.languages import language_for
 from coase.syntax.outline import Definition, definitions, uses
 from coase.syntax.source import Source
-from coase_lsp.documents import Document
+from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
 from coase_lsp.server import Server
 
@@ -36,7 +36,7 @@ class Uses:
         self._searches: dict[tuple[Project, str, str | None], _Search] = {}
 
     def related(
-        self, project: Project, document: Document, marker: Breaking
+        self, project: Project, document: EditorDocument, marker: Breaking
     ) -> list[lsp.DiagnosticRelatedInformation]:
         definition = _definition_below(document.source, marker)
         if definition is None:
@@ -97,7 +97,7 @@ def _scan(project: Project, search: _Search, paths: Iterable[str]) -> dict[str, 
     return files
 
 
-def _uses_in(document: Document, search: _Search) -> list[lsp.Location]:
+def _uses_in(document: EditorDocument, search: _Search) -> list[lsp.Location]:
     if _family_of(document.path) != search.family:
         return []
     places = islice(uses(document.source, search.name), _MOST_USES)

@@ -6,7 +6,7 @@ from lsprotocol import types as lsp
 
 from coase.records.findings import Code
 from coase.records.text import count
-from coase_lsp.documents import Document
+from coase_lsp.documents import EditorDocument
 from coase_lsp.features.navigation import citations_of
 from coase_lsp.project import Project
 from coase_lsp.server import Server
@@ -20,13 +20,13 @@ def register(server: Server) -> None:
     @server.command(SHOW_CITATIONS)
     async def show_citations(target: lsp.TextDocumentIdentifier) -> None:
         """The protocol has no way to open a list of references, so this asks, and opens one."""
-        if choices := await server.answer(target.uri, _choices):
+        if choices := await server.query(target.uri, _choices):
             await _show_one(server, choices)
 
     server.lens_sources.append(_citation_count)
 
 
-def _citation_count(project: Project, document: Document) -> Iterator[lsp.CodeLens]:
+def _citation_count(project: Project, document: EditorDocument) -> Iterator[lsp.CodeLens]:
     file = project.index.catalog.files.get(document.path)
     if file is None:
         return
@@ -42,7 +42,7 @@ def _citation_count(project: Project, document: Document) -> Iterator[lsp.CodeLe
     yield lsp.CodeLens(project.location_of(file.decision).range, command)
 
 
-def _choices(project: Project, document: Document) -> dict[str, lsp.Location]:
+def _choices(project: Project, document: EditorDocument) -> dict[str, lsp.Location]:
     file = project.index.catalog.files.get(document.path)
     if file is None:
         return {}

@@ -8,7 +8,7 @@ from coase.design.catalog import is_in_force
 from coase.design.decisions import Decision
 from coase.syntax.comments import Comments
 from coase.syntax.source import TextPosition
-from coase_lsp.documents import Document
+from coase_lsp.documents import EditorDocument
 from coase_lsp.features.hover import describe
 from coase_lsp.project import Project
 from coase_lsp.server import Server
@@ -22,10 +22,12 @@ _REST_OF_ID = re.compile(r"[\w.+-]*")
 def register(server: Server) -> None:
     @server.feature(lsp.TEXT_DOCUMENT_COMPLETION, lsp.CompletionOptions(trigger_characters=["("]))
     async def complete(params: lsp.CompletionParams) -> list[lsp.CompletionItem] | None:
-        return await server.answer(params.text_document.uri, _items, params.position)
+        return await server.query(params.text_document.uri, _items, params.position)
 
 
-def _items(project: Project, document: Document, at: lsp.Position) -> list[lsp.CompletionItem]:
+def _items(
+    project: Project, document: EditorDocument, at: lsp.Position
+) -> list[lsp.CompletionItem]:
     row, column = document.place(at)
     line = document.line(row)
     typed = _IN_CITATION.search(line, 0, column)

@@ -10,7 +10,7 @@ from lsprotocol import types as lsp
 from coase.design.decisions import Decision, DecisionStatus, render_decision
 from coase.design.markers import ID_PATTERN, Citation
 from coase.records.findings import Code
-from coase_lsp.documents import Document
+from coase_lsp.documents import EditorDocument
 from coase_lsp.features.diagnostics import diagnostic_of
 from coase_lsp.project import Project
 from coase_lsp.server import Server
@@ -28,7 +28,9 @@ class Wanted:
 
 
 def register(server: Server) -> None:
-    def offer(project: Project, document: Document, at: lsp.Range) -> Iterator[lsp.CodeAction]:
+    def offer(
+        project: Project, document: EditorDocument, at: lsp.Range
+    ) -> Iterator[lsp.CodeAction]:
         for finding in project.findings_on(document.path, at):
             cited = project.marker_of(finding)
             if finding.code is Code.UNKNOWN_DECISION and isinstance(cited, Citation):
@@ -47,9 +49,9 @@ def register(server: Server) -> None:
             file.parent.mkdir(parents=True, exist_ok=True)
             with file.open("x", encoding="utf-8") as created:
                 created.write(render_decision(decision))
-            server.tell(f"Created {decision.path}.", lsp.MessageType.Info)
+            server.show_message(f"Created {decision.path}.", lsp.MessageType.Info)
         else:
-            server.tell(f"`{wanted.id}` exists already, or cannot be a decision's id here.")
+            server.show_message(f"`{wanted.id}` exists already, or cannot be a decision's id here.")
 
     server.action_sources.append(offer)
 
@@ -76,7 +78,7 @@ def _draft(project: Project, wanted: Wanted) -> Decision | None:
 
 def _action(server: Server, project: Project, decision: Decision, wanted: Wanted) -> lsp.CodeAction:
     action = lsp.CodeAction(f"Create the decision {decision.path}", lsp.CodeActionKind.QuickFix)
-    if not server.can(lsp.ResourceOperationKind.Create):
+    if not server.supports(lsp.ResourceOperationKind.Create):
         action.command = lsp.Command(action.title, CREATE_DECISION, arguments=[asdict(wanted)])
         return action
     uri, start = project.uri(decision.path), lsp.Position(0, 0)

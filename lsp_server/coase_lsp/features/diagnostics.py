@@ -6,7 +6,7 @@ from lsprotocol import types as lsp
 
 from coase.design.markers import Breaking
 from coase.records.findings import Code, Finding, Severity
-from coase_lsp.documents import Document
+from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
 from coase_lsp.server import SOURCE, Server
 from coase_lsp.uses import Uses
@@ -21,7 +21,7 @@ _SEVERITIES = {
 def register(server: Server) -> None:
     uses = Uses(server)
 
-    def diagnostics(project: Project, document: Document) -> Iterator[lsp.Diagnostic]:
+    def diagnostics(project: Project, document: EditorDocument) -> Iterator[lsp.Diagnostic]:
         for finding in project.findings(document.path):
             diagnostic = diagnostic_of(finding, document)
             marker = project.marker_of(finding)
@@ -35,7 +35,7 @@ def register(server: Server) -> None:
     server.disk_listeners.append(uses.on_disk_change)
 
 
-def diagnostic_of(finding: Finding, document: Document) -> lsp.Diagnostic:
+def diagnostic_of(finding: Finding, document: EditorDocument) -> lsp.Diagnostic:
     return lsp.Diagnostic(
         range=document.range_of(finding),
         message=finding.message,

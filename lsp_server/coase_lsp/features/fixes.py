@@ -10,7 +10,7 @@ from coase.design.front_matter import with_fields
 from coase.design.marker_edits import with_megafile_flag, without_marker
 from coase.design.markers import Breaking, Citation, MegafileFlag
 from coase.records.findings import Code, Finding
-from coase_lsp.documents import Document
+from coase_lsp.documents import EditorDocument
 from coase_lsp.features.diagnostics import diagnostic_of
 from coase_lsp.project import Project
 from coase_lsp.server import Server
@@ -20,14 +20,16 @@ def register(server: Server) -> None:
     server.action_sources += [_fixes, _raise_version, _flag_any_file]
 
 
-def _fixes(project: Project, document: Document, at: lsp.Range) -> Iterator[lsp.CodeAction]:
+def _fixes(project: Project, document: EditorDocument, at: lsp.Range) -> Iterator[lsp.CodeAction]:
     for finding in project.findings_on(document.path, at):
         for action in _fixes_for(project, document, finding):
             action.diagnostics = [diagnostic_of(finding, document)]
             yield action
 
 
-def _fixes_for(project: Project, document: Document, finding: Finding) -> Iterator[lsp.CodeAction]:
+def _fixes_for(
+    project: Project, document: EditorDocument, finding: Finding
+) -> Iterator[lsp.CodeAction]:
     match project.marker_of(finding):
         case Citation() as citation:
             yield from _recite(project.index.catalog, document, citation)
@@ -41,7 +43,9 @@ def _fixes_for(project: Project, document: Document, finding: Finding) -> Iterat
             yield from _flag(document, lsp.CodeActionKind.QuickFix)
 
 
-def _recite(catalog: Catalog, document: Document, citation: Citation) -> Iterator[lsp.CodeAction]:
+def _recite(
+    catalog: Catalog, document: EditorDocument, citation: Citation
+) -> Iterator[lsp.CodeAction]:
     cited = catalog.resolve(citation.id, document.path)
     if cited is None:
         nearest = None if citation.plain else catalog.suggest_id(citation.id)
@@ -62,7 +66,9 @@ def _recite(catalog: Catalog, document: Document, citation: Citation) -> Iterato
     yield action
 
 
-def _raise_version(project: Project, document: Document, _: lsp.Range) -> Iterator[lsp.CodeAction]:
+def _raise_version(
+    project: Project, document: EditorDocument, _: lsp.Range
+) -> Iterator[lsp.CodeAction]:
     file = project.index.catalog.files.get(document.path)
     if file and not file.problems and is_in_force(file.decision):
         version = file.decision.version + 1
@@ -71,14 +77,16 @@ def _raise_version(project: Project, document: Document, _: lsp.Range) -> Iterat
         yield _action(title, document, content, lsp.CodeActionKind.RefactorRewrite)
 
 
-def _flag_any_file(project: Project, document: Document, at: lsp.Range) -> Iterator[lsp.CodeAction]:
+def _flag_any_file(
+    project: Project, document: EditorDocument, at: lsp.Range
+) -> Iterator[lsp.CodeAction]:
     """A file may do too much at any length. Offered on the first line, to stay out of the way."""
     is_long = any(finding.code is Code.MEGAFILE for finding in project.findings(document.path))
     if at.start.line == 0 and document.source.language and not is_long:
         yield from _flag(document, lsp.CodeActionKind.RefactorRewrite)
 
 
-def _flag(document: Document, kind: str) -> Iterator[lsp.CodeAction]:
+def _flag(document: EditorDocument, kind: str) -> Iterator[lsp.CodeAction]:
     content = with_megafile_flag(document.path, document.content, "too much lives in this file")
     if content and content != document.content:
         yield _action("Flag this file as a megafile, to be split", document, content, kind)
@@ -86,7 +94,7 @@ def _flag(document: Document, kind: str) -> Iterator[lsp.CodeAction]:
 
 def _action(
     title: str,
-    document: Document,
+    document: EditorDocument,
     change: bytes | lsp.TextEdit,
     kind: str = lsp.CodeActionKind.QuickFix,
 ) -> lsp.CodeAction:

@@ -7,7 +7,7 @@ from lsprotocol import types as lsp
 
 from coase.workspace.roots import find_root
 from coase_lsp.project import Project
-from coase_lsp.server import Server, Service, file_of
+from coase_lsp.server import Server, Service, path_of_uri
 
 
 def register(server: Server) -> None:
@@ -28,7 +28,7 @@ def register(server: Server) -> None:
 
 def open_around(server: Server, uri: str) -> None:
     """For an editor that names no folder: the workspace that a file is in, if there is one."""
-    file = file_of(uri)
+    file = path_of_uri(uri)
     if file and not server.workspace.folders and not server.workspace.root_uri:
         root = find_root(file.parent)
         if root and root not in server.projects:
@@ -36,19 +36,19 @@ def open_around(server: Server, uri: str) -> None:
 
 
 def _open_only(server: Server, uris: list[str]) -> None:
-    folders = filter(None, map(file_of, uris))
+    folders = filter(None, map(path_of_uri, uris))
     wanted = {find_root(folder) or folder.resolve(): folder for folder in folders}
     for root in server.projects.keys() - wanted.keys():
         project = server.projects.pop(root)
         project.scope.cancel()
-        server.strays |= {document.uri: document for document in project.buffers.values()}
+        server.unassigned |= {document.uri: document for document in project.buffers.values()}
         for path in project.reported_paths() | project.buffers.keys():
             server.text_document_publish_diagnostics(
                 lsp.PublishDiagnosticsParams(project.uri(path), [])
             )
     for root in wanted.keys() - server.projects.keys():
         _open(server, root, wanted[root])
-    server.house_strays()
+    server.assign_documents()
 
 
 def _open(server: Server, root: Path, inside: Path) -> None:
@@ -57,7 +57,7 @@ def _open(server: Server, root: Path, inside: Path) -> None:
 
     async def serve(service: Service) -> None:
         try:
-            await server.guard(service, project)
+            await server.run_guarded(service, project)
         finally:
             project.loaded.set()  # Or requests would wait for a load that will never end.
 

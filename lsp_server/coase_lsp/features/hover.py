@@ -19,7 +19,7 @@ _MOST_CHARACTERS = 6000
 def register(server: Server) -> None:
     @server.feature(lsp.TEXT_DOCUMENT_HOVER)
     async def hover(params: lsp.HoverParams) -> lsp.Hover | None:
-        found = await server.answer(params.text_document.uri, lambda *both: both)
+        found = await server.query(params.text_document.uri, lambda *both: both)
         if found is None:
             return None
         project, document = found

@@ -11,7 +11,7 @@ from collections.abc import Collection
 import anyio
 from lsprotocol import types as lsp
 
-from coase_lsp.documents import Document
+from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
 from coase_lsp.server import Server
 
@@ -23,7 +23,7 @@ def register(server: Server) -> None:
 
     @server.feature(lsp.TEXT_DOCUMENT_CODE_LENS)
     async def lenses(params: lsp.CodeLensParams) -> list[lsp.CodeLens] | None:
-        return await server.answer(params.text_document.uri, shown.hand_over)
+        return await server.query(params.text_document.uri, shown.hand_over)
 
     async def on_disk_change(project: Project, _: Collection[str] | None) -> None:
         shown.review(project)
@@ -39,7 +39,7 @@ class _Shown:
         self._held: dict[tuple[Project, str], list[lsp.CodeLens]] = {}
         self._awaited: dict[tuple[Project, str], anyio.Event] = {}  # Set when the editor asks.
 
-    def hand_over(self, project: Project, document: Document) -> list[lsp.CodeLens]:
+    def hand_over(self, project: Project, document: EditorDocument) -> list[lsp.CodeLens]:
         lenses, key = self._gather(project, document), (project, document.path)
         if document.path in project.buffers:
             self._held[key] = lenses
@@ -68,7 +68,7 @@ class _Shown:
         try:
             if asks_anyway:
                 await self._is_asked(project, path, seconds)
-            while await self._server.answer(project.uri(path), self._is_behind):
+            while await self._server.query(project.uri(path), self._is_behind):
                 self._server.workspace_code_lens_refresh(None)
                 asked = await self._is_asked(project, path, seconds)
                 seconds = _FIRST_WAIT_SECONDS if asked else 2 * seconds
@@ -81,11 +81,11 @@ class _Shown:
             await asked.wait()
         return asked.is_set()
 
-    def _is_behind(self, project: Project, document: Document) -> bool:
+    def _is_behind(self, project: Project, document: EditorDocument) -> bool:
         held = self._held.get((project, document.path), [])
         return document.path in project.buffers and held != self._gather(project, document)
 
-    def _gather(self, project: Project, document: Document) -> list[lsp.CodeLens]:
+    def _gather(self, project: Project, document: EditorDocument) -> list[lsp.CodeLens]:
         return [lens for source in self._server.lens_sources for lens in source(project, document)]
 
     @property

@@ -3,7 +3,7 @@
 from lsprotocol import types as lsp
 
 from coase.design.decisions import Decision
-from coase_lsp.documents import Document
+from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
 from coase_lsp.server import Server
 
@@ -11,15 +11,15 @@ from coase_lsp.server import Server
 def register(server: Server) -> None:
     @server.feature(lsp.TEXT_DOCUMENT_DEFINITION)
     async def definition(params: lsp.DefinitionParams) -> lsp.Location | None:
-        return await server.answer(params.text_document.uri, _definition, params.position)
+        return await server.query(params.text_document.uri, _definition, params.position)
 
     @server.feature(lsp.TEXT_DOCUMENT_DOCUMENT_LINK)
     async def links(params: lsp.DocumentLinkParams) -> list[lsp.DocumentLink] | None:
-        return await server.answer(params.text_document.uri, _links)
+        return await server.query(params.text_document.uri, _links)
 
     @server.feature(lsp.TEXT_DOCUMENT_REFERENCES)
     async def references(params: lsp.ReferenceParams) -> list[lsp.Location] | None:
-        return await server.answer(params.text_document.uri, _references, params)
+        return await server.query(params.text_document.uri, _references, params)
 
 
 def citations_of(project: Project, decision: Decision) -> list[lsp.Location]:
@@ -30,7 +30,9 @@ def citations_of(project: Project, decision: Decision) -> list[lsp.Location]:
     return locations
 
 
-def _definition(project: Project, document: Document, at: lsp.Position) -> lsp.Location | None:
+def _definition(
+    project: Project, document: EditorDocument, at: lsp.Position
+) -> lsp.Location | None:
     catalog = project.index.catalog
     name = None
     if citation := project.citation_at(document, at):
@@ -41,7 +43,7 @@ def _definition(project: Project, document: Document, at: lsp.Position) -> lsp.L
     return project.location_of(decision) if decision else None
 
 
-def _links(project: Project, document: Document) -> list[lsp.DocumentLink]:
+def _links(project: Project, document: EditorDocument) -> list[lsp.DocumentLink]:
     return [
         lsp.DocumentLink(document.id_range(citation), project.uri(decision.path), decision.title)
         for citation in project.citations(document.path)
@@ -50,7 +52,7 @@ def _links(project: Project, document: Document) -> list[lsp.DocumentLink]:
 
 
 def _references(
-    project: Project, document: Document, params: lsp.ReferenceParams
+    project: Project, document: EditorDocument, params: lsp.ReferenceParams
 ) -> list[lsp.Location] | None:
     decision = project.decision_at(document, params.position)
     if decision is None:

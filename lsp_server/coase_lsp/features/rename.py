@@ -10,7 +10,7 @@ from pygls.exceptions import JsonRpcException
 from coase.design.adr import number_of
 from coase.design.decisions import Decision
 from coase.design.markers import ID_PATTERN
-from coase_lsp.documents import Document
+from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
 from coase_lsp.server import Server
 
@@ -18,12 +18,12 @@ from coase_lsp.server import Server
 def register(server: Server) -> None:
     @server.feature(lsp.TEXT_DOCUMENT_PREPARE_RENAME)
     async def prepare(params: lsp.PrepareRenameParams) -> lsp.PrepareRenamePlaceholder | None:
-        return await server.answer(params.text_document.uri, _prepare, params.position)
+        return await server.query(params.text_document.uri, _prepare, params.position)
 
     @server.feature(lsp.TEXT_DOCUMENT_RENAME)
     async def rename(params: lsp.RenameParams) -> lsp.WorkspaceEdit | None:
-        edit = await server.answer(params.text_document.uri, _rename, params)
-        if edit and not server.can(lsp.ResourceOperationKind.Rename):
+        edit = await server.query(params.text_document.uri, _rename, params)
+        if edit and not server.supports(lsp.ResourceOperationKind.Rename):
             raise _refusal(
                 "This editor cannot rename files, and a decision's id is its file's name."
             )
@@ -31,7 +31,7 @@ def register(server: Server) -> None:
 
 
 def _prepare(
-    project: Project, document: Document, at: lsp.Position
+    project: Project, document: EditorDocument, at: lsp.Position
 ) -> lsp.PrepareRenamePlaceholder | None:
     decision = project.decision_at(document, at)
     if decision is None:
@@ -42,7 +42,7 @@ def _prepare(
 
 
 def _rename(
-    project: Project, document: Document, params: lsp.RenameParams
+    project: Project, document: EditorDocument, params: lsp.RenameParams
 ) -> lsp.WorkspaceEdit | None:
     decision = project.decision_at(document, params.position)
     new_id = params.new_name.strip()
@@ -69,7 +69,7 @@ def _check(project: Project, decision: Decision, new_id: str, new_path: str) -> 
 
 def _citations(
     project: Project, decision: Decision, new_id: str
-) -> Iterator[tuple[Document, lsp.Range]]:
+) -> Iterator[tuple[EditorDocument, lsp.Range]]:
     keeps_number = number_of(new_id) == number_of(decision.id)
     for path, citations in project.citing(decision).items():
         document = project.document(path)
@@ -81,7 +81,7 @@ def _citations(
                 yield document, document.id_range(citation)
 
 
-def _mentions(project: Project, decision: Decision) -> Iterator[tuple[Document, lsp.Range]]:
+def _mentions(project: Project, decision: Decision) -> Iterator[tuple[EditorDocument, lsp.Range]]:
     """Where other decisions name it as their successor, or link to its file."""
     id = re.escape(decision.id)
     mention = re.compile(rf"(?im)(?:^superseded[-_ ]by[ \t]*:\W*|[(/](?={id}\.md))({id})(?![\w+-])")

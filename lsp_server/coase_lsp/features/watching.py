@@ -83,7 +83,9 @@ class _Watcher:
                     self.note(seen)
         except* (OSError, RuntimeError) as errors:
             cause = errors.exceptions[0]
-            self._server.tell(f"Coase cannot watch {root} ({cause}), so it will poll instead.")
+            self._server.show_message(
+                f"Coase cannot watch {root} ({cause}), so it will poll instead."
+            )
         while True:
             self.note(["."])
             await anyio.sleep(_POLL_SECONDS)
@@ -106,5 +108,5 @@ class _Watcher:
         try:
             return await to_thread.run_sync(load_check_options, self._project.root)
         except CoaseError as error:
-            self._server.tell(str(error), lsp.MessageType.Error)
+            self._server.show_message(str(error), lsp.MessageType.Error)
             return self._project.index.settings

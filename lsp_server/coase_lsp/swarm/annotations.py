@@ -10,7 +10,7 @@ from coase.api.enquiries import Casualty, PlacedMerge, PlacedQuestion, Spot, Sur
 from coase.api.status import Status
 from coase.design.markers import Breaking
 from coase.records.text import printable
-from coase_lsp.documents import Document
+from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
 from coase_lsp.server import SOURCE
 from coase_lsp.swarm.anchors import Anchor
@@ -74,10 +74,10 @@ class RunAnnotations:
         row = anchor.rows(document.source)[0].start if anchor else 0
         return lsp.Location(document.uri, document.span(row))
 
-    def diagnostics(self, document: Document) -> Iterator[lsp.Diagnostic]:
+    def diagnostics(self, document: EditorDocument) -> Iterator[lsp.Diagnostic]:
         return (self._diagnostic(annotation, at) for annotation, at in self._placed(document))
 
-    def lenses(self, document: Document) -> Iterator[lsp.CodeLens]:
+    def lenses(self, document: EditorDocument) -> Iterator[lsp.CodeLens]:
         for annotation, at in self._placed(document):
             for each in annotation.buttons:
                 press = command(
@@ -86,7 +86,7 @@ class RunAnnotations:
                 yield lsp.CodeLens(document.span(at.start.line), press)
 
     def actions(
-        self, document: Document, at: lsp.Range, *, confirm: bool
+        self, document: EditorDocument, at: lsp.Range, *, confirm: bool
     ) -> Iterator[lsp.CodeAction]:
         for annotation, place in self._placed(document):
             if place.start.line <= at.end.line and at.start.line <= place.end.line:
@@ -104,12 +104,12 @@ class RunAnnotations:
                         ),
                     )
 
-    def hover(self, document: Document, at: lsp.Position) -> Iterator[str]:
+    def hover(self, document: EditorDocument, at: lsp.Position) -> Iterator[str]:
         for annotation, place in self._placed(document):
             if annotation.hover and place.start.line <= at.line <= place.end.line:
                 yield annotation.hover
 
-    def _placed(self, document: Document) -> Iterator[tuple[_Annotation, lsp.Range]]:
+    def _placed(self, document: EditorDocument) -> Iterator[tuple[_Annotation, lsp.Range]]:
         for annotation in self._annotations.get(document.path, ()):
             for rows in self._anchors[annotation.spot].rows(document.source):
                 first = document.line(rows.start)

@@ -10,7 +10,7 @@ from lsprotocol import types as lsp
 from coase.api.source_map import SpecCoverage
 from coase.records.text import count
 from coase.syntax.source import Source
-from coase_lsp.documents import Document
+from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
 from coase_lsp.swarm.headings import Heading, HeadingState, HeadingStates, compare_headings
 from coase_lsp.swarm.targets import command
@@ -61,7 +61,7 @@ class HeadingAnnotations:
                     compare_headings, source, self._specs[path]
                 )
 
-    def lenses(self, document: Document) -> Iterator[lsp.CodeLens]:
+    def lenses(self, document: EditorDocument) -> Iterator[lsp.CodeLens]:
         if not (reading := self._readings.get(document.source)):
             return
         for each in reading.headings:
@@ -71,7 +71,7 @@ class HeadingAnnotations:
             title = one_line(f"Rebuild without {name_list(reading.removed, 3)}", _LENS_CHARACTERS)
             yield lsp.CodeLens(document.span(0), _rebuild(title, document))
 
-    def actions(self, document: Document, at: lsp.Range) -> Iterator[lsp.CodeAction]:
+    def actions(self, document: EditorDocument, at: lsp.Range) -> Iterator[lsp.CodeAction]:
         """For editors without lenses."""
         if not (heading := self._heading_at(document, at.start.line)):
             return
@@ -85,7 +85,7 @@ class HeadingAnnotations:
             presses.append(_rebuild(_REBUILD, document))
         yield from (lsp.CodeAction(each.title, command=each) for each in presses)
 
-    def hover(self, document: Document, at: lsp.Position) -> Iterator[str]:
+    def hover(self, document: EditorDocument, at: lsp.Position) -> Iterator[str]:
         if heading := self._heading_at(document, at.line):
             run = (
                 f" \N{MIDDLE DOT} run {escape_markdown(heading.version.run)}"
@@ -94,13 +94,13 @@ class HeadingAnnotations:
             )
             yield f"**{_WORDS[heading.state]}**{run}\n\n{escape_markdown(_reason(heading))}".strip()
 
-    def _heading_at(self, document: Document, row: int) -> Heading | None:
+    def _heading_at(self, document: EditorDocument, row: int) -> Heading | None:
         reading = self._readings.get(document.source)
         return (
             next((each for each in reading.headings if each.row == row), None) if reading else None
         )
 
-    def _buttons(self, document: Document, heading: Heading) -> Iterator[lsp.Command]:
+    def _buttons(self, document: EditorDocument, heading: Heading) -> Iterator[lsp.Command]:
         version, subject = heading.version, {"section": heading.id}
         title = _WORDS[heading.state]
         if reason := _reason(heading):
@@ -115,7 +115,7 @@ class HeadingAnnotations:
             yield command(title, "coase.showCode", document.uri, **subject)
 
 
-def _rebuild(title: str, document: Document) -> lsp.Command:
+def _rebuild(title: str, document: EditorDocument) -> lsp.Command:
     return command(title, "coase.rebuild", document.uri, confirm=True)
 
 

@@ -11,9 +11,9 @@ from lsprotocol import types as lsp
 
 from coase.config.places import NoRepositoryError, Places
 from coase.records.errors import CoaseError
-from coase_lsp.documents import Document
+from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
-from coase_lsp.server import Server, file_of
+from coase_lsp.server import Server, path_of_uri
 from coase_lsp.swarm import decisions, run_actions, unsaved
 from coase_lsp.swarm.targets import COMMANDS, CommandArgs, command
 from coase_lsp.swarm.ui import EditorUI
@@ -39,7 +39,7 @@ def register(server: Server) -> None:
     server.lens_sources.append(sessions.lenses)
     server.action_sources.append(sessions.actions)
     server.hover_sources.append(sessions.hover)
-    server.preparations.append(sessions.prepare)
+    server.prefetchers.append(sessions.prepare)
     run_actions.register(server)  # Later, so that a heading's state comes first among its lenses.
     unsaved.register(server)
     decisions.register(ui)
@@ -60,7 +60,7 @@ class _Sessions:
 
         @self._server.command(name)
         async def execute(args: CommandArgs) -> None:
-            await self._server.guard(carry_out, args)
+            await self._server.run_guarded(carry_out, args)
 
     async def attend(self, project: Project) -> None:
         try:
@@ -74,17 +74,17 @@ class _Sessions:
         if session := self._open.get(project):
             await session.heading_annotations.prepare(path)
 
-    def diagnostics(self, project: Project, document: Document) -> Iterator[lsp.Diagnostic]:
+    def diagnostics(self, project: Project, document: EditorDocument) -> Iterator[lsp.Diagnostic]:
         if session := self._open.get(project):
             yield from session.annotations.diagnostics(document)
 
-    def lenses(self, project: Project, document: Document) -> Iterator[lsp.CodeLens]:
+    def lenses(self, project: Project, document: EditorDocument) -> Iterator[lsp.CodeLens]:
         if session := self._open.get(project):
             yield from session.annotations.lenses(document)
             yield from session.heading_annotations.lenses(document)
 
     def actions(
-        self, project: Project, document: Document, at: lsp.Range
+        self, project: Project, document: EditorDocument, at: lsp.Range
     ) -> Iterator[lsp.CodeAction]:
         if session := self._open.get(project):
             yield from session.annotations.actions(document, at, confirm=self._ui.is_extended)
@@ -94,7 +94,7 @@ class _Sessions:
                 why = command("Why is this line here?", "coase.why", document.uri, range=at)
                 yield lsp.CodeAction(why.title, command=why)
 
-    def hover(self, project: Project, document: Document, at: lsp.Position) -> Iterator[str]:
+    def hover(self, project: Project, document: EditorDocument, at: lsp.Position) -> Iterator[str]:
         if session := self._open.get(project):
             yield from session.annotations.hover(document, at)
             yield from session.heading_annotations.hover(document, at)
@@ -109,7 +109,7 @@ class _Sessions:
 
     def _project_of(self, uri: str) -> Project:
         """A spec from elsewhere, or one with no file yet, goes to the only workspace."""
-        projects, file = self._server.projects, file_of(uri)
+        projects, file = self._server.projects, path_of_uri(uri)
         if file and (project := projects.get(file.resolve())):
             return project
         if located := self._server.locate(uri):

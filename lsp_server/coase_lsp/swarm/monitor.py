@@ -28,7 +28,7 @@ async def follow(session: WorkspaceSession) -> None:
         while True:
             if (status := session.status) and _has_run_since(status, known):
                 known = await _accompany(session, status)
-                tasks.start_soon(session.ui.server.guard, _conclude, session, known)
+                tasks.start_soon(session.ui.server.run_guarded, _conclude, session, known)
             await anyio.sleep(_FRAME_SECONDS)
 
 
@@ -44,7 +44,7 @@ async def _keep_looking(session: WorkspaceSession, known: Status | None) -> None
         if status := session.status:
             told = len(known.notices) if known and known.run == status.run else 0
             for notice in status.notices[told:]:
-                session.ui.server.tell(notice)
+                session.ui.server.show_message(notice)
             known = status
         await anyio.sleep(max(_FRAME_SECONDS, len(known.tasks) * _SECONDS_PER_TASK if known else 0))
         await session.look()

@@ -7,7 +7,7 @@ from lsprotocol import types as lsp
 from coase.records.findings import Code
 from coase.records.paths import matches
 from coase.syntax.outline import definitions
-from coase_lsp.documents import Document
+from coase_lsp.documents import EditorDocument
 from coase_lsp.features.diagnostics import diagnostic_of
 from coase_lsp.project import Project
 from coase_lsp.server import Server
@@ -25,7 +25,7 @@ _DEEPEST_LENS = 2
 
 
 def register(server: Server) -> None:
-    def lenses(project: Project, document: Document) -> Iterator[lsp.CodeLens]:
+    def lenses(project: Project, document: EditorDocument) -> Iterator[lsp.CodeLens]:
         if _is_spec(project, document.path, server.options.get("specs") or _SPECS):
             yield from _heading_lenses(document)
 
@@ -42,7 +42,7 @@ def _is_spec(project: Project, path: str, globs: list[str] | tuple[str, ...]) ->
     return named and is_prose(path) and not project.index.is_decision(path)
 
 
-def _heading_lenses(document: Document) -> Iterator[lsp.CodeLens]:
+def _heading_lenses(document: EditorDocument) -> Iterator[lsp.CodeLens]:
     for heading in definitions(document.source):
         if heading.depth <= _DEEPEST_LENS:
             section = lsp.Range(
@@ -54,13 +54,13 @@ def _heading_lenses(document: Document) -> Iterator[lsp.CodeLens]:
             yield lsp.CodeLens(document.span(heading.line - 1), run)
 
 
-def _run_selection(_: Project, document: Document, at: lsp.Range) -> Iterator[lsp.CodeAction]:
+def _run_selection(_: Project, document: EditorDocument, at: lsp.Range) -> Iterator[lsp.CodeAction]:
     if at.start != at.end and is_prose(document.path):
         run = command("Run swarm on selection", "coase.run", document.uri, range=at, confirm=True)
         yield lsp.CodeAction(run.title, command=run)
 
 
-def _errands(project: Project, document: Document, at: lsp.Range) -> Iterator[lsp.CodeAction]:
+def _errands(project: Project, document: EditorDocument, at: lsp.Range) -> Iterator[lsp.CodeAction]:
     offered = {}
     for finding in project.findings_on(document.path, at):
         if finding.code in OUT_OF_DATE:

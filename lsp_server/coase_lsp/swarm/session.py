@@ -119,7 +119,7 @@ class WorkspaceSession:
             idle = not self._is_running  # As of now: the answer may predate the run's end.
             coverage = await self._enquire(enquiry, Coverage) if grounds else None
             self.heading_annotations.update(coverage.specs if coverage else {}, can_rebuild=idle)
-            self.ui.server.review_lenses(self.project)
+            self.ui.server.refresh_lenses(self.project)
 
     @property
     def _is_running(self) -> bool:
@@ -167,7 +167,7 @@ class WorkspaceSession:
     def _show(self) -> None:
         if changed := self.annotations.update(self.status, self.survey):
             self.ui.server.publish(self.project, changed)
-            self.ui.server.review_lenses(self.project)
+            self.ui.server.refresh_lenses(self.project)
         self._sidebar.update(self.status, self.survey)
 
     def _log(self, error: Exception) -> str:

@@ -43,7 +43,7 @@ class EditorUI:
         return isinstance(wanted, dict) and wanted.get("coase") == EXTENSIONS
 
     def say(self, text: str) -> None:
-        self.server.tell(text, lsp.MessageType.Info)
+        self.server.show_message(text, lsp.MessageType.Info)
 
     def send(self, method: str, params: dict[str, object]) -> None:
         if self.is_extended:

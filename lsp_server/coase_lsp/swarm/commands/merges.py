@@ -7,7 +7,7 @@ from coase.api.enquiries import AskReversal, AskSides, Comparison, FileChange, P
 from coase.records.errors import CoaseError
 from coase.records.steering import AcceptMerge, RejectMerge
 from coase.syntax.merging.files import Merged, merge_file
-from coase_lsp.documents import Document
+from coase_lsp.documents import EditorDocument
 from coase_lsp.swarm.commands.results import show_comparison
 from coase_lsp.swarm.commands.steering import steer
 from coase_lsp.swarm.session import WorkspaceSession
@@ -74,7 +74,7 @@ async def _undo_in_the_workspace(session: WorkspaceSession, enquiry: AskReversal
     edit = lsp.WorkspaceEdit(changes={})
     operations = [op for file in undo.files for op in await _operations(session, file)]
     edits = [each for each in operations if isinstance(each, lsp.TextDocumentEdit)]
-    if server.can(lsp.ResourceOperationKind.Create) or len(edits) < len(operations):
+    if server.supports(lsp.ResourceOperationKind.Create) or len(edits) < len(operations):
         edit = lsp.WorkspaceEdit(document_changes=operations)
     else:
         edit.changes = {
@@ -89,7 +89,7 @@ async def _undo_in_the_workspace(session: WorkspaceSession, enquiry: AskReversal
 async def _operations(session: WorkspaceSession, file: FileChange) -> list[_Operation]:
     now, exists = session.project.document(file.path), (session.places.root / file.path).exists()
     before, after = (
-        Document.of("", file.path, text or "", "", None) for text in (file.before, file.after)
+        EditorDocument.of("", file.path, text or "", "", None) for text in (file.before, file.after)
     )
     merged = await to_thread.run_sync(
         merge_file, file.path, before.content, now.content, after.content

@@ -17,7 +17,7 @@ from coase.records.runs import Document, Order
 from coase.records.steering import FlagMegafile
 from coase.records.text import count
 from coase.spec.loading import load_documents, parse_document
-from coase_lsp.server import file_of
+from coase_lsp.server import path_of_uri
 from coase_lsp.swarm.commands.steering import attend, steer
 from coase_lsp.swarm.run_actions import OUT_OF_DATE
 from coase_lsp.swarm.session import WorkspaceSession
@@ -178,11 +178,11 @@ def _facts(terms: Terms) -> list[str]:
 async def _spec(session: WorkspaceSession, args: CommandArgs) -> tuple[Document, ...]:
     """The editor's text, saved or not. What is not open is read as `coase run` would."""
     server, root, span = session.ui.server, session.places.root, _lines(args.range)
-    held = server.holder_of(args.uri)
-    if buffer := held[1] if held else server.strays.get(args.uri):
+    held = server.find_open(args.uri)
+    if buffer := held[1] if held else server.unassigned.get(args.uri):
         path = buffer.path or posixpath.basename(unquote(args.uri.partition(":")[2]))
         return (await to_thread.run_sync(parse_document, path, buffer.content, span),)
-    if (file := file_of(args.uri)) is None:
+    if (file := path_of_uri(args.uri)) is None:
         raise CoaseError(f"{args.uri} is not open, and is not a file.")
     name = f"{file}:{span[0]}-{span[1]}" if span else str(file)
     return await to_thread.run_sync(load_documents, [name], root, root, bytes)

@@ -8,7 +8,7 @@ from coase.api import wire
 from coase.api.enquiries import enquire
 from coase.api.source_map import Lead, Leads, ToDecision, ToLine, ToPage, ToSection
 from coase.records.errors import CoaseError
-from coase_lsp.documents import Document
+from coase_lsp.documents import EditorDocument
 from coase_lsp.swarm.commands.results import show_task
 from coase_lsp.swarm.headings import sections_of
 from coase_lsp.swarm.run_actions import is_prose
@@ -79,6 +79,6 @@ async def _go_to_section(session: WorkspaceSession, to: ToSection) -> None:
     return await session.ui.show(name, f"{to.text}\n", session.places.cache / "pages")
 
 
-async def _go_to(session: WorkspaceSession, document: Document, row: int) -> None:
+async def _go_to(session: WorkspaceSession, document: EditorDocument, row: int) -> None:
     start = lsp.Position(row, 0)
     await session.ui.server.go_to(lsp.Location(document.uri, lsp.Range(start, start)))
