@@ -45,11 +45,8 @@ def member_rows(source: Source, indent: int) -> list[int] | None:
 
     None unless the file parses cleanly and they line up, since the grammar accepts wrong indents.
     """
-    if (
-        source.root is None
-        or source.root.has_error
-        or len(top_level := _without_comments(source.root)) != 1
-    ):
+    root = source.root
+    if root is None or root.has_error or len(top_level := _without_comments(root)) != 1:
         return None
     body = top_level[0].child_by_field_name("body")
     starts = [each.start_point for each in _without_comments(body)] if body else []

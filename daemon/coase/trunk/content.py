@@ -12,7 +12,7 @@ from coase.syntax.errors import syntax_errors
 from coase.trunk.draft import Draft
 from coase.trunk.renames import find_rename
 from coase.trunk.scan import Scan, conflict_markers
-from coase.trunk.scanners import Scanners
+from coase.trunk.scan_pool import ScanPool
 
 MarkersByPath: TypeAlias = Mapping[str, Sequence[Marker]]
 
@@ -36,21 +36,21 @@ class ContentReport:
                 self.problems += self._check_file(path, file, scans.get(path))
 
     @classmethod
-    async def of(cls, draft: Draft, scanners: Scanners) -> Self:
+    async def of(cls, draft: Draft, scan_pool: ScanPool) -> Self:
         written = {path: file for path, file in draft.edits.items() if file}
         small = {path: file for path, file in written.items() if not _is_oversize(file.content)}
-        scans = await scanners.scan(small)
+        scans = await scan_pool.scan(small)
         if all((scan := scans.get(path)) and scan.is_clean for path in written):
             return cls(draft, scans)
         return await to_thread.run_sync(cls, draft, scans)
 
-    async def markers_after(self, merged: Draft, scanners: Scanners) -> MarkersByPath:
+    async def markers_after(self, merged: Draft, scan_pool: ScanPool) -> MarkersByPath:
         """The markers of the files as they will land, so that the index need not parse them."""
         if not (altered := merged.altered_from(self._draft)):
             return self.markers
         known = {path: found for path, found in self.markers.items() if path not in altered}
         marked = {path: file for path, file in altered.items() if file and _needs_marker_scan(file)}
-        scans = await scanners.scan(marked)
+        scans = await scan_pool.scan(marked)
         return known | {path: scan.markers or () for path, scan in scans.items() if scan}
 
     def old_markers(self) -> Iterator[Marker]:

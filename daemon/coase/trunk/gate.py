@@ -11,7 +11,7 @@ from coase.trunk.change import Change, Constraints
 from coase.trunk.content import ContentReport
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Refused
-from coase.trunk.scanners import Scanners
+from coase.trunk.scan_pool import ScanPool
 from coase.trunk.secrets import SecretFinder
 from coase.workspace.index import CheckIndex
 
@@ -30,11 +30,11 @@ class Gate:
     def __init__(self, settings: Settings, secrets: Collection[str]) -> None:
         self.settings = settings
         self.secrets = SecretFinder(secrets)
-        self.scanners = Scanners(self.secrets)
+        self.scan_pool = ScanPool(self.secrets)
 
     async def read(self, change: Change) -> ContentReport | None:
-        """Scan the change's files. None if it is not gated. The scanners must be serving."""
-        return await ContentReport.of(change.draft, self.scanners) if change.constraints else None
+        """Scan the change's files. None if it is not gated. The scan pool must be serving."""
+        return await ContentReport.of(change.draft, self.scan_pool) if change.constraints else None
 
     def refusal(
         self, change: Change, report: ContentReport | None, index: CheckIndex

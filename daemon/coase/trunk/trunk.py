@@ -55,7 +55,7 @@ class Trunk:
         Raises `OSError` if the disk fails. Submitted changes then wait for the next `serve`.
         """
         async with anyio.create_task_group() as group:
-            group.start_soon(self._gate.scanners.serve)
+            group.start_soon(self._gate.scan_pool.serve)
             group.start_soon(self._consolidate)
             try:
                 while True:
@@ -83,8 +83,8 @@ class Trunk:
                 if change.id in self._ledger.state.landings:  # It conflicts with its own copy.
                     break
                 return self._gate.refusal(change, report, self.index) or rebased
-            scanners = self._gate.scanners
-            markers = await report.markers_after(rebased.draft, scanners) if report else {}
+            scan_pool = self._gate.scan_pool
+            markers = await report.markers_after(rebased.draft, scan_pool) if report else {}
             outcome = await self._writer.land(
                 Submission(change, rebased, report, markers, last_try)
             )

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -23,9 +22,9 @@ from coase.trunk.content import ContentReport, MarkersByPath
 from coase.trunk.draft import Draft
 from coase.trunk.gate import Gate
 from coase.trunk.holds import Holds
-from coase.trunk.latch import Latch
 from coase.trunk.merging import hardest_merge, rebase, rebase_by_path
 from coase.trunk.outcomes import Conflict, Landed, Rebased, Refused, SubmitResult
+from coase.trunk.work_queue import WorkQueue
 from coase.workspace.exclusions import MAX_FILE_BYTES
 from coase.workspace.index import CheckIndex
 
@@ -51,7 +50,7 @@ class Submission:
     last_try: bool = False
     """If set, the writer merges the change itself, so that it cannot lose the race again."""
     outcome: SubmitResult | Retry | Exception | None = None
-    answered: Latch = field(default_factory=Latch)
+    answered: anyio.Event = field(default_factory=anyio.Event)
 
 
 @dataclass
@@ -89,8 +88,7 @@ class Writer:
         self._ledger = ledger
         self._gate = gate
         self._holds = holds
-        self._waiting: deque[Submission] = deque()
-        self._arrival: anyio.Event | None = None
+        self._waiting = WorkQueue[Submission]()
         self.ref = f"refs/coase/{ledger.run}/trunk"
         self.tip = repository.snapshot(ledger.state.tip)
         repository.restore_ref(self.ref, self.tip.commit)
@@ -102,9 +100,7 @@ class Writer:
                 self.index.update(path, _content(self.tip.file(path)))
 
     async def land(self, submission: Submission) -> SubmitResult | Retry:
-        self._waiting.append(submission)
-        if self._arrival:
-            self._arrival.set()
+        self._waiting.put(submission)
         try:
             await submission.answered.wait()
         except anyio.get_cancelled_exc_class():
@@ -125,7 +121,7 @@ class Writer:
         """Wait for changes and land one batch. If the disk fails, they stay queued."""
         await anyio.lowlevel.checkpoint()
         if not self._next.submissions:
-            await self._arrivals()
+            await self._waiting.wait()
         with anyio.CancelScope(shield=True):
             fill_deadline = anyio.current_time() + _BUSY_BATCH_SECONDS
             await self._fill(pending := self._next)
@@ -137,19 +133,14 @@ class Writer:
                 is_busy = len(self._next.submissions) > 1 and not failure
                 background.cancel_scope.deadline = fill_deadline if is_busy else -math.inf
         if failure:
-            self._waiting.extendleft(reversed(pending.submissions + self._next.submissions))
+            self._waiting.put_back(pending.submissions + self._next.submissions)
             self._next = _PendingBatch(self._repository.batch(), self.tip)
             raise failure
-
-    async def _arrivals(self) -> None:
-        while not self._waiting:
-            self._arrival = anyio.Event()
-            await self._arrival.wait()
 
     async def _keep_filling(self) -> None:
         # No variable holds the batch: a cancelled task's frames stay until a garbage collection.
         while not self._next.is_full:
-            await self._arrivals()
+            await self._waiting.wait()
             with anyio.CancelScope(shield=True):
                 await self._fill(self._next)
 
@@ -159,7 +150,7 @@ class Writer:
         except OSError as error:
             return error
         for submission in pending.submissions:
-            submission.answered.open()
+            submission.answered.set()
         return None
 
     async def _fill(self, pending: _PendingBatch) -> None:
@@ -195,9 +186,8 @@ class Writer:
         return self._accept(pending, submission, merged)
 
     def _is_held(self, change: Change, draft: Draft) -> bool:
-        return bool(
-            change.constraints and self._holds.blocking(draft.edits, change.constraints.holder)
-        )
+        constraints = change.constraints
+        return bool(constraints and self._holds.blocking(draft.edits, constraints.holder))
 
     def _accept(
         self, pending: _PendingBatch, submission: Submission, rebased: Rebased
@@ -232,9 +222,7 @@ class Writer:
         pending.changes_decision |= any(map(self.index.is_decision, edits))
 
     async def _publish(self, pending: _PendingBatch) -> None:
-        """Write the pack, then the journal, then the ref, so that after any crash the journal names
-        only commits that are on disk.
-        """
+        """Write pack, journal and ref in that order, so the journal names only stored commits."""
         if pending.landings:
             await to_thread.run_sync(pending.batch.write, self.ref)
             self._ledger.record(*pending.landings.values())

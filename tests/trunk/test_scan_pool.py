@@ -6,7 +6,7 @@ import anyio
 import psutil
 import pytest
 
-from coase.trunk import scanners, sidecar
+from coase.trunk import scan_pool
 from coase.trunk.outcomes import Landed
 from tests.support.repositories import make_repository
 from tests.support.shell import PATIENCE
@@ -32,21 +32,21 @@ if "coase.trunk.sidecar" in sys.orig_argv:
     Language.parse = parse
 """
 
-DOOMED_DAEMON = """
+DAEMON_TO_KILL = """
 import sys, anyio
 from coase.records.files import File
-from coase.trunk import sidecar
+from coase.trunk import sidecar_client
 from coase.trunk.secrets import SecretFinder
 
 async def main():
-    async with sidecar.Sidecar.started(SecretFinder([])) as started:
+    async with sidecar_client.SidecarClient.start(SecretFinder([])) as sidecar:
         if sys.argv[1] == "hanging":
-            await started.send([("a.py", File(b"hang"))])
+            await sidecar.send([("a.py", File(b"hang"))])
         else:
             print("idle", file=sys.stderr, flush=True)
         await anyio.sleep_forever()
 
-sidecar._PATIENCE_SECONDS = 5
+sidecar_client._SCAN_TIMEOUT_SECONDS = 5
 anyio.run(main)
 """
 
@@ -65,8 +65,8 @@ def faulty_parser(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def loaded(monkeypatch):
-    monkeypatch.setattr(scanners, "_WORTH_A_PROCESS", 0)
+def always_use_sidecars(monkeypatch):
+    monkeypatch.setattr(scan_pool, "_SIDECAR_BACKLOG_BYTES", 0)
 
 
 def sidecars():
@@ -87,13 +87,13 @@ async def submit_all(rig, contents):
     return {path: each.reasons for path, each in outcomes.items() if not isinstance(each, Landed)}
 
 
-def sound(name):
+def valid_files(name):
     return {f"{name}{number}.py": f"x = {number}\n" for number in range(12)}
 
 
 async def test_a_process_starts_only_under_load_and_ends_with_the_trunk(rig, faulty_parser):
     async with rig.serving():
-        assert await submit_all(rig, sound("a")) == {}
+        assert await submit_all(rig, valid_files("a")) == {}
         assert sidecars() == []
         assert await submit_all(rig, {"large.py": LARGE}) == {}
         [process] = sidecars()
@@ -101,28 +101,47 @@ async def test_a_process_starts_only_under_load_and_ends_with_the_trunk(rig, fau
     assert not process.is_running()
 
 
-async def test_the_verdicts_are_the_same_in_a_process(rig, monkeypatch):
+async def test_the_refusals_are_the_same_in_a_process(rig, monkeypatch):
     faulty = {"a.py": "def f(:\n", "b.py": "# @design(a v1)\n", "c": KEY, "d": "<<<<<<< ours\n"}
     async with rig.serving():
         in_a_thread = await submit_all(rig, faulty)
-        monkeypatch.setattr(scanners, "_WORTH_A_PROCESS", 0)
+        monkeypatch.setattr(scan_pool, "_SIDECAR_BACKLOG_BYTES", 0)
 
         assert await submit_all(rig, faulty) == in_a_thread
         assert in_a_thread.keys() == faulty.keys() and sidecars()
 
 
-async def test_a_killed_process_loses_no_change(rig, loaded):
+async def test_a_killed_process_loses_no_change(rig, always_use_sidecars):
     async with rig.serving():
-        await submit_all(rig, sound("a"))
+        await submit_all(rig, valid_files("a"))
         for each in sidecars():
             each.kill()
 
-        assert await submit_all(rig, sound("b")) == {}
+        assert await submit_all(rig, valid_files("b")) == {}
 
     assert len(list(rig.trunk.tip.paths())) == 24
 
 
-async def test_files_that_a_cancelled_trunk_left_unscanned_wait_for_the_next(rig, loaded):
+async def test_a_suspended_process_is_replaced_and_loses_no_change(
+    rig, always_use_sidecars, monkeypatch
+):
+    async with rig.serving():
+        await submit_all(rig, valid_files("a"))
+        monkeypatch.setattr(scan_pool, "scan_timeout", lambda file: 2)
+        suspended = sidecars()
+        for each in suspended:
+            each.suspend()
+        with anyio.fail_after(PATIENCE):
+            # The same paths, so that every suspended process is sent a file.
+            assert await submit_all(rig, dict.fromkeys(valid_files("a"), "y = 1\n")) == {}
+        assert suspended and not any(each.is_running() for each in suspended)
+
+    assert len(rig.ledger.state.landings) == 24
+
+
+async def test_files_that_a_cancelled_trunk_left_unscanned_wait_for_the_next(
+    rig, always_use_sidecars
+):
     contents = {f"a{number}.py": f"{LARGE}x = {number}\n" for number in range(8)}
     async with anyio.create_task_group() as authors:
         authors.start_soon(submit_all, rig, contents)
@@ -136,29 +155,33 @@ async def test_files_that_a_cancelled_trunk_left_unscanned_wait_for_the_next(rig
 
 
 @pytest.mark.parametrize("fault", ["crash", "hang"])
-async def test_a_file_that_defeats_the_parser_is_refused_alone(
-    rig, loaded, faulty_parser, monkeypatch, fault
+async def test_a_file_that_crashes_or_hangs_the_parser_is_the_only_one_refused(
+    rig, always_use_sidecars, faulty_parser, monkeypatch, fault
 ):
-    monkeypatch.setattr(sidecar, "_patience", lambda file: 1 if file.content == b"hang" else 200)
+    monkeypatch.setattr(scan_pool, "scan_timeout", lambda f: 1 if f.content == b"hang" else 200)
     async with rig.serving():
-        refused = await submit_all(rig, {**sound("a"), f"{fault}.py": fault, **sound("b")})
+        refused = await submit_all(
+            rig, {**valid_files("a"), f"{fault}.py": fault, **valid_files("b")}
+        )
 
     assert list(refused) == [f"{fault}.py"]
     assert "the parser crashed or hung" in refused[f"{fault}.py"][0]
 
 
 @pytest.mark.parametrize("python", ["false", "/no/such/python"])
-async def test_where_no_process_starts_the_daemon_scans(rig, loaded, monkeypatch, python):
+async def test_where_no_process_starts_the_daemon_scans(
+    rig, always_use_sidecars, monkeypatch, python
+):
     monkeypatch.setattr(sys, "executable", python)
     async with rig.serving():
-        refused = await submit_all(rig, {**sound("a"), "bad.py": "def f(:\n"})
+        refused = await submit_all(rig, {**valid_files("a"), "bad.py": "def f(:\n"})
 
     assert list(refused) == ["bad.py"]
 
 
 @pytest.mark.parametrize("state", ["idle", "hanging"])
 def test_the_process_does_not_outlive_a_killed_daemon(faulty_parser, state):
-    command = [sys.executable, "-c", DOOMED_DAEMON, state]
+    command = [sys.executable, "-c", DAEMON_TO_KILL, state]
     with subprocess.Popen(command, text=True, stderr=subprocess.PIPE) as daemon:
         assert daemon.stderr.readline() == f"{state}\n"
         daemon.kill()
