@@ -104,9 +104,8 @@ def _is_loopback(url: str) -> bool:
         parts = urlsplit(url)
         if "@" in parts.netloc or "\\" in parts.netloc:  # Parsers disagree on such a host.
             return False
-        return (
-            parts.hostname == "localhost" or ipaddress.ip_address(parts.hostname or "").is_loopback
-        )
+        host = parts.hostname or ""
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
         return False
 

@@ -97,11 +97,8 @@ class Catalog:
         def closeness(decision: Decision) -> tuple[int, bool, bool]:
             project = self._projects[decision.path]
             same_folder = posixpath.dirname(decision.path) == posixpath.dirname(path)
-            return (
-                len(project) if path.startswith(project) else -1,
-                same_folder,
-                is_in_force(decision),
-            )
+            depth = len(project) if path.startswith(project) else -1
+            return depth, same_folder, is_in_force(decision)
 
         return decisions[0] if len(decisions) == 1 else max(decisions, key=closeness)
 

@@ -140,7 +140,7 @@ class _DecisionParser:
         value = self._fields[key].value if key in self._fields else ""
         if isinstance(value, str):
             return value
-        self._add_problem(key, f"`{key}` takes one value, not a list or a table.")
+        self._report(key, f"`{key}` takes one value, not a list or a table.")
         return ""
 
     def status(self) -> tuple[DecisionStatus, str | None]:
@@ -152,28 +152,26 @@ class _DecisionParser:
             word = DecisionStatus.SUPERSEDED
         if word and word not in tuple(DecisionStatus):
             advice = did_you_mean(word, DecisionStatus) or " Use proposed, accepted or superseded."
-            self._add_problem("status", f"`{stated}` is not a status.{advice}")
+            self._report("status", f"`{stated}` is not a status.{advice}")
             return DecisionStatus.PROPOSED, None
         status = DecisionStatus(word or DecisionStatus.ACCEPTED)
         if status is DecisionStatus.SUPERSEDED and not successor:
-            self._add_problem(
-                "status", "Name the decision that replaces this one, in `superseded-by`."
-            )
+            self._report("status", "Name the decision that replaces this one, in `superseded-by`.")
         if status is not DecisionStatus.SUPERSEDED and successor:
-            self._add_problem("superseded-by", "`superseded-by` needs `status: superseded`.")
+            self._report("superseded-by", "`superseded-by` needs `status: superseded`.")
         return status, successor
 
     def version(self) -> int:
         stated = self.scalar("version") or "1"
         if found := _VERSION.fullmatch(stated.strip()):
             return int(found[1])
-        self._add_problem("version", f"The version must be a whole number from 1, not `{stated}`.")
+        self._report("version", f"The version must be a whole number from 1, not `{stated}`.")
         return 1
 
     def scope(self) -> tuple[str, ...]:
         value = self._fields["scope"].value if "scope" in self._fields else ()
         if value is None:
-            self._add_problem("scope", '`scope` takes a list of globs, such as ["src/**"].')
+            self._report("scope", '`scope` takes a list of globs, such as ["src/**"].')
         return (value,) if value and isinstance(value, str) else tuple(value or ())
 
     def check_spelling(self) -> None:
@@ -181,7 +179,7 @@ class _DecisionParser:
         absent = {"status", "version", "superseded-by"} - self._fields.keys()
         for key in self._fields.keys() - {"topic", "status", "version", "scope", "owner"}:
             for intended in difflib.get_close_matches(key, absent, n=1, cutoff=0.82):
-                self._add_problem(key, f"Unknown key `{key}`. Did you mean `{intended}`?")
+                self._report(key, f"Unknown key `{key}`. Did you mean `{intended}`?")
 
     def _status_in_body(self) -> str:
         # In a file with a topic, a "Status" heading is part of the text.
@@ -191,5 +189,5 @@ class _DecisionParser:
         self.lines["status"] = self._body_line + found[1]
         return found[0]
 
-    def _add_problem(self, key: str, message: str) -> None:
+    def _report(self, key: str, message: str) -> None:
         self.problems.append(Problem(self.lines.get(key, 1), message))

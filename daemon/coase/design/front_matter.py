@@ -50,9 +50,7 @@ def split_front_matter(text: str) -> tuple[FrontMatter, str]:
     first_line = opening[0].count("\n") + 1
     closing = _CLOSING.search(text, opening.end())
     if closing is None:
-        problem = Problem(
-            first_line - 1, "The front matter is not closed. End it with a line `---`."
-        )
+        problem = Problem(first_line - 1, "The front matter is not closed. Add a line `---`.")
         return FrontMatter(text, problems=[problem]), text[opening.end() :]
     return _parse(text[opening.end() : closing.start()], first_line), text[closing.end() :]
 

@@ -118,20 +118,13 @@ class _MarkerParser:
         start, end = _text_columns(source, comment, position.row)
         self._before = source.lines[position.row][start : position.column]
         self._text = source.lines[position.row][position.column : end].rstrip()
-        self._line_and_column = (position.row + 1, position.column + 1)
+        self._start = (position.row + 1, position.column + 1)  # Line and column, from 1.
 
     def read(self) -> Marker | None:
         if self._is_quoted() or self._before[-1:].isalnum():
             return None
         if plain := _PLAIN.match(self._text):
-            return Citation(
-                plain[0],
-                1,
-                *self._line_and_column,
-                plain.end(),
-                self._line_and_column[1],
-                plain=True,
-            )
+            return Citation(plain[0], 1, *self._start, plain.end(), self._start[1], plain=True)
         opens_comment = not any(character.isalnum() for character in self._before)
         if not (_BRACKETED.match(self._text) or (opens_comment and _UNBRACKETED.match(self._text))):
             return None
@@ -147,18 +140,14 @@ class _MarkerParser:
         found = _DESIGN.match(self._text)
         if found is None:
             return self._malformed("Write a citation as `@design(id v1)`.")
-        id_column = self._line_and_column[1] + found.start(1)
-        return Citation(
-            found[1], int(found[2] or 1), *self._line_and_column, found.end(), id_column
-        )
+        id_column = self._start[1] + found.start(1)
+        return Citation(found[1], int(found[2] or 1), *self._start, found.end(), id_column)
 
     def _flag(self) -> MegafileFlag | MalformedMarker:
         found = _MEGAFILE.match(self._text)
         if found is None:
             return self._malformed("Write a flag as `@megafile: reason`.")
-        return MegafileFlag(
-            self._text[found.end() :].strip(), *self._line_and_column, len(self._text)
-        )
+        return MegafileFlag(self._text[found.end() :].strip(), *self._start, len(self._text))
 
     def _breaking(self) -> Breaking | MalformedMarker:
         found = _BREAKING.match(self._text)
@@ -170,12 +159,7 @@ class _MarkerParser:
             advice = f"Write `@breaking({found[1]}): why, and how to adapt`."
             return self._malformed(f"This breakage gives no reason. {advice}")
         return Breaking(
-            found[1],
-            reason,
-            *self._line_and_column,
-            len(self._text),
-            end,
-            self._comment.is_docstring,
+            found[1], reason, *self._start, len(self._text), end, self._comment.is_docstring
         )
 
     def _rest_of_paragraph(self) -> tuple[list[str], TextPosition]:
@@ -203,9 +187,7 @@ class _MarkerParser:
         return below if lined_up else None
 
     def _malformed(self, problem: str) -> MalformedMarker:
-        return MalformedMarker(
-            problem, *self._line_and_column, self._text.find(")") + 1 or len(self._text)
-        )
+        return MalformedMarker(problem, *self._start, self._text.find(")") + 1 or len(self._text))
 
 
 def _text_columns(source: Source, comment: Comment, row: int) -> tuple[int, int]:

@@ -64,17 +64,12 @@ def _citation_problem(path: str, citation: Citation, catalog: Catalog) -> tuple[
     if not is_in_force(decision):
         return Code.SUPERSEDED_DECISION, _not_in_force_message(decision, catalog)
     # An invalid file is reported once, not at each citation of a version that could not be read.
-    if (
-        citation.plain
-        or citation.version == decision.version
-        or catalog.files[decision.path].problems
-    ):
+    is_invalid = catalog.files[decision.path].problems
+    if citation.plain or citation.version == decision.version or is_invalid:
         return None
     cited = f"This cites `{citation.id}` v{citation.version}, but it is at v{decision.version}."
-    return (
-        Code.STALE_REFERENCE,
-        f"{cited} Check the code against {decision.path}, then update this.",
-    )
+    advice = f"Check the code against {decision.path}, then update this."
+    return Code.STALE_REFERENCE, f"{cited} {advice}"
 
 
 def _unknown_id_message(id: str, catalog: Catalog) -> str:

@@ -13,9 +13,7 @@ _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 
 def sections_differ(old: Section, new: Section) -> bool:
     """Whether the content differs. Rewrapping, line endings and moves do not count."""
-    return old.title != new.title or list(_significant_tokens(old.body)) != list(
-        _significant_tokens(new.body)
-    )
+    return old.title != new.title or list(_tokens(old.body)) != list(_tokens(new.body))
 
 
 def section_diff(old: Section, new: Section | None) -> str:
@@ -25,7 +23,7 @@ def section_diff(old: Section, new: Section | None) -> str:
     return "\n".join("..." if line.startswith("@@") else line for line in changes)
 
 
-def _significant_tokens(text: str) -> Iterator[str]:
+def _tokens(text: str) -> Iterator[str]:
     """Yields prose by word, and code by line, since its layout may be part of the spec."""
     fence, indented, after_blank, in_list = None, False, True, False
     for line in text.split("\n"):

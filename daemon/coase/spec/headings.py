@@ -71,28 +71,18 @@ def _without_markup(title: str) -> str:
 def _underlined(lines: Sequence[str]) -> Iterator[Heading]:
     """Yields underlined titles. As in reStructuredText, each new style is one level deeper."""
     levels: dict[tuple[str, bool], int] = {}
-    first_unused = 0
+    unused = 0
     for index in range(1, len(lines)):
         title, rule = lines[index - 1].rstrip(), lines[index].rstrip()
-        if (
-            index <= first_unused
-            or not _ADORNMENT.fullmatch(rule)
-            or not any(map(str.isalnum, title))
-        ):
+        if index <= unused or not _ADORNMENT.fullmatch(rule) or not any(map(str.isalnum, title)):
             continue
-        overlined = index - 2 >= first_unused and lines[index - 2].rstrip() == rule
+        overlined = index - 2 >= unused and lines[index - 2].rstrip() == rule
         first = index - 1 - overlined
-        is_separated = first == first_unused or not lines[first - 1].strip()
-        if (
-            is_separated
-            and len(rule) >= min(len(title), 4)
-            and (overlined or not title[0].isspace())
-        ):
+        after_gap = first == unused or not lines[first - 1].strip()
+        if after_gap and len(rule) >= min(len(title), 4) and (overlined or not title[0].isspace()):
             level = levels.setdefault((rule[0], overlined), len(levels) + 1)
-            first_unused = index + 1
-            yield Heading(
-                first, first_unused, level, _ROLE.sub(r"\1", title.strip()).replace("``", "")
-            )
+            unused = index + 1
+            yield Heading(first, unused, level, _ROLE.sub(r"\1", title.strip()).replace("``", ""))
 
 
 def _numbered(lines: Sequence[str]) -> list[Heading]:

@@ -7,8 +7,9 @@ from coase.spec.conversion import Conversion
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _HIDDEN = {"script", "style", "title", "nav", "template", "svg", "noscript"}
-_BOILERPLATE_ROLES = {"navigation", "search", "contentinfo"}  # Repeated on each page of a site.
-_ALWAYS_CLOSED = {"div", "aside", "footer", "form", "section", "ul"}
+_SKIPPED_ROLES = {"navigation", "search", "contentinfo"}  # Repeated on each page of a site.
+# Elements whose end tag is never left out.
+_CLOSED_TAGS = {"div", "aside", "footer", "form", "section", "ul"}
 _PARAGRAPHS = {"p", "table", "ul", "ol", "dl", "blockquote", "section", "article", "hr", "figure"}
 _LINES = {"br", "div", "tr", "dt", "dd", "caption", "header", "footer", "main"}
 _PERMALINK = re.compile(r"\s*(?:[¶§\uf0c1🔗]|(?<=\s)#)$")
@@ -37,7 +38,7 @@ class _HtmlConverter(HTMLParser):
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         hides = tag in _HIDDEN or (
-            tag in _ALWAYS_CLOSED and dict(attrs).get("role") in _BOILERPLATE_ROLES
+            tag in _CLOSED_TAGS and dict(attrs).get("role") in _SKIPPED_ROLES
         )
         if tag in self._hidden or (hides and not self._hidden):
             self._hidden.append(tag)

@@ -71,10 +71,8 @@ def _load_argument(argument: str, cwd: Path, root: Path) -> Iterator[Document]:
         name, span = match[1], (int(match[2]), int(match[3] or match[2]))
     path = cwd / name
     if not os.path.lexists(path):
-        siblings = (
-            [each.name for each in path.parent.glob("*")] if os.path.lexists(path.parent) else []
-        )
-        nearest = did_you_mean(path.name, siblings)
+        siblings = path.parent.glob("*") if os.path.lexists(path.parent) else ()
+        nearest = did_you_mean(path.name, [each.name for each in siblings])
         advice = f"{_USAGE} {_STDIN_HINT}" if " " in name else _USAGE
         raise CoaseError(f"The spec {name[:200]} does not exist.{nearest} {advice}")
     try:

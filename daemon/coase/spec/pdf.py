@@ -71,11 +71,9 @@ def _bookmarks(document: pdfium.PdfDocument) -> dict[int, list[_Bookmark]]:
     found = defaultdict(list)
     for each in document.get_toc():
         if (target := each.get_dest()) and (index := target.get_index()) is not None:
-            view, coordinates = target.get_view()
-            at = _HEIGHT_INDEX.get(view, len(coordinates))
-            found[index].append(
-                _Bookmark(each.level + 1, each.get_title(), *coordinates[at : at + 1])
-            )
+            view, coords = target.get_view()
+            at = _HEIGHT_INDEX.get(view, len(coords))
+            found[index].append(_Bookmark(each.level + 1, each.get_title(), *coords[at : at + 1]))
     return found
 
 

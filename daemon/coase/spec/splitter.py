@@ -59,9 +59,8 @@ def _split_document(path: str, lines: Sequence[str], ids: "_IdAllocator") -> Ite
     stem = PurePosixPath(path).stem
     headings = find_headings(path, lines)
     if any(map(str.strip, lines[: headings[0].first if headings else None])):
-        headings.insert(
-            0, Heading(0, front_matter_length(lines), 0, "Preamble" if headings else stem)
-        )
+        title = "Preamble" if headings else stem
+        headings.insert(0, Heading(0, front_matter_length(lines), 0, title))
 
     def section(heading: Heading, end: int, parent: str | None) -> Section:
         first, body, level, title = heading
@@ -74,9 +73,8 @@ def _split_document(path: str, lines: Sequence[str], ids: "_IdAllocator") -> Ite
     for heading, end in zip(headings, ends, strict=False):
         ancestors = [each for each in ancestors if 0 < each.level < heading.level]
         breaks = [*_part_starts(lines, heading.body, end), end]
-        ancestors.append(
-            whole := section(heading, breaks[0], ancestors[-1].id if ancestors else None)
-        )
+        whole = section(heading, breaks[0], ancestors[-1].id if ancestors else None)
+        ancestors.append(whole)
         yield whole
         for number, (first, last) in enumerate(pairwise(breaks), 2):
             part = Heading(first, first, heading.level + 1, f"{heading.title}, part {number}")

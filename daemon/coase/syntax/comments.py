@@ -52,11 +52,9 @@ class Comments:
         # A grammar does not parse inside a macro's body or an error node.
         if node is None or node.is_error or node.type == "preproc_arg":
             return self._scanned_comment_at(position)
-        for candidate in (node, node.parent):
-            if candidate and candidate.type in _COMMENT_NODES:
-                return self._comment(
-                    self._source.start_of(candidate), self._source.end_of(candidate)
-                )
+        for each in (node, node.parent):
+            if each and each.type in _COMMENT_NODES:
+                return self._comment(self._source.start_of(each), self._source.end_of(each))
         return self._docstring(node.parent) if node.parent else None
 
     def _docstring(self, node: Node) -> Comment | None:
@@ -91,9 +89,8 @@ class Comments:
             return []
         scanner = _scanner(self._style) if self._style else _COMMON_PREFIXES
         found = (match for match in scanner.finditer(self._source.text) if match["comment"])
-        ends = list(
-            self._source.positions_of([end for each in found for end in each.span("comment")])
-        )
+        offsets = [end for each in found for end in each.span("comment")]
+        ends = list(self._source.positions_of(offsets))
         return list(zip(ends[::2], ends[1::2], strict=True))
 
     @functools.cached_property

@@ -18,6 +18,7 @@ _MAX_ISSUES = 50
 _QUOTED_CHARACTERS = 40
 _LOOSE_JSON = re.compile(r"(?:^|/)(?:[tj]sconfig[^/]*|\.[^/]+/[^/]+|\.[^/]+)\.json$")
 _MODULE = "<syntax check>"
+REAL_PARSERS = ("python", "toml")
 
 # Silences compiler warnings about the user's code. `catch_warnings` is not thread-safe.
 warnings.filterwarnings("ignore", module=_MODULE)
@@ -49,19 +50,24 @@ def syntax_errors_of(source: Source) -> list[SyntaxIssue]:
     return [_issue(source, node) for node in islice(errors, _MAX_ISSUES)]
 
 
-def _is_false_alarm(source: Source, root: Node) -> bool:
-    """Whether a second check accepts the file, for grammars known to reject some valid code."""
-    language = source.language.name if source.language else None
-    if language in ("c", "cpp") and "#" in source.text:
-        return _brackets_balance(root)  # Macros can make almost anything else valid.
+def real_parser_accepts(language: str, text: str, python_flags: int = 0) -> bool:
+    """Whether Python's compiler or `tomllib` accepts text in one of the `REAL_PARSERS`."""
     try:
         if language == "python":
-            ast.parse(source.text, _MODULE)
-        elif language == "toml":
-            tomllib.loads(source.text)
+            compile(text, _MODULE, "exec", python_flags, dont_inherit=True)
+        else:
+            tomllib.loads(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
-    return language in ("python", "toml")
+    return True
+
+
+def _is_false_alarm(source: Source, root: Node) -> bool:
+    """Whether a second check accepts the file, for grammars known to reject some valid code."""
+    name = source.language.name if source.language else ""
+    if name in ("c", "cpp") and "#" in source.text:
+        return _brackets_balance(root)  # Macros can make almost anything else valid.
+    return name in REAL_PARSERS and real_parser_accepts(name, source.text, ast.PyCF_ONLY_AST)
 
 
 def _is_ampersand_in_markup(error: Node) -> bool:

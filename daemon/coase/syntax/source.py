@@ -48,9 +48,8 @@ class Source:
         """The root of the syntax tree, or None if the language has no grammar."""
         if self._root is None and self.language:
             data = _utf8(self.text)
-            tree = self.language.parse(
-                data, _edited_tree(*self._parsed, data) if self._parsed else None
-            )
+            edited = _edited_tree(*self._parsed, data) if self._parsed else None
+            tree = self.language.parse(data, edited)
             self._parsed, self._root = (data, tree), tree.root_node
         return self._root
 
@@ -58,10 +57,9 @@ class Source:
         """Returns the smallest node that contains the character at `position`."""
         if self.root is None:
             return None
-        column = len(_utf8(self.lines[position.row][: position.column]))
-        return self.root.descendant_for_point_range(
-            (position.row, column), (position.row, column + 1)
-        )
+        row, column = position
+        byte = len(_utf8(self.lines[row][:column]))
+        return self.root.descendant_for_point_range((row, byte), (row, byte + 1))
 
     def start_of(self, node: Node) -> TextPosition:
         return self._position(*node.start_point)
@@ -88,9 +86,8 @@ class Source:
 
     def _position(self, row: int, byte: int) -> TextPosition:
         line = self.lines[row]
-        return TextPosition(
-            row, byte if line.isascii() else len(_utf8(line)[:byte].decode(errors="ignore"))
-        )
+        column = byte if line.isascii() else len(_utf8(line)[:byte].decode(errors="ignore"))
+        return TextPosition(row, column)
 
 
 def text_of(node: Node) -> str:

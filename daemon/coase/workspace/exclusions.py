@@ -24,9 +24,8 @@ _HEADER_CHARACTERS = 1000
 
 def is_vendored_or_generated(path: str) -> bool:
     """Whether the path is that of a vendored, generated or lock file."""
-    return bool(_GENERATED_NAME.search(path)) or not VENDORED_FOLDERS.isdisjoint(
-        path.split("/")[:-1]
-    )
+    folders = path.split("/")[:-1]
+    return bool(_GENERATED_NAME.search(path)) or not VENDORED_FOLDERS.isdisjoint(folders)
 
 
 def has_generated_header(text: str) -> bool:

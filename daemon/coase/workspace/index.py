@@ -13,7 +13,11 @@ from coase.records.paths import matches
 from coase.records.text import decode
 from coase.syntax.source import Source
 from coase.syntax.styles import MARKDOWN, style_for
-from coase.workspace import exclusions
+from coase.workspace.exclusions import (
+    MAX_FILE_BYTES,
+    has_generated_header,
+    is_vendored_or_generated,
+)
 
 
 class CheckOptions(Protocol):
@@ -45,7 +49,7 @@ class CheckIndex:
         names = [name for name in settings.decisions.split("/") if name not in ("", ".")]
         self._folder = "".join(f"{name}/" for name in names)
         self._entries: dict[str, _FileEntry] = {}
-        self._decision_files: dict[str, DecisionFile] = {}
+        self._decisions: dict[str, DecisionFile] = {}
         self._catalog: Catalog | None = None
         self._configured_folders: dict[str, Iterable[str]] = {}
         self._numbered: dict[str, bytes] = {}  # Kept in case their folder is configured later.
@@ -70,7 +74,7 @@ class CheckIndex:
     def catalog(self) -> Catalog:
         """The catalog of decisions. It is the same object until a decision changes."""
         if self._catalog is None:
-            self._catalog = Catalog(self._decision_files.values(), self._project_of)
+            self._catalog = Catalog(self._decisions.values(), self._project_of)
         return self._catalog
 
     @property
@@ -81,23 +85,21 @@ class CheckIndex:
     @property
     def paths(self) -> set[str]:
         """The files that the index holds anything about."""
-        return {*self._entries, *self._decision_files, *self._numbered, *self._configured_folders}
+        return {*self._entries, *self._decisions, *self._numbered, *self._configured_folders}
 
     def is_decision(self, path: str) -> bool:
         """Whether a file at this path is, or would be, read as a decision."""
         return adr.may_be_record(path) and self._project_of(path) is not None
 
     def is_skipped(self, path: str) -> bool:
-        return matches(path, self.settings.exclude) or exclusions.is_vendored_or_generated(path)
+        return matches(path, self.settings.exclude) or is_vendored_or_generated(path)
 
     def markers(self, path: str) -> Sequence[Marker]:
         return entry.markers if (entry := self._entries.get(path)) else ()
 
     def findings(self, path: str | None = None) -> list[Finding]:
         """Returns the findings in one file or in all, ordered by position."""
-        paths = (
-            sorted(self._entries.keys() | self._decision_files.keys()) if path is None else [path]
-        )
+        paths = sorted(self._entries.keys() | self._decisions.keys()) if path is None else [path]
         return [finding for each in paths for finding in self._findings(each)]
 
     def citing(self, decision_id: str) -> dict[str, list[Citation]]:
@@ -124,7 +126,7 @@ class CheckIndex:
         return sorted(found)
 
     def _is_worth_reading(self, content: bytes, markers: Sequence[Marker] | None) -> bool:
-        if len(content) > exclusions.MAX_FILE_BYTES:
+        if len(content) > MAX_FILE_BYTES:
             return False
         marked = may_hold_markers(content) if markers is None else bool(markers)
         return marked or content.count(b"\n") >= self.settings.megafile_lines
@@ -134,13 +136,9 @@ class CheckIndex:
     ) -> _FileEntry | None:
         if isinstance(source, bytes):
             source = Source.of(path, source) if self._is_worth_reading(source, markers) else None
-        if source is None or len(source.text) > exclusions.MAX_FILE_BYTES:
+        if source is None or len(source.text) > MAX_FILE_BYTES:
             return None
-        if (
-            self.is_skipped(path)
-            or adr.is_template(path)
-            or exclusions.has_generated_header(source.text)
-        ):
+        if self.is_skipped(path) or adr.is_template(path) or has_generated_header(source.text):
             return None
         lines = source.text.count("\n") + (not source.text.endswith("\n"))
         # Only code is asked to be short: data and prose are as long as they need to be.
@@ -151,14 +149,14 @@ class CheckIndex:
 
     def _update_decision(self, path: str, content: bytes | None) -> None:
         self._numbered.pop(path, None)
-        if self._decision_files.pop(path, None):
+        if self._decisions.pop(path, None):
             self._catalog = None
-        if content is None or len(content) > exclusions.MAX_FILE_BYTES:
+        if content is None or len(content) > MAX_FILE_BYTES:
             return
         if adr.number_of(adr.id_of(path)) is not None:
             self._numbered[path] = content
         if self.is_decision(path):
-            self._decision_files[path] = read_decision(path, content)
+            self._decisions[path] = read_decision(path, content)
             self._catalog = None
 
     def _update_configured_folders(self, path: str, content: bytes | None) -> None:

@@ -67,11 +67,8 @@ class FileScanner:
             descriptor = os.open(self._prefix + path, os.O_RDONLY | os.O_NONBLOCK)
             try:
                 content = os.read(descriptor, _FIRST_READ)
-                return (
-                    content
-                    if len(content) < _FIRST_READ
-                    else self._read_rest(path, descriptor, content)
-                )
+                is_whole = len(content) < _FIRST_READ
+                return content if is_whole else self._read_rest(path, descriptor, content)
             finally:
                 os.close(descriptor)
         except (FileNotFoundError, NotADirectoryError):
@@ -129,9 +126,8 @@ class FileScanner:
                 return False
             folder += name
             if name.endswith("/"):
-                found_names = [
-                    s for s in (".git", "pyvenv.cfg") if os.path.lexists(self._prefix + folder + s)
-                ]
+                at = self._prefix + folder
+                found_names = [n for n in (".git", "pyvenv.cfg") if os.path.lexists(at + n)]
                 if name[:-1] in SKIPPED_FOLDERS or self._is_another_project(found_names):
                     return False
         return not matches(path, self._options.exclude)

@@ -22,7 +22,8 @@ _CLOSERS = ("}", ")", "]", "#endif", "enum_body_declarations")
 _TERMINATORS = (";", ",", ":")
 _WHITESPACE = b" \t\r\n\f\\"
 _PASS = "pass_statement"
-_UNORDERED_ARRAY_NAME = re.compile(rb"^(?:__all__|requires|members|features)$|dependenc")
+# The names of arrays whose order does not matter.
+_SET_NAME = re.compile(rb"^(?:__all__|requires|members|features)$|dependenc")
 
 
 @dataclass(slots=True)
@@ -75,9 +76,7 @@ def read_container(
     shape = lookup_by_type(dialect.shapes, parent, node)
     if shape is None or (node.type in dialect.groups and not holds_list(dialect, node)):
         return None
-    if shape is Shape.ARRAY and not any(
-        map(_UNORDERED_ARRAY_NAME.search, scope(dialect, node)[:2])
-    ):
+    if shape is Shape.ARRAY and not any(map(_SET_NAME.search, scope(dialect, node)[:2])):
         return None
     if parent is None:
         start, children, end = 0, node.children, len(source)
@@ -90,9 +89,8 @@ def read_container(
     for member in members:
         member.gap = source[start : member.start]
         start = member.trailing_end
-    if any(
-        gap.strip(_WHITESPACE) for gap in (source[start:end], *(member.gap for member in members))
-    ):
+    gaps = (source[start:end], *(member.gap for member in members))
+    if any(gap.strip(_WHITESPACE) for gap in gaps):
         return None
     if [member.node and member.node.type for member in members] == [_PASS]:
         members = [] if members[0].trailing_end - members[0].start == len("pass") else members

@@ -1,7 +1,6 @@
 """The per-language settings of the syntax merge. `tables.py` has a `Dialect` for each language."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 
 
@@ -28,47 +27,32 @@ class MemberRole(IntEnum):
     STATEMENT = auto()
 
 
-@dataclass(frozen=True, slots=True)
 class Dialect:
-    shapes: Mapping[str, Shape]
-    roles: Mapping[str, MemberRole]
-    name_paths: Mapping[str, str]
-    """Paths to the declared names, for node types that use no usual field. See `names.py`."""
-    groups: frozenset[str]
-    """Containers that open no scope of their own."""
-    wrappers: frozenset[str]
-    """Node types that only wrap a declaration, such as an export."""
-    prefixes: frozenset[str]
-    """Types that, like comments, belong to the next member."""
-    openers: Mapping[str, str]
-    """The token or field that members follow, in containers that open with no bracket."""
+    """A language's node types, by what they mean to the merge. Lists are space-separated."""
 
-
-def dialect(
-    *,
-    declarations: str = "",
-    blocks: str = "",
-    comma_lists: str = "",
-    arrays: str = "",
-    directives: str = "",
-    imports: str = "",
-    variables: str = "",
-    definitions: str = "",
-    groups: str = "",
-    wrappers: str = "",
-    prefixes: str = "",
-    names: Mapping[str, str] | None = None,
-    openers: Mapping[str, str] | None = None,
-) -> Dialect:
-    """Builds a `Dialect` from space-separated lists of node types."""
-    shapes = zip(Shape, (declarations, blocks, comma_lists, arrays), strict=True)
-    roles = zip(MemberRole, (directives, imports, variables, definitions, ""), strict=True)
-    return Dialect(
-        shapes={kind: shape for shape, kinds in shapes for kind in kinds.split()},
-        roles={kind: role for role, kinds in roles for kind in kinds.split()},
-        name_paths=names or {},
-        groups=frozenset(groups.split()),
-        wrappers=frozenset(wrappers.split()),
-        prefixes=frozenset(prefixes.split()),
-        openers=openers or {},
-    )
+    def __init__(
+        self,
+        *,
+        declarations: str = "",
+        blocks: str = "",
+        comma_lists: str = "",
+        arrays: str = "",
+        directives: str = "",
+        imports: str = "",
+        variables: str = "",
+        definitions: str = "",
+        groups: str = "",  # Containers that open no scope of their own.
+        wrappers: str = "",  # Nodes that only wrap a declaration, such as an export.
+        prefixes: str = "",  # Nodes that, like comments, belong to the next member.
+        names: Mapping[str, str] | None = None,  # Paths to unusual names. See `names.py`.
+        openers: Mapping[str, str] | None = None,  # The token before members, if not a bracket.
+    ) -> None:
+        shapes = zip(Shape, (declarations, blocks, comma_lists, arrays), strict=True)
+        roles = zip(MemberRole, (directives, imports, variables, definitions, ""), strict=True)
+        self.shapes = {kind: shape for shape, kinds in shapes for kind in kinds.split()}
+        self.roles = {kind: role for role, kinds in roles for kind in kinds.split()}
+        self.groups = frozenset(groups.split())
+        self.wrappers = frozenset(wrappers.split())
+        self.prefixes = frozenset(prefixes.split())
+        self.name_paths = names or {}
+        self.openers = openers or {}

@@ -38,7 +38,8 @@ class MemberEntry:
         return self.outer.source[self.member.start : self.member.end]
 
     @property
-    def trailing_comment(self) -> bytes:
+    def trailer(self) -> bytes:
+        """The comment after the member on the same line, with the space before it."""
         return self.outer.source[self.member.end + self.member.comma : self.member.trailing_end]
 
     @lazy
@@ -87,32 +88,32 @@ class MemberEntry:
         return [inner for inner in self.containers if inner.node.type in kinds]
 
     @lazy
-    def order_independent(self) -> bool:
+    def reorderable(self) -> bool:
         """Whether the member means the same before or after a member that the other side added."""
         if self.role is MemberRole.VARIABLE and not self._has_no_side_effects():
             return False
         if self.names or self.role is MemberRole.STATEMENT:
             return bool(self.names)
-        return any(entry.order_independent for inner in self.groups for entry in entries(inner))
+        return any(entry.reorderable for inner in self.groups for entry in entries(inner))
 
     def identities(self) -> Iterator[Hashable]:
         """Yields keys that match this member in another version, from loosest to strictest."""
         if (
-            self.order_independent
+            self.reorderable
             and self.role <= MemberRole.IMPORT
             and self.outer.shape is not Shape.COMMA_LIST
         ):
-            yield "import", _PUNCTUATION.sub(b" ", self._uncommented_skeleton).strip()
-        elif self.order_independent and self.names:
+            yield "import", _PUNCTUATION.sub(b" ", self._code_skeleton).strip()
+        elif self.reorderable and self.names:
             yield "name", *self.names
         if self.containers:
-            yield "head", self._uncommented_skeleton.partition(HOLE)[0]
-        elif b"\n" in self._uncommented_skeleton:
-            yield "head", self._uncommented_skeleton.partition(b"\n")[0]
-        yield "text", self.text, self.trailing_comment
+            yield "head", self._code_skeleton.partition(HOLE)[0]
+        elif b"\n" in self._code_skeleton:
+            yield "head", self._code_skeleton.partition(b"\n")[0]
+        yield "text", self.text, self.trailer
 
     @property
-    def _uncommented_skeleton(self) -> bytes:
+    def _code_skeleton(self) -> bytes:
         node = self.member.node
         return self.skeleton[node.start_byte - self.member.start :] if node else self.skeleton
 
@@ -122,11 +123,10 @@ class MemberEntry:
             return False
         if self.outer.node.parent or self.outer.node.type in ("document", "translation_unit"):
             return True
-        if _FUNCTION_VALUE.match(self._uncommented_skeleton):
-            return not _SIDE_EFFECT.search(self._uncommented_skeleton.partition(HOLE)[2])
-        return all(map(_LOCAL_TARGET.fullmatch, self.names)) and not _SIDE_EFFECT.search(
-            self._uncommented_skeleton
-        )
+        code = self._code_skeleton
+        if _FUNCTION_VALUE.match(code):
+            return not _SIDE_EFFECT.search(code.partition(HOLE)[2])
+        return all(map(_LOCAL_TARGET.fullmatch, self.names)) and not _SIDE_EFFECT.search(code)
 
 
 def entries(outer: Container) -> list[MemberEntry]:

@@ -48,18 +48,15 @@ def merge_file(path: str, base: bytes, ours: bytes, theirs: bytes) -> Merged | F
         return FileConflict(None, "both sides changed a binary file")
     file_format, texts = normalize(old, our, their)
     parts = line_regions(*texts)
+    outcome: Merged | MergeProblem
     if encodings_conflict(our, their):
-        outcome: Merged | MergeProblem = MergeProblem(
-            "the two sides are saved in different encodings"
-        )
+        outcome = MergeProblem("the two sides are saved in different encodings")
     else:
         outcome = _merge_text(_parse_lazily(path, texts), parts)
     if isinstance(outcome, Merged):
         return replace(outcome, content=file_format.encode(outcome.content))
-    with_markers = with_conflict_markers(parts, _regions_to_mark(parts, outcome))
-    return FileConflict(
-        replace(file_format, final_newline=True).encode(with_markers), outcome.reason
-    )
+    marked = with_conflict_markers(parts, _regions_to_mark(parts, outcome))
+    return FileConflict(replace(file_format, final_newline=True).encode(marked), outcome.reason)
 
 
 def _parse_lazily(path: str, texts: list[bytes]) -> Versions | None:
@@ -86,10 +83,8 @@ def _merge_text(versions: Versions | None, parts: list[LineRegion]) -> Merged | 
         return problem
     files = versions.base, versions.ours, versions.theirs
     if any(each.root.has_error for each in files):
-        language = versions.ours.language.name
-        return replace(
-            problem, reason=f"{problem.reason}, and a version does not parse as {language}"
-        )
+        note = f"a version does not parse as {versions.ours.language.name}"
+        return replace(problem, reason=f"{problem.reason}, and {note}")
     if (text := _merge_trees(files)) is None:
         return problem
     return check_tree_merge(versions, replace(versions.ours, source=text)) or Merged(text, "syntax")

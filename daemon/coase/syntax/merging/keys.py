@@ -8,13 +8,13 @@ from coase.syntax.merging.dialect import MemberRole
 from coase.syntax.merging.entries import MemberEntry
 
 
-class MemberKey(NamedTuple):
+class Key(NamedTuple):
     identity: Hashable
     unique: bool
-    order_independent: bool
+    reorderable: bool
 
 
-def keys(versions: Sequence[list[MemberEntry]]) -> list[list[MemberKey]]:
+def keys(versions: Sequence[list[MemberEntry]]) -> list[list[Key]]:
     """Keys each entry by its loosest identity that no version has twice, or else by its text."""
     choices = {entry: entry.identities() for version in versions for entry in version}
     first = {entry: next(identities) for entry, identities in choices.items()}
@@ -33,12 +33,10 @@ def keys(versions: Sequence[list[MemberEntry]]) -> list[list[MemberKey]]:
             break
         chosen |= stricter
 
-    def key(entry: MemberEntry) -> MemberKey:
+    def key(entry: MemberEntry) -> Key:
         unique = chosen[entry] not in repeated
         # The last assignment to a name wins, so their order matters, unlike imports or overloads.
         reassigns = entry.role is MemberRole.VARIABLE and chosen[entry] != first[entry]
-        return MemberKey(
-            chosen[entry], unique, unique and entry.order_independent and not reassigns
-        )
+        return Key(chosen[entry], unique, unique and entry.reorderable and not reassigns)
 
     return [list(map(key, version)) for version in versions]

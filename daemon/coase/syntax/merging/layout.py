@@ -25,13 +25,13 @@ def lay_out(
     ends_in_comma = _changed_value([_ends_in_comma(source) for source in sources])
     pieces = []
     for index, (slot, gap) in enumerate(zip(slots, _gaps(sources, slots), strict=True)):
-        text, trailing_comment = texts[index]
+        text, trailer = texts[index]
         takes_comma = sources[0].has_commas and slot.entries[0].member.node
         pieces += [
             gap,
             text,
             b"," if takes_comma and (index < last or ends_in_comma) else b"",
-            trailing_comment,
+            trailer,
         ]
     return b"".join([*pieces, _changed_value([source.last_gap for source in sources])])
 

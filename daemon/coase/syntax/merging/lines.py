@@ -1,6 +1,5 @@
 """Merges by line, and writes conflict markers."""
 
-from collections.abc import Iterator
 from typing import TypeAlias
 
 from coase.syntax.merging.regions import Region, regions
@@ -25,15 +24,8 @@ def with_conflict_markers(parts: list[LineRegion], conflicts: list[LineRegion]) 
     lines: list[bytes] = []
     for part in parts:
         if id(part) in chosen:
-            lines.extend(_both_sides(part))
+            lines += [b"<<<<<<< ours\n", *part.ours, b"=======\n"]
+            lines += [*part.theirs, b">>>>>>> theirs\n"]
         else:
-            lines.extend(part.result)
+            lines += part.result
     return b"".join(lines)
-
-
-def _both_sides(part: LineRegion) -> Iterator[bytes]:
-    yield b"<<<<<<< ours\n"
-    yield from part.ours
-    yield b"=======\n"
-    yield from part.theirs
-    yield b">>>>>>> theirs\n"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from coase.syntax.merging.dialect import MemberRole
 from coase.syntax.merging.diff import diff
 from coase.syntax.merging.entries import MemberEntry
-from coase.syntax.merging.keys import MemberKey, keys
+from coase.syntax.merging.keys import Key, keys
 from coase.syntax.merging.regions import Region, regions
 
 
@@ -42,78 +42,59 @@ def arrange(
     if base and any(set(keyed[0]).isdisjoint(side) for side in keyed[1:]):
         raise AmbiguousMerge  # One side replaced all that the other side built on.
     keep_sorted = len(base) > 1 and _is_sorted(ours) and _is_sorted(theirs)
-    slots: dict[MemberKey | int, MemberSlot] = {}
+    slots: dict[Key | int, MemberSlot] = {}
     for key, slot in _merged_keys(regions(*keyed), versions, sides[0] | sides[1], keep_sorted):
         if key.unique:
             slot = MemberSlot(*(version.get(key) for version in by_key))
             if slot.base and not all(slot):
                 raise AmbiguousMerge  # One side moved what the other removed.
-        if key in slots and (slot.base or not key.order_independent):
+        if key in slots and (slot.base or not key.reorderable):
             raise AmbiguousMerge  # The two sides put the member in different places.
         slots.setdefault(key if key.unique else len(slots), slot)
     return list(slots.values())
 
 
-def _check_removals(
-    base: dict[MemberKey, MemberEntry], sides: list[dict[MemberKey, MemberEntry]]
-) -> None:
+def _check_removals(base: dict[Key, MemberEntry], sides: list[dict[Key, MemberEntry]]) -> None:
     for key, old in base.items():
         kept = [side[key] for side in sides if key in side]
-        if len(kept) == 1 and (kept[0].text, kept[0].trailing_comment) != (
-            old.text,
-            old.trailing_comment,
-        ):
+        if len(kept) == 1 and (kept[0].text, kept[0].trailer) != (old.text, old.trailer):
             raise AmbiguousMerge  # One side edited what the other removed.
     ours, theirs = sides
-    added_by_one = {
-        key for key in (ours.keys() ^ theirs.keys()) - base.keys() if key.order_independent
-    }
-    removed_roles = {
-        base[key].role for key in base.keys() - ours.keys() - theirs.keys() if key.order_independent
-    }
-    if any((ours.get(key) or theirs[key]).role in removed_roles for key in added_by_one):
+    added = (ours.keys() ^ theirs.keys()) - base.keys()
+    removed = base.keys() - ours.keys() - theirs.keys()
+    roles = {base[key].role for key in removed if key.reorderable}
+    if any(key.reorderable and (ours.get(key) or theirs[key]).role in roles for key in added):
         raise AmbiguousMerge  # A member that both removed may have been renamed.
 
 
 def _merged_keys(
-    parts: list[Region[MemberKey]],
+    parts: list[Region[Key]],
     versions: Sequence[list[MemberEntry]],
-    known: dict[MemberKey, MemberEntry],
+    known: dict[Key, MemberEntry],
     keep_sorted: bool,
-) -> Iterator[tuple[MemberKey, MemberSlot]]:
+) -> Iterator[tuple[Key, MemberSlot]]:
     """Yields each key of the result, with the versions' entries at that position."""
     indexes = [0, 0, 0]
     for part in parts:
         runs = part.base, part.ours, part.theirs
         if part.is_conflict:
-            yield from (
-                (key, MemberSlot(None, None, None))
-                for key in _resolve_conflict(part, known, keep_sorted)
-            )
+            for key in _resolve(part, known, keep_sorted):
+                yield key, MemberSlot(None, None, None)
         else:
             is_result = [run == part.result for run in runs]
             for step, key in enumerate(part.result):
                 found = zip(versions, indexes, is_result, strict=True)
-                yield (
-                    key,
-                    MemberSlot(
-                        *(
-                            version[index + step] if present else None
-                            for version, index, present in found
-                        )
-                    ),
-                )
+                entries = (version[at + step] if has else None for version, at, has in found)
+                yield key, MemberSlot(*entries)
         indexes = [index + len(run) for index, run in zip(indexes, runs, strict=True)]
 
 
-def _resolve_conflict(
-    part: Region[MemberKey], known: dict[MemberKey, MemberEntry], keep_sorted: bool
-) -> Iterator[MemberKey]:
-    """Merges a region where both sides only added or removed order-independent members."""
+def _resolve(part: Region[Key], known: dict[Key, MemberEntry], keep_sorted: bool) -> Iterator[Key]:
+    """Merges a region where both sides only added or removed reorderable members."""
     base, ours, theirs = set(part.base), set(part.ours), set(part.theirs)
     if not all(key.unique for key in base | ours | theirs):
         raise AmbiguousMerge
-    if not all(key.order_independent for key in (ours ^ theirs) | (base - ours - theirs)):
+    if not all(key.reorderable for key in (ours ^ theirs) | (base - ours - theirs)):
         raise AmbiguousMerge
     if base - ours - theirs and ours - base != theirs - base:
         raise AmbiguousMerge  # A removed member may have been renamed on one side, or on both.
@@ -124,10 +105,10 @@ def _resolve_conflict(
             yield key
 
 
-def _additions(base: Sequence[MemberKey], side: Sequence[MemberKey]) -> list[list[MemberKey]]:
+def _additions(base: Sequence[Key], side: Sequence[Key]) -> list[list[Key]]:
     """Returns the keys that a side added before each member of the base, and after the last."""
     indexes = {key: index for index, key in enumerate(base)}
-    runs: list[list[MemberKey]] = [[] for _ in range(len(base) + 1)]
+    runs: list[list[Key]] = [[] for _ in range(len(base) + 1)]
     index = 0
     for key in side:
         if key not in indexes:
@@ -140,14 +121,11 @@ def _additions(base: Sequence[MemberKey], side: Sequence[MemberKey]) -> list[lis
 
 
 def _interleave(
-    ours: list[MemberKey],
-    theirs: list[MemberKey],
-    known: dict[MemberKey, MemberEntry],
-    keep_sorted: bool,
-) -> Iterator[MemberKey]:
+    ours: list[Key], theirs: list[Key], known: dict[Key, MemberEntry], keep_sorted: bool
+) -> Iterator[Key]:
     """Combines two sides' additions at one position, in order and without duplicates."""
 
-    def rank(key: MemberKey) -> tuple[MemberRole, bool, int, bytes]:
+    def rank(key: Key) -> tuple[MemberRole, bool, int, bytes]:
         entry = known[key]
         name = _sort_name(entry) if keep_sorted or entry.role <= MemberRole.IMPORT else b""
         # In a data class, a field with a default must follow those without.

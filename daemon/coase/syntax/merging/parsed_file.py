@@ -1,8 +1,6 @@
 """One version of a file being merged, parsed on demand for the checks on a merge."""
 
 import re
-import tomllib
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +8,7 @@ from typing import TypeAlias
 
 from tree_sitter import Node
 
+from coase.syntax.errors import REAL_PARSERS, real_parser_accepts
 from coase.syntax.languages import Language
 from coase.syntax.lazy import lazy
 from coase.syntax.merging.containers import Container, read_container
@@ -23,9 +22,6 @@ ScopedName: TypeAlias = tuple[Scope, bytes]
 
 _MAX_DEPTH = 48
 _ENUM = re.compile(rb"Enum|Flag")
-_MODULE = "<merge>"
-# Silences compiler warnings about the user's code. `catch_warnings` is not thread-safe.
-warnings.filterwarnings("ignore", module=_MODULE)
 
 
 @dataclass(frozen=True)
@@ -55,16 +51,9 @@ class ParsedFile:
 
         Python and TOML use real parsers: the grammars accept an empty block and a repeated table.
         """
-        try:
-            if self.language.name == "python":
-                compile(self.source.decode(), _MODULE, "exec", dont_inherit=True)
-            elif self.language.name == "toml":
-                tomllib.loads(self.source.decode())
-            else:
-                return not self.root.has_error
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            return False
-        return True
+        if self.language.name in REAL_PARSERS:
+            return real_parser_accepts(self.language.name, self.source.decode())
+        return not self.root.has_error
 
     @lazy
     def comments(self) -> Counter[bytes]:

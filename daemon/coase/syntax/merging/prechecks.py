@@ -94,17 +94,14 @@ def moves_into_other_block(merged: bytes, changes: list[OneSidedChange]) -> bool
 
 def are_independent(merged: bytes, changes: list[OneSidedChange]) -> bool:
     """Whether brackets and quotes stay balanced, and a whole construct separates the sides."""
-    return all(
-        _unclosed_counts(each.old) == _unclosed_counts(each.new) for each in changes
-    ) and all(
-        _has_line(
-            _CONSTRUCT_START, merged[first.end : second.start], min(map(_indent, (first, second)))
-        )
-        for first, second in side_boundaries(changes)
-    )
+    for first, second in side_boundaries(changes):
+        indent = min(_indent(first), _indent(second))
+        if not _has_line(_CONSTRUCT_START, merged[first.end : second.start], indent):
+            return False
+    return all(_imbalance(each.old) == _imbalance(each.new) for each in changes)
 
 
-def _unclosed_counts(text: bytes) -> list[int]:
+def _imbalance(text: bytes) -> list[int]:
     brackets = [text.count(left) - text.count(right) for left, right in _PAIRS]
     return brackets + [text.count(quote) % 2 for quote in _QUOTES]
 

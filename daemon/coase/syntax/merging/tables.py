@@ -1,8 +1,8 @@
 """The node types of each language. `PARENT/TYPE` matches a type only under that parent."""
 
-from coase.syntax.merging.dialect import dialect
+from coase.syntax.merging.dialect import Dialect
 
-_PYTHON = dialect(
+_PYTHON = Dialect(
     declarations="module class_definition/block",
     blocks="block",
     comma_lists="import_from_statement future_import_statement dictionary",
@@ -17,7 +17,7 @@ _PYTHON = dialect(
     openers={"import_from_statement": "import", "future_import_statement": "import"},
 )
 
-_JAVASCRIPT = dialect(
+_JAVASCRIPT = Dialect(
     declarations="program class_body interface_body object_type internal_module/statement_block",
     blocks="statement_block",
     comma_lists="named_imports export_clause object object_pattern enum_body",
@@ -45,7 +45,7 @@ _JAVASCRIPT = dialect(
     },
 )
 
-_RUST = dialect(
+_RUST = Dialect(
     declarations="source_file declaration_list",
     blocks="block",
     comma_lists="use_list field_declaration_list enum_variant_list",
@@ -65,7 +65,7 @@ _RUST = dialect(
     },
 )
 
-_GO = dialect(
+_GO = Dialect(
     declarations="""source_file import_spec_list const_declaration var_spec_list interface_type
         field_declaration_list""",
     blocks="statement_list",
@@ -88,7 +88,7 @@ _GO = dialect(
     },
 )
 
-_JAVA = dialect(
+_JAVA = Dialect(
     declarations="program class_body interface_body enum_body_declarations",
     blocks="block constructor_body",
     comma_lists="enum_body",
@@ -101,7 +101,7 @@ _JAVA = dialect(
     openers={"enum_body_declarations": ";"},
 )
 
-_KOTLIN = dialect(
+_KOTLIN = Dialect(
     declarations="source_file class_body",
     blocks="block",
     comma_lists="enum_class_body",
@@ -117,7 +117,7 @@ _KOTLIN = dialect(
     },
 )
 
-_C = dialect(
+_C = Dialect(
     declarations="translation_unit preproc_ifdef declaration_list field_declaration_list",
     blocks="compound_statement",
     comma_lists="enumerator_list",
@@ -136,7 +136,7 @@ _C = dialect(
     openers={"preproc_ifdef": "identifier"},
 )
 
-_CSHARP = dialect(
+_CSHARP = Dialect(
     declarations="compilation_unit declaration_list",
     blocks="block",
     comma_lists="enum_member_declaration_list",
@@ -155,7 +155,7 @@ _CSHARP = dialect(
     },
 )
 
-_RUBY = dialect(
+_RUBY = Dialect(
     declarations="""program class/body_statement module/body_statement
         singleton_class/body_statement""",
     blocks="body_statement",
@@ -167,7 +167,7 @@ _RUBY = dialect(
     names={"call": "arguments/first", "singleton_method": "object+name"},
 )
 
-_PHP = dialect(
+_PHP = Dialect(
     declarations="program declaration_list enum_declaration_list",
     blocks="compound_statement",
     arrays="array_creation_expression",
@@ -185,7 +185,7 @@ _PHP = dialect(
     },
 )
 
-_SWIFT = dialect(
+_SWIFT = Dialect(
     declarations="source_file class_body enum_class_body protocol_body",
     blocks="statements",
     arrays="array_literal",
@@ -201,7 +201,7 @@ _SWIFT = dialect(
     },
 )
 
-_TOML = dialect(
+_TOML = Dialect(
     declarations="document table table_array_element",
     comma_lists="inline_table",
     arrays="array",
@@ -226,7 +226,7 @@ DIALECTS = {
     "ruby": _RUBY,
     "php": _PHP,
     "swift": _SWIFT,
-    "shell": dialect(blocks="program compound_statement", definitions="function_definition"),
+    "shell": Dialect(blocks="program compound_statement", definitions="function_definition"),
     "toml": _TOML,
-    "json": dialect(comma_lists="object", arrays="array", definitions="pair"),
+    "json": Dialect(comma_lists="object", arrays="array", definitions="pair"),
 }

@@ -36,26 +36,21 @@ def _merge_slot(slot: MemberSlot, depth: int) -> tuple[bytes, bytes]:
     """Returns a member's merged text and trailing comment."""
     match slot:
         case MemberSlot(MemberEntry() as base, MemberEntry() as ours, MemberEntry() as theirs):
-            trailing_comment = _merge_text(
-                base.trailing_comment, ours.trailing_comment, theirs.trailing_comment
-            )
-            return _merge_member(base, ours, theirs, depth), trailing_comment
+            trailer = _merge_text(base.trailer, ours.trailer, theirs.trailer)
+            return _merge_member(base, ours, theirs, depth), trailer
         case MemberSlot(None, MemberEntry() as ours, MemberEntry() as theirs):
-            return _merge_added_by_both(ours, theirs, depth), _merge_text(
-                b"", ours.trailing_comment, theirs.trailing_comment
-            )
+            text = _merge_added_by_both(ours, theirs, depth)
+            return text, _merge_text(b"", ours.trailer, theirs.trailer)
         case _:
-            return slot.entries[0].text, slot.entries[0].trailing_comment
+            return slot.entries[0].text, slot.entries[0].trailer
 
 
 def _merge_member(base: MemberEntry, ours: MemberEntry, theirs: MemberEntry, depth: int) -> bytes:
     if not _is_conflict(base.text, ours.text, theirs.text):
         return pick_changed(base.text, ours.text, theirs.text)
     try:
-        inner = [
-            _merge_containers(*triple, depth + 1)
-            for triple in _match_containers(base, ours, theirs)
-        ]
+        matched = _match_containers(base, ours, theirs)
+        inner = [_merge_containers(*triple, depth + 1) for triple in matched]
         return _fill_holes(_merge_text(base.skeleton, ours.skeleton, theirs.skeleton), inner)
     except AmbiguousMerge:
         return _merge_text(base.text, ours.text, theirs.text)
@@ -65,9 +60,8 @@ def _merge_added_by_both(ours: MemberEntry, theirs: MemberEntry, depth: int) -> 
     """Merges a member that both sides added. Only lists of imports or dependencies may differ."""
     if ours.text == theirs.text:
         return ours.text
-    is_list = ours.role <= MemberRole.IMPORT or any(
-        b"dependenc" in name.lower() for name in ours.names
-    )
+    has_dependencies = any(b"dependenc" in name.lower() for name in ours.names)
+    is_list = ours.role <= MemberRole.IMPORT or has_dependencies
     if not is_list or ours.skeleton != theirs.skeleton or len(ours.containers) != 1:
         raise AmbiguousMerge
     [our_list], [their_list] = ours.containers, theirs.containers

@@ -48,22 +48,17 @@ def check_line_merge(
     if moves_into_other_block(merged.source, changes):
         return MergeProblem("one side's lines would end up in another block")
     if could_restore_removed(parts, changes) and (
-        problem := _check_removed_but_moved(versions, merged)
-        or _check_moved_lines(versions, merged)
+        problem := _check_moved_names(versions, merged) or _check_moved_lines(versions, merged)
     ):
         return problem
     # Data files have keys that are not words, and several spellings of one dependency.
     is_data = merged.language.name in ("json", "toml")
-    worth_checking = (is_data or could_duplicate_name(merged.source, changes)) and _may_duplicate(
-        merged, changes
-    )
+    could_duplicate = is_data or could_duplicate_name(merged.source, changes)
+    worth_checking = could_duplicate and _may_duplicate(merged, changes)
     if worth_checking and (problem := _check_duplicates(versions, merged)):
         return problem
-    return (
-        None
-        if not is_data and are_independent(merged.source, changes)
-        else _check_syntax(versions, merged)
-    )
+    needs_parse = is_data or not are_independent(merged.source, changes)
+    return _check_syntax(versions, merged) if needs_parse else None
 
 
 def check_tree_merge(versions: Versions, merged: ParsedFile) -> MergeProblem | None:
@@ -71,10 +66,9 @@ def check_tree_merge(versions: Versions, merged: ParsedFile) -> MergeProblem | N
     if merged.root.has_error:
         return _SYNTAX_ERROR
     checks = [_check_syntax, _check_duplicates, _check_comments, _check_moved_lines]
-    if not _line_counts(versions.base) <= _line_counts(versions.ours) & _line_counts(
-        versions.theirs
-    ):
-        checks += [_check_removed_but_used, _check_removed_but_moved]
+    base, ours, theirs = map(_line_counts, (versions.base, versions.ours, versions.theirs))
+    if not base <= ours & theirs:
+        checks += [_check_used_names, _check_moved_names]
     return next(filter(None, (check(versions, merged) for check in checks)), None)
 
 
@@ -126,7 +120,7 @@ def _check_comments(versions: Versions, merged: ParsedFile) -> MergeProblem | No
     return MergeProblem("a comment would be lost or repeated")
 
 
-def _check_removed_but_used(versions: Versions, merged: ParsedFile) -> MergeProblem | None:
+def _check_used_names(versions: Versions, merged: ParsedFile) -> MergeProblem | None:
     """Finds a name that one side removed and the other started to use."""
     kept = {name for _, name in merged.names}
     base, now = _word_counts(versions.base), _word_counts(merged)
@@ -138,7 +132,7 @@ def _check_removed_but_used(versions: Versions, merged: ParsedFile) -> MergeProb
     return None
 
 
-def _check_removed_but_moved(versions: Versions, merged: ParsedFile) -> MergeProblem | None:
+def _check_moved_names(versions: Versions, merged: ParsedFile) -> MergeProblem | None:
     """Finds a name that one side removed and the other moved.
 
     A line merge misses this: it sees a removal by both sides, plus an addition.
