@@ -1,0 +1,55 @@
+"""A role is data: one module defines it, and no other code goes by its name."""
+
+import re
+from pathlib import Path
+
+import coase
+import coase_lsp
+from coase.swarm.roles import registry
+from coase.swarm.roles.definition import RoleDefinition
+from tests.support.scripts import FINISH, call, when_told
+
+# Either side of a comparison, the subject of a `match`, or a literal name for a new task.
+USES_A_ROLE_NAME = re.compile(
+    r"(\.role|\brole\.name) (==|!=|in|not in) "
+    r"|(==|!=) [\w.\[\]]*(\.role|\brole\.name)\b"
+    r"|match [\w.\[\]]*(\.role|\brole\.name):"
+    r"|\brole=\"(?!img)"
+)
+
+
+def test_no_source_file_or_template_compares_a_roles_name():
+    roots = [Path(package.__file__).parent for package in (coase, coase_lsp)]
+    files = [path for root in roots for kind in ("*.py", "*.j2") for path in root.rglob(kind)]
+
+    found = [
+        f"{path}:{number}: {line.strip()}"
+        for path in files
+        if not path.is_relative_to(roots[0] / "syntax")  # There, `role` is a syntax node's.
+        for number, line in enumerate(path.read_text().splitlines(), 1)
+        if USES_A_ROLE_NAME.search(line)
+    ]
+
+    assert not found, "Read a field of the role's definition instead."
+
+
+def test_a_new_role_needs_only_its_definition(swarm, scripts, monkeypatch):
+    async def inspect(agent):
+        """Look the work over."""
+        return "Nothing is wrong."
+
+    inspector = RoleDefinition(
+        name="inspector",
+        prompt="explorer",
+        model=lambda models: models.friend,
+        tools=lambda box: [inspect, box.planner_finish.finish],
+    )
+    monkeypatch.setitem(registry.TASK_ROLES, inspector.name, inspector)
+    monkeypatch.setitem(registry.ROOT_ROLES, "tree", inspector)
+    swarm.create()
+    scripts["friend"] = [call("inspect"), when_told("Nothing is wrong.", FINISH)]
+
+    run = swarm.run()
+
+    assert (run.phase, list(run.cost.by_role)) == ("verified", ["inspector"])
+    assert scripts.turns[0].tools == {"inspect", "finish"}
