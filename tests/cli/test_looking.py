@@ -8,6 +8,7 @@ import pytest
 
 from coase.records import events as e
 from coase.records import turns
+from coase.records.next_steps import NextStep
 from coase.records.runs import Merge
 from coase.records.tasks import Evidence
 from tests.support.histories import TIP, VERIFIED, begun, failed, journal, started, verified
@@ -72,7 +73,12 @@ def test_a_terminal_without_unicode_still_gets_the_tree(shell):
 
 def test_a_receipt_shows_the_failing_check_and_where_the_work_is(shell):
     check = Evidence(command="make test", exit_code=2, commit=TIP, output="\x1b[31mtax is wrong")
-    ended = failed("a", verifier=check, result=TIP, next_action="Run `coase retry a`.")
+    ended = failed(
+        "a",
+        verifier=check,
+        result=TIP,
+        next_step=NextStep(kind="text", subject="Run `coase retry a`."),
+    )
     journal(shell.places, "r1", *begun(), *started("a"), ended)
     shown = shell.coase("receipts", "--task", "a")
     for part in ("`make test` exited 2", " tax is wrong", "bbbbbbbbbb (kept", "coase retry a"):

@@ -13,6 +13,7 @@ from coase.cli.views.tree import task_tree
 from coase.cli.views.updates import Updates
 from coase.journal.transcript import Transcript
 from coase.records import events as e
+from coase.records.next_steps import NextStep
 from coase.records.runs import Question
 from coase.reports.status import summarise
 from tests.support.histories import (
@@ -83,7 +84,11 @@ def test_a_verified_run_ends_with_its_check_its_cost_and_how_to_take_it():
 def test_a_run_that_fell_short_says_what_is_not_verified_and_how_to_go_on():
     status = status_after(
         *started("a"),
-        failed("a", blocker="test_tax fails.", next_action="Run `coase retry a`."),
+        failed(
+            "a",
+            blocker="test_tax fails.",
+            next_step=NextStep(kind="text", subject="Run `coase retry a`."),
+        ),
         opened("b"),
         e.SectionsSetAside(reasons={"farewell": "Nobody leaves."}),
         e.RunEnded(phase="stopped", stop_reason="budget_cap"),
@@ -163,7 +168,7 @@ def test_the_live_transcript_names_the_tasks_that_a_planner_delegates():
 def test_no_escape_code_in_model_text_reaches_any_view():
     events = [
         *started("a", title=f"title{CLEAR}", brief=CLEAR, check=CLEAR),
-        failed("a", blocker=CLEAR, next_action=CLEAR),
+        failed("a", blocker=CLEAR, next_step=NextStep(kind="text", subject=CLEAR)),
         e.Noticed(text=f"[bold]notice{CLEAR}"),
         e.Asked(question=Question(id="q1", task="a", text=CLEAR, assumption=CLEAR)),
         e.RunEnded(phase="failed", stop_reason="gave_up", detail=CLEAR),

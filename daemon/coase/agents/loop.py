@@ -15,6 +15,7 @@ from coase.models.errors import ContextOverflowError, RequestError
 from coase.models.messages import Reply, text_of
 from coase.records.errors import did_you_mean
 from coase.records.events import Event
+from coase.records.next_steps import NextStep
 from coase.records.runs import DAEMON, USER
 from coase.records.tasks import Outcome
 from coase.records.text import abridge
@@ -162,5 +163,5 @@ def _rejected_outcome(agent: Agent, error: Exception) -> Outcome:
         failure_class="model",
         stop_reason="error_threshold",
         blocker=f"{agent.model} rejected the request: {error}",
-        next_action=f"Try another model: `coase retry {agent.task} --model MODEL`.",
+        next_step=NextStep(kind="retry_with_model", subject=agent.task),
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from coase.records import events
+from coase.records.next_steps import NextStep
 from coase.records.tasks import (
     ON_TRUNK,
     UNFINISHED,
@@ -96,7 +97,10 @@ class TaskProgress:
         """A kill or a full disk leaves no way to suspend an attempt, so the run's end does."""
         if self.attempting and self.state != "queued":
             outcome = suspension(ending.stop_reason or "error_threshold")
-            self.amend(**outcome.model_dump(exclude_unset=True), blocker=ending.detail or None)
+            self.amend(
+                **{name: getattr(outcome, name) for name in outcome.model_fields_set},
+                blocker=ending.detail or None,
+            )
 
     def show(self, versions: dict[str, int]) -> None:
         context = self.receipts[-1].context
@@ -110,7 +114,7 @@ class TaskProgress:
                 verifier=event.evidence,
                 blocker=event.note.partition("\n")[0],
                 stop_reason="error_threshold" if event.evidence else "human_interrupt",
-                next_action="Its next attempt takes this up.",
+                next_step=NextStep(kind="await_next_attempt"),
             )
         self.state, self.attempting, self.dismissal = "queued", False, None
         self.reopenings.append(event)

@@ -9,6 +9,7 @@ from coase.journal.landings import Landing, Landings
 from coase.journal.progress import RunTasks, TaskProgress
 from coase.journal.store import Entry, Journal
 from coase.records import events as e
+from coase.records.next_steps import with_next_step
 from coase.records.runs import Breakage, Merge, Question, RunPhase
 from coase.records.tasks import StopReason
 
@@ -146,11 +147,12 @@ class RunState:
                 self.resumptions += 1
             case e.RunEnded():
                 self.phase = "planned" if event.plan_ready else event.phase
-                self.stop_reason, self.detail = event.stop_reason, event.detail
+                self.stop_reason = event.stop_reason
+                self.detail = with_next_step(event.detail, event.next_step, "\n")
                 for progress in self.tasks.values():
                     progress.cut_short(event)
             case e.Noticed():
-                self.notices.append(event.text)
+                self.notices.append(with_next_step(event.text, event.next_step))
             case e.SectionsSetAside():
                 self.set_aside |= event.reasons
             case _:
@@ -165,9 +167,11 @@ class RunState:
             case e.AttemptStarted():
                 tasks[event.task].start(event.model, event.base, event.context)
             case e.TaskBlocked():
-                tasks[event.task].amend(state="blocked", blocker=event.blocker)
+                tasks[event.task].amend(
+                    state="blocked", blocker=event.blocker, next_step=event.next_step
+                )
             case e.TaskContinued():
-                cleared = dict.fromkeys(("blocker", "stop_reason", "next_action"))
+                cleared = dict.fromkeys(("blocker", "stop_reason", "next_step"))
                 tasks[event.task].amend(state="active", **cleared)
             case e.AttemptSuspended():
                 tasks[event.task].amend(**dict(event.outcome))
@@ -180,7 +184,7 @@ class RunState:
             case e.DecisionsShown():
                 tasks[event.task].show(event.versions)
             case e.TaskVerified():
-                tasks[event.task].amend(state="verified", verifier=event.evidence, next_action=None)
+                tasks[event.task].amend(state="verified", verifier=event.evidence, next_step=None)
             case e.TaskReopened():
                 tasks[event.task].reopen(event)
             case e.ReceiptsShown():

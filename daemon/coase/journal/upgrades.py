@@ -8,6 +8,7 @@ function, so each function must leave a current event as it is.
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from coase.records.next_steps import NextStep
 from coase.records.tasks import (
     FollowDecision,
     ReconcileDecisions,
@@ -73,9 +74,20 @@ def _trigger(cause: str) -> Trigger:
             return RepairBreakage(change=cause)
 
 
+def _outcome(fields: Fields) -> None:
+    """The next step was stored in words, which are shown as they were."""
+    outcome = fields["outcome"]
+    if words := outcome.pop("next_action", None):
+        outcome["next_step"] = NextStep(kind="text", subject=words)
+
+
 _UPGRADES: dict[str, Callable[[Fields], None]] = {
+    "AgentEnded": _outcome,
+    "AttemptEnded": _outcome,
+    "AttemptSuspended": _outcome,
     "ChangeLanded": _change_landed,
     "RunConfigured": _run_configured,
     "RunEnded": _run_ended,
+    "TaskFailed": _outcome,
     "TaskOpened": _task_opened,
 }

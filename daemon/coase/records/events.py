@@ -6,6 +6,7 @@ them, with defaults, but rename nothing.
 
 from typing import Any, ClassVar, Literal
 
+from coase.records.next_steps import NextStep
 from coase.records.record import Record
 from coase.records.runs import (
     Breakage,
@@ -79,6 +80,7 @@ class RunEnded(Event):
     phase: RunPhase
     stop_reason: StopReason | None
     detail: str = ""
+    next_step: NextStep | None = None
     plan_ready: bool = False  # A `--plan-only` run paused because its plan is complete.
 
 
@@ -86,6 +88,7 @@ class Noticed(Event):
     """A line for the user."""
 
     text: str
+    next_step: NextStep | None = None
 
 
 # Money
@@ -126,6 +129,7 @@ class AttemptStarted(Event):
 class TaskBlocked(Event):
     task: str
     blocker: str
+    next_step: NextStep | None = None
 
 
 class TaskContinued(Event):

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import Field, model_serializer
+from pydantic import Field, computed_field, model_serializer
 
+from coase.records.next_steps import NextStep
 from coase.records.record import Record
 
 ROOT = "root"
@@ -133,7 +134,7 @@ class Outcome(Record):
     failure_class: FailureClass | None = None
     blocker: str | None = None
     stop_reason: StopReason | None = None
-    next_action: str | None = None
+    next_step: NextStep | None = None
     outside_scope: str | None = None
     uncited: str | None = None
     notes: tuple[str, ...] = ()
@@ -141,8 +142,8 @@ class Outcome(Record):
 
 def suspension(reason: StopReason | None) -> Outcome:
     """How an attempt stands when its run ends around it."""
-    advice = "`coase resume` goes on from its last turn."
-    return Outcome(state="queued", stop_reason=reason, next_action=advice)
+    advice = NextStep(kind="resume_attempt")
+    return Outcome(state="queued", stop_reason=reason, next_step=advice)
 
 
 class Receipt(Outcome):
@@ -156,3 +157,9 @@ class Receipt(Outcome):
     context: Context
     usd: float = 0.0
     unpriced_calls: int = 0  # To a harness that has not said what they cost. `usd` lacks them.
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def next_action(self) -> str | None:
+        """The next step, in words."""
+        return str(self.next_step) if self.next_step else None

@@ -61,7 +61,7 @@ def _past_costs(journal: Journal, model: str) -> list[float]:
 
 def _is_delegated_work(state: RunState, task: Task) -> bool:
     has_planner = task.parent is not None and state.tasks[task.parent].task.delegates
-    return has_planner and not (task.delegates or task.cause)
+    return has_planner and not (task.delegates or task.trigger)
 
 
 def _prices(places: Places, model: str, environ: Mapping[str, str]) -> Prices | None:

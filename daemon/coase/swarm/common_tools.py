@@ -12,6 +12,7 @@ from coase.agents.reading import compile_pattern, matching_lines
 from coase.agents.tools import ToolError, ToolResult
 from coase.journal.ledger import Ledger
 from coase.records.errors import did_you_mean
+from coase.records.next_steps import NextStep
 from coase.records.tasks import Outcome
 from coase.spec.sections import Spec
 from coase.swarm.agent_runner import AgentRunner
@@ -112,7 +113,7 @@ class CommonTools:
             failure_class="stuck",
             stop_reason="gave_up",
             blocker=reason,
-            next_action=f"Clear what is in its way, then `coase retry {agent.task} --note WHAT`.",
+            next_step=NextStep(kind="unblock", subject=agent.task),
         )
         return ToolResult("Your attempt has ended. Your work is kept.", outcome)
 

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from coase.agents.agent import Agent
 from coase.journal.progress import TaskProgress
 from coase.records.events import TaskReopened
+from coase.records.next_steps import NextStep
 from coase.records.tasks import Outcome, StopReason
 
 MAX_FAILED_ATTEMPTS = 4
 # A claim has no agent of its own, so it can be neither retried nor approved.
-TELL_THE_PEERS = "Say what the peers should do about it: `coase say TEXT --to team`."
+TELL_THE_PEERS = NextStep(kind="instruct_peers")
 _IDLE_WARNING = 3
 _IDLE_LIMIT = 6
 _TURNS_WARNING = 5
@@ -26,13 +27,13 @@ class ProgressSupervisor:
             return _stuck(
                 "no_progress",
                 f"Its last {_IDLE_LIMIT} turns changed nothing and found nothing new.",
-                f"See `coase log {agent.task}`, then `coase retry {agent.task} --note HINT`.",
+                NextStep(kind="read_log", subject=agent.task),
             )
         if len(marks) >= self._max_turns:
             return _stuck(
                 "turn_cap",
                 f"It used all {self._max_turns} turns of its attempt.",
-                f"`coase retry {agent.task}` gives it as many again; `budget.max_turns` sets that.",
+                NextStep(kind="retry_with_turns", subject=agent.task),
             )
         return None
 
@@ -72,11 +73,11 @@ def _signature(failure: TaskReopened) -> tuple[object, ...]:
     return failure.failure_class, output
 
 
-def _stuck(reason: StopReason, blocker: str, next_action: str) -> Outcome:
+def _stuck(reason: StopReason, blocker: str, next_step: NextStep) -> Outcome:
     return Outcome(
         state="failed",
         failure_class="stuck",
         stop_reason=reason,
         blocker=blocker,
-        next_action=next_action,
+        next_step=next_step,
     )

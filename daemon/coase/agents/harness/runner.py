@@ -15,6 +15,7 @@ from coase.agents.loop import AgentLoop
 from coase.checkouts.pool import Pool
 from coase.journal.ledger import Ledger
 from coase.records.events import RunEnded
+from coase.records.next_steps import NextStep
 from coase.records.tasks import ON_TRUNK, Outcome
 from coase.records.turns import AgentEnded
 
@@ -107,13 +108,14 @@ def _lost_outcome(agent: Agent, error: HarnessError) -> Outcome:
         failure_class="model",
         stop_reason="error_threshold",
         blocker=f"{agent.model} was started {_MAX_SESSIONS} times, and never finished. {error}",
-        next_action=f"`coase retry {agent.task}` goes on; add `--model MODEL` to try another.",
+        next_step=NextStep(kind="retry_harness", subject=agent.task),
     )
 
 
 def _unusable_ending(agent: Agent, error: HarnessError) -> RunEnded:
-    detail = (
-        f"{agent.model} cannot work. {error}\n"
-        "Check that it runs by itself, is logged in and is within its limits, then `coase resume`."
+    return RunEnded(
+        phase="paused",
+        stop_reason="error_threshold",
+        detail=f"{agent.model} cannot work. {error}",
+        next_step=NextStep(kind="fix_harness"),
     )
-    return RunEnded(phase="paused", stop_reason="error_threshold", detail=detail)

@@ -11,6 +11,7 @@ from coase.design.markers import Citation, markers_in
 from coase.journal.ledger import Ledger
 from coase.records import events as e
 from coase.records.files import File
+from coase.records.next_steps import NextStep
 from coase.records.runs import Merge
 from coase.records.tasks import Outcome
 from coase.swarm.agent_runner import AgentRunner
@@ -193,9 +194,11 @@ class Arbitration:
         if pending := [each for each in self._merges(merged) if each.state == "pending"]:
             paths = [each.path for each in pending]
             self._trunk.holds.take(merged.task, paths, "a merge waits for the user", _USER_SECONDS)
-            blocker = f"Its merge waits for you: `coase merges show {pending[0].id}`."
+            blocker = "Its merge waits for you."
+            step = NextStep(kind="review_merge", subject=pending[0].id)
             self._ledger.record(
-                e.TaskBlocked(task=merged.task, blocker=blocker), e.Noticed(text=blocker)
+                e.TaskBlocked(task=merged.task, blocker=blocker, next_step=step),
+                e.Noticed(text=blocker, next_step=step),
             )
 
         def states() -> set[str]:

@@ -9,6 +9,7 @@ from coase.agents.agent import Agent
 from coase.agents.tools import ToolResult
 from coase.design.decisions import Decision
 from coase.journal.ledger import Ledger
+from coase.records.next_steps import NextStep
 from coase.records.runs import DAEMON
 from coase.records.tasks import Outcome, Task
 from coase.swarm.landing.arbitration import Arbitration, Rejected, Unmerged
@@ -193,7 +194,7 @@ class Lander:
             failure_class="review",
             stop_reason="error_threshold",
             blocker=f"A severe review finding is still open: {verdict.severe[0]}",
-            next_action=f"Overrule it with `coase approve {id}`, or `coase retry {id}`.",
+            next_step=NextStep(kind="approve", subject=id),
         )
 
     async def _submit(self, bid: _Bid) -> Outcome | SentBack:
@@ -242,7 +243,7 @@ class Lander:
                     failure_class="conflict",
                     stop_reason="error_threshold",
                     blocker=f"It conflicts with earlier work, and the arbiter failed: {reason}",
-                    next_action=f"`coase retry {bid.task.id}` redoes it on top of that work.",
+                    next_step=NextStep(kind="retry_on_tip", subject=bid.task.id),
                 )
 
     def _hand_back(self, bid: _Bid, refusal: SentBack) -> SentBack:
@@ -259,5 +260,5 @@ def _landed(bid: _Bid, landed: Landed) -> Outcome:
         stop_reason="goal_met",
         result=landed.commit,
         changed=tuple(landed.changed),
-        next_action="None: it is verified once its check passes on the trunk.",
+        next_step=NextStep(kind="await_verification"),
     )

@@ -10,6 +10,7 @@ from coase.agents.tools import ToolError, ToolResult
 from coase.journal.ledger import Ledger
 from coase.journal.progress import RunTasks, TaskProgress
 from coase.records import events as e
+from coase.records.next_steps import NextStep
 from coase.records.paths import may_overlap
 from coase.records.runs import DAEMON, TEAM
 from coase.records.tasks import ROOT, Context, Outcome, Task
@@ -123,7 +124,7 @@ class Peers:
             )
         else:
             kept = await self._trunk.save_draft(claim.id, agent.draft, claim.task.title)
-            outcome = outcome.model_copy(update={"result": kept, "next_action": TELL_THE_PEERS})
+            outcome = outcome.model_copy(update={"result": kept, "next_step": TELL_THE_PEERS})
         agent.replace_draft(Draft(self._trunk.tip))
         others = self._claims_besides(agent.task)
         text = render("claim_ended", blocker=outcome.blocker, others=others)
@@ -173,13 +174,13 @@ class Peers:
                 return success(ROOT, "All peers are done.", tip.commit, proof)
             if tip.tree == last_tree:
                 blocker = f"No peer makes progress. {proof}"
-                advice = "Say what is missing with `coase say TEXT --to team`, then `coase resume`."
+                advice = NextStep(kind="instruct_peers_and_resume")
                 return Outcome(
                     state="failed",
                     failure_class="check",
                     stop_reason="no_progress",
                     blocker=blocker,
-                    next_action=advice,
+                    next_step=advice,
                 )
             last_tree = tip.tree
             note = f"All peers have left, but the run is not done.\n\n{proof}"

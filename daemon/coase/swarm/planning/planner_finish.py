@@ -8,6 +8,7 @@ from coase.agents.agent import Agent
 from coase.agents.tools import ToolError, ToolResult
 from coase.journal.ledger import Ledger
 from coase.records import events as e
+from coase.records.next_steps import NextStep
 from coase.records.tasks import ROOT, Evidence, Outcome
 from coase.spec.sections import Spec
 from coase.swarm.landing.reviews import Reviews
@@ -147,5 +148,5 @@ def success(task: str, summary: str, commit: str, proof: Evidence | None) -> Out
         summary=summary,
         verifier=proof,
         stop_reason="goal_met",
-        next_action="Take the result with `coase apply`." if task == ROOT else None,
+        next_step=NextStep(kind="apply") if task == ROOT else None,
     )

@@ -3,6 +3,7 @@
 from coase.journal.ledger import Ledger
 from coase.journal.progress import TaskProgress
 from coase.records.events import AttemptEnded, AttemptSuspended, Event
+from coase.records.next_steps import NextStep
 from coase.records.tasks import ON_TRUNK, Outcome, StopReason, suspension
 from coase.swarm.roles.registry import role_of
 from coase.trunk.draft import Draft
@@ -33,7 +34,7 @@ class AttemptCloser:
             failure_class="skipped",
             stop_reason="human_interrupt",
             blocker=progress.dismissal,
-            next_action=f"`coase retry {progress.id}` brings it back.",
+            next_step=NextStep(kind="retry_skipped", subject=progress.id),
         )
         await self.end(progress, outcome)
 

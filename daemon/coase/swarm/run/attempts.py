@@ -6,6 +6,7 @@ from coase.journal.ledger import Ledger
 from coase.journal.progress import TaskProgress
 from coase.records import events as e
 from coase.records.errors import CoaseError
+from coase.records.next_steps import NextStep
 from coase.records.tasks import Context, Outcome
 from coase.records.turns import AgentEnded, Compressed, MailRead, Told
 from coase.swarm.agent_runner import AgentRunner
@@ -54,13 +55,13 @@ class AttemptRunner:
         try:
             await self._runner.prepare(agent.model)
         except CoaseError as error:
-            advice = f"Name another: `coase retry {progress.id} --model MODEL`."
+            advice = NextStep(kind="retry_with_model", subject=progress.id)
             return Outcome(
                 state="failed",
                 failure_class="model",
                 stop_reason="error_threshold",
                 blocker=str(error),
-                next_action=advice,
+                next_step=advice,
             )
         if progress.attempting:
             self._ledger.record(e.TaskContinued(task=progress.id))

@@ -10,6 +10,7 @@ from anyio.abc import TaskGroup
 from coase.journal.ledger import Ledger
 from coase.journal.progress import TaskProgress
 from coase.records.errors import ClusterError
+from coase.records.next_steps import NextStep
 from coase.records.tasks import ROOT, Outcome
 from coase.swarm.roles.registry import role_of
 from coase.swarm.run.attempt_closer import AttemptCloser
@@ -121,9 +122,9 @@ class Scheduler:
                 failure_class="internal",
                 stop_reason="error_threshold",
                 blocker=f"Coase itself failed: {error!r}. The daemon's log has the details.",
-                next_action="`coase resume` tries again."
+                next_step=NextStep(kind="resume")
                 if progress.id == ROOT
-                else f"`coase retry {progress.id}` tries again.",
+                else NextStep(kind="retry", subject=progress.id),
             )
 
 
@@ -147,5 +148,5 @@ def _stranded(lost: TaskProgress) -> Outcome:
         failure_class="dependency",
         stop_reason="error_threshold",
         blocker=f"It comes after `{lost.id}`, which did not land.",
-        next_action=f"It starts after `coase retry {lost.id}` or `coase skip {lost.id}`.",
+        next_step=NextStep(kind="resolve_dependency", subject=lost.id),
     )

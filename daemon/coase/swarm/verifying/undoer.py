@@ -6,6 +6,7 @@ from coase.journal.landings import Landing
 from coase.journal.ledger import Ledger
 from coase.journal.progress import TaskProgress
 from coase.records import events as e
+from coase.records.next_steps import NextStep
 from coase.records.runs import DAEMON
 from coase.records.tasks import ROOT, Outcome, Task, UndoChange
 from coase.swarm.prompts.rendering import render
@@ -50,8 +51,8 @@ class Undoer:
         remover = self._state.tasks.get(_remover(landing))
         if not remover or remover.on_trunk:
             return []
-        stays = f"The change of `{landing.task}` is still on the trunk"
-        return [e.Noticed(text=f"{stays}. `coase retry {remover.id}` tries again to take it out.")]
+        stays = f"The change of `{landing.task}` is still on the trunk."
+        return [e.Noticed(text=stays, next_step=NextStep(kind="retry_undo", subject=remover.id))]
 
     def _is_in(self, change: str) -> bool:
         landing = self._state.landings.get(change)
@@ -101,7 +102,7 @@ class Undoer:
         if role_of(owner.task).claims_work:  # A claim has no agent of its own.
             return [_failed(progress, why, TELL_THE_PEERS), _tell_peer(owner, why)]
         if final or _is_hopeless(progress, why):
-            advice = f"Say what to do differently: `coase retry {progress.id} --note HINT`."
+            advice = NextStep(kind="retry_with_hint", subject=progress.id)
             return [_failed(progress, why, advice)]
         return [why]
 
@@ -122,7 +123,7 @@ def _remover(landing: Landing) -> str:
     return f"undo-{landing.commit[:8]}"
 
 
-def _failed(progress: TaskProgress, why: e.TaskReopened, next_action: str) -> e.TaskFailed:
+def _failed(progress: TaskProgress, why: e.TaskReopened, next_step: NextStep) -> e.TaskFailed:
     assert progress.receipt
     verdict = {
         "state": "failed",
@@ -130,7 +131,7 @@ def _failed(progress: TaskProgress, why: e.TaskReopened, next_action: str) -> e.
         "verifier": why.evidence,
         "blocker": why.note.partition("\n")[0],
         "stop_reason": "error_threshold",
-        "next_action": next_action,
+        "next_step": next_step,
     }
     known = {name: getattr(progress.receipt, name) for name in Outcome.model_fields}
     return e.TaskFailed(task=progress.id, outcome=Outcome.model_validate(known | verdict))
