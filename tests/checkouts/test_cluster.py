@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from coase.checkouts.cluster import node_tasks
-from coase.checkouts.cluster.uploads import draw_up
+from coase.checkouts.cluster.uploads import build_node_config
 from coase.checkouts.jobs import PoolConfig, ResourceLimits
 from coase.git.porcelain import git_version
 from coase.records.errors import ClusterError
@@ -32,8 +32,8 @@ ON_A_CLUSTER = [
 @pytest.mark.timeout(480)
 def test_on_a_cluster():
     chosen = [f"tests/checkouts/{each}" for each in ON_A_CLUSTER]
-    ended = isolated("pytest", "-p", "no:cacheprovider", *chosen, capture_output=True, text=True)
-    assert ended.returncode == 0 and "skipped" not in ended.stdout, ended.stdout + ended.stderr
+    result = isolated("pytest", "-p", "no:cacheprovider", *chosen, capture_output=True, text=True)
+    assert result.returncode == 0 and "skipped" not in result.stdout, result.stdout + result.stderr
 
 
 async def test_without_the_extra_the_mend_is_named(make_site, monkeypatch):
@@ -66,10 +66,10 @@ def test_a_provider_key_is_not_sent_even_when_it_is_named(make_site):
     environ = {"MODEL_API_KEY": KEY, "WANTED": "yes", "UNWANTED": "no"}
     folders = site.root, site.places.cache, site.places.package_cache
     passed = ("MODEL_API_KEY", "WANTED")
-    terms = PoolConfig(
+    config = PoolConfig(
         *folders, environ, (KEY,), (".env",), True, False, (), passed, ResourceLimits()
     )
-    charter = draw_up(site.places, terms, None)
-    assert KEY.encode() not in pickle.dumps(charter)
-    assert charter.variables == {"MODEL_API_KEY": "[redacted]", "WANTED": "yes"}
-    assert charter.copied[".env"].content == b"OPENAI_API_KEY=[redacted]\nPORT=1\n"
+    node_config = build_node_config(site.places, config, None)
+    assert KEY.encode() not in pickle.dumps(node_config)
+    assert node_config.variables == {"MODEL_API_KEY": "[redacted]", "WANTED": "yes"}
+    assert node_config.copied[".env"].content == b"OPENAI_API_KEY=[redacted]\nPORT=1\n"

@@ -167,9 +167,9 @@ async def test_the_daemons_socket_is_out_of_reach_even_with_the_network(make_sit
     site = make_site()
     address = serve(socketserver.UnixStreamServer, str(site.places.socket))
     async with site.pool(network=True) as pool:
-        ran = await run(pool, site.draft(), call("AF_UNIX", address))
+        result = await run(pool, site.draft(), call("AF_UNIX", address))
     site.places.socket.unlink()
-    assert "FileNotFoundError" in ran.output
+    assert "FileNotFoundError" in result.output
 
 
 async def test_a_command_that_wants_a_terminal_or_prints_without_end_ends(make_site, mode):
@@ -201,9 +201,9 @@ async def test_no_process_survives_its_command_or_a_timeout(make_site, mode):
     async with site.pool(mode) as pool:
         assert await output(pool, site.draft(), f"{lingerers.command} echo done") == "done"
         assert lingerers.count() == 0
-        ran = await run(pool, site.draft(), f"{lingerers.command} wait", timeout=0.3)
+        result = await run(pool, site.draft(), f"{lingerers.command} wait", timeout=0.3)
         assert lingerers.count() == 0
-    assert ran.timed_out and ran.exit_code != 0
+    assert result.timed_out and result.exit_code != 0
 
 
 async def test_no_process_survives_a_cancellation(make_site, mode):

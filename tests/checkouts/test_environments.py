@@ -56,8 +56,8 @@ async def test_python_works_in_an_empty_repository(make_site, mode):
         "python -c 'print(1)' & python3 -c 'import sys; print(int(sys.prefix != sys.base_prefix))'"
     )
     async with site.pool(mode) as pool:
-        ran = await run(pool, site.draft(), f"({both}; wait) | tr -d '\\n'; ls -A")
-    assert (ran.output, ran.edits) == ("11.git\n", {})
+        result = await run(pool, site.draft(), f"({both}; wait) | tr -d '\\n'; ls -A")
+    assert (result.output, result.edits) == ("11.git\n", {})
 
 
 async def test_checks_test_the_draft_and_the_users_venv_is_unchanged(make_site, mode):
@@ -134,9 +134,9 @@ async def test_what_setup_made_joins_the_draft_and_stays_for_checks(make_site):
         for _ in range(2):
             checked = await check(pool, site.draft(), "cat generated; echo > uv.lock; touch other")
             assert (checked.output, checked.edits) == ("2", edits({"uv.lock": "1"}))
-        ran = await run(pool, site.draft(), "true")
-        assert ran.edits == edits({"uv.lock": "1", "generated": "2"})
-        again = await run(pool, site.draft().changed(ran.edits), COUNTED)
+        result = await run(pool, site.draft(), "true")
+        assert result.edits == edits({"uv.lock": "1", "generated": "2"})
+        again = await run(pool, site.draft().changed(result.edits), COUNTED)
         assert (again.output, again.edits) == ("1\n", {})
     async with site.pool(run={"setup": setup}) as pool:
         assert (await check(pool, site.draft({"uv.lock": "1"}), "cat generated")).output == "2"
@@ -151,11 +151,11 @@ async def test_a_node_project_gains_a_manifest_and_a_lock_file(make_site):
     )
     async with site.pool() as pool:
         assert await output(pool, site.draft(), "ls") == "tax"
-        ran = await check(pool, draft, detected(draft).verify)
-        assert ran.output.endswith("42\n") and list(ran.edits) == ["package-lock.json"]
+        result = await check(pool, draft, detected(draft).verify)
+        assert result.output.endswith("42\n") and list(result.edits) == ["package-lock.json"]
         conflicted = draft.changed(edits({"package-lock.json": "<<<<<<< ours\n"}))
         relocked = await pool.relock(conflicted, ["package-lock.json"], owner="worker")
-    assert relocked.edits == ran.edits
+    assert relocked.edits == result.edits
 
 
 async def test_a_rust_project_builds_afresh_and_is_relocked(make_site):
@@ -194,8 +194,8 @@ async def test_a_crate_that_setup_fetched_is_built_without_the_network(make_site
             f'source.crates-io.replace-with = "mirror"\nsource.mirror.registry = "{index}"\n'
         )
         async with site.pool() as pool:
-            ran = await check(pool, site.draft(), "cargo test --lib")
-    assert "1 passed" in ran.output and list(ran.edits) == ["Cargo.lock"], ran.output
+            result = await check(pool, site.draft(), "cargo test --lib")
+    assert "1 passed" in result.output and list(result.edits) == ["Cargo.lock"], result.output
 
 
 async def test_a_python_project_that_compiles_code_is_installed_again_when_that_changes(make_site):
@@ -208,5 +208,5 @@ async def test_a_python_project_that_compiles_code_is_installed_again_when_that_
 async def test_committed_packages_are_not_taken_for_an_environment(make_site):
     site = make_site({"node_modules/a.js": "1"})
     async with site.pool() as pool:
-        ran = await run(pool, site.draft(), "cat node_modules/a.js")
-    assert (ran.output, ran.edits) == ("1", {})
+        result = await run(pool, site.draft(), "cat node_modules/a.js")
+    assert (result.output, result.edits) == ("1", {})

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coase.checkouts import disk
-from coase.checkouts.files.inotify import Watch
-from coase.checkouts.files.tree import WorkTree
+from coase.checkouts.files.inotify import InotifyWatcher
+from coase.checkouts.files.tree import CheckoutTree
 from coase.config.places import Places
 from coase.git.repository import Repository
 from coase.records.errors import CoaseError
@@ -29,9 +29,9 @@ async def test_edits_are_what_the_command_changed(make_site, mode):
         "mkdir -p a/b; printf 3 > 'a/b/c d'; mkfifo pipe; exit 3"
     )
     async with site.pool(mode) as pool:
-        ran = await run(pool, site.draft(), command)
-    assert ran.exit_code == 3
-    assert ran.edits == edits(
+        result = await run(pool, site.draft(), command)
+    assert result.exit_code == 3
+    assert result.edits == edits(
         {"changed": "2", "gone": None, "tool": File(b"1", EXECUTABLE), "old/a": None}
         | {"nëw/a": "1", "link": File(b"./same", SYMLINK), "a/b/c d": "3"}
     )
@@ -42,9 +42,9 @@ async def test_the_next_draft_sees_nothing_of_the_last(make_site):
     async with site.pool(run={"workers": 1}) as pool:
         first = site.draft({"mine": "1", ".gitignore": "hidden\n"})
         await output(pool, first, "echo > kept; echo > hidden; rm -r x; echo > x; chmod 0 .", "a")
-        ran = await run(pool, site.draft({"mine/z": "2"}), f"{LIST}; cat kept x/y", "b")
-    assert ran.output == "./kept\n./mine/z\n./x/y\nbasebase"
-    assert not ran.edits
+        result = await run(pool, site.draft({"mine/z": "2"}), f"{LIST}; cat kept x/y", "b")
+    assert result.output == "./kept\n./mine/z\n./x/y\nbasebase"
+    assert not result.edits
 
 
 async def test_a_symlink_left_by_a_command_is_not_followed_outside(make_site):
@@ -54,8 +54,10 @@ async def test_a_symlink_left_by_a_command_is_not_followed_outside(make_site):
     for name in ("a.py", "private", "__pycache__/a.x.pyc"):
         (outside / name).write_text("outside")
     async with site.pool() as pool:
-        ran = await run(pool, site.draft(), f"echo > src/private; rm -r src; ln -s {outside} src")
-        assert ran.edits == {"src": File(bytes(outside), SYMLINK), "src/a.py": None}
+        result = await run(
+            pool, site.draft(), f"echo > src/private; rm -r src; ln -s {outside} src"
+        )
+        assert result.edits == {"src": File(bytes(outside), SYMLINK), "src/a.py": None}
         assert await output(pool, site.draft({"src/a.py": "new"}), "cat src/*") == "new"
     assert [path.read_text() for path in outside.rglob("*") if path.is_file()] == ["outside"] * 3
 
@@ -77,8 +79,8 @@ async def test_ignored_files_and_litter_stay_in_the_checkout(make_site):
         "touch x.log a/keep.log out/new __pycache__/m.pyc node_modules/m target/CACHEDIR.TAG"
     )
     async with site.pool() as pool:
-        ran = await run(pool, site.draft(), command)
-        assert ran.edits == edits({"a/keep.log": "", "out/tracked": "2"})
+        result = await run(pool, site.draft(), command)
+        assert result.edits == edits({"a/keep.log": "", "out/tracked": "2"})
         assert await output(pool, site.draft(), "ls x.log out/new", "other") == "out/new\nx.log"
 
 
@@ -90,12 +92,12 @@ async def test_what_cannot_be_kept_is_named(make_site):
         f"echo {key} > leak; printf 1 > fine"
     )
     async with site.pool() as pool:
-        ran = await run(pool, site.draft(), command)
+        result = await run(pool, site.draft(), command)
         flood = await run(pool, site.draft(), "mkdir m; cd m; seq 5001 | xargs touch; rm ../grows")
         assert await output(pool, site.draft(), LIST) == "./grows"
-    assert ran.edits == edits({"fine": "1"})
+    assert result.edits == edits({"fine": "1"})
     for note in ("over 10 MB: big, grows", "holds a secret: leak", "git can store: inner/.git/"):
-        assert note in ran.output
+        assert note in result.output
     assert flood.edits == {"grows": None}
     assert "4,996 more" in flood.output
 
@@ -177,10 +179,12 @@ async def test_copied_files_are_there_but_never_shown_or_kept(make_site):
     (site.root / ".env").write_text('export PASSWORD="hunter2"\r\nURL=db://me:opensesame@h\nN=1\n')
     (site.root / "other").write_text("not asked for")
     async with site.pool(run={"copy": [".env*"]}) as pool:
-        ran = await run(pool, site.draft(), "ls; cat .env; cp .env a; cp .env .env2; echo > .env")
+        result = await run(
+            pool, site.draft(), "ls; cat .env; cp .env a; cp .env .env2; echo > .env"
+        )
         again = await output(pool, site.draft(), "grep -c . .env; echo opensesame; git status -s")
-    assert ran.output.startswith('export PASSWORD="[redacted]"\nURL=[redacted]\nN=1\n')
-    assert not ran.edits
+    assert result.output.startswith('export PASSWORD="[redacted]"\nURL=[redacted]\nN=1\n')
+    assert not result.edits
     assert again == "3\n[redacted]"
 
 
@@ -197,9 +201,9 @@ async def test_submodules_are_present_and_unchanged(make_site, tmp_path):
     git(site.root, "commit", "--all", "--message=Update")
     read = "cat fetched/code/lib.txt; ls unfetched; git status -s"
     async with site.pool() as pool:
-        ran = await run(pool, old, "echo > fetched/code/lib.txt; echo > fetched/new")
-        assert not ran.edits
-        assert "inside a submodule" in ran.output
+        result = await run(pool, old, "echo > fetched/code/lib.txt; echo > fetched/new")
+        assert not result.edits
+        assert "inside a submodule" in result.output
         assert await output(pool, old, read) == "one"
         assert await output(pool, site.draft(), read) == "two"
         assert not (await run(pool, site.draft(), "rm -r fetched unfetched")).edits
@@ -232,7 +236,7 @@ def test_any_change_is_seen_and_undone(tmp_path_factory, watched, rounds):
     """With the kernel's events, and without them as on macOS."""
     root = tmp_path_factory.mktemp("tree")
     wanted = {"a/a/a": File(b"1"), "a/b": File(b"2"), "b/a": File(b"3")}
-    tree = WorkTree(root, watch := Watch(str(root)))
+    tree = CheckoutTree(root, watch := InotifyWatcher(str(root)))
     if not watched:
         watch.close()
     for path, file in wanted.items():

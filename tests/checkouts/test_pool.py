@@ -66,7 +66,7 @@ async def test_checks_take_turns_and_the_verifier_does_not_wait_for_them_all(mak
             return check(pool, site.draft(), command, owner)
 
         results = await together(*map(exclusive, [*"abcdef", "verifier"]))
-    assert {ran.exit_code for ran in results} == {0}
+    assert {result.exit_code for result in results} == {0}
     assert (tmp_path / "order").read_text().split().index("verifier") <= 1
 
 
@@ -88,10 +88,14 @@ async def test_pytest_reports_each_test_unasked(make_site):
     )
     site = make_site({"test_a.py": tests, "test_b.py": "import absent\n"})
     async with site.pool("off", run={"setup": ""}) as pool:
-        ran = await check(pool, site.draft(), PYTEST)
+        result = await check(pool, site.draft(), PYTEST)
         assert (await check(pool, site.draft(), "true")).tests is None
-    assert ran.tests == {"test_a::test_passes": True, "test_a::test_fails": False, "test_b": False}
-    assert not ran.edits
+    assert result.tests == {
+        "test_a::test_passes": True,
+        "test_a::test_fails": False,
+        "test_b": False,
+    }
+    assert not result.edits
 
 
 async def test_only_reports_that_this_check_wrote_count(make_site):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from coase.checkouts.redaction import Secrets
+from coase.checkouts.redaction import Redactor
 from coase.records.files import File
 
 
@@ -17,23 +17,23 @@ from coase.records.files import File
     ],
 )
 def test_a_value_is_hidden_however_its_file_is_written(copied):
-    assert Secrets([], [File(copied)], []).redact("say open sesame!") == "say [redacted]!"
+    assert Redactor([], [File(copied)], []).redact("say open sesame!") == "say [redacted]!"
 
 
 def test_the_lines_of_a_key_file_are_hidden():
     line = "TWFkZSB1cCBmb3IgYSB0ZXN0IG9ubHk+/w=="
-    secrets = Secrets([], [File(f"-----BEGIN-----\n{line}\n-----END-----\n".encode())], [])
+    secrets = Redactor([], [File(f"-----BEGIN-----\n{line}\n-----END-----\n".encode())], [])
     assert secrets.redact(line) == "[redacted]"
 
 
 def test_ordinary_words_in_settings_are_left_alone():
     settings = "always-auth=true\nkeyring-provider = subprocess\n//host/:_authToken=made-up-token"
-    secrets = Secrets([], [File(b"PASSWORD=test")], [settings])
+    secrets = Redactor([], [File(b"PASSWORD=test")], [settings])
     assert secrets.redact("test true subprocess made-up-token") == "test true subprocess [redacted]"
 
 
 def test_a_file_leaks_only_a_secret_that_it_did_not_hold():
-    secrets = Secrets([], [File(b"API_KEY=made-up-0123456789\nHOST=localhost.localdomain")], [])
+    secrets = Redactor([], [File(b"API_KEY=made-up-0123456789\nHOST=localhost.localdomain")], [])
     holding = File(b"key = 'made-up-0123456789'")
     assert secrets.leaked(None, holding)
     assert not secrets.leaked(holding, holding)

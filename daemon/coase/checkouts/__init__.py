@@ -1,1 +1,1 @@
-"""Real directories for commands: the pool, their environments and the sandbox."""
+"""Runs commands on drafts in real folders, each with its own environment and sandbox."""

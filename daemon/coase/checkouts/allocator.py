@@ -1,4 +1,4 @@
-"""Who gets which checkout."""
+"""Assigns free checkouts to agents, preferring each agent's last one."""
 
 import contextlib
 from collections.abc import AsyncIterator, Callable
@@ -11,54 +11,56 @@ from coase.checkouts.jobs import Job
 from coase.checkouts.results import CommandResult
 
 
-class Shelved(Protocol):
+class CheckoutHandle(Protocol):
     owner: str | None
-    is_spent: bool
+    is_closed: bool
 
-    async def do(self, job: Job) -> CommandResult: ...
+    async def run_job(self, job: Job) -> CommandResult: ...
 
-    async def release(self) -> None: ...
-
-
-C = TypeVar("C", bound=Shelved)
+    async def close(self) -> None: ...
 
 
-class Shelf(Generic[C]):
-    """Up to `size` checkouts. A new one is made only when all the others are in use."""
+C = TypeVar("C", bound=CheckoutHandle)
+
+
+class CheckoutAllocator(Generic[C]):
+    """Holds up to `size` checkouts, and creates one only when all the others are in use."""
 
     def __init__(self, make: Callable[[], C], size: int) -> None:
         self._make = make
-        self._vacancies = anyio.CapacityLimiter(size)
-        self._free: list[C] = []  # The longest unused comes first.
+        self._capacity = anyio.CapacityLimiter(size)
+        self._free: list[C] = []  # The least recently used comes first.
 
-    async def do(self, job: Job, turn: AbstractAsyncContextManager[object]) -> CommandResult:
-        async with self.borrow(job.owner) as claim, turn:
-            return await claim.do(job)
+    async def run_job(
+        self, job: Job, limiter: AbstractAsyncContextManager[object]
+    ) -> CommandResult:
+        async with self.acquire(job.owner) as checkout, limiter:
+            return await checkout.run_job(job)
 
     @contextlib.asynccontextmanager
-    async def borrow(self, owner: str) -> AsyncIterator[C]:
-        await self._queue_up(ticket := object())
+    async def acquire(self, owner: str) -> AsyncIterator[C]:
+        await self._wait_for_capacity(ticket := object())
         try:
-            claim = self._take(owner)
+            checkout = self._take(owner)
             try:
-                yield claim
+                yield checkout
             finally:
-                if not claim.is_spent:
-                    self._free.append(claim)
+                if not checkout.is_closed:
+                    self._free.append(checkout)
         finally:
-            self._vacancies.release_on_behalf_of(ticket)
+            self._capacity.release_on_behalf_of(ticket)
 
-    async def release(self) -> None:
+    async def close(self) -> None:
         while self._free:
-            await self._free.pop().release()
+            await self._free.pop().close()
 
-    async def _queue_up(self, ticket: object) -> None:
-        await self._vacancies.acquire_on_behalf_of(ticket)
+    async def _wait_for_capacity(self, ticket: object) -> None:
+        await self._capacity.acquire_on_behalf_of(ticket)
 
     def _take(self, owner: str) -> C:
         if not self._free:
             self._free.append(self._make())
-        claim = next((each for each in self._free if each.owner == owner), self._free[0])
-        self._free.remove(claim)
-        claim.owner = owner
-        return claim
+        checkout = next((each for each in self._free if each.owner == owner), self._free[0])
+        self._free.remove(checkout)
+        checkout.owner = owner
+        return checkout

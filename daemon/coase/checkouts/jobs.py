@@ -1,21 +1,17 @@
-"""What the pool tells a checkout's keeper, and how it is framed on the pipe between them."""
+"""The settings and jobs that the pool sends to a checkout's process."""
 
 import os
-import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any
 
 from coase.records.files import Edits
-
-HEADER_BYTES = 8
 
 
 @dataclass(frozen=True, slots=True)
 class ResourceLimits:
-    """A command that passes one of these is ended."""
+    """A command that exceeds one of these is killed."""
 
     memory_bytes: int = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
     processes: int = 1024
@@ -25,64 +21,46 @@ class ResourceLimits:
 
 @dataclass(frozen=True, slots=True)
 class PoolConfig:
-    """What holds for every command of one pool."""
+    """The settings that apply to every command of one pool."""
 
     workspace: Path
     cache: Path
     packages: Path
     environ: Mapping[str, str]
     secrets: tuple[str, ...]
-    copied: tuple[str, ...]
+    copied: tuple[str, ...]  # The globs in `run.copy`.
     sandboxed: bool
     network: bool
     ports: tuple[int, ...]
-    passed: tuple[str, ...]
+    passed: tuple[str, ...]  # The names in `sandbox.env`.
     limits: ResourceLimits
 
     @property
     def home(self) -> Path:
         return Path(self.environ.get("HOME") or Path.home())
 
-
-@dataclass(frozen=True, slots=True)
-class CheckoutSlot:
-    """One checkout's number and folders."""
-
-    number: int
-    folder: Path
+    @property
+    def config_home(self) -> Path:
+        return Path(self.environ.get("XDG_CONFIG_HOME") or self.home / ".config")
 
     @property
-    def tree(self) -> Path:
-        return self.folder / "tree"
-
-    @property
-    def scratch(self) -> Path:
-        """Caches and reports. With `tree`, all that a command can write."""
-        return self.folder / "scratch"
-
-    @property
-    def spare_venv(self) -> Path:
-        """Python's environment where setup has made no `.venv`."""
-        return self.scratch / "venv"
-
-    @property
-    def programs(self) -> Path:
-        return self.folder / "bin"
+    def passed_variables(self) -> dict[str, str]:
+        return {name: self.environ[name] for name in self.passed if name in self.environ}
 
 
 class JobKind(Enum):
     RUN = auto()
     CHECK = auto()
     RELOCK = auto()
-    LEND = auto()  # Only make ready for the command.
-    COLLECT = auto()  # Only tell how the files differ from the draft.
+    PREPARE = auto()  # Only sync the files and run setup.
+    COLLECT = auto()  # Only report how the files differ from the draft.
 
 
 @dataclass(frozen=True, slots=True)
 class Job:
     """One command on one draft, which is `edits` on top of `commit`."""
 
-    purpose: JobKind
+    kind: JobKind
     commit: str
     edits: Edits
     command: str
@@ -94,7 +72,7 @@ class Job:
 
 @dataclass(frozen=True, slots=True)
 class HarnessCommand:
-    """A program that stays in a checkout, and what it needs that commands do not get."""
+    """A harness's command line, and the access that it needs beyond an ordinary command's."""
 
     argv: tuple[str, ...]
     variables: Mapping[str, str]
@@ -104,29 +82,9 @@ class HarnessCommand:
 
 @dataclass(frozen=True, slots=True)
 class HarnessLaunch:
-    """How to start a guest, with its sandbox around it."""
+    """A harness's command line once it is wrapped in the sandbox, ready to start."""
 
     argv: tuple[str, ...]
     folder: Path
     variables: Mapping[str, str]
     limits: ResourceLimits
-
-
-def frame(message: object) -> bytes:
-    """Both ends run the same code outside the sandbox, so pickle is safe here."""
-    body = pickle.dumps(message)
-    return len(body).to_bytes(HEADER_BYTES) + body
-
-
-def receive(pipe: int) -> Any:
-    """One frame, and not a byte more. Raises `EOFError` once the other end has hung up."""
-    return pickle.loads(_exactly(int.from_bytes(_exactly(HEADER_BYTES, pipe)), pipe))
-
-
-def _exactly(size: int, pipe: int) -> bytearray:
-    data = bytearray()
-    while len(data) < size:
-        if not (chunk := os.read(pipe, min(size - len(data), 1 << 20))):
-            raise EOFError
-        data += chunk
-    return data

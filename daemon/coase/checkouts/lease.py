@@ -1,4 +1,4 @@
-"""A checkout that is lent for a long time, to a program that works in it by itself."""
+"""A checkout that is reserved for a harness, which edits the files in it directly."""
 
 import contextlib
 import os
@@ -9,60 +9,65 @@ from pathlib import Path
 import anyio
 from anyio.abc import ByteReceiveStream, ByteSendStream
 
-from coase.checkouts.jobs import HarnessCommand, Job, JobKind, frame
-from coase.checkouts.processes.local import Claim, see_off
+from coase.checkouts.jobs import HarnessCommand, Job, JobKind
+from coase.checkouts.processes.framing import frame
+from coase.checkouts.processes.local import LocalCheckout, close_process
 from coase.checkouts.results import CommandResult
 from coase.trunk.draft import Draft
 
 
 @dataclass(frozen=True, slots=True)
 class HarnessProcess:
-    """A guest that is running."""
+    """A running harness."""
 
     folder: Path
     input: ByteSendStream
     output: ByteReceiveStream
     errors: ByteReceiveStream
-    """Its exit status and the two ends of its standard error. They come once it has ended."""
+    """After the harness exits: its exit status, and the start and end of its standard error."""
     redact: Callable[[str], str]
 
 
 class Lease:
-    def __init__(self, claim: Claim, owner: str, setup: Callable[[], str | None]) -> None:
-        self._claim = claim
+    def __init__(
+        self, checkout: LocalCheckout, owner: str, setup: Callable[[], str | None]
+    ) -> None:
+        self._checkout = checkout
         self._owner = owner
         self._setup = setup
 
     async def sync(self, draft: Draft, check: str) -> CommandResult:
-        """Make the files the draft's, and set up for that check. What was not collected is lost."""
-        return await self._claim.do(self._job(JobKind.LEND, draft, check))
+        """Writes the draft's files and runs setup for that check. Uncollected changes are lost."""
+        return await self._checkout.run_job(self._job(JobKind.PREPARE, draft, check))
 
     async def collect(self, known: Draft) -> CommandResult:
-        """`edits` is what has changed since the files were `known`. None of them is touched."""
-        with anyio.CancelScope(shield=True):  # A keeper's successor would put the files back.
-            ran = await self._claim.do(self._job(JobKind.COLLECT, known, ""))
-        return ran  # noqa: RET504 - mypy takes a scope to swallow errors
+        """Returns the changes since the files matched `known`, without modifying any file."""
+        with anyio.CancelScope(
+            shield=True
+        ):  # Cancelling would restart the process, which resets files.
+            result = await self._checkout.run_job(self._job(JobKind.COLLECT, known, ""))
+        return result  # noqa: RET504 - mypy assumes that a scope can swallow errors
 
     @contextlib.asynccontextmanager
-    async def start_harness(self, guest: HarnessCommand) -> AsyncIterator[HarnessProcess]:
-        """Run the guest in the checkout, after `bring_to`. None of its processes outlives this."""
-        invocation, secrets = await self._claim.admit(guest)
+    async def start_harness(self, harness: HarnessCommand) -> AsyncIterator[HarnessProcess]:
+        """Runs a harness in the checkout, after `sync`. Its processes all end with the block."""
+        launch, redactor = await self._checkout.prepare_harness(harness)
         async with contextlib.AsyncExitStack() as stack:
             theirs, lifeline = os.pipe()
             try:
-                warden = await self._claim.start(
+                monitor = await self._checkout.start(
                     "coase.checkouts.processes.harness_monitor", theirs
                 )
-                stack.push_async_callback(see_off, warden)
+                stack.push_async_callback(close_process, monitor)
             finally:
                 os.close(theirs)
                 stack.callback(os.close, lifeline)
-            assert warden.stdin and warden.stdout and warden.stderr
-            await warden.stdin.send(frame(invocation))
+            assert monitor.stdin and monitor.stdout and monitor.stderr
+            await monitor.stdin.send(frame(launch))
             yield HarnessProcess(
-                invocation.folder, warden.stdin, warden.stdout, warden.stderr, secrets.redact
+                launch.folder, monitor.stdin, monitor.stdout, monitor.stderr, redactor.redact
             )
 
-    def _job(self, purpose: JobKind, draft: Draft, command: str) -> Job:
+    def _job(self, kind: JobKind, draft: Draft, command: str) -> Job:
         edits = dict(draft.edits)
-        return Job(purpose, draft.base.commit, edits, command, (), self._setup(), self._owner, 0)
+        return Job(kind, draft.base.commit, edits, command, (), self._setup(), self._owner, 0)

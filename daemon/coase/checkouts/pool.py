@@ -1,4 +1,4 @@
-"""The checkouts of one run, lent to a command at a time, or to a guest for its whole stay."""
+"""The checkouts of one run. Each runs one command at a time, or is leased to a harness."""
 
 import contextlib
 import dataclasses
@@ -10,14 +10,13 @@ from typing import Any, Self
 
 import anyio
 
-from coase.checkouts.allocator import Shelf
-from coase.checkouts.cluster.connection import Fleet, describe
-from coase.checkouts.cluster.remote import RemoteShelf
-from coase.checkouts.ecosystems.registry import relock_command
-from coase.checkouts.formatters import formattable, takes_paths
+from coase.checkouts.allocator import CheckoutAllocator
+from coase.checkouts.cluster.connection import ClusterConnection, describe
+from coase.checkouts.cluster.remote import RemoteAllocator
+from coase.checkouts.ecosystems.registry import formattable_paths, relock_command, takes_paths
 from coase.checkouts.jobs import Job, JobKind, PoolConfig, ResourceLimits
 from coase.checkouts.lease import Lease
-from coase.checkouts.processes.local import Claim
+from coase.checkouts.processes.local import LocalCheckout
 from coase.checkouts.results import CommandResult
 from coase.config.places import Places
 from coase.config.settings import RunSettings, SandboxSettings
@@ -27,15 +26,14 @@ from coase.trunk.draft import Draft
 VERIFIER = "verifier"
 _RELOCK_SECONDS = 600
 _MAX_COMMAND_BYTES = 100_000  # Linux takes no argument over 128 KiB.
-_CANNOT_RUN = 126  # As the shell has it.
+_CANNOT_RUN = 126  # The shell's exit code for a command that cannot be executed.
 
 
 # @design(drafts-in-memory v1)
 class Pool:
-    """A draft's base must be in the repository on disk.
+    """Runs commands on drafts. A draft's base commit must be in the repository on disk.
 
-    A full disk raises `OSError`. With the address of a `cluster`, one that can take no commands
-    raises `ClusterError`.
+    A full disk raises `OSError`. A `cluster` that cannot take commands raises `ClusterError`.
     """
 
     def __init__(
@@ -51,8 +49,8 @@ class Pool:
         cluster: str = "",
     ) -> None:
         self.setup = run.setup
-        """None detects it from each draft's own manifests. Empty means none."""
-        terms = PoolConfig(
+        """The setup command. If None it is detected from each draft, and if empty there is none."""
+        config = PoolConfig(
             workspace=repository.root,
             cache=places.cache.resolve(),
             packages=places.package_cache.resolve(),
@@ -66,98 +64,104 @@ class Pool:
             limits=limits or ResourceLimits(),
         )
         self.notes: list[str] = []
-        """What the user should know about where commands run."""
+        """Lines that tell the user where commands run."""
         self._run = run
-        self._cluster = Fleet.open(cluster, places, terms, limits) if cluster else None
+        self._connect = ClusterConnection.open(cluster, places, config, limits) if cluster else None
         self._stack = contextlib.AsyncExitStack()
         cores = max(2, os.cpu_count() or 0)
         # Twice the cores, since commands also wait: for the disk, a database or a download.
         size = min(run.workers, max(2 * cores, run.parallel_checks or 0))
-        for_agents = functools.partial(Claim, terms, for_verifier=False)
-        self._agents: Shelf[Any] = Shelf(for_agents, size)
-        self._verifier: Shelf[Any] = Shelf(functools.partial(Claim, terms, for_verifier=True), 1)
-        # A guest waits for commands and for other guests, so it must never keep one waiting.
-        self._guests = Shelf(for_agents, sys.maxsize)
+        for_agents = functools.partial(LocalCheckout, config, for_verifier=False)
+        self._agents: CheckoutAllocator[Any] = CheckoutAllocator(for_agents, size)
+        self._verifier: CheckoutAllocator[Any] = CheckoutAllocator(
+            functools.partial(LocalCheckout, config, for_verifier=True), 1
+        )
+        # A harness waits for commands and for other harnesses, so it must never block either.
+        self._harnesses = CheckoutAllocator(for_agents, sys.maxsize)
         at_once = run.workers if cluster else cores  # A cluster's own size is the limit there.
         self._checks = anyio.Semaphore(run.parallel_checks or at_once + 1)
         # Agents queue here first, so the verifier waits for one check at most, not for them all.
         self._agents_checks = anyio.Semaphore(run.parallel_checks or at_once)
 
     async def __aenter__(self) -> Self:
-        if self._cluster:  # Guests stay on this machine, where their logins are.
-            fleet = await self._stack.enter_async_context(self._cluster)
-            self._agents = RemoteShelf(fleet, self._run.workers, for_verifier=False)
-            self._verifier = RemoteShelf(fleet, 1, for_verifier=True)
-            self.notes = describe(fleet.link.address, fleet.survey)
+        if self._connect:  # Harnesses stay on this machine, where their logins are.
+            cluster = await self._stack.enter_async_context(self._connect)
+            self._agents = RemoteAllocator(cluster, self._run.workers, for_verifier=False)
+            self._verifier = RemoteAllocator(cluster, 1, for_verifier=True)
+            self.notes = describe(cluster.driver.address, cluster.survey)
         return self
 
     async def __aexit__(self, *exception: object) -> None:
         with anyio.CancelScope(shield=True):
             async with self._stack:
-                await self._agents.release()
-                await self._verifier.release()
-                await self._guests.release()
+                await self._agents.close()
+                await self._verifier.close()
+                await self._harnesses.close()
 
     async def run(self, draft: Draft, command: str, *, owner: str, timeout: float) -> CommandResult:
-        """`edits` is what the command and setup changed."""
-        return await self._do(JobKind.RUN, draft, command, owner, timeout)
+        """Runs a command. The result's `edits` holds the changes made by it and by setup."""
+        return await self._submit(JobKind.RUN, draft, command, owner, timeout)
 
     async def check(
         self, draft: Draft, command: str, *, owner: str, timeout: float
     ) -> CommandResult:
-        """`edits` holds only the lock files that setup made."""
+        """Runs a check. The result's `edits` holds only the lock files that setup wrote."""
         async with contextlib.nullcontext() if owner == VERIFIER else self._agents_checks:
-            return await self._do(JobKind.CHECK, draft, command, owner, timeout)
+            return await self._submit(JobKind.CHECK, draft, command, owner, timeout)
 
     async def format(
         self, draft: Draft, command: str, *, owner: str, timeout: float
     ) -> CommandResult:
-        """Format the draft's changed files. `edits` holds no others, whatever the command did."""
-        if not command.strip() or not (paths := formattable(command, draft.edits)):
+        """Formats the draft's changed files. Changes to other files are dropped."""
+        if not command.strip() or not (paths := formattable_paths(command, draft.edits)):
             return CommandResult(0, "")
-        arguments = tuple(f"./{path}" for path in paths)  # So that none is taken for an option.
+        arguments = tuple(f"./{path}" for path in paths)  # So that none looks like an option.
         if takes_paths(command) and "$@" not in command:
             command = f'{command.rstrip()} "$@"'
-        return _only(paths, await self._do(JobKind.RUN, draft, command, owner, timeout, arguments))
+        return _keep_only(
+            paths, await self._submit(JobKind.RUN, draft, command, owner, timeout, arguments)
+        )
 
     async def relock(self, draft: Draft, paths: Collection[str], *, owner: str) -> CommandResult:
-        """Bring these lock files in line with the manifests. `edits` is empty on failure."""
+        """Updates these lock files to match the manifests. `edits` is empty on failure."""
         if not paths:
             return CommandResult(0, "")
-        ran = await self._do(JobKind.RELOCK, draft, relock_command(paths), owner, _RELOCK_SECONDS)
-        return _only(paths if ran.exit_code == 0 else (), ran)
+        result = await self._submit(
+            JobKind.RELOCK, draft, relock_command(paths), owner, _RELOCK_SECONDS
+        )
+        return _keep_only(paths if result.exit_code == 0 else (), result)
 
     @contextlib.asynccontextmanager
     async def lease(self, owner: str) -> AsyncIterator[Lease]:
-        """A checkout that nobody else gets meanwhile."""
-        async with self._guests.borrow(owner) as claim:
-            yield Lease(claim, owner, lambda: self.setup)
+        """Reserves a checkout on this machine until the block ends."""
+        async with self._harnesses.acquire(owner) as checkout:
+            yield Lease(checkout, owner, lambda: self.setup)
 
-    async def _do(
+    async def _submit(
         self,
-        purpose: JobKind,
+        kind: JobKind,
         draft: Draft,
         command: str,
         owner: str,
         timeout: float,
         arguments: tuple[str, ...] = (),
     ) -> CommandResult:
-        if problem := _unrunnable(command) or _unrunnable(self.setup or ""):
+        if problem := _command_problem(command) or _command_problem(self.setup or ""):
             return CommandResult(_CANNOT_RUN, problem)
         edits = dict(draft.edits)
-        job = Job(purpose, draft.base.commit, edits, command, arguments, self.setup, owner, timeout)
-        shelf = self._verifier if owner == VERIFIER else self._agents
-        turn = self._checks if purpose is JobKind.CHECK else contextlib.nullcontext()
-        return await shelf.do(job, turn)
+        job = Job(kind, draft.base.commit, edits, command, arguments, self.setup, owner, timeout)
+        allocator = self._verifier if owner == VERIFIER else self._agents
+        limiter = self._checks if kind is JobKind.CHECK else contextlib.nullcontext()
+        return await allocator.run_job(job, limiter)
 
 
-def _only(paths: Iterable[str], ran: CommandResult) -> CommandResult:
+def _keep_only(paths: Iterable[str], result: CommandResult) -> CommandResult:
     return dataclasses.replace(
-        ran, edits={each: ran.edits[each] for each in paths if each in ran.edits}
+        result, edits={each: result.edits[each] for each in paths if each in result.edits}
     )
 
 
-def _unrunnable(command: str) -> str | None:
+def _command_problem(command: str) -> str | None:
     try:
         encoded = os.fsencode(command)
     except UnicodeEncodeError:

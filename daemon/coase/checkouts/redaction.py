@@ -1,4 +1,4 @@
-"""Keeping keys, and the values in copied files, away from models and commits."""
+"""Keeps keys, and the values in copied files, out of model prompts and commits."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -22,14 +22,14 @@ _MAX_SETTINGS_BYTES = 64 << 10  # A larger file is data.
 # Shorter values, such as `false` or `test`, turn up everywhere by chance.
 _SHORTEST_SECRET = 6
 _SHORTEST_VALUE = 8
-_SHORTEST_UNMISTAKABLE = 12
+_SHORTEST_DISTINCTIVE = 12
 
 
-class Secrets:
+class Redactor:
     def __init__(
         self, keys: Iterable[str], copied: Iterable[File], settings: Iterable[str]
     ) -> None:
-        """Every value in a copied file is hidden; in `settings`, only passwords and tokens."""
+        """Redacts every value in a copied file, but only passwords and tokens in `settings`."""
         texts = [
             decoded.text
             for file in copied
@@ -41,10 +41,10 @@ class Secrets:
             each for text in texts for _, each in _values(text) if len(each) >= _SHORTEST_VALUE
         }
         self._hidden = sorted(hidden, key=len, reverse=True)
-        self._unmistakable = [
+        self._distinctive = [
             secret.encode(errors="replace")
             for secret in (*secrets, *(text.strip() for text in texts))
-            if len(secret) >= _SHORTEST_UNMISTAKABLE
+            if len(secret) >= _SHORTEST_DISTINCTIVE
         ]
 
     def redact(self, text: str) -> str:
@@ -53,15 +53,15 @@ class Secrets:
         return text
 
     def leaked(self, before: File | None, after: File) -> bool:
-        """Whether a file has gained a secret."""
+        """Tests whether a file has gained a secret."""
         old = before.content if before else b""
-        return any(each in after.content and each not in old for each in self._unmistakable)
+        return any(each in after.content and each not in old for each in self._distinctive)
 
 
-def keys_in(environ: Mapping[str, str]) -> tuple[str, ...]:
-    """By their names alone, for a machine whose variables no settings describe."""
+def secret_variables(environ: Mapping[str, str]) -> tuple[str, ...]:
+    """Guesses keys from variable names, for a node, where no settings list them."""
     named = (value.strip() for name, value in environ.items() if _KEY_VARIABLE.search(name))
-    return tuple(value for value in named if len(value) >= _SHORTEST_UNMISTAKABLE)
+    return tuple(value for value in named if len(value) >= _SHORTEST_DISTINCTIVE)
 
 
 def _values(text: str) -> Iterator[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""What came of a command."""
+"""The result of a command."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -18,4 +18,4 @@ class CommandResult:
     edits: Edits = field(default_factory=dict)
     setup_failed: bool = False
     tests: Mapping[str, bool] | None = None
-    """Whether each test passed, where a check wrote JUnit XML."""
+    """Whether each test passed, if a check wrote a test report."""

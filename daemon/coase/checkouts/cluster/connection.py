@@ -1,4 +1,4 @@
-"""A cluster as a run sees it: which nodes can keep checkouts, and how many."""
+"""Tracks which nodes of a cluster can hold checkouts, and how many."""
 
 import contextlib
 import math
@@ -8,8 +8,8 @@ import anyio
 from anyio import to_thread
 
 from coase.checkouts.cluster import messages as m
-from coase.checkouts.cluster.driver_client import Link
-from coase.checkouts.cluster.uploads import draw_up
+from coase.checkouts.cluster.driver_client import DriverClient
+from coase.checkouts.cluster.uploads import build_node_config
 from coase.checkouts.jobs import PoolConfig, ResourceLimits
 from coase.config.places import Places
 from coase.records.errors import ClusterError
@@ -18,40 +18,41 @@ from coase.records.text import count
 SURVEY_SECONDS = 2
 
 
-class Fleet:
-    """What all of a pool's checkouts on a cluster share."""
+class ClusterConnection:
+    """The state that all of a pool's remote checkouts share."""
 
-    def __init__(self, link: Link, terms: PoolConfig, charter: m.Charter) -> None:
-        self.link, self.terms, self.charter = link, terms, charter
-        self.survey = m.Survey((), 0)
-        self._surveyed = -math.inf
-        self._surveying = anyio.Lock(fast_acquire=True)
+    def __init__(self, driver: DriverClient, config: PoolConfig, node_config: m.NodeConfig) -> None:
+        self.driver, self.config, self.node_config = driver, config, node_config
+        self.survey = m.ClusterSurvey((), 0)
+        self._surveyed_at = -math.inf
+        self._survey_lock = anyio.Lock(fast_acquire=True)
 
     @classmethod
     @contextlib.asynccontextmanager
     async def open(
-        cls, address: str, places: Places, terms: PoolConfig, limits: ResourceLimits | None
-    ) -> AsyncIterator["Fleet"]:
-        async with Link.open(address, terms.environ, sandboxed=terms.sandboxed) as link:
-            fleet = cls(link, terms, await to_thread.run_sync(draw_up, places, terms, limits))
-            await fleet.room()
-            yield fleet
+        cls, address: str, places: Places, config: PoolConfig, limits: ResourceLimits | None
+    ) -> AsyncIterator["ClusterConnection"]:
+        async with DriverClient.open(address, config.environ, sandboxed=config.sandboxed) as driver:
+            cluster = cls(
+                driver, config, await to_thread.run_sync(build_node_config, places, config, limits)
+            )
+            await cluster.capacity()
+            yield cluster
 
-    async def room(self) -> int:
-        """How many CPUs the run can have. Raises `ClusterError` if no node is fit."""
-        async with self._surveying:
-            if anyio.current_time() > self._surveyed + SURVEY_SECONDS:
-                self.survey = await self.link.survey()
-                self._surveyed = anyio.current_time()
-        require_nodes(self.link.address, self.survey)
-        return self.survey.room
+    async def capacity(self) -> int:
+        """Returns how many CPUs the run can use. Raises `ClusterError` if no node is usable."""
+        async with self._survey_lock:
+            if anyio.current_time() > self._surveyed_at + SURVEY_SECONDS:
+                self.survey = await self.driver.survey()
+                self._surveyed_at = anyio.current_time()
+        require_nodes(self.driver.address, self.survey)
+        return self.survey.capacity
 
-    def doubt(self) -> None:
-        """Something has happened that the last survey did not foresee."""
-        self._surveyed = -math.inf
+    def invalidate_survey(self) -> None:
+        self._surveyed_at = -math.inf
 
 
-def require_nodes(address: str, survey: m.Survey) -> None:
+def require_nodes(address: str, survey: m.ClusterSurvey) -> None:
     if not survey.nodes:
         raise ClusterError(
             f"The Ray cluster at {address} has no node with a CPU. Start one, "
@@ -62,15 +63,15 @@ def require_nodes(address: str, survey: m.Survey) -> None:
         raise ClusterError(f"No node of the Ray cluster at {address} can run commands.{reasons}")
 
 
-def describe(address: str, survey: m.Survey) -> list[str]:
-    """A line for the cluster, and one for each reason that nodes are left out."""
-    fit = [node for node in survey.nodes if not node.problem]
-    cpus = count(sum(node.cpus for node in fit), "CPU")
-    unfit: dict[str, list[str]] = {}
+def describe(address: str, survey: m.ClusterSurvey) -> list[str]:
+    """Returns a line for the cluster, and a line for each reason that nodes are left out."""
+    usable = [node for node in survey.nodes if not node.problem]
+    cpus = count(sum(node.cpus for node in usable), "CPU")
+    unusable: dict[str, list[str]] = {}
     for node in survey.nodes:
         if node.problem:
-            unfit.setdefault(node.problem, []).append(node.name)
+            unusable.setdefault(node.problem, []).append(node.name)
     return [
-        f"Commands run at {address}, on {count(len(fit), 'node')} with {cpus}.",
-        *(f"Left out: {', '.join(names)}. {problem}" for problem, names in unfit.items()),
+        f"Commands run at {address}, on {count(len(usable), 'node')} with {cpus}.",
+        *(f"Left out: {', '.join(names)}. {problem}" for problem, names in unusable.items()),
     ]

@@ -1,8 +1,8 @@
-"""All of Ray, in a process of its own.
+"""The Ray driver: the only code that imports Ray, in a separate process.
 
-Ray prints, installs signal handlers, and ends its process when the cluster's head is lost. None of
-that may happen to the daemon. So the daemon hands this process a socket for each request, through
-its standard input, and it exits when that closes.
+Ray prints, installs signal handlers, and exits its process when the cluster's head is lost. None of
+that may happen to the daemon. So the daemon passes this process a socket for each request, over its
+standard input, and it exits when that closes.
 """
 
 import contextlib
@@ -21,26 +21,26 @@ from ray.exceptions import GetTimeoutError, RayError
 from coase.checkouts.cluster import messages as m
 from coase.checkouts.cluster import node_tasks
 from coase.checkouts.cluster.relay import Relay
-from coase.checkouts.jobs import frame, receive
+from coase.checkouts.processes.framing import frame, receive
 from coase.records.errors import ClusterError
 
 _NODE_ID = "ray.io/node-id"
 _ANSWER_SECONDS = 60
 _GRACE_SECONDS = 10
-_PARTING_SECONDS = 3
+_SHUTDOWN_SECONDS = 3
 _RELAY_THREADS = 2
-_FOR_A_CLIENT = "It must be a Ray Client server, with the same Ray and Python as this machine."
-_FOR_A_NODE = "From a machine that is not one of its nodes, use `ray://HOST:PORT`."
+_CLIENT_HINT = "It must be a Ray Client server, with the same Ray and Python as this machine."
+_NODE_HINT = "From a machine that is not one of its nodes, use `ray://HOST:PORT`."
 
 
-class Driver:
+class RayDriver:
     def __init__(self, address: str, sandboxed: bool) -> None:
         self._address = address
-        self._terms = importlib.metadata.version("coase"), sandboxed
+        self._config = importlib.metadata.version("coase"), sandboxed
         self._actors: Any = ray.remote(_Actor)
-        self._looking = threading.Lock()
+        self._survey_lock = threading.Lock()
         self._inspections: dict[str, Any] = {}
-        self._fit: dict[str, str] = {}  # Names, by id.
+        self._usable: dict[str, str] = {}  # Names, by id.
         self._reserved: dict[socket.socket, int] = {}  # CPUs.
 
     def answer(self, channel: socket.socket) -> None:
@@ -51,54 +51,62 @@ class Driver:
             except ClusterError as error:
                 reply = error
             except Exception as error:
-                reply = ClusterError(f"Ray failed at {self._address}: {_gist(error)}")
+                reply = ClusterError(f"Ray failed at {self._address}: {_error_summary(error)}")
             if reply is not None:
                 channel.sendall(frame(reply))
 
-    def _answer(self, request: m.Look | m.Clear | m.Place, channel: socket.socket) -> object:
+    def _answer(
+        self, request: m.SurveyRequest | m.ClearRequest | m.PlacementRequest, channel: socket.socket
+    ) -> object:
         match request:
-            case m.Look():
-                with self._looking:
+            case m.SurveyRequest():
+                with self._survey_lock:
                     return self._survey()
-            case m.Clear(workspace, dry_run):
-                sizes = [_send(id, node_tasks.clear, workspace, dry_run) for id in self._fit]
+            case m.ClearRequest(workspace, dry_run):
+                sizes = [
+                    _run_on_node(id, node_tasks.clear, workspace, dry_run) for id in self._usable
+                ]
                 return sum(ray.get(sizes))
-            case m.Place():
-                return self._keep(request, channel)
+            case m.PlacementRequest():
+                return self._host_checkout(request, channel)
 
-    def _survey(self) -> m.Survey:
+    def _survey(self) -> m.ClusterSurvey:
         if not ray.is_initialized():
             _connect(self._address)
         live = _live_nodes()
         for id in live.keys() - self._inspections.keys():
-            self._inspections[id] = _send(id, node_tasks.problem, *self._terms)
-        # While some node is known to be fit, no command waits for a newcomer's answer.
-        seconds = 0 if live.keys() & self._fit.keys() else _ANSWER_SECONDS
+            self._inspections[id] = _run_on_node(id, node_tasks.problem, *self._config)
+        # While any node is known to be usable, commands do not wait for a new node's answer.
+        seconds = 0 if live.keys() & self._usable.keys() else _ANSWER_SECONDS
         inspections = [self._inspections[id] for id in live]
         answered = ray.wait(inspections, num_returns=len(live), timeout=seconds)[0] if live else []
         nodes = {}
         for (id, node), inspection in zip(live.items(), inspections, strict=True):
-            problem = _verdict(inspection) if inspection in answered else "It does not answer."
-            nodes[id] = m.Node(node["NodeName"], int(node["Resources"]["CPU"]), problem)
-        self._fit = {id: node.name for id, node in nodes.items() if not node.problem}
-        within_reach = int(ray.available_resources().get("CPU", 0)) + sum(self._reserved.values())
-        room = min(within_reach, sum(nodes[id].cpus for id in self._fit))
-        return m.Survey(tuple(sorted(nodes.values(), key=lambda node: node.name)), room)
+            problem = (
+                _inspection_result(inspection) if inspection in answered else "It does not answer."
+            )
+            nodes[id] = m.NodeStatus(node["NodeName"], int(node["Resources"]["CPU"]), problem)
+        self._usable = {id: node.name for id, node in nodes.items() if not node.problem}
+        available = int(ray.available_resources().get("CPU", 0)) + sum(self._reserved.values())
+        capacity = min(available, sum(nodes[id].cpus for id in self._usable))
+        return m.ClusterSurvey(tuple(sorted(nodes.values(), key=lambda node: node.name)), capacity)
 
-    def _keep(self, request: m.Place, channel: socket.socket) -> m.Unplaced | None:
-        """Returns None once the keeper has been lost or has exited."""
-        if not (fit := self._fit):
-            return m.Unplaced(timed_out=False)
+    def _host_checkout(
+        self, request: m.PlacementRequest, channel: socket.socket
+    ) -> m.NotPlaced | None:
+        """Places an actor and relays to it. Returns None once the checkout's process is gone."""
+        if not (usable := self._usable):
+            return m.NotPlaced(timed_out=False)
         actor = self._actors.options(
             num_cpus=request.cpus,
-            label_selector={_NODE_ID: f"in({','.join(fit)})"},
+            label_selector={_NODE_ID: f"in({','.join(usable)})"},
             scheduling_strategy="SPREAD",
             max_concurrency=_RELAY_THREADS,
         ).remote()
         self._reserved[channel] = request.cpus
         try:
-            placement = _placement(actor, fit, request.seconds)
-            if isinstance(placement, m.Unplaced):
+            placement = _placement(actor, usable, request.seconds)
+            if isinstance(placement, m.NotPlaced):
                 return placement
             channel.sendall(frame(placement))
             _relay(channel, actor)
@@ -111,7 +119,7 @@ class Driver:
 
 
 def _connect(address: str) -> None:
-    if address != "auto":  # Ray itself would go on trying for minutes.
+    if address != "auto":  # Ray itself would retry for minutes.
         parts = urlsplit(address if "://" in address else f"//{address}")
         try:
             socket.create_connection((parts.hostname, parts.port or 0), _GRACE_SECONDS).close()
@@ -126,27 +134,29 @@ def _connect(address: str) -> None:
         except ConnectionAbortedError:  # Now and then, Ray Client's server fails to fork for us.
             ray.init(address, log_to_driver=False)
     except ConnectionError as error:
-        mend = _FOR_A_CLIENT if "://" in address else _FOR_A_NODE
-        raise ClusterError(f"Ray cannot connect to {address}: {_gist(error)}\n{mend}") from None
+        fix = _CLIENT_HINT if "://" in address else _NODE_HINT
+        raise ClusterError(
+            f"Ray cannot connect to {address}: {_error_summary(error)}\n{fix}"
+        ) from None
     ray.cloudpickle.register_pickle_by_value(node_tasks)
 
 
 def _live_nodes() -> dict[str, Any]:
-    """A node without CPUs is one that its owner wants no work on."""
+    """Leaves out nodes without CPUs, since their owner wants no work on them."""
     nodes = (node for node in ray.nodes() if node["Alive"])
     return {node["NodeID"]: node for node in nodes if node["Resources"].get("CPU", 0) >= 1}
 
 
-def _send(node: str, errand: Any, *arguments: object) -> Any:
+def _run_on_node(node: str, function: Any, *arguments: object) -> Any:
     options = {"num_cpus": 0, "label_selector": {_NODE_ID: node}}
-    return ray.remote(errand).options(**options).remote(*arguments)
+    return ray.remote(function).options(**options).remote(*arguments)
 
 
-def _verdict(inspection: Any) -> str | None:
+def _inspection_result(inspection: Any) -> str | None:
     try:
         problem: str | None = ray.get(inspection)
     except RayError as error:
-        return f"Coase does not start there: {_gist(error)}"
+        return f"Coase does not start there: {_error_summary(error)}"
     return problem
 
 
@@ -155,54 +165,54 @@ class _Actor(Relay):
         return ray.get_runtime_context().get_node_id()
 
 
-def _placement(actor: Any, fit: dict[str, str], seconds: float) -> m.Placed | m.Unplaced:
-    """A call to an actor that cannot be placed would wait for ever."""
+def _placement(actor: Any, usable: dict[str, str], seconds: float) -> m.Placed | m.NotPlaced:
+    """Polls with a timeout, because a call to an actor that cannot be placed never returns."""
     node, deadline = actor.node.remote(), time.monotonic() + seconds
     while time.monotonic() < deadline:
         with contextlib.suppress(GetTimeoutError):
-            return m.Placed(fit[ray.get(node, timeout=1)])
-        if not fit.keys() <= _live_nodes().keys():
-            return m.Unplaced(timed_out=False)
-    return m.Unplaced(timed_out=True)
+            return m.Placed(usable[ray.get(node, timeout=1)])
+        if not usable.keys() <= _live_nodes().keys():
+            return m.NotPlaced(timed_out=False)
+    return m.NotPlaced(timed_out=True)
 
 
 def _relay(channel: socket.socket, actor: Any) -> None:
-    def bring_back() -> None:
+    def copy_replies() -> None:
         with contextlib.suppress(RayError, OSError):
             while data := ray.get(actor.read.remote()):
                 channel.sendall(data)
         with contextlib.suppress(OSError):
             channel.shutdown(socket.SHUT_WR)
 
-    (reader := threading.Thread(target=bring_back)).start()
+    (reader := threading.Thread(target=copy_replies)).start()
     with contextlib.suppress(ConnectionError):
         while data := channel.recv(m.CHUNK_BYTES):
             ray.get(actor.write.remote(data))
-    ray.get(actor.hang_up.remote(), timeout=_GRACE_SECONDS)
+    ray.get(actor.disconnect.remote(), timeout=_GRACE_SECONDS)
     reader.join(_GRACE_SECONDS)
 
 
-def _gist(error: Exception) -> str:
+def _error_summary(error: Exception) -> str:
     cause = getattr(error, "cause", None) or error.__cause__ or error
     text = str(cause).strip() or repr(cause)
     return text.splitlines()[-1] if "Traceback" in text else text
 
 
-def serve(driver: Driver, control: socket.socket) -> None:
+def serve(driver: RayDriver, control: socket.socket) -> None:
     threads: list[threading.Thread] = []
     while descriptors := socket.recv_fds(control, 1, 1)[1]:
         channel = socket.socket(fileno=descriptors[0])
         threads = [each for each in threads if each.is_alive()]
         threads.append(threading.Thread(target=driver.answer, args=(channel,)))
         threads[-1].start()
-    # Behind Ray Client, actors outlive their driver for a while. So each is hung up on first.
-    deadline = time.monotonic() + _PARTING_SECONDS
+    # Behind Ray Client, actors outlive their driver for a while. So stop them first.
+    deadline = time.monotonic() + _SHUTDOWN_SECONDS
     for thread in threads:
         thread.join(deadline - time.monotonic())
 
 
 if __name__ == "__main__":
     try:
-        serve(Driver(sys.argv[1], sys.argv[2] == "sandboxed"), socket.socket(fileno=0))
+        serve(RayDriver(sys.argv[1], sys.argv[2] == "sandboxed"), socket.socket(fileno=0))
     finally:
         os._exit(0)

@@ -1,9 +1,9 @@
-"""What commands do on a cluster without a run."""
+"""Cluster operations outside a run, for `coase doctor` and `coase gc`."""
 
 from collections.abc import Mapping
 
 from coase.checkouts.cluster.connection import describe, require_nodes
-from coase.checkouts.cluster.driver_client import Link
+from coase.checkouts.cluster.driver_client import DriverClient
 from coase.config.consent import require_trust
 from coase.config.loading import load_layers
 from coase.config.places import Places
@@ -11,20 +11,20 @@ from coase.config.settings import Settings
 
 
 async def inspect(settings: Settings, environ: Mapping[str, str]) -> list[str]:
-    """What a run would say of the cluster as it starts, or the error that it would raise."""
+    """Describes the cluster as a starting run would, or raises the same error."""
     address, sandboxed = settings.cluster.address, settings.sandbox.mode != "off"
-    async with Link.open(address, environ, sandboxed=sandboxed) as link:
-        survey = await link.survey()
+    async with DriverClient.open(address, environ, sandboxed=sandboxed) as driver:
+        survey = await driver.survey()
     require_nodes(address, survey)
     return describe(address, survey)
 
 
 async def clear(name: str, places: Places, environ: Mapping[str, str], dry_run: bool) -> int | None:
-    """How many bytes the nodes had under this workspace's name. None if it has no cluster now."""
+    """Clears a workspace's cache from the nodes. Returns its size, or None without a cluster."""
     layers = load_layers(places.root, environ=environ)
     if not (address := layers.settings.cluster.address):
         return None
     require_trust(layers, places.root, environ)
-    async with Link.open(address, environ, sandboxed=False) as link:
-        require_nodes(address, await link.survey())
-        return await link.clear(name, dry_run=dry_run)
+    async with DriverClient.open(address, environ, sandboxed=False) as driver:
+        require_nodes(address, await driver.survey())
+        return await driver.clear(name, dry_run=dry_run)

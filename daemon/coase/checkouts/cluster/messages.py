@@ -1,4 +1,4 @@
-"""What the daemon says to its Ray driver, and to a keeper on a node."""
+"""The messages between the daemon, its Ray driver and the checkouts' processes on nodes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,38 +10,38 @@ CHUNK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True, slots=True)
-class Look:
-    """Answered with a `Survey`."""
+class SurveyRequest:
+    """The reply is a `ClusterSurvey`."""
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class NodeStatus:
     name: str
     cpus: int
     problem: str | None
-    """Why it can keep no checkout, with the mend."""
+    """Why the node cannot hold checkouts, and how to fix that."""
 
 
 @dataclass(frozen=True, slots=True)
-class Survey:
+class ClusterSurvey:
     """The nodes that have CPUs."""
 
-    nodes: tuple[Node, ...]
-    room: int
-    """How many of their CPUs are this driver's, or free."""
+    nodes: tuple[NodeStatus, ...]
+    capacity: int
+    """The number of their CPUs that are free or reserved by this driver."""
 
 
 @dataclass(frozen=True, slots=True)
-class Clear:
-    """Remove what the nodes keep for a workspace. Answered with how many bytes that is."""
+class ClearRequest:
+    """Removes a workspace's cache from the nodes. The reply is its size in bytes."""
 
     workspace: str
     dry_run: bool
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
-    """Answered with `Placed` or `Unplaced`. After the first, the other end is the keeper."""
+class PlacementRequest:
+    """The reply is `Placed` or `NotPlaced`. After `Placed`, the channel leads to the checkout."""
 
     cpus: int
     seconds: float
@@ -53,14 +53,14 @@ class Placed:
 
 
 @dataclass(frozen=True, slots=True)
-class Unplaced:
+class NotPlaced:
     timed_out: bool
-    """Otherwise, a node has left meanwhile."""
+    """If False, a node left the cluster during placement."""
 
 
 @dataclass(frozen=True, slots=True)
-class Charter:
-    """As much of a pool's terms as a node is told. The rest is the node's own."""
+class NodeConfig:
+    """The part of a pool's settings that is sent to nodes, which use their own for the rest."""
 
     workspace: str
     variables: Mapping[str, str]
@@ -75,8 +75,8 @@ class Charter:
 
 
 @dataclass(frozen=True, slots=True)
-class PackWanted:
-    """Answered in chunks, of which the last is empty. `folder` names a submodule, or is empty."""
+class PackRequest:
+    """The reply is chunks, ending with an empty one. `folder` names a submodule, or is empty."""
 
     folder: str
     wanted: tuple[str, ...]
@@ -84,8 +84,8 @@ class PackWanted:
 
 
 @dataclass(frozen=True, slots=True)
-class LfsWanted:
-    """Answered like `PackWanted`."""
+class LfsRequest:
+    """The reply is like that to a `PackRequest`."""
 
     folder: str
     name: str

@@ -1,7 +1,7 @@
-"""A node's copy of a workspace, which its keepers share and fill on demand.
+"""A node's copy of a workspace, which its checkouts share and fill on demand.
 
-A pack is taken in whole or not at all, and nothing is ever pruned. So a commit that is here has all
-of its history here.
+A pack is stored whole or not at all, and nothing is pruned. So any commit in the mirror has its
+whole history there.
 """
 
 import contextlib
@@ -12,28 +12,35 @@ import subprocess
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from coase.checkouts.cluster.messages import Charter, LfsWanted, PackWanted
-from coase.checkouts.files.source import Lender
+from coase.checkouts.cluster.messages import LfsRequest, NodeConfig, PackRequest
+from coase.checkouts.files.source import WorkspaceSource
 from coase.git.porcelain import Git, GitError
 from coase.git.snapshot import CommitSnapshot
 from coase.records.files import File
 
-Download = Callable[[PackWanted | LfsWanted], Iterable[bytes]]
+Download = Callable[[PackRequest | LfsRequest], Iterable[bytes]]
 
 _REMEMBERED_COMMITS = 32
-_MOST_PACKS = 40
+_MAX_PACKS = 40
 
 
-class Mirror(Lender):
-    def __init__(self, cache: Path, charter: Charter, download: Download, folder: str = "") -> None:
+class WorkspaceMirror(WorkspaceSource):
+    def __init__(
+        self, cache: Path, node_config: NodeConfig, download: Download, folder: str = ""
+    ) -> None:
         """`folder` names a submodule."""
-        self._cache, self._charter, self._download, self._folder = cache, charter, download, folder
+        self._cache, self._node_config, self._download, self._folder = (
+            cache,
+            node_config,
+            download,
+            folder,
+        )
         # A clone that has been deepened has history behind commits that are here already.
-        name = hashlib.sha256(os.fsencode(folder) + b"\0" + charter.shallow).hexdigest()[:16]
+        name = hashlib.sha256(os.fsencode(folder) + b"\0" + node_config.shallow).hexdigest()[:16]
         self._git = Git(cache / "mirrors" / name)
         self._git_dir = self._git.root / ".git"
         self._git.root.mkdir(parents=True, exist_ok=True)
-        with self._turn():
+        with self._locked():
             if not (self._git_dir / "received").exists():
                 self._create()
             if not folder:
@@ -42,27 +49,29 @@ class Mirror(Lender):
 
     def snapshot(self, commit: str) -> CommitSnapshot:
         if not self.repository.resolve(commit):
-            with self._turn():
+            with self._locked():
                 if not self.repository.resolve(commit) and self._fetch((commit,)):
                     self._remember(commit)
         return super().snapshot(commit)
 
-    def submodule(self, path: str) -> Lender:
-        return Mirror(self._cache, self._charter, self._download, f"{self._folder}{path}/")
+    def submodule(self, path: str) -> WorkspaceSource:
+        return WorkspaceMirror(
+            self._cache, self._node_config, self._download, f"{self._folder}{path}/"
+        )
 
     def lfs_path(self, name: str) -> Path:
         if not (stored := super().lfs_path(name)).exists():
-            with self._turn():
+            with self._locked():
                 if not stored.exists():
-                    self._store(stored, self._download(LfsWanted(self._folder, name)))
+                    self._store(stored, self._download(LfsRequest(self._folder, name)))
         return stored
 
     def copied_files(self, globs: tuple[str, ...]) -> dict[str, File]:
-        return dict(self._charter.copied)
+        return dict(self._node_config.copied)
 
     @contextlib.contextmanager
-    def _turn(self) -> Iterator[None]:
-        """So that of many keepers which lack the same thing, only one asks for it."""
+    def _locked(self) -> Iterator[None]:
+        """Locks the mirror, so that only one of the checkouts that lack an object requests it."""
         with (self._git.root / "lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
@@ -70,12 +79,12 @@ class Mirror(Lender):
     def _create(self) -> None:
         self._git("init", "--quiet", "--template=")
         if not self._folder:
-            self._store(self._git_dir / "shallow", [self._charter.shallow])
+            self._store(self._git_dir / "shallow", [self._node_config.shallow])
         (self._git_dir / "packed-refs").touch()
         (self._git_dir / "received").touch()
 
     def _update_tags(self) -> None:
-        refs, tags = self._git_dir / "packed-refs", self._charter.tags
+        refs, tags = self._git_dir / "packed-refs", self._node_config.tags
         if not tags:
             refs.write_bytes(b"")
         elif refs.read_bytes() != tags:
@@ -85,7 +94,7 @@ class Mirror(Lender):
     def _fetch(self, wanted: tuple[str, ...]) -> bool:
         known = (*self._listed("received"), *self._listed("packed-refs"))
         pack = self._git_dir / "incoming"
-        if not self._store(pack, self._download(PackWanted(self._folder, wanted, known))):
+        if not self._store(pack, self._download(PackRequest(self._folder, wanted, known))):
             return False
         with pack.open("rb") as stream:
             pack.unlink()
@@ -93,7 +102,7 @@ class Mirror(Lender):
             indexed = subprocess.run(argv, stdin=stream, capture_output=True, check=False)
         if indexed.returncode:
             raise GitError(indexed.stderr.decode(errors="replace"))
-        if len(list(self._git_dir.glob("objects/pack/*.pack"))) > _MOST_PACKS:
+        if len(list(self._git_dir.glob("objects/pack/*.pack"))) > _MAX_PACKS:
             self._git("repack", "-d", "-n", "--quiet", "--geometric=2")
         return True
 
@@ -105,7 +114,7 @@ class Mirror(Lender):
         return _ids((self._git_dir / name).read_bytes())
 
     def _store(self, path: Path, chunks: Iterable[bytes]) -> bool:
-        """All at once, or not at all if there is nothing."""
+        """Writes a file atomically. Returns False, without writing, if there is no data."""
         with (partial := self._git_dir / "partial").open("wb") as file:
             size = sum(map(file.write, chunks))
         if size:

@@ -1,4 +1,4 @@
-"""A keeper on a node. It has the node's toolchains and settings, and a mirror for a workspace."""
+"""A checkout's process on a node. It uses the node's toolchains, and a mirror of the workspace."""
 
 import contextlib
 import dataclasses
@@ -7,53 +7,54 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from coase.checkouts.cluster.messages import Charter, LfsWanted, PackWanted
-from coase.checkouts.cluster.mirror import Mirror
-from coase.checkouts.jobs import PoolConfig, ResourceLimits, receive
+from coase.checkouts.cluster.messages import LfsRequest, NodeConfig, PackRequest
+from coase.checkouts.cluster.mirror import WorkspaceMirror
+from coase.checkouts.jobs import PoolConfig, ResourceLimits
 from coase.checkouts.processes import checkout_process
-from coase.checkouts.redaction import keys_in
-from coase.checkouts.slots import take_slot
+from coase.checkouts.processes.framing import receive
+from coase.checkouts.redaction import secret_variables
+from coase.checkouts.slots import lock_free_slot
 from coase.config.places import cache_home
 
 
 def serve() -> None:
-    """Takes a charter, a slot's number and whether it is the verifier's, and then jobs."""
-    charter, number, for_verifier = receive(sys.stdin.fileno())
+    """Reads a `NodeConfig`, a slot number and whether this is the verifier, and then jobs."""
+    node_config, number, for_verifier = receive(sys.stdin.fileno())
     first = receive(sys.stdin.fileno())
-    cache = (cache_home() / charter.workspace).resolve()
-    with checkout_process.reporting(cache):
+    cache = (cache_home() / node_config.workspace).resolve()
+    with checkout_process.reporting_errors(cache):
         # Folders are reused as on any machine, but a number must differ across all the nodes.
-        slot, _ = take_slot(cache, for_verifier=for_verifier)
-        mirror = Mirror(cache, charter, _download)
-        terms = _terms(charter, cache, mirror.repository.root)
-        checkout_process.keep(dataclasses.replace(slot, number=number), terms, mirror, first)
+        slot, _ = lock_free_slot(cache, for_verifier=for_verifier)
+        mirror = WorkspaceMirror(cache, node_config, _download)
+        config = _pool_config(node_config, cache, mirror.repository.root)
+        checkout_process.serve_jobs(dataclasses.replace(slot, number=number), config, mirror, first)
 
 
-def _terms(charter: Charter, cache: Path, mirror: Path) -> PoolConfig:
+def _pool_config(node_config: NodeConfig, cache: Path, mirror: Path) -> PoolConfig:
     return PoolConfig(
         workspace=mirror,
         cache=cache,
         packages=cache / "packages",
-        environ={**os.environ, **charter.variables},
-        secrets=keys_in(os.environ),
-        copied=charter.globs,
-        sandboxed=charter.sandboxed,
-        network=charter.network,
-        ports=charter.ports,
-        passed=tuple(charter.variables),  # A name that the user lacks gets no value of the node's.
-        limits=charter.limits or ResourceLimits(),
+        environ={**os.environ, **node_config.variables},
+        secrets=secret_variables(os.environ),
+        copied=node_config.globs,
+        sandboxed=node_config.sandboxed,
+        network=node_config.network,
+        ports=node_config.ports,
+        passed=tuple(node_config.variables),  # The node's own values are never passed.
+        limits=node_config.limits or ResourceLimits(),
     )
 
 
-def _download(want: PackWanted | LfsWanted) -> Iterator[bytes]:
-    checkout_process.send(want)
+def _download(request: PackRequest | LfsRequest) -> Iterator[bytes]:
+    checkout_process.send(request)
     while chunk := receive(sys.stdin.fileno()):
         yield chunk
 
 
 if __name__ == "__main__":
-    # Ray kills an ending actor's children, and a killed keeper could not end its command.
+    # Ray kills an ending actor's children, and if killed this process could not end its command.
     if not os.fork():
-        with contextlib.suppress(*checkout_process.HUNG_UP):
+        with contextlib.suppress(*checkout_process.SHUTDOWN_ERRORS):
             serve()
     os._exit(0)

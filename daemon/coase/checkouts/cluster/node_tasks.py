@@ -1,7 +1,7 @@
-"""Small jobs on a node.
+"""Small Ray tasks that run on a node.
 
-This module travels there as code, since the node may have no Coase, or another. So each function
-imports what it needs of Coase by itself.
+This module is sent by value, since the node may have no Coase, or another version. So each function
+does its own imports from Coase.
 """
 
 import importlib.metadata
@@ -11,14 +11,14 @@ _OLDEST_GIT = (2, 34)
 
 
 def problem(version: str, sandboxed: bool) -> str | None:
-    """Why this node can keep no checkout, with the mend."""
-    mend = f"Install Coase {version} for {sys.executable} there."
+    """Says why this node cannot hold checkouts, and how to fix that. None if it can."""
+    fix = f"Install Coase {version} for {sys.executable} there."
     try:
         found = importlib.metadata.version("coase")
     except importlib.metadata.PackageNotFoundError:
-        return f"Coase is not installed. {mend}"
+        return f"Coase is not installed. {fix}"
     if found != version:
-        return f"It has Coase {found}. {mend}"
+        return f"It has Coase {found}. {fix}"
 
     from coase.checkouts.sandbox.selection import sandbox_problem
     from coase.git.porcelain import GitError, git_version

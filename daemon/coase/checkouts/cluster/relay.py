@@ -1,4 +1,4 @@
-"""The actor: a pipe to one keeper on its node. When the actor ends, so does the keeper."""
+"""The Ray actor: a pipe to one checkout's process on its node, which ends when the actor does."""
 
 import contextlib
 import os
@@ -12,26 +12,26 @@ class Relay:
     """One thread may read while another writes."""
 
     def __init__(self) -> None:
-        keeper = subprocess.Popen(
+        process = subprocess.Popen(
             [sys.executable, "-P", "-m", "coase.checkouts.cluster.node_agent"],
             cwd="/",
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
         )
-        assert keeper.stdin and keeper.stdout
-        self._input, self._output = keeper.stdin, keeper.stdout
-        keeper.wait()  # It forks, and goes on as nobody's child.
+        assert process.stdin and process.stdout
+        self._input, self._output = process.stdin, process.stdout
+        process.wait()  # It forks, and continues as an orphan.
 
     def read(self) -> bytes:
-        """Empty once the keeper has exited."""
+        """Returns no bytes once the process has exited."""
         return os.read(self._output.fileno(), CHUNK_BYTES)
 
     def write(self, data: bytes) -> None:
-        with contextlib.suppress(BrokenPipeError):  # What it said last is still to be read.
+        with contextlib.suppress(BrokenPipeError):  # Its last reply can still be read.
             self._input.write(data)
             self._input.flush()
 
-    def hang_up(self) -> None:
+    def disconnect(self) -> None:
         with contextlib.suppress(BrokenPipeError):
             self._input.close()

@@ -1,4 +1,4 @@
-"""The daemon's end of checkouts on nodes: as many as there is room for, replaced when lost."""
+"""The daemon's handles on checkouts on nodes, and their allocation."""
 
 import dataclasses
 import logging
@@ -8,138 +8,140 @@ from typing import cast
 
 import anyio
 
-from coase.checkouts.allocator import Shelf
+from coase.checkouts.allocator import CheckoutAllocator
 from coase.checkouts.cluster import messages as m
-from coase.checkouts.cluster.connection import SURVEY_SECONDS, Fleet
-from coase.checkouts.cluster.driver_client import Channel
-from coase.checkouts.cluster.uploads import supply
+from coase.checkouts.cluster.connection import SURVEY_SECONDS, ClusterConnection
+from coase.checkouts.cluster.driver_client import DriverChannel
+from coase.checkouts.cluster.uploads import upload
 from coase.checkouts.jobs import Job
-from coase.checkouts.processes.local import SEVERED
-from coase.checkouts.redaction import Secrets
+from coase.checkouts.processes.local import DISCONNECT_ERRORS
+from coase.checkouts.redaction import Redactor
 from coase.checkouts.results import CommandResult
-from coase.checkouts.slots import take_slot
+from coase.checkouts.slots import lock_free_slot
 from coase.records.errors import ClusterError
 from coase.records.text import abridge
 
 PLACEMENT_SECONDS = 60
-_MOST_LOSSES = 3
+_MAX_LOSSES = 3
 
 _log = logging.getLogger(__name__)
 
 
-class _NotBegunError(Exception):
-    """The checkout was found lost, or could not be placed."""
+class _NotStartedError(Exception):
+    """The checkout was already lost, or could not be placed, so the job did not start."""
 
     def __init__(self, *, timed_out: bool = False) -> None:
         self.timed_out = timed_out
 
 
-class _LostError(Exception):
-    """The checkout went while it had the job. The argument is where."""
+class _CheckoutLostError(Exception):
+    """The checkout was lost during the job. The argument names its node."""
 
 
-class Berth:
-    """One actor. Whatever goes wrong, or a cancellation, ends it for good."""
+class RemoteCheckout:
+    """A checkout behind one Ray actor. Any error or cancellation closes it permanently."""
 
-    def __init__(self, fleet: Fleet, *, for_verifier: bool) -> None:
+    def __init__(self, cluster: ClusterConnection, *, for_verifier: bool) -> None:
         self.owner: str | None = None
-        self.is_spent = False
+        self.is_closed = False
         self.node: str | None = None
-        self._fleet = fleet
+        self._cluster = cluster
         self._for_verifier = for_verifier
-        self._channel: Channel | None = None
-        # Only for its number, which no other checkout of the workspace then has on any machine.
-        self._slot, self._lock = take_slot(fleet.terms.cache, for_verifier=for_verifier)
+        self._channel: DriverChannel | None = None
+        # The local slot only reserves a number that is unique across all machines.
+        self._slot, self._lock = lock_free_slot(cluster.config.cache, for_verifier=for_verifier)
 
-    async def do(self, job: Job) -> CommandResult:
+    async def run_job(self, job: Job) -> CommandResult:
         try:
             return await self._exchange(job)
         except BaseException as error:
-            await self.release()
-            if isinstance(error, SEVERED):
-                raise _LostError(self.node or "a node that it was starting on") from error
+            await self.close()
+            if isinstance(error, DISCONNECT_ERRORS):
+                raise _CheckoutLostError(self.node or "a node that it was starting on") from error
             if isinstance(error, OSError):
                 raise OSError(f"{error}, for the checkout on {self.node}") from error
             raise
 
-    async def release(self) -> None:
-        self.is_spent = True
+    async def close(self) -> None:
+        self.is_closed = True
         try:
             if self._channel:
                 if self.node:
-                    await self._channel.hang_up()
+                    await self._channel.disconnect()
                 await self._channel.aclose()
         finally:
             os.close(self._lock)
 
     async def _exchange(self, job: Job) -> CommandResult:
-        if self._channel and self._channel.is_severed:
-            raise _NotBegunError
+        if self._channel and self._channel.is_disconnected:
+            raise _NotStartedError
         channel = self._channel or await self._place()
         await channel.send(job)
-        while isinstance(reply := await channel.receive(), m.PackWanted | m.LfsWanted):
-            await supply(self._fleet.terms.workspace, reply, channel.send)
-        ran = cast(CommandResult, reply)
-        keys = Secrets(self._fleet.terms.secrets, (), ())  # The node does not know them.
-        return dataclasses.replace(ran, output=keys.redact(ran.output))
+        while isinstance(reply := await channel.receive(), m.PackRequest | m.LfsRequest):
+            await upload(self._cluster.config.workspace, reply, channel.send)
+        result = cast(CommandResult, reply)
+        keys = Redactor(self._cluster.config.secrets, (), ())  # The node does not know them.
+        return dataclasses.replace(result, output=keys.redact(result.output))
 
-    async def _place(self) -> Channel:
-        self._channel = channel = await self._fleet.link.channel()
+    async def _place(self) -> DriverChannel:
+        self._channel = channel = await self._cluster.driver.channel()
         # The verifier reserves no CPU, so that agents can never keep it from running.
-        await channel.send(m.Place(0 if self._for_verifier else 1, PLACEMENT_SECONDS))
-        placement = cast(m.Placed | m.Unplaced, await channel.receive())
-        if isinstance(placement, m.Unplaced):
-            raise _NotBegunError(timed_out=placement.timed_out)
+        await channel.send(m.PlacementRequest(0 if self._for_verifier else 1, PLACEMENT_SECONDS))
+        placement = cast(m.Placed | m.NotPlaced, await channel.receive())
+        if isinstance(placement, m.NotPlaced):
+            raise _NotStartedError(timed_out=placement.timed_out)
         self.node = placement.node
-        await channel.send((self._fleet.charter, self._slot.number, self._for_verifier))
+        await channel.send((self._cluster.node_config, self._slot.number, self._for_verifier))
         return channel
 
 
-class RemoteShelf(Shelf[Berth]):
-    """A job whose checkout is lost is done again in another, and its caller is none the wiser."""
+class RemoteAllocator(CheckoutAllocator[RemoteCheckout]):
+    """Follows the cluster's capacity, and retries a job elsewhere if its checkout is lost."""
 
-    def __init__(self, fleet: Fleet, size: int, *, for_verifier: bool) -> None:
-        super().__init__(self._new_berth, size)
-        self._fleet = fleet
+    def __init__(self, cluster: ClusterConnection, size: int, *, for_verifier: bool) -> None:
+        super().__init__(self._new_checkout, size)
+        self._cluster = cluster
         self._size = size
         self._for_verifier = for_verifier
-        self._line = anyio.Lock()
-        self._berths: list[Berth] = []
+        self._queue = anyio.Lock()
+        self._checkouts: list[RemoteCheckout] = []
 
-    async def do(self, job: Job, turn: AbstractAsyncContextManager[object]) -> CommandResult:
+    async def run_job(
+        self, job: Job, limiter: AbstractAsyncContextManager[object]
+    ) -> CommandResult:
         losses: list[str] = []
-        while len(losses) < _MOST_LOSSES:
+        while len(losses) < _MAX_LOSSES:
             try:
-                return await super().do(job, turn)
-            except _LostError as lost:
+                return await super().run_job(job, limiter)
+            except _CheckoutLostError as lost:
                 _log.info("A checkout on %s was lost. Its command is run again.", lost)
                 losses.append(str(lost))
-            except _NotBegunError as error:
-                if error.timed_out and not any(b.node and not b.is_spent for b in self._berths):
-                    raise self._no_room() from None
-            self._fleet.doubt()
+            except _NotStartedError as error:
+                if error.timed_out and not any(b.node and not b.is_closed for b in self._checkouts):
+                    raise self._no_capacity_error() from None
+            self._cluster.invalidate_survey()
         raise ClusterError(
             f"`{abridge(job.command, 200)}`, for {job.owner}, lost its checkout {len(losses)} "
-            f"times, on {', '.join(dict.fromkeys(losses))}. It may be what ends them, by taking "
+            f"times, on {', '.join(dict.fromkeys(losses))}. The command may be the cause, by using "
             "too much memory: see Ray's logs there."
         )
 
-    async def _queue_up(self, ticket: object) -> None:
-        """The first in line keeps an eye on the cluster's size."""
-        async with self._line:
+    async def _wait_for_capacity(self, ticket: object) -> None:
+        """The first job in the queue polls the cluster's capacity while it waits."""
+        async with self._queue:
             while True:
-                # With no room at all, one job asks for some all the same.
-                self._vacancies.total_tokens = min(self._size, await self._fleet.room() or 1)
+                # Even with no free CPU, one job still asks for a checkout.
+                self._capacity.total_tokens = min(self._size, await self._cluster.capacity() or 1)
                 with anyio.move_on_after(SURVEY_SECONDS):
-                    return await super()._queue_up(ticket)
+                    return await super()._wait_for_capacity(ticket)
 
-    def _new_berth(self) -> Berth:
-        self._berths = [each for each in self._berths if not each.is_spent]
-        self._berths.append(Berth(self._fleet, for_verifier=self._for_verifier))
-        return self._berths[-1]
+    def _new_checkout(self) -> RemoteCheckout:
+        self._checkouts = [each for each in self._checkouts if not each.is_closed]
+        self._checkouts.append(RemoteCheckout(self._cluster, for_verifier=self._for_verifier))
+        return self._checkouts[-1]
 
-    def _no_room(self) -> ClusterError:
+    def _no_capacity_error(self) -> ClusterError:
         return ClusterError(
-            f"The Ray cluster at {self._fleet.link.address} had no room for a checkout in "
+            f"The Ray cluster at {self._cluster.driver.address} had no room for a checkout in "
             f"{PLACEMENT_SECONDS} s. Free a CPU there, or add a node: `ray status` shows their use."
         )

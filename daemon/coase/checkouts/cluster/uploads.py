@@ -1,4 +1,4 @@
-"""What the daemon sends to nodes of the user's workspace."""
+"""Sends settings, git packs and LFS objects from the user's workspace to nodes."""
 
 import contextlib
 import dataclasses
@@ -10,9 +10,9 @@ from pathlib import Path
 import anyio
 from anyio import to_thread
 
-from coase.checkouts.cluster.messages import CHUNK_BYTES, Charter, LfsWanted, PackWanted
+from coase.checkouts.cluster.messages import CHUNK_BYTES, LfsRequest, NodeConfig, PackRequest
 from coase.checkouts.files.git_dir import shallow_commits, tags
-from coase.checkouts.files.source import Lender
+from coase.checkouts.files.source import WorkspaceSource
 from coase.checkouts.jobs import PoolConfig, ResourceLimits
 from coase.config.places import Places
 from coase.git.porcelain import Git, GitError
@@ -20,76 +20,87 @@ from coase.records.errors import CoaseError
 
 Send = Callable[[bytes], Awaitable[None]]
 
-_NAME = "name-on-nodes"
+_NAME_FILE = "name-on-nodes"
 # A partial clone would otherwise download its whole history first.
-_PACK = ("pack-objects", "--quiet", "--stdout", "--revs", "--thin", "--missing=allow-promisor")
+_PACK_COMMAND = (
+    "pack-objects",
+    "--quiet",
+    "--stdout",
+    "--revs",
+    "--thin",
+    "--missing=allow-promisor",
+)
 
 
 def node_cache_name(places: Places) -> str | None:
-    """The folder in which nodes keep this workspace's things, if any ever has."""
+    """Names this workspace's cache folder on nodes. None if it has never used a cluster."""
     try:
-        return f"cluster-{int((places.state / _NAME).read_text(), 16):016x}"
+        return f"cluster-{int((places.state / _NAME_FILE).read_text(), 16):016x}"
     except (FileNotFoundError, ValueError):
         return None
 
 
-def draw_up(places: Places, terms: PoolConfig, limits: ResourceLimits | None) -> Charter:
-    """No provider key is in it, even where the user has named one to be passed or copied."""
-    # It is random, since two users of a cluster can have their workspaces at the same path.
+def build_node_config(
+    places: Places, config: PoolConfig, limits: ResourceLimits | None
+) -> NodeConfig:
+    """Redacts provider keys, even in variables and files that the user asked to send."""
+    # The name is random, since two users of a cluster can have their workspaces at the same path.
     while not (name := node_cache_name(places)):
         places.state.mkdir(mode=0o700, exist_ok=True)
-        (places.state / _NAME).write_text(secrets.token_hex(8))
+        (places.state / _NAME_FILE).write_text(secrets.token_hex(8))
 
-    def keyless(content: bytes) -> bytes:
-        for key in terms.secrets:
+    def redact_keys(content: bytes) -> bytes:
+        for key in config.secrets:
             content = content.replace(os.fsencode(key), b"[redacted]")
         return content
 
-    lender = Lender(terms.workspace)
-    passed = {each: terms.environ[each] for each in terms.passed if each in terms.environ}
-    return Charter(
+    source = WorkspaceSource(config.workspace)
+    passed = config.passed_variables
+    return NodeConfig(
         workspace=name,
-        variables={each: os.fsdecode(keyless(os.fsencode(text))) for each, text in passed.items()},
-        globs=terms.copied,
-        copied={
-            path: dataclasses.replace(file, content=keyless(file.content))
-            for path, file in lender.copied_files(terms.copied).items()
+        variables={
+            each: os.fsdecode(redact_keys(os.fsencode(text))) for each, text in passed.items()
         },
-        tags=tags(lender.repository),
-        shallow=shallow_commits(lender.repository),
-        sandboxed=terms.sandboxed,
-        network=terms.network,
-        ports=terms.ports,
+        globs=config.copied,
+        copied={
+            path: dataclasses.replace(file, content=redact_keys(file.content))
+            for path, file in source.copied_files(config.copied).items()
+        },
+        tags=tags(source.repository),
+        shallow=shallow_commits(source.repository),
+        sandboxed=config.sandboxed,
+        network=config.network,
+        ports=config.ports,
         limits=limits,
     )
 
 
-async def supply(workspace: Path, want: PackWanted | LfsWanted, send: Send) -> None:
-    """What the workspace lacks too is answered with nothing."""
-    root = workspace / want.folder
+async def upload(workspace: Path, request: PackRequest | LfsRequest, send: Send) -> None:
+    """Sends the requested data in chunks, or none if the workspace lacks it too."""
+    root = workspace / request.folder
     if (root / ".git").exists():
-        if isinstance(want, PackWanted):
-            await _send_pack(Git(root), want, send)
+        if isinstance(request, PackRequest):
+            await _send_pack(Git(root), request, send)
         else:
-            await _send_lfs_object(root, want.name, send)
+            await _send_lfs_object(root, request.name, send)
     await send(b"")
 
 
-async def _send_pack(git: Git, want: PackWanted, send: Send) -> None:
-    present = await to_thread.run_sync(_present, git, (*want.wanted, *want.known))
-    if not (wanted := [id for id in want.wanted if id in present]):
+async def _send_pack(git: Git, request: PackRequest, send: Send) -> None:
+    present = await to_thread.run_sync(_present, git, (*request.wanted, *request.known))
+    if not (wanted := [id for id in request.wanted if id in present]):
         return
-    revisions = [*wanted, *(f"^{id}" for id in want.known if id in present)]
-    argv = ["git", "-C", str(git.root), *_PACK, "--delta-base-offset"]
+    revisions = [*wanted, *(f"^{id}" for id in request.known if id in present)]
+    argv = ["git", "-C", str(git.root), *_PACK_COMMAND, "--delta-base-offset"]
     async with await anyio.open_process(argv, env=git.environment) as packer:
         assert packer.stdin and packer.stdout and packer.stderr
         await packer.stdin.send("".join(f"{each}\n" for each in revisions).encode())
         await packer.stdin.aclose()
         async for chunk in packer.stdout:
             await send(chunk)
-        complaint = b"".join([chunk async for chunk in packer.stderr]).decode(errors="replace")
+        errors = b"".join([chunk async for chunk in packer.stderr]).decode(errors="replace")
     if packer.returncode:
-        raise CoaseError(f"git cannot pack {git.root} for a node. Run `git fsck`.\n{complaint}")
+        raise CoaseError(f"git cannot pack {git.root} for a node. Run `git fsck`.\n{errors}")
 
 
 def _present(git: Git, ids: Iterable[str]) -> set[str]:
@@ -100,7 +111,7 @@ def _present(git: Git, ids: Iterable[str]) -> set[str]:
 
 
 async def _send_lfs_object(root: Path, name: str, send: Send) -> None:
-    stored = await to_thread.run_sync(lambda: Lender(root).lfs_path(name))
+    stored = await to_thread.run_sync(lambda: WorkspaceSource(root).lfs_path(name))
     if stored.is_file():
         async with await anyio.open_file(stored, "rb") as file:
             while chunk := await file.read(CHUNK_BYTES):

@@ -1,74 +1,78 @@
-"""The files that say what a project depends on, and the lock files made from them."""
+"""Lists the ecosystems, and answers questions that span all of them."""
 
+import importlib
 import posixpath
 import re
 import shlex
 from collections.abc import Iterable
 
-RELOCK = {
-    "uv.lock": "uv lock",
-    "poetry.lock": "uv tool run poetry lock",
-    "pdm.lock": "uv tool run pdm lock --update-reuse",
-    "Pipfile.lock": "uv tool run pipenv lock",
-    "package-lock.json": "npm install --package-lock-only --ignore-scripts",
-    "pnpm-lock.yaml": "pnpm install --lockfile-only --ignore-scripts",
-    "yarn.lock": "yarn install",
-    "bun.lock": "bun install --lockfile-only",
-    "bun.lockb": "bun install",
-    "Cargo.lock": "cargo update --workspace",
-    "go.sum": "go mod tidy",
-    "Gemfile.lock": "bundle lock",
-    "composer.lock": "composer update --no-install --minimal-changes",
-    "mix.lock": "mix deps.get",
-    "Package.resolved": "swift package resolve",
-}
-"""The command that brings each kind of lock file up to date, keeping the versions that it can."""
+from coase.checkouts.ecosystems.base import Ecosystem
+from coase.records.files import EXECUTABLE, REGULAR, Edits
+from coase.records.text import decode
 
-_MANIFEST = re.compile(
-    r"(?:^|/)(?:pyproject\.toml|setup\.(?:py|cfg)|Pipfile"
-    r"|(?:[^/]*requirements[^/]*|requirements/[^/]*|constraints)\.txt"
-    r"|package\.json|pnpm-workspace\.yaml|Cargo\.toml|go\.(?:mod|work)|pom\.xml"
-    r"|(?:build|settings)\.gradle(?:\.kts)?|libs\.versions\.toml|Gemfile|[^/]*\.gemspec"
-    r"|composer\.json|mix\.exs|Package\.swift)$"
+# The order decides how commands are chained, and which ecosystem is the first to match.
+_MODULES = (
+    *("generic", "python", "node", "rust", "go", "c", "dotnet", "jvm"),
+    *("maven", "gradle", "ruby", "php", "elixir", "swift"),
+    *("make", "just", "cmake"),
 )
+ECOSYSTEMS: list[Ecosystem] = [
+    importlib.import_module(f"{__package__}.{name}").ECOSYSTEM for name in _MODULES
+]
+
+DEFAULT_GITIGNORE = "# Secrets, environments, build output and caches\n" + "".join(
+    dict.fromkeys(f"{pattern}\n" for each in ECOSYSTEMS for pattern in each.gitignore)
+)
+ENVIRONMENT_MARKERS = [name for each in ECOSYSTEMS for name in each.environment_markers]
+_LOCK_FILES = {name: update for each in ECOSYSTEMS for name, update in each.lock_files.items()}
+
+
+def _any_glob(globs: Iterable[str]) -> str:
+    return "(?:" + "|".join(map(re.escape, globs)).replace(r"\*", "[^/]*") + ")"
+
+
+_MANIFESTS = _any_glob(glob for each in ECOSYSTEMS for glob in each.manifests)
+_MANIFEST = re.compile(rf"(?:^|/){_MANIFESTS}$")
+_WHOLE_PROJECT = _any_glob(name for each in ECOSYSTEMS for name in each.whole_project_commands)
 
 
 def is_manifest(path: str) -> bool:
     return _MANIFEST.search(path) is not None
 
 
+def is_lock_file(path: str) -> bool:
+    return posixpath.basename(path) in _LOCK_FILES
+
+
 def relock_command(paths: Iterable[str]) -> str:
-    """A lock file too damaged to update, as by conflict markers, is made afresh."""
+    """Updates these lock files, and recreates any that is damaged, as by conflict markers."""
     steps = []
     for path in paths:
         folder, name = posixpath.split(path)
-        update = RELOCK[name]
+        update = _LOCK_FILES[name]
         steps.append(f"(cd ./{shlex.quote(folder)} && ({update} || (rm -f {name} && {update})))")
     return " && ".join(steps)
 
 
-DEFAULT_GITIGNORE = """\
-# Environments and secrets
-.venv/
-node_modules/
-.env
+def formattable_paths(command: str, edits: Edits) -> list[str]:
+    """Selects the changed files that a formatter accepts. An unknown one gets every text file."""
+    words = set(re.findall(r"[\w-]+", command))
+    suffixes = tuple(
+        suffix
+        for each in ECOSYSTEMS
+        for programs, accepted in each.formatters.items()
+        if words.intersection(programs.split("|"))
+        for suffix in accepted
+    )
 
-# Build output
-/build/
-/dist/
-/target/
-__pycache__/
-*.egg-info/
-*.o
-
-# Caches and reports
-.coverage
-.mypy_cache/
-.pytest_cache/
-.ruff_cache/
-.DS_Store
-"""
+    return [
+        path
+        for path, file in edits.items()
+        if file and file.mode in (REGULAR, EXECUTABLE)
+        if path.endswith(suffixes or "") and decode(file.content)
+    ]
 
 
-def is_lock_file(path: str) -> bool:
-    return posixpath.basename(path) in RELOCK
+def takes_paths(command: str) -> bool:
+    """False for a formatter that formats the whole project, like `cargo fmt` or `make format`."""
+    return not re.search(rf"(?:^|&&|;)\s*{_WHOLE_PROJECT} [^&;]*$", command)

@@ -1,11 +1,12 @@
-"""A checkout's private `.git`, which borrows the workspace's objects and shares nothing else."""
+"""A checkout's private `.git`, which shares only its objects with the workspace."""
 
 import os
+import shlex
 import subprocess
 from pathlib import Path
 
 from coase.checkouts import disk
-from coase.checkouts.files.ignores import LITTER
+from coase.checkouts.files.ignores import ALWAYS_IGNORED
 from coase.git.repository import Repository
 
 _FOLDERS = ("", "refs", "info", "objects", "objects/info")
@@ -18,34 +19,41 @@ _CONFIG = b"""\
 [gc]
 \tauto = 0
 """
+_SHIM = """\
+if [ ! -e {git_dir}/index ]; then
+    GIT_INDEX_FILE={git_dir}/index.$$ {git} --git-dir={git_dir} read-tree HEAD 2>/dev/null &&
+        mv {git_dir}/index.$$ {git_dir}/index
+fi
+exec {git} "$@"
+"""
 
 
 class GitDir:
-    """It has no index. The checkout's `git` makes one when first called: few commands call it."""
+    """Has no index until a command calls `git`, because few commands do: see `git_shim`."""
 
     def __init__(self, tree: Path, repository: Repository, copied: list[str]) -> None:
         self._folder = tree / ".git"
-        self._made_for: tuple[str, str] | None = None
-        self._as_made: list[disk.Stamp | None] = []
+        self._synced_for: tuple[str, str] | None = None
+        self._clean_stamps: list[disk.Stamp | None] = []
         self._files = {
             "config": _CONFIG,
             "packed-refs": tags(repository),  # Builds take their version from `git describe`.
-            "info/exclude": LITTER + os.fsencode("".join(f"/{path}\n" for path in copied)),
+            "info/exclude": ALWAYS_IGNORED + os.fsencode("".join(f"/{path}\n" for path in copied)),
             "objects/info/alternates": os.fsencode(repository.objects_dir) + b"\n",
         }
         if shallow := shallow_commits(repository):
             self._files["shallow"] = shallow
 
-    def bring_to(self, commit: str, owner: str) -> None:
-        """An owner finds it as they left it, stash and all, until their draft's base moves."""
+    def sync(self, commit: str, owner: str) -> None:
+        """Resets the folder, unless the owner and commit are the same: a stash then survives."""
         head = self._folder / "HEAD"
-        if self._made_for == (commit, owner) and disk.status(head):
+        if self._synced_for == (commit, owner) and disk.status(head):
             return
-        if self._stamps() != self._as_made:
+        if self._stamps() != self._clean_stamps:
             self._make()
         head.unlink(missing_ok=True)
         head.write_text(f"{commit}\n")
-        self._made_for, self._as_made = (commit, owner), self._stamps()
+        self._synced_for, self._clean_stamps = (commit, owner), self._stamps()
 
     def _make(self) -> None:
         disk.remove(self._folder)
@@ -59,8 +67,13 @@ class GitDir:
         return [each and disk.stamp(each) for each in found]
 
 
+def git_shim(git: str, tree: Path) -> str:
+    """Returns a shell script that runs git, after creating the checkout's index if it has none."""
+    return _SHIM.format(git=shlex.quote(git), git_dir=shlex.quote(str(tree / ".git")))
+
+
 def tags(repository: Repository) -> bytes:
-    """In the form of `packed-refs`."""
+    """Lists the tags in the format of `packed-refs`."""
     argv = ["git", "show-ref", "--tags"]
     return subprocess.run(argv, cwd=repository.root, capture_output=True).stdout
 
@@ -71,7 +84,7 @@ def shallow_commits(repository: Repository) -> bytes:
 
 
 def object_folders(objects: Path) -> list[Path]:
-    """The workspace's objects, and those that it borrows in turn."""
+    """Lists the workspace's object folder and, recursively, its alternates."""
     folders = [objects]
     for folder in folders:
         listing = folder / "info/alternates"

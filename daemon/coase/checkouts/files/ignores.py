@@ -1,4 +1,4 @@
-"""Which new files in a checkout are nobody's work."""
+"""Decides which new files in a checkout are ignored instead of collected."""
 
 import contextlib
 import functools
@@ -9,41 +9,23 @@ from collections.abc import Callable
 from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
+from coase.checkouts.ecosystems.registry import ECOSYSTEMS, ENVIRONMENT_MARKERS
 from coase.records.files import File
 
-LITTER = b"""\
-.venv
-node_modules
-__pycache__/
-*.py[co]
-*.egg-info/
-.coverage
-.coverage.*
-.gradle/
-.hypothesis/
-.mypy_cache/
-.nox/
-.pdm-python
-.pytest_cache/
-.ruff_cache/
-.tox/
-*.class
-*.o
-*.tsbuildinfo
-a.out
-.DS_Store
-"""
+ALWAYS_IGNORED = "".join(
+    f"{line}\n" for each in ECOSYSTEMS for line in each.always_ignored
+).encode()
 """Ignored in every project, unless its own .gitignore says otherwise."""
 
-_CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
+_CACHE_MARKERS = ("CACHEDIR.TAG", *ENVIRONMENT_MARKERS)
 
 
 def is_rule_file(path: str) -> bool:
-    return posixpath.basename(path) in (".gitignore", *_CACHE_MARKS)
+    return posixpath.basename(path) in (".gitignore", *_CACHE_MARKERS)
 
 
-class Ignores:
-    """Git's rules, as the files stand at one moment."""
+class CheckoutIgnores:
+    """Applies git's ignore rules, and caches them: create a new one after files change."""
 
     def __init__(self, read: Callable[[str], File | None]) -> None:
         self._read = read
@@ -58,18 +40,18 @@ class Ignores:
             self._folders[path] = (
                 self.folder(posixpath.dirname(path))
                 or self._matches(path, "/")
-                or any(self._read(f"{path}/{mark}") for mark in _CACHE_MARKS)
+                or any(self._read(f"{path}/{mark}") for mark in _CACHE_MARKERS)
             )
         return self._folders[path]
 
     def _matches(self, path: str, suffix: str) -> bool:
         folder = path
-        while folder:  # The nearest .gitignore that has an opinion decides.
+        while folder:  # The nearest .gitignore with a matching rule decides.
             folder = posixpath.dirname(folder)
             verdict = self._rules_in(folder).check_file(path[len(folder) :].lstrip("/") + suffix)
             if verdict.include is not None:
                 return verdict.include
-        return _parse(LITTER).match_file(path + suffix)
+        return _parse(ALWAYS_IGNORED).match_file(path + suffix)
 
     def _rules_in(self, folder: str) -> GitIgnoreSpec:
         if folder not in self._rules:

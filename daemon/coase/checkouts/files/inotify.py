@@ -1,4 +1,4 @@
-"""Which paths a command touched, told by the kernel, so that nobody has to look at every file."""
+"""Asks the kernel which paths a command touched, to avoid scanning every file."""
 
 import ctypes
 import os
@@ -13,10 +13,10 @@ _OVERFLOW, _UNWATCHED = 0x4000, 0x8000
 _EVENT = struct.Struct("iIII")
 
 
-class Watch:
-    """Events are queued before the call that caused them returns, so none can arrive late.
+class InotifyWatcher:
+    """Calls inotify directly, because libraries deliver events late, from a thread.
 
-    That is why this is inotify itself: libraries deliver events from a thread, after a delay.
+    The kernel queues an event before the call that caused it returns, so none is missed.
     """
 
     def __init__(self, root: str) -> None:
@@ -34,7 +34,7 @@ class Watch:
         events = _MODIFY | _ATTRIB | _CLOSE_WRITE | _MOVE | _CREATE | _DELETE
         if (number := self._libc.inotify_add_watch(self._queue, path, events)) >= 0:
             self._folders[number] = folder
-        else:  # The system's allowance of watches is spent. Hand ours back.
+        else:  # The system's limit on watches is reached, so release ours.
             self.close()
 
     def close(self) -> None:
@@ -43,7 +43,7 @@ class Watch:
             self._queue = -1
 
     def touched(self) -> set[str]:
-        """Files and folders touched since the last call. The root, "", when it may be any."""
+        """Returns the paths touched since the last call, or the root, "", if that is unknown."""
         if self._queue < 0:
             return {""}
         paths = set()

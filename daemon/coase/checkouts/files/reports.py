@@ -1,71 +1,58 @@
-"""Each test's result, from the JUnit XML that a check wrote."""
+"""Reads each test's result from the reports that a check wrote."""
 
-from collections.abc import Iterable
-from pathlib import Path
-from xml.etree.ElementTree import ParseError
-
-from defusedxml import ElementTree
+from collections.abc import Mapping
 
 from coase.checkouts import disk
-from coase.checkouts.files.tree import WorkTree
+from coase.checkouts.ecosystems.base import TestRunner, Variables
+from coase.checkouts.ecosystems.registry import ECOSYSTEMS
+from coase.checkouts.files.tree import CheckoutTree
+from coase.checkouts.slots import CheckoutSlot
 
 _MAX_REPORT_BYTES = 100 << 20
-_USUAL_PLACES = (
-    "*.xml",
-    "reports/*.xml",
-    "test-reports/*.xml",
-    "test-results/*.xml",
-    "test-results/*/*.xml",
-    "build/*.xml",
-    "build/test-results/*/*.xml",
-    "*/build/test-results/*/*.xml",
-    "target/nextest/*/*.xml",
-    "target/surefire-reports/*.xml",
-    "*/target/surefire-reports/*.xml",
-)
+_RUNNERS = [runner for each in ECOSYSTEMS for runner in each.test_runners]
 
 
-class Reports:
-    """Made before a check starts, so that a report from an earlier one is not taken for its own."""
+class ReportReader:
+    """Create this before a check starts, so that it can ignore the reports of earlier checks."""
 
-    def __init__(self, root: Path, offered: Iterable[Path]) -> None:
-        self._root = root
-        self._offered = list(offered)
-        self._old = self._written()
-        for path in self._offered:
+    def __init__(self, slot: CheckoutSlot) -> None:
+        self._root = slot.tree
+        self._requested = {
+            slot.scratch / name: each for each in _RUNNERS if (name := each.report_name)
+        }
+        self._old = self._find()
+        for path in self._requested:
             disk.remove(path)
 
-    def tests(self, tree: WorkTree) -> dict[str, bool] | None:
-        new = sorted({path for path, _ in self._written() - self._old})
-        files = [disk.read(path, _MAX_REPORT_BYTES) for path in self._offered]
-        files += [tree.read(path, _MAX_REPORT_BYTES) for path in new]
-        reports = [cases for file in files if file and (cases := _cases(file.content)) is not None]
+    def variables(self, user_variables: Mapping[str, str]) -> Variables:
+        """Returns the variables that make test runners write reports."""
+        requests = (
+            each.request_report(path, user_variables) for path, each in self._requested.items()
+        )
+        return {name: value for request in requests for name, value in request.items()}
+
+    def read(self, tree: CheckoutTree) -> dict[str, bool] | None:
+        """Returns whether each test passed, or None if the check wrote no report."""
+        found = self._find()
+        files = [
+            (each, disk.read(path, _MAX_REPORT_BYTES)) for path, each in self._requested.items()
+        ]
+        for path, changed in sorted(found.keys() - self._old.keys()):
+            files.append((found[path, changed], tree.read(path, _MAX_REPORT_BYTES)))
+        parsed = (runner.parse(file.content) for runner, file in files if file)
+        reports = [cases for cases in parsed if cases is not None]
         tests: dict[str, bool] = {}
         for cases in reports:
             for name, passed in cases:
                 tests[name] = passed and tests.get(name, True)
         return tests if reports else None
 
-    def _written(self) -> set[tuple[str, int]]:
+    def _find(self) -> dict[tuple[str, int], TestRunner]:
+        """Finds the reports in the tree, keyed by path and change time."""
         return {
-            (str(path.relative_to(self._root)), found.st_ctime_ns)
-            for place in _USUAL_PLACES
-            for path in self._root.glob(place)
+            (str(path.relative_to(self._root)), found.st_ctime_ns): runner
+            for runner in _RUNNERS
+            for glob in runner.report_globs
+            for path in self._root.glob(glob)
             if (found := disk.status(path))
         }
-
-
-def _cases(content: bytes) -> list[tuple[str, bool]] | None:
-    try:
-        root = ElementTree.fromstring(content)
-    except (ParseError, ValueError, LookupError):
-        return None
-    if root.tag not in ("testsuites", "testsuite"):
-        return None
-    cases = []
-    for case in root.iter("testcase"):
-        outcomes = {child.tag for child in case}
-        passed = outcomes.isdisjoint(("failure", "error"))
-        if not passed or "skipped" not in outcomes:
-            cases.append(("::".join(filter(None, map(case.get, ("classname", "name")))), passed))
-    return cases

@@ -1,6 +1,6 @@
-"""What a checkout takes from the user's workspace: commits, submodules, LFS objects and `run.copy`.
+"""Reads commits, submodules, LFS objects and `run.copy` files from the user's workspace.
 
-Of these, the files that no commit holds never go back into a draft.
+Files that are in no commit never go back into a draft.
 """
 
 import os
@@ -19,7 +19,7 @@ from coase.records.paths import matches
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\r?\noid sha256:([0-9a-f]{64})\r?\n")
 
 
-class Lender:
+class WorkspaceSource:
     """A workspace on this machine, or one of its submodules."""
 
     def __init__(self, root: Path) -> None:
@@ -28,15 +28,15 @@ class Lender:
     def snapshot(self, commit: str) -> CommitSnapshot:
         return self.repository.snapshot(commit)
 
-    def submodule(self, path: str) -> "Lender":
-        """Raises `CoaseError` if the user has not fetched it."""
-        return Lender(self.repository.root / path)
+    def submodule(self, path: str) -> "WorkspaceSource":
+        """Opens a submodule. Raises `CoaseError` if the user has not fetched it."""
+        return WorkspaceSource(self.repository.root / path)
 
     def lfs_path(self, name: str) -> Path:
         return self.repository.objects_dir.parent / "lfs/objects" / name[:2] / name[2:4] / name
 
     def copied_files(self, globs: tuple[str, ...]) -> dict[str, File]:
-        """Only untracked files, so that a cloned symlink cannot lead this out of the workspace."""
+        """Reads only untracked files, so a committed symlink cannot lead out of the workspace."""
         if not globs:
             return {}
         root = self.repository.root
@@ -48,7 +48,7 @@ class Lender:
         return {path: file for path, file in files.items() if file}
 
     def submodule_files(self, folder: str, commit: str) -> Iterator[tuple[str, File]]:
-        """Nothing, as in a plain clone, if the user has not fetched that commit of it."""
+        """Yields a submodule's files. As in a plain clone, an unfetched commit has none."""
         try:
             submodule = self.submodule(folder)
             snapshot = submodule.snapshot(commit)
@@ -62,7 +62,7 @@ class Lender:
                 yield path, submodule.lfs_object(file) or file
 
     def lfs_object(self, file: File) -> File | None:
-        """What an LFS pointer stands for, if the user has fetched it. This needs no git-lfs."""
+        """Resolves an LFS pointer, if the user has fetched its object. Needs no git-lfs."""
         if not (pointer := _LFS_POINTER.match(file.content)):
             return None
         stored = self.lfs_path(pointer[1].decode())

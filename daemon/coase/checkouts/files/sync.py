@@ -1,4 +1,4 @@
-"""Bringing a checkout to a draft, and telling what a command then changed."""
+"""Syncs a checkout's files to a draft, and collects the changes that a command then made."""
 
 import posixpath
 from collections.abc import Collection, Iterable
@@ -7,22 +7,22 @@ from pathlib import Path
 
 from coase.checkouts.ecosystems.registry import is_lock_file
 from coase.checkouts.files.ignores import is_rule_file
-from coase.checkouts.files.inotify import Watch
-from coase.checkouts.files.source import Lender, is_lfs_pointer
-from coase.checkouts.files.tree import MAX_FILE_BYTES, WorkTree
-from coase.checkouts.redaction import Secrets
+from coase.checkouts.files.inotify import InotifyWatcher
+from coase.checkouts.files.source import WorkspaceSource, is_lfs_pointer
+from coase.checkouts.files.tree import MAX_FILE_BYTES, CheckoutTree
+from coase.checkouts.redaction import Redactor
 from coase.records.files import SUBMODULE, Edits, File
 from coase.records.paths import repo_path
 from coase.trunk.draft import Draft
 
 MAX_NEW_FILES = 5000
 MAX_NEW_BYTES = 100 << 20
-_NAMED_IN_A_NOTE = 5
+_MAX_LISTED_PATHS = 5
 
 
 @dataclass
-class Harvest:
-    """What a command changed, and the paths that were left out of that, by reason."""
+class CollectedChanges:
+    """A command's edits, and the changed paths that were left out, grouped by reason."""
 
     edits: dict[str, File | None] = field(default_factory=dict)
     left_out: dict[str, list[str]] = field(default_factory=dict)
@@ -31,114 +31,121 @@ class Harvest:
         self.left_out.setdefault(reason, []).append(path)
 
     def notes(self) -> list[str]:
-        return [f"Not kept, {reason}: {_some(paths)}" for reason, paths in self.left_out.items()]
+        return [
+            f"Not kept, {reason}: {_list_paths(paths)}" for reason, paths in self.left_out.items()
+        ]
 
 
-class Contents:
-    """Trusts nothing stored: it first compares every file, so a kill at any point is harmless."""
+class FileSync:
+    """Starts by comparing every file with the draft, so being killed at any point is harmless."""
 
     def __init__(
         self,
         root: Path,
-        lender: Lender,
+        source: WorkspaceSource,
         draft: Draft,
         copied: dict[str, File],
-        secrets: Secrets,
+        redactor: Redactor,
     ) -> None:
-        self.tree = WorkTree(root, Watch(str(root)))
-        self._lender = lender
+        self.tree = CheckoutTree(root, InotifyWatcher(str(root)))
+        self._source = source
         self._draft = draft
         self._copied = copied
-        self._secrets = secrets
+        self._redactor = redactor
         self._submodules: dict[str, dict[str, File]] = {}
-        self._made: dict[str, tuple[File | None, File | None]] = {}  # By setup: before and after.
+        self._setup_output: dict[
+            str, tuple[File | None, File | None]
+        ] = {}  # Before and after setup.
         paths = list(draft.paths())
         for path in {*paths, *copied, *self._update_submodules(paths)}:
-            if file := self._wanted(path):
+            if file := self._expected(path):
                 self.tree.adopt(path, file)
 
-    def bring_to(self, draft: Draft, *, gently: bool = False) -> Collection[str]:
-        """Returns the paths where this draft differs from the last.
+    def sync(self, draft: Draft, *, keep_equal: bool = False) -> Collection[str]:
+        """Writes the draft's files. Returns the paths where it differs from the previous draft.
 
-        Gently, a file that is already right is not written again, which a guest would notice.
+        With `keep_equal`, files that are already right are not rewritten, which a harness would
+        notice.
         """
-        differing = self.assume(draft)
+        differing = self.mark_synced(draft)
         paths = [*differing, *self._update_submodules(differing), *self._submodules]
-        self._restore(paths, gently=gently)
+        self._restore(paths, keep_equal=keep_equal)
         return differing
 
-    def assume(self, draft: Draft) -> Collection[str]:
-        """`bring_to` a draft that was harvested here, and so needs no file touched."""
+    def mark_synced(self, draft: Draft) -> Collection[str]:
+        """Like `sync`, for a draft that was collected from these files and so needs no writes."""
         differing = draft.differing_paths(self._draft)
         self._draft = draft
         return differing
 
-    def keep(self, made: Edits) -> None:
-        """Have what setup made in place for later drafts, which may not hold it."""
-        self._made = {path: (self._draft.file(path), file) for path, file in made.items()}
+    def keep_setup_output(self, output: Edits) -> None:
+        """Keeps the files that setup wrote in place for later drafts, which may lack them."""
+        self._setup_output = {path: (self._draft.file(path), file) for path, file in output.items()}
 
-    def start_over(self, renewed: Iterable[str]) -> None:
-        """Take away what setup made, and write these files anew."""
-        paths = [*self._made, *filter(self._draft.mode, renewed)]
-        self._made = {}
+    def discard_setup_output(self, rewrite: Iterable[str]) -> None:
+        """Undoes setup's changes, and rewrites the given files so that they look new."""
+        paths = [*self._setup_output, *filter(self._draft.mode, rewrite)]
+        self._setup_output = {}
         self._restore(paths)
 
-    def lock_files(self) -> dict[str, File | None]:
-        """Those that setup made and the draft lacks."""
-        wanted = {path: self._wanted(path) for path in filter(is_lock_file, self._made)}
+    def new_lock_files(self) -> dict[str, File | None]:
+        """Returns the lock files that setup wrote and the draft lacks."""
+        wanted = {path: self._expected(path) for path in filter(is_lock_file, self._setup_output)}
         return {path: file for path, file in wanted.items() if file != self._draft.file(path)}
 
-    def harvest(self) -> Harvest:
-        harvest = Harvest()
-        paths = sorted({*self.tree.changes(), *self._made} - self._copied.keys())
+    def collect(self) -> CollectedChanges:
+        changes = CollectedChanges()
+        paths = sorted({*self.tree.changes(), *self._setup_output} - self._copied.keys())
         sizes = {path: self.tree.size(path) for path in paths if not self._draft.mode(path)}
         new_bytes = sum(size for size in sizes.values() if size <= MAX_FILE_BYTES)
-        flood = len(sizes) > MAX_NEW_FILES or new_bytes > MAX_NEW_BYTES
+        too_many = len(sizes) > MAX_NEW_FILES or new_bytes > MAX_NEW_BYTES
         for path in paths:
-            if flood and path in sizes:
-                harvest.leave_out(path, "too much new at once (list build output in .gitignore)")
+            if too_many and path in sizes:
+                changes.leave_out(
+                    path, "too many new files at once (list build output in .gitignore)"
+                )
             else:
-                self._gather(path, harvest)
-        return harvest
+                self._collect_file(path, changes)
+        return changes
 
-    def _gather(self, path: str, harvest: Harvest) -> None:
+    def _collect_file(self, path: str, changes: CollectedChanges) -> None:
         before, size = self._draft.file(path), self.tree.size(path)
         file = self.tree.read(path, max(MAX_FILE_BYTES, len(before.content) if before else 0))
         oversized = file is None and size > 0
         if not oversized and (
-            file == before or (path not in self._made and file == self._wanted(path))
+            file == before or (path not in self._setup_output and file == self._expected(path))
         ):
             return
         if oversized:
-            harvest.leave_out(path, f"over {MAX_FILE_BYTES >> 20} MB")
+            changes.leave_out(path, f"over {MAX_FILE_BYTES >> 20} MB")
         elif self._submodule_of(path):
-            harvest.leave_out(path, "inside a submodule")
+            changes.leave_out(path, "inside a submodule")
         elif file and is_lfs_pointer(before):
-            harvest.leave_out(path, "stored in Git LFS")
-        elif file and self._secrets.leaked(before, file):
-            harvest.leave_out(path, "holds a secret")
+            changes.leave_out(path, "stored in Git LFS")
+        elif file and self._redactor.leaked(before, file):
+            changes.leave_out(path, "holds a secret")
         elif not before and not _git_can_store(path):
-            harvest.leave_out(path, "not a name that git can store")
+            changes.leave_out(path, "not a name that git can store")
         else:
-            harvest.edits[path] = file
+            changes.edits[path] = file
 
-    def _restore(self, paths: Iterable[str], *, gently: bool = False) -> None:
-        """Put these paths as they should be, and with them whatever commands have changed."""
+    def _restore(self, paths: Iterable[str], *, keep_equal: bool = False) -> None:
+        """Resets these paths, and any that commands have changed, to their expected content."""
         # A folder's own name sorts first, so a file in its place is gone before it is filled.
         stale = sorted({*paths, *self.tree.changes()})
-        put = self.tree.adopt if gently else self.tree.put
+        put = self.tree.adopt if keep_equal else self.tree.put
         for path in stale:
-            put(path, self._wanted(path))
+            put(path, self._expected(path))
         if any(map(is_rule_file, stale)):  # Files that were ignored may no longer be.
             for path in sorted(self.tree.changes()):
-                self.tree.put(path, self._wanted(path))
+                self.tree.put(path, self._expected(path))
 
-    def _wanted(self, path: str) -> File | None:
+    def _expected(self, path: str) -> File | None:
         file = self._draft.file(path)
-        if path in self._made and self._made[path][0] == file:
-            return self._made[path][1]
+        if path in self._setup_output and self._setup_output[path][0] == file:
+            return self._setup_output[path][1]
         if file:
-            return self._lender.lfs_object(file) or file
+            return self._source.lfs_object(file) or file
         if submodule := self._submodule_of(path):
             return self._submodules[submodule].get(path)
         return self._copied.get(path)
@@ -156,7 +163,7 @@ class Contents:
         for path in paths:
             affected += self._submodules.pop(path, ())
             if self._draft.mode(path) == SUBMODULE and (link := self._draft.file(path)):
-                files = self._lender.submodule_files(path, link.content.decode())
+                files = self._source.submodule_files(path, link.content.decode())
                 self._submodules[path] = {f"{path}/{name}": file for name, file in files}
                 affected += self._submodules[path]
         return affected
@@ -169,6 +176,6 @@ def _git_can_store(path: str) -> bool:
         return False
 
 
-def _some(paths: list[str]) -> str:
-    more = len(paths) - _NAMED_IN_A_NOTE
-    return ", ".join(paths[:_NAMED_IN_A_NOTE]) + (f" and {more:,} more" if more > 0 else "")
+def _list_paths(paths: list[str]) -> str:
+    more = len(paths) - _MAX_LISTED_PATHS
+    return ", ".join(paths[:_MAX_LISTED_PATHS]) + (f" and {more:,} more" if more > 0 else "")

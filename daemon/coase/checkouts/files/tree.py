@@ -1,7 +1,7 @@
-"""A checkout's files: put there one by one, and watched for what commands do to them.
+"""Writes a checkout's files one by one, and tracks the changes that commands make to them.
 
-This code runs outside the sandbox, in a folder that commands can rearrange. So it follows no
-symlink, and writes through no existing file.
+This code runs outside the sandbox, in a folder that commands can rearrange. So it never follows a
+symlink or writes through an existing file.
 """
 
 import contextlib
@@ -14,26 +14,28 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from coase.checkouts import disk
-from coase.checkouts.files.ignores import Ignores, is_rule_file
-from coase.checkouts.files.inotify import Watch
+from coase.checkouts.ecosystems.registry import ECOSYSTEMS
+from coase.checkouts.files.ignores import CheckoutIgnores, is_rule_file
+from coase.checkouts.files.inotify import InotifyWatcher
 from coase.records.errors import CoaseError
 from coase.records.files import EXECUTABLE, SUBMODULE, SYMLINK, File
 
 MAX_FILE_BYTES = 10 << 20
+_BYTECODE_FOLDERS = [pair for each in ECOSYSTEMS for pair in each.bytecode_folders.items()]
 
 
-class WorkTree:
-    def __init__(self, root: Path, watch: Watch) -> None:
+class CheckoutTree:
+    def __init__(self, root: Path, watch: InotifyWatcher) -> None:
         self._root = root
         self._watch = watch
         self._stamps: dict[str, disk.Stamp] = {}
-        self._population: Counter[str] = Counter()  # How many files were put below each folder.
+        self._file_counts: Counter[str] = Counter()  # How many files were put below each folder.
         self._changed: set[str] = set()
         self._unwatched = {""}
         self._real_folders = {""}  # Seen to be folders, not symlinks, since a command last ran.
 
     def adopt(self, path: str, file: File | None) -> None:
-        """`put`, but an equal file stays untouched, so that builds made from it stay fresh."""
+        """Like `put`, but leaves an equal file untouched, so builds from it stay up to date."""
         if file and self.read(path, len(file.content)) == file:
             self._forget(path)
             self._remember(path)
@@ -48,7 +50,7 @@ class WorkTree:
         if self._is_folder(folder):
             self._drop_bytecode(path)
             may_be_folder = file is None or file.mode == SUBMODULE
-            if not (may_be_folder and self._population[path] and self._is_folder(path)):
+            if not (may_be_folder and self._file_counts[path] and self._is_folder(path)):
                 self._remove(path)
         if file is None:
             self._prune(folder)
@@ -69,24 +71,24 @@ class WorkTree:
         return found.st_size if found and stat.S_ISREG(found.st_mode) else 0
 
     def changes(self) -> set[str]:
-        """Paths that may no longer be as they were put, and new files that are not ignored."""
+        """Returns the written paths that may have changed, and new files that are not ignored."""
         self._real_folders = {""}
         self._root.chmod(0o755)
         touched = self._watch.touched() | self._unwatched
         self._unwatched = set()
         if any(map(is_rule_file, touched)):
             touched = {""}
-        tops = [path for path in touched if touched.isdisjoint(_above(path))]
-        found = self._survey(tops)
-        below = tuple(top and top + "/" for top in tops if not top or self._population[top])
+        tops = [path for path in touched if touched.isdisjoint(_parents(path))]
+        found = self._scan(tops)
+        below = tuple(top and top + "/" for top in tops if not top or self._file_counts[top])
         expected = [path for path in self._stamps if path.startswith(below)] if below else []
         self._changed.update(
             path for path in (*tops, *expected, *found) if found.get(path) != self._stamps.get(path)
         )
         return set(self._changed)
 
-    def _survey(self, tops: list[str]) -> dict[str, disk.Stamp]:
-        ignores = Ignores(self.read)
+    def _scan(self, tops: list[str]) -> dict[str, disk.Stamp]:
+        ignores = CheckoutIgnores(self.read)
         stamps = {}
         pending = list(tops)
         while pending:
@@ -96,7 +98,7 @@ class WorkTree:
             if not stat.S_ISDIR(found.st_mode):
                 if path in self._stamps or not ignores.file(path):
                     stamps[path] = disk.stamp(found)
-            elif self._is_folder(path) and (self._population[path] or not ignores.folder(path)):
+            elif self._is_folder(path) and (self._file_counts[path] or not ignores.folder(path)):
                 self._watch.add(path)
                 prefix = path and path + "/"
                 pending += (prefix + entry.name for entry in (self._root / path).iterdir())
@@ -128,7 +130,7 @@ class WorkTree:
             self._real_folders = {""}
 
     def _prune(self, folder: str) -> None:
-        """Python would import an empty folder as a package."""
+        """Removes empty folders, which Python would import as packages."""
         with contextlib.suppress(OSError):
             while folder and self._is_folder(folder):
                 (self._root / folder).rmdir()
@@ -136,26 +138,27 @@ class WorkTree:
                 folder = posixpath.dirname(folder)
 
     def _drop_bytecode(self, path: str) -> None:
-        """Python's cache misses a change of equal size within one second."""
         folder, name = posixpath.split(path)
-        cache = posixpath.join(folder, "__pycache__")
-        if name.endswith(".py") and self._is_folder(cache):
-            for compiled in (self._root / cache).iterdir():
-                if compiled.name.startswith(name.removesuffix("py")):
-                    disk.remove(compiled)
-            self._prune(cache)
+        for suffix, cache_name in _BYTECODE_FOLDERS:
+            if name.endswith(suffix) and self._is_folder(
+                cache := posixpath.join(folder, cache_name)
+            ):
+                for compiled in (self._root / cache).iterdir():
+                    if compiled.name.startswith(name.removesuffix(suffix) + "."):
+                        disk.remove(compiled)
+                self._prune(cache)
 
     def _remember(self, path: str) -> None:
         self._stamps[path] = disk.stamp(os.lstat(f"{self._root}/{path}"))
-        for folder in _above(path):
-            if not self._population[folder]:  # An ignored folder is not watched until now.
+        for folder in _parents(path):
+            if not self._file_counts[folder]:  # An ignored folder is not watched until now.
                 self._unwatched.add(folder)
-            self._population[folder] += 1
+            self._file_counts[folder] += 1
 
     def _forget(self, path: str) -> None:
         self._changed.discard(path)
         if self._stamps.pop(path, None):
-            self._population.subtract(_above(path))
+            self._file_counts.subtract(_parents(path))
 
 
 def _write(path: Path, file: File) -> None:
@@ -165,14 +168,14 @@ def _write(path: Path, file: File) -> None:
     permissions = 0o777 if file.mode == EXECUTABLE else 0o666
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, permissions)) as stream:
         stream.write(file.content)
-    # The kernel's own stamps move in ticks, so make and cargo could take this file for no newer
-    # than the build before it, and a quick edit after it could leave its stamp as it was.
+    # The kernel's timestamps are coarse, so make and cargo could think this file no newer than
+    # the previous build, and a quick edit right after this could leave its stamp unchanged.
     now = time.time_ns()
     os.utime(path, ns=(now, now))
 
 
-def _above(path: str) -> Iterator[str]:
-    """Each folder that holds the path, up to the root, which is ""."""
+def _parents(path: str) -> Iterator[str]:
+    """Yields each folder that contains the path, up to the root, which is ""."""
     while path:
         path = path.rpartition("/")[0]
         yield path

@@ -1,7 +1,7 @@
-"""The process that keeps one checkout and runs its commands.
+"""The child process that owns one checkout and runs its jobs.
 
-It is a process of its own for two reasons. File work in a thread would queue behind a busy event
-loop after every system call. And when the daemon is killed, someone has to end the command.
+It is a separate process for two reasons. File operations in a thread would wait for the busy event
+loop after every system call. And if the daemon is killed, something must still end the command.
 """
 
 import contextlib
@@ -11,57 +11,61 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from coase.checkouts.files.source import Lender
-from coase.checkouts.jobs import CheckoutSlot, HarnessCommand, Job, PoolConfig, frame, receive
+from coase.checkouts.files.source import WorkspaceSource
+from coase.checkouts.jobs import HarnessCommand, Job, PoolConfig
 from coase.checkouts.processes.checkout import Checkout
-from coase.checkouts.processes.launcher import AbandonedError, Launcher
+from coase.checkouts.processes.framing import frame, receive
+from coase.checkouts.processes.launcher import DaemonDisconnectedError, Launcher
 from coase.checkouts.results import CommandResult
+from coase.checkouts.slots import CheckoutSlot
 from coase.config.disk_space import disk_full_message, is_disk_full
 from coase.records.errors import CoaseError
 
-HUNG_UP = (AbandonedError, EOFError, BrokenPipeError)
+SHUTDOWN_ERRORS = (DaemonDisconnectedError, EOFError, BrokenPipeError)
 
 _NO_SPACE = re.compile(r"no space left on device|ENOSPC", re.IGNORECASE)
-_ROOM_TO_BUILD = 2**30
+_BUILD_SPACE_BYTES = 2**30
 
 
 def serve() -> None:
-    """Takes a slot and terms, and then jobs."""
-    slot, terms = receive(sys.stdin.fileno())
+    """Reads a slot and the pool's settings from standard input, and then jobs."""
+    slot, config = receive(sys.stdin.fileno())
     first = receive(sys.stdin.fileno())
-    with reporting(terms.cache):
-        keep(slot, terms, Lender(terms.workspace), first)
+    with reporting_errors(config.cache):
+        serve_jobs(slot, config, WorkspaceSource(config.workspace), first)
 
 
-def keep(slot: CheckoutSlot, terms: PoolConfig, lender: Lender, job: Job) -> None:
-    """Answers this job and each later one with what came of it, until the pipe closes."""
+def serve_jobs(slot: CheckoutSlot, config: PoolConfig, source: WorkspaceSource, job: Job) -> None:
+    """Replies to this job and each later one with its result, until the pipe closes."""
     pipe = sys.stdin.fileno()
-    checkout = Checkout(slot, terms, lender, Launcher(terms.limits, lifeline=pipe), job)
+    checkout = Checkout(slot, config, source, Launcher(config.limits, lifeline=pipe), job)
     while True:
         send(
-            checkout.admit(job)
+            checkout.prepare_harness(job)
             if isinstance(job, HarnessCommand)
-            else _fair(checkout.do(job), terms)
+            else _raise_if_disk_full(checkout.run_job(job), config)
         )
         job = receive(pipe)
 
 
 @contextlib.contextmanager
-def reporting(cache: Path) -> Iterator[None]:
-    """An error is the keeper's last answer. The next keeper starts afresh."""
+def reporting_errors(cache: Path) -> Iterator[None]:
+    """Sends an error as the process's last reply. The daemon then starts a new process."""
     try:
         yield
     except (CoaseError, OSError) as error:
         send(OSError(disk_full_message(cache)) if is_disk_full(cache) else error)
 
 
-def _fair(ran: CommandResult, terms: PoolConfig) -> CommandResult:
-    """On a full disk a sound change fails its check, and a command leaves its files cut short."""
-    # A tool that ran out of room has often removed what it had written.
-    complained = ran.exit_code != 0 and _NO_SPACE.search(ran.output)
-    if is_disk_full(terms.cache) or (complained and is_disk_full(terms.cache, _ROOM_TO_BUILD)):
-        raise OSError(disk_full_message(terms.cache))
-    return ran
+def _raise_if_disk_full(result: CommandResult, config: PoolConfig) -> CommandResult:
+    """On a full disk a correct change fails its check, and a command's files are truncated."""
+    # A tool that ran out of space has often removed its files, so the disk is not quite full.
+    mentions_full_disk = result.exit_code != 0 and _NO_SPACE.search(result.output)
+    if is_disk_full(config.cache) or (
+        mentions_full_disk and is_disk_full(config.cache, _BUILD_SPACE_BYTES)
+    ):
+        raise OSError(disk_full_message(config.cache))
+    return result
 
 
 def send(message: object) -> None:
@@ -70,6 +74,6 @@ def send(message: object) -> None:
 
 
 if __name__ == "__main__":
-    with contextlib.suppress(*HUNG_UP):
+    with contextlib.suppress(*SHUTDOWN_ERRORS):
         serve()
-    os._exit(0)  # Nothing needs tidying, and a cancelled task is waiting.
+    os._exit(0)  # Nothing needs cleaning up, and a cancelled task is waiting.

@@ -1,6 +1,6 @@
-"""The process that runs a guest, and ends all of it when the daemon hangs up or is killed.
+"""The child process that runs a harness, and kills it when the daemon disconnects or dies.
 
-The keeper cannot: it has to go on answering for the checkout's files meanwhile.
+The checkout's own process cannot do this, because it must keep syncing files meanwhile.
 """
 
 import contextlib
@@ -8,23 +8,26 @@ import math
 import os
 import sys
 
-from coase.checkouts.jobs import HarnessLaunch, receive
-from coase.checkouts.processes.launcher import AbandonedError, Launcher
+from coase.checkouts.jobs import HarnessLaunch
+from coase.checkouts.processes.framing import receive
+from coase.checkouts.processes.launcher import DaemonDisconnectedError, Launcher
 
 
 def serve(lifeline: int) -> None:
-    """Takes an invocation, leaves its input and output to the guest, and says how that ended."""
-    guest: HarnessLaunch = receive(sys.stdin.fileno())
-    launcher = Launcher(guest.limits, lifeline)
+    """Reads a `HarnessLaunch`, gives the harness its input and output, and reports its exit."""
+    harness: HarnessLaunch = receive(sys.stdin.fileno())
+    launcher = Launcher(harness.limits, lifeline)
     try:
-        ended = launcher.run(guest.argv, guest.folder, guest.variables, math.inf, converses=True)
+        result = launcher.run(
+            harness.argv, harness.folder, harness.variables, math.inf, interactive=True
+        )
     except OSError as error:
-        sys.exit(f"It cannot be run: {error}")
+        sys.exit(f"The harness cannot be started: {error}")
     os.close(sys.stdout.fileno())  # Only then does the daemon read what follows.
-    sys.stderr.buffer.write(f"Exit status {ended.exit_code}.\n{ended.output}".encode())
+    sys.stderr.buffer.write(f"Exit status {result.exit_code}.\n{result.output}".encode())
     sys.stderr.buffer.flush()
 
 
 if __name__ == "__main__":
-    with contextlib.suppress(AbandonedError, EOFError, BrokenPipeError):
+    with contextlib.suppress(DaemonDisconnectedError, EOFError, BrokenPipeError):
         serve(int(sys.argv[1]))

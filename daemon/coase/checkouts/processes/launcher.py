@@ -1,6 +1,6 @@
-"""Running one command to its end, within limits, and leaving none of its processes behind.
+"""Runs one command within resource limits, and kills every process that it leaves behind.
 
-This belongs in a process of its own: it treats every descendant of that as the command's.
+Use this only in a dedicated process: it treats all of that process's descendants as the command's.
 """
 
 import contextlib
@@ -13,43 +13,35 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from coase.checkouts.jobs import ResourceLimits
+from coase.checkouts.results import CommandResult
 
 if TYPE_CHECKING:
     import psutil
 
-TIMED_OUT = 124  # As timeout(1) has it.
+TIMED_OUT = 124  # The exit code of timeout(1).
 _KEPT_BYTES = 128 << 10  # Of the output's start, and again of its end.
-_CENSUS_SECONDS = 0.5
-_LONGEST_PAUSE = 0.05
+_USAGE_CHECK_SECONDS = 0.5
+_MAX_POLL_SECONDS = 0.05
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-class AbandonedError(Exception):
-    """The daemon hung up: it cancelled the command, or it died."""
-
-
-@dataclass(frozen=True, slots=True)
-class Ended:
-    exit_code: int
-    output: str
-    seconds: float
-    timed_out: bool
+class DaemonDisconnectedError(Exception):
+    """The daemon cancelled the command, or died."""
 
 
 class Launcher:
     def __init__(self, limits: ResourceLimits, lifeline: int) -> None:
-        """`lifeline` becomes readable, during a command, only when the daemon hangs up."""
+        """During a command, `lifeline` becomes readable only if the daemon disconnects."""
         self._limits = limits
         self._lifeline = lifeline
-        signal.signal(signal.SIGTERM, _abandon)
-        _lower(resource.RLIMIT_CORE, 0)
-        _lower(resource.RLIMIT_FSIZE, limits.file_bytes)
-        if sys.platform == "linux":  # Orphans then come to us, even those that left the session.
+        signal.signal(signal.SIGTERM, _raise_disconnected)
+        _lower_rlimit(resource.RLIMIT_CORE, 0)
+        _lower_rlimit(resource.RLIMIT_FSIZE, limits.file_bytes)
+        if sys.platform == "linux":  # Adopt orphans, even those that left the session.
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
     def run(
@@ -60,17 +52,17 @@ class Launcher:
         timeout: float,
         descriptors: Sequence[int] = (),
         *,
-        converses: bool = False,
-    ) -> Ended:
-        """One that `converses` has our own input and output, so only its errors are captured."""
+        interactive: bool = False,
+    ) -> CommandResult:
+        """An `interactive` command inherits standard input and output: only errors are kept."""
         started = time.monotonic()
         with subprocess.Popen(
             argv,
             cwd=folder,
             env=variables,
-            stdin=None if converses else subprocess.DEVNULL,
-            stdout=None if converses else subprocess.PIPE,
-            stderr=subprocess.PIPE if converses else subprocess.STDOUT,
+            stdin=None if interactive else subprocess.DEVNULL,
+            stdout=None if interactive else subprocess.PIPE,
+            stderr=subprocess.PIPE if interactive else subprocess.STDOUT,
             pass_fds=descriptors,
             start_new_session=True,
         ) as process:
@@ -78,41 +70,42 @@ class Launcher:
             assert captured
             output = _Output(captured.fileno())
             try:
-                excess = self._follow(process, output, started + timeout)
-                timed_out = not excess and process.poll() is None
+                exceeded = self._monitor(process, output, started + timeout)
+                timed_out = not exceeded and process.poll() is None
             finally:
-                _end_all(process)
+                _kill_all(process)
             output.drain()
         code = process.returncode if process.returncode >= 0 else 128 - process.returncode
-        reason = f"it ran for over {timeout:g} seconds" if timed_out else excess
+        reason = f"it ran for over {timeout:g} seconds" if timed_out else exceeded
         text = output.text() + (f"\n[Ended, since {reason}.]\n" if reason else "")
-        return Ended(TIMED_OUT if timed_out else code, text, time.monotonic() - started, timed_out)
+        seconds = time.monotonic() - started
+        return CommandResult(TIMED_OUT if timed_out else code, text, seconds, timed_out)
 
-    def _follow(
+    def _monitor(
         self, process: subprocess.Popen[bytes], output: "_Output", deadline: float
     ) -> str | None:
-        """Returns at the command's end or the deadline, or with the limit that it passed."""
-        census = time.monotonic() + _CENSUS_SECONDS
-        pause = _LONGEST_PAUSE
+        """Waits for the command's exit or the deadline. Returns early with an exceeded limit."""
+        next_usage_check = time.monotonic() + _USAGE_CHECK_SECONDS
+        pause = _MAX_POLL_SECONDS
         while process.poll() is None and time.monotonic() < deadline:
             sources = [self._lifeline, output.pipe] if output.open else [self._lifeline]
             ready, _, _ = select.select(sources, [], [], pause)
             if self._lifeline in ready:
-                raise AbandonedError
+                raise DaemonDisconnectedError
             if ready:
                 output.read()
             # The exit is usually a moment behind the end of the output.
-            pause = 0.0002 if ready and not output.open else min(2 * pause, _LONGEST_PAUSE)
+            pause = 0.0002 if ready and not output.open else min(2 * pause, _MAX_POLL_SECONDS)
             if output.size > self._limits.output_bytes:
                 return f"it printed over {self._limits.output_bytes >> 20:,} MB"
-            if time.monotonic() > census:
-                if excess := self._excess():
-                    return excess
-                census = time.monotonic() + _CENSUS_SECONDS
+            if time.monotonic() > next_usage_check:
+                if exceeded := self._exceeded_limit():
+                    return exceeded
+                next_usage_check = time.monotonic() + _USAGE_CHECK_SECONDS
         return None
 
-    def _excess(self) -> str | None:
-        """Counted, since an rlimit binds either one process or all of a user's."""
+    def _exceeded_limit(self) -> str | None:
+        """Measures usage, because an rlimit applies to either one process or all of a user's."""
         processes = _descendants()
         if len(processes) > self._limits.processes:
             return f"it started over {self._limits.processes:,} processes"
@@ -122,7 +115,7 @@ class Launcher:
 
 
 class _Output:
-    """The start and the end of what comes through a pipe."""
+    """Keeps the start and the end of the data from a pipe."""
 
     def __init__(self, pipe: int) -> None:
         self.pipe = pipe
@@ -145,22 +138,22 @@ class _Output:
     def text(self) -> str:
         kept = bytes(self._kept)
         if self.size > len(kept):
-            # Cut between words where possible: half a secret would not be known for one.
+            # Cut between words where possible: half a secret would not be redacted.
             start = kept[:_KEPT_BYTES].rsplit(maxsplit=1)[:1]
             end = kept[_KEPT_BYTES:].split(maxsplit=1)[-1:]
             kept = b"\n[...]\n".join(start + end)
         return kept.decode(errors="replace")
 
 
-def _abandon(*_: object) -> None:
-    raise AbandonedError
+def _raise_disconnected(*_: object) -> None:
+    raise DaemonDisconnectedError
 
 
-def _end_all(process: subprocess.Popen[bytes]) -> None:
-    strays = _descendants() if process.poll() is None else []
+def _kill_all(process: subprocess.Popen[bytes]) -> None:
+    descendants = _descendants() if process.poll() is None else []
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
-    _kill(strays)
+    _kill(descendants)
     process.wait()
     with contextlib.suppress(ChildProcessError):  # Raised once no child is left.
         while True:
@@ -190,6 +183,6 @@ def _private_memory(process: "psutil.Process") -> int:
     return memory.rss - getattr(memory, "shared", 0)
 
 
-def _lower(limit: int, value: int) -> None:
+def _lower_rlimit(limit: int, value: int) -> None:
     with contextlib.suppress(ValueError):  # It is lower already.
         resource.setrlimit(limit, (value, value))

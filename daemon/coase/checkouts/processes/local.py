@@ -1,4 +1,4 @@
-"""The daemon's end of a checkout: its claim on a folder, and the pipe to its keeper."""
+"""The daemon's handle on a checkout on this machine."""
 
 import contextlib
 import os
@@ -10,82 +10,85 @@ import anyio
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from coase.checkouts.jobs import HEADER_BYTES, HarnessCommand, HarnessLaunch, Job, PoolConfig, frame
-from coase.checkouts.redaction import Secrets
+from coase.checkouts.jobs import HarnessCommand, HarnessLaunch, Job, PoolConfig
+from coase.checkouts.processes.framing import HEADER_BYTES, frame
+from coase.checkouts.redaction import Redactor
 from coase.checkouts.results import CommandResult
-from coase.checkouts.slots import take_slot
+from coase.checkouts.slots import lock_free_slot
 from coase.records.errors import CoaseError
 
-SEVERED = (anyio.IncompleteRead, anyio.BrokenResourceError, ConnectionError)
+DISCONNECT_ERRORS = (anyio.IncompleteRead, anyio.BrokenResourceError, ConnectionError)
 _GRACE_SECONDS = 10
 
 
-class Claim:
-    """The lowest slot that no pool holds. A keeper shares the lock, so it outlasts a kill."""
+class LocalCheckout:
+    """Locks a slot and talks to its process, which shares the lock in case the daemon dies."""
 
-    def __init__(self, terms: PoolConfig, *, for_verifier: bool) -> None:
+    def __init__(self, config: PoolConfig, *, for_verifier: bool) -> None:
         self.owner: str | None = None
-        self.is_spent = False  # It never is: a keeper that ends gets a successor.
-        self._terms = terms
-        self._keeper: Process | None = None
-        self._slot, self._lock = take_slot(terms.cache, for_verifier=for_verifier)
+        self.is_closed = False  # Always, because a process that exits is replaced.
+        self._config = config
+        self._process: Process | None = None
+        self._slot, self._lock = lock_free_slot(config.cache, for_verifier=for_verifier)
 
-    async def do(self, job: Job) -> CommandResult:
+    async def run_job(self, job: Job) -> CommandResult:
         return cast(CommandResult, await self._ask(job))
 
-    async def admit(self, guest: HarnessCommand) -> tuple[HarnessLaunch, Secrets]:
-        """Only after a job, which is what makes the checkout."""
-        return cast(tuple[HarnessLaunch, Secrets], await self._ask(guest))
+    async def prepare_harness(self, harness: HarnessCommand) -> tuple[HarnessLaunch, Redactor]:
+        """Call this only after a job, because the first job creates the checkout."""
+        return cast(tuple[HarnessLaunch, Redactor], await self._ask(harness))
 
     async def start(self, module: str, *descriptors: int) -> Process:
-        """Run a module in a process that shares the lock. Its arguments are the descriptors."""
+        """Runs a module in a process that shares the lock. Its arguments are the descriptors."""
         with anyio.CancelScope(shield=True):
             process = await anyio.open_process(
                 [sys.executable, "-P", "-m", module, *map(str, descriptors)],
-                cwd=self._terms.cache,
+                cwd=self._config.cache,
                 pass_fds=[self._lock, *descriptors],
-                start_new_session=True,  # A signal to the daemon's group leaves it to tidy up.
+                start_new_session=True,  # To outlive a signal to the daemon, and clean up.
             )
-        return process  # noqa: RET504 - mypy takes a scope to swallow errors
+        return process  # noqa: RET504 - mypy assumes that a scope can swallow errors
 
-    async def release(self) -> None:
-        await self._hang_up()
+    async def close(self) -> None:
+        await self._disconnect()
         os.close(self._lock)
 
     async def _ask(self, job: Job | HarnessCommand) -> object:
         try:
             return await self._exchange(job)
         except BaseException:
-            await self._hang_up()
+            await self._disconnect()
             raise
 
     async def _exchange(self, job: Job | HarnessCommand) -> object:
         request = frame(job)
-        if self._keeper and self._keeper.returncode is not None:
-            await self._hang_up()
-        if self._keeper is None:
-            self._keeper = await self.start("coase.checkouts.processes.checkout_process")
-            request = frame((self._slot, self._terms)) + request
-        assert self._keeper and self._keeper.stdin and self._keeper.stdout and self._keeper.stderr
+        if self._process and self._process.returncode is not None:
+            await self._disconnect()
+        if self._process is None:
+            self._process = await self.start("coase.checkouts.processes.checkout_process")
+            request = frame((self._slot, self._config)) + request
+        assert (
+            self._process and self._process.stdin and self._process.stdout and self._process.stderr
+        )
         try:
-            await self._keeper.stdin.send(request)
-            return await next_message(BufferedByteReceiveStream(self._keeper.stdout))
-        except SEVERED as error:
-            last_words = b"".join([chunk async for chunk in self._keeper.stderr])
+            await self._process.stdin.send(request)
+            return await read_reply(BufferedByteReceiveStream(self._process.stdout))
+        except DISCONNECT_ERRORS as error:
+            stderr = b"".join([chunk async for chunk in self._process.stderr])
             raise CoaseError(
-                f"The process that keeps the checkout at {self._slot.folder} ended unexpectedly. "
-                f"If it does so again, remove that folder.\n{last_words.decode(errors='replace')}"
+                f"The process for the checkout at {self._slot.folder} ended unexpectedly. "
+                f"If this happens again, remove that folder.\n{stderr.decode(errors='replace')}"
             ) from error
 
-    async def _hang_up(self) -> None:
-        """The keeper ends its command and exits, just as when the daemon dies."""
-        keeper, self._keeper = self._keeper, None
-        if keeper is not None:
-            await see_off(keeper)
+    async def _disconnect(self) -> None:
+        """Makes the process end its command and exit, just as when the daemon dies."""
+        process, self._process = self._process, None
+        if process is not None:
+            await close_process(process)
 
 
-async def next_message(replies: BufferedByteReceiveStream) -> object:
-    """One that is an error is raised."""
+async def read_reply(replies: BufferedByteReceiveStream) -> object:
+    """Reads one message, and raises it if it is an exception."""
     size = int.from_bytes(await replies.receive_exactly(HEADER_BYTES))
     reply = pickle.loads(await replies.receive_exactly(size))
     if isinstance(reply, Exception):
@@ -93,10 +96,10 @@ async def next_message(replies: BufferedByteReceiveStream) -> object:
     return reply
 
 
-async def see_off(process: Process) -> None:
-    """Close its pipes and wait for it to exit, even when cancelled."""
+async def close_process(process: Process) -> None:
+    """Closes a process's pipes and waits for it to exit, even when cancelled."""
     with (
-        anyio.move_on_after(_GRACE_SECONDS, shield=True),  # After which it is killed.
+        anyio.move_on_after(_GRACE_SECONDS, shield=True),  # After that it is killed.
         contextlib.suppress(anyio.BrokenResourceError, ConnectionError),
     ):
         await process.aclose()

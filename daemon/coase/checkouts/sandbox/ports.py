@@ -1,4 +1,4 @@
-"""Loopback ports of this machine, made reachable from a sandbox that has no network."""
+"""Forwards this machine's loopback ports into a sandbox that has no network."""
 
 import contextlib
 import socket
@@ -25,8 +25,8 @@ os.execv(sys.argv[3], sys.argv[3:])
 """
 
 
-class Forwarder:
-    """For one command: put `prefix` before it, and pass it `descriptor`."""
+class PortForwarder:
+    """Serves one command, which must start with `prefix` and inherit `descriptor`."""
 
     def __init__(self, ports: Sequence[int]) -> None:
         channel, self._inside = socket.socketpair()
@@ -59,12 +59,12 @@ class Forwarder:
             self._sockets.append(server)
             for each in (client, server):
                 each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            replies = _in_thread(_pump, server, client)
-            _pump(client, server)
+            replies = _in_thread(_copy, server, client)
+            _copy(client, server)
             replies.join()
 
 
-def _pump(source: socket.socket, sink: socket.socket) -> None:
+def _copy(source: socket.socket, sink: socket.socket) -> None:
     with contextlib.suppress(OSError):
         while chunk := source.recv(1 << 16):
             sink.sendall(chunk)

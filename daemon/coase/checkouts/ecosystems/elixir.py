@@ -1,0 +1,13 @@
+"""Elixir, with Mix."""
+
+from coase.checkouts.ecosystems.base import Ecosystem, Precedence, ProjectCommands
+
+_COMMANDS = ProjectCommands("mix test", "mix deps.get", "mix format")
+
+ECOSYSTEM = Ecosystem(
+    detect=lambda files: _COMMANDS if files.has("mix.exs") else None,
+    precedence=Precedence.FIRST_MATCH,
+    manifests=("mix.exs",),
+    lock_files={"mix.lock": "mix deps.get"},
+    formatters={"mix": (".ex", ".exs")},
+)

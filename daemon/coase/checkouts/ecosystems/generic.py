@@ -1,0 +1,50 @@
+"""The settings that apply to every project, whatever its language."""
+
+import os
+
+from coase.checkouts.ecosystems.base import CheckoutContext, Ecosystem, TestRunner, Tooling
+
+_REPORT = "junit.xml"
+_USUAL_REPORTS = (
+    *("*.xml", "build/*.xml", "reports/*.xml"),
+    *("test-reports/*.xml", "test-results/*.xml", "test-results/*/*.xml"),
+)
+
+
+def _tooling(context: CheckoutContext) -> Tooling:
+    config, slot = context.config, context.slot
+    return Tooling(
+        variables={
+            "HOME": config.home,
+            "XDG_CACHE_HOME": slot.scratch / "cache",
+            "COASE_JUNIT": slot.scratch / _REPORT,
+            "COASE_SLOT": str(slot.number),
+            "TERM": "dumb",
+            "NO_COLOR": "1",
+            "PAGER": "cat",
+            "EDITOR": "true",
+            "GIT_PAGER": "cat",
+            "GIT_EDITOR": "true",
+            "GIT_TERMINAL_PROMPT": "0",
+            "GIT_CONFIG_GLOBAL": os.devnull,
+        },
+        online_variables=lambda: {"XDG_CONFIG_HOME": config.config_home},
+        index_values=list(context.index_variables.values()),
+    )
+
+
+ECOSYSTEM = Ecosystem(
+    settings_files=(".gitignore",),
+    always_ignored=(".DS_Store",),
+    gitignore=(".env", ".DS_Store", "/build/", "/dist/"),
+    formatters={"shfmt": (".sh", ".bash")},
+    test_runners=(TestRunner(report_name=_REPORT, report_globs=_USUAL_REPORTS),),
+    inherited_variables=("LANG", "LANGUAGE", r"LC_\w+", "TZ", "USER", "LOGNAME"),
+    index_variables=(
+        "(HTTPS?|ALL|NO)_PROXY",
+        "SSL_CERT_(FILE|DIR)|CURL_CA_BUNDLE|GIT_SSL_CAINFO|NIX_SSL_CERT_FILE",
+    ),
+    toolchain_variables=("ASDF_DATA_DIR", "MISE_DATA_DIR"),
+    toolchain_paths=(".asdf", ".tool-versions", ".local/share/mise", ".config/mise/config.toml"),
+    tooling=_tooling,
+)

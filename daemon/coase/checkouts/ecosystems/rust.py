@@ -1,0 +1,56 @@
+"""Rust, with Cargo."""
+
+import re
+from pathlib import Path
+
+from coase.checkouts import disk
+from coase.checkouts.ecosystems.base import (
+    CheckoutContext,
+    Ecosystem,
+    ProjectCommands,
+    ProjectFiles,
+    TestRunner,
+    Tooling,
+)
+
+_WITHHELD_SETTING = re.compile(r"^[ \t]*(token|target-dir|rustc-wrapper)\s*=.*", re.MULTILINE)
+
+
+def _detect(files: ProjectFiles) -> ProjectCommands | None:
+    if not files.has("Cargo.toml"):
+        return None
+    workspace = " --workspace" if "workspace" in files.parse("Cargo.toml") else ""
+    formatted = files.has("rustfmt.toml", ".rustfmt.toml")
+    return ProjectCommands(
+        f"cargo test{workspace}", "cargo fetch", "cargo fmt --all" if formatted else None
+    )
+
+
+def _tooling(context: CheckoutContext) -> Tooling:
+    """Copies the user's settings above the tree, since Cargo needs its mirrors even offline."""
+    config = context.config
+    original = Path(config.environ.get("CARGO_HOME") or config.home / ".cargo") / "config.toml"
+    copy = context.slot.folder / ".cargo/config.toml"
+    copy.parent.mkdir(exist_ok=True)
+    copy.write_text(_WITHHELD_SETTING.sub("", disk.read_text(original)))
+    return Tooling(
+        variables={"CARGO_HOME": config.packages / "cargo"},
+        offline_variables={"CARGO_NET_OFFLINE": "true"},
+        readable=[copy],
+    )
+
+
+ECOSYSTEM = Ecosystem(
+    detect=_detect,
+    manifests=("Cargo.toml",),
+    lock_files={"Cargo.lock": "cargo update --workspace"},
+    gitignore=("/target/",),
+    formatters={"rustfmt|cargo": (".rs",)},
+    whole_project_commands=("cargo",),
+    test_runners=(TestRunner(report_globs=("target/nextest/*/*.xml",)),),
+    inherited_variables=("RUSTUP_TOOLCHAIN",),
+    index_variables=(r"CARGO_(HTTP_\w+|NET_\w+|REGISTRIES_\w+_INDEX)",),
+    toolchain_variables=("RUSTUP_HOME",),
+    toolchain_paths=(".rustup",),
+    tooling=_tooling,
+)
