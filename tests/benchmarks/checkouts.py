@@ -105,7 +105,7 @@ async def compare(site, address):
 
 def on_a_cluster(site):
     with Cluster() as cluster:
-        cluster.keep_two()
+        cluster.reset_to_two_nodes()
         return anyio.run(compare, site, cluster.address)
 
 

@@ -1,4 +1,4 @@
-"""What counts as a secret."""
+"""Secrets are recognised and redacted, and ordinary words are not."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""A command that says which node it is on, and then waits until the test answers it."""
+"""A command that reports which node it is on, and then blocks until the test answers it."""
 
 import contextlib
 import socket

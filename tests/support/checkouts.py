@@ -46,8 +46,8 @@ class ScratchWorkspace:
         if mode != "off":
             need("bwrap")
         settings = RunSettings(**run or {}), SandboxSettings(mode=mode, **sandbox)
-        terms = *settings, self.environ, [KEY], limits
-        return Pool(self.places, self.repository, *terms, cluster=self.address)
+        arguments = *settings, self.environ, [KEY], limits
+        return Pool(self.places, self.repository, *arguments, cluster=self.address)
 
     def draft(self, contents=None) -> Draft:
         return Draft(head(self.repository)).changed(edits(contents or {}))
@@ -62,10 +62,10 @@ async def check(pool, draft, command, owner="worker"):
 
 
 async def output(pool, draft, command, owner="worker"):
-    """What a command that must succeed prints."""
-    ran = await run(pool, draft, command, owner)
-    assert ran.exit_code == 0, ran.output
-    return ran.output.strip()
+    """Runs a command that must succeed, and returns its output."""
+    result = await run(pool, draft, command, owner)
+    assert result.exit_code == 0, result.output
+    return result.output.strip()
 
 
 def make_wheel(folder: Path, name: str, source: str) -> None:

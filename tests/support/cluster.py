@@ -2,7 +2,7 @@
 
     python -m tests.support.cluster pytest tests/checkouts
 
-runs a Python module there. The pool's tests then use the cluster, and `on_a_cluster` joins them.
+runs a Python module there. The pool's tests then use the cluster, and `with_ray` joins them.
 """
 
 import contextlib
@@ -55,7 +55,7 @@ def isolated(*module, **options):
 
 
 def _home(folder):
-    (folder / "ray_bootstrap_config.yaml").write_text("{}")  # Or Ray looks for a cloud's metadata.
+    (folder / "ray_bootstrap_config.yaml").write_text("{}")  # Stops Ray probing cloud metadata.
     return str(folder)
 
 
@@ -73,46 +73,53 @@ class Cluster(contextlib.ExitStack):
         self.nodes = set()
         self._scratch = Path(os.environ[_SCRATCH])
         os.environ["RAY_USAGE_STATS_REPORT_URL"] = self.enter_context(UsageReports()).origin
-        blind = [need("bwrap"), "--dev-bind", "/", "/", "--tmpfs", tempfile.gettempdir()]
-        argv = [*blind, sys.executable, "-m", "tests.support.ray_nodes"]
+        hide_temporary_files = [
+            need("bwrap"),
+            "--dev-bind",
+            "/",
+            "/",
+            "--tmpfs",
+            tempfile.gettempdir(),
+        ]
+        argv = [*hide_temporary_files, sys.executable, "-m", "tests.support.ray_nodes"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        self._operator = self.enter_context(subprocess.Popen(argv, **pipes))
-        self.address = self._order("add", "head", {}, {"num_cpus": 0, **head})
+        self._controller = self.enter_context(subprocess.Popen(argv, **pipes))
+        self.address = self._request("add", "head", {}, {"num_cpus": 0, **head})
 
     def add(self, name, cpus=2, **variables):
-        """It has a home of its own, and a provider's key in its environment."""
+        """Adds a node with its own home folder, and a provider key in its environment."""
         home = _home(self.folder(name))
         variables |= {"HOME": home, "OPENAI_API_KEY": NODE_KEY, **_OFFLINE}
-        self._order("add", name, variables, {"num_cpus": cpus})
+        self._request("add", name, variables, {"num_cpus": cpus})
         self.nodes.add(name)
 
-    def keep_two(self):
-        """Two sound nodes and no others, whatever earlier tests have done."""
+    def reset_to_two_nodes(self):
+        """Leaves exactly two working nodes, whatever earlier tests have done."""
         for name in self.nodes - {"one", "two"}:
-            self.lose(name)
+            self.kill_node(name)
         for name in {"one", "two"} - self.nodes:
             self.add(name)
 
-    def lose(self, name):
-        """Its processes are killed without warning."""
-        self._order("lose", name)
+    def kill_node(self, name):
+        """Kills the node's processes without warning."""
+        self._request("kill_node", name)
         self.nodes.discard(name)
 
     def folder(self, name):
-        """One that nodes can see."""
+        """Creates a folder that nodes can see."""
         (folder := self._scratch / name).mkdir(parents=True, exist_ok=True)
         return folder
 
-    def sees(self, path):
-        return self._order("sees", str(path))
+    def can_see(self, path):
+        return self._request("can_see", str(path))
 
-    def kept(self, pattern, node="*"):
-        """What is in Coase's cache on a node, or on any."""
+    def cached(self, pattern, node="*"):
+        """Globs Coase's cache on one node, or on all."""
         return sorted(self._scratch.glob(f"{node}/.cache/coase/{pattern}"))
 
-    def _order(self, *order):
-        print(json.dumps(order), file=self._operator.stdin, flush=True)
-        return json.loads(self._operator.stdout.readline())
+    def _request(self, *request):
+        print(json.dumps(request), file=self._controller.stdin, flush=True)
+        return json.loads(self._controller.stdout.readline())
 
 
 if __name__ == "__main__":

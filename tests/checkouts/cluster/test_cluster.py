@@ -1,4 +1,4 @@
-"""The cluster's tests, in their namespace; and what can be told without Ray."""
+"""Runs the tests that need Ray in their namespace, and holds those that do not need it."""
 
 import importlib.metadata
 import pickle
@@ -18,13 +18,13 @@ from tests.support.programs import need
 
 pytestmark = pytest.mark.local
 
-# A pool takes seconds to open on a cluster, so only these of the tests are repeated there unasked.
+# A pool takes seconds to open on a cluster, so by default only these tests run there.
 ON_A_CLUSTER = [
-    "test_files.py::test_submodules_are_present_and_unchanged",
-    "test_containment.py::test_no_process_survives_a_killed_daemon[off]",
-    "on_a_cluster/test_nodes.py::test_nodes_get_what_they_lack_and_no_key",
-    "on_a_cluster/test_nodes.py::test_an_address_where_nothing_answers_is_named",
-    "on_a_cluster/test_run.py",
+    "files/test_sync.py::test_submodules_are_present_and_unchanged",
+    "processes/test_launcher.py::test_no_process_survives_a_killed_daemon[off]",
+    "cluster/with_ray/test_nodes.py::test_nodes_get_what_they_lack_and_no_key",
+    "cluster/with_ray/test_nodes.py::test_an_address_where_nothing_answers_is_named",
+    "cluster/with_ray/test_run.py",
 ]
 
 
@@ -36,10 +36,10 @@ def test_on_a_cluster():
     assert result.returncode == 0 and "skipped" not in result.stdout, result.stdout + result.stderr
 
 
-async def test_without_the_extra_the_mend_is_named(make_site, monkeypatch):
+async def test_without_the_extra_the_error_says_how_to_install_it(make_workspace, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     with pytest.raises(ClusterError, match=r"pip install 'coase\[cluster\]'"):
-        async with make_site(address="nowhere.invalid:6379").pool("off"):
+        async with make_workspace(address="nowhere.invalid:6379").pool("off"):
             pass
 
 
@@ -56,20 +56,22 @@ def test_a_node_says_what_it_lacks(monkeypatch, tmp_path):
 
 def test_a_node_without_coase_can_say_so():
     code = "import runpy, sys; print(runpy.run_path(sys.argv[1])['problem']('1', True))"
-    said = subprocess.check_output([sys.executable, "-ISc", code, node_tasks.__file__], text=True)
-    assert said.startswith("Coase is not installed. Install Coase 1 for")
+    printed = subprocess.check_output(
+        [sys.executable, "-ISc", code, node_tasks.__file__], text=True
+    )
+    assert printed.startswith("Coase is not installed. Install Coase 1 for")
 
 
-def test_a_provider_key_is_not_sent_even_when_it_is_named(make_site):
-    site = make_site()
-    (site.root / ".env").write_text(f"OPENAI_API_KEY={KEY}\nPORT=1\n")
+def test_a_provider_key_is_not_sent_even_when_it_is_named(make_workspace):
+    workspace = make_workspace()
+    (workspace.root / ".env").write_text(f"OPENAI_API_KEY={KEY}\nPORT=1\n")
     environ = {"MODEL_API_KEY": KEY, "WANTED": "yes", "UNWANTED": "no"}
-    folders = site.root, site.places.cache, site.places.package_cache
+    folders = workspace.root, workspace.places.cache, workspace.places.package_cache
     passed = ("MODEL_API_KEY", "WANTED")
     config = PoolConfig(
         *folders, environ, (KEY,), (".env",), True, False, (), passed, ResourceLimits()
     )
-    node_config = build_node_config(site.places, config, None)
+    node_config = build_node_config(workspace.places, config, None)
     assert KEY.encode() not in pickle.dumps(node_config)
     assert node_config.variables == {"MODEL_API_KEY": "[redacted]", "WANTED": "yes"}
     assert node_config.copied[".env"].content == b"OPENAI_API_KEY=[redacted]\nPORT=1\n"

@@ -4,8 +4,6 @@ import pytest
 
 from coase.checkouts.ecosystems.base import ProjectCommands
 from coase.checkouts.ecosystems.detection import detect
-from coase.checkouts.ecosystems.registry import is_lock_file
-from coase.checkouts.formatters import takes_paths
 
 PYTEST = "python -m pytest -q"
 INSTALL = "uv venv --clear && uv pip install"
@@ -69,6 +67,27 @@ CASES = {
         {"Cargo.toml": "", "package.json": NODE},
         ProjectCommands("npm test && cargo test", "npm install && cargo fetch"),
     ),
+    "only the first of Maven and Gradle": (
+        {"pom.xml": "", "build.gradle": "", "go.mod": ""},
+        ProjectCommands(
+            "go test ./... && mvn -B -q -o test", "mvn -B -q test --fail-never", "gofmt -w"
+        ),
+    ),
+    "a language before Make": (
+        {"Cargo.toml": "", "Makefile": "test:"},
+        ProjectCommands("cargo test", "cargo fetch"),
+    ),
+    "just before CMake": (
+        {"justfile": "test:", "CMakeLists.txt": ""},
+        ProjectCommands("just test"),
+    ),
+    "Python in a folder": (
+        {"api/requirements.txt": "pytest", "api/test_a.py": ""},
+        ProjectCommands(
+            f"(cd api && . .venv/bin/activate && {PYTEST})",
+            f"(cd api && {INSTALL} -r requirements.txt)",
+        ),
+    ),
     "projects in folders": (
         {"web app/package.json": NODE, "docs/requirements.txt": "sphinx"},
         ProjectCommands("(cd 'web app' && npm test)", "(cd 'web app' && npm install)"),
@@ -82,13 +101,3 @@ def test_commands_are_detected(files, expected):
         path: each.encode() if isinstance(each, str) else each for path, each in files.items()
     }
     assert detect(encoded, encoded.get) == expected
-
-
-def test_lock_files_are_known_in_any_folder():
-    assert is_lock_file("web/package-lock.json") and is_lock_file("uv.lock")
-    assert not is_lock_file("src/mutex.lock")
-
-
-def test_formatters_for_whole_projects_get_no_paths():
-    assert not takes_paths("cargo fmt --all") and not takes_paths("cd web && npm run format")
-    assert takes_paths("gofmt -w") and takes_paths("make tools && black")
