@@ -1,4 +1,4 @@
-"""A file as the editor sees it, and positions in the units that the editor counts."""
+"""A file as the editor sees it, with positions converted to and from the editor's units."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -31,7 +31,7 @@ class EditorDocument:
     uri: str
     source: Source
     encoding: str
-    """How the editor counts columns."""
+    """The encoding in whose units the editor counts columns."""
     newline: str = "\n"
     version: int | None = None
     """None for a file that is not open."""
@@ -60,10 +60,7 @@ class EditorDocument:
         for change in changes:
             text = change.text
             if isinstance(change, lsp.TextDocumentContentChangePartial):
-                start, end = (
-                    document._offset(change.range.start),
-                    document._offset(change.range.end),
-                )
+                start, end = map(document._offset, (change.range.start, change.range.end))
                 text = document.source.text[:start] + text + document.source.text[end:]
             document = replace(
                 document, source=Source(self.path, text, self.source), version=version
@@ -75,14 +72,14 @@ class EditorDocument:
         codec, unit = _CODECS[self.encoding]
         return lsp.Position(place.row, len(before.encode(codec, "surrogatepass")) // unit)
 
-    def place(self, position: lsp.Position) -> TextPosition:
+    def text_position(self, position: lsp.Position) -> TextPosition:
         line = self.line(position.line)
         codec, unit = _CODECS[self.encoding]
         before = line.encode(codec, "replace")[: position.character * unit]
         return TextPosition(position.line, len(before.decode(codec, "ignore")))
 
     def span(self, row: int, column: int = 0, length: int = 0) -> lsp.Range:
-        """Part of a row. Without a length, the rest of it."""
+        """The range of part of a row. Without a length, it runs to the row's end."""
         end = column + length if length else len(self.line(row))
         return lsp.Range(
             self.position(TextPosition(row, column)), self.position(TextPosition(row, end))
@@ -95,7 +92,7 @@ class EditorDocument:
         return self.span(citation.line - 1, citation.id_column - 1, len(citation.id))
 
     def edit_to(self, content: bytes) -> lsp.TextEdit:
-        """The smallest single edit that turns the document's content into this."""
+        """The smallest single edit that turns the document's content into `content`."""
         old, new = self.source.text, content.decode()
         start, tail = common_prefix_and_suffix(old, new)
         ends = map(self.position, self.source.positions_of([start, len(old) - tail]))
@@ -106,5 +103,5 @@ class EditorDocument:
         return self.source.lines[row] if row < len(self.source.lines) else ""
 
     def _offset(self, position: lsp.Position) -> int:
-        row, column = self.place(position)
+        row, column = self.text_position(position)
         return sum(map(len, self.source.lines[:row])) + row + column

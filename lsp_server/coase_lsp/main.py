@@ -1,4 +1,4 @@
-"""Puts the server together, and runs it on standard input and output."""
+"""Registers the features, and runs the server on standard input and output."""
 
 import sys
 import threading
@@ -9,18 +9,18 @@ from pygls.io_ import StdoutWriter, run_async
 from coase_lsp.features import (
     actions,
     buffers,
-    citations,
+    citation_lens,
     completion,
-    creation,
     diagnostics,
+    file_watcher,
     fixes,
     folders,
     hover,
     lenses,
     navigation,
+    new_decision,
     rename,
     symbols,
-    watching,
 )
 from coase_lsp.server import Server
 from coase_lsp.stdio import StandardInput
@@ -29,7 +29,7 @@ from coase_lsp.swarm import feature as swarm
 FEATURES = (
     folders,
     buffers,
-    watching,
+    file_watcher,
     diagnostics,
     navigation,
     hover,
@@ -37,16 +37,16 @@ FEATURES = (
     rename,
     symbols,
     lenses,
-    citations,
+    citation_lens,
     actions,
     fixes,
-    creation,
+    new_decision,
     swarm,
 )
 
 
 def serve() -> int:
-    """The exit status: as the protocol has it, 0 only after a request to shut down."""
+    """Serve until the editor leaves. As the protocol requires, return 0 only after `shutdown`."""
     return anyio.run(_serve)
 
 
@@ -62,7 +62,7 @@ async def _serve() -> int:
             await run_async(
                 threading.Event(), reader, server.protocol, error_handler=server.report_server_error
             )
-        except SystemExit as request:  # How pygls answers `exit`.
+        except SystemExit as request:  # pygls raises this on `exit`.
             status = 1 if request.code else 0
         tasks.cancel_scope.cancel()
     return status

@@ -1,4 +1,4 @@
-"""One workspace: its files on disk, the editor's buffers over them, and the index of both."""
+"""A workspace open in the editor: its files, the editor's buffers, and the checker's index."""
 
 from collections.abc import Collection, Iterable
 from itertools import groupby
@@ -22,25 +22,27 @@ from coase_lsp.documents import EditorDocument
 class Project:
     """Each method that changes something returns the paths whose findings changed."""
 
-    def __init__(self, root: Path, spelling: Path, encoding: str) -> None:
+    def __init__(self, root: Path, editor_root: Path, encoding: str) -> None:
         self.root = root
         self.disk = FileScanner(root, DefaultCheckOptions())
         self.index = CheckIndex(DefaultCheckOptions())
         self.buffers: dict[str, EditorDocument] = {}
         self.unsaved: frozenset[str] = frozenset()
-        """The buffers that have edits."""
+        """The paths of the buffers that have unsaved edits."""
         self.loaded = anyio.Event()
         self.scope = anyio.CancelScope()
         """Cancelled when the editor closes the workspace."""
-        self.earlier: dict[tuple[str, int], Decision] = {}
+        self.seen_versions: dict[tuple[str, int], Decision] = {}
         """Each version of each decision as it was first seen, by path and version."""
-        self._spelling = spelling  # The root as the editor names it, which may be through a link.
+        self._editor_root = editor_root  # The editor may reach the root through a symlink.
         self._encoding = encoding
         self._findings: dict[str, list[Finding]] = {}
-        self._judged_by: Catalog | None = None
+        self._checked_catalog: Catalog | None = None
 
     def uri(self, path: str) -> str:
-        return self.buffers[path].uri if path in self.buffers else (self._spelling / path).as_uri()
+        return (
+            self.buffers[path].uri if path in self.buffers else (self._editor_root / path).as_uri()
+        )
 
     def document(self, path: str) -> EditorDocument:
         """The editor's buffer, or else the file on disk. Empty if there is neither."""
@@ -66,21 +68,21 @@ class Project:
         return [marker for marker in self.index.markers(path) if isinstance(marker, Citation)]
 
     def citation_at(self, document: EditorDocument, position: lsp.Position) -> Citation | None:
-        row, column = document.place(position)
+        row, column = document.text_position(position)
         for citation in self.citations(document.path):
             if citation.line == row + 1 and 0 <= column + 1 - citation.column <= citation.length:
                 return citation
         return None
 
     def decision_at(self, document: EditorDocument, position: lsp.Position) -> Decision | None:
-        """The one that is cited at the position, or else the one that the document holds."""
+        """The decision that is cited at the position, or else the one that the document holds."""
         if citation := self.citation_at(document, position):
             return self.index.catalog.resolve(citation.id, document.path)
         file = self.index.catalog.files.get(document.path)
         return file.decision if file else None
 
     def citing(self, decision: Decision) -> dict[str, list[Citation]]:
-        """By path. Another package may have a decision of the same id, which is not this one."""
+        """The decision's citations by path, without those of another package's same id."""
         return {
             path: citations
             for path, citations in self.index.citing(decision.id).items()
@@ -95,15 +97,15 @@ class Project:
         title = lsp.Position(self.index.catalog.files[decision.path].line_of("title") - 1, 0)
         return lsp.Location(self.uri(decision.path), lsp.Range(title, title))
 
-    def put(self, document: EditorDocument) -> set[str]:
+    def update_buffer(self, document: EditorDocument) -> set[str]:
         self.buffers[document.path] = document
         self.index.update(document.path, document.source)
-        return self._judge([document.path])
+        return self._recheck([document.path])
 
     def close(self, path: str) -> set[str]:
         del self.buffers[path]
         self.index.update(path, self.disk.read(path) if path in self.disk.paths(path) else None)
-        return self._judge([path])
+        return self._recheck([path])
 
     async def load(self, options: CheckOptions) -> set[str]:
         disk = FileScanner(self.root, options)
@@ -113,7 +115,7 @@ class Project:
         for path, document in self.buffers.items():
             self.index.update(path, document.source)
         self.loaded.set()
-        return self._judge([])
+        return self._recheck([])
 
     async def refresh(self, changed: Collection[str]) -> set[str]:
         """Read these files and folders again."""
@@ -127,13 +129,13 @@ class Project:
         contents = dict.fromkeys(gone) | found
         for path in contents.keys() - self.buffers.keys():
             self.index.update(path, contents[path])
-        return self._judge(contents)
+        return self._recheck(contents)
 
-    def _judge(self, paths: Iterable[str]) -> set[str]:
-        if self.index.catalog is self._judged_by:
+    def _recheck(self, paths: Iterable[str]) -> set[str]:
+        if self.index.catalog is self._checked_catalog:
             fresh = {path: self.index.findings(path) for path in paths}
         else:  # A decision changed, which any file may cite.
-            self._judged_by = self.index.catalog
+            self._checked_catalog = self.index.catalog
             self._remember_versions()
             fresh = {path: [] for path in self._findings}
             for path, findings in groupby(self.index.findings(), lambda finding: finding.path):
@@ -148,4 +150,4 @@ class Project:
 
     def _remember_versions(self) -> None:
         for path, file in self.index.catalog.files.items():
-            self.earlier.setdefault((path, file.decision.version), file.decision)
+            self.seen_versions.setdefault((path, file.decision.version), file.decision)

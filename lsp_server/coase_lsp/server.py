@@ -1,4 +1,4 @@
-"""What the features share: the open projects, and the places where features plug in."""
+"""The language server object: the open projects, and the hooks that features register."""
 
 import logging
 import os
@@ -52,28 +52,28 @@ class _Protocol(LanguageServerProtocol):
 
 
 class Server(LanguageServer):
-    """A feature adds to these lists when it registers, and calls `publish` when it has news."""
+    """A feature adds to these lists when it registers, and calls `publish` when they change."""
 
     def __init__(self, tasks: TaskGroup) -> None:
         super().__init__("coase", version("coase"), protocol_cls=_Protocol)
         self.projects: dict[Path, Project] = {}
         self.unassigned: dict[str, EditorDocument] = {}
-        """Open documents that no project holds yet, by URI."""
+        """Open documents that belong to no project yet, by URI."""
         self.diagnostic_sources: list[DiagnosticSource] = []
         self.action_sources: list[ActionSource] = []
         self.lens_sources: list[LensSource] = []
         self.hover_sources: list[HoverSource] = []
         self.prefetchers: list[Callable[[Project, str], Awaitable[None]]] = []
-        """Each gets a path before the sources are asked about it, for work that is slow."""
+        """Awaited with a path before the sources are asked about it, to do slow work."""
         self.lens_listeners: list[Callable[[Project], None]] = []
         self.buffer_listeners: list[Callable[[Project, str], None]] = []
-        """Each gets the path of a buffer that was opened, edited or closed. It must be quick."""
+        """Called with the path of a buffer that was opened, edited or closed. Must be quick."""
         self.options: Mapping[str, Any] = {}
         """The editor's `initializationOptions`."""
         self.services: list[Service] = []
-        """Each runs for each project, from when it opens until it closes."""
+        """Background tasks that run for each project, from when it opens until it closes."""
         self.disk_listeners: list[DiskListener] = []
-        """Each is told which paths were read again. None means all."""
+        """Awaited with the paths that were read again from disk. None means all."""
         self._tasks = tasks
 
     @property
@@ -92,7 +92,7 @@ class Server(LanguageServer):
         return None
 
     def find_open(self, uri: str) -> tuple[Project, EditorDocument] | None:
-        """As `locate`, for an open document. Each keystroke asks, so it does not touch the disk."""
+        """Find an open document. This runs on each keystroke, so it does not touch the disk."""
         for project in self.projects.values():
             for document in project.buffers.values():
                 if document.uri == uri:
@@ -100,15 +100,21 @@ class Server(LanguageServer):
         return None
 
     def assign_documents(self) -> None:
+        """Give each unassigned document to the project that now contains it."""
         for uri in list(self.unassigned):
             if located := self.locate(uri):
                 project, path = located
-                self.publish(project, {path} | project.put(self.unassigned.pop(uri).at_path(path)))
+                self.publish(
+                    project, {path} | project.update_buffer(self.unassigned.pop(uri).at_path(path))
+                )
 
     async def query(
-        self, uri: str, ask: Callable[[Project, EditorDocument, *_Extra], _Result], *extra: *_Extra
+        self,
+        uri: str,
+        handler: Callable[[Project, EditorDocument, *_Extra], _Result],
+        *extra: *_Extra,
     ) -> _Result | None:
-        """Ask about a document once its project is loaded. None for one outside every project."""
+        """Call `handler` on a document once its project is loaded. None if it has no project."""
         located = self.locate(uri)
         if located is None:
             return None
@@ -116,7 +122,7 @@ class Server(LanguageServer):
         await project.loaded.wait()
         for prepare in self.prefetchers:
             await prepare(project, path)
-        return ask(project, project.document(path), *extra)
+        return handler(project, project.document(path), *extra)
 
     def publish(self, project: Project, paths: Iterable[str]) -> None:
         """Send these files' diagnostics, from every source."""
@@ -131,7 +137,7 @@ class Server(LanguageServer):
             self.text_document_publish_diagnostics(params)
 
     def refresh_lenses(self, project: Project) -> None:
-        """For a source whose lenses may have changed."""
+        """A lens source calls this when its lenses may have changed."""
         for listener in self.lens_listeners:
             listener(project)
 
@@ -142,7 +148,7 @@ class Server(LanguageServer):
     async def run_guarded(
         self, work: Callable[[*_Extra], Awaitable[None]], *extra: *_Extra
     ) -> None:
-        """A failure is shown, and ends only this work."""
+        """Run the work, and show any failure to the user instead of raising it."""
         try:
             await work(*extra)
         except (CoaseError, OSError) as error:
@@ -155,7 +161,7 @@ class Server(LanguageServer):
         self.window_show_message(lsp.ShowMessageParams(level, without_links(message)))
 
     async def go_to(self, location: lsp.Location) -> None:
-        """An editor that cannot be sent to a place is told of it."""
+        """Open the location, or name it in a message if the editor cannot be asked to."""
         window = self.client_capabilities.window
         if window and window.show_document and window.show_document.support:
             params = lsp.ShowDocumentParams(location.uri, take_focus=True, selection=location.range)
@@ -173,7 +179,7 @@ class Server(LanguageServer):
 
 
 def without_links(message: str) -> str:
-    """VS Code makes a link of `[text](command:...)` in any message, whoever wrote it."""
+    """Break up `[text](command:...)`, which VS Code makes a link of in any message."""
     return printable(message).replace("](", "] (")
 
 

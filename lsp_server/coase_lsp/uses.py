@@ -1,4 +1,4 @@
-"""Where the definition below a breakage marker is used. Matching is by name."""
+"""Finds the uses of the definition below a breakage marker, by name."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -15,8 +15,8 @@ from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
 from coase_lsp.server import Server
 
-_MOST_USES = 100
-_LINES_OF_ANNOTATIONS = 10  # May stand between a marker and its definition.
+_MAX_USES = 100
+_MAX_ANNOTATION_LINES = 10  # Between a marker and its definition.
 _FAMILIES = {"typescript": "javascript", "tsx": "javascript", "cpp": "c", "kotlin": "java"}
 
 
@@ -25,11 +25,11 @@ class _Search:
     name: str
     family: str | None
     files: dict[str, list[lsp.Location]] = field(default_factory=dict)
-    askers: set[str] = field(default_factory=set)
+    marker_paths: set[str] = field(default_factory=set)
 
 
-class Uses:
-    """Other files are searched in the background, and the marker's file is then published again."""
+class UseFinder:
+    """Searches other files in the background, then publishes the marker's file again."""
 
     def __init__(self, server: Server) -> None:
         self._server = server
@@ -49,23 +49,23 @@ class Uses:
         own_name = next(inside, None)
         found = (use for path in sorted(files) for use in files[path] if use is not own_name)
         message = f"`{definition.name}` is used here."
-        return [lsp.DiagnosticRelatedInformation(use, message) for use in islice(found, _MOST_USES)]
+        return [lsp.DiagnosticRelatedInformation(use, message) for use in islice(found, _MAX_USES)]
 
     async def on_disk_change(self, project: Project, changed: Collection[str] | None) -> None:
         for key, search in list(self._searches.items()):
             if key[0] is not project:
                 continue
-            if any(_has_breakage(project, path) for path in search.askers):
+            if any(_has_breakage(project, path) for path in search.marker_paths):
                 await self._run(project, search, changed)
             else:
                 del self._searches[key]
 
-    def _search(self, project: Project, name: str, asker: str) -> _Search:
-        key = (project, name, _family_of(asker))
+    def _search(self, project: Project, name: str, marker_path: str) -> _Search:
+        key = (project, name, _family_of(marker_path))
         if key not in self._searches:
             search = self._searches[key] = _Search(name, key[2])
             self._server.spawn(lambda: self._run(project, search, None))
-        self._searches[key].askers.add(asker)
+        self._searches[key].marker_paths.add(marker_path)
         return self._searches[key]
 
     async def _run(
@@ -81,7 +81,7 @@ class Uses:
         files |= await to_thread.run_sync(_scan, project, search, paths)
         if files != search.files:
             search.files = files
-            self._server.publish(project, search.askers)
+            self._server.publish(project, search.marker_paths)
 
 
 def _scan(project: Project, search: _Search, paths: Iterable[str]) -> dict[str, list[lsp.Location]]:
@@ -92,7 +92,7 @@ def _scan(project: Project, search: _Search, paths: Iterable[str]) -> dict[str, 
         content = (project.disk.read(path) or b"").replace(b"\0", b"")  # As in UTF-16.
         if search.name.encode() in content and (found := _uses_in(project.saved(path), search)):
             files[path] = found
-            if sum(map(len, files.values())) > _MOST_USES:
+            if sum(map(len, files.values())) > _MAX_USES:
                 break
     return files
 
@@ -100,7 +100,7 @@ def _scan(project: Project, search: _Search, paths: Iterable[str]) -> dict[str, 
 def _uses_in(document: EditorDocument, search: _Search) -> list[lsp.Location]:
     if _family_of(document.path) != search.family:
         return []
-    places = islice(uses(document.source, search.name), _MOST_USES)
+    places = islice(uses(document.source, search.name), _MAX_USES)
     return [lsp.Location(document.uri, document.span(*place, len(search.name))) for place in places]
 
 
@@ -109,7 +109,7 @@ def _definition_below(source: Source, marker: Breaking) -> Definition | None:
     if marker.in_docstring:
         around = [each for each in found if each.line <= marker.line <= each.end_line]
         return around[-1] if around else None
-    reach = range(marker.line, marker.end.row + 2 + _LINES_OF_ANNOTATIONS)
+    reach = range(marker.line, marker.end.row + 2 + _MAX_ANNOTATION_LINES)
     return next((each for each in found if each.line in reach), None)
 
 

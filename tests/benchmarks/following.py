@@ -15,7 +15,7 @@ import pytest
 from coase.records.files import File
 from coase.trunk.change import Change, Constraints
 from coase.trunk.draft import Draft
-from tests.support.viewing import Run, User
+from tests.support.user_repository import AgentlessRun, GitUser
 
 FILES = 5000
 WRITERS = 100
@@ -28,7 +28,7 @@ def path(number: int) -> str:
     return f"src/{number % 70}/file{number}.py"
 
 
-async def write(run: Run, writer: int) -> None:
+async def write(run: AgentlessRun, writer: int) -> None:
     for number in range(writer * CHANGES_EACH, (writer + 1) * CHANGES_EACH):
         draft = Draft(run.trunk.tip, {path(number): File(b"changed = %d\n" % number)})
         await run.trunk.submit(
@@ -36,7 +36,7 @@ async def write(run: Run, writer: int) -> None:
         )
 
 
-async def rate(user: User, mode: str) -> float:
+async def rate(user: GitUser, mode: str) -> float:
     async with user.run(here=mode == "here") as run, anyio.create_task_group() as following:
         if mode != "alone":
             following.start_soon(run.branch.follow)
@@ -53,7 +53,7 @@ async def rate(user: User, mode: str) -> float:
 
 def measure(mode: str) -> float:
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as monkeypatch:
-        user = User(Path(folder, "project"), monkeypatch)
+        user = GitUser(Path(folder, "project"), monkeypatch)
         user.write({path(number): f"value = {number}\n" for number in range(FILES)})
         user.git("add", "--all")
         user.git("commit", "--quiet", "-m", "Start")

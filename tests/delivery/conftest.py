@@ -1,17 +1,17 @@
 import pytest
 
-from tests.support.viewing import LINES, User
+from tests.support.user_repository import LINES, GitUser
 
 
 @pytest.fixture
-def newcomer(tmp_path, monkeypatch):
-    """Their branch has no commit yet."""
-    return User(tmp_path / "project", monkeypatch)
+def new_user(tmp_path, monkeypatch):
+    """A user whose branch has no commit yet."""
+    return GitUser(tmp_path / "project", monkeypatch)
 
 
 @pytest.fixture
-def user(newcomer):
-    newcomer.commit(
+def user(new_user):
+    new_user.commit(
         {"a.txt": LINES, "notes.txt": "notes\n", ".gitignore": ".env\n*.log\n"}, "Start"
     )
-    return newcomer
+    return new_user

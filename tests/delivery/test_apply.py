@@ -10,14 +10,14 @@ from coase.records.errors import CoaseError
 from coase.records.runs import Merge
 from tests.support.programs import need
 from tests.support.repositories import assert_sound, git, make_repository
-from tests.support.viewing import LINES
+from tests.support.user_repository import LINES
 
 MINE = LINES.replace("line 2", "mine")
 BOTH = MINE.replace("line 9", "theirs")
 THEIRS = LINES.replace("line 9", "theirs")
 
-anywhere = pytest.mark.parametrize("here", [False, True], ids=["aside", "here"])
-anyhow = pytest.mark.parametrize("squash", [False, True], ids=["merge", "squash"])
+with_and_without_here = pytest.mark.parametrize("here", [False, True], ids=["not-here", "here"])
+merge_and_squash = pytest.mark.parametrize("squash", [False, True], ids=["merge", "squash"])
 
 
 @pytest.fixture
@@ -35,8 +35,8 @@ async def build(user, contents=None, **options):
     return run
 
 
-@anywhere
-@anyhow
+@with_and_without_here
+@merge_and_squash
 async def test_the_work_arrives_and_unrelated_edits_stay(user, apply, here, squash):
     user.write({"staged.txt": "staged\n", "notes.txt": "edited\n"})
     user.git("add", "staged.txt")
@@ -49,7 +49,7 @@ async def test_the_work_arrives_and_unrelated_edits_stay(user, apply, here, squa
     assert_sound(user.root)
 
 
-@anyhow
+@merge_and_squash
 async def test_a_branch_that_has_moved_is_merged_through_the_users_hooks(user, apply, squash):
     await build(user)
     user.commit({"a.txt": MINE})
@@ -68,53 +68,53 @@ async def test_a_branch_that_has_moved_is_merged_through_the_users_hooks(user, a
 async def test_a_conflict_changes_nothing(user, apply):
     await build(user)
     user.commit({"a.txt": LINES.replace("line 9", "mine")})
-    before = user.belongings()
+    before = user.snapshot()
     with pytest.raises(CoaseError, match=r"both changed a\.txt"):
         apply()
-    assert user.belongings() == before
+    assert user.snapshot() == before
 
 
 @pytest.mark.parametrize("path", ["a.txt", "new.txt"])
 async def test_a_local_edit_in_the_way_changes_nothing(user, apply, path):
     await build(user)
     user.write({path: "mine\n"})
-    before = user.belongings()
+    before = user.snapshot()
     with pytest.raises(CoaseError, match=f"changes to {path}"):
         apply()
-    assert user.belongings() == before
+    assert user.snapshot() == before
 
 
-@anywhere
-@pytest.mark.parametrize("trouble", ["hook", "signing", "identity"])
-async def test_when_git_refuses_the_commit_nothing_changes(user, apply, monkeypatch, here, trouble):
+@with_and_without_here
+@pytest.mark.parametrize("cause", ["hook", "signing", "identity"])
+async def test_when_git_refuses_the_commit_nothing_changes(user, apply, monkeypatch, here, cause):
     user.write({"a.txt": MINE})
     await build(user, {"a.txt": BOTH, "new.txt": "new\n"}, here=here, include_dirty=True)
-    before = user.belongings()
+    before = user.snapshot()
     with monkeypatch.context() as patched:
-        if trouble == "signing":
+        if cause == "signing":
             user.git("config", "commit.gpgSign", "true")
             user.git("config", "gpg.program", "false")
-        elif trouble == "identity":
+        elif cause == "identity":
             patched.setenv("GIT_AUTHOR_NAME", "")
         else:
             user.hook("pre-commit", "exit 1")
         with pytest.raises(CoaseError, match="Nothing has changed"):
             apply(squash=True)
-    assert user.belongings() == before
+    assert user.snapshot() == before
 
 
-async def test_what_a_failing_hook_made_of_the_files_is_kept_aside(user, apply):
+async def test_a_failing_hooks_edits_are_saved_under_a_ref(user, apply):
     await build(user)
     user.hook("pre-commit", "echo x >> new.txt; exit 1")
-    before = user.belongings()
+    before = user.snapshot()
     with pytest.raises(CoaseError, match="refs/coase/r1/refused"):
         apply(squash=True)
-    assert user.belongings() == before
+    assert user.snapshot() == before
     assert user.git("show", "refs/coase/r1/refused:new.txt") == "new\nx"
 
 
-@anywhere
-async def test_a_commit_that_git_made_before_it_was_ended_stands(user, apply, here):
+@with_and_without_here
+async def test_a_commit_that_git_made_before_it_was_killed_is_kept(user, apply, here):
     await build(user, here=here)
     user.hook("post-commit", "kill -9 $PPID")
     apply(squash=True)
@@ -122,24 +122,24 @@ async def test_a_commit_that_git_made_before_it_was_ended_stands(user, apply, he
 
 
 @pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
-async def test_an_edit_that_git_was_told_to_overlook_is_not_lost(user, apply, flag):
+async def test_an_edit_that_git_was_told_to_ignore_is_not_lost(user, apply, flag):
     await build(user)
     user.git("update-index", flag, "a.txt")
     user.write({"a.txt": MINE})
-    before = user.belongings()
+    before = user.snapshot()
     with pytest.raises(CoaseError, match=r"a\.txt"):
         apply()
-    assert user.belongings() == before
+    assert user.snapshot() == before
 
 
 async def test_a_hook_can_refuse_a_merge(user, apply):
     await build(user)
     user.commit({"b.txt": "b\n"})
     user.hook("pre-merge-commit", "echo Not on a Friday; exit 1")
-    before = user.belongings()
+    before = user.snapshot()
     with pytest.raises(CoaseError, match="Not on a Friday"):
         apply()
-    assert user.belongings() == before and user.read(".git/MERGE_HEAD") is None
+    assert user.snapshot() == before and user.read(".git/MERGE_HEAD") is None
 
 
 @pytest.mark.parametrize("options", [{"squash": True}, {"branch": "feature"}])
@@ -153,8 +153,8 @@ async def test_commits_are_signed_with_the_users_key(user, apply, tmp_path, opti
     assert "SSH SIGNATURE" in user.git("cat-file", "commit", options.get("branch", "main"))
 
 
-@anywhere
-@anyhow
+@with_and_without_here
+@merge_and_squash
 async def test_included_changes_stay_uncommitted(user, apply, here, squash):
     user.write({"a.txt": LINES.replace("line 2", "staged")})
     user.git("add", "a.txt")
@@ -167,7 +167,7 @@ async def test_included_changes_stay_uncommitted(user, apply, here, squash):
     assert "private" not in user.git("log", "-p", "main")
 
 
-@anywhere
+@with_and_without_here
 async def test_included_lines_that_the_work_builds_on_are_committed_with_it(user, apply, here):
     user.write({"draft.py": "x = 1\n", "a.txt": MINE})
     built = {"draft.py": "x = 2\n", "a.txt": LINES.replace("line 2", "mine, improved")}
@@ -176,7 +176,7 @@ async def test_included_lines_that_the_work_builds_on_are_committed_with_it(user
     assert user.status == [] and {name: user.read(name) for name in built} == built
 
 
-@anywhere
+@with_and_without_here
 async def test_included_files_may_be_edited_further_meanwhile(user, apply, here):
     user.write({"a.txt": MINE})
     await build(user, {"a.txt": BOTH}, here=here, include_dirty=True)
@@ -234,19 +234,19 @@ async def test_included_changes_come_back_after_switching_away_from_the_run(user
     assert user.status == [" M a.txt", "?? SPEC.md"] and user.read("a.txt") == BOTH
 
 
-@anywhere
-@anyhow
+@with_and_without_here
+@merge_and_squash
 @pytest.mark.parametrize("include_dirty", [False, True], ids=["without", "with"])
-async def test_an_unborn_branch_is_born(newcomer, apply, here, squash, include_dirty):
-    newcomer.write({"SPEC.md": "Build.\n"})
-    await build(newcomer, here=here, include_dirty=include_dirty)
+async def test_an_unborn_branch_gets_its_first_commit(new_user, apply, here, squash, include_dirty):
+    new_user.write({"SPEC.md": "Build.\n"})
+    await build(new_user, here=here, include_dirty=include_dirty)
     apply(squash=squash)
-    assert (newcomer.branch, newcomer.status) == ("main", ["?? SPEC.md"])
-    assert newcomer.git("ls-tree", "--name-only", "main") == "a.txt\nnew.txt"
-    assert_sound(newcomer.root)
+    assert (new_user.branch, new_user.status) == ("main", ["?? SPEC.md"])
+    assert new_user.git("ls-tree", "--name-only", "main") == "a.txt\nnew.txt"
+    assert_sound(new_user.root)
 
 
-@anyhow
+@merge_and_squash
 @pytest.mark.parametrize("include_dirty", [False, True], ids=["without", "with"])
 async def test_applying_again_brings_only_what_is_new(user, apply, squash, include_dirty):
     user.write({"SPEC.md": "Build.\n"})
@@ -267,7 +267,7 @@ async def test_a_commit_that_the_user_dropped_does_not_come_back(user, apply):
     assert (user.read("mistake.txt"), user.read("new.txt")) == (None, "new\n")
 
 
-@anyhow
+@merge_and_squash
 async def test_commits_on_the_finished_branch_come_along(user, apply, squash):
     await build(user, here=True)
     user.commit({"new.txt": "polished\n"})
@@ -283,7 +283,7 @@ async def test_a_run_on_top_of_a_run_reaches_the_first_branch(user, apply):
     assert user.branch == "main" and user.read("second.txt") and user.read("new.txt")
 
 
-@anywhere
+@with_and_without_here
 async def test_only_green_work_is_applied_and_the_rest_is_listed(user, apply, here):
     async with user.run(here=here) as run:
         commit = await run.land({"hi.txt": "hi\n"}, "hi", covers=("greeting",))
@@ -299,10 +299,10 @@ async def test_only_green_work_is_applied_and_the_rest_is_listed(user, apply, he
             **commits,
         )
         run.ledger.record(events.MergeProposed(merge=merge))
-    said = apply()
+    output = apply()
     assert (user.read("hi.txt"), user.read("bye.txt"), user.status) == ("hi\n", None, [])
-    assert "farewell  SPEC.md:5" in said and "greeting" not in said
-    assert "m1  hi.txt" in said and "not yet verified: 1 change" in said
+    assert "farewell  SPEC.md:5" in output and "greeting" not in output
+    assert "m1  hi.txt" in output and "not yet verified: 1 change" in output
 
 
 async def test_a_run_without_green_work_is_refused(user, apply):
@@ -334,15 +334,15 @@ async def test_a_new_branch_has_one_commit_for_each_task(user, apply):
         await run.land({"regret.txt": "x\n"}, "undone")
         await run.land({"one.txt": "second try\n"}, "one")
         await run.land({"regret.txt": None}, "undone")
-    before = user.belongings()
+    before = user.snapshot()
     apply(branch="feature")
     log = user.git("log", "--reverse", "--format=%an %cn %s", "--name-only", "main..feature")
     assert log.split("\n") == ["User User Do one", "", "one.txt", "User User Do two", "", "two.txt"]
-    assert user.git("show", "feature:one.txt") == "second try" and user.belongings() == before
+    assert user.git("show", "feature:one.txt") == "second try" and user.snapshot() == before
 
 
 @pytest.mark.parametrize("name", ["main", "a b", "-f", "", "@{-1}", "main/inner"])
-async def test_a_name_that_is_taken_or_unfit_is_refused(user, apply, name):
+async def test_a_name_that_is_taken_or_invalid_is_refused(user, apply, name):
     await build(user)
     before = user.git("for-each-ref")
     with pytest.raises(CoaseError):

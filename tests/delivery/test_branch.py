@@ -7,20 +7,20 @@ import pytest
 from coase.records.files import EXECUTABLE, SUBMODULE, SYMLINK, File
 from tests.support.repositories import assert_sound, git
 from tests.support.shell import eventually
-from tests.support.viewing import LINES
+from tests.support.user_repository import LINES
 
 
-async def test_the_branch_follows_and_the_users_belongings_stay(user):
+async def test_the_branch_follows_and_the_users_files_and_refs_stay(user):
     user.write({"a.txt": "my edit\n"})
     user.hook("reference-transaction", "exit 1")
-    before = user.belongings()
+    before = user.snapshot()
     async with user.run() as run:
         assert user.git("rev-parse", "coase/r1") == run.state.base
         commit = await run.land({"a.txt": "theirs\n"})
-    assert user.git("rev-parse", "coase/r1") == commit and user.belongings() == before
+    assert user.git("rev-parse", "coase/r1") == commit and user.snapshot() == before
 
 
-async def test_following_brings_files_and_takes_commits_unasked(user):
+async def test_following_brings_files_and_merges_the_users_commits(user):
     async with user.run(here=True) as run, anyio.create_task_group() as group:
         group.start_soon(run.branch.follow)
         commit = await run.land({"new.txt": "new\n"})
@@ -69,12 +69,12 @@ async def test_an_update_waits_for_a_local_change_and_says_so_once(user, local, 
     [path] = local
     async with user.run(here=True) as run:
         user.write(local)
-        before = user.belongings()
+        before = user.snapshot()
         await run.land({**landed, "other.txt": "other\n"})
         assert not await run.branch.catch_up()
         await run.land({"more.txt": "more\n"})
         assert not await run.branch.catch_up()
-        assert user.belongings() == before and user.git("rev-parse", "HEAD") == run.state.base
+        assert user.snapshot() == before and user.git("rev-parse", "HEAD") == run.state.base
         [notice] = run.state.notices
         assert path in notice
         user.write({path: LINES if path == "a.txt" else None})
@@ -82,7 +82,7 @@ async def test_an_update_waits_for_a_local_change_and_says_so_once(user, local, 
     assert user.status == [] and user.read("more.txt") == "more\n"
 
 
-async def test_a_change_that_is_only_staged_or_only_in_an_editor_holds_it_back(user):
+async def test_a_change_that_is_only_staged_or_only_in_an_editor_blocks_the_update(user):
     async with user.run(here=True) as run:
         await run.land({"a.txt": "theirs\n"})
         run.branch.unsaved = {"a.txt", "notes.txt"}
@@ -106,12 +106,12 @@ async def test_included_changes_do_not_block_here(user):
 
 
 @pytest.mark.parametrize("include_dirty", [False, True])
-async def test_here_works_in_a_repository_without_commits(newcomer, include_dirty):
-    newcomer.write({"SPEC.md": "Build.\n"})
-    async with newcomer.run(here=True, include_dirty=include_dirty) as run:
+async def test_here_works_in_a_repository_without_commits(new_user, include_dirty):
+    new_user.write({"SPEC.md": "Build.\n"})
+    async with new_user.run(here=True, include_dirty=include_dirty) as run:
         await run.land({"new.txt": "new\n"})
-    assert (newcomer.branch, newcomer.read("new.txt")) == ("coase/r1", "new\n")
-    assert newcomer.status == ([] if include_dirty else ["?? SPEC.md"])
+    assert (new_user.branch, new_user.read("new.txt")) == ("coase/r1", "new\n")
+    assert new_user.status == ([] if include_dirty else ["?? SPEC.md"])
 
 
 async def test_a_user_who_switched_away_is_left_there(user):
@@ -219,11 +219,11 @@ async def test_a_filter_that_fails_half_way_leaves_nothing_behind(user):
     for key, value in {"clean": "cat", "smudge": "grep -v new", "required": "true"}.items():
         user.git("config", f"filter.big.{key}", value)
     async with user.run(here=True) as run:
-        before = user.belongings()
+        before = user.snapshot()
         await run.land(
             {"a.txt": "new\n", "b/new.txt": "new\n", "m.big": "new\n", "notes.txt": None}
         )
         assert not await run.branch.catch_up()
-        assert user.belongings() == before and "smudge" in run.state.notices[0]
+        assert user.snapshot() == before and "smudge" in run.state.notices[0]
         user.git("config", "filter.big.smudge", "cat")
     assert user.read("m.big") == "new\n" and user.status == []

@@ -1,4 +1,4 @@
-"""A filter that waits holds git in the middle of an update, with some files written."""
+"""Crashes in the middle of an update, where a blocking filter holds git with some files written."""
 
 import contextlib
 import os
@@ -23,14 +23,14 @@ NEW = {"a.txt": "new\n", "m.slow": "new\n", "z.txt": "new\n"}
 
 @pytest.fixture
 def gate(user, tmp_path):
-    """The filter goes on once this is written to."""
+    """A FIFO. The filter blocks until it is closed."""
     os.mkfifo(tmp_path / "gate")
     user.commit({".gitattributes": "*.slow filter=slow\n", "m.slow": "old\n"})
     return tmp_path / "gate"
 
 
 @contextlib.asynccontextmanager
-async def half_way(user, gate):
+async def paused_update(user, gate):
     async with user.run(here=True) as run:
         await run.land(NEW)
         run.branch.unsaved = {"a.txt"}
@@ -46,15 +46,15 @@ async def half_way(user, gate):
 
 
 async def test_an_update_finishes_though_the_daemon_is_killed(user, gate):
-    async with half_way(user, gate) as (daemon, tip):
+    async with paused_update(user, gate) as (daemon, tip):
         os.killpg(daemon.pid, 9)
     eventually(lambda: not (user.root / ".git/index.lock").exists())
     assert user.git("rev-parse", "HEAD") == tip and user.status == []
     assert {name: user.read(name) for name in NEW} == NEW
 
 
-async def test_an_update_that_a_power_cut_broke_off_is_finished_by_the_next_daemon(user, gate):
-    async with half_way(user, gate) as (daemon, _):
+async def test_an_update_that_a_power_cut_interrupted_is_finished_by_the_next_daemon(user, gate):
+    async with paused_update(user, gate) as (daemon, _):
         processes = [daemon, *daemon.children(recursive=True)]
         for process in processes:  # All stop before any can tidy up after another.
             process.suspend()

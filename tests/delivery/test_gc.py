@@ -28,7 +28,7 @@ async def build(user, id, **options):
         await run.land({f"{id}.txt": "new\n"})
 
 
-def test_checkouts_go_but_not_from_under_a_daemon(user, checkout):
+def test_checkouts_are_removed_unless_a_daemon_is_running(user, checkout):
     with process.take_lock(Places.around(user.root)), pytest.raises(CoaseError, match="at work"):
         command()
     command(dry_run=True)
@@ -38,7 +38,7 @@ def test_checkouts_go_but_not_from_under_a_daemon(user, checkout):
 
 
 @pytest.mark.parametrize("options", [{}, {"squash": True}, {"branch": "feature"}])
-async def test_only_old_applied_runs_go(user, capsys, options):
+async def test_only_old_applied_runs_are_removed(user, capsys, options):
     for id in ("r1", "r10", "latest"):
         await build(user, id)
     apply.command("r1", **options)
@@ -56,7 +56,7 @@ async def test_only_old_applied_runs_go(user, capsys, options):
 
 
 @pytest.mark.parametrize("rest", ["unverified", "draft", "own commit"])
-async def test_what_apply_left_behind_goes_only_when_told_to(user, rest):
+async def test_unapplied_work_is_removed_only_when_asked(user, rest):
     await build(user, "r1")
     apply.command()
     async with user.run() as run:

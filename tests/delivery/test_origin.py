@@ -39,11 +39,11 @@ def test_including_changes_touches_nothing_of_the_users(user):
     user.write({"a.txt": "staged\n"})
     user.git("add", "a.txt")
     user.write({"a.txt": "edited\n", "notes.txt": None, "new.txt": "new\n", ".env": "secret\n"})
-    before, index = user.belongings(), (user.root / ".git/index").read_bytes()
+    before, index = user.snapshot(), (user.root / ".git/index").read_bytes()
 
     origin = start(user)
 
-    assert (user.root / ".git/index").read_bytes() == index and user.belongings() == before
+    assert (user.root / ".git/index").read_bytes() == index and user.snapshot() == before
     assert origin.included == ("a.txt", "new.txt", "notes.txt")
     assert user.git("show", f"{origin.base}:a.txt") == "edited"
     assert user.git("rev-parse", f"{origin.base}^") == origin.head
@@ -72,13 +72,13 @@ def test_no_identity_key_or_hook_is_needed(user, monkeypatch):
 
 
 @pytest.mark.parametrize("include_dirty", [False, True])
-def test_an_unborn_branch_gets_a_root_commit_and_stays_unborn(newcomer, include_dirty):
-    newcomer.write({"SPEC.md": "Build.\n"})
-    origin = start(newcomer, include_dirty)
+def test_an_unborn_branch_gets_a_root_commit_and_stays_unborn(new_user, include_dirty):
+    new_user.write({"SPEC.md": "Build.\n"})
+    origin = start(new_user, include_dirty)
     assert (origin.branch, origin.head) == ("main", None)
-    assert newcomer.git("ls-tree", "--name-only", origin.base) == "SPEC.md" * include_dirty
-    assert newcomer.git("branch") == "" and newcomer.status == ["?? SPEC.md"]
-    assert_sound(newcomer.root)
+    assert new_user.git("ls-tree", "--name-only", origin.base) == "SPEC.md" * include_dirty
+    assert new_user.git("branch") == "" and new_user.status == ["?? SPEC.md"]
+    assert_sound(new_user.root)
 
 
 def test_a_repository_inside_is_left_out(user):
@@ -97,7 +97,7 @@ def test_in_a_rebase_only_what_cannot_work_is_refused(user):
     assert start(user, include_dirty=False).branch is None
 
 
-def test_a_branch_named_coase_is_refused_with_the_mend(user):
+def test_a_branch_named_coase_is_refused_with_the_fix(user):
     user.git("branch", "coase")
     with pytest.raises(CoaseError, match="git branch -m coase"):
         start(user)

@@ -12,7 +12,7 @@ from coase.records.runs import Remark
 from coase.records.tasks import Context
 from coase.reports.task_lines import TaskLines
 from coase.reports.why import explain
-from tests.support.viewing import LINES
+from tests.support.user_repository import LINES
 
 DECISION = "---\ntopic: tone\nstatus: accepted\nversion: 2\n---\n# Be polite\n\nAlways.\n"
 
@@ -41,17 +41,17 @@ async def build(user, **options):
         await run.land({"a.txt": LINES + "hello\ngoodbye\n", "src/é.txt": "adieu\n"}, "bye")
 
 
-async def test_a_line_leads_to_all_that_stood_behind_it(user, why):
+async def test_a_line_is_traced_to_its_task_section_decision_review_and_cost(user, why):
     await build(user, here=True)
-    said = why("a.txt:14")
+    output = why("a.txt:14")
     facts = ["bye  Do bye  verified", "Did bye.", "Farewell  (SPEC.md:5)", "tone v2  Be polite"]
     facts += ["`make test` exited 0", "output: 1 finding", "Curt.", "$0.25, a/model"]
-    assert [fact for fact in facts if fact not in said] == []
-    assert "\x1b" not in said and "greeting" not in said
+    assert [fact for fact in facts if fact not in output] == []
+    assert "\x1b" not in output and "greeting" not in output
 
 
 @pytest.mark.parametrize("way", ["merge", "squash", "branch", "by hand"])
-async def test_lines_are_traced_however_they_were_taken_and_wherever_they_moved(user, why, way):
+async def test_lines_are_traced_however_they_were_applied_and_wherever_they_moved(user, why, way):
     await build(user)
     if way == "by hand":
         user.git("merge", "-q", "--squash", "coase/r1")
@@ -70,11 +70,11 @@ async def test_lines_are_traced_however_they_were_taken_and_wherever_they_moved(
     )
     with Journal(Places.around(user.root).journal) as journal:
         found = [explain(repository, journal, "moved.txt", n, buffer.encode()) for n in (1, 16, 17)]
-        products = TaskLines(repository, {"moved.txt": buffer})
-        products.add(RunState.read(journal, "r1"), {"hi", "bye"})
+        lines = TaskLines(repository, {"moved.txt": buffer})
+        lines.add(RunState.read(journal, "r1"), {"hi", "bye"})
     assert [each and each.task_id for each in found] == [None, None, "bye"]
-    stretches = [(each.path, each.first, each.task.id) for each in products.ranges()]
-    assert stretches == [("moved.txt", 17, "bye"), ("src/é.txt", 1, "bye")]
+    ranges = [(each.path, each.first, each.task.id) for each in lines.ranges()]
+    assert ranges == [("moved.txt", 17, "bye"), ("src/é.txt", 1, "bye")]
 
 
 @pytest.mark.parametrize("squash", [False, True])
@@ -106,7 +106,7 @@ async def test_a_line_that_the_user_committed_during_the_run_is_theirs(user, why
     assert why("mine.txt:1").startswith("No run wrote")
 
 
-async def test_a_bad_place_is_refused_with_the_cause(user, why):
+async def test_a_bad_location_is_refused_with_the_cause(user, why):
     await build(user)
     causes = {"a.txt": "FILE:LINE", "a.txt:0": "12 lines", "a.txt:99": "12 lines"}
     for place, cause in (

@@ -1,4 +1,4 @@
-"""The runner, held against SQLite itself: in its own process, and as an engine behind the pipe."""
+"""The runner, tested on SQLite itself: in its own process, and as an engine behind the pipe."""
 
 import shlex
 import sqlite3
@@ -52,7 +52,7 @@ def test_a_wrong_answer_fails_its_record_alone(run, right, wrong, reason):
 
 
 @pytest.mark.parametrize("engine", ["exit()", "print('score: 1')", "input(); input()"])
-def test_an_engine_that_dies_babbles_or_hangs_scores_nothing(run, engine):
+def test_an_engine_that_dies_prints_nonsense_or_hangs_scores_nothing(run, engine):
     assert run(SCRIPT, engine, "--timeout", "0.3")[-1] == "score: 0/8"
 
 

@@ -48,15 +48,15 @@ def write(tmp_path, monkeypatch):
     return write
 
 
-def open_campaign(suite):
+def open_runner(suite):
     need("bwrap")
     with EvalRunner(suite, suite.path.with_name("out"), os.environ, print, print).opened(1):
         pass
 
 
 def killed_eval(suite, *events):
-    """Its one run has paid $0.25, which `results.json` was never told."""
-    open_campaign(suite)
+    """An eval that was killed. Its one run has paid $0.25, which `results.json` lacks."""
+    open_runner(suite)
     folder = suite.path.with_name("out")
     places = make_workspace(folder / "trials" / EvalResults.read(folder).cells[0].trial(1), {})
     base = git(places.root, "rev-parse", "HEAD")
@@ -82,7 +82,7 @@ def test_a_score_is_the_last_one_printed_or_else_from_junit(output, tests, score
 
 
 @pytest.mark.parametrize(
-    "ran",
+    "result",
     [
         CommandResult(0, ""),
         CommandResult(0, "score: 7"),
@@ -90,9 +90,9 @@ def test_a_score_is_the_last_one_printed_or_else_from_junit(output, tests, score
         CommandResult(1, "score: 1", timed_out=True),
     ],
 )
-def test_anything_else_is_no_score(ran):
+def test_anything_else_is_no_score(result):
     with pytest.raises(NoScoreError):
-        score_of(ran, None)
+        score_of(result, None)
 
 
 @pytest.mark.parametrize(
@@ -119,20 +119,20 @@ def test_solo_cells_differ_by_planner_alone(write):
     assert len({each.trial(1) for each in cells}) == 5
 
 
-def test_a_suite_cannot_send_a_key_elsewhere_unasked(write):
+def test_a_suite_cannot_send_a_key_elsewhere_without_consent(write):
     suite = write(SUITE + "settings.endpoints.m.api_base = 'https://models.example'")
     with pytest.raises(ConsentError, match=r"suite\.toml asks for more"):
         suite.require_trust(os.environ)
 
 
 @pytest.mark.parametrize("axis", ["planner", "worker"])
-def test_a_matrix_cannot_start_a_harness_unasked(write, axis):
+def test_a_matrix_cannot_start_a_harness_without_consent(write, axis):
     suite = write(SUITE + f"matrix.{axis} = ['openai/m', 'acp:claude']")
     with pytest.raises(ConsentError, match="acp:claude"):
         suite.require_trust(os.environ)
 
 
-def test_a_home_folder_that_nobody_has_is_only_a_missing_folder(write):
+def test_an_unknown_users_home_is_reported_as_a_missing_folder(write):
     with pytest.raises(CoaseError, match="should be a folder"):
         starting_files(write(SUITE + "repository = '~no-such-user/start'"), [])
 
@@ -151,16 +151,16 @@ def test_a_workspace_has_neither_the_grader_nor_any_history(write, tmp_path, com
 def test_a_grader_that_commands_could_read_is_refused(write, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{tmp_path / 'held-out'}")
     with pytest.raises(CoaseError, match=r"Agents could read .*held-out"):
-        open_campaign(write())
+        open_runner(write())
 
 
 @pytest.mark.parametrize("lent", ["$WORK", "$WORK/held-out/grade"])
-def test_a_grader_that_a_harness_is_lent_is_refused(write, tmp_path, monkeypatch, lent):
+def test_a_grader_that_a_harness_may_read_is_refused(write, tmp_path, monkeypatch, lent):
     monkeypatch.setenv("WORK", str(tmp_path))
     (tmp_path / "config/coase").mkdir(parents=True)
     (tmp_path / "config/coase/config.toml").write_text(f"harnesses.mine.read = ['{lent}']")
     with pytest.raises(CoaseError, match=r"Agents could read .*held-out"):
-        open_campaign(write())
+        open_runner(write())
 
 
 @pytest.mark.parametrize(
@@ -172,46 +172,46 @@ def test_a_grader_that_a_harness_is_lent_is_refused(write, tmp_path, monkeypatch
 )
 def test_an_eval_that_could_prove_nothing_does_not_start(write, text, message):
     with pytest.raises(CoaseError, match=message):
-        open_campaign(write(text))
+        open_runner(write(text))
 
 
-def test_a_killed_evals_run_is_not_taken_for_one_of_another_spec(write, tmp_path):
+def test_a_killed_evals_run_is_not_reused_for_another_spec(write, tmp_path):
     killed_eval(write())
     (tmp_path / "SPEC.md").write_text("Build something else.\n")
     with pytest.raises(CoaseError, match="would not compare"):
-        open_campaign(write())
+        open_runner(write())
 
 
 def test_a_killed_evals_run_is_paid_for_though_its_cell_has_left_the_matrix(write):
     folder = killed_eval(write())
-    open_campaign(write(SUITE + "matrix.mode = ['solo']"))
+    open_runner(write(SUITE + "matrix.mode = ['solo']"))
     assert EvalResults.read(folder).usd == 0.25
 
 
 def test_a_run_whose_workspace_is_gone_is_not_resumed(write):
     folder = killed_eval(suite := write())
-    open_campaign(suite)
+    open_runner(suite)
     shutil.rmtree(folder / "trials")
-    campaign = EvalRunner(suite, folder, os.environ, print, print)
-    with campaign.opened(1), pytest.raises(CoaseError, match="is gone"):
-        campaign.run()
+    runner = EvalRunner(suite, folder, os.environ, print, print)
+    with runner.opened(1), pytest.raises(CoaseError, match="is gone"):
+        runner.run()
 
 
 def test_a_cost_that_a_harness_never_gave_is_not_shown_as_a_known_one(write):
     harness = e.CallReserved(call="2", role="worker", task="root", model="acp:x", usd=0)
     folder = killed_eval(suite := write(), harness, histories.VERIFIED)
-    campaign = EvalRunner(suite, folder, os.environ, (told := []).append, print)
-    with campaign.opened(1):
-        campaign.run()
-    page = eval_page(campaign.results)
-    assert "for $0.25 + unknown" in told[-1]
+    runner = EvalRunner(suite, folder, os.environ, (logged := []).append, print)
+    with runner.opened(1):
+        runner.run()
+    page = eval_page(runner.results)
+    assert "for $0.25 + unknown" in logged[-1]
     assert page.count("$0.25 + unknown") == 4  # In all, and for the cell, the role and the run.
 
 
-def test_a_folder_of_the_users_is_not_taken_for_results(write, tmp_path):
+def test_a_folder_of_the_users_is_not_used_for_results(write, tmp_path):
     (tmp_path / "out/start").mkdir(parents=True)
     with pytest.raises(CoaseError, match="no eval made"):
-        open_campaign(write())
+        open_runner(write())
     assert (tmp_path / "out/start").exists()
 
 

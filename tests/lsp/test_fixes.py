@@ -8,7 +8,7 @@ from tests.support.decisions import OLD, ROWS, ROWS_PATH, decision, write_files
 from tests.support.editor import Editor
 
 
-async def take(editor, path, words, title):
+async def apply_action(editor, path, words, title):
     actions = await editor.actions(path, words)
     (action,) = [action for name, action in actions.items() if name.startswith(title)]
     editor.apply(action.edit)
@@ -23,10 +23,10 @@ async def test_citations_are_updated_followed_and_corrected(tmp_path):
         "doc/adr/0002-b.md": "# B\n",
     }
     async with Editor.on(tmp_path, ROWS | OLD | files) as editor:
-        await take(editor, "a.py", " a", "Update the citation")
-        await take(editor, "a.py", " b", "Follow the supersession")
-        await take(editor, "a.py", " c", "Change to `rows v2`")
-        text = await take(editor, "a.py", "ADR", "Follow the supersession")
+        await apply_action(editor, "a.py", " a", "Update the citation")
+        await apply_action(editor, "a.py", " b", "Follow the supersession")
+        await apply_action(editor, "a.py", " c", "Change to `rows v2`")
+        text = await apply_action(editor, "a.py", "ADR", "Follow the supersession")
         assert (
             text
             == "# 😀 @design(rows v2) a\n# @design(rows v2) b\n# @design(rows v2) c\n# ADR-0002 d\n"
@@ -65,7 +65,7 @@ async def test_the_server_creates_it_for_an_editor_that_cannot(tmp_path):
 async def test_raising_a_version_makes_its_citations_stale(tmp_path):
     files = {ROWS_PATH: decision("rows").replace("\n", "\r\n"), "a.py": "# @design(rows)\n"}
     async with Editor.on(tmp_path, files) as editor:
-        text = await take(editor, ROWS_PATH, "About", "Raise the version to 2")
+        text = await apply_action(editor, ROWS_PATH, "About", "Raise the version to 2")
         assert text == ROWS[ROWS_PATH].replace("\n", "\r\n")
         await editor.shows("a.py", "stale-reference")
 
@@ -78,9 +78,11 @@ async def test_megafiles_are_flagged_and_markers_are_cleared(tmp_path):
         "a.ts": "// @breaking(a): why,\n// and how.\nlet a;\n",
     }
     async with Editor.on(tmp_path, files) as editor:
-        flagged = await take(editor, "long.sh", "#!", "Flag this file")
+        flagged = await apply_action(editor, "long.sh", "#!", "Flag this file")
         assert flagged.startswith("#!/bin/sh\n# @megafile: ")
         await editor.shows("long.sh", "megafile", "megafile-flagged")
-        assert await take(editor, "long.sh", "@megafile", "Lift the megafile flag") == long
-        assert (await take(editor, "short.py", "x", "Flag this file")).startswith("# @megafile: ")
-        assert await take(editor, "a.ts", "@breaking", "Clear the breakage") == "let a;\n"
+        assert await apply_action(editor, "long.sh", "@megafile", "Lift the megafile flag") == long
+        assert (await apply_action(editor, "short.py", "x", "Flag this file")).startswith(
+            "# @megafile: "
+        )
+        assert await apply_action(editor, "a.ts", "@breaking", "Clear the breakage") == "let a;\n"

@@ -13,7 +13,7 @@ async def rename(editor, path, words, name):
     return await editor.client.text_document_rename_async(params)
 
 
-async def test_citations_successions_links_and_the_file_are_renamed(tmp_path):
+async def test_citations_supersessions_links_and_the_file_are_renamed(tmp_path):
     files = {
         "a.py": "rows = '😀'  # @design(rows v2) @design(rows-too)\n",
         "b.rs": "// @design(rows)\r\n",

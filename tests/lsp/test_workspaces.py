@@ -70,7 +70,7 @@ async def test_without_a_folder_a_file_finds_its_own_workspace_even_through_a_li
         await editor.shows("b.py", "stale-reference")
 
 
-async def test_bad_settings_are_reported_and_mended_ones_take_effect(tmp_path):
+async def test_bad_settings_are_reported_and_corrected_ones_take_effect(tmp_path):
     files = {"coase.toml": "[check]\nmegafile_line = 2\n", "a.py": "a\nb\n# @design(nowhere)\n"}
     async with Editor.on(tmp_path, files) as editor:
         await editor.shows("a.py", "unknown-decision")
@@ -100,7 +100,7 @@ async def test_opening_a_workspace_runs_none_of_its_commands(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-async def test_a_folder_that_cannot_be_watched_is_said_so_and_still_served(tmp_path):
+async def test_a_folder_that_cannot_be_watched_is_reported_and_still_served(tmp_path):
     async with Editor.on(tmp_path, folders=("absent",)) as editor:
         await editor.until(lambda: editor.client.messages)
         assert "cannot watch" in editor.client.messages[0].message

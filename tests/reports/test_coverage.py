@@ -1,4 +1,4 @@
-"""What an editor says of each heading, after runs that end in different ways."""
+"""The state that an editor shows for each heading, after runs that end in different ways."""
 
 from coase.config.places import Places
 from coase.journal.store import Journal
@@ -22,7 +22,7 @@ def states(*arguments):
     return {id: each.state for id, each in headings(*arguments).items()}
 
 
-def take(swarm):
+def merge_branch(swarm):
     git(swarm.root, "merge", "--quiet", "--ff-only", swarm.state.branch)
 
 
@@ -46,7 +46,9 @@ def test_a_failed_section_has_its_reason_and_a_nearer_task_wins_over_setting_asi
     assert not any(each.to_rebuild for each in headings(swarm).values())
 
 
-def test_a_title_that_is_set_aside_and_partly_built_excuses_no_other_part(swarm, scripts):
+def test_a_title_that_is_set_aside_and_partly_built_does_not_set_its_other_parts_aside(
+    swarm, scripts
+):
     swarm.create()
     spec = f"{SPEC}\n## Bowing\n\nBow.\n"
     finish = call("finish", summary=".", set_aside={"hi": "No.", "bye": "No."})
@@ -66,7 +68,7 @@ def test_a_selection_leaves_the_rest_uncovered_and_a_stopped_rebuild_hides_nothi
     swarm.create(run={"mode": "solo"})
     scripts["planner"] = writes_a_file
     swarm.run(SPEC, selection=(1, 3))
-    take(swarm)
+    merge_branch(swarm)
     assert states(swarm) == {"hi": "verified", "bye": "uncovered", "waving": "uncovered"}
     assert headings(swarm)["hi"].version.files == 1
 
@@ -96,7 +98,7 @@ def test_headings_of_one_name_in_two_files_are_told_apart(swarm, scripts):
     scripts["planner"] = [delegate(task("that", "that", covers=["b-goals"])), aside]
     scripts["worker"] = writes_a_file
     swarm.run(texts)
-    take(swarm)
+    merge_branch(swarm)
 
     assert states(swarm, texts["a.md"], "a.md") == {"goals": "set_aside"}
     assert states(swarm, texts["b.md"], "b.md") == {"goals": "verified"}

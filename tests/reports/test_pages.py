@@ -19,7 +19,7 @@ from tests.support.programs import need
 from tests.support.repositories import edits, git, head, make_repository
 from tests.support.shell import PATIENCE, Shell
 
-ODD = '"></title></style><script>document.title="ran"</script><img src=x><b>Zanzibar'
+MARKUP = '"></title></style><script>document.title="ran"</script><img src=x><b>Zanzibar'
 PRICES = "[endpoints.big]\ninput_price = 1000.0\noutput_price = 5000.0\n"
 BROWSER = (
     *("--headless", "--no-sandbox", "--disable-gpu", "--disable-quic", "--no-first-run"),
@@ -30,7 +30,7 @@ BROWSER = (
 
 @pytest.fixture
 def shell(tmp_path):
-    """A verified run, `odd`, in whose every text is markup; and then one that was cut short."""
+    """A verified run, `odd`, with markup in all of its texts, and then an interrupted run."""
     root = tmp_path / "project"
     repository = make_repository(root, {"coase.toml": PRICES, "tests/test_old.py": "a\nb\n"})
     base = head(repository)
@@ -39,31 +39,31 @@ def shell(tmp_path):
         "src/new.test.ts": "a\n",
         "src/new.ts": "a\n",
         "docs/decisions/README.md": "# Index of decisions\n",
-        "docs/decisions/utc.md": f"---\ntopic: zone\n---\n# Times are UTC\n\n{ODD}\n",
+        "docs/decisions/utc.md": f"---\ntopic: zone\n---\n# Times are UTC\n\n{MARKUP}\n",
     }
     tip = repository.commit(base, edits(files), "Build", "refs/coase/odd/trunk").commit
-    spec = Document(path="SPEC.md", text=f"# Clock {ODD}\n\nTick.\n\n## Zones\n\nUTC.\n")
+    spec = Document(path="SPEC.md", text=f"# Clock {MARKUP}\n\nTick.\n\n## Zones\n\nUTC.\n")
     origin = Origin(branch="main", head=base.commit, base=base.commit)
     begun = [e.RunStarted(documents=(spec,), origin=origin), *h.begun()[1:]]
-    outcome = Outcome(state="landed", summary=f"{ODD}\x1b[2J\ud800", notes=("Deleted a test.",))
+    outcome = Outcome(state="landed", summary=f"{MARKUP}\x1b[2J\ud800", notes=("Deleted a test.",))
     h.journal(
         Places.around(root),
         "odd",
         *begun,
-        *h.started("a", title=ODD, brief=ODD, check="make a"),
+        *h.started("a", title=MARKUP, brief=MARKUP, check="make a"),
         *h.paid("1", "a", 0.25),
-        e.Asked(question=Question(id="1", task="root", text="Which zone?", assumption=ODD)),
+        e.Asked(question=Question(id="1", task="root", text="Which zone?", assumption=MARKUP)),
         e.ChangeLanded(
             change="work:1", task="a", commit=tip, parent="", changed=tuple(files), kind="work"
         ),
         e.AttemptEnded(task="a", outcome=outcome),
         e.TaskVerified(
-            task="a", evidence=Evidence(command=ODD, exit_code=0, commit=tip, output=ODD)
+            task="a", evidence=Evidence(command=MARKUP, exit_code=0, commit=tip, output=MARKUP)
         ),
         e.TurnedGreen(commit=tip),
         *h.started("b"),
-        h.failed("b", blocker=ODD),
-        e.RunEnded(phase="verified", stop_reason="goal_met", detail=ODD),
+        h.failed("b", blocker=MARKUP),
+        e.RunEnded(phase="verified", stop_reason="goal_met", detail=MARKUP),
     )
     h.journal(Places.around(root), "cut", *begun)
     return Shell(root, tmp_path)
@@ -82,14 +82,14 @@ class Dom(HTMLParser):
         self.texts.append(data.strip())
 
 
-def test_the_page_stands_alone_and_keeps_model_text_as_text(shell, tmp_path):
+def test_the_page_is_self_contained_and_keeps_model_text_as_text(shell, tmp_path):
     shell.coase("report", "odd", "--html", "page.html")
     page, profile = (shell.folder / "page.html").as_uri(), f"--user-data-dir={tmp_path / 'browser'}"
     command = [need("chromium"), *BROWSER, profile, "--dump-dom", page]
     dom = Dom(subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE).stdout)
     assert not [tag for tag, _ in dom.elements if tag in ("script", "img", "a", "iframe")]
     assert [each["href"] for _, each in dom.elements if "href" in each] == ["data:,"]
-    assert dom.texts.count(ODD) >= 7 and "ran" not in dom.texts
+    assert dom.texts.count(MARKUP) >= 7 and "ran" not in dom.texts
     assert "$0.25" in dom.texts and "$1.50 at planner prices" in dom.texts
     bars = [each["title"] for tag, each in dom.elements if tag == "i" and "title" in each]
     assert bars[2:] == ["queued", "active", "landed", "verified", "queued", "active", "failed"]

@@ -46,7 +46,7 @@ def assert_paused(shell, disk):
         assert receipt["stop_reason"], receipt
 
 
-def carry_out(folder):
+def run_on_small_disks(folder):
     home, cache, scripts = folder / "home", folder / "cache", Scripts()
     tidy_build = "head -c 8M /dev/zero > big; status=$?; rm big; exit $status"
     check = f"{NUMBERS} | cmp - numbers && ({tidy_build})"
@@ -94,4 +94,4 @@ def carry_out(folder):
 
 
 if __name__ == "__main__":
-    print(json.dumps(carry_out(Path(sys.argv[1]))))
+    print(json.dumps(run_on_small_disks(Path(sys.argv[1]))))

@@ -1,4 +1,4 @@
-"""A full disk pauses a run, blames nobody and loses nothing."""
+"""A full disk pauses a run, fails no task and loses nothing."""
 
 import json
 import subprocess
@@ -7,7 +7,7 @@ import sys
 from tests.support.programs import need
 
 
-def test_a_run_outlasts_a_full_repository_and_a_full_cache(tmp_path, pytestconfig):
+def test_a_run_survives_a_full_repository_and_a_full_cache(tmp_path, pytestconfig):
     command = [need("bwrap"), "--dev-bind", "/", "/", "--die-with-parent"]
     for disk in ("home", "cache"):
         (tmp_path / disk).mkdir()

@@ -1,4 +1,4 @@
-"""What goes past a limit is refused with the reason, and the run goes on."""
+"""Whatever exceeds a limit is refused with the reason, and the run goes on."""
 
 import pytest
 
@@ -14,7 +14,7 @@ from tests.support.scripts import FINISH, call, delegate, task, when_told
         ({"max_depth": 99, "usd": 0.05}, None, "stopped"),
     ],
 )
-def test_planners_that_delegate_without_end_are_held_across_the_tree(
+def test_planners_that_delegate_without_end_are_limited_across_the_tree(
     swarm, scripts, budget, tasks, phase
 ):
     def divide(turn):

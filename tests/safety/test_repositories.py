@@ -1,4 +1,4 @@
-"""Whole runs in the repositories that people have."""
+"""Whole runs in unusual repositories."""
 
 import hashlib
 import json
@@ -32,12 +32,12 @@ def shell(tmp_path, scripts):
         scripts.over.set()
 
 
-def works(scripts, *steps):
+def script_worker(scripts, *steps):
     scripts.plan(task("a", "**"))
     scripts["worker"] = [*steps, FINISH]
 
 
-def test_one_repository_with_every_oddity(shell, scripts, tmp_path):
+def test_one_repository_with_every_unusual_feature(shell, scripts, tmp_path):
     """A dirty, detached, linked worktree of a shallow clone, entered by a subfolder."""
     files = {
         ".gitattributes": "*.bat text eol=crlf\n*.bin filter=lfs -text\n",
@@ -65,7 +65,9 @@ def test_one_repository_with_every_oddity(shell, scripts, tmp_path):
     base = git(root, "rev-parse", "HEAD")
 
     gather = f"cat link library/lib.txt large.bin '{LONG}/é.txt' > '{LONG}/全部.txt'"
-    works(scripts, call("run", command=f"{gather}; echo two >> go.bat; ln -s go.bat new-link"))
+    script_worker(
+        scripts, call("run", command=f"{gather}; echo two >> go.bat; ln -s go.bat new-link")
+    )
     shell.folder = root / "docs"
     assert shell.json("run", "SPEC.md", "--verify", "test -L new-link")["state"] == "verified"
     assert git(root, "status", "--porcelain") == " M notes.txt"
@@ -84,7 +86,7 @@ def test_a_repository_without_a_commit(shell, scripts):
     shell.folder.mkdir()
     git(shell.folder, "init")
     (shell.folder / "SPEC.md").write_text("Greet.\n")
-    works(scripts, write("a", "a\n"))
+    script_worker(scripts, write("a", "a\n"))
     shell.coase("run", "SPEC.md", "--verify", "test -f a")
     shell.coase("apply")
     assert git(shell.folder, "show", "HEAD:a") == "a"
@@ -95,7 +97,7 @@ def test_in_a_rebase_a_run_works_and_is_applied_only_afterwards(shell, scripts):
     root = make_repository(shell.folder, SPEC).root
     git(root, "commit", "--allow-empty", "--message=Second")
     git(root, "-c", "sequence.editor=echo break >>", "rebase", "--interactive", "HEAD~")
-    works(scripts, write("a", "a\n"))
+    script_worker(scripts, write("a", "a\n"))
     shell.coase("run", "SPEC.md", "--verify", "test -f a")
     assert "rebase" in shell.coase("apply", expect=2)
     git(root, "rebase", "--continue")
@@ -103,7 +105,7 @@ def test_in_a_rebase_a_run_works_and_is_applied_only_afterwards(shell, scripts):
     assert git(root, "show", "main:a") == "a"
 
 
-def test_two_runs_at_once_outlast_git_gc_and_a_kill_and_are_both_applied(shell, scripts):
+def test_two_runs_at_once_survive_git_gc_and_a_kill_and_are_both_applied(shell, scripts):
     root = make_repository(shell.folder, {"x.md": "Make ex.\n", "y.md": "Make why.\n"}).root
     gates = set()
 
@@ -177,7 +179,7 @@ def test_a_project_goes_from_red_to_green_with_what_init_wrote(swarm, scripts, t
         shell.coase("init")
     written = tomllib.loads((shell.folder / "coase.toml").read_text())
     swarm.create(files, verify=None, run=written["run"])
-    works(scripts, call("edit", path=source, old="6", new="7"))
+    script_worker(scripts, call("edit", path=source, old="6", new="7"))
     state = swarm.run()
     assert state.start.failing and state.phase == "verified"
     changed = git(swarm.root, "diff", "--name-only", "main", state.branch).split()

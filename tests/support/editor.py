@@ -1,4 +1,4 @@
-"""A pytest-lsp client on a real `coase lsp`, with the few habits of an editor that tests need."""
+"""A pytest-lsp client on a real `coase lsp`, with the editor behaviour that tests need."""
 
 import asyncio
 import contextlib
@@ -12,7 +12,7 @@ from pytest_lsp.client import DEFAULT_CLIENT_FEATURES
 
 from tests.support.decisions import COASE, write_files
 
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 class Editor:
@@ -24,14 +24,14 @@ class Editor:
         self.refreshes = 0
         """How often the server has asked the editor to fetch its lenses again."""
         self.client = pytest_lsp.LanguageClient(converter_factory=default_converter)
-        self._news = asyncio.Event()
+        self._message_received = asyncio.Event()
         self._version = 0
         own = {
             lsp.WINDOW_SHOW_MESSAGE_REQUEST: self._pick,
             lsp.WORKSPACE_CODE_LENS_REFRESH: self._count_refresh,
         }
         for method, handler in (DEFAULT_CLIENT_FEATURES | own).items():
-            self.client.feature(method)(self._announcing(handler))
+            self.client.feature(method)(self._signalling(handler))
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -109,10 +109,10 @@ class Editor:
         return list(self.client.diagnostics.get(self.uri(path), ()))
 
     async def until(self, condition):
-        async with asyncio.timeout(_PATIENCE_SECONDS):
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
             while not (result := condition()):
-                self._news.clear()
-                await self._news.wait()
+                self._message_received.clear()
+                await self._message_received.wait()
         return result
 
     async def shows(self, path, *codes):
@@ -136,7 +136,7 @@ class Editor:
         }
 
     async def lenses(self, path):
-        """Their commands, by line and title."""
+        """The commands of the file's lenses, by line and title."""
         found = await self.client.text_document_code_lens_async(lsp.CodeLensParams(self.id(path)))
         return {(each.range.start.line, each.command.title): each.command for each in found}
 
@@ -162,9 +162,9 @@ class Editor:
     def _count_refresh(self, client, params):
         self.refreshes += 1
 
-    def _announcing(self, handler):
+    def _signalling(self, handler):
         def handle(params):
-            self._news.set()
+            self._message_received.set()
             return handler(self.client, params)
 
         return handle

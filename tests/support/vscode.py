@@ -20,7 +20,7 @@ from tests.support.shell import Shell, eventually
 PACKAGE = Path(__file__).parents[2] / "vscode-extension/coase.vsix"
 
 _MACHINE = "Machine/settings.json"
-_PATIENCE_MS = 90_000
+_TIMEOUT_MS = 90_000
 _SERVER = [
     "--bind-addr",
     "127.0.0.1:0",
@@ -57,7 +57,7 @@ _SETTINGS = {
 
 
 class Window:
-    """The few things that a user does, in their words."""
+    """A VS Code window, with the actions that a user takes in it."""
 
     def __init__(self, page, origin, settings):
         self.page = page
@@ -96,7 +96,7 @@ class Window:
         return pieces.filter(has_text=re.compile(re.escape(text))).first
 
     def point_at(self, text):
-        """By position, since the editor draws a line anew as the pointer reaches it."""
+        """By position, since the editor redraws a line as the pointer reaches it."""
         box = eventually(self.word(text).bounding_box)
         self.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=2)
 
@@ -112,7 +112,7 @@ class Window:
         return self.page.locator(".codelens-decoration a").filter(has_text=title, visible=True)
 
     def is_right_above(self, title, text):
-        """Until a lens has come to rest, the lines below it move under the pointer."""
+        """Whether the lens has settled. Until then, the lines below it move under the pointer."""
         lens, word = self.lens(title).bounding_box(), self.word(text).bounding_box()
         return lens and word and 0 < word["y"] - lens["y"] < 1.5 * word["height"]
 
@@ -128,7 +128,9 @@ class Window:
     def quick_fix(self, title):
         """At the cursor. The menu ignores a click that comes without a movement of the pointer."""
         rows = self.page.locator(".action-widget .monaco-list-row")
-        self._insist(lambda: self.page.keyboard.press("Control+."), rows.filter(has_text=title))
+        self._retry_until_visible(
+            lambda: self.page.keyboard.press("Control+."), rows.filter(has_text=title)
+        )
         while title not in rows.and_(self.page.locator(".focused")).inner_text():
             self.page.keyboard.press("ArrowDown")
         self.page.keyboard.press("Enter")
@@ -155,14 +157,14 @@ class Window:
 
         def search():
             if not box.is_visible():
-                self._insist(lambda: self.page.keyboard.press("Control+P"), box)
+                self._retry_until_visible(lambda: self.page.keyboard.press("Control+P"), box)
             box.fill("")
             box.fill(typed)
 
-        self._insist(search, row)
+        self._retry_until_visible(search, row)
         row.click()
 
-    def _insist(self, act, result):
+    def _retry_until_visible(self, act, result):
         """While a window is busy a key may be lost, or a list be closed or incomplete."""
 
         def worked():
@@ -180,25 +182,25 @@ def press(within, name):
 
 @contextlib.contextmanager
 def vscode(home, *, trusting=True, **view):
-    """Unless it is `trusting`, a folder is restricted until the user trusts it."""
+    """Open VS Code. Without `trusting`, a folder is restricted until the user trusts it."""
     browser_path, prefix = need("chromium"), Path(need("code-server")).resolve()
     if not PACKAGE.exists():
         end = pytest.fail if os.environ.get("CI") else pytest.skip
         end("the extension is not built: run `npm run package` in vscode-extension")
     write_files(home / "data", {"User/settings.json": json.dumps(_SETTINGS), _MACHINE: "{}"})
-    expect.set_options(timeout=_PATIENCE_MS)
+    expect.set_options(timeout=_TIMEOUT_MS)
     with _code_server(prefix, home, trusting) as origin, sync_playwright() as playwright:
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         arguments = [*_BROWSER, only_loopback]
         with playwright.chromium.launch(executable_path=browser_path, args=arguments) as browser:
             page = browser.new_page(**{"viewport": {"width": 1280, "height": 760}} | view)
-            page.set_default_timeout(_PATIENCE_MS)
+            page.set_default_timeout(_TIMEOUT_MS)
             yield Window(page, origin, home / "data" / _MACHINE)
 
 
 @contextlib.contextmanager
 def _code_server(program, home, trusting):
-    """On its own Node.js. Under an older one from PATH, extensions silently never start."""
+    """Start it on its own Node.js. Under an older one, extensions silently never start."""
     prefix = next(each for each in program.parents if (each / "share/code-server").is_dir())
     command = [
         *(prefix / "bin/node", prefix / "share/code-server/out/node/entry.js"),

@@ -14,7 +14,7 @@ from tests.support.vscode import press, vscode
 
 THEMES = {"light": "Light Modern", "dark": "Dark Modern"}
 SIDE_BAR_PIXELS = 380
-LOOK = {
+APPEARANCE = {
     "editor.fontFamily": "JetBrains Mono, DejaVu Sans Mono",
     "editor.fontSize": 13,
     "editor.wordWrap": "on",
@@ -32,8 +32,8 @@ LOOK = {
 }
 
 
-def wear(window, theme):
-    window.configure(LOOK | {"workbench.colorTheme": THEMES[theme]})
+def set_theme(window, theme):
+    window.configure(APPEARANCE | {"workbench.colorTheme": THEMES[theme]})
     window.page.locator(".monaco-workbench" + (".vs-dark" if theme == "dark" else ".vs")).wait_for()
 
 
@@ -56,7 +56,7 @@ def main(folder):
         page.add_style_tag(
             content=".monaco-workbench { font-family: Inter, sans-serif !important }"
         )
-        wear(window, "light")
+        set_theme(window, "light")
         window.open("SPEC.md", line=5)
         window.command("View: Show Coase")
         window.open("SPEC.md", line=5)
@@ -80,7 +80,7 @@ def main(folder):
         window.row("Raise the limit for paying clients, verified").wait_for()
         window.command("View: Close All Editor Groups")
         for theme in THEMES:
-            wear(window, theme)
+            set_theme(window, theme)
             window.open(LIMITS, line=13)
             page.mouse.move(900, 100)
             window.lens("Accept").wait_for()
@@ -88,7 +88,7 @@ def main(folder):
             expect(window.hover).to_contain_text("reason")
             page.screenshot(path=folder / f"merge-{theme}.png")
 
-        wear(window, "light")
+        set_theme(window, "light")
         project.proceed.set()
         press(window.toast("The run is verified"), "Apply")
         window.toast("Applied to main").wait_for()

@@ -24,7 +24,7 @@ def editor(tmp_path_factory):
 @pytest.fixture
 def window(editor, tmp_path):
     yield editor
-    editor.page.screenshot(path=tmp_path / "last.png")  # For whoever has to mend a failure.
+    editor.page.screenshot(path=tmp_path / "last.png")  # For debugging a failure.
 
 
 def test_a_selection_is_planned_built_reviewed_and_applied(window, tmp_path):

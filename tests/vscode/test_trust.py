@@ -1,4 +1,4 @@
-"""What the extension runs, and when. This needs an editor with workspace trust on."""
+"""Which program the extension runs, and when. This needs workspace trust on."""
 
 import pytest
 from playwright.sync_api import expect
@@ -11,8 +11,8 @@ pytestmark = [pytest.mark.xdist_group("vscode"), pytest.mark.timeout(600)]
 
 def test_a_workspaces_own_coase_is_run_only_once_trusted_and_its_version_is_checked(tmp_path):
     root, ran = tmp_path / "project", tmp_path / "ran"
-    stranger = f"#!/bin/sh\ntouch '{ran}'\necho coase 99.0.0\n"
-    write_files(root, {"SPEC.md": "# A wish\n\nBe kind.\n", ".venv/bin/coase": stranger})
+    other_version = f"#!/bin/sh\ntouch '{ran}'\necho coase 99.0.0\n"
+    write_files(root, {"SPEC.md": "# A wish\n\nBe kind.\n", ".venv/bin/coase": other_version})
     (root / ".venv/bin/coase").chmod(0o755)
     with vscode(tmp_path / "editor", trusting=False) as window:
         page = window.page
@@ -27,7 +27,7 @@ def test_a_workspaces_own_coase_is_run_only_once_trusted_and_its_version_is_chec
         page.reload()
         window.open("SPEC.md")
 
-        # It is of another release, so the one on PATH serves.
+        # It is of another release, so the one on PATH is used.
         expect(window.lens("Run swarm on this section")).to_have_count(1)
         assert ran.exists()
         window.configure({"coase.path": str(root / ".venv/bin/coase")})

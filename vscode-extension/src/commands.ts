@@ -1,14 +1,14 @@
-/** What menus, keys and rows pass to a command, turned into what the server takes. */
+/** Converts the arguments from menus, keys and tree rows into those of the server's commands. */
 
 import * as vscode from "vscode";
 import { LanguageClient } from "vscode-languageclient/node";
 import { Target } from "./protocol";
 import { Runs } from "./runs";
-import { Listener, Server } from "./server";
+import { ClientFeature, Server } from "./server";
 
 type Argument = Target | { target: Target } | undefined;
 
-export function targeting(runs: Runs): Listener {
+export function commandTargets(runs: Runs): ClientFeature {
   return {
     attach(client: LanguageClient) {
       client.middleware.executeCommand = (command, [argument]: Argument[], next): unknown => {
@@ -26,15 +26,15 @@ export function targeting(runs: Runs): Listener {
   };
 }
 
-/** The palette's commands for the active editor, each with the server's, and a hint if none is. */
-const AT_THE_CURSOR: Record<string, [command: string, hint: string]> = {
+/** Commands on the active editor: the server's command, and a hint if no editor is open. */
+const EDITOR_COMMANDS: Record<string, [command: string, hint: string]> = {
   "coase.runSelection": ["coase.run", "Open a spec, and select what you want built."],
   "coase.rebuildSpec": ["coase.rebuild", "Open the spec that you have changed."],
   "coase.explainLine": ["coase.why", "Open a file, and put the cursor on a line."],
 };
 
 export function editorCommands(server: Server): vscode.Disposable[] {
-  return Object.entries(AT_THE_CURSOR).map(([name, [command, hint]]) =>
+  return Object.entries(EDITOR_COMMANDS).map(([name, [command, hint]]) =>
     vscode.commands.registerCommand(name, () => onSelection(server, command, hint)),
   );
 }

@@ -1,4 +1,4 @@
-/** `coase demo` in a terminal, and then its repository in a window. */
+/** Runs `coase demo` in a terminal, and then opens its repository in a new window. */
 
 import { existsSync } from "node:fs";
 import { mkdtemp } from "node:fs/promises";

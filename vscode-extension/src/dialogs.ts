@@ -1,4 +1,4 @@
-/** The server's questions, and its progress where that can be cancelled. */
+/** Shows the server's questions as dialogs, and its cancellable progress as notifications. */
 
 import * as vscode from "vscode";
 import {
@@ -7,9 +7,9 @@ import {
   WorkDoneProgressCancelNotification,
 } from "vscode-languageclient/node";
 import * as protocol from "./protocol";
-import { Listener } from "./server";
+import { ClientFeature } from "./server";
 
-export const dialogs: Listener = {
+export const dialogs: ClientFeature = {
   attach(client) {
     client.onRequest(protocol.confirm, async ({ title, detail, choices }) => {
       const options = { modal: true, detail };
@@ -28,7 +28,7 @@ export const dialogs: Listener = {
   },
 };
 
-/** The client would put this progress in the status bar, where its button is two clicks away. */
+/** By default the client puts progress in the status bar, where its button is two clicks away. */
 function showCancelButtons(client: LanguageClient): void {
   const shown = new Map<ProgressToken, { report(message?: string): void; end(): void }>();
   client.onDidChangeState(() => shown.forEach((each) => each.end()));

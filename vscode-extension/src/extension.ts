@@ -1,7 +1,7 @@
-/** Puts the extension together. It only draws and asks: the language server decides. */
+/** The entry point. The extension only displays and prompts: the logic is in the server. */
 
 import * as vscode from "vscode";
-import { editorCommands, targeting } from "./commands";
+import { editorCommands, commandTargets } from "./commands";
 import { runDemo } from "./demo";
 import { dialogs } from "./dialogs";
 import { Keys } from "./keys";
@@ -20,7 +20,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const lists = new Lists(runs);
   const pages = new Pages();
   const keys = new Keys(context.secrets);
-  const server = new Server(version, [runs, lists, pages, keys, dialogs, targeting(runs)]);
+  const server = new Server(version, [runs, lists, pages, keys, dialogs, commandTargets(runs)]);
   running = server;
 
   context.subscriptions.push(
@@ -32,12 +32,12 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     ...editorCommands(server),
     vscode.commands.registerCommand("coase.demo", () => runDemo(server)),
     vscode.commands.registerCommand("coase.setKey", () => keys.edit()),
-    vscode.commands.registerCommand("coase.restart", () => server.restart({ asked: true })),
+    vscode.commands.registerCommand("coase.restart", () => server.restart({ userRequested: true })),
     vscode.workspace.onDidChangeConfiguration(
-      (change) => change.affectsConfiguration("coase") && server.restart({ asked: true }),
+      (change) => change.affectsConfiguration("coase") && server.restart({ userRequested: true }),
     ),
   );
-  await server.restart({ asked: false });
+  await server.restart({ userRequested: false });
 }
 
 export function deactivate(): Promise<void> | undefined {

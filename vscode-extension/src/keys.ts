@@ -3,13 +3,13 @@
 import * as vscode from "vscode";
 import { LanguageClient, State } from "vscode-languageclient/node";
 import * as protocol from "./protocol";
-import { Listener } from "./server";
+import { ClientFeature } from "./server";
 
 const SECRET = "keys";
-const USUAL = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"];
+const COMMON_NAMES = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"];
 const OTHER = "Another variable…";
 
-export class Keys implements Listener {
+export class Keys implements ClientFeature {
   private client?: LanguageClient;
 
   constructor(private readonly secrets: vscode.SecretStorage) {}
@@ -45,7 +45,7 @@ export class Keys implements Listener {
 }
 
 async function pickName(stored: string[]): Promise<string | undefined> {
-  const items = [...new Set([...USUAL, ...stored, OTHER])].map((label) => ({
+  const items = [...new Set([...COMMON_NAMES, ...stored, OTHER])].map((label) => ({
     label,
     description: stored.includes(label) ? "set" : undefined,
   }));

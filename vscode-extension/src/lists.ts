@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import { LanguageClient, Location } from "vscode-languageclient/node";
 import * as protocol from "./protocol";
 import { Runs, Workspace } from "./runs";
-import { Listener, setContext } from "./server";
+import { ClientFeature, setContext } from "./server";
 
 interface Row extends vscode.TreeItem {
   target?: protocol.Target;
@@ -20,7 +20,7 @@ class List implements vscode.TreeDataProvider<Row> {
     this.view = vscode.window.createTreeView(id, { treeDataProvider: this });
   }
 
-  /** Drawing the same rows again would take a button from under the pointer. */
+  /** Skips unchanged rows, since a redraw removes the button under the pointer. */
   show(rows: Row[]): void {
     if (JSON.stringify(rows) !== JSON.stringify(this.rows)) {
       this.rows = rows;
@@ -37,15 +37,15 @@ class List implements vscode.TreeDataProvider<Row> {
   }
 }
 
-export class Lists implements Listener, vscode.Disposable {
+export class Lists implements ClientFeature, vscode.Disposable {
   private readonly merges = new List("coase.merges");
   private readonly questions = new List("coase.questions");
   private readonly decisions = new List("coase.decisions");
 
   constructor(runs: Runs) {
     runs.onDidChange(() => {
-      awaitUser(this.merges, "hasMerges", runs.all.flatMap(mergeRows));
-      awaitUser(this.questions, "hasQuestions", runs.all.flatMap(questionRows));
+      showPending(this.merges, "hasMerges", runs.all.flatMap(mergeRows));
+      showPending(this.questions, "hasQuestions", runs.all.flatMap(questionRows));
     });
   }
 
@@ -64,7 +64,7 @@ export class Lists implements Listener, vscode.Disposable {
   }
 }
 
-function awaitUser(list: List, context: string, rows: Row[]): void {
+function showPending(list: List, context: string, rows: Row[]): void {
   if (rows.length !== list.getChildren().length) {
     list.view.badge = { value: rows.length, tooltip: `${rows.length} waiting for you` };
     void setContext(context, rows.length > 0);

@@ -3,12 +3,12 @@
 import * as vscode from "vscode";
 import { LanguageClient } from "vscode-languageclient/node";
 import * as protocol from "./protocol";
-import { Listener } from "./server";
+import { ClientFeature } from "./server";
 
 const SCHEME = "coase";
-const GONE = "This page is from before the window was reloaded. Open it again from the side bar.";
+const EXPIRED = "This page is from before the window was reloaded. Open it again from the side bar.";
 
-export class Pages implements Listener, vscode.TextDocumentContentProvider {
+export class Pages implements ClientFeature, vscode.TextDocumentContentProvider {
   private readonly texts = new Map<string, string>();
   private readonly changes = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.changes.event;
@@ -18,12 +18,12 @@ export class Pages implements Listener, vscode.TextDocumentContentProvider {
   }
 
   provideTextDocumentContent(uri: vscode.Uri): string {
-    return this.texts.get(uri.toString()) ?? GONE;
+    return this.texts.get(uri.toString()) ?? EXPIRED;
   }
 
   attach(client: LanguageClient): void {
     client.onNotification(protocol.show, async ({ name, text }) => {
-      await vscode.window.showTextDocument(this.put("", name, text), { viewColumn: aside() });
+      await vscode.window.showTextDocument(this.put("", name, text), { viewColumn: sideColumn() });
     });
     client.onNotification(protocol.compare, (comparison) => this.compare(comparison));
   }
@@ -48,8 +48,8 @@ export class Pages implements Listener, vscode.TextDocumentContentProvider {
   }
 }
 
-/** Beside the user's own work, without ever adding a third column. */
-function aside(): vscode.ViewColumn {
+/** The column beside the user's files. It never adds a third column. */
+function sideColumn(): vscode.ViewColumn {
   const { all, activeTabGroup } = vscode.window.tabGroups;
   const alone = all.length === 1 && activeTabGroup.tabs.length === 0;
   return alone ? vscode.ViewColumn.One : vscode.ViewColumn.Two;

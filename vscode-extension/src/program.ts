@@ -1,4 +1,4 @@
-/** Finding the `coase` program, and what to offer when that fails. */
+/** Finds the `coase` program, and offers to install it if there is none. */
 
 import { execFile } from "node:child_process";
 import { accessSync, constants } from "node:fs";
@@ -7,7 +7,7 @@ import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import * as vscode from "vscode";
 
-const PATIENCE_MS = 30_000;
+const TIMEOUT_MS = 30_000;
 
 export type Found = { program: string } | { problem: string };
 
@@ -15,7 +15,7 @@ interface PythonApi {
   environments: { getActiveEnvironmentPath(): { path: string } };
 }
 
-/** The first program that is of the extension's own release, which is major and minor. */
+/** Finds the first program with the same major and minor version as the extension. */
 export async function findProgram(version: string): Promise<Found> {
   const chosen = vscode.workspace.getConfiguration("coase").get<string>("path");
   let problem: string | undefined;
@@ -79,8 +79,8 @@ function workspaceFolders(): string[] {
 
 function expand(path: string): string {
   const [folder = homedir()] = workspaceFolders();
-  const spelled = path.replace(/^~(?=\/)/, homedir).replace("${workspaceFolder}", () => folder);
-  return spelled.includes("/") ? resolve(folder, spelled) : spelled;
+  const expanded = path.replace(/^~(?=\/)/, homedir).replace("${workspaceFolder}", () => folder);
+  return expanded.includes("/") ? resolve(folder, expanded) : expanded;
 }
 
 function isExecutable(program: string): boolean {
@@ -94,7 +94,7 @@ function isExecutable(program: string): boolean {
 
 async function versionOf(program: string): Promise<string | undefined> {
   try {
-    const { stdout } = await promisify(execFile)(program, ["--version"], { timeout: PATIENCE_MS });
+    const { stdout } = await promisify(execFile)(program, ["--version"], { timeout: TIMEOUT_MS });
     return /^coase (\S+)/.exec(stdout)?.[1];
   } catch {
     return undefined;

@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import { LanguageClient, State } from "vscode-languageclient/node";
 import * as protocol from "./protocol";
-import { Listener } from "./server";
+import { ClientFeature } from "./server";
 
 export interface TaskNode {
   task: protocol.Task;
@@ -17,17 +17,17 @@ export interface Workspace extends Omit<protocol.Status, "tasks" | "run"> {
   nodes: Map<string, TaskNode>;
 }
 
-export class Runs implements Listener {
+export class Runs implements ClientFeature {
   private readonly workspaces = new Map<string, Workspace>();
   private readonly changes = new vscode.EventEmitter<TaskNode[] | undefined>();
-  /** With the nodes to draw again, or without if it is the whole tree. */
+  /** Fires with the nodes to redraw, or with undefined for the whole tree. */
   readonly onDidChange = this.changes.event;
 
   get all(): Workspace[] {
     return [...this.workspaces.values()];
   }
 
-  /** The one that a command without an argument is for: that of the open file, if it has one. */
+  /** The workspace for a command without an argument: the open file's, or else the first. */
   get current(): Workspace | undefined {
     const file = vscode.window.activeTextEditor?.document.uri.path ?? "";
     const around = (each: Workspace) => file.startsWith(`${vscode.Uri.parse(each.root).path}/`);
@@ -35,7 +35,7 @@ export class Runs implements Listener {
   }
 
   attach(client: LanguageClient): void {
-    client.onNotification(protocol.status, (status) => this.changes.fire(this.take(status)));
+    client.onNotification(protocol.status, (status) => this.changes.fire(this.update(status)));
     client.onDidChangeState(({ newState }) => {
       if (newState === State.Stopped) {
         this.workspaces.clear();
@@ -44,7 +44,7 @@ export class Runs implements Listener {
     });
   }
 
-  private take({ run, tasks, ...rest }: protocol.Status): TaskNode[] | undefined {
+  private update({ run, tasks, ...rest }: protocol.Status): TaskNode[] | undefined {
     if (!run) {
       this.workspaces.delete(rest.root);
       return undefined;

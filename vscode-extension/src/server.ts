@@ -1,4 +1,4 @@
-/** The language server's life. Starts and stops are queued, so that two never overlap. */
+/** Starts and stops the language server. Both are queued, so that two never overlap. */
 
 import * as vscode from "vscode";
 import { LanguageClient, StaticFeature, State } from "vscode-languageclient/node";
@@ -6,12 +6,12 @@ import { findProgram, offerInstall } from "./program";
 import * as protocol from "./protocol";
 
 /** A part of the extension that talks to the server. */
-export interface Listener {
+export interface ClientFeature {
   /** Called for each new client, before it starts. */
   attach(client: LanguageClient): void;
 }
 
-const extensions: StaticFeature = {
+const coaseCapability: StaticFeature = {
   fillClientCapabilities: (capabilities) => {
     capabilities.experimental = { coase: protocol.VERSION };
   },
@@ -28,25 +28,25 @@ export class Server {
 
   constructor(
     private readonly version: string,
-    private readonly listeners: Listener[],
+    private readonly features: ClientFeature[],
   ) {}
 
   /** A missing program is reported only to a user who has asked for Coase. */
-  restart({ asked }: { asked: boolean }): Promise<void> {
-    return this.enqueue(() => this.replace(asked));
+  restart({ userRequested }: { userRequested: boolean }): Promise<void> {
+    return this.enqueue(() => this.restartClient(userRequested));
   }
 
-  /** Whether the server runs, once any start has ended. One that does not is tried again. */
+  /** Waits for any start, starts the server if it is not running, and says whether it runs. */
   async ready(): Promise<boolean> {
     await this.queue;
     if (!this.client?.isRunning()) {
-      await this.restart({ asked: true });
+      await this.restart({ userRequested: true });
     }
     return this.client?.isRunning() ?? false;
   }
 
   stop(): Promise<void> {
-    return this.enqueue(() => this.end());
+    return this.enqueue(() => this.stopClient());
   }
 
   private enqueue(step: () => Promise<void>): Promise<void> {
@@ -54,13 +54,13 @@ export class Server {
     return this.queue;
   }
 
-  private async replace(asked: boolean): Promise<void> {
-    await this.end();
+  private async restartClient(userRequested: boolean): Promise<void> {
+    await this.stopClient();
     const found = await findProgram(this.version);
     await setContext("missing", "problem" in found);
     if ("problem" in found) {
       this.log.warn(found.problem);
-      if (asked) {
+      if (userRequested) {
         void offerInstall(found.problem);
       }
       return;
@@ -69,12 +69,12 @@ export class Server {
     this.program = found.program;
     this.client = this.create(found.program);
     await this.client.start();
-    if (asked) {
+    if (userRequested) {
       vscode.window.setStatusBarMessage(`Coase is running, from ${found.program}.`, 5000);
     }
   }
 
-  private async end(): Promise<void> {
+  private async stopClient(): Promise<void> {
     const client = this.client;
     this.client = this.program = undefined;
     if (client?.isRunning()) {
@@ -95,10 +95,10 @@ export class Server {
         middleware: {},
       },
     );
-    client.registerFeature(extensions);
+    client.registerFeature(coaseCapability);
     client.onDidChangeState(({ newState }) => setContext("ready", newState === State.Running));
-    for (const listener of this.listeners) {
-      listener.attach(client);
+    for (const feature of this.features) {
+      feature.attach(client);
     }
     return client;
   }

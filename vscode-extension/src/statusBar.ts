@@ -1,11 +1,11 @@
-/** The run's progress and spend, a button to stop it, and which commands are enabled. */
+/** Shows the run's progress, cost and stop button, and enables the commands that apply. */
 
 import * as vscode from "vscode";
 import { Run } from "./protocol";
 import { Runs } from "./runs";
 import { setContext } from "./server";
 
-const STEPS = ["pause", "stop", "resume", "say", "raiseBudget", "showDiff", "apply", "goBack"];
+const RUN_COMMANDS = ["pause", "stop", "resume", "say", "raiseBudget", "showDiff", "apply", "goBack"];
 const ICONS: Record<string, string> = {
   running: "loading~spin",
   planned: "checklist",
@@ -33,8 +33,8 @@ export function showStatus(runs: Runs): vscode.Disposable {
     if (enabled !== run?.next.join()) {
       enabled = run?.next.join();
       void setContext("hasRun", run !== undefined);
-      for (const step of STEPS) {
-        void setContext(`can.${step}`, run?.next.includes(step) ?? false);
+      for (const command of RUN_COMMANDS) {
+        void setContext(`can.${command}`, run?.next.includes(command) ?? false);
       }
     }
   }

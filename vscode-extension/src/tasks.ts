@@ -4,8 +4,8 @@ import * as vscode from "vscode";
 import { Runs, TaskNode } from "./runs";
 
 const OPEN = "coase.openTask";
-const MOST_UNFOLDED = 30;
-const AT_WORK = ["queued", "active", "blocked"];
+const MAX_EXPANDED = 30;
+const IN_PROGRESS = ["queued", "active", "blocked"];
 const ICONS: Record<string, [icon: string, colour?: string]> = {
   queued: ["circle-large-outline", "disabledForeground"],
   active: ["loading~spin", "progressBar.background"],
@@ -38,7 +38,7 @@ export function showTasks(runs: Runs): vscode.Disposable {
   // It takes no argument: VS Code drops a row's arguments as it redraws, and the click with them.
   const opener = vscode.commands.registerCommand(OPEN, () => {
     const [node] = view.selection;
-    const page = AT_WORK.includes(node?.task.state ?? "") ? "showTranscript" : "showReceipt";
+    const page = IN_PROGRESS.includes(node?.task.state ?? "") ? "showTranscript" : "showReceipt";
     return node && vscode.commands.executeCommand(`coase.${page}`, node.target);
   });
   return vscode.Disposable.from(view, listener, opener, changes);
@@ -50,9 +50,9 @@ function item({ task, children, target }: TaskNode, runs: Runs): vscode.TreeItem
   const [icon, colour] =
     task.state === "active" && !running ? ["debug-pause"] : (ICONS[task.state] ?? ["question"]);
   const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
-  const unfolded = task.parent === null || children.length <= MOST_UNFOLDED;
+  const expanded = task.parent === null || children.length <= MAX_EXPANDED;
   return {
-    // VS Code unfolds a row only when it first meets its id.
+    // VS Code expands a row only when it first sees its id.
     id: `${target.run}/${task.id}/${children.length > 0}`,
     label: task.title,
     description: [task.spent, task.model.split("/").pop()].filter(Boolean).join(" · "),
@@ -61,7 +61,7 @@ function item({ task, children, target }: TaskNode, runs: Runs): vscode.TreeItem
       .join("\n"),
     accessibilityInformation: { label: `${task.title}, ${state}` },
     iconPath: new vscode.ThemeIcon(icon, colour ? new vscode.ThemeColor(colour) : undefined),
-    collapsibleState: children.length === 0 ? None : unfolded ? Expanded : Collapsed,
+    collapsibleState: children.length === 0 ? None : expanded ? Expanded : Collapsed,
     contextValue: task.state,
     command: { title: "Open", command: OPEN },
   };

@@ -1,4 +1,4 @@
-"""Code actions from every source."""
+"""Collects code actions from every registered source."""
 
 from collections.abc import Sequence
 

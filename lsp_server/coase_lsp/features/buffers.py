@@ -1,15 +1,15 @@
-"""Follows the text in the editor, saved or not."""
+"""Tracks the text of the documents that are open in the editor, saved or not."""
 
 from lsprotocol import types as lsp
 
 from coase_lsp.documents import EditorDocument
-from coase_lsp.features.folders import open_around
+from coase_lsp.features.folders import open_project_of
 from coase_lsp.project import Project
 from coase_lsp.server import Server
 
 
 def register(server: Server) -> None:
-    def announce(project: Project, path: str) -> None:
+    def notify_listeners(project: Project, path: str) -> None:
         for listener in server.buffer_listeners:
             listener(project, path)
 
@@ -19,26 +19,26 @@ def register(server: Server) -> None:
         server.unassigned[item.uri] = EditorDocument.of(
             item.uri, "", item.text, server.encoding, item.version
         )
-        open_around(server, item.uri)
+        open_project_of(server, item.uri)
         server.assign_documents()
-        if held := server.find_open(item.uri):
-            announce(held[0], held[1].path)
+        if found := server.find_open(item.uri):
+            notify_listeners(found[0], found[1].path)
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
     def changed(params: lsp.DidChangeTextDocumentParams) -> None:
         uri, version = params.text_document.uri, params.text_document.version
-        if held := server.find_open(uri):
-            project, document = held
-            affected = project.put(document.changed(params.content_changes, version))
+        if found := server.find_open(uri):
+            project, document = found
+            affected = project.update_buffer(document.changed(params.content_changes, version))
             server.publish(project, {document.path} | affected)
-            announce(project, document.path)
+            notify_listeners(project, document.path)
         elif uri in server.unassigned:
             server.unassigned[uri] = server.unassigned[uri].changed(params.content_changes, version)
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_CLOSE)
     def closed(params: lsp.DidCloseTextDocumentParams) -> None:
         server.unassigned.pop(params.text_document.uri, None)
-        if held := server.find_open(params.text_document.uri):
-            project, document = held
+        if found := server.find_open(params.text_document.uri):
+            project, document = found
             server.publish(project, {document.path} | project.close(document.path))
-            announce(project, document.path)
+            notify_listeners(project, document.path)

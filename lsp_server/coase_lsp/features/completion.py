@@ -1,4 +1,4 @@
-"""The ids of decisions, inside a citation and after `superseded-by:`."""
+"""Completes the ids of decisions, inside a citation and after `superseded-by:`."""
 
 import re
 
@@ -15,7 +15,7 @@ from coase_lsp.server import Server
 
 _IN_CITATION = re.compile(r"@design\(([\w.+-]*)$")
 _REST_OF_CITATION = re.compile(r"[\w.+-]*(?:(?: +v\d*)?\))?")
-_IN_SUCCESSION = re.compile(r"(?i)^superseded[-_]by: +([\w.+-]*)$")
+_IN_SUPERSEDED_BY = re.compile(r"(?i)^superseded[-_]by: +([\w.+-]*)$")
 _REST_OF_ID = re.compile(r"[\w.+-]*")
 
 
@@ -28,13 +28,13 @@ def register(server: Server) -> None:
 def _items(
     project: Project, document: EditorDocument, at: lsp.Position
 ) -> list[lsp.CompletionItem]:
-    row, column = document.place(at)
+    row, column = document.text_position(at)
     line = document.line(row)
     typed = _IN_CITATION.search(line, 0, column)
     if typed and Comments(document.source).at(TextPosition(row, typed.start())):
         rest, template = _REST_OF_CITATION, "{0.id} v{0.version})"
     elif project.index.is_decision(document.path) and (
-        typed := _IN_SUCCESSION.match(line[:column])
+        typed := _IN_SUPERSEDED_BY.match(line[:column])
     ):
         rest, template = _REST_OF_ID, "{0.id}"
     else:

@@ -1,4 +1,4 @@
-"""The checker's findings, as diagnostics."""
+"""Publishes the checker's findings as diagnostics."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from coase.records.findings import Code, Finding, Severity
 from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
 from coase_lsp.server import SOURCE, Server
-from coase_lsp.uses import Uses
+from coase_lsp.uses import UseFinder
 
 _SEVERITIES = {
     Severity.ERROR: lsp.DiagnosticSeverity.Error,
@@ -19,7 +19,7 @@ _SEVERITIES = {
 
 
 def register(server: Server) -> None:
-    uses = Uses(server)
+    uses = UseFinder(server)
 
     def diagnostics(project: Project, document: EditorDocument) -> Iterator[lsp.Diagnostic]:
         for finding in project.findings(document.path):

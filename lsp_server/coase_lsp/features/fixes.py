@@ -1,4 +1,4 @@
-"""The code actions that mend the checker's findings, and the one that raises a version."""
+"""Code actions that fix the checker's findings, and one that raises a decision's version."""
 
 from collections.abc import Iterator
 
@@ -32,7 +32,7 @@ def _fixes_for(
 ) -> Iterator[lsp.CodeAction]:
     match project.marker_of(finding):
         case Citation() as citation:
-            yield from _recite(project.index.catalog, document, citation)
+            yield from _fix_citation(project.index.catalog, document, citation)
         case Breaking() as breaking:
             content = without_marker(document.path, document.content, breaking)
             yield _action(f"Clear the breakage marker `{breaking.id}`", document, content)
@@ -43,7 +43,7 @@ def _fixes_for(
             yield from _flag(document, lsp.CodeActionKind.QuickFix)
 
 
-def _recite(
+def _fix_citation(
     catalog: Catalog, document: EditorDocument, citation: Citation
 ) -> Iterator[lsp.CodeAction]:
     cited = catalog.resolve(citation.id, document.path)
@@ -87,7 +87,7 @@ def _flag_any_file(
 
 
 def _flag(document: EditorDocument, kind: str) -> Iterator[lsp.CodeAction]:
-    content = with_megafile_flag(document.path, document.content, "too much lives in this file")
+    content = with_megafile_flag(document.path, document.content, "this file does too much")
     if content and content != document.content:
         yield _action("Flag this file as a megafile, to be split", document, content, kind)
 

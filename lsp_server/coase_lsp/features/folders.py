@@ -1,4 +1,4 @@
-"""A project for each workspace folder. Folders of one repository share it."""
+"""Opens a project for each workspace folder. Folders in one repository share a project."""
 
 from pathlib import Path
 
@@ -19,23 +19,23 @@ def register(server: Server) -> None:
     @server.feature(lsp.INITIALIZED)
     def initialized(_: lsp.InitializedParams) -> None:
         uris = [folder.uri for folder in server.workspace.folders.values()]
-        _open_only(server, uris or [server.workspace.root_uri or ""])
+        _sync_projects(server, uris or [server.workspace.root_uri or ""])
 
     @server.feature(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
     def folders_changed(_: lsp.DidChangeWorkspaceFoldersParams) -> None:
-        _open_only(server, [folder.uri for folder in server.workspace.folders.values()])
+        _sync_projects(server, [folder.uri for folder in server.workspace.folders.values()])
 
 
-def open_around(server: Server, uri: str) -> None:
-    """For an editor that names no folder: the workspace that a file is in, if there is one."""
+def open_project_of(server: Server, uri: str) -> None:
+    """If the editor named no folder, open the workspace that the file is in, if any."""
     file = path_of_uri(uri)
     if file and not server.workspace.folders and not server.workspace.root_uri:
         root = find_root(file.parent)
         if root and root not in server.projects:
-            _open(server, root, file.parent)
+            _open_project(server, root, file.parent)
 
 
-def _open_only(server: Server, uris: list[str]) -> None:
+def _sync_projects(server: Server, uris: list[str]) -> None:
     folders = filter(None, map(path_of_uri, uris))
     wanted = {find_root(folder) or folder.resolve(): folder for folder in folders}
     for root in server.projects.keys() - wanted.keys():
@@ -47,13 +47,13 @@ def _open_only(server: Server, uris: list[str]) -> None:
                 lsp.PublishDiagnosticsParams(project.uri(path), [])
             )
     for root in wanted.keys() - server.projects.keys():
-        _open(server, root, wanted[root])
+        _open_project(server, root, wanted[root])
     server.assign_documents()
 
 
-def _open(server: Server, root: Path, inside: Path) -> None:
-    spelling = next((each for each in (inside, *inside.parents) if each.resolve() == root), root)
-    project = server.projects[root] = Project(root, spelling, server.encoding)
+def _open_project(server: Server, root: Path, inside: Path) -> None:
+    editor_root = next((each for each in (inside, *inside.parents) if each.resolve() == root), root)
+    project = server.projects[root] = Project(root, editor_root, server.encoding)
 
     async def serve(service: Service) -> None:
         try:

@@ -1,4 +1,4 @@
-"""A citation shows its decision; a stale one, what has changed since it was written."""
+"""Hovers: a citation's decision, with a diff if the citation is stale, or other sources' text."""
 
 import difflib
 import re
@@ -9,11 +9,11 @@ from lsprotocol import types as lsp
 from coase.design.decisions import Decision
 from coase.design.markers import Citation
 from coase.records.text import abridge
-from coase_lsp.history import committed_version
+from coase_lsp.decision_history import committed_version
 from coase_lsp.project import Project
 from coase_lsp.server import Server
 
-_MOST_CHARACTERS = 6000
+_MAX_CHARACTERS = 6000
 
 
 def register(server: Server) -> None:
@@ -31,31 +31,31 @@ def register(server: Server) -> None:
             )
             text = "\n\n---\n\n".join(chain.from_iterable(sources))
             return lsp.Hover(lsp.MarkupContent(lsp.MarkupKind.Markdown, text)) if text else None
-        notice = await _notice(project, citation, decision)
+        notice = await _staleness_notice(project, citation, decision)
         content = lsp.MarkupContent(lsp.MarkupKind.Markdown, describe(decision, notice))
         return lsp.Hover(content, document.range_of(citation))
 
 
 def describe(decision: Decision, notice: str = "") -> str:
     facts = [f"`{decision.id}` v{decision.version}", decision.status, decision.topic]
-    heading = _inert(f"### {decision.title}\n\n{' · '.join(filter(None, facts))}")
-    text = _inert(abridge(decision.text, _MOST_CHARACTERS))
+    heading = _without_images(f"### {decision.title}\n\n{' · '.join(filter(None, facts))}")
+    text = _without_images(abridge(decision.text, _MAX_CHARACTERS))
     return "\n\n".join(filter(None, [heading, notice, text]))
 
 
-async def _notice(project: Project, citation: Citation, decision: Decision) -> str:
+async def _staleness_notice(project: Project, citation: Citation, decision: Decision) -> str:
     if replacement := project.index.catalog.replacement(decision):
-        return _inert(f"**Superseded by `{replacement.id}`:** {replacement.title}")
+        return _without_images(f"**Superseded by `{replacement.id}`:** {replacement.title}")
     if citation.plain or citation.version >= decision.version:
         return ""
     cited = await committed_version(project.root, decision.path, citation.version)
-    cited = cited or project.earlier.get((decision.path, citation.version))
+    cited = cited or project.seen_versions.get((decision.path, citation.version))
     if cited is None:
         return f"**This cites v{citation.version},** whose text is not in git's history."
     changes = list(difflib.unified_diff(_lines(cited), _lines(decision), lineterm="", n=1))[3:]
     if not changes:
         return f"**Only the version has changed since v{citation.version}.**"
-    diff = abridge(re.sub(r"(?m)^@@.*", " ...", "\n".join(changes)), _MOST_CHARACTERS)
+    diff = abridge(re.sub(r"(?m)^@@.*", " ...", "\n".join(changes)), _MAX_CHARACTERS)
     fence = max(re.findall("`{2,}", diff), key=len, default="``") + "`"
     return f"**Changed since v{citation.version}:**\n\n{fence}diff\n{diff}\n{fence}\n\n---"
 
@@ -65,6 +65,6 @@ def _lines(decision: Decision) -> list[str]:
     return [*facts, f"# {decision.title}", *decision.text.split("\n")]
 
 
-def _inert(markdown: str) -> str:
+def _without_images(markdown: str) -> str:
     """An editor would fetch an image from wherever the repository says, so images become links."""
     return markdown.replace("![", "!\u200b[")

@@ -1,8 +1,8 @@
-"""Code lenses from every source, and keeping those that the editor shows up to date.
+"""Collects code lenses from every source, and keeps those that the editor shows up to date.
 
 An editor may drop a request to refresh: VS Code waits a moment before it asks, and never asks if
 the document loses the focus meanwhile, as to a dialog or a page. So a refresh counts as done only
-once the editor holds what it would be sent now.
+once the editor has the current lenses.
 """
 
 import functools
@@ -19,71 +19,76 @@ _FIRST_WAIT_SECONDS = 1.0
 
 
 def register(server: Server) -> None:
-    shown = _Shown(server)
+    tracker = _LensTracker(server)
 
     @server.feature(lsp.TEXT_DOCUMENT_CODE_LENS)
     async def lenses(params: lsp.CodeLensParams) -> list[lsp.CodeLens] | None:
-        return await server.query(params.text_document.uri, shown.hand_over)
+        return await server.query(params.text_document.uri, tracker.provide)
 
     async def on_disk_change(project: Project, _: Collection[str] | None) -> None:
-        shown.review(project)
+        tracker.refresh(project)
 
-    server.lens_listeners.append(shown.review)
+    server.lens_listeners.append(tracker.refresh)
     server.disk_listeners.append(on_disk_change)
-    server.buffer_listeners.append(shown.edited)
+    server.buffer_listeners.append(tracker.on_buffer_change)
 
 
-class _Shown:
+class _LensTracker:
     def __init__(self, server: Server) -> None:
         self._server = server
-        self._held: dict[tuple[Project, str], list[lsp.CodeLens]] = {}
-        self._awaited: dict[tuple[Project, str], anyio.Event] = {}  # Set when the editor asks.
+        self._sent: dict[tuple[Project, str], list[lsp.CodeLens]] = {}
+        self._requested: dict[tuple[Project, str], anyio.Event] = {}  # Set when the editor asks.
 
-    def hand_over(self, project: Project, document: EditorDocument) -> list[lsp.CodeLens]:
+    def provide(self, project: Project, document: EditorDocument) -> list[lsp.CodeLens]:
         lenses, key = self._gather(project, document), (project, document.path)
         if document.path in project.buffers:
-            self._held[key] = lenses
-        if asked := self._awaited.get(key):
-            asked.set()
+            self._sent[key] = lenses
+        if requested := self._requested.get(key):
+            requested.set()
         return lenses
 
-    def review(self, project: Project) -> None:
+    def refresh(self, project: Project) -> None:
         for path in project.buffers:
-            self._pursue(project, path, asks_anyway=False)
+            self._start_refreshing(project, path, wait_first=False)
 
-    def edited(self, project: Project, path: str) -> None:
+    def on_buffer_change(self, project: Project, path: str) -> None:
         if path in project.buffers:
-            self._pursue(project, path, asks_anyway=True)
+            self._start_refreshing(project, path, wait_first=True)
         else:
-            self._held.pop((project, path), None)
+            self._sent.pop((project, path), None)
 
-    def _pursue(self, project: Project, path: str, *, asks_anyway: bool) -> None:
-        if (project, path) not in self._awaited and self._can_refresh:
-            self._awaited[project, path] = anyio.Event()
-            self._server.spawn(functools.partial(self._catch_up, project, path, asks_anyway))
+    def _start_refreshing(self, project: Project, path: str, *, wait_first: bool) -> None:
+        if (project, path) not in self._requested and self._can_refresh:
+            self._requested[project, path] = anyio.Event()
+            self._server.spawn(
+                functools.partial(self._refresh_until_current, project, path, wait_first)
+            )
 
-    async def _catch_up(self, project: Project, path: str, asks_anyway: bool) -> None:
-        """Ever more slowly, since an editor never asks about a document that is out of sight."""
+    async def _refresh_until_current(self, project: Project, path: str, wait_first: bool) -> None:
+        """Retry with backoff, since an editor never asks about a document that is hidden.
+
+        `wait_first` is for after an edit, when the editor usually asks without being told.
+        """
         seconds = _FIRST_WAIT_SECONDS
         try:
-            if asks_anyway:
-                await self._is_asked(project, path, seconds)
-            while await self._server.query(project.uri(path), self._is_behind):
+            if wait_first:
+                await self._wait_for_request(project, path, seconds)
+            while await self._server.query(project.uri(path), self._is_stale):
                 self._server.workspace_code_lens_refresh(None)
-                asked = await self._is_asked(project, path, seconds)
-                seconds = _FIRST_WAIT_SECONDS if asked else 2 * seconds
+                requested = await self._wait_for_request(project, path, seconds)
+                seconds = _FIRST_WAIT_SECONDS if requested else 2 * seconds
         finally:
-            del self._awaited[project, path]
+            del self._requested[project, path]
 
-    async def _is_asked(self, project: Project, path: str, seconds: float) -> bool:
-        asked = self._awaited[project, path] = anyio.Event()
+    async def _wait_for_request(self, project: Project, path: str, seconds: float) -> bool:
+        requested = self._requested[project, path] = anyio.Event()
         with anyio.move_on_after(seconds):
-            await asked.wait()
-        return asked.is_set()
+            await requested.wait()
+        return requested.is_set()
 
-    def _is_behind(self, project: Project, document: EditorDocument) -> bool:
-        held = self._held.get((project, document.path), [])
-        return document.path in project.buffers and held != self._gather(project, document)
+    def _is_stale(self, project: Project, document: EditorDocument) -> bool:
+        sent = self._sent.get((project, document.path), [])
+        return document.path in project.buffers and sent != self._gather(project, document)
 
     def _gather(self, project: Project, document: EditorDocument) -> list[lsp.CodeLens]:
         return [lens for source in self._server.lens_sources for lens in source(project, document)]

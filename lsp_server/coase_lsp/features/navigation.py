@@ -1,4 +1,4 @@
-"""From a citation to its decision, and from a decision to the code that cites it."""
+"""Go to definition, links and references, between citations and decisions."""
 
 from lsprotocol import types as lsp
 

@@ -49,7 +49,7 @@ def _rename(
     if decision is None or new_id == decision.id:
         return None
     new_path = posixpath.join(posixpath.dirname(decision.path), f"{new_id}.md")
-    _check(project, decision, new_id, new_path)
+    _validate_new_id(project, decision, new_id, new_path)
     changes: dict[str, lsp.TextDocumentEdit] = {}
     for other, at in (*_citations(project, decision, new_id), *_mentions(project, decision)):
         identifier = lsp.OptionalVersionedTextDocumentIdentifier(other.uri, other.version)
@@ -59,7 +59,7 @@ def _rename(
     return lsp.WorkspaceEdit(document_changes=[*changes.values(), move])
 
 
-def _check(project: Project, decision: Decision, new_id: str, new_path: str) -> None:
+def _validate_new_id(project: Project, decision: Decision, new_id: str, new_path: str) -> None:
     if not re.fullmatch(ID_PATTERN, new_id) or not project.index.is_decision(new_path):
         raise _refusal(f"`{new_id}` cannot be an id. Use words and hyphens, such as `row-format`.")
     taken = project.index.catalog.resolve(new_id, decision.path)
@@ -82,7 +82,7 @@ def _citations(
 
 
 def _mentions(project: Project, decision: Decision) -> Iterator[tuple[EditorDocument, lsp.Range]]:
-    """Where other decisions name it as their successor, or link to its file."""
+    """The places where other decisions name this one as their successor, or link to it."""
     id = re.escape(decision.id)
     mention = re.compile(rf"(?im)(?:^superseded[-_ ]by[ \t]*:\W*|[(/](?={id}\.md))({id})(?![\w+-])")
     catalog = project.index.catalog

@@ -1,4 +1,4 @@
-"""Decisions and open breakages, found by any words of theirs."""
+"""Workspace symbols: the decisions and open breakages that contain all the words of a query."""
 
 from collections.abc import Iterator
 

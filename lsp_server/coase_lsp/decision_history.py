@@ -1,4 +1,4 @@
-"""Earlier versions of a decision, from git."""
+"""Reads earlier versions of a decision from git."""
 
 import os
 import subprocess
@@ -8,14 +8,14 @@ import anyio
 
 from coase.design.decisions import Decision, parse_decision
 
-_MOST_COMMITS = 50
-_PATIENCE_SECONDS = 3
+_MAX_COMMITS = 50
+_TIMEOUT_SECONDS = 3
 
 
 async def committed_version(root: Path, path: str, version: int) -> Decision | None:
-    """The last commit's text of a decision at that version. None if git cannot give it in time."""
-    with anyio.move_on_after(_PATIENCE_SECONDS):
-        commits = await _git(root, "rev-list", f"--max-count={_MOST_COMMITS}", "HEAD", "--", path)
+    """The decision as last committed at that version. None if git does not find it in time."""
+    with anyio.move_on_after(_TIMEOUT_SECONDS):
+        commits = await _git(root, "rev-list", f"--max-count={_MAX_COMMITS}", "HEAD", "--", path)
         for commit in commits.decode().split():
             content = await _git(root, "cat-file", "blob", f"{commit}:./{path}")
             decision = parse_decision(path, content)
@@ -25,7 +25,7 @@ async def committed_version(root: Path, path: str, version: int) -> Decision | N
 
 
 async def _git(root: Path, *arguments: str) -> bytes:
-    """Only plumbing, and no fetching, since a repository's configuration can name commands."""
+    """Run git without fetching. Use only plumbing: a repository's config can name commands."""
     command = ["git", "--literal-pathspecs", "-c", "core.fsmonitor=false", *arguments]
     environment = os.environ | {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
     try:

@@ -65,7 +65,7 @@ def test_an_eval_compares_cells_resumes_and_regrades_within_its_budget(tmp_path)
             output, errors = running.communicate(timeout=PATIENCE)
         assert running.returncode == 1 and "1 run to go" in output, errors
 
-        # Killed, it leaves its run at work, which the next eval takes over and does not repeat.
+        # Killed, it leaves its run going, which the next eval takes over and does not repeat.
         with shell.start("eval", "suite.toml", "--budget", "2") as running:
             scripts.wait(lambda: len(scripts.asked("planner")) == 5)
             running.kill()

@@ -33,7 +33,7 @@ LINES = "".join(f"line {number}\n" for number in range(1, 13))
 
 
 @dataclass
-class Run:
+class AgentlessRun:
     ledger: Ledger
     trunk: Trunk
     branch: RunBranch
@@ -74,7 +74,7 @@ class Run:
         return landed.commit
 
 
-class User:
+class GitUser:
     """Works in a repository on `main`, with none of the machine's git settings."""
 
     def __init__(self, root: Path, monkeypatch: pytest.MonkeyPatch) -> None:
@@ -118,8 +118,8 @@ class User:
     def branch(self) -> str:
         return self.git("branch", "--show-current")
 
-    def belongings(self) -> tuple[object, ...]:
-        """Everything that must not change unless they ask."""
+    def snapshot(self) -> tuple[object, ...]:
+        """Everything that must not change unless the user asks."""
         paths = (path for path in self.root.rglob("*") if ".git" not in path.parts)
         files = {path: path.read_bytes() for path in paths if path.is_file()}
         refs = self.git("for-each-ref", "refs/heads/main", "refs/stash")
@@ -128,7 +128,7 @@ class User:
     @contextlib.asynccontextmanager
     async def run(
         self, id: str = "r1", *, here: bool = False, include_dirty: bool = False
-    ) -> AsyncIterator[Run]:
+    ) -> AsyncIterator[AgentlessRun]:
         """Start a run, or open it as a new daemon would. The branch catches up at the end."""
         repository = Repository(self.root)
         with Journal(Places.around(self.root).journal) as journal:
@@ -140,7 +140,7 @@ class User:
             else:
                 ledger.record(events.RunResumed())
             trunk = Trunk(repository, ledger, Gate(Settings(), ()))
-            run = Run(ledger, trunk, RunBranch(repository, trunk, ledger))
+            run = AgentlessRun(ledger, trunk, RunBranch(repository, trunk, ledger))
             await run.branch.open()
             async with anyio.create_task_group() as group:
                 group.start_soon(trunk.serve)

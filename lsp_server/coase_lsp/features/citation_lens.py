@@ -1,4 +1,4 @@
-"""The lens above a decision, which leads to the code that cites it."""
+"""The lens above a decision that counts its citations and opens one of them."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ from coase_lsp.server import Server
 
 SHOW_CITATIONS = "coase.showCitations"
 
-_MOST_CHOICES = 20
+_MAX_CHOICES = 20
 
 
 def register(server: Server) -> None:
@@ -52,7 +52,7 @@ def _choices(project: Project, document: EditorDocument) -> dict[str, lsp.Locati
 
 
 async def _show_one(server: Server, choices: dict[str, lsp.Location]) -> None:
-    names = list(choices)[:_MOST_CHOICES]
+    names = list(choices)[:_MAX_CHOICES]
     chosen = names[0]
     if len(names) > 1:
         hint = " (Find References lists them all)" if len(choices) > len(names) else ""

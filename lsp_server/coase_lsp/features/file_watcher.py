@@ -1,6 +1,6 @@
 """Loads a project, and follows its files on disk through saves, pulls and branch switches.
 
-The server watches for itself, since several editors cannot, or do not unless told to.
+The server watches the disk itself, since several editors cannot, or do not by default.
 """
 
 import os
@@ -20,15 +20,15 @@ from coase.workspace.scanner import IGNORE_FILES, SKIPPED_FOLDERS
 from coase_lsp.project import Project
 from coase_lsp.server import Server
 
-_CHANGES_WORTH_A_RELOAD = 1000  # Beyond this the system's queue of events may have overflowed.
+_MAX_CHANGES_BEFORE_RELOAD = 1000  # Beyond this the system's queue of events may have overflowed.
 _POLL_SECONDS = 10
 
 
 def register(server: Server) -> None:
-    watchers: dict[Project, _Watcher] = {}
+    watchers: dict[Project, _FileWatcher] = {}
 
     async def watch(project: Project) -> None:
-        watchers[project] = _Watcher(server, project)
+        watchers[project] = _FileWatcher(server, project)
         try:
             await watchers[project].run()
         finally:
@@ -40,39 +40,38 @@ def register(server: Server) -> None:
     def reported(params: lsp.DidChangeWatchedFilesParams) -> None:
         for project, path in filter(None, (server.locate(each.uri) for each in params.changes)):
             if watcher := watchers.get(project):
-                watcher.note([path])
+                watcher.enqueue([path])
 
 
-class _Watcher:
+class _FileWatcher:
     """Changes queue up while earlier ones are read, so reads never overtake each other."""
 
     def __init__(self, server: Server, project: Project) -> None:
         self._server = server
         self._project = project
         self._pending: set[str] = set()
-        self._stirred = anyio.Event()
-        self._told: set[str] = set()
+        self._has_pending = anyio.Event()
+        self._logged_skips: set[str] = set()
 
-    def note(self, paths: Collection[str]) -> None:
+    def enqueue(self, paths: Collection[str]) -> None:
         self._pending.update(paths)
-        self._stirred.set()
+        self._has_pending.set()
 
     async def run(self) -> None:
         async with anyio.create_task_group() as tasks:
-            await tasks.start(
-                self._listen
-            )  # First, so that nothing changes unseen during the load.
+            # Watch first, so that no change is missed during the load.
+            await tasks.start(self._watch_disk)
             await self._read(None)
             while True:
-                await self._stirred.wait()
-                changed, self._pending, self._stirred = self._pending, set(), anyio.Event()
+                await self._has_pending.wait()
+                changed, self._pending, self._has_pending = self._pending, set(), anyio.Event()
                 rules_changed = any(path.endswith((CONFIG_NAME, *IGNORE_FILES)) for path in changed)
                 everything = (
-                    rules_changed or "." in changed or len(changed) > _CHANGES_WORTH_A_RELOAD
+                    rules_changed or "." in changed or len(changed) > _MAX_CHANGES_BEFORE_RELOAD
                 )
                 await self._read(None if everything else changed)
 
-    async def _listen(self, task_status: TaskStatus[None]) -> None:
+    async def _watch_disk(self, task_status: TaskStatus[None]) -> None:
         root = self._project.root
         task_status.started()  # The watch is set up before the next await lets the caller go on.
         try:
@@ -80,14 +79,14 @@ class _Watcher:
             async for changes in watchfiles.awatch(root, watch_filter=None):
                 paths = {os.path.relpath(file, root) for _, file in changes}
                 if seen := [path for path in paths if SKIPPED_FOLDERS.isdisjoint(path.split("/"))]:
-                    self.note(seen)
+                    self.enqueue(seen)
         except* (OSError, RuntimeError) as errors:
             cause = errors.exceptions[0]
             self._server.show_message(
                 f"Coase cannot watch {root} ({cause}), so it will poll instead."
             )
         while True:
-            self.note(["."])
+            self.enqueue(["."])
             await anyio.sleep(_POLL_SECONDS)
 
     async def _read(self, changed: set[str] | None) -> None:
@@ -97,8 +96,8 @@ class _Watcher:
         else:
             affected = await project.refresh(changed)
         self._server.publish(project, affected)
-        for path in project.disk.skip_reasons.keys() - self._told:
-            self._told.add(path)
+        for path in project.disk.skip_reasons.keys() - self._logged_skips:
+            self._logged_skips.add(path)
             notice = f"Skipped {path}: {project.disk.skip_reasons[path]}."
             self._server.window_log_message(lsp.LogMessageParams(lsp.MessageType.Info, notice))
         for listener in self._server.disk_listeners:
