@@ -6,7 +6,8 @@ import * as protocol from "./protocol";
 import { ClientFeature } from "./server";
 
 const SCHEME = "coase";
-const EXPIRED = "This page is from before the window was reloaded. Open it again from the side bar.";
+const EXPIRED =
+  "This page is from before the window was reloaded. Open it again from the side bar.";
 
 export class Pages implements ClientFeature, vscode.TextDocumentContentProvider {
   private readonly texts = new Map<string, string>();

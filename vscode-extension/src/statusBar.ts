@@ -5,7 +5,16 @@ import { Run } from "./protocol";
 import { Runs } from "./runs";
 import { setContext } from "./server";
 
-const RUN_COMMANDS = ["pause", "stop", "resume", "say", "raiseBudget", "showDiff", "apply", "goBack"];
+const RUN_COMMANDS = [
+  "pause",
+  "stop",
+  "resume",
+  "say",
+  "raiseBudget",
+  "showDiff",
+  "apply",
+  "goBack",
+];
 const ICONS: Record<string, string> = {
   running: "loading~spin",
   planned: "checklist",
