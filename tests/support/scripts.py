@@ -1,4 +1,4 @@
-"""Scripted agents: what each role says at each turn, and what it was shown."""
+"""Scripted agents: the reply of each role at each turn, and a record of every request."""
 
 import re
 import threading
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from tests.support.model_server import Answer
 
 ROLES = ("planner", "worker", "arbiter", "reconciler", "decomposer", "friend", "compressor")
-PATIENCE_SECONDS = 90
+WAIT_TIMEOUT_SECONDS = 90
 
 
 def call(name, /, **arguments):
@@ -77,13 +77,13 @@ class Turn:
 
     @property
     def seen(self):
-        """All that the agent was told, without its own words."""
+        """Every message that the agent received."""
         told = (each for each in self.request["messages"] if each["role"] != "assistant")
         return "\n".join(each["content"] for each in told)
 
     @property
     def latest(self):
-        """What it was told since its last reply."""
+        """The messages that the agent received since its last reply."""
         messages = self.request["messages"]
         start = max(
             (n for n, each in enumerate(messages) if each["role"] == "assistant"), default=0
@@ -96,7 +96,7 @@ class Scripts(dict):
 
     A script is a list of steps, indexed by turn so that a repeated request gets the same answer,
     or one function for every turn. A step is a call, a list of calls, an `Answer`, or a function
-    from the `Turn` to one of those. Past its script an agent ends as quietly as it can.
+    from the `Turn` to one of those. After its script, an agent simply ends.
     """
 
     def __init__(self):
@@ -116,10 +116,10 @@ class Scripts(dict):
         return any(each.task == task and each.step >= step for each in self.asked("worker"))
 
     def wait(self, condition):
-        """The condition's first true value."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        """Wait until the condition returns a true value, and return that value."""
+        deadline = time.monotonic() + WAIT_TIMEOUT_SECONDS
         while not (value := condition()) and not self.over.wait(0.02):
-            assert time.monotonic() < deadline, "waited in vain"
+            assert time.monotonic() < deadline, "the condition never became true"
         return value
 
     def once(self, condition, step):
@@ -133,7 +133,7 @@ class Scripts(dict):
             step = step[turn.step] if turn.step < len(step) else None
         while callable(step):
             step = step(turn)
-        step = step or _quietly(turn)
+        step = step or _default_step(turn)
         if isinstance(step, Answer):
             return step
         return Answer(step if isinstance(step, list) else [step])
@@ -149,7 +149,7 @@ def when_told(text, step):
     return react
 
 
-def _quietly(turn):
+def _default_step(turn):
     if "report" in turn.tools:
         return call("report", findings=[])
     if "done" in turn.tools:

@@ -27,7 +27,7 @@ class Swarm:
         self.scripts = scripts
         self.server = server
         self.ledger = None
-        self.told = []
+        self.progress_lines = []
         self._portal = portal
         self._stack = stack
 
@@ -46,7 +46,7 @@ class Swarm:
         order = Order(
             environ=dict(os.environ), overrides=overrides or {}, documents=documents, **flags
         )
-        self.ledger = self._portal.call(self._runs.start, order, self.told.append)
+        self.ledger = self._portal.call(self._runs.start, order, self.progress_lines.append)
 
     def run(self, *arguments, **flags):
         self.start(*arguments, **flags)
@@ -59,7 +59,7 @@ class Swarm:
 
     def resume(self, **overrides):
         caller = Caller(environ=dict(os.environ), overrides=overrides)
-        self._portal.call(self._runs.resume, self.ledger.run, caller, self.told.append)
+        self._portal.call(self._runs.resume, self.ledger.run, caller, self.progress_lines.append)
         return self.end()
 
     def pause(self):

@@ -2,7 +2,7 @@ from tests.support.programs import need
 from tests.trials.crashes import try_crashes
 
 
-def test_a_run_that_is_killed_again_and_again_ends_as_an_undisturbed_one(tmp_path):
+def test_a_run_that_is_killed_repeatedly_ends_like_an_uninterrupted_one(tmp_path):
     need("bwrap")
 
     files = try_crashes(tmp_path, kills=1, seed=0)["files"]

@@ -1,4 +1,4 @@
-"""One agent alone, and equals without a planner."""
+"""Solo and peers modes."""
 
 import pytest
 
@@ -57,7 +57,7 @@ def test_an_overlap_of_claims_is_shown_to_both_peers_and_stops_neither(swarm, sc
     assert first == other
 
 
-def test_a_lost_peers_claim_expires_and_the_others_are_called_back(swarm, scripts):
+def test_a_failed_peers_claim_ends_and_the_others_are_recalled(swarm, scripts):
     swarm.create(verify="test -f a", run=PEERS)
     scripts["worker:peer-1"] = [[claim("a"), write("a", "half"), call("give_up", reason="Lost.")]]
     scripts["worker:peer-2"] = [
@@ -71,7 +71,7 @@ def test_a_lost_peers_claim_expires_and_the_others_are_called_back(swarm, script
     assert (lost.state, swarm.landed("a", lost.result)) == ("failed", "half")
 
 
-def test_peers_that_get_nowhere_end_the_run(swarm):
+def test_peers_that_make_no_progress_end_the_run(swarm):
     swarm.create(verify="false", run=PEERS)
 
     run = swarm.run()
@@ -109,7 +109,7 @@ def test_a_solo_agent_repairs_its_own_breakage(swarm, scripts):
 
 
 @pytest.mark.parametrize("verify", ["test -f a", "test -f a -a -f b"])
-def test_a_solo_run_goes_on_to_its_proof_after_an_approval(swarm, scripts, verify):
+def test_a_solo_run_is_still_verified_after_an_approval(swarm, scripts, verify):
     swarm.create(verify=verify, run=SOLO, review={"lenses": ["output"], "rounds": 1})
     rest = when_told("the run is not done", [write("b", "b"), FINISH])
     scripts["planner"] = [[write("a", "doubtful"), FINISH], rest]
@@ -135,7 +135,7 @@ def test_peers_that_have_left_come_back_for_the_users_message(swarm, scripts, ve
     assert (swarm.resume().phase, swarm.landed("a")) == ("verified", "a")
 
 
-def test_a_peer_that_keeps_breaking_the_trunk_is_not_called_back_for_ever(swarm, scripts):
+def test_a_peer_that_keeps_breaking_the_trunk_is_not_recalled_for_ever(swarm, scripts):
     swarm.create(verify="test ! -f bad", run=PEERS | {"workers": 1})
     bad = [call("claim", title="Bad", scope=["bad"], check="true"), write("bad", ""), FINISH, DONE]
     scripts["worker"] = [bad] * 5

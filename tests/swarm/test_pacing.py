@@ -3,11 +3,11 @@ import anyio
 from coase.swarm.run.pacing import StartPacer
 
 
-async def test_a_few_start_at_once_but_not_a_crowd():
-    pacing, started, enough = StartPacer(), [], anyio.Event()
+async def test_a_few_tasks_start_at_once_and_the_rest_are_spaced_out():
+    pacer, started, enough = StartPacer(), [], anyio.Event()
 
     async def start(number):
-        await pacing.wait_to_start()
+        await pacer.wait_to_start()
         started.append(number)
         if len(started) == 40:
             enough.set()

@@ -29,9 +29,7 @@ def build(swarm, scripts):
     return build
 
 
-def test_a_changed_section_is_rebuilt_knowing_what_differs_and_what_came_of_it(
-    swarm, scripts, build
-):
+def test_a_changed_section_is_rebuilt_with_its_diff_and_its_files(swarm, scripts, build):
     build(BOTH, "greeting", "farewell")
     with pytest.raises(NothingToDo):
         swarm.start(FAREWELL + "\n" + GREETING.replace("Say hello", "Say\nhello"), changed=True)

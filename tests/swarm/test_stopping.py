@@ -9,7 +9,7 @@ from tests.support.model_server import Answer
 from tests.support.scripts import FINISH, call, delegate, task, when_told, write
 
 
-def held_worker(swarm):
+def start_with_waiting_worker(swarm):
     """Start a run whose worker has written a file, and waits for its second reply."""
     scripts, go = swarm.scripts, threading.Event()
     swarm.create(verify="test -f a")
@@ -21,7 +21,7 @@ def held_worker(swarm):
 
 
 def test_a_pause_waits_for_the_call_in_flight_and_repeats_nothing(swarm, scripts):
-    go = held_worker(swarm)
+    go = start_with_waiting_worker(swarm)
 
     paused = swarm.pause()
     swarm.steer(Say(text="This is served after the pause has been asked for."))
@@ -36,7 +36,7 @@ def test_a_pause_waits_for_the_call_in_flight_and_repeats_nothing(swarm, scripts
 
 
 def test_a_stop_keeps_the_draft_and_charges_the_abandoned_call_in_full(swarm, scripts):
-    go = held_worker(swarm)
+    go = start_with_waiting_worker(swarm)
     [reserved] = swarm.state.cost.in_flight.values()
     spent = swarm.state.cost.usd
 
@@ -50,7 +50,7 @@ def test_a_stop_keeps_the_draft_and_charges_the_abandoned_call_in_full(swarm, sc
     assert len(swarm.state.tasks["a"].receipts) == 1
 
 
-def test_a_spent_budget_stops_the_run_with_a_warning_before(swarm, scripts):
+def test_a_spent_budget_stops_the_run_after_a_warning(swarm, scripts):
     swarm.create(budget={"usd": 0.5})
     scripts.plan(*(task(name, name) for name in "abc"))
 
@@ -72,7 +72,7 @@ def test_a_spent_budget_stops_the_run_with_a_warning_before(swarm, scripts):
     assert swarm.resume(budget={"usd": 5}).phase == "verified"
 
 
-def test_the_clock_stops_a_run(swarm, scripts):
+def test_the_time_limit_stops_a_run(swarm, scripts):
     swarm.create(budget={"minutes": 0.005})
     scripts["planner"] = [scripts.once(lambda: swarm.state.resumptions, FINISH)]
 

@@ -46,8 +46,8 @@ def test_an_empty_project_gets_a_gitignore_and_a_check_from_its_planner(swarm, s
     plan = delegate(task("a", "a.py"))
     configure = call("configure", verify="python3 a.py")
     scripts["planner"] = [plan, when_told("Call `configure`", configure), plan, FINISH]
-    litter = call("run", command="mkdir -p node_modules && touch node_modules/x")
-    scripts["worker"] = [write("a.py", ""), litter, FINISH]
+    make_junk = call("run", command="mkdir -p node_modules && touch node_modules/x")
+    scripts["worker"] = [write("a.py", ""), make_junk, FINISH]
 
     run = swarm.run()
 
@@ -64,7 +64,7 @@ def test_a_planner_cannot_replace_the_users_check(swarm, scripts):
     assert "configure" not in scripts.asked("planner")[0].tools
 
 
-def test_a_claim_of_success_counts_for_nothing_and_the_draft_is_kept(swarm, scripts):
+def test_a_workers_word_is_not_proof_and_the_draft_is_kept(swarm, scripts):
     swarm.create(verify="grep right a.txt")
     scripts.plan(task("a", "a.txt", check="grep right a.txt"))
     scripts["worker"] = [write("a.txt", "wrong\n"), call("finish", summary="All tests pass.")]
@@ -77,7 +77,7 @@ def test_a_claim_of_success_counts_for_nothing_and_the_draft_is_kept(swarm, scri
     assert git(swarm.root, "for-each-ref", "--contains", receipt.result, "refs/coase/")
 
 
-def test_a_pass_that_rests_on_an_ignored_file_verifies_nothing(swarm, scripts):
+def test_a_pass_that_depends_on_an_ignored_file_verifies_nothing(swarm, scripts):
     swarm.create({".gitignore": "built\n"})
     scripts.plan(task("a", "a.txt", check="test -f built"))
     scripts["worker"] = [[write("a.txt", "a\n"), call("run", command="touch built")], FINISH]
@@ -140,7 +140,7 @@ def test_no_more_workers_work_at_once_than_there_are_slots(swarm, scripts):
     assert max(at_work) == 2
 
 
-def test_the_root_cannot_finish_past_a_section_that_nothing_covers(swarm, scripts):
+def test_the_root_cannot_finish_with_an_uncovered_section(swarm, scripts):
     swarm.create()
     set_aside = call("finish", summary="Done.", set_aside={"farewell": "Nobody leaves."})
     plan = delegate(task("hi", "hi.txt", covers=["greeting"]))
@@ -166,7 +166,7 @@ def test_only_one_line_of_an_opening_names_a_task(swarm, scripts):
 
 def test_plan_only_pauses_before_any_worker_and_an_answer_reaches_the_planner(swarm, scripts):
     swarm.create()
-    question = call("question", text="Which tongue?", assumption="English.")
+    question = call("question", text="Which language?", assumption="English.")
     plan = delegate(task("part", "a", kind="plan"))
     scripts["planner:root"] = [
         [question, plan],
@@ -216,7 +216,7 @@ def test_a_run_that_could_not_be_verified_does_not_start(swarm, scripts, run, ca
     assert not git(swarm.root, "for-each-ref", "refs/coase/", "refs/heads/coase/")
 
 
-def test_a_planner_below_the_root_cannot_finish_past_a_section_either(swarm, scripts):
+def test_a_planner_below_the_root_cannot_finish_with_an_uncovered_section(swarm, scripts):
     swarm.create()
     scripts.plan(task("part", "*", kind="plan", covers=["greeting", "farewell"]))
     aside = call("finish", summary="Done.", set_aside={"farewell": "Nobody leaves."})
@@ -229,7 +229,7 @@ def test_a_planner_below_the_root_cannot_finish_past_a_section_either(swarm, scr
     assert (run.phase, run.set_aside) == ("verified", {"farewell": "Nobody leaves."})
 
 
-def test_a_planner_that_finishes_past_a_failed_task_does_not_cover_its_section(swarm, scripts):
+def test_a_planner_that_finishes_despite_a_failed_task_does_not_cover_its_section(swarm, scripts):
     swarm.create()
     part = task("part", "*", kind="plan", covers=["greeting", "farewell"])
     scripts["planner:root"] = [delegate(part), FINISH]

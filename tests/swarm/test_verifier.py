@@ -96,7 +96,7 @@ def test_a_red_suite_is_a_ratchet_test_by_test(swarm, scripts):
     run = swarm.run()
 
     assert (run.phase, swarm.state_of("a")) == ("verified", "verified")
-    assert "2 tests failed on the base" in "".join(swarm.told)
+    assert "2 tests failed on the base" in "".join(swarm.progress_lines)
 
 
 def test_excused_tests_need_not_pass_but_others_must(swarm, scripts):

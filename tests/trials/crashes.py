@@ -19,7 +19,7 @@ import tomlkit
 from coase.config.places import Places
 from coase.journal.state import RunState
 from coase.journal.store import Journal
-from tests.support import saga
+from tests.support import every_role
 from tests.support.model_server import ModelServer
 from tests.support.repositories import assert_sound, git, make_repository
 from tests.support.scripts import configuration
@@ -43,10 +43,10 @@ class Trial:
 
     def run(self, dice=None):
         """The files that the run ends with. Without dice, nothing disturbs it."""
-        scripts, in_flight = saga.saga(), 0
+        scripts, in_flight = every_role.make_scripts(), 0
         with ModelServer(scripts.answer) as server:
-            settings = tomlkit.dumps(configuration(server.url, **saga.SETTINGS))
-            make_repository(self.root, {"coase.toml": settings, **saga.FILES})
+            settings = tomlkit.dumps(configuration(server.url, **every_role.SETTINGS))
+            make_repository(self.root, {"coase.toml": settings, **every_role.FILES})
             acknowledged = set()
             while self._was_killed(dice):
                 self.kills += 1

@@ -145,9 +145,13 @@ def _state(places: Places) -> Iterator[Observation]:
 
 def _models(root: Path, settings: Settings, environ: Mapping[str, str]) -> Iterator[Observation]:
     """No model is called, so a key is known to be set, but not to be good."""
-    cast = RoleModels.choose(settings, environ, root)
-    yield Observation("models", "ok", cast.note or f"{cast.planner} plans, {cast.worker} works")
-    for name in sorted(cast.in_use):
+    role_models = RoleModels.choose(settings, environ, root)
+    yield Observation(
+        "models",
+        "ok",
+        role_models.note or f"{role_models.planner} plans, {role_models.worker} works",
+    )
+    for name in sorted(role_models.in_use):
         try:
             yield _model(name, root, settings, environ)
         except CoaseError as error:

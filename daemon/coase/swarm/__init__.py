@@ -1,1 +1,1 @@
-"""Runs: who works on what, how work lands, and what counts as verified."""
+"""Carries out runs: roles, planning, scheduling, landing and verification."""

@@ -1,4 +1,4 @@
-"""Starting agents: a task's own, and the reviewers, arbiters and advisers that serve it."""
+"""Builds agents from role definitions, briefs them, and runs them on a model or a harness."""
 
 import functools
 import re
@@ -85,8 +85,8 @@ class AgentRunner:
     def brief(
         self, agent: Agent, template: str, facts: Mapping[str, object], *events: Event
     ) -> None:
-        """Start an agent. What all agents are told comes first, so that providers can cache it."""
-        room = self._gateway.max_prompt_characters(agent.model)
+        """Start an agent. The shared preamble comes first, so that providers can cache it."""
+        context_size = self._gateway.max_prompt_characters(agent.model)
         file = self._trunk.tip.file("AGENTS.md")
         rules = file and decode(file.content)
         # A resume may change the kinds of question, so they are not listed in the tool itself.
@@ -96,9 +96,10 @@ class AgentRunner:
             guide=self._guide.index(),
             rules=rules and rules.text,
             kinds=kinds,
-            room=room,
+            context_size=context_size,
         )
-        text = f"{shared}\n\n{render(template, task_line=_TASK_LINE, room=room, **facts)}"
+        own = render(template, task_line=_TASK_LINE, context_size=context_size, **facts)
+        text = f"{shared}\n\n{own}"
         # Scripts and recordings find an agent's task by the one line that starts this way.
         text = re.sub(r"^Task:", " Task:", text, flags=re.MULTILINE)
         agent.start(text.replace(_TASK_LINE, f"Task: {agent.task}", 1).lstrip("\n"), *events)

@@ -1,4 +1,4 @@
-"""Tools that bring an agent knowledge from beyond its files."""
+"""Tools that most roles have: read the spec or a transcript, ask another agent, and give up."""
 
 import itertools
 from collections.abc import Iterator, Mapping
@@ -79,7 +79,7 @@ class CommonTools:
         It sees nothing of your history, so the question must stand alone. Several in one reply
         are answered side by side.
         """
-        # Readers change nothing, so those asked for next start now, and are done when called.
+        # Explorers change nothing, so the following calls start now and find their answers ready.
         async with anyio.create_task_group() as group:
             for ahead, each in enumerate([question, *_next_questions(agent)]):
                 group.start_soon(self._explore, agent, agent.call_id_after(ahead), each)
@@ -119,7 +119,7 @@ class CommonTools:
 
 
 def _next_questions(agent: Agent) -> Iterator[str]:
-    """Those of the `explore` calls that directly follow the one being answered."""
+    """Yield the questions of the `explore` calls that directly follow the current call."""
     transcript = agent.transcript
     for call in transcript.pending[1 : -1 if transcript.cut else None]:
         if call["function"]["name"] != "explore":

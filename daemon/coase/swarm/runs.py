@@ -1,4 +1,4 @@
-"""A workspace's runs, as the daemon serves them."""
+"""Starts, resumes, steers and stops the runs of one workspace, for the daemon."""
 
 import logging
 import secrets
@@ -35,7 +35,7 @@ __all__ = ["NothingToDo", "Runs"]
 
 _log = logging.getLogger(__name__)
 
-Tell = Callable[[str], None]
+OnProgress = Callable[[str], None]
 
 
 class Runs:
@@ -44,117 +44,120 @@ class Runs:
         self._journal = journal
         self._group = group
         self._ledgers: dict[str, Ledger] = {}
-        self._live: dict[str, ActiveRun] = {}
-        self._turns: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)  # One opener at a time.
+        self._active: dict[str, ActiveRun] = {}
+        # Only one request at a time may open a run.
+        self._open_locks: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
 
     @classmethod
     @asynccontextmanager
     async def open(cls, places: Places, journal: Journal) -> AsyncIterator["Runs"]:
-        """Runs that are live when this closes are interrupted, and can be resumed."""
+        """On exit, active runs are interrupted. They can be resumed."""
         async with anyio.create_task_group() as group:
             runs = cls(places, journal, group)
             try:
                 yield runs
             finally:
-                for live in runs._live.values():
-                    live.session.end(INTERRUPTED)
+                for active in runs._active.values():
+                    active.session.end(INTERRUPTED)
                 for ledger in runs._ledgers.values():  # Steering changes runs that have stopped.
                     runs._store_status(ledger)
 
     @property
     def busy(self) -> bool:
-        return bool(self._live)
+        return bool(self._active)
 
     def ledger(self, run: str | None) -> Ledger:
         run = self._journal.find(run)
         if run not in self._ledgers:
             self._ledgers[run] = ledger = Ledger(self._journal, run)
-            if ledger.state.phase == "running":  # Under a daemon that died.
-                _close(ledger, INTERRUPTED)
+            if ledger.state.phase == "running":  # Left by a daemon that died.
+                _record_ending(ledger, INTERRUPTED)
         return self._ledgers[run]
 
-    async def start(self, order: Order, tell: Tell) -> Ledger:
-        """Returns once the base has been checked and the run is under way."""
-        rebuild = await to_thread.run_sync(self._rebuild, order) if order.changed else None
+    async def start(self, order: Order, on_progress: OnProgress) -> Ledger:
+        """Start a run, and return once its base has been checked."""
+        rebuild = await to_thread.run_sync(self._plan_rebuild, order) if order.changed else None
         run = f"{time.strftime('%y%m%d-%H%M')}-{secrets.token_hex(2)}"
         ledger = Ledger(self._journal, run)
         self._ledgers[run] = ledger
-        async with self._turns[run]:
-            await self._group.start(self._conduct, ledger, order, rebuild, tell)
+        async with self._open_locks[run]:
+            await self._group.start(self._run_session, ledger, order, rebuild, on_progress)
         return ledger
 
-    async def resume(self, run: str | None, caller: Caller, tell: Tell) -> Ledger:
+    async def resume(self, run: str | None, caller: Caller, on_progress: OnProgress) -> Ledger:
         ledger = self.ledger(run)
-        async with self._turns[ledger.run]:
+        async with self._open_locks[ledger.run]:
             if ledger.state.phase not in ("running", "verified"):
-                await self._group.start(self._conduct, ledger, caller, None, tell)
+                await self._group.start(self._run_session, ledger, caller, None, on_progress)
         return ledger
 
     async def pause(self, run: str | None) -> None:
-        await self._end(self.ledger(run), PAUSED, gently=True)
+        await self._end(self.ledger(run), PAUSED, graceful=True)
 
     async def stop(self, run: str | None) -> None:
-        await self._end(self.ledger(run), STOPPED, gently=False)
+        await self._end(self.ledger(run), STOPPED, graceful=False)
 
     async def steer(self, run: str | None, caller: Caller, action: s.Action) -> str:
         ledger = self.ledger(run)
         ledger.conceal(secrets_in(Settings(), caller.environ))
         steering = Steering(ledger)
-        async with self._turns[ledger.run]:
+        async with self._open_locks[ledger.run]:
             if not isinstance(action, s.Skip | s.RejectMerge | s.FlagMegafile):
-                return steering.note(action)
-            if (live := self._live.get(ledger.run)) and not live.session.ending:
-                async with live.session.steering:
-                    return await steering.act(action, live.services)
+                return steering.record(action)
+            if (active := self._active.get(ledger.run)) and not active.session.ending:
+                async with active.session.steering_lock:
+                    return await steering.apply(action, active.services)
             await ledger.until(lambda: ledger.state.phase != "running")
-            with _unwrapped():
-                async with RunLauncher(self._places, ledger, lambda _: None).idle(
+            with _unwrap_groups():
+                async with RunLauncher(self._places, ledger, lambda _: None).open_idle(
                     caller
                 ) as services:
-                    self._heed_editors(services)
-                    return await steering.act(action, services)
+                    self._protect_unsaved_files(services)
+                    return await steering.apply(action, services)
 
-    def _rebuild(self, order: Order) -> Rebuild:
+    def _plan_rebuild(self, order: Order) -> Rebuild:
         with Journal(self._places.journal) as journal:  # A connection serves one thread.
             return plan_rebuild(Repository(self._places.root), journal, order.documents)
 
-    def _heed_editors(self, services: RunServices) -> None:
+    def _protect_unsaved_files(self, services: RunServices) -> None:
         services.branch.unsaved = Unsaved(self._places)
 
-    async def _end(self, ledger: Ledger, ending: RunEnded, *, gently: bool) -> None:
-        if ledger.state.phase == "running" and ledger.run not in self._live:
-            async with self._turns[ledger.run]:  # It is just being launched.
+    async def _end(self, ledger: Ledger, ending: RunEnded, *, graceful: bool) -> None:
+        if ledger.state.phase == "running" and ledger.run not in self._active:
+            async with self._open_locks[ledger.run]:  # Wait for its launch to end.
                 pass
-        if live := self._live.get(ledger.run):
-            live.session.end(ending, gently=gently)
+        if active := self._active.get(ledger.run):
+            active.session.end(ending, graceful=graceful)
         await ledger.until(lambda: ledger.state.phase != "running")
 
-    async def _conduct(
+    async def _run_session(
         self,
         ledger: Ledger,
         caller: Caller,
         rebuild: Rebuild | None,
-        tell: Tell,
+        on_progress: OnProgress,
         *,
         task_status: TaskStatus[None],
     ) -> None:
-        """One shift. An error at its start is the caller's; a later one pauses the run."""
+        """Run until the run stops. A launch error goes to the caller; a later error pauses it."""
         ending = INTERRUPTED
         try:
-            with _unwrapped():
-                async with RunLauncher(self._places, ledger, tell).live(caller, rebuild) as live:
-                    self._live[ledger.run] = live
-                    self._heed_editors(live.services)
+            with _unwrap_groups():
+                async with RunLauncher(self._places, ledger, on_progress).open_active(
+                    caller, rebuild
+                ) as active:
+                    self._active[ledger.run] = active
+                    self._protect_unsaved_files(active.services)
                     task_status.started()
-                    ending = await live.session.work(live.services, live.crew)
+                    ending = await active.session.run(active.services, active.loops)
         except Exception as error:
-            ending = _after_a_fault(ledger.run, error)
-            if ledger.run not in self._live:
+            ending = _ending_for_error(ledger.run, error)
+            if ledger.run not in self._active:
                 raise
         finally:
-            self._live.pop(ledger.run, None)
+            self._active.pop(ledger.run, None)
             if ledger.state.phase == "running" and ledger.state.base:
-                _close(ledger, ending)
+                _record_ending(ledger, ending)
             self._store_status(ledger)
 
     def _store_status(self, ledger: Ledger) -> None:
@@ -162,8 +165,8 @@ class Runs:
             store_status(self._journal, summarise(ledger.state, ledger.clock))
 
 
-def _close(ledger: Ledger, ending: RunEnded) -> None:
-    """A call that nobody saw end may have been billed, so it is charged all that it reserved."""
+def _record_ending(ledger: Ledger, ending: RunEnded) -> None:
+    """End the run. Calls in flight may have been billed, so each is charged its reservation."""
     calls = [
         CallSettled(call=each.call, usd=each.usd) for each in ledger.state.cost.in_flight.values()
     ]
@@ -173,9 +176,9 @@ def _close(ledger: Ledger, ending: RunEnded) -> None:
         ledger.apply_unrecorded(Entry(ending, time.time(), ledger.clock))
 
 
-def _after_a_fault(run: str, error: Exception) -> RunEnded:
+def _ending_for_error(run: str, error: Exception) -> RunEnded:
     if is_disk_failure(error):
-        detail = f"{error}. Free some space, or mend the disk. Nothing is lost."
+        detail = f"{error}. Free some space, or repair the disk. Nothing is lost."
     elif isinstance(error, CoaseError):
         detail = str(error)
     else:
@@ -185,8 +188,8 @@ def _after_a_fault(run: str, error: Exception) -> RunEnded:
 
 
 @contextmanager
-def _unwrapped() -> Iterator[None]:
-    """Raise the first error itself, however many task groups it has passed through."""
+def _unwrap_groups() -> Iterator[None]:
+    """Raise the first error inside any nested exception groups."""
     try:
         yield
     except ExceptionGroup as group:

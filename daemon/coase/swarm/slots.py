@@ -1,4 +1,4 @@
-"""The cap on how many workers work at once."""
+"""Limits the number of workers that run at once."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -13,37 +13,37 @@ class WorkerSlots:
     def __init__(self, ledger: Ledger, workers: int) -> None:
         self._ledger = ledger
         self._free = anyio.Semaphore(workers)
-        self._seated: set[str] = set()
+        self._holders: set[str] = set()
 
     @asynccontextmanager
     async def occupy(self, task: str) -> AsyncIterator[None]:
-        await self._take(task)
+        await self._acquire(task)
         try:
             yield
         finally:
-            self._leave(task)
+            self._release(task)
 
     @asynccontextmanager
     async def blocked(
         self, task: str, blocker: str, is_done: Callable[[], bool] = lambda: False
     ) -> AsyncIterator[None]:
-        """Show the task as blocked, and let another have its slot meanwhile.
+        """Show the task as blocked, and free its slot until the block ends.
 
-        One that is then done does not queue for a slot only to end.
+        If `is_done` is then true, the task does not queue for a slot only to end.
         """
-        seated = self._leave(task)
+        had_slot = self._release(task)
         self._ledger.record(TaskBlocked(task=task, blocker=blocker))
         yield
-        if seated and not is_done():
-            await self._take(task)
+        if had_slot and not is_done():
+            await self._acquire(task)
         self._ledger.record(TaskContinued(task=task))
 
-    async def _take(self, task: str) -> None:
+    async def _acquire(self, task: str) -> None:
         await self._free.acquire()
-        self._seated.add(task)
+        self._holders.add(task)
 
-    def _leave(self, task: str) -> bool:
-        if seated := task in self._seated:
-            self._seated.remove(task)
+    def _release(self, task: str) -> bool:
+        if had_slot := task in self._holders:
+            self._holders.remove(task)
             self._free.release()
-        return seated
+        return had_slot

@@ -1,4 +1,4 @@
-"""Plain code that tells progress from activity, and decides who gets another try."""
+"""Ends attempts that make no progress, and decides whether a failed task gets another."""
 
 import re
 from collections.abc import Sequence
@@ -40,18 +40,18 @@ class ProgressSupervisor:
     def warning(self, agent: Agent) -> str | None:
         marks = agent.transcript.marks
         if idle_turns(marks) == _IDLE_WARNING:
-            ways_out = " Use `ask` for advice, or `give_up` and say what is in the way."
+            options = " Use `ask` for advice, or `give_up` and say what is in the way."
             return (
                 f"Your last {_IDLE_WARNING} turns changed nothing and found nothing new. Try "
                 "something different, or your attempt will be ended."
-            ) + ways_out * ("ask" in agent.role.tools)
+            ) + options * ("ask" in agent.role.tools)
         if marks and len(marks) == self._max_turns - _TURNS_WARNING:
             return f"You have {_TURNS_WARNING} turns left. Bring your work to an end."
         return None
 
 
 def idle_turns(marks: Sequence[Sequence[str | None]]) -> int:
-    """How many turns in a row, up to now, had only mistakes and results seen before."""
+    """Count the latest turns that had only failed calls and results that were seen before."""
     seen: set[str | None] = {None}
     idle = 0
     for turn in marks:
@@ -61,7 +61,7 @@ def idle_turns(marks: Sequence[Sequence[str | None]]) -> int:
 
 
 def deserves_another_attempt(progress: TaskProgress, failure: TaskReopened) -> bool:
-    """Not after a failure that it has had before, whether just now or as in A, B, A."""
+    """Return false at the limit of attempts, or if the task has failed this way before."""
     earlier = [_signature(each) for each in progress.reopenings if each.evidence]
     return len(earlier) + 1 < MAX_FAILED_ATTEMPTS and _signature(failure) not in earlier
 

@@ -13,7 +13,7 @@ from coase.reports.status import summarise
 from tests.support.harnesses import END_TURN, processes_with, put, shell, small_harness
 from tests.support.model_server import Answer
 from tests.support.repositories import git
-from tests.support.scripts import FINISH, PATIENCE_SECONDS, call, task, when_told
+from tests.support.scripts import FINISH, WAIT_TIMEOUT_SECONDS, call, task, when_told
 
 
 def transcript(swarm, task):
@@ -24,8 +24,8 @@ def transcript(swarm, task):
 @pytest.fixture(autouse=True)
 def _patience(monkeypatch):
     """However slow the machine, an answer comes with its call and a price before the end."""
-    monkeypatch.setattr(tool_server, "ANSWER_TIMEOUT_SECONDS", PATIENCE_SECONDS)
-    monkeypatch.setattr(step_loop, "_FINAL_COST_SECONDS", PATIENCE_SECONDS)
+    monkeypatch.setattr(tool_server, "ANSWER_TIMEOUT_SECONDS", WAIT_TIMEOUT_SECONDS)
+    monkeypatch.setattr(step_loop, "_FINAL_COST_SECONDS", WAIT_TIMEOUT_SECONDS)
 
 
 @pytest.fixture

@@ -1,1 +1,1 @@
-"""How work is divided, and when it is complete."""
+"""Divides work into tasks, in each mode, and decides when the work is complete."""

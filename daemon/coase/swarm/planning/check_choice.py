@@ -1,4 +1,4 @@
-"""Choosing the run's check, in a repository that shows none."""
+"""The `configure` tool, which sets the run's check where none was given or detected."""
 
 from typing import Annotated
 
@@ -13,10 +13,10 @@ from coase.records.events import CheckChosen, Noticed
 
 
 class CheckChooser:
-    def __init__(self, ledger: Ledger, pool: Pool, users_setup: str | None) -> None:
+    def __init__(self, ledger: Ledger, pool: Pool, user_setup: str | None) -> None:
         self._ledger = ledger
         self._pool = pool
-        self._users_setup = users_setup
+        self._user_setup = user_setup
 
     async def configure(
         self,
@@ -31,12 +31,10 @@ class CheckChooser:
         ] = None,
     ) -> str:
         """Set the command that decides whether the run is verified. The user sees it."""
-        if verify_of_user := self._ledger.state.configuration.verify:
-            raise ToolError(
-                f"The run has its check, which only the user can change: {verify_of_user}"
-            )
+        if user_check := self._ledger.state.configuration.verify:
+            raise ToolError(f"The run has its check, which only the user can change: {user_check}")
         notice = f"The check is `{verify}`" + (f", after `{setup}`." if setup else ".")
         self._ledger.record(CheckChosen(verify=verify, setup=setup), Noticed(text=notice))
-        if self._users_setup is None:
+        if self._user_setup is None:
             self._pool.setup = setup
         return notice

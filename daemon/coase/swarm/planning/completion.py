@@ -1,4 +1,4 @@
-"""Whether a part of the run, or all of it, is done. Only what the daemon ran counts."""
+"""Decides whether a task or the whole run is done, from checks that the daemon runs itself."""
 
 from collections.abc import Sequence
 
@@ -22,40 +22,40 @@ class CompletionChecker:
         self._checks = checks
         self._control_loops = control_loops
 
-    async def settle(self) -> bool:
-        """Let the verifier and the daemon's other duties catch up. True if nothing came of it."""
-        edition = self._ledger.revision
+    async def catch_up(self) -> bool:
+        """Run every control loop once. Return whether they recorded nothing."""
+        revision = self._ledger.revision
         for control_loop in self._control_loops:
             await control_loop.catch_up()
-        return self._ledger.revision == edition
+        return self._ledger.revision == revision
 
-    async def at_rest(self) -> Evidence | str:
-        """`of_run`, when no task below the root is at work, and nothing happens meanwhile."""
+    async def verify_run_when_idle(self) -> Evidence | str:
+        """Wait for all other tasks to end, then verify the run. Repeat if anything changed."""
         while True:
             await self._ledger.until_debounced(
                 lambda: not any(each.unfinished for each in self._state.tasks.descendants(ROOT))
             )
-            edition = self._ledger.revision
-            if await self.settle():
-                proof = await self.of_run()
-                if self._ledger.revision == edition:
+            revision = self._ledger.revision
+            if await self.catch_up():
+                proof = await self.verify_run()
+                if self._ledger.revision == revision:
                     return proof
 
-    async def of_run(self) -> Evidence | str:
-        """The proof that the tip is verified, or what stands in the way."""
+    async def verify_run(self) -> Evidence | str:
+        """Return the evidence that the tip is verified, or the reason why it is not."""
         if not (command := self._state.verify):
             return "The run has no check yet. Set one with `configure`."
         if errors := [
             each for each in self._trunk.index.findings() if each.severity is Severity.ERROR
         ]:
             return render("checker_failed", errors=errors)
-        return await self.of_check(command, excused=self._state.start.excused)
+        return await self.run_check(command, excused=self._state.start.excused)
 
-    async def of_check(self, command: str, excused: Sequence[str] = ()) -> Evidence | str:
+    async def run_check(self, command: str, excused: Sequence[str] = ()) -> Evidence | str:
         tip = Draft(self._trunk.tip)
-        ran = await self._checks.result(tip, command)
-        if failures(ran) - set(excused):
-            ran = await self._checks.retry(tip, command)
-        if failing := failures(ran) - set(excused):
-            return failure_report(command, ran, failing)
-        return evidence(command, ran, tip.base.commit)
+        result = await self._checks.result(tip, command)
+        if failures(result) - set(excused):
+            result = await self._checks.retry(tip, command)
+        if failing := failures(result) - set(excused):
+            return failure_report(command, result, failing)
+        return evidence(command, result, tip.base.commit)

@@ -1,4 +1,4 @@
-"""A planner's tools for handing out work and hearing how it went."""
+"""A planner's tools for opening tasks, waiting for their receipts, and retrying them."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -17,11 +17,11 @@ from coase.trunk.trunk import Trunk
 
 
 class Delegation:
-    def __init__(self, ledger: Ledger, trunk: Trunk, plans: PlanValidator) -> None:
+    def __init__(self, ledger: Ledger, trunk: Trunk, validator: PlanValidator) -> None:
         self._ledger = ledger
         self._tasks = ledger.state.tasks
         self._trunk = trunk
-        self._plans = plans
+        self._validator = validator
 
     async def delegate(
         self, agent: Agent, tasks: Annotated[list[Assignment], Field(min_length=1)]
@@ -31,7 +31,7 @@ class Delegation:
         Returns their receipts once all have ended, or as soon as one fails or writes to you.
         """
         if not any(each.call == agent.call_id for each in self._tasks.values()):
-            plan = self._plans.tasks(agent.task, tasks, self._trunk.index.decisions)
+            plan = self._validator.validate(agent.task, tasks, self._trunk.index.decisions)
             self._ledger.record(*(e.TaskOpened(task=each, call=agent.call_id) for each in plan))
         # Several calls in one reply are one plan, so only the last of them waits.
         if {call["function"]["name"] for call in agent.transcript.pending[1:]} & {
@@ -43,7 +43,7 @@ class Delegation:
 
     async def wait(self, agent: Agent) -> ToolResult:
         """Wait for your tasks. Returns their receipts, as `delegate` does."""
-        await self.until_needed(agent)
+        await self.wait_until_needed(agent)
         return self.report(agent.task)
 
     async def retry(
@@ -56,7 +56,7 @@ class Delegation:
 
         The tasks that were waiting for it start again too. Follow with `wait`.
         """
-        progress = self._own(agent, task)
+        progress = self._own_task(agent, task)
         if progress.unfinished or progress.on_trunk:
             raise ToolError(
                 f"`{task}` is {progress.state}. Only a task that did not land can be retried."
@@ -74,28 +74,32 @@ class Delegation:
         """Stop requiring a finished task's check to pass, when later work rightly changes what
         it tested. The user sees your reason.
         """
-        if not self._own(agent, task).task.check:
+        if not self._own_task(agent, task).task.check:
             raise ToolError(f"`{task}` has no check of its own. The run's check always counts.")
         notice = e.Noticed(text=f"The check of `{task}` is retired: {reason}")
         return ToolResult("Retired.", events=[e.CheckRetired(task=task, reason=reason), notice])
 
-    async def until_needed(self, planner: Agent) -> None:
+    async def wait_until_needed(self, planner: Agent) -> None:
         """Return once every task below has ended, or a failure or a message needs the planner."""
 
         def needed() -> bool:
             task = planner.task
-            return bool(planner.unread_mail) or not self.is_busy(task) or self.has_bad_news(task)
+            return (
+                bool(planner.unread_mail)
+                or not self.has_unfinished_tasks(task)
+                or self.has_unreported_failure(task)
+            )
 
         await self._ledger.until_debounced(needed)
 
-    def is_busy(self, planner: str) -> bool:
+    def has_unfinished_tasks(self, planner: str) -> bool:
         return any(each.unfinished for each in self._tasks.descendants(planner))
 
-    def has_bad_news(self, planner: str) -> bool:
-        return any(not each.on_trunk for each in self._unshown(planner))
+    def has_unreported_failure(self, planner: str) -> bool:
+        return any(not each.on_trunk for each in self._unreported(planner))
 
     def report(self, planner: str) -> ToolResult:
-        ended = list(self._unshown(planner))
+        ended = list(self._unreported(planner))
         running = [each for each in self._tasks.descendants(planner) if each.unfinished]
         trunk = self._trunk
         text = render(
@@ -103,15 +107,15 @@ class Delegation:
         )
         return ToolResult(text, events=[e.ReceiptsShown(tasks=tuple(each.id for each in ended))])
 
-    def _unshown(self, planner: str) -> Iterator[TaskProgress]:
-        """A task answers to the nearest planner above it that is still at work."""
+    def _unreported(self, planner: str) -> Iterator[TaskProgress]:
+        """Yield ended tasks not yet reported. Each reports to its nearest unfinished ancestor."""
         for child in map(self._tasks.__getitem__, self._tasks[planner].children):
             if not child.unfinished:
                 if not child.shown:
                     yield child
-                yield from self._unshown(child.id)
+                yield from self._unreported(child.id)
 
-    def _own(self, agent: Agent, task: str) -> TaskProgress:
+    def _own_task(self, agent: Agent, task: str) -> TaskProgress:
         mine = {each.id: each for each in self._tasks.descendants(agent.task)}
         if task not in mine:
             raise ToolError(f"`{task}` is not a task of yours.{did_you_mean(task, mine)}")
@@ -119,14 +123,14 @@ class Delegation:
 
 
 def reopen_dependents(tasks: RunTasks, task: str) -> list[e.TaskReopened]:
-    """Reopen the tasks that ended only because this one, or one of them, had not landed."""
-    stranded = [
+    """Reopen the tasks that ended only because they depend on this one, directly or not."""
+    blocked = [
         each
         for each in tasks.values()
         if each.state == "killed" and each.receipts[-1].failure_class == "dependency"
         if not each.dismissal
     ]
-    revived = [task]
-    for id in revived:
-        revived += [each.id for each in stranded if id in each.after and each.id not in revived]
-    return [e.TaskReopened(task=id, note="") for id in revived[1:]]
+    reopened = [task]
+    for id in reopened:
+        reopened += [each.id for each in blocked if id in each.after and each.id not in reopened]
+    return [e.TaskReopened(task=id, note="") for id in reopened[1:]]

@@ -1,4 +1,4 @@
-"""Equals without a planner: each surveys, claims, works and lands, until nothing is left."""
+"""Peers mode: the tools with which peers claim and land work, and the code that starts them."""
 
 from typing import Annotated
 
@@ -30,20 +30,20 @@ from coase.trunk.trunk import Trunk
 
 
 class Peers:
-    """A claim is a task below its peer, which works on it in its own history and draft."""
+    """A claim is a child task of its peer, which works on it in its own history and draft."""
 
     def __init__(
         self,
         ledger: Ledger,
         trunk: Trunk,
-        finishing: Lander,
+        lander: Lander,
         completion: CompletionChecker,
         count: int,
     ) -> None:
         self._ledger = ledger
         self._tasks = ledger.state.tasks
         self._trunk = trunk
-        self._finishing = finishing
+        self._lander = lander
         self._completion = completion
         self._count = count
 
@@ -72,7 +72,7 @@ class Peers:
             scope=tuple(scope),
             check=check,
         )
-        others = self._claims_besides(peer.id)
+        others = self._claims_of_others(peer.id)
         overlaps = [
             each for each in others if each.unfinished and may_overlap(each.task.scope, scope)
         ]
@@ -80,7 +80,7 @@ class Peers:
         changed = agent.replace_draft(moved.draft) if isinstance(moved, Rebased) else []
         warning = f"`{peer.id}` has claimed files that you are working on, for: {title}"
         events = [
-            *self._withdrawal(peer),
+            *self._withdraw_claim(peer),
             e.TaskOpened(task=task, call=agent.call_id),
             e.AttemptStarted(
                 task=id,
@@ -108,9 +108,9 @@ class Peers:
         uncited: Uncited = None,
     ) -> str | ToolResult:
         """Land the work of your claim. If it is refused you are told why."""
-        if not (claim := self._claim_of(self._tasks[agent.task])):
+        if not (claim := self._current_claim(self._tasks[agent.task])):
             raise ToolError("You have no claim. Call `claim` first.")
-        outcome = await self._finishing.land(
+        outcome = await self._lander.land(
             agent, claim.task, Statement(summary, outside_scope, uncited)
         )
         if isinstance(outcome, SentBack):
@@ -126,13 +126,13 @@ class Peers:
             kept = await self._trunk.save_draft(claim.id, agent.draft, claim.task.title)
             outcome = outcome.model_copy(update={"result": kept, "next_step": TELL_THE_PEERS})
         agent.replace_draft(Draft(self._trunk.tip))
-        others = self._claims_besides(agent.task)
+        others = self._claims_of_others(agent.task)
         text = render("claim_ended", blocker=outcome.blocker, others=others)
         return ToolResult(text, events=[e.AttemptEnded(task=claim.id, outcome=outcome), *events])
 
     async def done(self, agent: Agent, reason: str) -> ToolResult:
         """Leave, once all that the spec asks for has landed or is claimed by someone else."""
-        if agent.draft.edits and self._claim_of(self._tasks[agent.task]):
+        if agent.draft.edits and self._current_claim(self._tasks[agent.task]):
             raise ToolError("You have changes that have not landed. Call `finish`, or `give_up`.")
         outcome = success(agent.task, reason, self._trunk.tip.commit, None)
         if agent.draft.edits:
@@ -141,10 +141,10 @@ class Peers:
             outcome = outcome.model_copy(update={"notes": (note,)})
         if agent.unread_mail:
             return ToolResult("Not yet. Read the message below, then call `done` again.")
-        return ToolResult("You are done.", outcome, self._withdrawal(self._tasks[agent.task]))
+        return ToolResult("You are done.", outcome, self._withdraw_claim(self._tasks[agent.task]))
 
     async def coordinate(self) -> Outcome:
-        """The root's attempt. Peers are sent back to work for as long as that lands anything."""
+        """Run the root's attempt: start the peers, and recall them while that lands anything."""
         peers = [f"peer-{number}" for number in range(1, self._count + 1)]
         brief = "Build what the spec asks for, with your peers."
         self._ledger.record(
@@ -164,11 +164,11 @@ class Peers:
             )
         )
         tip = self._trunk.tip
-        begun = e.AttemptStarted(task=ROOT, model="", base=tip.commit, context=Context())
-        self._ledger.record(e.TaskContinued(task=ROOT) if self._tasks[ROOT].attempting else begun)
+        started = e.AttemptStarted(task=ROOT, model="", base=tip.commit, context=Context())
+        self._ledger.record(e.TaskContinued(task=ROOT) if self._tasks[ROOT].attempting else started)
         last_tree = None
         while True:
-            proof = await self._completion.at_rest()
+            proof = await self._completion.verify_run_when_idle()
             tip = self._trunk.tip
             if not isinstance(proof, str):
                 return success(ROOT, "All peers are done.", tip.commit, proof)
@@ -186,15 +186,15 @@ class Peers:
             note = f"All peers have left, but the run is not done.\n\n{proof}"
             self._ledger.record(*recall_peers(self._tasks, note)[: self._count])
 
-    def _claims_besides(self, peer: str) -> list[TaskProgress]:
+    def _claims_of_others(self, peer: str) -> list[TaskProgress]:
         others = (self._tasks[id] for id in self._tasks[ROOT].children if id != peer)
         return [self._tasks[id] for each in others for id in each.children]
 
-    def _claim_of(self, peer: TaskProgress) -> TaskProgress | None:
+    def _current_claim(self, peer: TaskProgress) -> TaskProgress | None:
         return next((self._tasks[id] for id in peer.children if self._tasks[id].attempting), None)
 
-    def _withdrawal(self, peer: TaskProgress) -> list[e.Event]:
-        claim = self._claim_of(peer)
+    def _withdraw_claim(self, peer: TaskProgress) -> list[e.Event]:
+        claim = self._current_claim(peer)
         outcome = Outcome(
             state="killed", stop_reason="gave_up", blocker="Its peer withdrew the claim."
         )
@@ -202,7 +202,7 @@ class Peers:
 
 
 def recall_peers(tasks: RunTasks, note: str) -> list[e.TaskReopened]:
-    """Once all peers have left, call back those that the user has not skipped."""
+    """If all peers have ended, reopen those that the user has not skipped."""
     peers = [each for each in tasks.values() if role_of(each.task).claims_work]
     if any(each.unfinished for each in peers):
         return []

@@ -1,4 +1,4 @@
-"""How a planner ends its work."""
+"""A planner's `finish` tool: waits for its tasks, then checks, and reviews what they built."""
 
 from typing import Annotated
 
@@ -49,10 +49,10 @@ class PlannerFinish:
     ) -> str | ToolResult:
         """End your work, once your tasks have. If something is still missing you are told what."""
         self._set_aside(set_aside or {})
-        while await self._await_tasks(agent):
+        while await self._wait_for_tasks(agent):
             tip = self._trunk.tip.commit
             answer = await self._conclude(agent, summary)
-            if isinstance(answer, str) or not self._was_overtaken(agent, tip):
+            if isinstance(answer, str) or not self._is_outdated(agent, tip):
                 return answer
         report = self._delegation.report(agent.task)
         return ToolResult(
@@ -61,7 +61,7 @@ class PlannerFinish:
 
     async def _conclude(self, agent: Agent, summary: str) -> str | ToolResult:
         task = self._state.tasks[agent.task].task
-        proof = await self._prove(agent.task, task.check)
+        proof = await self._verify(agent.task, task.check)
         if isinstance(proof, str):
             return f"{proof}\n\nDelegate what is missing, then call `finish` again."
         below = self._state.tasks.descendants(task.id)
@@ -73,15 +73,15 @@ class PlannerFinish:
             "Your work is done.", success(agent.task, summary, self._trunk.tip.commit, proof)
         )
 
-    def _was_overtaken(self, planner: Agent, tip: str) -> bool:
-        """A check and a review take a while, in which the user may write, steer or commit."""
+    def _is_outdated(self, planner: Agent, tip: str) -> bool:
+        """Return whether the user wrote, steered or committed during the check and review."""
         task, delegation = planner.task, self._delegation
         moved = task == ROOT and self._trunk.tip.commit != tip
         return bool(
             moved
             or planner.unread_mail
-            or delegation.is_busy(task)
-            or delegation.has_bad_news(task)
+            or delegation.has_unfinished_tasks(task)
+            or delegation.has_unreported_failure(task)
         )
 
     def _set_aside(self, reasons: dict[str, str]) -> None:
@@ -94,27 +94,27 @@ class PlannerFinish:
         if sections:
             self._ledger.record(e.SectionsSetAside(reasons=sections))
 
-    async def _await_tasks(self, planner: Agent) -> bool:
-        """False if the planner has to hear something first."""
+    async def _wait_for_tasks(self, planner: Agent) -> bool:
+        """Wait for the tasks to end. Return false if a message or a failure comes first."""
         while True:
-            await self._delegation.until_needed(planner)
-            if planner.unread_mail or self._delegation.has_bad_news(planner.task):
+            await self._delegation.wait_until_needed(planner)
+            if planner.unread_mail or self._delegation.has_unreported_failure(planner.task):
                 return False
-            if planner.task != ROOT or await self._completion.settle():
+            if planner.task != ROOT or await self._completion.catch_up():
                 return True
 
-    async def _prove(self, task: str, check: str | None) -> Evidence | str | None:
+    async def _verify(self, task: str, check: str | None) -> Evidence | str | None:
         if task == ROOT:
-            proof: Evidence | str | None = await self._completion.of_run()
+            proof: Evidence | str | None = await self._completion.verify_run()
         else:
-            proof = await self._completion.of_check(check) if check else None
-        if uncovered := self._uncovered(task):
+            proof = await self._completion.run_check(check) if check else None
+        if uncovered := self._uncovered_sections(task):
             missing = render("uncovered", sections=[self._spec.sections[id] for id in uncovered])
             return f"{proof}\n\n{missing}" if isinstance(proof, str) else missing
         return proof
 
-    def _uncovered(self, planner: str) -> list[str]:
-        wanted = self._to_cover(planner)
+    def _uncovered_sections(self, planner: str) -> list[str]:
+        wanted = self._sections_to_cover(planner)
         if sum(self._spec.sections[id].has_content for id in wanted) < 2:
             return []
         tasks = self._state.tasks
@@ -127,21 +127,20 @@ class PlannerFinish:
         ]
         return self._spec.uncovered(wanted, covered, self._state.set_aside)
 
-    def _to_cover(self, planner: str) -> set[str]:
-        tasks, asked = (
-            self._state.tasks,
-            set(self._state.start.sections_to_build(self._spec.wanted)),
-        )
+    def _sections_to_cover(self, planner: str) -> set[str]:
+        tasks = self._state.tasks
+        asked = set(self._state.start.sections_to_build(self._spec.wanted))
         if planner == ROOT:
             return asked
         children = [tasks[id].task for id in tasks[planner].children]
-        if not all(each.covers or each.trigger for each in children):  # One has all its planner's.
+        # A child that names no sections inherits all of its planner's.
+        if not all(each.covers or each.trigger for each in children):
             return set()
         return asked.intersection(self._spec.expand(tasks[planner].task.covers))
 
 
 def success(task: str, summary: str, commit: str, proof: Evidence | None) -> Outcome:
-    """The root's proof is the run's. Any other planner's is confirmed by the verifier."""
+    """Return a successful outcome. The root is verified at once; others wait for the verifier."""
     return Outcome(
         state="verified" if task == ROOT else "landed",
         result=commit,

@@ -1,4 +1,4 @@
-"""What a planner asks for, and whether that makes a plan."""
+"""Validates the arguments of a planner's `delegate` call, and turns them into tasks."""
 
 import graphlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,10 +18,10 @@ from coase.spec.sections import Spec
 from coase.swarm.roles.planner import PLANNER
 from coase.swarm.roles.worker import WORKER
 
-_RESERVED = (USER, DAEMON, TEAM, "verifier", "judge")
+_RESERVED_IDS = (USER, DAEMON, TEAM, "verifier", "judge")
 
 
-def _about(description: str) -> object:
+def _described(description: str) -> object:
     return Field(description=description)
 
 
@@ -40,23 +40,24 @@ class Assignment(ToolArguments):
             description="The goal, what done means, and what it would otherwise have to guess.",
         ),
     ]
-    scope: Annotated[list[str], _about("Globs of the files that it may change, its tests too.")]
+    scope: Annotated[list[str], _described("Globs of the files that it may change, its tests too.")]
     check: Annotated[
-        Command | None, _about("A quick command that fails now and passes when the task is done.")
+        Command | None,
+        _described("A quick command that fails now and passes when the task is done."),
     ] = None
-    after: Annotated[list[str] | None, _about("Tasks whose code it needs before it can start.")] = (
-        None
-    )
+    after: Annotated[
+        list[str] | None, _described("Tasks whose code it needs before it can start.")
+    ] = None
     decisions: Annotated[
-        list[str] | None, _about("Decisions that its code must follow and cite.")
+        list[str] | None, _described("Decisions that its code must follow and cite.")
     ] = None
-    covers: Annotated[list[str] | None, _about("The ids of the spec sections that it builds.")] = (
-        None
-    )
-    kind: Annotated[Literal["work", "plan"], _about("`plan` gives it to a planner to divide.")] = (
-        "work"
-    )
-    fork: Annotated[bool, _about("Show it your whole history. Costly.")] = False
+    covers: Annotated[
+        list[str] | None, _described("The ids of the spec sections that it builds.")
+    ] = None
+    kind: Annotated[
+        Literal["work", "plan"], _described("`plan` gives it to a planner to divide.")
+    ] = "work"
+    fork: Annotated[bool, _described("Show it your whole history. Costly.")] = False
 
 
 class PlanValidator:
@@ -65,23 +66,23 @@ class PlanValidator:
         self._spec = spec
         self._limits = limits
 
-    def tasks(
+    def validate(
         self, planner: str, plan: Sequence[Assignment], decisions: Mapping[str, Decision]
     ) -> list[Task]:
-        """The plan as tasks, or one `ToolError` with all that is wrong in it."""
+        """Return the plan's tasks, or raise one `ToolError` that lists its problems."""
         ids = [each.id for each in plan]
         known = {*self._state.tasks, *ids}
         problems = [
             f"`{each.id}`: {problem}"
             for each in plan
-            for problem in self._problems(planner, each, ids, known, decisions)
+            for problem in self._task_problems(planner, each, ids, known, decisions)
         ]
-        problems = problems or list(self._excesses(planner, plan))
+        problems = problems or list(self._plan_problems(planner, plan))
         if problems:
             raise ToolError("\n".join(["No task was opened.", *problems[:20]]))
-        return [self._task(planner, each) for each in plan]
+        return [self._to_task(planner, each) for each in plan]
 
-    def _problems(
+    def _task_problems(
         self,
         planner: str,
         each: Assignment,
@@ -89,7 +90,7 @@ class PlanValidator:
         known: set[str],
         decisions: Mapping[str, Decision],
     ) -> Iterator[str]:
-        if each.id in self._state.tasks or each.id in _RESERVED or ids.count(each.id) > 1:
+        if each.id in self._state.tasks or each.id in _RESERVED_IDS or ids.count(each.id) > 1:
             yield "that id is taken. Choose another, or `retry` a task that failed."
         if not each.scope:
             yield "its scope is empty."
@@ -107,7 +108,7 @@ class PlanValidator:
         if each.kind == "plan" and depth >= self._limits.max_depth:
             yield "the tree may be no deeper. Give this to workers."
 
-    def _excesses(self, planner: str, plan: Sequence[Assignment]) -> Iterator[str]:
+    def _plan_problems(self, planner: str, plan: Sequence[Assignment]) -> Iterator[str]:
         tasks = self._state.tasks.values()
         room = self._limits.max_agents - sum(not each.task.trigger for each in tasks)
         if len(plan) > room:
@@ -121,7 +122,7 @@ class PlanValidator:
         except graphlib.CycleError as error:
             yield f"These would wait for each other for ever: {', '.join(error.args[1][1:])}."
 
-    def _task(self, planner: str, each: Assignment) -> Task:
+    def _to_task(self, planner: str, each: Assignment) -> Task:
         role = PLANNER if each.kind == "plan" else WORKER
         return Task(
             id=each.id,

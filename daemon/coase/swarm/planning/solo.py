@@ -1,4 +1,4 @@
-"""One agent that plans and writes, in one unbroken context."""
+"""The solo agent's `finish` tool: lands its draft, and ends the run if it is then verified."""
 
 from coase.agents.agent import Agent
 from coase.agents.tools import ToolResult
@@ -14,11 +14,11 @@ from coase.trunk.trunk import Trunk
 
 class SoloFinish:
     def __init__(
-        self, state: RunState, trunk: Trunk, finishing: Lander, completion: CompletionChecker
+        self, state: RunState, trunk: Trunk, lander: Lander, completion: CompletionChecker
     ) -> None:
         self._state = state
         self._trunk = trunk
-        self._finishing = finishing
+        self._lander = lander
         self._completion = completion
 
     async def finish(
@@ -32,7 +32,7 @@ class SoloFinish:
         done still lands, provided that it breaks nothing, and you go on.
         """
         statement = Statement(summary, outside_scope, uncited)
-        outcome = await self._finishing.land(agent, self._state.tasks[ROOT].task, statement)
+        outcome = await self._lander.land(agent, self._state.tasks[ROOT].task, statement)
         if isinstance(outcome, SentBack):
             return outcome.reason
         if outcome.state != "landed":
@@ -41,8 +41,8 @@ class SoloFinish:
         return ending if isinstance(ending, str) else ToolResult("The run is verified.", ending)
 
     async def conclude(self, agent: Agent, landed: Outcome) -> Outcome | str:
-        """Its work has landed. That ends the run only if the run is then verified."""
-        proof = await self._completion.at_rest()
+        """After a landing, return the run's outcome, or tell the agent what remains to do."""
+        proof = await self._completion.verify_run_when_idle()
         tip = self._trunk.tip
         agent.replace_draft(Draft(tip))
         if isinstance(proof, str):

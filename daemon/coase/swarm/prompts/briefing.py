@@ -1,4 +1,4 @@
-"""What a task's agent is told when it takes up the work, so that no brief has to repeat it."""
+"""Collects the facts for a task's first message, so that no brief has to repeat them."""
 
 import functools
 import itertools
@@ -19,9 +19,9 @@ from coase.spec.sections import Spec
 from coase.swarm.roles.registry import role_of
 from coase.trunk.trunk import Trunk
 
-_RECENT = 20
+_RECENT_MESSAGES = 20
 _FEW_FILES = 60
-_LISTED = 100
+_MAX_LISTED = 100
 _WHOLE_SPEC_CHARACTERS = 16_000
 _MAX_SPEC_CHARACTERS = 120_000
 
@@ -39,10 +39,11 @@ class BriefingBuilder:
         self._trunk = trunk
         self._spec = spec
         self._network = network
-        self._files = functools.lru_cache(maxsize=2)(_files)  # Agents that start together share it.
+        # Agents that start together share one listing.
+        self._list_files = functools.lru_cache(maxsize=2)(_list_files)
 
-    def of(self, progress: TaskProgress, room: int) -> Briefing:
-        """`room` is how many characters the agent's context holds."""
+    def build(self, progress: TaskProgress, context_size: int) -> Briefing:
+        """`context_size` is the number of characters that fit in the agent's context."""
         task, state = progress.task, self._state
         ancestors = [each.task for each in state.tasks.ancestors(task.id)][::-1]
         decisions = self.decisions(task)
@@ -52,31 +53,31 @@ class BriefingBuilder:
             "role": role_of(task),
             "state": state,
             "ancestors": ancestors[1:],
-            "spec": self._spec.brief(context.sections, self._spec_limit(task, room)),
+            "spec": self._spec.brief(context.sections, self._spec_limit(task, context_size)),
             "sections": context.sections,
             "decisions": decisions,
             "other_decisions": [each for each in self._in_force() if each not in decisions],
             "earlier": [state.tasks[id] for id in progress.after],
-            "board": state.board[-_RECENT:],
-            "team": state.mail[TEAM][-_RECENT:],
-            "files": self._files(self._trunk.tip, role_of(task).sees_whole_project),
+            "board": state.board[-_RECENT_MESSAGES:],
+            "team": state.mail[TEAM][-_RECENT_MESSAGES:],
+            "files": self._list_files(self._trunk.tip, role_of(task).sees_whole_project),
             "fork": self._ledger.transcript(ancestors[-1].id) if task.fork else None,
             "network": self._network,
         }
         return Briefing(facts, context)
 
-    def team_news(self, seen: str) -> list[Messaged]:
-        """The recent messages to the team that are not in what an agent has seen."""
-        recent = self._state.mail[TEAM][-_RECENT:]
+    def unseen_team_messages(self, seen: str) -> list[Messaged]:
+        """Return the recent messages to the team that are not in the text `seen`."""
+        recent = self._state.mail[TEAM][-_RECENT_MESSAGES:]
         return [each for each in recent if f"from {each.sender}: {each.text[:200]}" not in seen]
 
     def context(self, task: Task, decisions: Iterable[Decision]) -> Context:
-        """What a receipt says that its agent was shown."""
+        """Return the receipt's record of the sections and decisions that the agent is shown."""
         versions = {each.id: each.version for each in decisions}
         return Context(sections=tuple(self._sections(task)), decisions=versions)
 
     def decisions(self, task: Task) -> list[Decision]:
-        """Those named for the task or the tasks above it, and those whose scope meets its own."""
+        """Return the decisions that the task or its ancestors name, or that overlap its scope."""
         catalog = self._trunk.index.catalog
         lineage = [task, *(each.task for each in self._state.tasks.ancestors(task.id))]
         named = (id for each in lineage for id in each.decisions)
@@ -94,12 +95,16 @@ class BriefingBuilder:
         below, chosen = self._spec.expand(covers), set(wanted)
         return [id for id in below if id in chosen] or below
 
-    def _spec_limit(self, task: Task, room: int) -> int:
-        by_its_brief = not (role_of(task).sees_whole_project or self._state.tasks.covers(task.id))
-        return min(room // 4, _WHOLE_SPEC_CHARACTERS if by_its_brief else _MAX_SPEC_CHARACTERS)
+    def _spec_limit(self, task: Task, context_size: int) -> int:
+        brief_is_enough = not (
+            role_of(task).sees_whole_project or self._state.tasks.covers(task.id)
+        )
+        return min(
+            context_size // 4, _WHOLE_SPEC_CHARACTERS if brief_is_enough else _MAX_SPEC_CHARACTERS
+        )
 
 
-def _files(tip: CommitSnapshot, surveys: bool) -> str | None:
-    """A worker is shown the files only while there are few: its brief says where to look."""
-    paths = list(itertools.islice(tip.paths(), None if surveys else _FEW_FILES + 1))
-    return listing(paths, _LISTED) if surveys or len(paths) <= _FEW_FILES else None
+def _list_files(tip: CommitSnapshot, is_complete: bool) -> str | None:
+    """Unless `is_complete`, list the files only if there are few: the brief says where to look."""
+    paths = list(itertools.islice(tip.paths(), None if is_complete else _FEW_FILES + 1))
+    return listing(paths, _MAX_LISTED) if is_complete or len(paths) <= _FEW_FILES else None

@@ -1,4 +1,4 @@
-"""Prompts are templates, and a template that names a missing value is an error."""
+"""Renders Jinja templates from `templates/` and `roles/`. A missing value is an error."""
 
 import difflib
 import re
@@ -11,8 +11,8 @@ from coase.git.snapshot import CommitSnapshot
 from coase.records.files import Edits, File
 from coase.records.text import abridge, decode
 
-_SPANS = 8
-_WORTH_OMITTING = 200  # Bytes. A shorter file could match other text by chance.
+_MAX_SPANS = 8
+_MIN_OMITTED_BYTES = 200  # A shorter file could match other text by chance.
 
 
 def render(template: str, /, **facts: object) -> str:
@@ -20,36 +20,36 @@ def render(template: str, /, **facts: object) -> str:
 
 
 def _fenced(text: str) -> str:
-    """The text in a code block that nothing in it can close."""
+    """Wrap the text in a code fence that is longer than any fence inside it."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
     return f"{fence}\n{text.rstrip()}\n{fence}"
 
 
-def _without(text: str, shown: Edits) -> str:
-    """Files that the reader is shown anyway are not paid for twice."""
+def _omit_files(text: str, shown: Edits) -> str:
+    """Replace the contents of files that the reader is shown anyway, to save tokens."""
     for path, file in shown.items():
-        if file and len(file.content) > _WORTH_OMITTING and (decoded := decode(file.content)):
+        if file and len(file.content) > _MIN_OMITTED_BYTES and (decoded := decode(file.content)):
             text = text.replace(decoded.text, f"[{path}, as the change leaves it]")
     return text
 
 
-def _contents(file: File) -> str:
+def _numbered_contents(file: File) -> str:
     lines = lines_of(decoded.text) if (decoded := decode(file.content)) else ["(a binary file)"]
     return numbered(lines, 1, len(lines))
 
 
-def _located(path: str, base: CommitSnapshot, tip: CommitSnapshot) -> str:
-    """A path, with where to read in it to see what has changed."""
+def _with_changed_lines(path: str, base: CommitSnapshot, tip: CommitSnapshot) -> str:
+    """Return the path with the ranges of lines that changed in it."""
     old, new = base.file(path), tip.file(path)
     if not new:
         return f"{path} (gone)"
     if not old:
         return f"{path} (new)"
     spans = [f"{first}-{last}" for first, last in changed_lines(old, new)]
-    return f"{path} (lines {', '.join(spans)})" if 0 < len(spans) <= _SPANS else path
+    return f"{path} (lines {', '.join(spans)})" if 0 < len(spans) <= _MAX_SPANS else path
 
 
-def _difference(old: File | None, new: File | None) -> str:
+def _diff(old: File | None, new: File | None) -> str:
     if new is None:
         return "(deleted)"
     before, after = decode(old.content if old else b""), decode(new.content)
@@ -73,7 +73,7 @@ _TEMPLATES.filters |= {
     "abridge": abridge,
     "fenced": _fenced,
     "listing": listing,
-    "located": _located,
-    "without": _without,
+    "with_changed_lines": _with_changed_lines,
+    "omit_files": _omit_files,
 }
-_TEMPLATES.globals |= {"contents": _contents, "difference": _difference}
+_TEMPLATES.globals |= {"numbered_contents": _numbered_contents, "diff": _diff}

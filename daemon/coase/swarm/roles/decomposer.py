@@ -8,5 +8,4 @@ DECOMPOSER = RoleDefinition(
     model=lambda models: models.decomposer,
     tools=lambda box: [*box.reading, *box.common, *box.writing, box.lander.finish],
     writes_code=True,
-    splits_file=True,
 )

@@ -45,7 +45,5 @@ class RoleDefinition:
     """Child tasks are claims that the agent carries out itself. Any agent may message it."""
     settles_decisions: bool = False
     """The agent may revise other tasks' decisions, and is not notified when they change."""
-    splits_file: bool = False
-    """The task holds a megafile until its flag is removed, which is after the attempt ends."""
     coordinator: Callable[["Toolbox"], Awaitable[Outcome]] | None = None
     """Code that runs the attempt in place of an agent."""

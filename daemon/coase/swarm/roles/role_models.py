@@ -1,4 +1,4 @@
-"""Which model plays which role."""
+"""The models that a run uses, by their keys under `[models]`. Each role picks one of them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,11 +21,11 @@ class RoleModels:
     friends: Mapping[str, str]
     reviewers: Sequence[str]
     lenses: Mapping[str, str]
-    note: str | None  # How the models were chosen, if the user did not name them.
+    note: str | None  # Says how the models were chosen, if the user did not name them.
 
     @classmethod
     def choose(cls, settings: Settings, environ: Mapping[str, str], root: Path) -> "RoleModels":
-        """May ask Ollama what it has, and so may block."""
+        """Fill in the models that the settings leave open. This may block on Ollama."""
         choice = choose_models(settings, environ)
         models = choice.models.model_dump()
         models["friends"] = {kind.lower(): each for kind, each in settings.models.friends.items()}

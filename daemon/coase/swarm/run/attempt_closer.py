@@ -1,10 +1,10 @@
-"""Whatever ends an attempt, its draft is kept under a ref and its receipt says where."""
+"""Records the end of an attempt. An unlanded draft is saved under a ref that the receipt names."""
 
 from coase.journal.ledger import Ledger
 from coase.journal.progress import TaskProgress
 from coase.records.events import AttemptEnded, AttemptSuspended, Event
 from coase.records.next_steps import NextStep
-from coase.records.tasks import ON_TRUNK, Outcome, StopReason, suspension
+from coase.records.tasks import ON_TRUNK, Outcome, SplitFile, StopReason, suspension
 from coase.swarm.roles.registry import role_of
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
@@ -19,11 +19,11 @@ class AttemptCloser:
     async def end(self, progress: TaskProgress, outcome: Outcome) -> None:
         events: list[Event] = []
         if outcome.state not in ON_TRUNK:
-            outcome = await self._with_draft(progress, outcome)
-        role = role_of(progress.task)
-        if not role.splits_file:
+            outcome = await self._save_draft(progress, outcome)
+        # A megafile stays held until its flag is removed, a moment later.
+        if not isinstance(progress.task.trigger, SplitFile):
             self._trunk.holds.release(progress.id)
-        if role.claims_work:  # A claim ends with its agent.
+        if role_of(progress.task).claims_work:  # A claim ends with its agent.
             claims = (id for id in progress.children if self._tasks[id].unfinished)
             events += (AttemptEnded(task=id, outcome=outcome) for id in claims)
         self._ledger.record(*events, AttemptEnded(task=progress.id, outcome=outcome))
@@ -39,12 +39,12 @@ class AttemptCloser:
         await self.end(progress, outcome)
 
     async def suspend(self, reason: StopReason | None) -> None:
-        """The run is ending, with these attempts under way."""
+        """Suspend the attempts in progress, because the run is stopping."""
         for progress in [each for each in self._tasks.values() if each.attempting]:
-            kept = await self._with_draft(progress, suspension(reason))
-            self._ledger.record(AttemptSuspended(task=progress.id, outcome=kept))
+            outcome = await self._save_draft(progress, suspension(reason))
+            self._ledger.record(AttemptSuspended(task=progress.id, outcome=outcome))
 
-    async def _with_draft(self, progress: TaskProgress, outcome: Outcome) -> Outcome:
+    async def _save_draft(self, progress: TaskProgress, outcome: Outcome) -> Outcome:
         transcript = self._ledger.transcript(progress.id)
         if not transcript.edits:
             return outcome

@@ -1,4 +1,4 @@
-"""One attempt at one task, from its briefing to its receipt."""
+"""Runs one attempt at a task: briefs or reopens its agent, and returns the outcome."""
 
 from coase.agents.agent import Agent
 from coase.agents.gateway import ModelGateway
@@ -32,7 +32,7 @@ class AttemptRunner:
         runner: AgentRunner,
         briefings: BriefingBuilder,
         delegation: Delegation,
-        finishing: Lander,
+        lander: Lander,
         solo: SoloFinish,
     ) -> None:
         self._ledger = ledger
@@ -42,11 +42,11 @@ class AttemptRunner:
         self._runner = runner
         self._briefings = briefings
         self._delegation = delegation
-        self._finishing = finishing
+        self._lander = lander
         self._solo = solo
 
     async def run(self, progress: TaskProgress) -> Outcome:
-        """Begin an attempt, or go on with the one that was under way."""
+        """Begin an attempt, or continue an interrupted one."""
         role = role_of(progress.task)
         if role.coordinator:
             return await role.coordinator(self._runner.toolbox)
@@ -76,22 +76,22 @@ class AttemptRunner:
     def _begin(self, agent: Agent, progress: TaskProgress) -> None:
         if role_of(progress.task).writes_code:
             agent.draft = Draft(self._trunk.tip)
-        briefing = self._briefings.of(progress, self._gateway.max_prompt_characters(agent.model))
-        letters = self._state.mail[agent.id]
+        briefing = self._briefings.build(progress, self._gateway.max_prompt_characters(agent.model))
+        messages = self._state.mail[agent.id]
         notes = [each.note for each in progress.reopenings if each.note]
-        facts = briefing.facts | {"letters": letters, "notes": notes}
-        read = MailRead(agent=agent.id, count=len(letters))
-        self._runner.brief(agent, "task", facts, read, _started(agent, briefing.context))
+        facts = briefing.facts | {"messages": messages, "notes": notes}
+        read = MailRead(agent=agent.id, count=len(messages))
+        self._runner.brief(agent, "task", facts, read, _attempt_started(agent, briefing.context))
 
     def _reopen(self, agent: Agent, progress: TaskProgress) -> None:
-        """The task continues its history, on a draft that has been brought to the tip."""
+        """Continue the agent's history in a new attempt, with its draft rebased on the tip."""
         last, decisions = progress.receipts[-1], self._briefings.decisions(progress.task)
         shown = last.context.decisions
-        # Approved work lands whole, by way of the arbiter if need be: nobody redoes a clash in it.
-        stays = not role_of(progress.task).writes_code or progress.reopenings[-1].approved
-        changed, lost = ([], None) if stays else self._bring_to_tip(agent)
+        # Approved work is not rebased, which could drop edits. The arbiter merges any conflict.
+        keeps_base = not role_of(progress.task).writes_code or progress.reopenings[-1].approved
+        changed, lost = ([], None) if keeps_base else self._rebase_draft(agent)
         report = self._delegation.report(progress.id) if progress.task.delegates else None
-        letters = self._state.mail[agent.id]
+        messages = self._state.mail[agent.id]
         text = render(
             "reopened",
             note=progress.reopenings[-1].note,
@@ -100,19 +100,19 @@ class AttemptRunner:
             lost=lost,
             decisions=[each for each in decisions if shown.get(each.id) != each.version],
             report=report and report.text,
-            team=self._briefings.team_news(agent.context_text()),
-            letters=letters[agent.transcript.mail_read :],
+            team=self._briefings.unseen_team_messages(agent.context_text()),
+            messages=messages[agent.transcript.mail_read :],
         )
-        events = [MailRead(agent=agent.id, count=len(letters)), *(report.events if report else ())]
-        if agent.model != last.owner:  # One model's signed thinking is no use to another.
+        events = [MailRead(agent=agent.id, count=len(messages)), *(report.events if report else ())]
+        if agent.model != last.owner:  # Another model cannot use the last one's signed thinking.
             transcript = agent.transcript
             kept = len(transcript.messages) - transcript.summarised
             events.append(Compressed(agent=agent.id, summary=transcript.summary, kept=kept))
-        started = _started(agent, self._briefings.context(progress.task, decisions))
+        started = _attempt_started(agent, self._briefings.context(progress.task, decisions))
         agent.record(*events, Told(agent=agent.id, text=text, reopens=True), started)
 
-    def _bring_to_tip(self, agent: Agent) -> tuple[list[str], str | None]:
-        """Returns the paths that changed, and a patch of the agent's edits that no longer fit."""
+    def _rebase_draft(self, agent: Agent) -> tuple[list[str], str | None]:
+        """Return the paths that changed, and a patch of the agent's edits that no longer apply."""
         old, tip = agent.draft, self._trunk.tip
         latest = self._state.work_of(agent.task)[:1]
         if (
@@ -129,25 +129,25 @@ class AttemptRunner:
         return agent.replace_draft(moved.draft), None
 
     async def _land_approved(self, agent: Agent, progress: TaskProgress) -> None:
-        """The user has overruled the reviewers, so there is nothing to ask a model."""
+        """Land work that the user approved over its reviewers, without calling a model."""
         if agent.transcript.outcome:
             return
         last = progress.receipts[-2]
         statement = Statement(last.summary, last.outside_scope, last.uncited)
-        outcome = await self._finishing.land(agent, progress.task, statement, approved=True)
+        outcome = await self._lander.land(agent, progress.task, statement, approved=True)
         if isinstance(outcome, SentBack):
             agent.record(Told(agent=agent.id, text=outcome.reason))
             return
         notes = (*outcome.notes, "The user approved it over open review findings.")
         outcome = outcome.model_copy(update={"notes": notes})
-        goes_on = role_of(progress.task).works_alone and outcome.state == "landed"
-        match await self._solo.conclude(agent, outcome) if goes_on else outcome:
+        must_verify_run = role_of(progress.task).works_alone and outcome.state == "landed"
+        match await self._solo.conclude(agent, outcome) if must_verify_run else outcome:
             case str(remaining):
                 agent.record(Told(agent=agent.id, text=remaining))
             case Outcome() as ending:
                 agent.record(AgentEnded(agent=agent.id, outcome=ending))
 
 
-def _started(agent: Agent, context: Context) -> e.AttemptStarted:
+def _attempt_started(agent: Agent, context: Context) -> e.AttemptStarted:
     base = agent.draft.base.commit
     return e.AttemptStarted(task=agent.task, model=agent.model, base=base, context=context)

@@ -1,4 +1,4 @@
-"""What a run stands on each time that it starts or resumes: settings, consent and keys."""
+"""Loads settings, consent and keys when a run starts or resumes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,24 +24,24 @@ class RunConfig:
     secrets: set[str]
 
     @classmethod
-    def read(cls, places: Places, caller: Caller, earlier: Mapping[str, Any]) -> "RunConfig":
-        """A run keeps its earlier flags, under any new ones. Blocks while it tries the sandbox."""
+    def load(cls, places: Places, caller: Caller, earlier: Mapping[str, Any]) -> "RunConfig":
+        """Apply the caller's flags over the run's `earlier` ones. Blocks to probe the sandbox."""
         overrides = overlay(earlier, caller.overrides)
         layers = load_layers(places.root, overrides, caller.environ)
         require_trust(layers, places.root, caller.environ)
         settings = layers.settings
-        is_needed = settings.runs_commands_locally and settings.sandbox.mode != "off"
-        if is_needed and (problem := sandbox_problem()):
+        needs_sandbox = settings.runs_commands_locally and settings.sandbox.mode != "off"
+        if needs_sandbox and (problem := sandbox_problem()):
             if settings.sandbox.mode == "required":
                 raise CoaseError(f'`sandbox.mode` is "required". {problem}')
-            if settings.cluster.address:  # A waiver would take the nodes' sandbox away too.
+            if settings.cluster.address:  # Consent would turn off the nodes' sandbox too.
                 raise CoaseError(f"A harness runs on this machine, even with a cluster. {problem}")
             require_no_sandbox_consent(problem, caller.environ)
             sandbox = settings.sandbox.model_copy(update={"mode": "off"})
             settings = settings.model_copy(update={"sandbox": sandbox})
         return cls(settings, overrides, caller.environ, secrets_in(settings, caller.environ))
 
-    def pool(self, places: Places, repository: Repository, chosen_setup: str | None) -> Pool:
+    def create_pool(self, places: Places, repository: Repository, chosen_setup: str | None) -> Pool:
         run, sandbox, cluster = self.settings.run, self.settings.sandbox, self.settings.cluster
         pool = Pool(
             places, repository, run, sandbox, self.environ, self.secrets, cluster=cluster.address

@@ -1,4 +1,4 @@
-"""Getting a run under way, new or resumed. Until its first event, nothing has happened."""
+"""Opens a new, resumed or idle run. A launch that fails before the first event records nothing."""
 
 import functools
 from collections.abc import AsyncIterator, Callable
@@ -35,62 +35,72 @@ from coase.swarm.verifying.checks import Checks
 class ActiveRun:
     session: RunSession
     services: RunServices
-    crew: RunLoops
+    loops: RunLoops
 
 
 class RunLauncher:
-    def __init__(self, places: Places, ledger: Ledger, tell: Callable[[str], None]) -> None:
+    def __init__(self, places: Places, ledger: Ledger, on_progress: Callable[[str], None]) -> None:
         self._places = places
         self._ledger = ledger
         self._state = ledger.state
-        self._tell = tell
+        self._on_progress = on_progress
         self._repository = Repository(places.root)
 
     @asynccontextmanager
-    async def live(
+    async def open_active(
         self, caller: Caller, rebuild: Rebuild | None = None
     ) -> AsyncIterator[ActiveRun]:
-        """Start the run, if the caller brings an order; otherwise resume it."""
+        """Start the run if the caller is an `Order`, and otherwise resume it."""
         config = await self._load_config(caller)
         settings = config.settings
-        cast = await to_thread.run_sync(
+        role_models = await to_thread.run_sync(
             RoleModels.choose, settings, caller.environ, self._places.root
         )
-        self._tell(cast.note or f"Planning with {cast.planner}, working with {cast.worker}.")
+        self._on_progress(
+            role_models.note
+            or f"Planning with {role_models.planner}, working with {role_models.worker}."
+        )
         budget = BudgetGuard(self._ledger, settings.budget.usd)
         models = ModelClient(settings, caller.environ, budget, self._ledger)
         harnesses = HarnessCatalog(settings, caller.environ, self._places.root)
-        await harnesses.prepare(cast.in_use)
+        await harnesses.prepare(role_models.in_use)
         async with AsyncExitStack() as stack:
             stack.push_async_callback(models.aclose)
-            await models.prepare(cast.in_use)
-            pool = await stack.enter_async_context(self._pool(config))
+            await models.prepare(role_models.in_use)
+            pool = await stack.enter_async_context(self._create_pool(config))
             for note in pool.notes:
-                self._tell(note)
-            checks = Checks(pool, settings.run.check_timeout or preflight.FIRST_CHECK_SECONDS)
+                self._on_progress(note)
+            checks = Checks(pool, settings.run.check_timeout or preflight.BASELINE_TIMEOUT_SECONDS)
             if isinstance(caller, Order):
-                await self._start(caller, rebuild, config, cast, checks)
+                await self._start(caller, rebuild, config, role_models, checks)
             else:
-                self._resume(config, cast)
-            checks.seconds = self._check_limit(config)
+                self._resume(config, role_models)
+            checks.seconds = self._check_timeout(config)
             services = await stack.enter_async_context(self._open_services(config, pool, checks))
-            await preflight.give_gitignore(
+            await preflight.add_gitignore(
                 services.trunk, self._repository.snapshot(self._state.base)
             )
             spec = await to_thread.run_sync(Spec, self._state.start.documents)
             session = RunSession(self._ledger, models, budget)
-            halt = functools.partial(session.end, gently=True)
-            crew = wire_run(
-                self._ledger, spec, settings, services, cast, session.gateway, harnesses, halt
+            halt = functools.partial(session.end, graceful=True)
+            loops = wire_run(
+                self._ledger,
+                spec,
+                settings,
+                services,
+                role_models,
+                session.gateway,
+                harnesses,
+                halt,
             )
-            yield ActiveRun(session, services, crew)
+            yield ActiveRun(session, services, loops)
 
     @asynccontextmanager
-    async def idle(self, caller: Caller) -> AsyncIterator[RunServices]:
-        """Open an ended run without its agents, and leave its branch and receipts up to date."""
+    async def open_idle(self, caller: Caller) -> AsyncIterator[RunServices]:
+        """Open a stopped run without agents. On exit, update its branch and receipts."""
         config = await self._load_config(caller)
-        async with self._pool(config) as pool:
-            checks = Checks(pool, self._check_limit(config))
+        async with self._create_pool(config) as pool:
+            checks = Checks(pool, self._check_timeout(config))
             async with self._open_services(config, pool, checks) as services:
                 yield services
                 await services.branch.catch_up()
@@ -100,21 +110,21 @@ class RunLauncher:
     async def _load_config(self, caller: Caller) -> RunConfig:
         require_disk_space(self._places.state, self._places.cache)
         earlier = {} if isinstance(caller, Order) else self._state.configuration.overrides
-        config = await to_thread.run_sync(RunConfig.read, self._places, caller, earlier)
+        config = await to_thread.run_sync(RunConfig.load, self._places, caller, earlier)
         self._ledger.conceal(config.secrets)
         return config
 
-    def _pool(self, config: RunConfig) -> Pool:
+    def _create_pool(self, config: RunConfig) -> Pool:
         chosen = self._state.chosen_check
-        return config.pool(self._places, self._repository, chosen.setup if chosen else None)
+        return config.create_pool(self._places, self._repository, chosen.setup if chosen else None)
 
     def _open_services(
         self, config: RunConfig, pool: Pool, checks: Checks
     ) -> AbstractAsyncContextManager[RunServices]:
         return open_services(self._places, self._repository, self._ledger, config, pool, checks)
 
-    def _check_limit(self, config: RunConfig) -> float:
-        return config.settings.run.check_timeout or preflight.check_limit(
+    def _check_timeout(self, config: RunConfig) -> float:
+        return config.settings.run.check_timeout or preflight.check_timeout(
             self._state.configuration.check_seconds
         )
 
@@ -123,7 +133,7 @@ class RunLauncher:
         order: Order,
         rebuild: Rebuild | None,
         config: RunConfig,
-        cast: RoleModels,
+        role_models: RoleModels,
         checks: Checks,
     ) -> None:
         run = config.settings.run
@@ -136,14 +146,14 @@ class RunLauncher:
             )
         )
         base = self._repository.snapshot(origin.base)
-        verify = run.verify or preflight.project_in(base).verify
+        verify = run.verify or preflight.detect_project(base).verify
         if role.coordinator and not verify:
             raise CoaseError(
                 "Peers have no planner to choose a check. Give one with `--verify CMD`."
             )
-        baseline = await preflight.take_baseline(checks, base, verify, self._tell)
+        baseline = await preflight.take_baseline(checks, base, verify, self._on_progress)
         for line in preflight.describe_start(order, origin, baseline):
-            self._tell(line)
+            self._on_progress(line)
         started = e.RunStarted(
             documents=order.documents,
             origin=origin,
@@ -165,25 +175,30 @@ class RunLauncher:
             scope=("**",),
         )
         self._ledger.record(
-            started, _terms(config, cast, verify, baseline.seconds), e.TaskOpened(task=root)
+            started,
+            _configuration(config, role_models, verify, baseline.seconds),
+            e.TaskOpened(task=root),
         )
 
-    def _resume(self, config: RunConfig, cast: RoleModels) -> None:
+    def _resume(self, config: RunConfig, role_models: RoleModels) -> None:
         earlier, root = self._state.configuration, self._state.tasks[ROOT]
         verify = config.settings.run.verify or earlier.verify
-        events = [e.RunResumed(), _terms(config, cast, verify, earlier.check_seconds)]
+        events = [
+            e.RunResumed(),
+            _configuration(config, role_models, verify, earlier.check_seconds),
+        ]
         if not root.unfinished:
             events.append(e.TaskReopened(task=ROOT, note="The user has resumed the run."))
         self._ledger.record(*events)
 
 
-def _terms(
-    config: RunConfig, cast: RoleModels, verify: str | None, check_seconds: float
+def _configuration(
+    config: RunConfig, role_models: RoleModels, verify: str | None, check_seconds: float
 ) -> e.RunConfigured:
     return e.RunConfigured(
         overrides=config.overrides,
-        models={"planner": cast.planner, "worker": cast.worker},
-        task_models={name: role.model(cast) for name, role in TASK_ROLES.items()},
+        models={"planner": role_models.planner, "worker": role_models.worker},
+        task_models={name: role.model(role_models) for name, role in TASK_ROLES.items()},
         verify=verify,
         check_seconds=check_seconds,
         usd=config.settings.budget.usd,

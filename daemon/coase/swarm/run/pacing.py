@@ -1,21 +1,23 @@
-"""A few tasks start together, and a crowd one after another."""
+"""Limits the rate at which tasks start, after a first burst."""
 
 import math
 
 import anyio
 
-_TOGETHER = 32
-_APART_SECONDS = 0.015  # About the CPU that a turn takes.
+_BURST_SIZE = 32
+_INTERVAL_SECONDS = 0.015  # About the CPU time of one turn.
 
 
 class StartPacer:
-    """Agents that start together take their turns together, and leave the loop no time between."""
+    """Agents that start together also take their turns together, which starves the event loop."""
 
     def __init__(self) -> None:
-        self._last = -math.inf
+        self._last_start = -math.inf
 
     async def wait_to_start(self) -> None:
         now = anyio.current_time()
-        self._last = max(self._last, now - _TOGETHER * _APART_SECONDS) + _APART_SECONDS
-        if self._last > now:
-            await anyio.sleep_until(self._last)
+        self._last_start = (
+            max(self._last_start, now - _BURST_SIZE * _INTERVAL_SECONDS) + _INTERVAL_SECONDS
+        )
+        if self._last_start > now:
+            await anyio.sleep_until(self._last_start)

@@ -1,4 +1,4 @@
-"""Starts each task when it is ready: it waits only for `after` and a slot."""
+"""Starts each task once the tasks in its `after` have landed and a slot is free."""
 
 import contextlib
 import logging
@@ -25,16 +25,16 @@ class Scheduler:
         self,
         ledger: Ledger,
         slots: WorkerSlots,
-        endings: AttemptCloser,
+        attempt_closer: AttemptCloser,
         attempt: Callable[[TaskProgress], Awaitable[Outcome]],
     ) -> None:
         self._ledger = ledger
         self._state = ledger.state
         self._tasks = ledger.state.tasks
         self._slots = slots
-        self._endings = endings
+        self._attempt_closer = attempt_closer
         self._attempt = attempt
-        self._pacing = StartPacer()
+        self._pacer = StartPacer()
         self._running: dict[str, anyio.CancelScope] = {}
 
     async def serve(self) -> None:
@@ -42,12 +42,12 @@ class Scheduler:
             while True:
                 revision = self._ledger.revision
                 for progress in [each for each in self._tasks.values() if each.unfinished]:
-                    await self._attend(progress, group)
+                    await self._advance(progress, group)
                 await self._ledger.changed_since(revision)
 
     @property
     def plan_is_ready(self) -> bool:
-        """Under `--plan-only`: tasks wait, and no planner can get further without them."""
+        """Whether, under `--plan-only`, every planner is waiting for its tasks."""
         if not self._only_planning:
             return False
         unfinished = [each for each in self._tasks.values() if each.unfinished]
@@ -60,24 +60,24 @@ class Scheduler:
     def _only_planning(self) -> bool:
         return self._state.only_planning
 
-    async def _attend(self, progress: TaskProgress, group: TaskGroup) -> None:
+    async def _advance(self, progress: TaskProgress, group: TaskGroup) -> None:
         if scope := self._running.get(progress.id):
             if progress.dismissal:
                 scope.cancel()
-        elif not progress.unfinished:  # It ended while an earlier task was attended to.
+        elif not progress.unfinished:  # It ended while an earlier task was handled.
             return
         elif progress.dismissal:
-            await self._endings.dismiss(progress)
-        elif not progress.attempting and (lost := self._lost_dependency(progress)):
-            await self._endings.end(progress, _stranded(lost))
+            await self._attempt_closer.dismiss(progress)
+        elif not progress.attempting and (failed := self._failed_dependency(progress)):
+            await self._attempt_closer.end(progress, _dependency_failure(failed))
         elif self._is_ready(progress):
             self._running[progress.id] = scope = anyio.CancelScope()
-            group.start_soon(self._work, progress, scope)
+            group.start_soon(self._run_task, progress, scope)
 
-    def _lost_dependency(self, progress: TaskProgress) -> TaskProgress | None:
+    def _failed_dependency(self, progress: TaskProgress) -> TaskProgress | None:
         earlier = (self._tasks[id] for id in progress.after)
         return next(
-            (each for each in earlier if not (each.unfinished or _is_out_of_the_way(each))), None
+            (each for each in earlier if not (each.unfinished or _unblocks_dependents(each))), None
         )
 
     def _is_ready(self, progress: TaskProgress) -> bool:
@@ -92,29 +92,31 @@ class Scheduler:
             self._state.landings[change].task == task.id for change in self._state.pending_undos
         ):
             return False
-        # A reopened planner has nothing to say until its tasks have ended.
+        # A reopened planner has nothing to do until its tasks have ended.
         if role.delegates and any(each.unfinished for each in self._tasks.descendants(task.id)):
             return not progress.receipts
-        return all(_is_out_of_the_way(self._tasks[id]) for id in progress.after)
+        return all(_unblocks_dependents(self._tasks[id]) for id in progress.after)
 
-    async def _work(self, progress: TaskProgress, scope: anyio.CancelScope) -> None:
-        takes_a_slot = role_of(progress.task).uses_slot and not progress.task.trigger
+    async def _run_task(self, progress: TaskProgress, scope: anyio.CancelScope) -> None:
+        uses_slot = role_of(progress.task).uses_slot and not progress.task.trigger
         outcome = None
         with scope:
-            async with (
-                self._slots.occupy(progress.id) if takes_a_slot else contextlib.nullcontext()
-            ):
-                await self._pacing.wait_to_start()
-                outcome = await self._guarded(progress)
-        await (self._endings.end(progress, outcome) if outcome else self._endings.dismiss(progress))
+            async with self._slots.occupy(progress.id) if uses_slot else contextlib.nullcontext():
+                await self._pacer.wait_to_start()
+                outcome = await self._run_attempt(progress)
+        await (
+            self._attempt_closer.end(progress, outcome)
+            if outcome
+            else self._attempt_closer.dismiss(progress)
+        )
         del self._running[progress.id]
 
-    async def _guarded(self, progress: TaskProgress) -> Outcome:
+    async def _run_attempt(self, progress: TaskProgress) -> Outcome:
         """A fault in one attempt fails that task. A disk's or a cluster's is the whole run's."""
         try:
             return await self._attempt(progress)
         except Exception as error:
-            if is_disk_failure(error) or _holds(error, ClusterError):
+            if is_disk_failure(error) or _contains(error, ClusterError):
                 raise
             _log.exception("Task %s of run %s", progress.id, self._state.run)
             return Outcome(
@@ -129,24 +131,24 @@ class Scheduler:
 
 
 def is_disk_failure(error: BaseException) -> bool:
-    return _holds(error, OSError)
+    return _contains(error, OSError)
 
 
-def _holds(error: BaseException, kind: type[Exception]) -> bool:
+def _contains(error: BaseException, kind: type[Exception]) -> bool:
     if isinstance(error, BaseExceptionGroup):
         return error.subgroup(kind) is not None
     return isinstance(error, kind)
 
 
-def _is_out_of_the_way(progress: TaskProgress) -> bool:
+def _unblocks_dependents(progress: TaskProgress) -> bool:
     return progress.on_trunk or bool(progress.dismissal and not progress.unfinished)
 
 
-def _stranded(lost: TaskProgress) -> Outcome:
+def _dependency_failure(failed: TaskProgress) -> Outcome:
     return Outcome(
         state="killed",
         failure_class="dependency",
         stop_reason="error_threshold",
-        blocker=f"It comes after `{lost.id}`, which did not land.",
-        next_step=NextStep(kind="resolve_dependency", subject=lost.id),
+        blocker=f"It comes after `{failed.id}`, which did not land.",
+        next_step=NextStep(kind="resolve_dependency", subject=failed.id),
     )

@@ -1,4 +1,4 @@
-"""The parts of a run that call no model, and so can serve a run that has ended too."""
+"""The parts of a run that call no model, and so also work on a run that has stopped."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -33,8 +33,8 @@ class RunServices:
     pool: Pool
     checks: Checks
     guide: Guide
-    endings: AttemptCloser
-    undoing: Undoer
+    attempt_closer: AttemptCloser
+    undoer: Undoer
     breakages: Breakages
     megafiles: Megafiles
     verifier: ControlLoop
@@ -54,8 +54,8 @@ async def open_services(
     trunk = await anyio.to_thread.run_sync(
         Trunk, repository, ledger, Gate(settings, config.secrets)
     )
-    undoing = Undoer(ledger, trunk)
-    breakages = Breakages(ledger, undoing, settings.budget.breakage_minutes)
+    undoer = Undoer(ledger, trunk)
+    breakages = Breakages(ledger, undoer, settings.budget.breakage_minutes)
     bisector = Bisector(ledger.state, repository, checks)
     guide_store = (
         TrunkGuideStore(trunk, settings.guide.path)
@@ -68,12 +68,12 @@ async def open_services(
         pool=pool,
         checks=checks,
         guide=Guide(guide_store, settings.guide.lines),
-        endings=AttemptCloser(ledger, trunk),
-        undoing=undoing,
+        attempt_closer=AttemptCloser(ledger, trunk),
+        undoer=undoer,
         breakages=breakages,
         megafiles=Megafiles(ledger, trunk, settings.check.megafile_lines),
         verifier=ControlLoop(
-            ledger, Verifier(ledger, trunk, checks, bisector, undoing, breakages).reconcile_state
+            ledger, Verifier(ledger, trunk, checks, bisector, undoer, breakages).reconcile_state
         ),
     )
     async with anyio.create_task_group() as group:

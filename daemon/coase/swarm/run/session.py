@@ -1,4 +1,4 @@
-"""A run from the moment that it starts or resumes until it stops again."""
+"""Runs a run's loops from its start or resumption until it stops, and decides how it ended."""
 
 import anyio
 
@@ -24,47 +24,49 @@ _WARNING_SHARE = 0.8
 class RunSession:
     def __init__(self, ledger: Ledger, models: ModelClient, budget: BudgetGuard) -> None:
         self.gateway = ModelGateway(models, self._halt)
-        self.steering = anyio.Lock()  # The trunk stays open for a request that has begun.
+        self.steering_lock = anyio.Lock()  # Keeps the trunk open during a user's request.
         self._ledger = ledger
         self._state = ledger.state
         self._budget = budget
         self.ending: RunEnded | None = None
-        self._decided = anyio.Event()
-        self._patience = anyio.CancelScope()
+        self._ending_set = anyio.Event()
+        self._wait_scope = anyio.CancelScope()
 
-    def end(self, ending: RunEnded, *, gently: bool = False) -> None:
-        """Gently, the calls in flight are waited for, since they are paid for either way."""
+    def end(self, ending: RunEnded, *, graceful: bool = False) -> None:
+        """Stop the run. A graceful end waits for calls in flight, which are billed either way."""
         self.gateway.close()
-        if self.ending is None or (self.ending == PAUSED and not gently):
+        if self.ending is None or (self.ending == PAUSED and not graceful):
             self.ending = ending
-        self._decided.set()
-        if not gently:
-            self._patience.cancel()
+        self._ending_set.set()
+        if not graceful:
+            self._wait_scope.cancel()
 
-    async def work(self, services: RunServices, crew: RunLoops) -> RunEnded:
+    async def run(self, services: RunServices, loops: RunLoops) -> RunEnded:
         async with anyio.create_task_group() as group:
-            group.start_soon(crew.scheduler.serve)
-            for control_loop in crew.control_loops:
+            group.start_soon(loops.scheduler.serve)
+            for control_loop in loops.control_loops:
                 group.start_soon(control_loop.serve)
             group.start_soon(services.branch.follow)
-            group.start_soon(self._watch, crew)
-            await self._decided.wait()
-            with self._patience:
+            group.start_soon(self._watch_progress, loops)
+            await self._ending_set.wait()
+            with self._wait_scope:
                 await self._budget.wait_until_idle()
             group.cancel_scope.cancel()
-        async with self.steering:
-            ending = self._final()
-        dismissed = ending == INTERRUPTED  # By `coase daemon stop`, a logout or a shutdown.
-        await services.endings.suspend("human_interrupt" if dismissed else ending.stop_reason)
+        async with self.steering_lock:
+            ending = self._final_ending()
+        interrupted = ending == INTERRUPTED  # By `coase daemon stop`, a logout or a shutdown.
+        await services.attempt_closer.suspend(
+            "human_interrupt" if interrupted else ending.stop_reason
+        )
         if ending.stop_reason not in ("human_interrupt", None):
-            # What was paid for gets its receipts, unless the user has stopped waiting.
-            self._patience = anyio.CancelScope()
-            with self._patience:
+            # Verify the work that has landed, unless the user stops the run meanwhile.
+            self._wait_scope = anyio.CancelScope()
+            with self._wait_scope:
                 await services.verifier.catch_up()
         await services.branch.catch_up()
         return ending
 
-    def _final(self) -> RunEnded:
+    def _final_ending(self) -> RunEnded:
         assert self.ending
         if self.ending.phase == "verified" and any(
             each.unfinished for each in self._state.tasks.values()
@@ -72,17 +74,17 @@ class RunSession:
             return STOPPED  # The user reopened a task in the run's last moment.
         return self.ending
 
-    async def _watch(self, crew: RunLoops) -> None:
-        terms, root = self._state.configuration, self._state.tasks[ROOT]
-        warned = self._state.cost.usd >= _WARNING_SHARE * terms.usd
+    async def _watch_progress(self, loops: RunLoops) -> None:
+        limits, root = self._state.configuration, self._state.tasks[ROOT]
+        warned = self._state.cost.usd >= _WARNING_SHARE * limits.usd
         while root.unfinished:
-            if self._ledger.clock >= 60 * terms.minutes:
-                detail = f"Its {terms.minutes:g} minutes are over."
+            if self._ledger.clock >= 60 * limits.minutes:
+                detail = f"Its {limits.minutes:g} minutes are over."
                 self.end(RunEnded(phase="stopped", stop_reason="wall_clock", detail=detail))
-            elif crew.scheduler.plan_is_ready:
-                self.end(_PLANNED, gently=True)
-            if not warned and (warned := self._state.cost.usd >= _WARNING_SHARE * terms.usd):
-                spent = f"${self._state.cost.usd:.2f} of the ${terms.usd:.2f} budget is spent."
+            elif loops.scheduler.plan_is_ready:
+                self.end(_PLANNED, graceful=True)
+            if not warned and (warned := self._state.cost.usd >= _WARNING_SHARE * limits.usd):
+                spent = f"${self._state.cost.usd:.2f} of the ${limits.usd:.2f} budget is spent."
                 self._ledger.record(Noticed(text=spent))
             with anyio.move_on_after(_TICK_SECONDS):
                 await self._ledger.until(lambda: not root.unfinished)
@@ -100,9 +102,10 @@ class RunSession:
         if isinstance(error, AccountError):
             self.end(
                 RunEnded(phase="paused", stop_reason="error_threshold", detail=str(error)),
-                gently=True,
+                graceful=True,
             )
         else:
             self.end(
-                RunEnded(phase="stopped", stop_reason="budget_cap", detail=str(error)), gently=True
+                RunEnded(phase="stopped", stop_reason="budget_cap", detail=str(error)),
+                graceful=True,
             )

@@ -1,4 +1,4 @@
-"""Doing what the user asks of a run. None of it spends money until the run is running."""
+"""Carries out the user's requests on a run. None spends money until the run is running."""
 
 from coase.journal.ledger import Ledger
 from coase.journal.progress import TaskProgress
@@ -21,46 +21,51 @@ class Steering:
         self._ledger = ledger
         self._state = ledger.state
 
-    def note(self, action: s.Say | s.Answer | s.Retry | s.Approve | s.AcceptMerge) -> str:
-        """Do what takes only an entry in the journal. Returns a sentence for the user."""
+    def record(self, action: s.Say | s.Answer | s.Retry | s.Approve | s.AcceptMerge) -> str:
+        """Carry out a request that needs only the journal. Return a sentence for the user."""
         match action:
             case s.Say(text=text, to=to):
-                return self._then(self._say(text, to or ROOT))
+                return self._with_resume_hint(self._say(text, to or ROOT))
             case s.Answer():
-                return self._then(self._answer(action))
+                return self._with_resume_hint(self._answer(action))
             case s.Retry():
-                return self._then(self._retry(action))
+                return self._with_resume_hint(self._retry(action))
             case s.Approve(task=task):
-                return self._then(self._approve(task))
+                return self._with_resume_hint(self._approve(task))
             case s.AcceptMerge(merge=id):
-                self._ledger.record(e.MergeJudged(merge=self._pending(id).id, state="accepted"))
+                self._ledger.record(
+                    e.MergeJudged(merge=self._pending_merge(id).id, state="accepted")
+                )
                 return f"Merge {id} is accepted."
 
-    async def act(
+    async def apply(
         self, action: s.Skip | s.RejectMerge | s.FlagMegafile, services: RunServices
     ) -> str:
+        """Carry out a request that needs the trunk. Return a sentence for the user."""
         match action:
             case s.Skip(task=task):
-                return self._then(await self._skip(task, services))
+                return self._with_resume_hint(await self._skip(task, services))
             case s.RejectMerge(merge=id, reason=reason):
-                return self._then(await self._reject(self._pending(id), reason, services))
+                return self._with_resume_hint(
+                    await self._reject(self._pending_merge(id), reason, services)
+                )
             case s.FlagMegafile(path=path, reason=reason):
                 try:
                     path = repo_path(path)
                 except ValueError as error:
                     raise CoaseError(f"{error}.") from None
-                return self._then(await services.megafiles.flag(path, reason))
+                return self._with_resume_hint(await services.megafiles.flag(path, reason))
 
-    def _then(self, done: str) -> str:
+    def _with_resume_hint(self, result: str) -> str:
         if self._state.phase == "running":
-            return done
+            return result
         if self._state.phase == "verified":
             detail = "You gave it more to do after it was verified."
             self._ledger.record(
                 e.RunEnded(phase="stopped", stop_reason="human_interrupt", detail=detail)
             )
-            done += " That reopens a run that was verified."
-        return done + s.how_to_resume(self._state.run)
+            result += " That reopens a run that was verified."
+        return result + s.how_to_resume(self._state.run)
 
     def _say(self, text: str, to: str) -> str:
         if not text.strip() or len(text) > MAX_MESSAGE_CHARACTERS:
@@ -68,18 +73,18 @@ class Steering:
                 f"A message has 1 to {MAX_MESSAGE_CHARACTERS:,} characters. Put more in the spec."
             )
         tasks = self._state.tasks
-        called_back = []
+        recalls = []
         if to == TEAM or (to == ROOT and role_of(tasks[ROOT].task).coordinator):
-            readers = [TEAM, *(each.id for each in tasks.values() if each.attempting)]
-            called_back = recall_peers(tasks, "The user has written to the team.")
-        elif self._task(to).unfinished or to == ROOT:
-            readers = [to]
+            recipients = [TEAM, *(each.id for each in tasks.values() if each.attempting)]
+            recalls = recall_peers(tasks, "The user has written to the team.")
+        elif self._find_task(to).unfinished or to == ROOT:
+            recipients = [to]
         else:
             raise CoaseError(
                 f"`{to}` has ended. Tell its planner, or `coase retry {to} --note TEXT`."
             )
-        letters = (e.Messaged(sender=USER, to=each, text=text) for each in readers)
-        self._ledger.record(*letters, *called_back)
+        messages = (e.Messaged(sender=USER, to=each, text=text) for each in recipients)
+        self._ledger.record(*messages, *recalls)
         return f"`{to}` gets your message with its next turn."
 
     def _answer(self, answer: s.Answer) -> str:
@@ -88,13 +93,13 @@ class Steering:
             raise CoaseError(f"There is no question `{answer.question}`. See `coase status`.")
         tasks = self._state.tasks
         chain = [tasks[question.task], *tasks.ancestors(question.task)]
-        reader = next((each.id for each in chain if each.unfinished), ROOT)
-        said = self._say(render("answer", question=question, answer=answer.text), reader)
+        recipient = next((each.id for each in chain if each.unfinished), ROOT)
+        result = self._say(render("answer", question=question, answer=answer.text), recipient)
         self._ledger.record(e.Answered(question=question.id, text=answer.text))
-        return said
+        return result
 
     def _retry(self, retry: s.Retry) -> str:
-        progress = self._task(retry.task)
+        progress = self._find_task(retry.task)
         if progress.unfinished or progress.on_trunk:
             raise CoaseError(
                 f"`{retry.task}` is {progress.state}. Only a task that did not land can be retried."
@@ -105,7 +110,7 @@ class Steering:
         return f"`{retry.task}` gets another attempt."
 
     def _approve(self, task: str) -> str:
-        if (progress := self._task(task)).state != "needs_review":
+        if (progress := self._find_task(task)).state != "needs_review":
             raise CoaseError(f"`{task}` is {progress.state}, and waits for no approval.")
         self._require_agent(progress)
         self._reopen(
@@ -122,7 +127,7 @@ class Steering:
         self._ledger.record(event, *reopen_dependents(self._state.tasks, event.task))
 
     async def _skip(self, task: str, services: RunServices) -> str:
-        progress = self._task(task)
+        progress = self._find_task(task)
         if task == ROOT or progress.on_trunk:
             raise CoaseError(
                 f"`{task}` cannot be skipped: "
@@ -135,9 +140,9 @@ class Steering:
             *(e.TaskDismissed(task=each.id, reason="The user skipped it.") for each in skipped),
             *reopen_dependents(self._state.tasks, task),
         )
-        if self._state.phase != "running":  # Or the scheduler does it.
+        if self._state.phase != "running":  # In a running run, the scheduler ends them.
             for each in filter(lambda each: each.unfinished, skipped):
-                await services.endings.dismiss(each)
+                await services.attempt_closer.dismiss(each)
         return f"`{task}` is skipped, and the tasks after it go on without it."
 
     async def _reject(self, merge: Merge, reason: str | None, services: RunServices) -> str:
@@ -148,24 +153,24 @@ class Steering:
         ]
         task = merge.tasks[-1]
         if merge.change in self._state.landings:
-            why = e.TaskReopened(
+            reopening = e.TaskReopened(
                 task=task, note=render("rejected", reason=reason), failure_class="rejected"
             )
-            events += services.undoing.order([merge.change], why)
+            events += services.undoer.order([merge.change], reopening)
         self._ledger.record(*events)
-        await services.undoing.carry_out()
+        await services.undoer.carry_out()
         if merge.change in self._state.pending_undos:
             return f"Later work is on the same lines, so a task will take `{task}`'s change out."
         return f"The change of `{task}` is out, and the task is reopened."
 
-    def _pending(self, id: str) -> Merge:
+    def _pending_merge(self, id: str) -> Merge:
         if not (merge := self._state.merges.get(id)):
             raise CoaseError(f"There is no merge {id}. See `coase merges`.")
         if merge.state != "pending":
             raise CoaseError(f"Merge {id} is already {merge.state}.")
         return merge
 
-    def _task(self, id: str) -> TaskProgress:
+    def _find_task(self, id: str) -> TaskProgress:
         if id not in self._state.tasks:
             raise CoaseError(f"There is no task `{id}`.{did_you_mean(id, self._state.tasks)}")
         return self._state.tasks[id]

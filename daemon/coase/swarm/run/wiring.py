@@ -1,4 +1,4 @@
-"""The wiring of a run's agents: which role has which tools, and which model."""
+"""Constructs the objects that an active run needs, and connects them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ from coase.swarm.roles.compressor import COMPRESSOR
 from coase.swarm.roles.role_models import RoleModels
 from coase.swarm.roles.toolbox import Toolbox
 from coase.swarm.run.attempts import AttemptRunner
-from coase.swarm.run.preflight import project_in
+from coase.swarm.run.preflight import detect_project
 from coase.swarm.run.scheduler import Scheduler
 from coase.swarm.run.services import RunServices
 from coase.swarm.slots import WorkerSlots
@@ -49,6 +49,8 @@ from coase.swarm.supervisor import ProgressSupervisor
 
 @dataclass(frozen=True)
 class RunLoops:
+    """The loops that `RunSession` keeps running."""
+
     scheduler: Scheduler
     control_loops: list[ControlLoop]
 
@@ -76,7 +78,7 @@ def wire_run(
     # Landing a draft.
     formatter = settings.run.format
     if formatter is None:
-        formatter = project_in(trunk.snapshot(state.base)).format
+        formatter = detect_project(trunk.snapshot(state.base)).format
     slots = WorkerSlots(ledger, settings.run.workers)
     checker = DraftChecker(state, trunk, pool, checks, formatter)
     reviews = Reviews(ledger, spec, runner, models.lenses, models.reviewers, settings.review.rounds)
@@ -123,4 +125,4 @@ def wire_run(
     attempts = AttemptRunner(
         ledger, trunk, gateway, runner, briefings, delegation, lander, solo_finish
     )
-    return RunLoops(Scheduler(ledger, slots, services.endings, attempts.run), control_loops)
+    return RunLoops(Scheduler(ledger, slots, services.attempt_closer, attempts.run), control_loops)

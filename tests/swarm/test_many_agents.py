@@ -4,7 +4,7 @@ from tests.benchmarks.swarm import Case, measure
 from tests.support.programs import need
 
 
-def test_a_crowd_lands_all_its_work_in_either_mode(tmp_path):
+def test_many_agents_land_all_their_work_in_either_mode(tmp_path):
     need("bwrap")
     cases = [Case("tree", 64, calls=4, latency=0), Case("peers", 24, calls=6, latency=0)]
 

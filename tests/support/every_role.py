@@ -1,4 +1,4 @@
-"""One run in which every role acts, and whose files do not depend on timing."""
+"""A scripted run in which every role acts, and whose final files do not depend on timing."""
 
 from tests.support.model_server import Answer
 from tests.support.scripts import FINISH, Scripts, call, delegate, rewrite, task, write
@@ -19,11 +19,11 @@ _CORE = "# @breaking(units): size takes a unit.\ndef size(unit):\n    return 1\n
 
 
 def _then_finish(*steps):
-    """News may hold a `finish` up, so it is said until it is heard."""
+    """Take the steps, then repeat `finish`, since a new message can make one call fail."""
     return lambda turn: steps[turn.step] if turn.step < len(steps) else FINISH
 
 
-def saga():
+def make_scripts():
     scripts = Scripts()
     parts = [task(name, "limit.py", check="true") for name in ("two", "three")]
     plan = delegate(
