@@ -44,9 +44,7 @@ class RunBranch:
         self._reported: set[str] = set()
 
     async def open(self) -> None:
-        """Create the branch if it is missing. With `--here`, check it out when the run first
-        starts.
-        """
+        """Create the branch if it is missing, and check it out if a new run has `--here`."""
         state = self._ledger.state
         await to_thread.run_sync(self._worktree.recover)
         if await self._position():
@@ -133,9 +131,7 @@ class RunBranch:
         if fork == commit:
             return None
         if fork is None:
-            raise CoaseError(
-                "it shares no history with the run. Rename it, and it is created again"
-            )
+            raise CoaseError("it shares no history with the run. Rename it to get a new one")
         base = self._repository.snapshot(fork)
         edits = self._repository.snapshot(commit).edits_since(base)
         subject = self._worktree.git(
@@ -145,13 +141,13 @@ class RunBranch:
 
     def _advance(self, old: str | None, new: str, unsaved: frozenset[str]) -> Blocked | None:
         with self._worktree.locked():
-            worktrees_on = self._worktree.worktrees_on(self._ref)
-            if not (old and worktrees_on):
+            worktrees = self._worktree.worktrees_on(self._ref)
+            if not (old and worktrees):
                 return self._move_ref(old, new)
-            if len(worktrees_on) > 1:
-                roots = short_list([str(each.root) for each in worktrees_on])
+            if len(worktrees) > 1:
+                roots = short_list([str(each.root) for each in worktrees])
                 return Blocked(f"it is checked out more than once, in {roots}")
-            [worktree] = worktrees_on
+            [worktree] = worktrees
             move = Move(_REFLOG_MESSAGE, (self._ref, self._ref), (old, new), (old, new), (old, new))
             if worktree is self._worktree:
                 return worktree.move(move, unsaved)

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from coase.git.porcelain import Git
@@ -48,7 +48,7 @@ class TaskLines:
         for path in {path for each in landings for path in each.changed}:
             now, file = renames.get(path, path), tip.file(path)
             if file and (
-                kept := _surviving_lines(_lines_of(file.content), self._current_lines(now))
+                kept := surviving_lines(_lines_of(file.content), self._current_lines(now))
             ):
                 for line, commit in self._blame(state, path):
                     if commit in authors and line in kept:
@@ -91,7 +91,7 @@ def _lines_of(content: bytes) -> list[str]:
     return [line.rstrip() for line in decoded.text.split("\n")] if decoded else []
 
 
-def _surviving_lines(old: list[str], new: list[str]) -> dict[int, int]:
+def surviving_lines(old: Sequence[object], new: Sequence[object]) -> dict[int, int]:
     """Map the old number of each line that still exists to its new number."""
     blocks = difflib.SequenceMatcher(None, old, new).get_matching_blocks()
     return {a + n: b + n for a, b, size in blocks for n in range(1, size + 1)}

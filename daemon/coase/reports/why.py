@@ -1,6 +1,5 @@
 """Traces a line of a file to the task that wrote it, with its sections, decisions and reviews."""
 
-import difflib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -19,6 +18,7 @@ from coase.records.events import Reviewed
 from coase.records.runs import USER, Merge
 from coase.records.tasks import Receipt, Task
 from coase.records.text import count
+from coase.reports.task_lines import surviving_lines
 from coase.spec.sections import Section, Spec
 
 _RUNS_SEARCHED = 20
@@ -155,11 +155,8 @@ class _Tracer:
 
     def _same_line(self, location: _Location, commit: str) -> _Location | None:
         there = location._replace(commit=commit)
-        matcher = difflib.SequenceMatcher(None, self._lines(location), self._lines(there))
-        for first, other, size in matcher.get_matching_blocks():
-            if first < location.line <= first + size:
-                return there._replace(line=location.line - first + other)
-        return None
+        line = surviving_lines(self._lines(location), self._lines(there)).get(location.line)
+        return there._replace(line=line) if line else None
 
     def _lines(self, location: _Location) -> list[bytes]:
         """The file's lines as git counts them, without their endings."""
