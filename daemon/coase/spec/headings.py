@@ -22,7 +22,7 @@ _NUMBERED = re.compile(
 )
 
 
-class Heading(NamedTuple):
+class HeadingSpan(NamedTuple):
     first: int  # Index of its first line.
     body: int  # Index of the line after its last.
     level: int
@@ -35,7 +35,7 @@ def split_lines(text: str) -> list[str]:
     return lines if lines[-1] else lines[:-1]
 
 
-def find_headings(path: str, lines: Sequence[str]) -> list[Heading]:
+def find_headings(path: str, lines: Sequence[str]) -> list[HeadingSpan]:
     match PurePosixPath(path).suffix.lower():
         case ".rst" | ".rest":
             return list(_underlined(lines))
@@ -53,13 +53,13 @@ def front_matter_length(lines: Sequence[str]) -> int:
     return next((n for n, line in enumerate(lines[1:], 2) if line.rstrip() == fence), 0)
 
 
-def _markdown(lines: Sequence[str]) -> Iterator[Heading]:
+def _markdown(lines: Sequence[str]) -> Iterator[HeadingSpan]:
     skipped = front_matter_length(lines)
     tokens = _BLOCKS.parse("\n" * skipped + "\n".join(lines[skipped:]))
     for opening, inline in pairwise(tokens):
         if opening.type == "heading_open" and opening.level == 0 and opening.map:
             first, body = opening.map
-            yield Heading(first, body, int(opening.tag[1]), _without_markup(inline.content))
+            yield HeadingSpan(first, body, int(opening.tag[1]), _without_markup(inline.content))
 
 
 def _without_markup(title: str) -> str:
@@ -68,7 +68,7 @@ def _without_markup(title: str) -> str:
     return " ".join("".join(each.content for each in kept).split())
 
 
-def _underlined(lines: Sequence[str]) -> Iterator[Heading]:
+def _underlined(lines: Sequence[str]) -> Iterator[HeadingSpan]:
     """Yields underlined titles. As in reStructuredText, each new style is one level deeper."""
     levels: dict[tuple[str, bool], int] = {}
     unused = 0
@@ -82,14 +82,18 @@ def _underlined(lines: Sequence[str]) -> Iterator[Heading]:
         if after_gap and len(rule) >= min(len(title), 4) and (overlined or not title[0].isspace()):
             level = levels.setdefault((rule[0], overlined), len(levels) + 1)
             unused = index + 1
-            yield Heading(first, unused, level, _ROLE.sub(r"\1", title.strip()).replace("``", ""))
+            yield HeadingSpan(
+                first, unused, level, _ROLE.sub(r"\1", title.strip()).replace("``", "")
+            )
 
 
-def _numbered(lines: Sequence[str]) -> list[Heading]:
+def _numbered(lines: Sequence[str]) -> list[HeadingSpan]:
     """Returns standalone lines such as `2.1  Syntax` or `Chapter 3`, as in an RFC."""
     blank = [True, *(not line.strip() for line in lines), True]
     found = [
-        Heading(index, index + 1, (match["number"] or "").count(".") + 1, " ".join(line.split()))
+        HeadingSpan(
+            index, index + 1, (match["number"] or "").count(".") + 1, " ".join(line.split())
+        )
         for index, line in enumerate(lines)
         if blank[index] and blank[index + 2] and (match := _NUMBERED.fullmatch(line.rstrip()))
     ]

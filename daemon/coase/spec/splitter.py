@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import PurePosixPath
 
-from coase.spec.headings import Heading, find_headings, front_matter_length
+from coase.spec.headings import HeadingSpan, find_headings, front_matter_length
 
 PART_CHARACTERS = 12_000
 """A longer section is split into parts, so that each fits in a model's prompt."""
@@ -60,9 +60,9 @@ def _split_document(path: str, lines: Sequence[str], ids: "_IdAllocator") -> Ite
     headings = find_headings(path, lines)
     if any(map(str.strip, lines[: headings[0].first if headings else None])):
         title = "Preamble" if headings else stem
-        headings.insert(0, Heading(0, front_matter_length(lines), 0, title))
+        headings.insert(0, HeadingSpan(0, front_matter_length(lines), 0, title))
 
-    def section(heading: Heading, end: int, parent: str | None) -> Section:
+    def section(heading: HeadingSpan, end: int, parent: str | None) -> Section:
         first, body, level, title = heading
         text, rest = ("\n".join(lines[start:end]).rstrip() for start in (first, body))
         id = ids.allocate(slug(title) or "section", parent or slug(stem))
@@ -77,7 +77,7 @@ def _split_document(path: str, lines: Sequence[str], ids: "_IdAllocator") -> Ite
         ancestors.append(whole)
         yield whole
         for number, (first, last) in enumerate(pairwise(breaks), 2):
-            part = Heading(first, first, heading.level + 1, f"{heading.title}, part {number}")
+            part = HeadingSpan(first, first, heading.level + 1, f"{heading.title}, part {number}")
             yield section(part, last, whole.id)
 
 
