@@ -40,6 +40,7 @@ def filling(disk, step):
 def assert_paused(shell, disk):
     status = shell.json("status")
     assert status["state"] == "paused" and "Free some space" in status["detail"], status
+    assert status["error_cause"] == "disk", status
     assert str(disk) in status["detail"], status["detail"]
     for receipt in shell.json("receipts"):
         assert not receipt["failure_class"], receipt

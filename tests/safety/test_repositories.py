@@ -129,6 +129,7 @@ def test_two_runs_at_once_survive_git_gc_and_a_kill_and_are_both_applied(shell, 
         [receipt] = shell.json("receipts", run, "--task", "2")
         assert (receipt["state"], receipt["stop_reason"]) == ("queued", "error_threshold")
         assert "coase resume" in receipt["next_action"] and "daemon" in receipt["blocker"]
+        assert receipt["error_cause"] == "daemon_died"
 
     gates.add("open")
     for run in runs:  # The first has no daemon to ask, and the second has a new one.

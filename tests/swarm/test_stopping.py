@@ -88,6 +88,7 @@ def test_a_bad_key_pauses_the_run_once_and_fails_no_task(swarm, scripts):
     run = swarm.run()
 
     assert run.phase == "paused" and "openai/worker" in run.detail
+    assert {run.error_cause, swarm.receipt("root").error_cause} == {"account"}
     assert swarm.resume().phase == "verified"
     assert len(run.tasks.receipts()) == 4
 

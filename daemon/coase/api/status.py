@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from coase.records.record import Record
 from coase.records.runs import Breakage, Merge, Question, RunPhase
-from coase.records.tasks import StopReason, TaskState
+from coase.records.tasks import ErrorCause, StopReason, TaskState
 
 
 class TaskStatus(Record):
@@ -91,6 +91,7 @@ class Status(Record):
     tasks: tuple[TaskStatus, ...]  # In the order that they were opened.
 
     plan_ready: bool = False  # A `--plan-only` run has its plan, and `state` is "paused".
+    error_cause: ErrorCause | None = None  # Which error, if `stop_reason` is "error_threshold".
     notices: tuple[str, ...] = ()
     questions: tuple[Question, ...] = ()  # Unanswered.
     pending_merges: tuple[Merge, ...] = ()

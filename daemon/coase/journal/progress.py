@@ -12,6 +12,7 @@ from coase.records.tasks import (
     ON_TRUNK,
     UNFINISHED,
     Context,
+    ErrorCause,
     Outcome,
     Receipt,
     Task,
@@ -93,14 +94,17 @@ class TaskProgress:
         if self.state in ("failed", "needs_review"):
             self.state = "killed"
 
-    def cut_short(self, ending: events.RunEnded) -> None:
-        """A kill or a full disk leaves no way to suspend an attempt, so the run's end does."""
-        if self.attempting and self.state != "queued":
+    def interrupt(self, ending: events.RunEnded, error_cause: ErrorCause | None) -> None:
+        """Update the receipt of an attempt that was under way when its run ended."""
+        if not self.attempting:
+            return
+        if self.state != "queued":  # A kill or a full disk kept its suspension from being recorded.
             outcome = suspension(ending.stop_reason or "error_threshold")
-            self.amend(
-                **{name: getattr(outcome, name) for name in outcome.model_fields_set},
-                blocker=ending.detail or None,
-            )
+            fields = {name: getattr(outcome, name) for name in outcome.model_fields_set}
+            self.amend(**fields, blocker=ending.detail or None)
+        receipt = self.receipts[-1]
+        if receipt.stop_reason == "error_threshold" and not receipt.error_cause:
+            self.amend(error_cause=error_cause or "daemon_died")
 
     def show(self, versions: dict[str, int]) -> None:
         context = self.receipts[-1].context

@@ -11,7 +11,7 @@ from coase.journal.store import Entry, Journal
 from coase.records import events as e
 from coase.records.next_steps import with_next_step
 from coase.records.runs import Breakage, Merge, Question, RunPhase
-from coase.records.tasks import StopReason
+from coase.records.tasks import ROOT, ErrorCause, StopReason
 
 ORPHANED = e.RunEnded(
     phase="interrupted", stop_reason=None, detail="The daemon ended while it was running."
@@ -27,6 +27,7 @@ class RunState:
     chosen_check: e.CheckChosen | None = None
     phase: RunPhase | Literal["planned"] = "running"
     stop_reason: StopReason | None = None
+    error_cause: ErrorCause | None = None
     detail: str = ""
     resumptions: int = 0
     only_planning: bool = False  # Under `--plan-only`, until the user resumes from the plan.
@@ -144,13 +145,10 @@ class RunState:
             case e.RunResumed():
                 self.only_planning &= self.phase != "planned"
                 self.phase, self.stop_reason, self.detail = "running", None, ""
+                self.error_cause = None
                 self.resumptions += 1
             case e.RunEnded():
-                self.phase = "planned" if event.plan_ready else event.phase
-                self.stop_reason = event.stop_reason
-                self.detail = with_next_step(event.detail, event.next_step, "\n")
-                for progress in self.tasks.values():
-                    progress.cut_short(event)
+                self._end(event)
             case e.Noticed():
                 self.notices.append(with_next_step(event.text, event.next_step))
             case e.SectionsSetAside():
@@ -158,6 +156,15 @@ class RunState:
             case _:
                 return False
         return True
+
+    def _end(self, event: e.RunEnded) -> None:
+        self.phase = "planned" if event.plan_ready else event.phase
+        self.stop_reason, self.error_cause = event.stop_reason, event.error_cause
+        self.detail = with_next_step(event.detail, event.next_step, "\n")
+        if (event.phase, event.stop_reason) == ("failed", "error_threshold"):
+            self.error_cause = self.tasks[ROOT].receipts[-1].failure_class
+        for progress in self.tasks.values():
+            progress.interrupt(event, self.error_cause)
 
     def _task(self, event: e.Event) -> bool:  # noqa: C901 - one flat case for each event
         tasks = self.tasks
@@ -171,7 +178,7 @@ class RunState:
                     state="blocked", blocker=event.blocker, next_step=event.next_step
                 )
             case e.TaskContinued():
-                cleared = dict.fromkeys(("blocker", "stop_reason", "next_step"))
+                cleared = dict.fromkeys(("blocker", "stop_reason", "error_cause", "next_step"))
                 tasks[event.task].amend(state="active", **cleared)
             case e.AttemptSuspended():
                 tasks[event.task].amend(**dict(event.outcome))

@@ -5,6 +5,7 @@ nowhere else. The stored rows never change. Every event of a listed class passes
 function, so each function must leave a current event as it is.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -13,12 +14,21 @@ from coase.records.tasks import (
     FollowDecision,
     ReconcileDecisions,
     RepairBreakage,
+    RunErrorCause,
     SplitFile,
     Trigger,
     UndoChange,
 )
 
 Fields: TypeAlias = dict[str, Any]
+
+_ERROR_WORDS: dict[RunErrorCause, str] = {
+    "internal": r"^Coase itself failed",
+    "disk": r"Nothing is lost\.$",
+    "harness": r"^\S+ cannot work\.",
+    "account": r" answered \d+ for |^The certificate of |^Ollama | needs a key,|no key has\.",
+    "cluster": r"\bRay\b|`cluster\.address`",
+}
 
 
 def upgrade(kind: str, fields: Fields) -> Fields:
@@ -29,8 +39,14 @@ def upgrade(kind: str, fields: Fields) -> Fields:
 
 
 def _run_ended(fields: Fields) -> None:
-    if (fields["phase"], fields["stop_reason"]) == ("paused", None):
-        fields["plan_ready"] = True
+    """A finished plan was a pause without a reason, and an error's cause was only in `detail`."""
+    match fields["phase"], fields["stop_reason"]:
+        case "paused", None:
+            fields["plan_ready"] = True
+        case "paused", "error_threshold" if "error_cause" not in fields:
+            detail = fields.get("detail", "")
+            causes = (cause for cause, words in _ERROR_WORDS.items() if re.search(words, detail))
+            fields["error_cause"] = next(causes, "other")
 
 
 def _run_configured(fields: Fields) -> None:

@@ -4,7 +4,7 @@ An event is stored under its class's name, with its fields. Both are the journal
 them, with defaults, but rename nothing.
 """
 
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 from coase.records.next_steps import NextStep
 from coase.records.record import Record
@@ -22,7 +22,16 @@ from coase.records.runs import (
     Remark,
     RunPhase,
 )
-from coase.records.tasks import Context, Evidence, FailureClass, Outcome, StopReason, Task
+from coase.records.tasks import (
+    Context,
+    ErrorCause,
+    Evidence,
+    FailureClass,
+    Outcome,
+    RunErrorCause,
+    StopReason,
+    Task,
+)
 
 
 class Event(Record):
@@ -79,9 +88,21 @@ class RunEnded(Event):
 
     phase: RunPhase
     stop_reason: StopReason | None
+    error_cause: ErrorCause | None = None
     detail: str = ""
     next_step: NextStep | None = None
     plan_ready: bool = False  # A `--plan-only` run paused because its plan is complete.
+
+    @classmethod
+    def by_error(cls, cause: RunErrorCause, detail: str, next_step: NextStep | None = None) -> Self:
+        """A pause for an error that is no task's fault."""
+        return cls(
+            phase="paused",
+            stop_reason="error_threshold",
+            error_cause=cause,
+            detail=detail,
+            next_step=next_step,
+        )
 
 
 class Noticed(Event):

@@ -36,6 +36,18 @@ FailureClass: TypeAlias = Literal[
     "internal",  # A fault in Coase.
 ]
 
+RunErrorCause: TypeAlias = Literal[
+    "account",  # A provider refused the key, the account or the model's name.
+    "harness",  # A harness cannot work.
+    "disk",  # A disk is full or failing.
+    "cluster",  # The cluster can take no commands.
+    "daemon_died",  # The daemon ended without recording the run's end.
+    "internal",  # A fault in Coase.
+    "other",  # Another error that the user must fix. The run's `detail` describes it.
+]
+ErrorCause: TypeAlias = Literal[RunErrorCause, FailureClass]
+"""The error behind the stop reason `error_threshold`. A failed run has its root's failure class."""
+
 UNFINISHED: frozenset[TaskState] = frozenset({"queued", "active", "blocked"})
 ON_TRUNK: frozenset[TaskState] = frozenset({"landed", "verified"})
 
@@ -134,6 +146,7 @@ class Outcome(Record):
     failure_class: FailureClass | None = None
     blocker: str | None = None
     stop_reason: StopReason | None = None
+    error_cause: ErrorCause | None = None  # Set if an error of the whole run suspended it.
     next_step: NextStep | None = None
     outside_scope: str | None = None
     uncited: str | None = None

@@ -17,6 +17,7 @@ def summarise(state: RunState, seconds: float) -> shown.Status:
         run=state.run,
         state=state.public_phase,
         stop_reason=state.stop_reason,
+        error_cause=state.error_cause,
         detail=state.detail,
         spec=tuple(document.path for document in state.start.documents),
         branch=state.branch,

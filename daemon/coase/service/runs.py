@@ -52,7 +52,12 @@ def read_tasks(places: Places, run: str | None) -> "RunTasks":
     if state.phase == "running" and (now := look(places, state.run)).state != "running":
         state = read_state(places, state.run)
         state.apply_ending(
-            RunEnded(phase=now.state, stop_reason=now.stop_reason, detail=now.detail)
+            RunEnded(
+                phase=now.state,
+                stop_reason=now.stop_reason,
+                error_cause=now.error_cause,
+                detail=now.detail,
+            )
         )
     return state.tasks
 

@@ -19,7 +19,7 @@ from coase.journal.ledger import Ledger
 from coase.journal.store import Entry, Journal
 from coase.models.choice import secrets_in
 from coase.records import steering as s
-from coase.records.errors import CoaseError
+from coase.records.errors import ClusterError, CoaseError
 from coase.records.events import CallSettled, RunEnded
 from coase.records.runs import Caller, Order, Rebuild
 from coase.reports.builds import NothingToDo, plan_rebuild
@@ -178,13 +178,15 @@ def _record_ending(ledger: Ledger, ending: RunEnded) -> None:
 
 def _ending_for_error(run: str, error: Exception) -> RunEnded:
     if is_disk_failure(error):
-        detail = f"{error}. Free some space, or repair the disk. Nothing is lost."
-    elif isinstance(error, CoaseError):
-        detail = str(error)
-    else:
-        _log.exception("Run %s", run)
-        detail = f"Coase itself failed: {error!r}. The daemon's log has the details."
-    return RunEnded(phase="paused", stop_reason="error_threshold", detail=detail)
+        advice = "Free some space, or repair the disk. Nothing is lost."
+        return RunEnded.by_error("disk", f"{error}. {advice}")
+    if isinstance(error, CoaseError):
+        return RunEnded.by_error(
+            "cluster" if isinstance(error, ClusterError) else "other", str(error)
+        )
+    _log.exception("Run %s", run)
+    detail = f"Coase itself failed: {error!r}. The daemon's log has the details."
+    return RunEnded.by_error("internal", detail)
 
 
 @contextmanager

@@ -113,9 +113,8 @@ def _lost_outcome(agent: Agent, error: HarnessError) -> Outcome:
 
 
 def _unusable_ending(agent: Agent, error: HarnessError) -> RunEnded:
-    return RunEnded(
-        phase="paused",
-        stop_reason="error_threshold",
-        detail=f"{agent.model} cannot work. {error}",
-        next_step=NextStep(kind="fix_harness"),
+    return RunEnded.by_error(
+        "harness",
+        f"{agent.model} cannot work. {error}",
+        NextStep(kind="fix_harness"),
     )

@@ -9,7 +9,7 @@ from coase.cli.views import words
 from coase.cli.views.coordination import coordination, waiting
 from coase.cli.views.next_steps import next_steps
 from coase.cli.views.tree import tally, task_tree
-from coase.records.tasks import StopReason
+from coase.records.tasks import ErrorCause, StopReason
 from coase.records.text import abridge, count
 
 _TASKS_SHOWN = 40
@@ -21,8 +21,18 @@ _WHY: dict[StopReason | None, str] = {
     "budget_cap": "Its budget ran out.",
     "turn_cap": "It ran out of turns.",
     "no_progress": "It was making no progress.",
-    "error_threshold": "It met too many errors.",
+    "error_threshold": "An error stopped it.",
     "gave_up": "Its planner gave up.",
+}
+_ERRORS: dict[ErrorCause | None, str] = {
+    "account": "A provider refused its key, its account or a model's name.",
+    "harness": "A harness cannot work.",
+    "disk": "A disk is full or failing.",
+    "cluster": "The cluster can take no commands.",
+    "internal": "Coase itself failed.",
+    "model": "The provider would not take its requests.",
+    "review": "A severe review finding is still open.",
+    "conflict": "Its change could not be merged.",
 }
 
 
@@ -74,7 +84,8 @@ def _outlook(status: Status) -> Iterator[Line]:
 
 def _why(status: Status) -> Iterator[Line]:
     if status.state != "verified":
-        yield from paragraph(abridge(status.detail, 2000) or _WHY.get(status.stop_reason, ""))
+        reason = _ERRORS.get(status.error_cause) or _WHY.get(status.stop_reason, "")
+        yield from paragraph(abridge(status.detail, 2000) or reason)
 
 
 def _notices(status: Status) -> Iterator[Line]:

@@ -101,7 +101,7 @@ class RunSession:
     def _halt(self, error: BudgetSpentError | AccountError) -> None:
         if isinstance(error, AccountError):
             self.end(
-                RunEnded(phase="paused", stop_reason="error_threshold", detail=str(error)),
+                RunEnded.by_error("account", str(error)),
                 graceful=True,
             )
         else:
