@@ -28,6 +28,7 @@ class Swarm:
         self.server = server
         self.ledger = None
         self.progress_lines = []
+        self.expects_internal_failure = False
         self._portal = portal
         self._stack = stack
 
@@ -123,6 +124,7 @@ def swarm(tmp_path, monkeypatch, scripts):
         scripts.over.set()
     if made.ledger:
         assert_sound(root)
+    if made.ledger and not made.expects_internal_failure:
         receipts = made.state.tasks.receipts()
         assert not [each.blocker for each in receipts if each.failure_class == "internal"]
         assert "Coase itself failed" not in made.state.detail

@@ -15,6 +15,7 @@ from coase.api.unsaved import Unsaved
 from coase.config.places import Places
 from coase.config.settings import Settings
 from coase.git.repository import Repository
+from coase.journal.disk_errors import is_disk_failure
 from coase.journal.ledger import Ledger
 from coase.journal.store import Entry, Journal
 from coase.models.choice import secrets_in
@@ -26,7 +27,6 @@ from coase.reports.builds import NothingToDo, plan_rebuild
 from coase.reports.status import summarise
 from coase.reports.stored import store_status
 from coase.swarm.run.launcher import ActiveRun, RunLauncher
-from coase.swarm.run.scheduler import is_disk_failure
 from coase.swarm.run.services import RunServices
 from coase.swarm.run.session import INTERRUPTED, PAUSED, STOPPED
 from coase.swarm.run.steering import Steering

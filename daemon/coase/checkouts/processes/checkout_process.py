@@ -5,6 +5,7 @@ loop after every system call. And if the daemon is killed, something must still 
 """
 
 import contextlib
+import errno
 import os
 import re
 import sys
@@ -54,7 +55,7 @@ def reporting_errors(cache: Path) -> Iterator[None]:
     try:
         yield
     except (CoaseError, OSError) as error:
-        send(OSError(disk_full_message(cache)) if is_disk_full(cache) else error)
+        send(OSError(errno.ENOSPC, disk_full_message(cache)) if is_disk_full(cache) else error)
 
 
 def _raise_if_disk_full(result: CommandResult, config: PoolConfig) -> CommandResult:
@@ -64,7 +65,7 @@ def _raise_if_disk_full(result: CommandResult, config: PoolConfig) -> CommandRes
     if is_disk_full(config.cache) or (
         mentions_full_disk and is_disk_full(config.cache, _BUILD_SPACE_BYTES)
     ):
-        raise OSError(disk_full_message(config.cache))
+        raise OSError(errno.ENOSPC, disk_full_message(config.cache))
     return result
 
 

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 import anyio
 from anyio.abc import TaskGroup
 
+from coase.journal.disk_errors import is_disk_failure
 from coase.journal.ledger import Ledger
 from coase.journal.progress import TaskProgress
 from coase.records.errors import ClusterError
@@ -128,10 +129,6 @@ class Scheduler:
                 if progress.id == ROOT
                 else NextStep(kind="retry", subject=progress.id),
             )
-
-
-def is_disk_failure(error: BaseException) -> bool:
-    return _contains(error, OSError)
 
 
 def _contains(error: BaseException, kind: type[Exception]) -> bool:
