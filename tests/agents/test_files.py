@@ -1,4 +1,4 @@
-"""The file tools, on files as people save them."""
+"""The file tools, on files with varied encodings, line endings and modes."""
 
 import codecs
 import json
@@ -29,7 +29,7 @@ def rig(tmp_path):
         yield opened
 
 
-def hire(rig, files=None):
+def make_agent(rig, files=None):
     agent = Agent(rig.ledger, rig.trunk, id="a", task="a", role=ROLE, model="m")
     if files is not None:
         agent.draft = Draft(rig.trunk.tip).changed(edits(files))
@@ -53,15 +53,15 @@ async def use(agent, name, **arguments):
     ids=["CRLF", "mixed endings", "a BOM", "Latin-1", "UTF-16"],
 )
 async def test_an_edit_changes_only_the_edited_lines(rig, before, after):
-    agent = hire(rig, {"f": File(before, EXECUTABLE)})
+    agent = make_agent(rig, {"f": File(before, EXECUTABLE)})
 
     await use(agent, "edit", path="f", old="two\nthree", new="2\n3")
 
     assert agent.draft.file("f") == File(after, EXECUTABLE)
 
 
-async def test_a_rewritten_file_keeps_its_form(rig):
-    agent = hire(rig, {"f": File(codecs.BOM_UTF8 + b"old\r\n", EXECUTABLE)})
+async def test_a_rewritten_file_keeps_its_encoding_line_endings_and_mode(rig):
+    agent = make_agent(rig, {"f": File(codecs.BOM_UTF8 + b"old\r\n", EXECUTABLE)})
 
     await use(agent, "write", path="./f", content="new\nlines\n")
 
@@ -93,7 +93,7 @@ async def test_a_rewritten_file_keeps_its_form(rig):
     ],
 )
 async def test_a_mistake_changes_nothing_and_is_explained(rig, tool, arguments, answer):
-    agent = hire(
+    agent = make_agent(
         rig, {"twice": "aaa", "latin": b"caf\xe9", "image": b"\0\1", "long": "a" * 99 + "b"}
     )
     before = agent.draft
@@ -105,13 +105,13 @@ async def test_a_mistake_changes_nothing_and_is_explained(rig, tool, arguments, 
 
 
 async def test_a_new_syntax_error_is_pointed_out_at_once(rig):
-    answer = await use(hire(rig, {}), "edit", path="src/app.py", old="main()", new="main(")
+    answer = await use(make_agent(rig, {}), "edit", path="src/app.py", old="main()", new="main(")
 
     assert "syntax error" in answer
 
 
 async def test_a_long_file_is_read_in_pages(rig):
-    agent = hire(rig, {"f": "".join(f"line {number}\n" for number in range(1, 1501))})
+    agent = make_agent(rig, {"f": "".join(f"line {number}\n" for number in range(1, 1501))})
 
     assert (await use(agent, "read", path="f")).endswith(
         "1000\tline 1000\n[1500 lines in all. Read on with start=1001.]"
@@ -120,7 +120,9 @@ async def test_a_long_file_is_read_in_pages(rig):
 
 
 async def test_search_and_outline_see_the_draft(rig):
-    agent = hire(rig, {"src/new.py": "x = 1\r\nclass Main:\r\n    pass\r\n", "notes.txt": "main\n"})
+    agent = make_agent(
+        rig, {"src/new.py": "x = 1\r\nclass Main:\r\n    pass\r\n", "notes.txt": "main\n"}
+    )
 
     found = await use(agent, "search", pattern="(?i)main.*:$", path="*.py")
 
@@ -136,7 +138,7 @@ def test_a_listing_opens_as_many_folders_as_fit():
 
 
 def test_an_agent_is_rebuilt_with_its_draft(rig):
-    agent = hire(rig, {})
+    agent = make_agent(rig, {})
     contents = st.dictionaries(
         st.sampled_from(["a", "b/\udcff", "src/app.py"]), st.none() | st.binary(max_size=3)
     )
@@ -146,7 +148,7 @@ def test_an_agent_is_rebuilt_with_its_draft(rig):
     def rebuilt(changes, afresh):
         agent.draft = (Draft(rig.trunk.tip) if afresh else agent.draft).changed(edits(changes))
         agent.record()
-        assert hire(rig).draft.fingerprint == agent.draft.fingerprint
+        assert make_agent(rig).draft.fingerprint == agent.draft.fingerprint
 
     rebuilt()
 

@@ -1,4 +1,4 @@
-"""What the loop does with replies that are sloppy, endless or too long."""
+"""The agent loop's handling of malformed replies, repetition and long histories."""
 
 import json
 

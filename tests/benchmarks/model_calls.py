@@ -124,7 +124,7 @@ async def run_agents(models, agents, calls):
     }
 
 
-async def measure(ledger, server):
+async def estimate(ledger, server):
     endpoints = scripted_endpoints(server)
     endpoints["openai/slow"] = endpoints[SCRIPTED]
     async with open_client(ledger, {}, endpoints, usd=1e6) as models:
@@ -147,7 +147,7 @@ def main():
         tempfile.TemporaryDirectory() as folder,
         Journal(Path(folder, "journal.sqlite")) as journal,
     ):
-        print(json.dumps(anyio.run(measure, Ledger(journal, "run"), server)))
+        print(json.dumps(anyio.run(estimate, Ledger(journal, "run"), server)))
 
 
 if __name__ == "__main__":

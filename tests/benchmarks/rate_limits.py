@@ -88,7 +88,7 @@ class RateWithRetryAfter(Rate):
         return super().refusal(now) and Answer(status=429, headers={"Retry-After": "1"})
 
 
-async def measure(provider, ledger, seconds, figures):
+async def estimate(provider, ledger, seconds, figures):
     settings = Settings(endpoints={SCRIPTED: Endpoint(**scripted_endpoints(provider)[SCRIPTED])})
     models = ModelClient(settings, {}, BudgetGuard(ledger, math.inf), ledger)
     await models.prepare([SCRIPTED])
@@ -117,7 +117,7 @@ async def measure_all(journal, options):
             for kind in (OpenCalls, Rate, RateWithRetryAfter):
                 provider = servers.enter_context(kind(options.latency))
                 ledger = Ledger(journal, kind.__name__)
-                group.start_soon(measure, provider, ledger, options.seconds, figures)
+                group.start_soon(estimate, provider, ledger, options.seconds, figures)
     return dict(sorted(figures.items()))
 
 

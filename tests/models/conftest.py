@@ -25,12 +25,12 @@ def closed_port():
 @pytest.fixture(autouse=True)
 def only_our_own_servers(monkeypatch):
     """A wrong default must fail the test, not reach a real provider or the user's own Ollama."""
-    strays = []
+    stray_connections = []
     look_up, connect = socket.getaddrinfo, socket.socket.connect
 
     def check(host, port):
         if host not in ("127.0.0.1", b"127.0.0.1") or port == 11434:
-            strays.append((host, port))
+            stray_connections.append((host, port))
             raise ConnectionRefusedError(f"{host}:{port} is not a server of this test")
 
     def checked_look_up(host, port, *args, **kwargs):
@@ -44,7 +44,7 @@ def only_our_own_servers(monkeypatch):
     monkeypatch.setattr(socket, "getaddrinfo", checked_look_up)
     monkeypatch.setattr(socket.socket, "connect", checked_connect)
     yield
-    assert not strays
+    assert not stray_connections
 
 
 @pytest.fixture
@@ -53,6 +53,6 @@ def litellm():
 
 
 @pytest.fixture(autouse=True)
-def litellms_own_warning_filter():
+def litellm_warning_filter():
     """litellm sets this as it is imported, but pytest resets the filters for each test."""
     warnings.filterwarnings("ignore", message=".*`ReadOnly` qualifier")

@@ -1,4 +1,4 @@
-"""A run's models on a real ledger, and the small conversation that the tests hold with them."""
+"""Opens a `ModelClient` on a real ledger, and builds the small requests that tests send."""
 
 from contextlib import asynccontextmanager
 
@@ -29,7 +29,7 @@ SCRIPTED = "openai/scripted"
 @asynccontextmanager
 async def open_client(ledger, environ, endpoints=None, usd=10.0):
     settings = Settings(endpoints={k: Endpoint(**v) for k, v in (endpoints or {}).items()})
-    models = ModelClient(settings, environ, BudgetGuard(ledger, usd), ledger, first_wait=0.001)
+    models = ModelClient(settings, environ, BudgetGuard(ledger, usd), ledger, initial_backoff=0.001)
     try:
         yield models
     finally:
@@ -47,6 +47,6 @@ def request(model, messages=OPENING, tools=TOOLS, task="a", **more):
 
 
 def with_results(messages, message):
-    """The history after an agent has dealt with this reply."""
+    """The history, followed by this reply and a result for each of its calls."""
     results = [{"role": "tool", "tool_call_id": c.id, "content": "ok"} for c in calls_in(message)]
     return [*messages, message, *(results or [{"role": "user", "content": "Call a tool."}])]

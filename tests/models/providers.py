@@ -14,13 +14,13 @@ SIGNATURE = "c2lnbmVkIHRob3VnaHQ="
 PROMPT_TOKENS, OUTPUT_TOKENS = 1000, 50
 
 
-class RefusedError(Exception):
+class BadRequestError(Exception):
     """The real provider would answer 400."""
 
 
-def demand(condition, complaint):
+def require(condition, reason):
     if not condition:
-        raise RefusedError(complaint)
+        raise BadRequestError(reason)
 
 
 class Provider(LoopbackServer):
@@ -42,7 +42,7 @@ class Provider(LoopbackServer):
         self.received.append(received)
         try:
             self.check(received)
-        except RefusedError as refusal:
+        except BadRequestError as refusal:
             return Response(self.error(400, str(refusal)), 400)
         step = self.script.pop(0) if self.script else Answer(text="Done.")
         step = step() if callable(step) else step
@@ -56,11 +56,11 @@ class Provider(LoopbackServer):
         return {"error": {"message": message, "type": "error", "code": None}}
 
 
-def _written(answer):
+def _output_tokens(answer):
     return answer.output_tokens or OUTPUT_TOKENS
 
 
-def _is_cut(answer):
+def _is_truncated(answer):
     return answer.finish_reason == "length"
 
 
@@ -83,30 +83,30 @@ class Anthropic(Provider):
 
     def check(self, received):
         body = received.body
-        demand(received.path == "/v1/messages", f"no such path: {received.path}")
-        demand("max_tokens" in body, "max_tokens: field required")
-        demand(json.dumps(body).count('"cache_control"') <= 4, "at most 4 cache_control blocks")
-        demand(body["messages"][-1]["role"] == "user", "this model does not support prefill")
+        require(received.path == "/v1/messages", f"no such path: {received.path}")
+        require("max_tokens" in body, "max_tokens: field required")
+        require(json.dumps(body).count('"cache_control"') <= 4, "at most 4 cache_control blocks")
+        require(body["messages"][-1]["role"] == "user", "this model does not support prefill")
         unanswered, seen = set(), set()
         for message in body["messages"]:
             blocks = message["content"]
-            demand(blocks, "all messages must have non-empty content")
+            require(blocks, "all messages must have non-empty content")
             answered = {b["tool_use_id"] for b in blocks if b["type"] == "tool_result"}
-            demand(answered == unanswered, "each tool_use needs its tool_result next")
+            require(answered == unanswered, "each tool_use needs its tool_result next")
             unanswered = {b["id"] for b in blocks if b["type"] == "tool_use"}
-            demand(not seen & unanswered, "tool_use ids must be unique")
+            require(not seen & unanswered, "tool_use ids must be unique")
             seen |= unanswered
-            demand(blocks[-1]["type"] != "thinking", "the final block cannot be `thinking`")
+            require(blocks[-1]["type"] != "thinking", "the final block cannot be `thinking`")
             for block in blocks:
                 self._check_block(block)
 
     def _check_block(self, block):
         if block["type"] == "text":
-            demand(block["text"].strip(), "text content blocks must contain non-whitespace text")
+            require(block["text"].strip(), "text content blocks must contain non-whitespace text")
         if block["type"] == "tool_use":
-            demand(re.fullmatch(r"[\w-]+", block["id"]), "tool_use.id: should match pattern")
-            demand(block["name"], "tool_use.name: should have at least 1 character")
-            demand(isinstance(block["input"], dict), "tool_use.input: should be a dictionary")
+            require(re.fullmatch(r"[\w-]+", block["id"]), "tool_use.id: should match pattern")
+            require(block["name"], "tool_use.name: should have at least 1 character")
+            require(isinstance(block["input"], dict), "tool_use.input: should be a dictionary")
 
     def error(self, status, message):
         kinds = {400: "invalid_request_error", 401: "authentication_error", 404: "not_found_error"}
@@ -124,14 +124,16 @@ class Anthropic(Provider):
             id = call.get("id", f"toolu_{uuid.uuid4().hex}")
             arguments = call.get("arguments", {})
             content.append({"type": "tool_use", "id": id, "name": call["name"], "input": arguments})
-        reason = "max_tokens" if _is_cut(answer) else "tool_use" if answer.calls else "end_turn"
+        reason = (
+            "max_tokens" if _is_truncated(answer) else "tool_use" if answer.calls else "end_turn"
+        )
         body = {"id": "msg_1", "type": "message", "role": "assistant", "model": request["model"]}
         body |= {"content": content, "stop_reason": reason, "stop_sequence": None}
         usage = {
             "input_tokens": PROMPT_TOKENS - self.cached_tokens - self.written_to_cache,
             "cache_read_input_tokens": self.cached_tokens,
             "cache_creation_input_tokens": self.written_to_cache,
-            "output_tokens": _written(answer),
+            "output_tokens": _output_tokens(answer),
         }
         return _with_usage(body, answer, "usage", usage)
 
@@ -144,20 +146,20 @@ class OpenAIChat(Provider):
         return {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": f"{self.origin}/v1"}
 
     def check(self, received):
-        demand(received.path == "/v1/chat/completions", f"no such path: {received.path}")
+        require(received.path == "/v1/chat/completions", f"no such path: {received.path}")
         unanswered = set()
         for message in received.body["messages"]:
             if message["role"] == "tool":
-                demand(message["tool_call_id"] in unanswered, "a tool message must answer a call")
+                require(message["tool_call_id"] in unanswered, "a tool message must answer a call")
                 unanswered.remove(message["tool_call_id"])
                 continue
-            demand(not unanswered, "tool_calls must be followed by tool messages")
-            demand(message.get("tool_calls") != [], "tool_calls: empty array")
+            require(not unanswered, "tool_calls must be followed by tool messages")
+            require(message.get("tool_calls") != [], "tool_calls: empty array")
             calls = message.get("tool_calls") or []
-            demand(calls or message.get("content"), "content: expected a string")
+            require(calls or message.get("content"), "content: expected a string")
             for call in calls:
-                demand(len(call["id"]) <= 40, "tool_calls.id: string too long")
-                demand(re.fullmatch(r"[\w-]+", call["function"]["name"]), "name: bad pattern")
+                require(len(call["id"]) <= 40, "tool_calls.id: string too long")
+                require(re.fullmatch(r"[\w-]+", call["function"]["name"]), "name: bad pattern")
             unanswered = {call["id"] for call in calls}
 
     def reply(self, answer, request):
@@ -178,8 +180,8 @@ class OpenAIChat(Provider):
         usage = {
             "prompt_tokens": PROMPT_TOKENS,
             "prompt_tokens_details": {"cached_tokens": self.cached_tokens},
-            "completion_tokens": _written(answer),
-            "total_tokens": PROMPT_TOKENS + _written(answer),
+            "completion_tokens": _output_tokens(answer),
+            "total_tokens": PROMPT_TOKENS + _output_tokens(answer),
         }
         return _with_usage(body, answer, "usage", usage)
 
@@ -188,20 +190,20 @@ class OpenAIResponses(OpenAIChat):
     model = "openai/responses/gpt-6.2-sol"
 
     def check(self, received):
-        demand(received.path == "/v1/responses", f"no such path: {received.path}")
+        require(received.path == "/v1/responses", f"no such path: {received.path}")
         items = received.body["input"]
         kinds = [item.get("type") for item in items]
         calls = [item for item in items if item.get("type") == "function_call"]
         outputs = [item for item in items if item.get("type") == "function_call_output"]
-        demand(
+        require(
             [call["call_id"] for call in calls] == [output["call_id"] for output in outputs],
             "No tool output found for function call",
         )
         for call in calls:
-            demand(re.fullmatch(r"[\w-]+", call["name"]), "name: bad pattern")
+            require(re.fullmatch(r"[\w-]+", call["name"]), "name: bad pattern")
         for kind, item in zip(kinds, [*items[1:], {"role": "user"}], strict=True):
             alone = kind == "reasoning" and item.get("role") == "user"
-            demand(not alone, "Item of type 'reasoning' was provided without its following item")
+            require(not alone, "Item of type 'reasoning' was provided without its following item")
 
     def reply(self, answer, request):
         unique = uuid.uuid4().hex
@@ -223,14 +225,14 @@ class OpenAIResponses(OpenAIChat):
             output.append({**item, "name": call["name"], "arguments": _as_text(call)})
         body = {"id": f"resp_{unique}", "object": "response", "created_at": 1, "output": output}
         body |= {"model": request["model"], "status": "completed"}
-        if _is_cut(answer):
+        if _is_truncated(answer):
             body |= {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
         usage = {
             "input_tokens": PROMPT_TOKENS,
             "input_tokens_details": {"cached_tokens": self.cached_tokens},
-            "output_tokens": _written(answer),
+            "output_tokens": _output_tokens(answer),
             "output_tokens_details": {"reasoning_tokens": 10},
-            "total_tokens": PROMPT_TOKENS + _written(answer),
+            "total_tokens": PROMPT_TOKENS + _output_tokens(answer),
         }
         return _with_usage(body, answer, "usage", usage)
 
@@ -243,15 +245,17 @@ class Gemini(Provider):
         return {"GEMINI_API_KEY": KEY, "GEMINI_API_BASE": f"{self.origin}/v1beta"}
 
     def check(self, received):
-        demand(":generateContent" in received.path, f"no such path: {received.path}")
+        require(":generateContent" in received.path, f"no such path: {received.path}")
         unanswered = 0
         for content in received.body["contents"]:
             parts = content["parts"]
-            demand(parts and all(part != {"text": ""} for part in parts), "parts must not be empty")
+            require(
+                parts and all(part != {"text": ""} for part in parts), "parts must not be empty"
+            )
             answers = sum("function_response" in p or "functionResponse" in p for p in parts)
-            demand(answers == unanswered, "each function call needs one function response")
+            require(answers == unanswered, "each function call needs one function response")
             calls = [p for p in parts if "function_call" in p or "functionCall" in p]
-            demand(not calls or "thoughtSignature" in calls[0], "missing a thought_signature")
+            require(not calls or "thoughtSignature" in calls[0], "missing a thought_signature")
             unanswered = len(calls)
 
     def error(self, status, message):
@@ -265,15 +269,15 @@ class Gemini(Provider):
         for n, call in enumerate(answer.calls):
             part = {"functionCall": {"name": call["name"], "args": call.get("arguments", {})}}
             parts.append(part if n else {**part, "thoughtSignature": SIGNATURE})
-        reason = "MAX_TOKENS" if _is_cut(answer) else answer.finish_reason or "STOP"
+        reason = "MAX_TOKENS" if _is_truncated(answer) else answer.finish_reason or "STOP"
         content = {"role": "model", "parts": parts} if parts else {"role": "model"}
         body = {"candidates": [{"index": 0, "content": content, "finishReason": reason}]}
         usage = {
             "promptTokenCount": PROMPT_TOKENS,
             "cachedContentTokenCount": self.cached_tokens,
-            "candidatesTokenCount": _written(answer) - 10,
+            "candidatesTokenCount": _output_tokens(answer) - 10,
             "thoughtsTokenCount": 10,
-            "totalTokenCount": PROMPT_TOKENS + _written(answer),
+            "totalTokenCount": PROMPT_TOKENS + _output_tokens(answer),
         }
         return _with_usage(body, answer, "usageMetadata", usage)
 
@@ -309,12 +313,12 @@ class Ollama(Provider):
 
     def check(self, received):
         body = received.body
-        demand(received.path == "/api/chat", f"no such path: {received.path}")
+        require(received.path == "/api/chat", f"no such path: {received.path}")
         can_call = "tools" in self.installed[body["model"]]["capabilities"]
-        demand(can_call or not body.get("tools"), f"{body['model']} does not support tools")
+        require(can_call or not body.get("tools"), f"{body['model']} does not support tools")
         for message in body["messages"]:
             for call in message.get("tool_calls") or []:
-                demand(isinstance(call["function"]["arguments"], dict), "cannot unmarshal")
+                require(isinstance(call["function"]["arguments"], dict), "cannot unmarshal")
 
     def error(self, status, message):
         return {"error": message}
@@ -327,8 +331,10 @@ class Ollama(Provider):
                 for call in answer.calls
             ]
         body = {"model": request["model"], "message": message, "done": True}
-        body["done_reason"] = "length" if _is_cut(answer) else "stop"
-        written = request["options"]["num_predict"] if _is_cut(answer) else _written(answer)
+        body["done_reason"] = "length" if _is_truncated(answer) else "stop"
+        written = (
+            request["options"]["num_predict"] if _is_truncated(answer) else _output_tokens(answer)
+        )
         return {**body, "prompt_eval_count": PROMPT_TOKENS, "eval_count": written}
 
 

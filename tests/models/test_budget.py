@@ -1,4 +1,4 @@
-"""The budget is a ceiling, and the cost that is reported is the bill."""
+"""Model calls stay within the budget, and the reported cost matches the bill."""
 
 import contextlib
 import json
@@ -24,7 +24,7 @@ from tests.models.providers import Anthropic, Gemini, OpenAIChat, OpenAIResponse
 from tests.support.model_server import Answer, ModelServer
 
 
-async def test_eight_spendthrifts_stop_just_under_the_budget(ledger):
+async def test_eight_busy_agents_stop_just_under_the_budget(ledger):
     async def work(task):
         history = OPENING
         with contextlib.suppress(BudgetSpentError):
@@ -61,16 +61,16 @@ async def test_calls_wait_in_turn_for_others_to_settle(ledger):
             held.charge(0.01, TokenUsage(1, 1))
 
     async with anyio.create_task_group() as group:
-        for name, usd in (("first", 0.5), ("dear", 0.9), ("cheap", 0.1), ("free", 0.0)):
+        for name, usd in (("first", 0.5), ("costly", 0.9), ("cheap", 0.1), ("free", 0.0)):
             group.start_soon(call, name, usd)
             await anyio.wait_all_tasks_blocked()
         assert entered == ["first", "free"]
         release.set()
-    assert entered == ["first", "free", "dear", "cheap"]
+    assert entered == ["first", "free", "costly", "cheap"]
     assert ledger.state.cost.usd == pytest.approx(0.04)
 
 
-async def test_idle_returns_once_calls_in_flight_have_settled(ledger):
+async def test_wait_until_idle_returns_once_calls_in_flight_have_settled(ledger):
     budget, release, spent_when_idle = BudgetGuard(ledger, 1.0), anyio.Event(), []
 
     async def call():

@@ -1,7 +1,7 @@
 import pytest
 
 from coase.config.settings import Endpoint, ModelSettings, Settings
-from coase.models.access import OLLAMA, usual_base
+from coase.models.access import OLLAMA, default_base
 from coase.models.choice import choose_models, secrets_in
 from coase.records.errors import CoaseError
 from tests.models.providers import KEY, Ollama
@@ -48,14 +48,14 @@ def test_a_harness_cannot_compress():
         choose_models(Settings(models=given), {})
 
 
-def test_one_configured_model_does_it_all_whatever_keys_lie_around():
+def test_one_configured_model_takes_every_role_whatever_keys_are_set():
     given = ModelSettings(worker="ollama_chat/mine")
     choice = choose_models(Settings(models=given), {"OPENAI_API_KEY": KEY})
     assert choice.models.planner == choice.models.arbiter == "ollama_chat/mine"
     assert "`models.planner` is not set" in choice.note
 
 
-def test_a_running_ollama_is_enough_and_its_ablest_local_model_is_chosen():
+def test_a_running_ollama_is_enough_and_its_best_local_model_is_chosen():
     with Ollama() as server:
         server.installed = {
             "code-cloud": {**server.installed["coder:7b"], "listed": {"remote_host": "elsewhere"}},
@@ -68,14 +68,14 @@ def test_a_running_ollama_is_enough_and_its_ablest_local_model_is_chosen():
     assert choice.note.startswith("Ollama is running at 127.0.0.1:")
 
 
-def test_an_empty_ollama_is_told_to_pull_a_model():
+def test_an_ollama_without_models_gets_advice_to_pull_one():
     with Ollama() as server:
         server.installed = {}
         with pytest.raises(CoaseError, match="ollama pull"):
             choose_models(Settings(), server.environ)
 
 
-def test_with_nothing_at_all_every_way_out_is_named(closed_port):
+def test_with_no_model_available_the_error_lists_every_option(closed_port):
     with pytest.raises(CoaseError, match=r"ANTHROPIC_API_KEY.*Ollama.*\[models\]"):
         choose_models(Settings(), {"OLLAMA_HOST": closed_port})
 
@@ -94,7 +94,7 @@ def test_with_nothing_at_all_every_way_out_is_named(closed_port):
     ],
 )
 def test_ollama_host_is_read_in_all_its_forms(host, base):
-    assert usual_base(OLLAMA, {"OLLAMA_HOST": host}) == base
+    assert default_base(OLLAMA, {"OLLAMA_HOST": host}) == base
 
 
 def test_secrets_are_all_keys_but_not_placeholders():

@@ -1,4 +1,4 @@
-"""Faults that pass are waited out. The others get one clear error."""
+"""Transient failures are retried. Permanent ones raise one clear error."""
 
 import asyncio
 import random
@@ -38,7 +38,7 @@ async def failure_of(provider, step, ledger):
 
 
 @pytest.mark.parametrize("provider", ALL)
-async def test_refusals_are_waited_out_and_cost_nothing(provider, ledger):
+async def test_refusals_are_retried_and_cost_nothing(provider, ledger):
     refusals = [Answer(status=status) for status in (429, 500, 502, 503, 529)]
     with provider(*refusals, Answer([READ])) as server:
         async with open_client(ledger, server.environ) as models:
@@ -126,7 +126,7 @@ async def test_retry_after_holds_back_every_caller(provider, refusal, ledger):
     assert len(server.received) == 1
 
 
-async def test_a_server_that_never_makes_sense_is_given_up_on(ledger):
+async def test_a_request_fails_after_eight_empty_responses(ledger):
     with ModelServer(lambda _: Answer(fault="no_choices")) as server:
         async with open_client(ledger, {}, scripted_endpoints(server)) as models:
             with pytest.raises(RequestError, match="an empty response 8 times"):
@@ -160,7 +160,7 @@ async def test_with_three_calls_in_ten_failing_all_finish_within_the_budget(ledg
     assert server.spent(1, 5) <= ledger.state.cost.usd <= 2.0
 
 
-async def test_an_untrusted_certificate_is_not_waited_out(ledger, tmp_path):
+async def test_an_untrusted_certificate_is_not_retried(ledger, tmp_path):
     make = "req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -keyout key -out certificate"
     subprocess.run([need("openssl"), *make.split()], cwd=tmp_path, check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -177,7 +177,7 @@ NO_QUOTA = {"error": {"message": "You exceeded your current quota.", "code": "in
 
 
 @pytest.mark.parametrize(
-    ("provider", "step", "mend"),
+    ("provider", "step", "advice"),
     [
         (Anthropic, Answer(status=401, text="invalid x-api-key"), "Set ANTHROPIC_API_KEY"),
         (Anthropic, Answer(status=400, text="Your credit balance is too low"), "Add credit"),
@@ -194,10 +194,10 @@ NO_QUOTA = {"error": {"message": "You exceeded your current quota.", "code": "in
         (Ollama, Answer(status=500, text="model requires more system memory"), "`context_window`"),
     ],
 )
-async def test_what_only_the_user_can_mend_says_how(provider, step, mend, ledger):
+async def test_an_error_that_only_the_user_can_fix_says_how(provider, step, advice, ledger):
     error = await failure_of(provider, step, ledger)
     assert isinstance(error, AccountError)
-    assert provider.model in str(error) and mend in str(error)
+    assert provider.model in str(error) and advice in str(error)
 
 
 @pytest.mark.parametrize(
@@ -212,7 +212,7 @@ async def test_what_only_the_user_can_mend_says_how(provider, step, mend, ledger
         (Ollama, 400, "the input length exceeds the context length"),
     ],
 )
-async def test_a_prompt_that_is_too_long_is_told_apart(provider, status, text, ledger):
+async def test_a_prompt_that_is_too_long_raises_context_overflow(provider, status, text, ledger):
     error = await failure_of(provider, Answer(status=status, text=text), ledger)
     assert isinstance(error, ContextOverflowError)
 
@@ -226,7 +226,7 @@ async def test_a_rejected_request_is_not_sent_again(provider, ledger):
 
 
 @pytest.mark.parametrize("provider", PAID)
-async def test_a_key_that_the_provider_echoes_goes_no_further(provider, ledger, capfd, caplog):
+async def test_a_key_that_the_provider_echoes_is_redacted(provider, ledger, capfd, caplog):
     script = [Answer(status=status, text=f"Key {KEY} is bad") for status in (500,) * 4 + (401,)]
     with provider(*script) as server:
         async with open_client(ledger, server.environ) as models:

@@ -28,7 +28,7 @@ async def reply_to(answer, ledger, must_call=True):
     return reply, server.requests[0]
 
 
-async def test_an_ollama_model_without_tools_gets_the_protocol_unasked(ledger):
+async def test_an_ollama_model_without_tools_uses_the_protocol_automatically(ledger):
     with Ollama(Answer(text=WRITTEN)) as server:
         server.installed["coder:7b"]["capabilities"] = ["completion"]
         async with open_client(ledger, server.environ) as models:
@@ -65,12 +65,12 @@ async def test_the_schema_allows_only_real_calls(must_call, ledger):
         WRITTEN.replace("Looking.", "Two\nlines."),
     ],
 )
-async def test_sloppy_replies_that_mean_one_thing_are_understood(text, ledger):
+async def test_sloppy_but_unambiguous_replies_are_parsed(text, ledger):
     reply, _ = await reply_to(Answer(text=text), ledger)
     assert [(c.name, c.arguments) for c in calls_in(reply.message)] == [
         ("read", '{"path": "a.py"}')
     ]
-    assert reply.problem is None
+    assert reply.correction is None
 
 
 @pytest.mark.parametrize(
@@ -87,9 +87,9 @@ async def test_sloppy_replies_that_mean_one_thing_are_understood(text, ledger):
 )
 async def test_an_unusable_reply_gets_a_correction_that_shows_the_form(answer, fault, ledger):
     reply, _ = await reply_to(answer, ledger)
-    assert fault in reply.problem and '"call": {"tool": "NAME"' in reply.problem
+    assert fault in reply.correction and '"call": {"tool": "NAME"' in reply.correction
     assert reply.message == {"role": "assistant", "content": answer.text or ""}
-    assert reply.cut is (answer.finish_reason == "length")
+    assert reply.truncated is (answer.finish_reason == "length")
 
 
 @pytest.mark.parametrize(
@@ -100,6 +100,6 @@ async def test_an_unusable_reply_gets_a_correction_that_shows_the_form(answer, f
         ('It returns {"say": "hi"} to callers.', 'It returns {"say": "hi"} to callers.'),
     ],
 )
-async def test_a_role_that_answers_in_words_may(text, said, ledger):
+async def test_plain_text_is_accepted_when_no_call_is_required(text, said, ledger):
     reply, _ = await reply_to(Answer(text=text), ledger, must_call=False)
-    assert (reply.message, reply.problem) == ({"role": "assistant", "content": said}, None)
+    assert (reply.message, reply.correction) == ({"role": "assistant", "content": said}, None)

@@ -1,4 +1,4 @@
-"""What is found out, and refused, before any money is spent."""
+"""Checks on a model that happen before any money is spent."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import threading
 import anyio
 import pytest
 
-from coase.models.catalog import Limits
+from coase.models.catalog import TokenLimits
 from coase.models.choice import DEFAULTS
 from coase.records.errors import CoaseError
 from tests.models.conversation import SCRIPTED, open_client, request, scripted_endpoints
@@ -22,7 +22,7 @@ REMOTE = "https://models.invalid/v1"
 
 
 @pytest.mark.parametrize(
-    ("name", "endpoint", "environ", "complaint"),
+    ("name", "endpoint", "environ", "expected"),
     [
         (HAIKU, {}, {}, "ANTHROPIC_API_KEY is not set"),
         (HAIKU, {}, {"ANTHROPIC_API_KEY": " "}, "ANTHROPIC_API_KEY is not set"),
@@ -39,14 +39,14 @@ REMOTE = "https://models.invalid/v1"
         (HAIKU, {"context_window": 4000, "max_output_tokens": 4000}, KEYS, "none for a prompt"),
     ],
 )
-async def test_a_model_that_cannot_be_used_is_refused_with_the_mend(
-    name, endpoint, environ, complaint, ledger, monkeypatch
+async def test_an_unusable_model_is_refused_with_advice(
+    name, endpoint, environ, expected, ledger, monkeypatch
 ):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "the daemon's own")
     async with open_client(ledger, environ, {name: endpoint}) as models:
         with pytest.raises(CoaseError) as caught:
             await models.prepare([name])
-    assert complaint in str(caught.value)
+    assert expected in str(caught.value)
 
 
 async def test_the_default_models_are_known_to_litellm(ledger):
@@ -69,7 +69,7 @@ async def test_an_unpriced_model_on_this_machine_is_free(ledger):
     with ModelServer(lambda _: Answer(text="Hello.")) as server:
         async with open_client(ledger, {}, {"openai/mine": {"api_base": server.url}}) as models:
             await models.complete(request("openai/mine"))
-            assert models.limits("openai/mine") == Limits(32_768, 8_192)
+            assert models.limits("openai/mine") == TokenLimits(32_768, 8_192)
     assert ledger.state.cost.usd == 0 and ledger.state.cost.by_role["worker"].calls == 1
     async with open_client(ledger, {}, {"openai/mine": {"api_base": REMOTE}}) as models:
         with pytest.raises(CoaseError, match="price of openai/mine is not known"):
@@ -94,7 +94,7 @@ async def test_ollamas_window_is_the_models_own_if_that_is_small(ledger):
         server.installed["coder:7b"]["window"] = 8192
         async with open_client(ledger, server.environ) as models:
             await models.prepare([server.model])
-            assert models.limits(server.model) == Limits(8192, 2048)
+            assert models.limits(server.model) == TokenLimits(8192, 2048)
 
 
 async def test_a_run_that_ends_leaves_another_runs_calls_alone(ledger):

@@ -1,10 +1,10 @@
 import anyio
 import pytest
 
-from coase.models.failures import Passing
+from coase.models.failures import TransientFailure
 from coase.models.throttle import Throttle
 
-OVERLOADED = Passing("HTTP 529", refusal=True)
+OVERLOADED = TransientFailure("HTTP 529", refusal=True)
 
 
 async def admitted(throttle, callers):
@@ -41,12 +41,12 @@ async def fail_together(throttle, callers, failure):
 
 
 async def test_calls_start_at_full_concurrency():
-    assert await admitted(Throttle("host", [].append, first_wait=0), 1024) == 1024
+    assert await admitted(Throttle("host", [].append, initial_backoff=0), 1024) == 1024
 
 
-@pytest.mark.parametrize("failure", [OVERLOADED, Passing("no reply", timed_out=True)])
+@pytest.mark.parametrize("failure", [OVERLOADED, TransientFailure("no reply", timed_out=True)])
 async def test_a_burst_of_refusals_halves_concurrency_once_and_successes_restore_it(failure):
-    throttle = Throttle("host", [].append, first_wait=0)
+    throttle = Throttle("host", [].append, initial_backoff=0)
     await fail_together(throttle, 16, failure)
     assert await admitted(throttle, 16) == 8
     for _ in range(8):
@@ -55,7 +55,7 @@ async def test_a_burst_of_refusals_halves_concurrency_once_and_successes_restore
 
 
 async def test_calls_settle_near_a_providers_limit_and_recover_once_it_lifts():
-    throttle = Throttle("host", [].append, first_wait=0)
+    throttle = Throttle("host", [].append, initial_backoff=0)
     limit, open_calls, taken, refused = 16, [], 0, 0
 
     async def agent():
@@ -93,40 +93,40 @@ async def test_calls_settle_near_a_providers_limit_and_recover_once_it_lifts():
 
 
 async def test_calls_are_spread_over_their_usual_length_but_only_after_a_refusal():
-    throttle = Throttle("host", [].append, first_wait=0)
+    throttle = Throttle("host", [].append, initial_backoff=0)
     throttle.succeeded(seconds=600)
     assert await admitted(throttle, 64) == 64
     await fail_together(throttle, 64, OVERLOADED)
     assert 0 < await admitted(throttle, 64) < 32
 
 
-async def test_a_fault_of_one_request_holds_nobody_else_back():
-    throttle = Throttle("host", [].append, first_wait=600)
-    await fail_together(throttle, 2, Passing("HTTP 500"))
+async def test_one_failed_request_does_not_slow_other_callers():
+    throttle = Throttle("host", [].append, initial_backoff=600)
+    await fail_together(throttle, 2, TransientFailure("HTTP 500"))
     assert await admitted(throttle, 16) == 16
 
 
-async def test_an_outage_is_told_once_and_one_call_probes_it():
-    told = []
-    throttle = Throttle("host", told.append, first_wait=0)
+async def test_an_outage_is_announced_once_and_one_call_probes_it():
+    notices = []
+    throttle = Throttle("host", notices.append, initial_backoff=0)
     for _ in range(2000):
         throttle.failed(OVERLOADED, anyio.current_time(), tries=1)
     assert await admitted(throttle, 16) == 1
     throttle.succeeded(seconds=0)
     throttle.succeeded(seconds=0)
-    assert told == [
+    assert notices == [
         "Waiting for host: HTTP 529. Calls will be tried again.",
         "host is answering again.",
     ]
 
 
 async def test_waits_double_up_to_a_minute_with_jitter_and_never_undercut_retry_after():
-    throttle = Throttle("host", [].append, first_wait=0.5)
+    throttle = Throttle("host", [].append, initial_backoff=0.5)
 
     def waits(failure, tries):
         return {throttle.failed(failure, anyio.current_time(), tries) for _ in range(20)}
 
     for tries, longest in ((1, 0.5), (2, 1), (5, 8), (5000, 60)):
-        found = waits(Passing("HTTP 500"), tries)
+        found = waits(TransientFailure("HTTP 500"), tries)
         assert len(found) > 1 and longest / 2 <= min(found) <= max(found) <= longest
-    assert min(waits(Passing("HTTP 429", retry_after=7), 1)) >= 7
+    assert min(waits(TransientFailure("HTTP 429", retry_after=7), 1)) >= 7

@@ -31,14 +31,14 @@ def ledger(tmp_path):
         yield Ledger(journal, "run")
 
 
-def with_a_spare(server, **more):
+def with_fallback(server, **more):
     spare = scripted_endpoints(server, input_price=10.0, output_price=50.0, **more)[SCRIPTED]
     return scripted_endpoints(server, fallback=SPARE) | {SPARE: spare}
 
 
 def test_with_three_calls_in_ten_failing_a_run_is_verified_within_its_budget(swarm, scripts):
     names = "abcdefgh"
-    faults, calls, met = itertools.cycle(FAULTS), itertools.count(), []
+    faults, calls, injected = itertools.cycle(FAULTS), itertools.count(), []
     lock = threading.Lock()
 
     def work(turn):
@@ -47,7 +47,7 @@ def test_with_three_calls_in_ten_failing_a_run_is_verified_within_its_budget(swa
 
     def unreliable(request):
         with lock:
-            met.append(fault := next(faults) if next(calls) % 10 in (2, 5, 6) else None)
+            injected.append(fault := next(faults) if next(calls) % 10 in (2, 5, 6) else None)
         if fault == "length" and Turn(request).role != "planner":
             return Answer(text="I will", finish_reason="length")
         if fault == "silence":
@@ -69,7 +69,7 @@ def test_with_three_calls_in_ten_failing_a_run_is_verified_within_its_budget(swa
         budget={"usd": 1},
     )
     state = swarm.run()
-    assert state.phase == "verified" and set(met) == {None, *FAULTS}
+    assert state.phase == "verified" and set(injected) == {None, *FAULTS}
     assert [each.attempt for each in state.tasks.receipts()] == [1] * (len(names) + 1)
     assert swarm.server.spent(1, 5) <= state.cost.usd <= 1
 
@@ -86,12 +86,12 @@ def test_a_fallback_carries_a_run_through_an_outage(swarm, scripts):
     assert sum("its calls go to openai/friend" in each for each in state.notices) == 1
 
 
-async def test_a_fallback_is_paid_at_its_own_price_and_hands_the_calls_back(ledger):
+async def test_a_fallback_is_charged_at_its_own_price_until_the_model_recovers(ledger):
     down = {"scripted"}
     thought = {"role": "assistant", "content": "Hm.", "reasoning_content": "signed"}
     history = [*OPENING, thought, {"role": "user", "content": "Go on."}]
     with ModelServer(lambda r: Answer([READ], status=500 if r["model"] in down else 200)) as server:
-        async with open_client(ledger, {}, with_a_spare(server)) as models:
+        async with open_client(ledger, {}, with_fallback(server)) as models:
             await models.complete(request(SCRIPTED, history))
             assert ledger.state.cost.usd == pytest.approx(server.spent(10, 50))
             assert "signed" not in str(server.requests[-1])
@@ -99,13 +99,13 @@ async def test_a_fallback_is_paid_at_its_own_price_and_hands_the_calls_back(ledg
             with anyio.fail_after(60):
                 while server.requests[-1]["model"] == "spare":
                     await models.complete(request(SCRIPTED))
-    assert ledger.state.notices[-1] == f"{SCRIPTED} has its calls back."
+    assert ledger.state.notices[-1] == f"{SCRIPTED} is in use again."
 
 
 async def test_when_the_fallback_fails_too_the_two_take_turns(ledger):
     answers = iter([*[Answer(status=500)] * 10, Answer([READ])])
     with ModelServer(lambda _: next(answers)) as server:
-        async with open_client(ledger, {}, with_a_spare(server)) as models:
+        async with open_client(ledger, {}, with_fallback(server)) as models:
             await models.complete(request(SCRIPTED))
     asked = [each["model"] for each in server.requests]
     assert asked == [*["scripted"] * 4, *["spare"] * 4, "scripted", "spare", "scripted"]
@@ -115,7 +115,7 @@ async def test_a_prompt_that_the_fallback_has_no_room_for_waits(ledger):
     answers = iter([*[Answer(status=500)] * 6, Answer([READ])])
     history = [*OPENING, {"role": "user", "content": "word " * 8000}]
     with ModelServer(lambda _: next(answers)) as server:
-        async with open_client(ledger, {}, with_a_spare(server, context_window=8000)) as models:
+        async with open_client(ledger, {}, with_fallback(server, context_window=8000)) as models:
             await models.complete(request(SCRIPTED, history))
     assert {each["model"] for each in server.requests} == {"scripted"}
 

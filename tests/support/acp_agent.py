@@ -1,7 +1,7 @@
 """A small harness: `python acp_agent.py URL`. Like a real one, it does what its model says.
 
-Its own tools are `put`, `shell` and `browse`. `charge`, `crash` and `complain` stand for what
-happens to harnesses. Any other call goes to the session's MCP server.
+Its own tools are `put`, `shell` and `browse`. `charge` reports a cost, `crash` exits, and
+`complain` answers with an error. Any other call goes to the session's MCP server.
 """
 
 import asyncio
@@ -27,19 +27,19 @@ def text(words):
     return schema.TextContentBlock(type="text", text=words)
 
 
-class Tools:
-    """MCP by hand, since its library would double the time that each test waits for us."""
+class McpClient:
+    """A minimal client, since importing the MCP library would double each test's start-up time."""
 
     def __init__(self, server):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self._process = subprocess.Popen([server.command, *server.args], text=True, **pipes)
         self._ids = itertools.count()
         me = {"name": "test", "version": "1"}
-        self.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=me)
+        self.request("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=me)
         self._send(method="notifications/initialized")
-        self.names = [tool["name"] for tool in self.ask("tools/list")["tools"]]
+        self.names = [tool["name"] for tool in self.request("tools/list")["tools"]]
 
-    def ask(self, method, **params):
+    def request(self, method, **params):
         self._send(id=next(self._ids), method=method, params=params)
         return json.loads(self._process.stdout.readline())["result"]
 
@@ -47,7 +47,7 @@ class Tools:
         print(json.dumps({"jsonrpc": "2.0", **message}), file=self._process.stdin, flush=True)
 
 
-class Harness:
+class ScriptedHarness:
     def __init__(self, url):
         self._url = url
         self._messages = [{"role": "system", "content": "You are a harness."}]
@@ -60,7 +60,7 @@ class Harness:
         return schema.InitializeResponse(protocol_version=protocol_version)
 
     async def new_session(self, cwd, mcp_servers, **_):
-        self._folder, self._tools = Path(cwd), Tools(*mcp_servers)
+        self._folder, self._tools = Path(cwd), McpClient(*mcp_servers)
         return schema.NewSessionResponse(session_id="only")
 
     async def cancel(self, **_):
@@ -70,7 +70,7 @@ class Harness:
         self._cancelled = False
         self._messages.append({"role": "user", "content": prompt[0].text})
         while not self._cancelled:
-            reply = await asyncio.to_thread(self._think)
+            reply = await asyncio.to_thread(self._ask_model)
             if self._cancelled:
                 break
             self._messages.append(reply)
@@ -83,18 +83,18 @@ class Harness:
                 break
             for call in reply["tool_calls"]:
                 name, arguments = call["function"]["name"], call["function"]["arguments"]
-                result = await self._perform(call["id"], name, json.loads(arguments))
+                result = await self._run_call(call["id"], name, json.loads(arguments))
                 self._messages.append({"role": "tool", "content": result})
         return schema.PromptResponse(stop_reason="cancelled" if self._cancelled else "end_turn")
 
-    def _think(self):
+    def _ask_model(self):
         tools = [{"function": {"name": name}} for name in self._tools.names]
         body = {"model": "harness", "messages": self._messages, "tools": tools}
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with direct.open(f"{self._url}/chat/completions", json.dumps(body).encode()) as response:
             return json.load(response)["choices"][0]["message"]
 
-    async def _perform(self, id, name, arguments):
+    async def _run_call(self, id, name, arguments):
         match name:
             case "charge":
                 cost = schema.Cost(amount=arguments["total"], currency="USD")
@@ -124,7 +124,7 @@ class Harness:
             session_id="only", tool_call=schema.ToolCallUpdate(tool_call_id=id), options=OPTIONS
         )
         allowed = permission.outcome.option_id == "allow_once"
-        result = await asyncio.to_thread(self._use, name, arguments) if allowed else "Refused."
+        result = await asyncio.to_thread(self._run_tool, name, arguments) if allowed else "Refused."
         status = "completed" if allowed else "failed"
         content = [schema.ContentToolCallContent(type="content", content=text(result))]
         await self._report(
@@ -134,7 +134,7 @@ class Harness:
         )
         return result
 
-    def _use(self, name, arguments):
+    def _run_tool(self, name, arguments):
         match name:
             case "put":
                 (self._folder / arguments["path"]).write_text(arguments["content"])
@@ -143,13 +143,14 @@ class Harness:
                 return subprocess.getoutput(f"exec </dev/null; {arguments['command']}")
             case "browse":
                 return "A page."
-        return self._tools.ask("tools/call", name=name, arguments=arguments)["content"][0]["text"]
+        result = self._tools.request("tools/call", name=name, arguments=arguments)
+        return result["content"][0]["text"]
 
     async def _report(self, update):
         await self._client.session_update(session_id="only", update=update)
 
 
 if __name__ == "__main__":
-    print("A banner, which is no message.", flush=True)
+    print("A banner, which is not a message.", flush=True)
     print("More than a pipe holds. " * 20_000, file=sys.stderr, flush=True)
-    asyncio.run(acp.run_agent(Harness(sys.argv[1])))
+    asyncio.run(acp.run_agent(ScriptedHarness(sys.argv[1])))

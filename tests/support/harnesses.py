@@ -21,13 +21,13 @@ def shell(command):
 
 
 def small_harness(url, *roles, **settings):
-    """Overrides, which need no consent, that give these roles to the harness."""
+    """Config overrides that give these roles to the harness. Overrides need no consent."""
     harness = {"command": [sys.executable, str(AGENT), url], "read": [str(AGENT)], **settings}
     models = dict.fromkeys(roles or ["worker"], "acp:small")
     return {"models": models, "harnesses": {"small": harness}}
 
 
 def processes_with(word):
-    """Those whose command line has it."""
+    """The processes whose command line contains `word`."""
     processes = psutil.process_iter(["cmdline"])
     return [each for each in processes if word in " ".join(each.info["cmdline"] or ())]

@@ -15,7 +15,7 @@ CHARACTERS_PER_TOKEN = 4
 
 @dataclass
 class Answer:
-    """What the model says, or how the provider fails."""
+    """A scripted reply from the model, or a scripted failure of the provider."""
 
     calls: list[dict[str, Any]] = field(default_factory=list)
     """Each has a `name`, and may have an `id` and `arguments`: a dict, or text sent as it is."""

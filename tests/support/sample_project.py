@@ -90,7 +90,7 @@ class SampleProject:
         self.scripts = scripts
         self.shell = shell
         self.proceed = threading.Event()
-        """While this is clear, the last task keeps the run waiting."""
+        """Clear this to keep the last task, and so the run, from finishing."""
         self.proceed.set()
 
     def read(self, path):

@@ -41,16 +41,16 @@ class Trial:
         self._environ = {f"XDG_{kind}_HOME": str(folder / kind) for kind in ("CONFIG", "CACHE")}
         self._folder = folder
 
-    def run(self, dice=None):
-        """The files that the run ends with. Without dice, nothing disturbs it."""
+    def run(self, rng=None):
+        """Returns the run's final files. Without `rng`, the run is never killed."""
         scripts, in_flight = every_role.make_scripts(), 0
         with ModelServer(scripts.answer) as server:
             settings = tomlkit.dumps(configuration(server.url, **every_role.SETTINGS))
             make_repository(self.root, {"coase.toml": settings, **every_role.FILES})
             acknowledged = set()
-            while self._was_killed(dice):
+            while self._was_killed(rng):
                 self.kills += 1
-                eventually(lambda: not self._survivors())
+                eventually(lambda: not self._leftover_processes())
                 refs = git(
                     self.root, "for-each-ref", "--format=%(objectname)", "refs/coase/*/trunk"
                 )
@@ -65,9 +65,9 @@ class Trial:
         assert_sound(self.root)
         return self._files(state)
 
-    def _was_killed(self, dice):
-        write = dice.randint(1, _WRITES_BETWEEN_KILLS) if dice else 0
-        delay = dice.choice([-1, 0, dice.uniform(0, 0.05)]) if dice else 0
+    def _was_killed(self, rng):
+        write = rng.randint(1, _WRITES_BETWEEN_KILLS) if rng else 0
+        delay = rng.choice([-1, 0, rng.uniform(0, 0.05)]) if rng else 0
         forks = multiprocessing.get_context("forkserver")
         forks.set_forkserver_preload(["tests.support.mortal"])
         process = forks.Process(target=_live, args=(self.root, self._environ, write, delay))
@@ -78,7 +78,7 @@ class Trial:
         assert status in (0, -signal.SIGKILL), f"the run in {self.root} ended with {status}"
         return status != 0
 
-    def _survivors(self):
+    def _leftover_processes(self):
         found = []
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
@@ -106,10 +106,10 @@ class Trial:
 
 def try_crashes(folder, kills, seed):
     expected = Trial(folder / "undisturbed").run()
-    dice, done, runs = random.Random(seed), 0, 0
+    rng, done, runs = random.Random(seed), 0, 0
     while done < kills:
         trial = Trial(folder / f"run-{runs}")
-        files = trial.run(dice)
+        files = trial.run(rng)
         differences = {path for path, _ in files.items() ^ expected.items()}
         assert not differences, f"{trial.root} differs in {differences}"
         done, runs = done + trial.kills, runs + 1

@@ -4,7 +4,7 @@
     npm install --prefix SOMEWHERE --ignore-scripts opencode-ai@1.19.5
     python -m tests.trials.opencode SOMEWHERE/node_modules/opencode-linux-x64/bin   # as root
 
-One OpenCode plans and two work. One worker is refused by its check, and mends its work. The other
+One OpenCode plans and two work. One worker is refused by its check, and fixes its work. The other
 is refused a permission, and has its daemon killed in the middle of a command. The replies are
 scripted, so this shows that the machinery fits, and nothing about a model's skill.
 """
@@ -115,7 +115,7 @@ def _greeter(turn):
     return steps[turn.step] if turn.step < len(steps) else END_TURN
 
 
-def _try(home):
+def _run_trial(home):
     scripts = Scripts()
     scripts.update({"m:root": _planner, "m:adder": _adder, "m:greeter": _greeter})
     root = home / "project"
@@ -172,7 +172,7 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["--inside"]:
             began = time.monotonic()
-            result = _try(Path.home())
+            result = _run_trial(Path.home())
             print(json.dumps(result | {"seconds": round(time.monotonic() - began)}))
         case [programs]:
             sys.exit(_in_a_namespace(programs))

@@ -1,1 +1,1 @@
-"""The one agent loop, and the tools for files and commands. A role reaches it as data."""
+"""The agent loop that every role runs, and the tools for files and commands."""

@@ -1,4 +1,4 @@
-"""An agent: a role, a history and a draft, all rebuilt from the journal."""
+"""An agent: a role, a transcript and a draft. Its state is rebuilt from the journal."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -28,7 +28,7 @@ class Role:
 
 # @design(journal-is-truth v1)
 class Agent:
-    """A tool changes `draft` and `unread` freely. They are journalled with its answer."""
+    """Tools change `draft` and `unread` directly. Changes are journalled with the tool's result."""
 
     def __init__(
         self, ledger: Ledger, trunk: Trunk, *, id: str, task: str, role: Role, model: str
@@ -39,7 +39,7 @@ class Agent:
         self.model = model
         self.transcript = ledger.transcript(id)
         self.unread = self.transcript.unread
-        """Files that changed under the agent, which it must read before it overwrites them."""
+        """Files that others have changed, which the agent must read before overwriting."""
         self._ledger = ledger
         self._trunk = trunk
 
@@ -49,7 +49,7 @@ class Agent:
 
     @property
     def call_id(self) -> str:
-        """The call being answered. Unique in the run, and the same after a restart."""
+        """The id of the tool call in progress: unique in the run, and the same after a restart."""
         return self.call_id_after(0)
 
     def call_id_after(self, calls: int) -> str:
@@ -57,36 +57,35 @@ class Agent:
 
     @property
     def unread_mail(self) -> list[Messaged]:
-        """The messages that it has not yet been shown."""
         return self._ledger.state.mail[self.id][self.transcript.mail_read :]
 
     @property
     def draft(self) -> Draft:
-        """An agent that was never given a draft of its own reads the tip."""
-        return self._own or Draft(self._trunk.tip)
+        """The agent's own draft, or the trunk's tip if it was never given one."""
+        return self._own_draft or Draft(self._trunk.tip)
 
     @draft.setter
     def draft(self, draft: Draft) -> None:
-        self._own = draft
+        self._own_draft = draft
 
     @cached_property
-    def _own(self) -> Draft | None:
+    def _own_draft(self) -> Draft | None:
         if not self.transcript.base:
             return None
         base = self._trunk.snapshot(self.transcript.base)
         return Draft(base, dict(self.transcript.edits))
 
     def request(self) -> Request:
-        """What the model is asked for the next turn."""
+        """The model request for the agent's next turn."""
         history, role = self.transcript.history(), self.role
         return Request(self.model, role.name, self.task, history, role.specs, not role.answers)
 
     def context_text(self) -> str:
-        """All the text that is in its context now."""
+        """All the text that is in the agent's context now."""
         return "\n".join(map(text_of, self.transcript.history()))
 
     def replace_draft(self, draft: Draft) -> list[str]:
-        """Take a draft that others' work has gone into. Returns the paths that differ."""
+        """Switch to a draft that includes others' work. Returns the paths that changed."""
         paths = draft.differing_paths(self.draft)
         self.draft = draft
         self.unread |= set(filter(draft.mode, paths))
@@ -103,24 +102,26 @@ class Agent:
         self.record(started, *events)
 
     def record(self, *events: Event) -> None:
-        """Journal these events, together with whatever has become of the draft."""
+        """Journal these events, together with any changes to the draft."""
         for event in self._ledger.record(*self._draft_changes(), *events):
             self.transcript.apply(event)
 
     def _draft_changes(self) -> list[DraftChanged]:
-        draft, known = self._own, self.transcript
+        draft, recorded = self._own_draft, self.transcript
         if draft is None:
             return []
-        afresh = draft.base.commit != known.base or not known.edits.keys() <= draft.edits.keys()
+        reset = (
+            draft.base.commit != recorded.base or not recorded.edits.keys() <= draft.edits.keys()
+        )
         edits = {
             path: file
             for path, file in draft.edits.items()
-            if afresh or path not in known.edits or known.edits[path] != file
+            if reset or path not in recorded.edits or recorded.edits[path] != file
         }
-        unread = None if self.unread == known.unread else tuple(sorted(self.unread))
-        if not (afresh or edits or unread is not None):
+        unread = None if self.unread == recorded.unread else tuple(sorted(self.unread))
+        if not (reset or edits or unread is not None):
             return []
-        base = draft.base.commit if afresh else None
+        base = draft.base.commit if reset else None
         return [
             DraftChanged(agent=self.id, base=base, files=DraftChanged.pack(edits), unread=unread)
         ]

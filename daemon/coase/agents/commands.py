@@ -1,4 +1,4 @@
-"""The tool that runs a command on a draft."""
+"""The `run` tool, which runs a shell command on an agent's draft."""
 
 from typing import Annotated
 
@@ -6,13 +6,13 @@ from pydantic import Field
 
 from coase.agents.agent import Agent
 from coase.agents.reading import listing
-from coase.agents.writing import apply
+from coase.agents.writing import apply_edits
 from coase.checkouts.pool import Pool
 from coase.checkouts.results import CommandResult
 from coase.records.text import abridge
 
 _MAX_SECONDS = 3600
-_CHECK_OUTPUT = 12_000
+_CHECK_OUTPUT_CHARACTERS = 12_000
 
 Command = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=100_000)]
 
@@ -34,19 +34,19 @@ class CommandTools:
         scratch files in /tmp. It has no input, and neither /tmp nor a process outlives it.
         """
         seconds = min(timeout or self._seconds, _MAX_SECONDS)
-        ran = await self._pool.run(agent.draft, command, owner=agent.id, timeout=seconds)
-        apply(agent, ran.edits)
-        changed = f"\nIt changed:\n{listing(list(ran.edits), 30)}" if ran.edits else ""
-        # Agents read files with commands too, and a cut costs them a turn.
-        return describe_result(ran, limit=len(ran.output)) + changed
+        result = await self._pool.run(agent.draft, command, owner=agent.id, timeout=seconds)
+        apply_edits(agent, result.edits)
+        changed = f"\nIt changed:\n{listing(list(result.edits), 30)}" if result.edits else ""
+        # Agents read files with commands too, and truncated output costs them a turn.
+        return describe_result(result, limit=len(result.output)) + changed
 
 
-def describe_result(ran: CommandResult, limit: int = _CHECK_OUTPUT) -> str:
-    """How a command ended, and what it printed."""
-    if ran.setup_failed:
-        ending = "The project's setup failed, so the command did not run."
-    elif ran.timed_out:
-        ending = f"Stopped after {ran.seconds:.0f} s, at its time limit."
+def describe_result(result: CommandResult, limit: int = _CHECK_OUTPUT_CHARACTERS) -> str:
+    """A command's exit status and output, as text for an agent."""
+    if result.setup_failed:
+        status = "The project's setup failed, so the command did not run."
+    elif result.timed_out:
+        status = f"Stopped after {result.seconds:.0f} s, at its time limit."
     else:
-        ending = f"Exit status {ran.exit_code}."
-    return f"{ending}\n{abridge(ran.output, limit)}".rstrip()
+        status = f"Exit status {result.exit_code}."
+    return f"{status}\n{abridge(result.output, limit)}".rstrip()

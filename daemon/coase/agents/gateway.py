@@ -1,4 +1,4 @@
-"""The one way from agents to models, which a pause, a spent budget or a bad key closes."""
+"""Routes agents' model calls, and blocks them after a pause, a spent budget or a bad key."""
 
 from collections.abc import Callable
 
@@ -9,11 +9,11 @@ from coase.models.errors import AccountError, BudgetSpentError
 from coase.models.messages import Reply, Request
 
 _CHARACTERS_PER_TOKEN = 3  # Code runs denser than prose.
-_USEFUL_TOKENS = 200_000  # Providers charge more past this, and each turn pays for all of it.
+_MAX_WINDOW_TOKENS = 200_000  # Providers charge more past this, and each turn pays for all of it.
 
 
 class ModelGateway:
-    """A call that cannot be made is nobody's failure. It is made when the run resumes."""
+    """A blocked call does not fail its task. It is made again when the run resumes."""
 
     def __init__(
         self, models: ModelClient, halt: Callable[[BudgetSpentError | AccountError], None]
@@ -23,7 +23,7 @@ class ModelGateway:
         self._closed = False
 
     def close(self) -> None:
-        """Let the calls in flight end, and start no other."""
+        """Let the calls in flight finish, and block all later calls."""
         self._closed = True
 
     async def complete(self, request: Request) -> Reply:
@@ -41,13 +41,11 @@ class ModelGateway:
         await self._models.prepare([model])
 
     def max_prompt_tokens(self, model: str) -> int:
-        """How many tokens a request to this model can hold."""
         limits = self._models.limits(model)
-        window = min(limits.context_window, _USEFUL_TOKENS)
+        window = min(limits.context_window, _MAX_WINDOW_TOKENS)
         return max(window - limits.max_output_tokens, window // 2)
 
     def max_prompt_characters(self, model: str) -> int:
-        """About how much text that is."""
         return self.max_prompt_tokens(model) * _CHARACTERS_PER_TOKEN
 
     def estimate_tokens(self, request: Request) -> int:

@@ -82,7 +82,7 @@ class AgentLoop:
         except (ContextOverflowError, RequestError) as error:
             agent.record(AgentEnded(agent=agent.id, outcome=_rejected_outcome(agent, error)))
             return
-        events: list[Event] = [Replied(agent=agent.id, message=reply.message, cut=reply.cut)]
+        events: list[Event] = [Replied(agent=agent.id, message=reply.message, cut=reply.truncated)]
         if not reply.message.get("tool_calls"):
             events.append(_event_for_text_reply(agent, reply))
         agent.record(*events)
@@ -107,7 +107,7 @@ class AgentLoop:
         else:
             result = ToolResult(answer) if isinstance(answer, str) else answer
             mark = _progress_mark(agent, call["name"], result.text)
-        text = abridge(result.text or "(nothing)", self._compressor.answer_limit(agent))
+        text = abridge(result.text or "(nothing)", self._compressor.result_limit(agent))
         events = list(result.events)
         if result.outcome:
             events.append(AgentEnded(agent=agent.id, outcome=result.outcome))
@@ -130,15 +130,15 @@ async def _call_tool(agent: Agent, name: str, arguments: str) -> str | ToolResul
 
 def _event_for_text_reply(agent: Agent, reply: Reply) -> Event:
     text = text_of(reply.message).strip()
-    if agent.role.answers and text and not reply.problem:
+    if agent.role.answers and text and not reply.correction:
         return AgentEnded(agent=agent.id, outcome=Outcome(state="landed", summary=text))
-    if reply.cut:
+    if reply.truncated:
         return Told(agent=agent.id, text=f"{_TRUNCATED}. {_SEND_LESS}")
     if agent.role.answers:
-        return Told(agent=agent.id, text=reply.problem or EMPTY_REPLY)
+        return Told(agent=agent.id, text=reply.correction or EMPTY_REPLY)
     last = next(name for name in _ENDING_TOOLS if name in agent.role.tools)
     nudge = f"Nobody reads plain text here. Call a tool, or `{last}` if your work is complete."
-    return Told(agent=agent.id, text=reply.problem or nudge)
+    return Told(agent=agent.id, text=reply.correction or nudge)
 
 
 def _progress_mark(agent: Agent, tool: str, text: str) -> str:

@@ -1,4 +1,4 @@
-"""Tools that look at a draft."""
+"""The tools that read a draft: `read`, `search` and `outline`."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from coase.records.errors import did_you_mean
 from coase.records.files import SUBMODULE, SYMLINK
 from coase.records.paths import matches
 from coase.records.text import Decoded, count, decode
-from coase.syntax.outline import outline as definitions_in
+from coase.syntax.outline import outline as parse_outline
 from coase.trunk.draft import Draft
 
 _PAGE_LINES = 1000
@@ -24,11 +24,13 @@ _MAX_MATCHES = 100
 _MAX_LISTED = 200
 _MATCH_SECONDS = 0.25  # A pattern that backtracks must not stall the other agents.
 
-Line = Annotated[int, Field(ge=0, description="A line number, from 1.")]
-Place = Annotated[str, Field(description="A file, a folder or a glob. Everywhere if absent.")]
+LineNumber = Annotated[int, Field(ge=0, description="A line number, from 1.")]
+PathPattern = Annotated[str, Field(description="A file, a folder or a glob. Everywhere if absent.")]
 
 
-async def read(agent: Agent, path: RepoPath, start: Line = 1, end: Line | None = None) -> str:
+async def read(
+    agent: Agent, path: RepoPath, start: LineNumber = 1, end: LineNumber | None = None
+) -> str:
     """Read a file, or its lines from `start` to `end`. The line numbers are not part of it."""
     lines = lines_of(text_at(agent.draft, path).text)
     agent.unread -= {path}
@@ -46,11 +48,11 @@ async def read(agent: Agent, path: RepoPath, start: Line = 1, end: Line | None =
     return numbered(lines, start, last) + more
 
 
-async def search(agent: Agent, pattern: str, path: Place = ".") -> str:
+async def search(agent: Agent, pattern: str, path: PathPattern = ".") -> str:
     """Find the lines that match a regular expression. Start it with (?i) to ignore case."""
     compiled, draft = compile_pattern(pattern), agent.draft
     found: list[str] = []
-    for index, name in enumerate(_paths(draft, path)):
+    for index, name in enumerate(_matching_paths(draft, path)):
         if index % 32 == 31:
             await anyio.lowlevel.checkpoint()
         file = draft.file(name)
@@ -61,31 +63,31 @@ async def search(agent: Agent, pattern: str, path: Place = ".") -> str:
     return "\n".join(found) or f"Nothing matches `{pattern}`."
 
 
-async def outline(agent: Agent, path: Place = ".") -> str:
+async def outline(agent: Agent, path: PathPattern = ".") -> str:
     """List the files in a folder, or the definitions in a file with their line numbers."""
     draft = agent.draft
     if (file := draft.file(path)) is None:
-        return listing(_paths(draft, path)) or "The repository has no files yet."
+        return listing(_matching_paths(draft, path)) or "The repository has no files yet."
     rows = [
         f"{'  ' * each.depth}{each.line}-{each.end_line}: {each.signature}"
-        for each in definitions_in(path, file.content)
+        for each in parse_outline(path, file.content)
     ]
     size = count(len(lines_of(text_at(draft, path).text)), "line")
     return "\n".join([f"{path}, {size}", *rows])
 
 
 def listing(paths: list[str], limit: int = _MAX_LISTED) -> str:
-    """The paths, with as many levels of folders opened as fit in `limit` lines."""
-    rows = _folded(paths, 1)
+    """List the paths, expanding as many levels of folders as fit in `limit` lines."""
+    rows = _collapse_folders(paths, 1)
     for depth in range(2, max((path.count("/") for path in paths), default=0) + 2):
-        if len(deeper := _folded(paths, depth)) > limit and len(rows) > 1:
+        if len(deeper := _collapse_folders(paths, depth)) > limit and len(rows) > 1:
             break
         rows = deeper
     more = [f"[and {len(rows) - limit:,} more]"] if len(rows) > limit else []
     return "\n".join([*rows[:limit], *more])
 
 
-def _folded(paths: list[str], depth: int) -> list[str]:
+def _collapse_folders(paths: list[str], depth: int) -> list[str]:
     split = (path.split("/") for path in paths)
     groups = Counter("/".join(parts[:depth]) + "/" * (len(parts) > depth) for parts in split)
     return [
@@ -94,16 +96,16 @@ def _folded(paths: list[str], depth: int) -> list[str]:
     ]
 
 
-def _paths(draft: Draft, place: str) -> list[str]:
-    place = place.strip() or "."
-    paths = sorted(path for path in draft.paths() if matches(path, [place, f"**/{place}"]))
-    if not paths and place not in (".", "./", "/"):
-        raise ToolError(f"No file is at or under `{place}`. Paths start at the repository's root.")
+def _matching_paths(draft: Draft, where: str) -> list[str]:
+    where = where.strip() or "."
+    paths = sorted(path for path in draft.paths() if matches(path, [where, f"**/{where}"]))
+    if not paths and where not in (".", "./", "/"):
+        raise ToolError(f"No file is at or under `{where}`. Paths start at the repository's root.")
     return paths
 
 
 def text_at(draft: Draft, path: str) -> Decoded:
-    """A file's text, or a `ToolError` that says what is there instead."""
+    """A file's text. Raises a `ToolError` that says what is at the path instead."""
     file = draft.file(path)
     if file is None:
         if next(draft.paths(path), None):
@@ -127,7 +129,7 @@ def lines_of(text: str) -> list[str]:
 
 def numbered(lines: list[str], first: int, last: int) -> str:
     shown = enumerate(lines[first - 1 : last], first)
-    return "\n".join(f"{number}\t{_clipped(line, _LINE_CHARACTERS)}" for number, line in shown)
+    return "\n".join(f"{number}\t{_truncate(line, _LINE_CHARACTERS)}" for number, line in shown)
 
 
 def compile_pattern(pattern: str) -> regex.Pattern[str]:
@@ -146,11 +148,11 @@ def matching_lines(pattern: regex.Pattern[str], text: str) -> Iterator[tuple[int
             number += text.count("\n", start, hit.start())
             start = text.rfind("\n", 0, hit.start()) + 1
             end = text.find("\n", start) + 1 or len(text) + 1
-            yield number, _clipped(text[start : end - 1], 240)
+            yield number, _truncate(text[start : end - 1], 240)
             number, start = number + 1, end
     except TimeoutError:
         raise ToolError("That pattern takes too long. Use a simpler one.") from None
 
 
-def _clipped(line: str, limit: int) -> str:
+def _truncate(line: str, limit: int) -> str:
     return line if len(line) <= limit else f"{line[:limit]} [{len(line) - limit:,} more characters]"

@@ -1,4 +1,4 @@
-"""A tool is a typed function. Its schema, its validation and its description come from that."""
+"""Turns a typed function into a tool, with a schema, validation and a description."""
 
 import contextlib
 import functools
@@ -21,12 +21,12 @@ RepoPath = Annotated[
 
 
 class ToolError(Exception):
-    """The call was a mistake. The message tells the agent what to do instead."""
+    """The agent called a tool wrongly. The message tells it what to do instead."""
 
 
 @dataclass(frozen=True, slots=True)
 class ToolResult:
-    """An answer with effects. They are journalled with it, so they happen exactly once."""
+    """A result with side effects. They are journalled with it, so they happen exactly once."""
 
     text: str
     outcome: Outcome | None = None  # Ends the agent's attempt.
@@ -38,7 +38,7 @@ ToolFunction: TypeAlias = Callable[..., Awaitable[str | ToolResult]]
 
 
 class ToolArguments(BaseModel):
-    """What a model passes to a tool, or one structured part of that."""
+    """Base class for a tool's arguments, and for structured values within them."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
@@ -46,11 +46,11 @@ class ToolArguments(BaseModel):
 class Tool:
     def __init__(self, function: ToolFunction, name: str | None = None) -> None:
         self.function = function
-        self._arguments, schema = _describe(getattr(function, "__func__", function))
+        self._arguments, schema = _arguments_model(getattr(function, "__func__", function))
         self.spec = ToolSpec(name or function.__name__, inspect.getdoc(function) or "", schema)
 
     def parse(self, text: str) -> dict[str, Any]:
-        """The function's arguments, from the model's own text."""
+        """Validate the model's JSON and return the function's arguments. Raises `ToolError`."""
         try:
             given = json.loads(text.strip() or "{}", strict=False)
         except (ValueError, RecursionError) as error:
@@ -58,7 +58,9 @@ class Tool:
         if not isinstance(given, dict):
             raise ToolError(f"The arguments must be one JSON object. {self._usage}")
         given = {
-            key: self._unquote(key, value) for key, value in given.items() if value is not None
+            key: self._decode_if_json_string(key, value)
+            for key, value in given.items()
+            if value is not None
         }
         try:
             return dict(self._arguments.model_validate(given))
@@ -70,7 +72,7 @@ class Tool:
             )
             raise ToolError(f"{problems}{self._usage}") from None
 
-    def _unquote(self, key: str, value: object) -> object:
+    def _decode_if_json_string(self, key: str, value: object) -> object:
         """Models often send a list or an object as a string that holds its JSON."""
         wanted = self.spec.parameters["properties"].get(key, {}).get("type")
         if isinstance(value, str) and wanted in ("array", "object"):
@@ -86,7 +88,7 @@ class Tool:
 
 
 @functools.cache
-def _describe(function: ToolFunction) -> tuple[type[ToolArguments], dict[str, Any]]:
+def _arguments_model(function: ToolFunction) -> tuple[type[ToolArguments], dict[str, Any]]:
     fields: dict[str, Any] = {
         name: (each.annotation, ... if each.default is each.empty else each.default)
         for name, each in inspect.signature(function).parameters.items()
@@ -94,11 +96,11 @@ def _describe(function: ToolFunction) -> tuple[type[ToolArguments], dict[str, An
     }
     arguments = create_model(function.__name__, __base__=ToolArguments, **fields)
     schema = arguments.model_json_schema()
-    return arguments, _plain(schema, schema.get("$defs", {}))
+    return arguments, _simplify_schema(schema, schema.get("$defs", {}))
 
 
-def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
-    """The subset of JSON Schema that every provider takes: no references, unions or defaults."""
+def _simplify_schema(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """Reduce a schema to what every provider accepts: no references, unions or defaults."""
     if "anyOf" in schema:  # Always `X | None`, which "not required" says as well.
         schema = schema["anyOf"][0] | {k: v for k, v in schema.items() if k != "anyOf"}
     if "$ref" in schema:
@@ -108,8 +110,10 @@ def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any
     }
     if "properties" in schema:
         members = schema["properties"].items()
-        plain["properties"] = {name: _plain(member, definitions) for name, member in members}
+        plain["properties"] = {
+            name: _simplify_schema(member, definitions) for name, member in members
+        }
     for key in ("items", "additionalProperties"):
         if isinstance(schema.get(key), dict):
-            plain[key] = _plain(schema[key], definitions)
+            plain[key] = _simplify_schema(schema[key], definitions)
     return plain

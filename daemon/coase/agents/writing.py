@@ -1,4 +1,4 @@
-"""Tools that change a draft. A file keeps its encoding, its line endings and its mode."""
+"""The tools that change a draft. Files keep their encoding, line endings and mode."""
 
 import difflib
 import re
@@ -22,12 +22,12 @@ async def write(agent: Agent, path: RepoPath, content: str) -> str:
     _require_read(agent, path)
     old = agent.draft.file(path)
     if old and old.mode not in (REGULAR, EXECUTABLE):
-        text_at(agent.draft, path)  # Raises, with what it is.
-    form = (old and decode(old.content)) or Decoded("")
+        text_at(agent.draft, path)  # Raises an error that says what the file is.
+    decoded = (old and decode(old.content)) or Decoded("")
     mode = old.mode if old else EXECUTABLE if content.startswith("#!") else REGULAR
-    if form.newline == "\r\n":
-        content = _with_endings(content, "\r\n")
-    warning = _store(agent, path, File(_encode(form, content, path), mode))
+    if decoded.newline == "\r\n":
+        content = _with_line_endings(content, "\r\n")
+    warning = _save(agent, path, File(_encode(decoded, content, path), mode))
     return f"Wrote {path}, {count(len(lines_of(content)), 'line')}.{warning}"
 
 
@@ -38,16 +38,16 @@ async def edit(
     new: str,
 ) -> str:
     """Replace the one occurrence of `old` in a file with `new`."""
-    form = text_at(agent.draft, path)
-    start, end = _locate(form.text, old, path)
+    decoded = text_at(agent.draft, path)
+    start, end = _find_unique(decoded.text, old, path)
     # In a file of mixed endings, new lines end as the line that they replace did.
-    ending = re.search(r"\r?\n", form.text[start:])
-    new = _with_endings(new, ending[0] if ending else form.newline)
-    text = form.text[:start] + new + form.text[end:]
-    if text == form.text:
+    ending = re.search(r"\r?\n", decoded.text[start:])
+    new = _with_line_endings(new, ending[0] if ending else decoded.newline)
+    text = decoded.text[:start] + new + decoded.text[end:]
+    if text == decoded.text:
         raise ToolError("`old` and `new` are the same, so nothing changed.")
     mode = agent.draft.mode(path) or REGULAR
-    warning = _store(agent, path, File(_encode(form, text, path), mode))
+    warning = _save(agent, path, File(_encode(decoded, text, path), mode))
     first = text.count("\n", 0, start) + 1
     last = first + min(new.count("\n"), _ECHOED_LINES) + _CONTEXT_LINES
     return (
@@ -58,13 +58,13 @@ async def edit(
 async def delete(agent: Agent, path: RepoPath) -> str:
     """Delete a file."""
     if not agent.draft.mode(path):
-        text_at(agent.draft, path)  # Raises, with what is there.
+        text_at(agent.draft, path)  # Raises an error that says what is there instead.
     _require_read(agent, path)
-    apply(agent, {path: None})
+    apply_edits(agent, {path: None})
     return f"Deleted {path}."
 
 
-def apply(agent: Agent, edits: Edits) -> None:
+def apply_edits(agent: Agent, edits: Edits) -> None:
     try:
         agent.draft = agent.draft.changed(edits)
     except ValueError as error:
@@ -82,32 +82,34 @@ def _require_read(agent: Agent, path: str) -> None:
         raise ToolError(f"Someone else has changed {path}. Read it first, and keep their work.")
 
 
-def _store(agent: Agent, path: str, file: File) -> str:
-    """Returns a warning about a syntax error that is new, since now is when it is cheap to mend."""
+def _save(agent: Agent, path: str, file: File) -> str:
+    """Put the file in the draft. Returns a warning if that adds a syntax error."""
     old = agent.draft.file(path)
-    apply(agent, {path: file})
+    apply_edits(agent, {path: file})
     errors = syntax_errors(path, file.content)
     if not errors or (old and len(syntax_errors(path, old.content)) >= len(errors)):
         return ""
     return f"\nWarning: it now has a syntax error at line {errors[0].line}: {errors[0].message}"
 
 
-def _locate(text: str, old: str, path: str) -> tuple[int, int]:
+def _find_unique(text: str, old: str, path: str) -> tuple[int, int]:
     if not old:
         raise ToolError("`old` is empty. Quote the text to replace, or use `write`.")
     pattern = r"\r?\n".join(map(re.escape, old.replace("\r\n", "\n").split("\n")))
-    places = [each.span(1) for each in re.finditer(rf"(?=((?<!\r){pattern}))", text)]
-    if not places:
-        raise ToolError(f"`old` is not in {path}.{_nearest(lines_of(text), lines_of(old))}")
-    if len(places) > 1:
-        lines = ", ".join(str(text.count("\n", 0, start) + 1) for start, _ in places[:10])
+    spans = [each.span(1) for each in re.finditer(rf"(?=((?<!\r){pattern}))", text)]
+    if not spans:
         raise ToolError(
-            f"`old` is in {path} {len(places)} times (lines {lines}). Quote more around it."
+            f"`old` is not in {path}.{_nearest_lines_hint(lines_of(text), lines_of(old))}"
         )
-    return places[0]
+    if len(spans) > 1:
+        lines = ", ".join(str(text.count("\n", 0, start) + 1) for start, _ in spans[:10])
+        raise ToolError(
+            f"`old` is in {path} {len(spans)} times (lines {lines}). Quote more around it."
+        )
+    return spans[0]
 
 
-def _nearest(lines: list[str], wanted: list[str]) -> str:
+def _nearest_lines_hint(lines: list[str], wanted: list[str]) -> str:
     offset, anchor = max(enumerate(wanted), key=lambda each: len(each[1].strip()))
     stripped = [line.strip()[:200] for line in lines[:20_000]]
     closest = difflib.get_close_matches(anchor.strip()[:200], set(stripped), n=1, cutoff=0)
@@ -119,15 +121,15 @@ def _nearest(lines: list[str], wanted: list[str]) -> str:
     return f" It must match exactly, white space too. The nearest lines:\n{nearest}"
 
 
-def _with_endings(text: str, newline: str) -> str:
+def _with_line_endings(text: str, newline: str) -> str:
     return text.replace("\r\n", "\n").replace("\n", newline)
 
 
-def _encode(form: Decoded, text: str, path: str) -> bytes:
+def _encode(decoded: Decoded, text: str, path: str) -> bytes:
     try:
-        return form.encode(text)
+        return decoded.encode(text)
     except UnicodeEncodeError as error:
         character = ascii(text[error.start])
         raise ToolError(
-            f"{path} is in {form.encoding}, which has no {character}. Write it as an escape."
+            f"{path} is in {decoded.encoding}, which has no {character}. Write it as an escape."
         ) from None

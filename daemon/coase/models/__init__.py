@@ -1,1 +1,1 @@
-"""Calls to language models: what is sent, what it may cost, and what happens when it fails."""
+"""Calls language models through litellm, with prices, a budget, retries and fallbacks."""

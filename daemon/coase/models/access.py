@@ -1,4 +1,4 @@
-"""Where a model is reached, and with which key. Both come from the user's own environment."""
+"""Finds a model's address and API key in the settings and the user's environment."""
 
 import ipaddress
 from collections.abc import Mapping
@@ -20,12 +20,12 @@ _KEY_VARIABLES = {
     OLLAMA: ["OLLAMA_API_KEY"],
 }
 # Named even when they are litellm's defaults, or it would look in the daemon's environment.
-_BASES = {
+_DEFAULT_BASES = {
     "anthropic": "https://api.anthropic.com",
     "openai": "https://api.openai.com/v1",
     "gemini": "https://generativelanguage.googleapis.com/v1beta",
 }
-# litellm's arguments for the providers that want more than a key, and the variable of each.
+# litellm's arguments for the providers that need more than a key, and the variable for each.
 _CLOUD_VARIABLES = {
     "azure": {"api_version": "AZURE_API_VERSION"},
     "bedrock": {
@@ -41,13 +41,13 @@ _CLOUD_VARIABLES = {
         "vertex_credentials": "GOOGLE_APPLICATION_CREDENTIALS",
     },
 }
-_SIGNS_IN_WITHOUT_A_KEY = {"bedrock", "vertex_ai"}
+_KEYLESS_PROVIDERS = {"bedrock", "vertex_ai"}
 # Given no key at all, litellm would send one from the daemon's environment.
 _NO_KEY = "none"
 
 
 @dataclass(frozen=True, slots=True)
-class Access:
+class ProviderAccess:
     provider: str
     base: str | None
     key: str | None = field(default=None, repr=False)
@@ -60,24 +60,26 @@ class Access:
 
     @property
     def host(self) -> str:
-        """What to call it in a message. A whole URL may hold a password."""
+        """The host, for messages. The whole URL may hold a password."""
         return urlsplit(self.base).netloc.rpartition("@")[2] if self.base else self.provider
 
     @property
     def arguments(self) -> dict[str, str | None]:
-        key = self.key or (None if self.provider in _SIGNS_IN_WITHOUT_A_KEY else _NO_KEY)
+        key = self.key or (None if self.provider in _KEYLESS_PROVIDERS else _NO_KEY)
         return {"api_base": self.base, "api_key": key, **self.cloud}
 
 
-def access_to(model: str, provider: str, endpoint: Endpoint, environ: Mapping[str, str]) -> Access:
-    base = _checked(model, endpoint.api_base or usual_base(provider, environ))
+def access_to(
+    model: str, provider: str, endpoint: Endpoint, environ: Mapping[str, str]
+) -> ProviderAccess:
+    base = _validated_base(model, endpoint.api_base or default_base(provider, environ))
     if endpoint.api_key_env:
         variables, needed = [endpoint.api_key_env], True
-    elif endpoint.api_base:  # A file that names a host gets no key that it did not name too.
+    elif endpoint.api_base:  # A custom host gets only a key that the settings name for it.
         variables, needed = [], False
     else:
         variables = key_variables(provider)
-        keyless = provider in {OLLAMA, *_SIGNS_IN_WITHOUT_A_KEY}
+        keyless = provider in {OLLAMA, *_KEYLESS_PROVIDERS}
         needed = not keyless and not (base and _is_loopback(base))
     variable = first_set(variables, environ)
     if needed and not variable:
@@ -87,7 +89,9 @@ def access_to(model: str, provider: str, endpoint: Endpoint, environ: Mapping[st
         )
     wanted = _CLOUD_VARIABLES.get(provider, {})
     cloud = {argument: environ[name] for argument, name in wanted.items() if environ.get(name)}
-    return Access(provider, base, _key_in(variable, environ) if variable else None, variable, cloud)
+    return ProviderAccess(
+        provider, base, _read_key(variable, environ) if variable else None, variable, cloud
+    )
 
 
 def key_variables(provider: str) -> list[str]:
@@ -98,12 +102,12 @@ def first_set(variables: list[str], environ: Mapping[str, str]) -> str | None:
     return next((name for name in variables if environ.get(name, "").strip()), None)
 
 
-def usual_base(provider: str, environ: Mapping[str, str]) -> str | None:
+def default_base(provider: str, environ: Mapping[str, str]) -> str | None:
     """The provider's address when no setting names one."""
     if provider == OLLAMA:
         return _ollama_base(environ.get("OLLAMA_API_BASE") or environ.get("OLLAMA_HOST", ""))
     variable = first_set([f"{provider.upper()}_{end}" for end in ("BASE_URL", "API_BASE")], environ)
-    return environ[variable].strip() if variable else _BASES.get(provider)
+    return environ[variable].strip() if variable else _DEFAULT_BASES.get(provider)
 
 
 def _ollama_base(host: str) -> str:
@@ -120,7 +124,7 @@ def _ollama_base(host: str) -> str:
     return host.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]")
 
 
-def _checked(model: str, base: str | None) -> str | None:
+def _validated_base(model: str, base: str | None) -> str | None:
     if base is None:
         return None
     try:
@@ -135,10 +139,12 @@ def _checked(model: str, base: str | None) -> str | None:
     )
 
 
-def _key_in(variable: str, environ: Mapping[str, str]) -> str:
+def _read_key(variable: str, environ: Mapping[str, str]) -> str:
     key = environ[variable].strip()
     if not (key.isascii() and key.isprintable()):
-        raise AccountError(f"{variable} holds characters that no key has. Copy the key again.")
+        raise AccountError(
+            f"{variable} holds characters that a key cannot contain. Copy the key again."
+        )
     return key
 
 

@@ -1,4 +1,4 @@
-"""litellm, loaded late and kept quiet. No other module imports it."""
+"""Loads litellm lazily, offline and with its logging off. No other module imports it."""
 
 import contextlib
 import functools
@@ -14,7 +14,7 @@ from typing import Any
 _CONNECTIONS = 8192
 
 # litellm reads most of these once, as it is imported.
-_SWITCHES = {
+_ENVIRONMENT = {
     "LITELLM_MODE": "PRODUCTION",  # Otherwise it loads any .env file that it finds.
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
@@ -29,23 +29,23 @@ _SWITCHES = {
 }
 
 _loading = threading.Lock()
-_shipped: dict[str, Mapping[str, Any]] = {}
+_bundled_table: dict[str, Mapping[str, Any]] = {}
 
 
 def load() -> ModuleType:
-    """litellm itself. The first call blocks for seconds."""
+    """Import and return litellm. The first call blocks for seconds."""
     with _loading:
         return _load()
 
 
 def table() -> Mapping[str, Mapping[str, Any]]:
-    """The prices and limits that litellm ships with, without what `introduce` adds."""
+    """The prices and limits that litellm ships with, without those from `register_model`."""
     load()
-    return _shipped
+    return _bundled_table
 
 
-def introduce(route: str, provider: str) -> None:
-    """Spare litellm the search, on every call, for a model that its table lacks."""
+def register_model(route: str, provider: str) -> None:
+    """Register a model that litellm's table lacks, or litellm searches for it on every call."""
     if route not in table():
         load().register_model({route: {"litellm_provider": provider, "mode": "chat"}})
 
@@ -74,17 +74,17 @@ async def close() -> None:
 @functools.cache
 def _load() -> ModuleType:
     _allow_open_files(_CONNECTIONS)
-    os.environ.update(_SWITCHES)
+    os.environ.update(_ENVIRONMENT)
     import litellm
 
     litellm.suppress_debug_info = True
     litellm.disable_hf_tokenizer_download = True
     # Its log lines quote requests and providers' errors, which can hold a key.
     logging.getLogger("LiteLLM").setLevel(logging.CRITICAL + 1)
-    _shipped.update(litellm.model_cost)
+    _bundled_table.update(litellm.model_cost)
     _skip_bookkeeping()
     _rehearse(litellm)
-    # Its objects live for good, and each full collection would stop to walk them.
+    # Its objects are never freed, and each full garbage collection would scan them.
     gc.freeze()
     return litellm
 

@@ -1,4 +1,4 @@
-"""The ceiling on what a run spends."""
+"""Keeps model calls within a run's budget, by reserving each call's worst-case cost first."""
 
 import uuid
 from collections.abc import AsyncIterator
@@ -16,7 +16,7 @@ from coase.records.events import CallReserved, CallSettled
 
 @dataclass(slots=True)
 class Reservation:
-    """Money held for one call. All of it is charged, unless the holder learns better."""
+    """Money held for one call. All of it is charged unless `charge` or `refund` is called."""
 
     settlement: CallSettled
 
@@ -30,7 +30,7 @@ class Reservation:
         )
 
     def refund(self) -> None:
-        """The provider turned the call away, or never saw it."""
+        """Charge nothing: the provider refused the call, or never received it."""
         self.settlement = CallSettled(call=self.settlement.call, usd=0.0, billed=False)
 
 
@@ -41,9 +41,9 @@ class BudgetGuard:
     def __init__(self, ledger: Ledger, usd: float) -> None:
         self.usd = usd
         self._ledger = ledger
-        self._held: dict[str, float] = {}
+        self._reserved: dict[str, float] = {}
         self._settled = anyio.Event()
-        # First come, first served, or a stream of cheap calls would starve a planner's.
+        # First come, first served. Otherwise a stream of cheap calls would starve a planner's.
         self._queue = anyio.Lock(fast_acquire=True)
 
     @asynccontextmanager
@@ -57,32 +57,32 @@ class BudgetGuard:
                 call=call, role=request.role, task=request.task, model=request.model, usd=usd
             )
         )
-        self._held[call] = usd
+        self._reserved[call] = usd
         reservation = Reservation(CallSettled(call=call, usd=usd))
         try:
             yield reservation
         finally:
-            del self._held[call]
+            del self._reserved[call]
             self._settled.set()
             self._settled = anyio.Event()
             self._ledger.record(reservation.settlement)
 
     async def wait_until_idle(self) -> None:
         """Return once no call is in flight."""
-        while self._held:
+        while self._reserved:
             await self._settled.wait()
 
     async def _wait_for_room(self, request: Request, usd: float) -> None:
         async with self._queue:
-            while usd > (left := self._left()):
-                if not self._held:
+            while usd > (remaining := self._remaining()):
+                if not self._reserved:
                     raise BudgetSpentError(
-                        f"${max(left, 0):.2f} of the ${self.usd:.2f} budget is left, and the next "
-                        f"call to {request.model} could cost ${usd:.2f}."
+                        f"${max(remaining, 0):.2f} of the ${self.usd:.2f} budget is left, and "
+                        f"the next call to {request.model} could cost ${usd:.2f}."
                     )
                 await self._settled.wait()
 
-    def _left(self) -> float:
+    def _remaining(self) -> float:
         # From the ledger, so that a call whose settlement could not be written still counts.
         cost = self._ledger.state.cost
         return self.usd - cost.usd - sum(call.usd for call in cost.in_flight.values())

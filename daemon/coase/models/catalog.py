@@ -1,4 +1,7 @@
-"""All that is known about a model, from the settings, litellm's table and its server."""
+"""Resolves a model's name to its address, prices and limits.
+
+The sources are the settings, litellm's table and, for Ollama, the server.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,18 +9,18 @@ from typing import Any
 
 from coase.config.settings import Endpoint
 from coase.models import backend, ollama
-from coase.models.access import OLLAMA, Access, access_to
+from coase.models.access import OLLAMA, ProviderAccess, access_to
 from coase.models.prices import Prices
 from coase.records.errors import CoaseError, did_you_mean
 
-# For a model that nobody describes, and the most asked of Ollama, which takes the memory at once.
-_MODEST_WINDOW = 32_768
-# Room for thinking and a long file. Every call reserves it, so a model's own maximum is too dear.
+# For an unknown model. Also the most asked of Ollama, which allocates the whole window up front.
+_DEFAULT_WINDOW = 32_768
+# Enough for thinking and a long file. Every call reserves it, so a model's maximum costs too much.
 _OUTPUT_LIMIT = 16_384
 
 
 @dataclass(frozen=True, slots=True)
-class Limits:
+class TokenLimits:
     context_window: int
     max_output_tokens: int
 
@@ -25,26 +28,26 @@ class Limits:
 @dataclass(frozen=True, slots=True)
 class Model:
     name: str
-    """As the user wrote it."""
+    """The name as the user wrote it."""
     route: str
-    """As litellm is given it, always with the provider."""
-    access: Access
+    """The name that litellm is given, which always includes the provider."""
+    access: ProviderAccess
     prices: Prices
-    limits: Limits
+    limits: TokenLimits
     timeout: float
     native_tools: bool
-    marks_cache: bool
+    uses_cache_marks: bool
 
 
 def resolve_model(name: str, endpoint: Endpoint, environ: Mapping[str, str]) -> Model:
-    """Raises CoaseError if the model cannot be called, or not within a budget. It blocks."""
-    provider, bare = _split(name)
+    """Blocking. Raises `CoaseError` if the model cannot be called or has no known price."""
+    provider, bare = _split_name(name)
     access = access_to(name, provider, endpoint, environ)
-    entry = _served(bare, access) if provider == OLLAMA else _listed(provider, bare)
+    entry = _ollama_entry(bare, access) if provider == OLLAMA else _table_entry(provider, bare)
     prices = _prices(name, endpoint, entry, free=provider == OLLAMA or access.is_local)
     calls_tools = entry.get("supports_function_calling") or not entry
     if provider == OLLAMA or (provider == "openai" and endpoint.api_base and not entry):
-        backend.introduce(f"{provider}/{bare}", provider)
+        backend.register_model(f"{provider}/{bare}", provider)
     return Model(
         name=name,
         route=f"{provider}/{bare}",
@@ -53,26 +56,26 @@ def resolve_model(name: str, endpoint: Endpoint, environ: Mapping[str, str]) -> 
         limits=_limits(name, endpoint, entry),
         timeout=endpoint.timeout,
         native_tools=endpoint.tools == "native" if endpoint.tools else bool(calls_tools),
-        marks_cache=provider == "anthropic"
+        uses_cache_marks=provider == "anthropic"
         or ("claude" in bare and provider != "openai" and "cache_read_input_token_cost" in entry),
     )
 
 
-def _split(name: str) -> tuple[str, str]:
+def _split_name(name: str) -> tuple[str, str]:
     prefix, _, rest = name.partition("/")
     if rest and prefix in backend.providers():
         # litellm's plain `ollama/` flattens a history into one prompt.
         return (OLLAMA if prefix == "ollama" else prefix), rest
     if provider := backend.table().get(name, {}).get("litellm_provider"):
         return provider.partition("-")[0] if provider.startswith("vertex_ai") else provider, name
-    nearest = did_you_mean(prefix, backend.providers()) if rest else _nearest(name)
+    suggestion = did_you_mean(prefix, backend.providers()) if rest else _suggestion(name)
     raise CoaseError(
         f"`{name}` names no provider. Write PROVIDER/MODEL, such as `ollama_chat/{name}`, or "
-        f"`openai/{name}` for any OpenAI-compatible server.{nearest}"
+        f"`openai/{name}` for any OpenAI-compatible server.{suggestion}"
     )
 
 
-def _listed(provider: str, bare: str) -> Mapping[str, Any]:
+def _table_entry(provider: str, bare: str) -> Mapping[str, Any]:
     table, bare = backend.table(), bare.removeprefix("responses/")
     if entry := table.get(f"{provider}/{bare}"):
         return entry
@@ -80,11 +83,11 @@ def _listed(provider: str, bare: str) -> Mapping[str, Any]:
     return entry if entry.get("litellm_provider", "").startswith(provider) else {}
 
 
-def _served(bare: str, access: Access) -> Mapping[str, Any]:
-    abilities = ollama.abilities_of(bare, access)
+def _ollama_entry(bare: str, access: ProviderAccess) -> Mapping[str, Any]:
+    capabilities = ollama.abilities_of(bare, access)
     return {
-        "max_input_tokens": min(abilities.context_window or _MODEST_WINDOW, _MODEST_WINDOW),
-        "supports_function_calling": abilities.calls_tools,
+        "max_input_tokens": min(capabilities.context_window or _DEFAULT_WINDOW, _DEFAULT_WINDOW),
+        "supports_function_calling": capabilities.calls_tools,
     }
 
 
@@ -95,29 +98,29 @@ def _prices(name: str, endpoint: Endpoint, entry: Mapping[str, Any], *, free: bo
         case (None, None):
             if prices := Prices.listed(entry) or (Prices.flat(0, 0) if free else None):
                 return prices
-            problem = f"The price of {name} is not known, so no budget could hold."
+            problem = f"The price of {name} is not known, so the budget cannot be enforced."
         case _:
             problem = f"Only one of the prices of {name} is set."
     raise CoaseError(
         f"{problem} Set `input_price` and `output_price`, in USD per million tokens, under "
-        f'[endpoints."{name}"].{"" if entry or endpoint.api_base else _nearest(name)}'
+        f'[endpoints."{name}"].{"" if entry or endpoint.api_base else _suggestion(name)}'
     )
 
 
-def _limits(name: str, endpoint: Endpoint, entry: Mapping[str, Any]) -> Limits:
-    window = endpoint.context_window or entry.get("max_input_tokens") or _MODEST_WINDOW
-    usual = min(entry.get("max_output_tokens") or _OUTPUT_LIMIT, _OUTPUT_LIMIT, window // 4 or 1)
-    output = endpoint.max_output_tokens or usual
+def _limits(name: str, endpoint: Endpoint, entry: Mapping[str, Any]) -> TokenLimits:
+    window = endpoint.context_window or entry.get("max_input_tokens") or _DEFAULT_WINDOW
+    default = min(entry.get("max_output_tokens") or _OUTPUT_LIMIT, _OUTPUT_LIMIT, window // 4 or 1)
+    output = endpoint.max_output_tokens or default
     if output >= window:
         raise CoaseError(
             f"{name} has a window of {window:,} tokens, and {output:,} for its reply leave none "
             f'for a prompt. Lower `max_output_tokens` under [endpoints."{name}"], or raise '
             "`context_window`."
         )
-    return Limits(int(window), int(output))
+    return TokenLimits(int(window), int(output))
 
 
-def _nearest(name: str) -> str:
+def _suggestion(name: str) -> str:
     prefix, slash, _ = name.partition("/")
     known = [
         f"{provider}/{key.removeprefix(f'{provider}/')}"

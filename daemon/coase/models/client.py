@@ -1,9 +1,10 @@
-"""The one way to call a model: within the budget, and through whatever faults will pass."""
+"""The entry point for model calls: applies the budget, throttling, retries and fallbacks."""
 
 import uuid
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cache
 from typing import ClassVar
 
 import anyio
@@ -11,24 +12,30 @@ import anyio.to_thread
 
 from coase.config.settings import Endpoint, Settings, is_harness
 from coase.journal.ledger import Ledger
-from coase.models import backend, wire
+from coase.models import backend, litellm_format
 from coase.models.budget import BudgetGuard, Reservation
-from coase.models.catalog import Limits, Model, resolve_model
+from coase.models.catalog import Model, TokenLimits, resolve_model
 from coase.models.choice import secrets_in
 from coase.models.errors import RequestError
-from coase.models.failures import BrokenCall, Final, Passing, StaleThinkingError, classify
+from coase.models.estimator import TokenEstimator
+from coase.models.failures import (
+    MalformedCall,
+    PermanentFailure,
+    StaleThinkingError,
+    TransientFailure,
+    classify,
+)
 from coase.models.messages import Reply, Request, calls_in, without_thinking
-from coase.models.meter import Meter
-from coase.models.outages import Outages
+from coase.models.outages import OutageTracker
 from coase.models.throttle import Throttle
 from coase.records.errors import CoaseError
 from coase.records.events import Noticed
 
-# Each may be billed, and so many for one request are no accident.
-_MOST_UNREADABLE_REPLIES = 8
-# A harness looks after its own context. This only sizes what it is told.
-_HARNESS_LIMITS = Limits(context_window=128_000, max_output_tokens=16_000)
-_BROKEN_CALL = (
+# Each may be billed, and this many for one request means that retrying will not help.
+_MAX_UNREADABLE_REPLIES = 8
+# A harness manages its own context. These limits only size its briefing and tool results.
+_HARNESS_LIMITS = TokenLimits(context_window=128_000, max_output_tokens=16_000)
+_MALFORMED_CALL_CORRECTION = (
     "Your tool call could not be parsed, so nothing was run. Send it again, with arguments that "
     "are one valid JSON object. If it was long, split the work into smaller calls."
 )
@@ -40,9 +47,12 @@ async def warm_up() -> None:
 
 
 class ModelClient:
-    """One run's models. Keys and addresses come from `environ`: the daemon outlives shells."""
+    """Calls one run's models.
 
-    _open: ClassVar[set["ModelClient"]] = set()  # litellm's connections are shared by the process.
+    Keys and addresses come from `environ`, since the daemon outlives the shell that started it.
+    """
+
+    _open_clients: ClassVar[set["ModelClient"]] = set()  # They share litellm's connections.
 
     def __init__(
         self,
@@ -51,20 +61,19 @@ class ModelClient:
         budget: BudgetGuard,
         ledger: Ledger,
         *,
-        first_wait: float = 0.5,
+        initial_backoff: float = 0.5,
     ) -> None:
         self._endpoints = settings.endpoints
         self._environ = environ
         self._secrets = secrets_in(settings, environ)
         self._budget = budget
         self._ledger = ledger
-        self._first_wait = first_wait
         self._models: dict[str, Model] = {}
-        self._fallbacks: dict[str, Model] = {}  # By the model that each stands in for.
-        self._throttles: dict[str, Throttle] = {}
-        self._outages = Outages(self._tell, first_wait)
+        self._fallbacks: dict[str, Model] = {}  # Keyed by the primary model.
+        self._throttle_for = cache(lambda host: Throttle(host, self._notify, initial_backoff))
+        self._outages = OutageTracker(self._notify, initial_backoff)
         self._preparing = anyio.Lock()
-        self._meter = Meter()
+        self._estimator = TokenEstimator()
         self._call_ids: set[str] = set()
 
     async def prepare(self, names: Iterable[str]) -> None:
@@ -72,42 +81,42 @@ class ModelClient:
         async with self._preparing:
             for name in names:
                 if name not in self._models and not is_harness(name):
-                    await self._describe_with_fallback(name)
+                    await self._resolve_with_fallback(name)
 
-    def limits(self, model: str) -> Limits:
-        """Of a model that has been prepared."""
+    def limits(self, model: str) -> TokenLimits:
+        """Call `prepare` first."""
         return _HARNESS_LIMITS if is_harness(model) else self._models[model].limits
 
     def estimate_tokens(self, request: Request) -> int:
         """The likely size of the prompt."""
-        return self._meter.measure(request).likely
+        return self._estimator.estimate(request).likely
 
     async def complete(self, request: Request) -> Reply:
-        """The model's reply, or one of the errors in `errors`."""
+        """Return the model's reply, or raise one of the errors in `coase.models.errors`."""
         if request.model not in self._models:
             await self.prepare([request.model])
-        self._open.add(self)
+        self._open_clients.add(self)
         try:
-            reply = await self._persist(request)
+            reply = await self._complete_with_retries(request)
         except StaleThinkingError:
-            reply = await self._persist(_plain(request))
-        self._name_calls(reply, request)
+            reply = await self._complete_with_retries(_without_thinking(request))
+        self._assign_call_ids(reply, request)
         return reply
 
     async def aclose(self) -> None:
-        if self._open == {self}:
+        if self._open_clients == {self}:
             with anyio.CancelScope(shield=True):
                 await backend.close()
-        self._open.discard(self)
+        self._open_clients.discard(self)
 
-    async def _describe_with_fallback(self, name: str) -> None:
+    async def _resolve_with_fallback(self, name: str) -> None:
         if fallback := self._endpoint(name).fallback:
             if is_harness(fallback):
                 raise CoaseError(f'`fallback` under [endpoints."{name}"] cannot be a harness.')
-            self._fallbacks[name] = await self._describe(fallback)
-        self._models[name] = await self._describe(name)
+            self._fallbacks[name] = await self._resolve(fallback)
+        self._models[name] = await self._resolve(name)
 
-    async def _describe(self, name: str) -> Model:
+    async def _resolve(self, name: str) -> Model:
         return await anyio.to_thread.run_sync(
             resolve_model, name, self._endpoint(name), self._environ, abandon_on_cancel=True
         )
@@ -115,84 +124,85 @@ class ModelClient:
     def _endpoint(self, name: str) -> Endpoint:
         return self._endpoints.get(name) or Endpoint()
 
-    async def _persist(self, asked: Request) -> Reply:
+    async def _complete_with_retries(self, original: Request) -> Reply:
         tries: Counter[str] = Counter()
         unreadable = 0
         while True:
-            model = self._model_for(asked)
-            stands_in = model.name != asked.model  # Thinking is signed for one model.
-            request = replace(_plain(asked), model=model.name) if stands_in else asked
-            throttle, worst = self._throttle_for(model), self._worst(request, model)
+            model = self._model_for(original)
+            is_fallback = model.name != original.model
+            request = original
+            if is_fallback:  # Thinking is signed for one model.
+                request = replace(_without_thinking(original), model=model.name)
+            throttle = self._throttle_for(model.access.host)
+            worst_case = self._worst_case_usd(request, model)
             tries[model.name] += 1
-            async with throttle.slot(), self._budget.reserve(request, worst) as held:
+            async with throttle.slot(), self._budget.reserve(request, worst_case) as reservation:
                 sent_at = anyio.current_time()
-                outcome = await self._try(request, model, held)
+                outcome = await self._send(request, model, reservation)
                 if isinstance(outcome, Reply):
                     throttle.succeeded(anyio.current_time() - sent_at)
                     self._outages.succeeded(model.name)
                     plain = replace(outcome, message=without_thinking(outcome.message))
-                    return plain if stands_in else outcome
+                    return plain if is_fallback else outcome
                 wait = throttle.failed(outcome, sent_at, tries[model.name])
             self._outages.failed(model.name, outcome, tries[model.name], wait)
             unreadable += outcome.unreadable
-            if unreadable == _MOST_UNREADABLE_REPLIES:
+            if unreadable == _MAX_UNREADABLE_REPLIES:
                 raise RequestError(f"{model.name} gave {outcome.reason} {unreadable} times.")
-            if self._model_for(asked) is model:
+            if self._model_for(original) is model:
                 await anyio.sleep(wait)
 
     def _model_for(self, request: Request) -> Model:
-        """The one that was asked for; or, in an outage, a fallback that has room for the prompt."""
+        """The requested model or, during its outage, its fallback if the prompt fits that."""
         model, fallback = self._models[request.model], self._fallbacks.get(request.model)
         if fallback is None:
             return model
         room = fallback.limits.context_window - fallback.limits.max_output_tokens
         if (
-            self._outages.is_out(model.name, fallback.name)
+            self._outages.is_down(model.name, fallback.name)
             and self.estimate_tokens(request) <= room
         ):
             self._outages.announce(model.name, fallback.name)
             return fallback
         return model
 
-    async def _try(self, request: Request, model: Model, held: Reservation) -> Reply | Passing:
-        arguments = wire.arguments_for(request, model)
+    async def _send(
+        self, request: Request, model: Model, reservation: Reservation
+    ) -> Reply | TransientFailure:
+        arguments = litellm_format.arguments_for(request, model)
         try:
             response = await backend.complete(arguments)
         except Exception as error:
             failure = classify(error, model, self._secrets)
         else:
-            if usage := wire.usage_in(response):
-                held.charge(model.prices.cost(usage), usage)
-                self._meter.learn(request, usage.input_tokens)
+            if usage := litellm_format.parse_usage(response):
+                reservation.charge(model.prices.cost(usage), usage)
+                self._estimator.record_count(request, usage.input_tokens)
             if response.choices:
-                return wire.reply_in(response, request, model)
-            failure = Passing("an empty response", billed=True, unreadable=True)
-        # Out of the `except`, so that nothing raised here carries litellm's error and its key.
+                return litellm_format.parse_reply(response, request, model)
+            failure = TransientFailure("an empty response", billed=True, unreadable=True)
+        # Outside the `except`, so that no error raised here chains litellm's, which may hold a key.
         match failure:
-            case BrokenCall():
-                return Reply({"role": "assistant", "content": ""}, problem=_BROKEN_CALL)
-            case Final(final):
-                held.refund()
-                raise final
-            case Passing():
+            case MalformedCall():
+                return Reply(
+                    {"role": "assistant", "content": ""}, correction=_MALFORMED_CALL_CORRECTION
+                )
+            case PermanentFailure(permanent):
+                reservation.refund()
+                raise permanent
+            case TransientFailure():
                 if not failure.billed:
-                    held.refund()
+                    reservation.refund()
                 return failure
 
-    def _worst(self, request: Request, model: Model) -> float:
-        prompt = self._meter.measure(request).at_most
+    def _worst_case_usd(self, request: Request, model: Model) -> float:
+        prompt = self._estimator.estimate(request).at_most
         return model.prices.worst_case(prompt, model.limits.max_output_tokens)
 
-    def _throttle_for(self, model: Model) -> Throttle:
-        host = model.access.host
-        if host not in self._throttles:
-            self._throttles[host] = Throttle(host, self._tell, self._first_wait)
-        return self._throttles[host]
-
-    def _tell(self, text: str) -> None:
+    def _notify(self, text: str) -> None:
         self._ledger.record(Noticed(text=text))
 
-    def _name_calls(self, reply: Reply, request: Request) -> None:
+    def _assign_call_ids(self, reply: Reply, request: Request) -> None:
         """Give calls unique ids, but keep a provider's own: Gemini's carry its signature."""
         self._call_ids.update(call.id for message in request.messages for call in calls_in(message))
         for call in reply.message.get("tool_calls", ()):
@@ -201,5 +211,5 @@ class ModelClient:
             self._call_ids.add(call["id"])
 
 
-def _plain(request: Request) -> Request:
+def _without_thinking(request: Request) -> Request:
     return replace(request, messages=[without_thinking(message) for message in request.messages])

@@ -1,14 +1,14 @@
-"""The ways in which a model call fails for good. Whatever may pass is waited out instead."""
+"""The errors that end a model call. Transient failures are retried instead."""
 
 from coase.records.errors import CoaseError
 
 
 class BudgetSpentError(Exception):
-    """The call's worst case does not fit in what is left, and no call in flight can free any."""
+    """The call's worst case exceeds the remaining budget, and no call in flight can free any."""
 
 
 class AccountError(CoaseError):
-    """No call can succeed until the user mends a key, an account or a model's name."""
+    """No call can succeed until the user fixes a key, an account or a model's name."""
 
 
 class RequestError(Exception):

@@ -1,7 +1,7 @@
-"""What a failed call means: whether it may have been billed, and what to do next.
+"""Classifies a failed call: whether it may have been billed, and whether to retry it.
 
-litellm's exception classes differ by provider for one cause, so this reads the HTTP response, or
-the transport's error, that they were raised from.
+litellm raises different classes for one cause, depending on the provider, so this module reads the
+HTTP response or the transport error behind them.
 """
 
 import email.utils
@@ -42,37 +42,37 @@ _OVERFLOW = _any_of(
     "input tokens exceed",
     "Request too large for",  # More than OpenAI lets this account send in a minute.
 )
-_BROKEN_CALL = _any_of("MALFORMED_FUNCTION_CALL", "error parsing tool call")
+_MALFORMED_CALL = _any_of("MALFORMED_FUNCTION_CALL", "error parsing tool call")
 _STALE_THINKING = _any_of("thinking.*(block|signature)", "encrypted[ _]content", "Item .*rs_")
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')  # Gemini sends no header.
 _OVERLOADED = {429, 503, 529}
 _GATEWAY_TIMEOUTS = {408, 504, 524}
-_LONGEST_QUOTE = 400
+_MAX_QUOTE_CHARACTERS = 400
 
 
 @dataclass(frozen=True, slots=True)
-class Passing:
-    """It may work later."""
+class TransientFailure:
+    """The call may succeed if it is retried."""
 
     reason: str
     billed: bool = False
     refusal: bool = False
-    """The provider is taking no calls, or fewer, from anyone."""
+    """The provider is down or overloaded, so all callers should slow down."""
     retry_after: float | None = None
     timed_out: bool = False
     unreadable: bool = False
-    """A reply came, but made no sense."""
+    """A response arrived, but was empty or could not be parsed."""
 
 
 @dataclass(frozen=True, slots=True)
-class Final:
-    """It was turned away, and would be again."""
+class PermanentFailure:
+    """The provider rejected the call, and would do so again."""
 
     error: Exception
 
 
 @dataclass(frozen=True, slots=True)
-class BrokenCall:
+class MalformedCall:
     """The model answered, but its provider could not parse the call and withheld the reply."""
 
 
@@ -80,44 +80,48 @@ class StaleThinkingError(RequestError):
     """The history holds thinking that was signed for another prompt, model or account."""
 
 
-Failure = Passing | Final | BrokenCall
+Failure = TransientFailure | PermanentFailure | MalformedCall
 
 
 def classify(error: Exception, model: Model, secrets: Iterable[str]) -> Failure:
-    answered = _cause(error, httpx.HTTPStatusError)
-    body = _body_of(answered.response) if answered else str(error)
-    body = _hidden(body, filter(None, [*secrets, model.access.key]))
-    if _BROKEN_CALL.search(body):
-        return BrokenCall()
-    if answered:
-        response = answered.response
-        return _by_status(response.status_code, body, _retry_after(response.headers, body), model)
-    if lost := _cause(error, httpx.TransportError):
-        return _by_transport(lost, model)
-    # litellm's own verdict, on a request that it would not send or an error sent as a 200.
+    status_error = _find_cause(error, httpx.HTTPStatusError)
+    body = _body_of(status_error.response) if status_error else str(error)
+    body = _redact(body, filter(None, [*secrets, model.access.key]))
+    if _MALFORMED_CALL.search(body):
+        return MalformedCall()
+    if status_error:
+        response = status_error.response
+        return _classify_status(
+            response.status_code, body, _retry_after(response.headers, body), model
+        )
+    if transport_error := _find_cause(error, httpx.TransportError):
+        return _classify_transport(transport_error, model)
+    # litellm's own status, for a request that it would not send or an error sent as a 200.
     if (status := getattr(error, "status_code", 0)) in (400, 401, 402, 403, 404, 429):
-        return _by_status(status, body, None, model)
-    return Passing(f"an unreadable reply ({_quote(body)})", billed=True, unreadable=True)
+        return _classify_status(status, body, None, model)
+    return TransientFailure(f"an unreadable reply ({_quote(body)})", billed=True, unreadable=True)
 
 
-def _by_status(status: int, body: str, retry_after: float | None, model: Model) -> Failure:
-    said = f"{model.access.host} answered {status} for {model.name}: {_quote(body)}"
-    if mend := _mend(status, body, model):
-        return Final(AccountError(f"{said.rstrip('.')}. {mend}"))
+def _classify_status(status: int, body: str, retry_after: float | None, model: Model) -> Failure:
+    message = f"{model.access.host} answered {status} for {model.name}: {_quote(body)}"
+    if remedy := _user_remedy(status, body, model):
+        return PermanentFailure(AccountError(f"{message.rstrip('.')}. {remedy}"))
     if status == 413 or _OVERFLOW.search(body):
-        return Final(ContextOverflowError(said))
+        return PermanentFailure(ContextOverflowError(message))
     if status >= 500 or status in (408, 409, 425, 429):
-        return Passing(
+        return TransientFailure(
             f"HTTP {status} ({_quote(body)})",
             billed=status in _GATEWAY_TIMEOUTS,
             refusal=status in _OVERLOADED or retry_after is not None,
             retry_after=retry_after,
         )
-    return Final((StaleThinkingError if _STALE_THINKING.search(body) else RequestError)(said))
+    return PermanentFailure(
+        (StaleThinkingError if _STALE_THINKING.search(body) else RequestError)(message)
+    )
 
 
-def _mend(status: int, body: str, model: Model) -> str | None:
-    """What the user must do, if this is for them to mend."""
+def _user_remedy(status: int, body: str, model: Model) -> str | None:
+    """Advice for the user, if only the user can fix this error."""
     section, variable = f'[endpoints."{model.name}"]', model.access.key_variable
     if status == 402 or _NO_CREDIT.search(body):
         return "Add credit to the account, or raise its spending limit."
@@ -136,23 +140,23 @@ def _mend(status: int, body: str, model: Model) -> str | None:
     return None
 
 
-def _by_transport(error: httpx.TransportError, model: Model) -> Failure:
-    if _cause(error, ssl.SSLCertVerificationError):
-        return Final(
+def _classify_transport(error: httpx.TransportError, model: Model) -> Failure:
+    if _find_cause(error, ssl.SSLCertVerificationError):
+        return PermanentFailure(
             AccountError(
                 f"The certificate of {model.access.host} is not trusted. If a proxy signs it, set "
                 "SSL_CERT_FILE to the proxy's certificate and run `coase daemon stop`."
             )
         )
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
-        return Passing("no connection", refusal=True)
+        return TransientFailure("no connection", refusal=True)
     if isinstance(error, httpx.TimeoutException):
         reason = f'no reply in {model.timeout:g} s (`timeout` under [endpoints."{model.name}"])'
-        return Passing(reason, billed=True, timed_out=True)
-    return Passing("a cut connection", billed=True)
+        return TransientFailure(reason, billed=True, timed_out=True)
+    return TransientFailure("a dropped connection", billed=True)
 
 
-def _cause(error: BaseException | None, kind: type[_E]) -> _E | None:
+def _find_cause(error: BaseException | None, kind: type[_E]) -> _E | None:
     seen = set()
     while error is not None and id(error) not in seen:
         if isinstance(error, kind):
@@ -178,18 +182,18 @@ def _retry_after(headers: httpx.Headers, body: str) -> float | None:
     return float(found[1]) if (found := _RETRY_DELAY.search(body)) else None
 
 
-def _hidden(text: str, secrets: Iterable[str]) -> str:
+def _redact(text: str, secrets: Iterable[str]) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, "[key]")
     return text
 
 
 def _quote(body: str) -> str:
-    """The provider's own words, as one short line with no escape codes."""
+    """The provider's error message, as one short line with no escape codes."""
     try:
-        said = json.loads(body)["error"]
-        body = str(said["message"] if isinstance(said, dict) else said)
+        message = json.loads(body)["error"]
+        body = str(message["message"] if isinstance(message, dict) else message)
     except (ValueError, KeyError, TypeError):
         body = body.partition("\nTraceback")[0]
-    line = " ".join(body.split())[:_LONGEST_QUOTE]
+    line = " ".join(body.split())[:_MAX_QUOTE_CHARACTERS]
     return "".join(filter(str.isprintable, line))

@@ -1,6 +1,6 @@
-"""Makes a history one that every provider accepts, whatever a model put in it.
+"""Repairs a history so that every provider accepts it, whatever a model put in it.
 
-A message is mended the same way each time that it is sent, so caches and signatures still match.
+A message is repaired the same way each time it is sent, so caches and signatures still match.
 """
 
 import re
@@ -11,58 +11,60 @@ import pydantic_core
 
 from coase.models.messages import Message, text_of, without_thinking
 
-_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
-_LONGEST_NAME = 64
+_INVALID_NAME_CHARACTER = re.compile(r"[^A-Za-z0-9_-]")
+_MAX_NAME_LENGTH = 64
 
 
-def sendable(messages: Sequence[Message]) -> list[Message]:
-    """Copies of the messages: none is empty, calls are well formed, and each has one result."""
+def sanitize(messages: Sequence[Message]) -> list[Message]:
+    """Copy the messages so that none is empty, and each call is well formed and has one result."""
     sent: list[Message] = []
     unanswered: list[str] = []
-    for message in map(_mended, messages):
+    for message in map(_repair_message, messages):
         if message["role"] == "tool" and message["tool_call_id"] in unanswered:
             unanswered.remove(message["tool_call_id"])
             sent.append(message)
             continue
-        sent += map(_not_run, unanswered)
+        sent += map(_placeholder_result, unanswered)
         unanswered = [call["id"] for call in message.get("tool_calls", ())]
         is_orphan = message["role"] == "tool"
         sent.append({"role": "user", "content": message["content"]} if is_orphan else message)
-    return [*sent, *map(_not_run, unanswered)]
+    return [*sent, *map(_placeholder_result, unanswered)]
 
 
-def encodable(text: str) -> str:
-    """Without lone surrogates, which come of broken escapes and of bytes that were not UTF-8."""
+def without_surrogates(text: str) -> str:
+    """Replace lone surrogates, which come from broken escapes and from invalid UTF-8."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def _mended(message: Message) -> Message:
-    text, calls = encodable(text_of(message)), message.get("tool_calls")
-    mended = {key: value for key, value in message.items() if key not in ("content", "tool_calls")}
+def _repair_message(message: Message) -> Message:
+    text, calls = without_surrogates(text_of(message)), message.get("tool_calls")
+    repaired = {
+        key: value for key, value in message.items() if key not in ("content", "tool_calls")
+    }
     if calls:
-        mended["tool_calls"] = [_mended_call(call) for call in calls]
+        repaired["tool_calls"] = [_repair_call(call) for call in calls]
     if text and not text.isspace():
-        mended["content"] = text
-    elif not calls:  # Thinking that led to nothing is refused too.
-        return {**without_thinking(mended), "content": "(empty)"}
-    return mended
+        repaired["content"] = text
+    elif not calls:  # Providers also refuse a message that holds only thinking.
+        return {**without_thinking(repaired), "content": "(empty)"}
+    return repaired
 
 
-def _mended_call(call: dict[str, Any]) -> dict[str, Any]:
+def _repair_call(call: dict[str, Any]) -> dict[str, Any]:
     name, arguments = call["function"]["name"], call["function"]["arguments"]
     function = {
-        "name": _NOT_IN_A_NAME.sub("_", name)[:_LONGEST_NAME] or "unnamed",
+        "name": _INVALID_NAME_CHARACTER.sub("_", name)[:_MAX_NAME_LENGTH] or "unnamed",
         "arguments": arguments if _is_an_object(arguments) else "{}",
     }
     return {**call, "function": function}
 
 
-def _not_run(call_id: str) -> Message:
+def _placeholder_result(call_id: str) -> Message:
     return {"role": "tool", "tool_call_id": call_id, "content": "This call was not run."}
 
 
 def _is_an_object(arguments: str) -> bool:
-    try:  # Stricter than `json`, as providers are: no NaN and no half characters.
+    try:  # Stricter than `json`, as providers are: no NaN and no lone surrogates.
         return isinstance(pydantic_core.from_json(arguments, allow_inf_nan=False), dict)
     except (ValueError, TypeError):
         return False

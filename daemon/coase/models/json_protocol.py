@@ -1,6 +1,6 @@
-"""Tool calls for a model that has none: each reply is one JSON object, held to a schema.
+"""Emulates tool calling for models that lack it: each reply is one JSON object with a schema.
 
-Histories stay in native form. They are put into words here, on the way out.
+Histories are stored with native tool calls, and converted to text only when they are sent.
 """
 
 import json
@@ -9,13 +9,13 @@ from typing import Any
 
 from coase.models.messages import Message, Reply, Request, ToolCall, ToolSpec, calls_in, text_of
 
-_FORM = '{"say": "what you do next", "call": {"tool": "NAME", "arguments": {...}}}'
+_REPLY_FORMAT = '{"say": "what you do next", "call": {"tool": "NAME", "arguments": {...}}}'
 _RULES = f"""\
 # How to reply
 
 Every reply is one JSON object and nothing else:
 
-{_FORM}
+{_REPLY_FORMAT}
 
 It calls one tool. The result comes back in the next message."""
 _PLAIN_ANSWER = 'To give your final answer, put it in "say" and set "call" to null.'
@@ -34,10 +34,10 @@ def schema_for(request: Request) -> dict[str, Any]:
 
 def instructions_for(request: Request) -> str:
     rules = _RULES if request.must_call else f"{_RULES} {_PLAIN_ANSWER}"
-    return "\n\n".join([rules, "# Tools", *map(_described, request.tools)])
+    return "\n\n".join([rules, "# Tools", *map(_describe_tool, request.tools)])
 
 
-def in_words(messages: Sequence[Message], instructions: str | None = None) -> list[Message]:
+def to_plain_text(messages: Sequence[Message], instructions: str | None = None) -> list[Message]:
     """The history with calls and results as text, and with roles that alternate."""
     if instructions:
         after = next((n for n, m in enumerate(messages) if m["role"] != "system"), len(messages))
@@ -46,36 +46,38 @@ def in_words(messages: Sequence[Message], instructions: str | None = None) -> li
             {"role": "system", "content": instructions},
             *messages[after:],
         ]
-    worded: list[Message] = []
+    converted: list[Message] = []
     tools: dict[str, str] = {}
     for message in messages:
         role, text = message["role"], text_of(message)
         if calls := calls_in(message):
             tools = {call.id: call.name for call in calls}
-            text = "\n".join(_written(call, "" if n else text) for n, call in enumerate(calls))
+            text = "\n".join(_call_as_text(call, "" if n else text) for n, call in enumerate(calls))
         elif role == "tool":
             role, text = "user", f"Result of {tools[message['tool_call_id']]}:\n{text}"
-        if worded and worded[-1]["role"] == role:
-            worded[-1]["content"] += f"\n\n{text}"
+        if converted and converted[-1]["role"] == role:
+            converted[-1]["content"] += f"\n\n{text}"
         else:
-            worded.append({"role": role, "content": text})
-    return worded
+            converted.append({"role": role, "content": text})
+    return converted
 
 
-def read(text: str, request: Request, *, cut: bool) -> Reply:
-    """The reply in native form. Its call has no id yet."""
+def parse_reply(text: str, request: Request, *, truncated: bool) -> Reply:
+    """Convert the model's JSON text to a reply with a native tool call, which has no id yet."""
     plain = {"role": "assistant", "content": text}
     if not request.must_call and '"call"' not in text and '"tool"' not in text:
-        return Reply(plain, cut=cut)
+        return Reply(plain, truncated=truncated)
     try:
-        written, _ = _DECODER.raw_decode(text, text.index("{"))  # Past any fence or preamble.
+        parsed, _ = _DECODER.raw_decode(text, text.index("{"))  # Past any fence or preamble.
     except (ValueError, RecursionError) as error:
-        if cut:
-            return Reply(plain, cut=True, problem=_correction("was cut off before its JSON ended"))
+        if truncated:
+            return Reply(
+                plain, truncated=True, correction=_correction("was cut off before its JSON ended")
+            )
         found = f"is not valid JSON ({error})" if "{" in text else "holds no JSON object"
-        return Reply(plain, problem=_correction(found))
-    say = written.get("say") if isinstance(written.get("say"), str) else ""
-    call = written.get("call", written)  # Some models leave out the wrapper.
+        return Reply(plain, correction=_correction(found))
+    say = parsed.get("say") if isinstance(parsed.get("say"), str) else ""
+    call = parsed.get("call", parsed)  # Some models leave out the wrapper.
     if isinstance(call, dict) and isinstance(call.get("tool"), str):
         arguments = call.get("arguments", {})
         if not isinstance(arguments, str):
@@ -83,10 +85,10 @@ def read(text: str, request: Request, *, cut: bool) -> Reply:
         function = {"name": call["tool"], "arguments": arguments}
         calls = [{"id": "", "type": "function", "function": function}]
         return Reply({"role": "assistant", "content": say, "tool_calls": calls})
-    if request.must_call or written.get("call") is not None:
+    if request.must_call or parsed.get("call") is not None:
         names = ", ".join(tool.name for tool in request.tools)
-        return Reply(plain, problem=_correction(f"names no tool (the tools are {names})"))
-    return Reply({"role": "assistant", "content": say or text}, cut=cut)
+        return Reply(plain, correction=_correction(f"names no tool (the tools are {names})"))
+    return Reply({"role": "assistant", "content": say or text}, truncated=truncated)
 
 
 def _object(**properties: object) -> dict[str, Any]:
@@ -98,32 +100,32 @@ def _object(**properties: object) -> dict[str, Any]:
     }
 
 
-def _described(tool: ToolSpec) -> str:
-    return f"## {tool.name}\n{tool.description}\nArguments: {_shape(tool.parameters)}"
+def _describe_tool(tool: ToolSpec) -> str:
+    return f"## {tool.name}\n{tool.description}\nArguments: {_type_signature(tool.parameters)}"
 
 
-def _shape(schema: dict[str, Any]) -> str:
-    """A schema as a type, which is shorter, and which small models do not mistake for a value."""
+def _type_signature(schema: dict[str, Any]) -> str:
+    """Write a schema as a type: it is shorter, and small models do not mistake it for a value."""
     if "enum" in schema:
         return " | ".join(map(json.dumps, schema["enum"]))
     if "anyOf" in schema:
-        return " | ".join(map(_shape, schema["anyOf"]))
+        return " | ".join(map(_type_signature, schema["anyOf"]))
     if "items" in schema:
-        return f"[{_shape(schema['items'])}, ...]"
+        return f"[{_type_signature(schema['items'])}, ...]"
     if "properties" not in schema:
         return str(schema.get("type", "any"))
     fields = (
-        f'"{name}"{"" if name in schema.get("required", ()) else "?"}: {_shape(field)}'
+        f'"{name}"{"" if name in schema.get("required", ()) else "?"}: {_type_signature(field)}'
         + (f" ({field['description']})" if "description" in field else "")
         for name, field in schema["properties"].items()
     )
     return f"{{{', '.join(fields)}}}"
 
 
-def _written(call: ToolCall, say: str) -> str:
+def _call_as_text(call: ToolCall, say: str) -> str:
     called = {"tool": call.name, "arguments": json.loads(call.arguments)}
     return json.dumps({"say": say, "call": called}, ensure_ascii=False)
 
 
 def _correction(fault: str) -> str:
-    return f"Your reply {fault}, so nothing was run. Reply with one JSON object: {_FORM}"
+    return f"Your reply {fault}, so nothing was run. Reply with one JSON object: {_REPLY_FORMAT}"

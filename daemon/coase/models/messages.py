@@ -1,4 +1,4 @@
-"""What is sent to a model and what comes back, in one form for every provider."""
+"""Requests, replies and messages, in one format for every provider."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class ToolCall:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """One turn's question. `role` and `task` say whose money it spends."""
+    """One call to a model. Its cost is charged to `role` and `task`."""
 
     model: str
     role: str
@@ -36,17 +36,17 @@ class Request:
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
     must_call: bool = False
-    """Plain text is no answer. Only the JSON protocol can hold a model to that."""
+    """The reply must call a tool. Only the JSON protocol can enforce this."""
 
 
 @dataclass(frozen=True, slots=True)
 class Reply:
     message: Message
-    """To be replayed as it is: providers refuse a history that has lost its thinking."""
-    cut: bool = False
-    """The output limit ended it, so its last call may be incomplete."""
-    problem: str | None = None
-    """A correction for the model, when it wrote a call that could not be read."""
+    """Must be sent back unchanged: providers refuse a history that has lost its thinking."""
+    truncated: bool = False
+    """The reply hit the output limit, so its last call may be incomplete."""
+    correction: str | None = None
+    """A message for the model, when it wrote a call that could not be parsed."""
 
 
 def calls_in(message: Message) -> list[ToolCall]:
@@ -64,5 +64,5 @@ def text_of(message: Message) -> str:
 
 
 def without_thinking(message: Message) -> Message:
-    """For a message that moves to another conversation: thinking is signed for its own."""
+    """Drop a message's thinking, which is signed for one conversation and invalid in any other."""
     return {key: value for key, value in message.items() if key not in _THINKING}

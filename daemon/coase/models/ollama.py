@@ -1,4 +1,4 @@
-"""What an Ollama server says about its models. These calls block."""
+"""Asks an Ollama server about its models. These calls block."""
 
 import http.client
 import json
@@ -7,7 +7,7 @@ import urllib.request
 from dataclasses import dataclass
 from typing import Any
 
-from coase.models.access import Access
+from coase.models.access import ProviderAccess
 from coase.models.errors import AccountError
 from coase.records.errors import did_you_mean
 
@@ -15,36 +15,36 @@ _TIMEOUT_SECONDS = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Abilities:
+class Capabilities:
     context_window: int | None
     chats: bool
     calls_tools: bool
 
 
-def installed(server: Access) -> list[str]:
+def installed(server: ProviderAccess) -> list[str]:
     """The models that run on the server itself, the latest first."""
-    listed = (_ask(server, "tags") or {}).get("models") or []
+    listed = (_call_api(server, "tags") or {}).get("models") or []
     return [model["name"] for model in listed if not model.get("remote_host")]
 
 
-def abilities_of(model: str, server: Access) -> Abilities:
-    shown = _ask(server, "show", {"model": model})
-    if shown is None:
+def abilities_of(model: str, server: ProviderAccess) -> Capabilities:
+    details = _call_api(server, "show", {"model": model})
+    if details is None:
         raise AccountError(
             f"Ollama at {server.host} has no model `{model}`. Run `ollama pull {model}`."
             + did_you_mean(model, installed(server))
         )
-    about = shown.get("model_info") or {}
-    capabilities = shown.get("capabilities") or ["completion"]
-    return Abilities(
-        context_window=about.get(f"{about.get('general.architecture')}.context_length"),
+    info = details.get("model_info") or {}
+    capabilities = details.get("capabilities") or ["completion"]
+    return Capabilities(
+        context_window=info.get(f"{info.get('general.architecture')}.context_length"),
         chats="completion" in capabilities,
         calls_tools="tools" in capabilities,
     )
 
 
-def _ask(server: Access, path: str, body: object = None) -> dict[str, Any] | None:
-    """The server's answer, or None for what it does not have."""
+def _call_api(server: ProviderAccess, path: str, body: object = None) -> dict[str, Any] | None:
+    """The server's JSON response, or None for a 404."""
     data = None if body is None else json.dumps(body).encode()
     request = urllib.request.Request(f"{server.base}/api/{path}", data)
     if server.key:

@@ -1,4 +1,4 @@
-"""Which models are out, so that their calls go to a fallback for a while."""
+"""Tracks which models are down, so that their calls go to a fallback for a while."""
 
 import math
 from collections import defaultdict
@@ -6,34 +6,34 @@ from collections.abc import Callable
 
 import anyio
 
-from coase.models.failures import Passing
+from coase.models.failures import TransientFailure
 
 _FAILURES_IN_A_ROW = 4
 _LONG_WAIT_SECONDS = 30
-_REST_IN_FIRST_WAITS = 600  # Five minutes. Each change of model costs the prompt's cache.
+_COOLDOWN_IN_BACKOFFS = 600  # Five minutes. Each switch of model loses the prompt cache.
 
 
-class Outages:
-    def __init__(self, tell: Callable[[str], None], first_wait: float) -> None:
-        self._tell = tell
-        self._rest = _REST_IN_FIRST_WAITS * first_wait
-        self._until: defaultdict[str, float] = defaultdict(lambda: -math.inf)
-        self._replaced: set[str] = set()
+class OutageTracker:
+    def __init__(self, notify: Callable[[str], None], initial_backoff: float) -> None:
+        self._notify = notify
+        self._cooldown = _COOLDOWN_IN_BACKOFFS * initial_backoff
+        self._down_until: defaultdict[str, float] = defaultdict(lambda: -math.inf)
+        self._on_fallback: set[str] = set()
 
-    def failed(self, model: str, failure: Passing, tries: int, wait: float) -> None:
+    def failed(self, model: str, failure: TransientFailure, tries: int, wait: float) -> None:
         if tries >= _FAILURES_IN_A_ROW or wait >= _LONG_WAIT_SECONDS or failure.timed_out:
-            self._until[model] = anyio.current_time() + max(self._rest, wait)
+            self._down_until[model] = anyio.current_time() + max(self._cooldown, wait)
 
     def succeeded(self, model: str) -> None:
-        if model in self._replaced and self._until[model] <= anyio.current_time():
-            self._replaced.remove(model)
-            self._tell(f"{model} has its calls back.")
+        if model in self._on_fallback and self._down_until[model] <= anyio.current_time():
+            self._on_fallback.remove(model)
+            self._notify(f"{model} is in use again.")
 
-    def is_out(self, model: str, fallback: str) -> bool:
-        """When both are failing, only the one that failed last is out, so they take turns."""
-        return self._until[model] > max(anyio.current_time(), self._until[fallback])
+    def is_down(self, model: str, fallback: str) -> bool:
+        """If both are failing, only the one that failed last counts as down, so they alternate."""
+        return self._down_until[model] > max(anyio.current_time(), self._down_until[fallback])
 
     def announce(self, model: str, fallback: str) -> None:
-        if model not in self._replaced:
-            self._replaced.add(model)
-            self._tell(f"{model} is not answering, so its calls go to {fallback} for now.")
+        if model not in self._on_fallback:
+            self._on_fallback.add(model)
+            self._notify(f"{model} is not answering, so its calls go to {fallback} for now.")

@@ -1,4 +1,4 @@
-"""What a call cost, and the most that one could cost."""
+"""Computes a call's actual cost and its worst-case cost."""
 
 import re
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ _LONG_CONTEXT = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
 @dataclass(frozen=True, slots=True)
 class TokenUsage:
     input_tokens: int
-    """The whole prompt, with the parts read from the cache and written to it."""
+    """The whole prompt, including cache reads and cache writes."""
     output_tokens: int
     cached_tokens: int = 0
     cache_write_tokens: int = 0
@@ -43,13 +43,15 @@ class Prices:
         tables = [({**entry, **tier}, int(tier["range"][0])) for tier in ranges if "range" in tier]
         for key in entry:
             if found := _LONG_CONTEXT.fullmatch(key):
-                raised = {k.removesuffix(found[1]): entry[k] for k in entry if k.endswith(found[1])}
-                tables.append(({**entry, **raised}, int(found[2]) * 1000))
+                overrides = {
+                    k.removesuffix(found[1]): entry[k] for k in entry if k.endswith(found[1])
+                }
+                tables.append(({**entry, **overrides}, int(found[2]) * 1000))
         tiers = [rates for table, above in tables if (rates := _rates(table, above))]
         return cls(tuple(sorted(tiers, key=lambda rates: rates.above))) if tiers else None
 
     def cost(self, usage: TokenUsage) -> float:
-        rates = self._reached_by(usage.input_tokens)[-1]
+        rates = self._tiers_reached(usage.input_tokens)[-1]
         fresh = max(0, usage.input_tokens - usage.cached_tokens - usage.cache_write_tokens)
         return (
             fresh * rates.input
@@ -59,20 +61,20 @@ class Prices:
         )
 
     def worst_case(self, input_tokens: int, output_tokens: int) -> float:
-        """No call of at most this size costs more, whatever the cache does."""
+        """The most that a call of this size can cost, whatever the cache does."""
         return max(
             input_tokens * max(rates.input, rates.cache_read, rates.cache_write)
             + output_tokens * rates.output
-            for rates in self._reached_by(input_tokens)
+            for rates in self._tiers_reached(input_tokens)
         )
 
-    def _reached_by(self, input_tokens: int) -> list[Rates]:
+    def _tiers_reached(self, input_tokens: int) -> list[Rates]:
         return [self.tiers[0], *(rates for rates in self.tiers[1:] if input_tokens > rates.above)]
 
 
 def _rates(table: Mapping[str, Any], above: int) -> Rates | None:
     input, output = table.get("input_cost_per_token"), table.get("output_cost_per_token")
-    if input is None or output is None or input < 0:  # Routers list -1: it depends.
+    if input is None or output is None or input < 0:  # Routers list -1, since it varies.
         return None
     return Rates(
         input=input,

@@ -1,4 +1,4 @@
-"""Finding a harness, and who may name one."""
+"""Locating a harness, and the consent that a repository needs to name one."""
 
 import sys
 
@@ -35,18 +35,18 @@ def test_a_preset_gets_its_login_and_no_api_key_unless_the_user_passes_it(tmp_pa
 
 
 @pytest.mark.parametrize(
-    ("model", "mend"),
+    ("model", "advice"),
     [
         ("acp:claud", "Did you mean `claude`?"),
         ("acp:mine", "set `harnesses.mine.command`"),
         ("acp:opencode", "npm install -g opencode-ai"),
     ],
 )
-def test_a_harness_that_is_not_there_is_refused_with_the_mend(tmp_path, environ, model, mend):
+def test_a_missing_harness_is_refused_with_advice(tmp_path, environ, model, advice):
     with pytest.raises(CoaseError) as refusal:
         locate_harness(model, Settings(), environ, tmp_path)
 
-    assert mend in str(refusal.value)
+    assert advice in str(refusal.value)
 
 
 def test_without_the_extra_the_error_names_the_install_command(tmp_path, environ, monkeypatch):

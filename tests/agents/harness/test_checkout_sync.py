@@ -1,4 +1,4 @@
-"""A draft and a lent checkout, when both change."""
+"""Syncing a draft with a leased checkout, when both change."""
 
 import contextlib
 
@@ -32,7 +32,7 @@ def synced(tmp_path, monkeypatch):
     return synced
 
 
-async def test_a_change_that_is_taken_back_leaves_the_draft(synced):
+async def test_a_reverted_change_is_dropped_from_the_draft(synced):
     async with synced() as (agent, files, tree):
         (tree / "a").write_text("changed")
         (tree / "new").write_text("new")
@@ -46,7 +46,7 @@ async def test_a_change_that_is_taken_back_leaves_the_draft(synced):
         assert not agent.draft.edits
 
 
-async def test_late_edits_are_kept_but_never_over_what_a_merge_brought(synced):
+async def test_late_edits_are_kept_but_never_overwrite_a_merge(synced):
     async with synced() as (agent, files, tree):
         agent.draft = agent.draft.changed(edits({"a": "merged"}))
         (tree / "a").write_text("late")

@@ -22,8 +22,8 @@ def transcript(swarm, task):
 
 
 @pytest.fixture(autouse=True)
-def _patience(monkeypatch):
-    """However slow the machine, an answer comes with its call and a price before the end."""
+def _long_timeouts(monkeypatch):
+    """Even on a slow machine, tool calls are answered in time and the final cost arrives."""
     monkeypatch.setattr(tool_server, "ANSWER_TIMEOUT_SECONDS", WAIT_TIMEOUT_SECONDS)
     monkeypatch.setattr(step_loop, "_FINAL_COST_SECONDS", WAIT_TIMEOUT_SECONDS)
 
@@ -37,7 +37,7 @@ def run(swarm):
     return run
 
 
-def test_its_work_meets_the_same_check_and_reviews_and_is_all_in_the_journal(swarm, scripts, run):
+def test_harness_work_is_checked_reviewed_and_journalled(swarm, scripts, run):
     swarm.create({"old.txt": "old"}, review={"lenses": ["transcript"]})
     scripts.plan(
         task("a", "a.txt", "old.txt", check="grep -q right a.txt"), task("other", "other.txt")
@@ -74,7 +74,7 @@ def test_its_work_meets_the_same_check_and_reviews_and_is_all_in_the_journal(swa
     assert words.cost(state.cost) == f"{words.money(state.cost.usd)} + unknown"
 
 
-def test_it_is_kept_in_its_checkout_and_leaves_no_process(
+def test_a_harness_is_confined_to_its_checkout_and_leaves_no_process(
     swarm, scripts, run, monkeypatch, tmp_path
 ):
     home = tmp_path / "home"
@@ -112,7 +112,7 @@ def test_it_is_kept_in_its_checkout_and_leaves_no_process(
     assert seen_running and not processes_with(child)
 
 
-def test_the_turn_cap_ends_it_and_its_work_is_kept(swarm, scripts, run):
+def test_the_turn_cap_ends_a_harness_and_its_work_is_kept(swarm, scripts, run):
     swarm.create(budget={"max_turns": 3})
     scripts.plan(task("a", "*.txt"))
     scripts["harness"] = lambda turn: put(f"{turn.step}.txt", "more")
@@ -138,7 +138,7 @@ def test_a_stop_in_the_middle_of_a_command_keeps_what_it_wrote(swarm, scripts, t
     assert not processes_with(child)
 
 
-def test_one_that_never_speaks_cannot_hold_the_run_up(swarm, scripts, run, monkeypatch):
+def test_a_silent_harness_times_out(swarm, scripts, run, monkeypatch):
     monkeypatch.setattr(runner, "_MAX_SESSIONS", 1)
     swarm.create()
     scripts.plan(task("a", "a.txt"))
@@ -169,7 +169,7 @@ def test_a_reported_cost_stops_the_run_at_its_budget_and_it_resumes(swarm, scrip
     assert swarm.receipt("a").usd == 1.75 and state.cost.unpriced_calls == unpriced
 
 
-def test_one_that_crashes_is_started_again_and_then_given_up(swarm, scripts, run, monkeypatch):
+def test_a_crashing_harness_is_restarted_and_then_fails(swarm, scripts, run, monkeypatch):
     monkeypatch.setattr(runner, "_MAX_SESSIONS", 2)
     swarm.create()
     scripts.plan(task("a", "a.txt"))
@@ -183,7 +183,7 @@ def test_one_that_crashes_is_started_again_and_then_given_up(swarm, scripts, run
     assert git(swarm.root, "show", f"{receipt.result}:a.txt") == "life\nlife"
 
 
-def test_a_spent_subscription_pauses_the_run_and_fails_no_task(swarm, scripts, run, monkeypatch):
+def test_a_usage_limit_pauses_the_run_and_fails_no_task(swarm, scripts, run, monkeypatch):
     monkeypatch.setattr(runner, "_MAX_SESSIONS", 1)
     swarm.create()
     scripts.plan(task("a", "a.txt"))
@@ -230,7 +230,7 @@ def test_harnesses_alone_can_be_peers_and_reviewers_however_slow_a_call(
     assert len(state.reviews) == 1
 
 
-def test_the_users_message_interrupts_it(swarm, scripts, run):
+def test_a_message_from_the_user_interrupts_a_harness(swarm, scripts, run):
     swarm.create()
     scripts.plan(task("a", "a.txt"))
 

@@ -23,18 +23,18 @@ class CheckoutSync:
         """Copy the harness's changes into the draft."""
         if not (self._writes and (synced := self._synced)):
             return
-        ran = await self._lease.collect(synced)
-        if ran.output not in ("", self._skipped_report):
-            self._notes.append(ran.output.strip())
-        self._skipped_report = ran.output
-        self._synced = synced.changed(ran.edits)
+        result = await self._lease.collect(synced)
+        if result.output not in ("", self._skipped_report):
+            self._notes.append(result.output.strip())
+        self._skipped_report = result.output
+        self._synced = synced.changed(result.edits)
         # A swarm tool may have changed the draft while the harness kept editing.
         moved = self._agent.draft.differences(synced)
-        if late := [path for path, file in ran.edits.items() if moved.get(path, file) != file]:
+        if late := [path for path, file in result.edits.items() if moved.get(path, file) != file]:
             self._notes.append(
                 f"These were replaced while you edited them. Edit them again:\n{listing(late)}"
             )
-        kept = {path: file for path, file in ran.edits.items() if path not in moved}
+        kept = {path: file for path, file in result.edits.items() if path not in moved}
         self._agent.draft = self._agent.draft.changed(kept)
 
     async def update(self) -> None:
@@ -45,10 +45,10 @@ class CheckoutSync:
         await self.collect()
         draft, self._synced = self._agent.draft, None
         self._agent.record()
-        ran = await self._lease.sync(draft, self._check)
+        result = await self._lease.sync(draft, self._check)
         self._synced = draft
-        if ran.setup_failed:
-            self._notes.append(describe_result(ran, 4000))
+        if result.setup_failed:
+            self._notes.append(describe_result(result, 4000))
 
     def take_notes(self) -> list[str]:
         """Return and clear the notes about its files that the harness has not been sent."""

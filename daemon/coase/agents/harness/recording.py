@@ -12,7 +12,7 @@ from typing import Any
 from coase.agents.agent import Agent
 from coase.agents.harness.steps import OwnToolUsed, SwarmToolCalled
 from coase.journal.ledger import Ledger
-from coase.models.history import encodable
+from coase.models.history import without_surrogates
 from coase.records.events import CallReserved, CallSettled
 from coase.records.tasks import Outcome
 from coase.records.text import abridge
@@ -72,7 +72,7 @@ class TranscriptRecorder:
 
     def _clean(self, text: str) -> str:
         """Redact secrets and make paths relative: the next session may use another checkout."""
-        return self._redact(encodable(text)).replace(self._checkout, ".")
+        return self._redact(without_surrogates(text)).replace(self._checkout, ".")
 
     def _progress_mark(self, used: OwnToolUsed) -> str:
         """A hash of the call and its result, by which the supervisor spots repeats.

@@ -1,4 +1,4 @@
-"""What each provider is sent, and what is made of its replies."""
+"""The format of each provider's requests, and the parsing of its replies."""
 
 import copy
 import itertools
@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from coase.models.access import usual_base
+from coase.models.access import default_base
 from coase.models.choice import DEFAULTS
 from coase.models.errors import RequestError
 from coase.models.messages import calls_in
@@ -26,7 +26,7 @@ from tests.support.model_server import Answer
 
 
 @pytest.mark.parametrize("provider", ALL)
-async def test_calls_come_back_and_their_results_go_out(provider, ledger):
+async def test_tool_calls_are_parsed_and_their_results_are_sent(provider, ledger):
     with provider(Answer([READ, READ], text="Looking.")) as server:
         async with open_client(ledger, server.environ) as models:
             first = await models.complete(request(server.model))
@@ -36,7 +36,11 @@ async def test_calls_come_back_and_their_results_go_out(provider, ledger):
     one, other = calls_in(first.message)
     assert (one.name, json.loads(one.arguments)) == ("read", {"path": "a.py"})
     assert one.id != other.id
-    assert (first.message["content"], first.cut, first.problem) == ("Looking.", False, None)
+    assert (first.message["content"], first.truncated, first.correction) == (
+        "Looking.",
+        False,
+        None,
+    )
     assert second.message["content"] == "Done."
     assert json.dumps(server.bodies[1]).count('"ok"') == 2
     assert len(server.received) == ledger.state.cost.by_role["worker"].calls == 2
@@ -86,7 +90,7 @@ async def test_few_parameters_are_sent_but_always_an_output_limit(provider, para
 
 
 @pytest.mark.parametrize("provider", ALL)
-async def test_the_request_is_left_as_it_was(provider, ledger):
+async def test_the_request_is_not_modified(provider, ledger):
     with provider(Answer([READ])) as server:
         async with open_client(ledger, server.environ) as models:
             reply = await models.complete(request(server.model))
@@ -127,7 +131,7 @@ async def test_other_providers_get_no_cache_marks(provider, ledger):
     assert "cache" not in json.dumps(body)
 
 
-async def test_ollama_is_told_its_window_and_not_to_cut_the_prompt(ledger):
+async def test_ollama_is_told_its_window_and_not_to_truncate_the_prompt(ledger):
     with Ollama() as server:
         async with open_client(ledger, server.environ) as models:
             await models.complete(request("ollama/coder:7b"))
@@ -140,12 +144,16 @@ async def test_ollama_is_told_its_window_and_not_to_cut_the_prompt(ledger):
 
 @pytest.mark.parametrize("provider", ALL)
 @pytest.mark.parametrize("calls", [[READ], []])
-async def test_a_reply_at_the_output_limit_is_cut_and_can_be_replayed(provider, calls, ledger):
+async def test_a_reply_at_the_output_limit_is_truncated_and_can_be_replayed(
+    provider, calls, ledger
+):
     with provider(Answer(calls, finish_reason="length", output_tokens=16_384)) as server:
         async with open_client(ledger, server.environ) as models:
-            cut = await models.complete(request(server.model))
-            whole = await models.complete(request(server.model, with_results(OPENING, cut.message)))
-    assert cut.cut and not whole.cut
+            truncated = await models.complete(request(server.model))
+            whole = await models.complete(
+                request(server.model, with_results(OPENING, truncated.message))
+            )
+    assert truncated.truncated and not whole.truncated
 
 
 def _calling(name, arguments, content=None):
@@ -157,20 +165,20 @@ def _result(content):
     return {"role": "tool", "tool_call_id": "call_1", "content": content}
 
 
-GO_ON = {"role": "user", "content": "Go on."}
+CONTINUE = {"role": "user", "content": "Go on."}
 FLAWED = {
-    "cut arguments": [_calling("read", '{"path": "a'), _result("Not JSON.")],
+    "truncated arguments": [_calling("read", '{"path": "a'), _result("Not JSON.")],
     "no arguments": [_calling("read", ""), _result("Not JSON.")],
     "a list for arguments": [_calling("read", "[1]"), _result("Not an object.")],
     "a number that JSON lacks": [_calling("read", '{"start": NaN}'), _result("No.")],
-    "half a character": [_calling("read", '{"path": "\\ud83d"}'), _result("caf\udce9")],
+    "a lone surrogate": [_calling("read", '{"path": "\\ud83d"}'), _result("caf\udce9")],
     "no name": [_calling("", "{}"), _result("No such tool.")],
     "a name with markup": [_calling("read<|channel|>x y", "{}"), _result("No such tool.")],
     "blank text and an empty result": [_calling("read", "{}", "\n\n"), _result("")],
-    "a call with no result": [_calling("read", "{}"), GO_ON],
+    "a call with no result": [_calling("read", "{}"), CONTINUE],
     "a result with no call": [_result("ok")],
-    "an empty reply": [{"role": "assistant"}, GO_ON],
-    "an empty list of calls": [{"role": "assistant", "content": "", "tool_calls": []}, GO_ON],
+    "an empty reply": [{"role": "assistant"}, CONTINUE],
+    "an empty list of calls": [{"role": "assistant", "content": "", "tool_calls": []}, CONTINUE],
 }
 
 
@@ -210,7 +218,7 @@ async def test_call_ids_are_unique_even_if_the_servers_are_not(ledger):
     assert ids[0] == "call_0" and len(set(ids) - {"", "call_1"}) == 8
 
 
-async def test_half_a_character_in_a_reply_cannot_reach_the_journal(ledger):
+async def test_a_lone_surrogate_in_a_reply_cannot_reach_the_journal(ledger):
     with OpenAIChat(Answer(text="é \ud83d")) as server:
         async with open_client(ledger, server.environ) as models:
             reply = await models.complete(request(server.model))
@@ -221,7 +229,7 @@ def test_openais_default_planner_is_routed_to_responses_at_openais_own_address(l
     from litellm.responses.bridge_check import responses_api_bridge_check
 
     tools = [{"type": "function", "function": {"name": "read"}}]
-    name, base = DEFAULTS["openai"][0].removeprefix("openai/"), usual_base("openai", {})
+    name, base = DEFAULTS["openai"][0].removeprefix("openai/"), default_base("openai", {})
     route, _ = responses_api_bridge_check(name, "openai", tools=tools, api_base=base)
     assert route["mode"] == "responses"
 
@@ -244,11 +252,11 @@ async def test_a_call_that_the_provider_cannot_parse_gets_a_correction(provider,
     with provider(answer) as server:
         async with open_client(ledger, server.environ) as models:
             reply = await models.complete(request(server.model))
-    assert "could not be parsed" in reply.problem and not calls_in(reply.message)
+    assert "could not be parsed" in reply.correction and not calls_in(reply.message)
     assert len(server.received) == 1
 
 
-async def test_a_filtered_reply_is_paid_for_and_not_asked_for_again(ledger):
+async def test_a_filtered_reply_is_charged_and_not_retried(ledger):
     with OpenAIChat(Answer(finish_reason="content_filter")) as server:
         async with open_client(ledger, server.environ) as models:
             with pytest.raises(RequestError, match="content filter"):
