@@ -32,10 +32,10 @@ def test_a_long_run_forgets_no_landing():
     assert landings.of_task("t999") == all[999::1000]
 
 
-@pytest.mark.parametrize("room", [1000, 500_000])
-def test_nor_does_it_when_the_disk_fills(room):
+@pytest.mark.parametrize("limit", [1000, 500_000])
+def test_no_landing_is_forgotten_when_the_disk_fills(limit):
     program = (
-        f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room})); "
+        f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit})); "
         "from tests.journal.test_landings import *; test_a_long_run_forgets_no_landing()"
     )
 
@@ -44,7 +44,7 @@ def test_nor_does_it_when_the_disk_fills(room):
     assert child.returncode == 0
 
 
-def test_the_landings_since_a_commit():
+def test_since_lists_the_landings_after_a_commit():
     landings = filled(MANY)
 
     for first in (0, 7, MANY - 1, MANY):

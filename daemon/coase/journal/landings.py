@@ -1,4 +1,8 @@
-"""What a run remembers of the changes that landed, in memory that does not grow with them."""
+"""Indexes a run's landed changes, in memory that does not grow with their number.
+
+Older landings move to a temporary SQLite database. That saves memory in a long run, and not time:
+see docs/performance.md.
+"""
 
 import marshal
 import sqlite3
@@ -13,9 +17,9 @@ from typing import Literal, NamedTuple
 from coase.records.events import ChangeLanded
 from coase.records.runs import ChangeKind
 
-_IN_MEMORY = 2048  # More than most runs land.
-_PAGE = 256
-_SIEVE_BYTES = 1024 * 1024
+_MAX_IN_MEMORY = 2048  # More than most runs land.
+_PAGE_ROWS = 256
+_FILTER_BYTES = 1024 * 1024
 
 _SCHEMA = """
 PRAGMA journal_mode = MEMORY;
@@ -52,21 +56,21 @@ class Landing(NamedTuple):
 
 
 class Landings(Mapping[str, Landing]):
-    """By change id, in order. The latest are in memory, and the rest in a scratch file."""
+    """A run's landings by change id, in order. Only the latest are in memory."""
 
     def __init__(self) -> None:
         self.merges: Counter[str] = Counter()
-        """How many needed each kind of merge."""
+        """The number of landings that needed each kind of merge."""
         self._recent: dict[str, Landing] = {}
         self._recent_by_task: dict[str, list[Landing]] = {}
-        self._archive = _Archive()
+        self._archive = _LandingArchive()
 
     def add(self, landing: Landing) -> None:
         self.merges[landing.merge] += 1
         self._recent[landing.change] = landing
         self._recent_by_task.setdefault(landing.task, []).append(landing)
-        if len(self._recent) % _IN_MEMORY == 0:
-            with suppress(OSError, sqlite3.OperationalError):  # On a full disk they stay here.
+        if len(self._recent) % _MAX_IN_MEMORY == 0:
+            with suppress(OSError, sqlite3.OperationalError):  # If the disk is full, keep them.
                 self._archive.extend(self._recent.values())
                 self._recent, self._recent_by_task = {}, {}
 
@@ -76,7 +80,7 @@ class Landings(Mapping[str, Landing]):
         raise KeyError(change)
 
     def find(self, change: str) -> Landing | None:
-        """As `get`, but quick when there is none."""
+        """Like `get`, but faster when the change has not landed."""
         return self._recent.get(change) or self._archive.find(change)
 
     def __len__(self) -> int:
@@ -87,18 +91,18 @@ class Landings(Mapping[str, Landing]):
 
     def oldest_first(self) -> Iterator[Landing]:
         archived, recent = self._archive.count, list(self._recent.values())
-        for start in range(0, archived, _PAGE):
-            yield from self._archive.between(start, min(start + _PAGE, archived))
+        for start in range(0, archived, _PAGE_ROWS):
+            yield from self._archive.between(start, min(start + _PAGE_ROWS, archived))
         yield from recent
 
     def latest_first(self) -> Iterator[Landing]:
         archived, recent = self._archive.count, list(self._recent.values())
         yield from reversed(recent)
-        for end in range(archived, 0, -_PAGE):
-            yield from reversed(self._archive.between(end - _PAGE, end))
+        for end in range(archived, 0, -_PAGE_ROWS):
+            yield from reversed(self._archive.between(end - _PAGE_ROWS, end))
 
     def since(self, commit: str) -> list[Landing]:
-        """Those after a commit, in order. None, if the commit is not one of the trunk's."""
+        """The landings after a commit, in order. Empty if the commit is not on the trunk."""
         later = list(takewhile(lambda each: each.commit != commit, self.latest_first()))[::-1]
         return later if later and later[0].parent == commit else []
 
@@ -106,17 +110,17 @@ class Landings(Mapping[str, Landing]):
         return [*self._archive.of_task(task), *self._recent_by_task.get(task, ())]
 
 
-class _Archive:
-    """A database in a file that has no name, so that nothing is left when the process ends."""
+class _LandingArchive:
+    """Older landings, in a database whose file is unlinked so that nothing is left at exit."""
 
     def __init__(self) -> None:
         self.count = 0
         self._db: sqlite3.Connection | None = None
-        self._sieve = bytearray()
-        """Marks the hash of each change, since most that are asked about have not landed."""
+        self._filter = bytearray()
+        """A Bloom filter of change ids. It saves a query for most ids that have not landed."""
 
     def extend(self, landings: Collection[Landing]) -> None:
-        """Take all of them or none."""
+        """Store all of the landings, or none if the write fails."""
         rows = [
             (position, _key(each.change), _key(each.task), marshal.dumps(tuple(each)))
             for position, each in enumerate(landings, self.count)
@@ -125,12 +129,12 @@ class _Archive:
         with self._db:
             self._db.executemany("INSERT INTO landings VALUES (?, ?, ?, ?)", rows)
         self.count += len(rows)
-        self._sieve = self._sieve or bytearray(_SIEVE_BYTES)
+        self._filter = self._filter or bytearray(_FILTER_BYTES)
         for each in landings:
-            self._sieve[hash(each.change) % _SIEVE_BYTES] = True
+            self._filter[hash(each.change) % _FILTER_BYTES] = True
 
     def find(self, change: str) -> Landing | None:
-        may_be_here = self._sieve and self._sieve[hash(change) % _SIEVE_BYTES]
+        may_be_here = self._filter and self._filter[hash(change) % _FILTER_BYTES]
         found = self._where("change = ?", _key(change)) if may_be_here else []
         return found[0] if found else None
 
@@ -147,7 +151,7 @@ class _Archive:
         return [Landing(*marshal.loads(body)) for (body,) in self._db.execute(query, values)]
 
     def _open(self) -> sqlite3.Connection:
-        # Not SQLite's own temporary kind, which writes late and cannot be read once a write fails.
+        # SQLite's own temporary databases write late, and cannot be read after a write fails.
         with tempfile.NamedTemporaryFile(prefix="coase-landings-") as file:
             db = sqlite3.connect(file.name, check_same_thread=False)
             weakref.finalize(self, db.close)
@@ -156,4 +160,4 @@ class _Archive:
 
 
 def _key(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")  # An id can hold the name of an odd file.
+    return text.encode(errors="surrogatepass")  # An id can hold a non-UTF-8 file name.

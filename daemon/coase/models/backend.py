@@ -28,13 +28,13 @@ _ENVIRONMENT = {
     "AIOHTTP_SO_KEEPALIVE": "True",  # Routers drop a connection that is silent for minutes.
 }
 
-_loading = threading.Lock()
+_load_lock = threading.Lock()
 _bundled_table: dict[str, Mapping[str, Any]] = {}
 
 
 def load() -> ModuleType:
     """Import and return litellm. The first call blocks for seconds."""
-    with _loading:
+    with _load_lock:
         return _load()
 
 
@@ -73,7 +73,7 @@ async def close() -> None:
 
 @functools.cache
 def _load() -> ModuleType:
-    _allow_open_files(_CONNECTIONS)
+    _raise_open_file_limit(_CONNECTIONS)
     os.environ.update(_ENVIRONMENT)
     import litellm
 
@@ -82,14 +82,14 @@ def _load() -> ModuleType:
     # Its log lines quote requests and providers' errors, which can hold a key.
     logging.getLogger("LiteLLM").setLevel(logging.CRITICAL + 1)
     _bundled_table.update(litellm.model_cost)
-    _skip_bookkeeping()
-    _rehearse(litellm)
+    _disable_pricing()
+    _warm_up(litellm)
     # Its objects are never freed, and each full garbage collection would scan them.
     gc.freeze()
     return litellm
 
 
-def _allow_open_files(count: int) -> None:
+def _raise_open_file_limit(count: int) -> None:
     """Each call in flight holds a socket, and macOS starts a process with room for 256."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = count if hard == resource.RLIM_INFINITY else min(count, hard)
@@ -98,21 +98,18 @@ def _allow_open_files(count: int) -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-def _skip_bookkeeping() -> None:
-    """A fifth of a call's CPU goes to a price and a log record that nothing here reads.
+def _disable_pricing() -> None:
+    """Stop litellm from pricing calls, as Coase does that. It saves over a tenth of their
+    CPU.
 
-    litellm has no switch for them. Should it rename these methods, calls only get slower.
+    litellm has no setting for this. If it renames the method, calls only get slower.
     """
     from litellm.litellm_core_utils.litellm_logging import Logging
 
-    async def log_nothing(*_: object, **__: object) -> None:
-        pass
-
     Logging.response_cost_calculator = lambda *_, **__: None  # type: ignore[method-assign]
-    Logging.async_success_handler = log_nothing  # type: ignore[method-assign]
 
 
-def _rehearse(litellm: ModuleType) -> None:
+def _warm_up(litellm: ModuleType) -> None:
     """A first call imports and builds much more. One that sends nothing does that off the loop."""
     litellm.completion(
         model="openai/gpt-5.4-mini",
