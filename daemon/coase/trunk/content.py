@@ -70,9 +70,8 @@ class ContentReport:
             return leaks
         if scan.markers is not None:
             self.markers[path] = scan.markers
-        return list(self._conflict_marker_problems(path, file, scan)) or list(
-            self._syntax_problems(path, file, scan)
-        )
+        conflicts = list(self._conflict_marker_problems(path, file, scan))
+        return conflicts or list(self._syntax_problems(path, file, scan))
 
     def _size_problems(self, path: str, file: File) -> Iterator[str]:
         if not _is_oversize(self._old_content(path, file)):

@@ -76,9 +76,8 @@ class Gate:
 
     def _why_forbidden(self, draft: Draft, path: str, index: CheckIndex) -> str | None:
         if path.casefold() == CONFIG_NAME or matches(path, self.settings.run.protected):
-            return (
-                f"this path is protected, and no agent may change it. {_undo_advice(draft, path)}."
-            )
+            advice = _undo_advice(draft, path)
+            return f"this path is protected, and no agent may change it. {advice}."
         if index.is_decision(path):
             advice = f"{_undo_advice(draft, path)}, and tell your planner."
             return f"only planners and people write decisions. {advice}"
@@ -97,17 +96,11 @@ def _scope_problems(
     outside = [
         p for p in paths if not matches(p, constraints.scope) and not _IN_EVERY_SCOPE.search(p)
     ]
-    if (
-        not outside
-        or (constraints.outside_scope or "").strip()
-        or citations.announces_breakage(report)
-    ):
+    explained = (constraints.outside_scope or "").strip()
+    if not outside or explained or citations.announces_breakage(report):
         return
-    more = (
-        f" and {len(outside) - _MAX_LISTED_PATHS:,} more"
-        if len(outside) > _MAX_LISTED_PATHS
-        else ""
-    )
+    unlisted = len(outside) - _MAX_LISTED_PATHS
+    more = f" and {unlisted:,} more" if unlisted > 0 else ""
     yield (
         f"{', '.join(outside[:_MAX_LISTED_PATHS])}{more}: outside the task's scope "
         f"({', '.join(constraints.scope)}). Undo these edits, or say in `outside_scope` why the "

@@ -1,6 +1,6 @@
 """Checks a file's syntax by parsing only the statements that an edit touched.
 
-Parsing whole files would be most of the cost of a landing: see docs/performance.md.
+Parsing is the slowest part of a landing. docs/performance.md has the gain over whole files.
 
 A block is valid if each of its statements is, and a Python statement is valid if its own lines and
 its blocks are. Statement boundaries are only guessed. That is safe, since a wrong guess gives a
@@ -61,7 +61,7 @@ def excerpt(source: Source, pieces: Sequence[str], offsets: Iterable[int]) -> So
     needed = enumerate(pieces[: max(wanted, default=0) + 1])
     text = "".join(each if number in wanted else "\n" * each.count("\n") for number, each in needed)
     short = Source(source.path, text)
-    return short if short.language is source.language else source  # The excerpt lacks the shebang.
+    return short if short.language is source.language else source  # The shebang may have been cut.
 
 
 class _StatementCheck:
@@ -75,9 +75,7 @@ class _StatementCheck:
         """The hashes of the valid statements that this version consists of."""
 
     def block(self, text: str, indent: int) -> list[str] | None:
-        """Split a block into valid pieces, or return None. Adjacent new statements are parsed
-        together.
-        """
+        """Split a block into valid pieces, or None. Adjacent new statements are parsed at once."""
         pieces: list[str] = []
         statements = split_statements(text, indent, self._python)
         for known, group in groupby(statements, lambda each: self._is_cached((indent, each))):
@@ -116,9 +114,8 @@ class _StatementCheck:
             holes.append(TextPosition(text.count("\n") + bool(indent), inner))
             text += f"{' ' * inner}pass\n{following}"
         part = self._as_file(text, indent)
-        if valid := self._statement_rows(part, indent) is not None and are_whole_blocks(
-            part, holes
-        ):
+        valid = self._statement_rows(part, indent) is not None and are_whole_blocks(part, holes)
+        if valid:
             self.used.add(hash(shape))
         return valid
 

@@ -35,7 +35,7 @@ class Trunk:
         self._gate = gate
         self.holds = Holds(ledger)
         self._writer = Writer(repository, ledger, gate, self.holds)
-        self._merge_threads = anyio.CapacityLimiter(_MERGING_THREADS)
+        self._merge_limit = anyio.CapacityLimiter(_MERGING_THREADS)
         self._saving_draft = anyio.Lock()
         self._consolidation_due: anyio.Event | None = None
 
@@ -85,9 +85,8 @@ class Trunk:
                 return self._gate.refusal(change, report, self.index) or rebased
             scan_pool = self._gate.scan_pool
             markers = await report.markers_after(rebased.draft, scan_pool) if report else {}
-            outcome = await self._writer.land(
-                Submission(change, rebased, report, markers, last_try)
-            )
+            submission = Submission(change, rebased, report, markers, last_try)
+            outcome = await self._writer.land(submission)
             if not isinstance(outcome, Retry):
                 return outcome
             draft, last_try = rebased.draft, True  # A rename may have moved it to a held path.
@@ -119,9 +118,7 @@ class Trunk:
     async def _rebase(self, draft: Draft) -> Rebased | Conflict:
         if rebased := rebase_by_path(draft, self.tip):
             return rebased
-        return await to_thread.run_sync(
-            lambda: rebase(draft, self.tip), limiter=self._merge_threads
-        )
+        return await to_thread.run_sync(lambda: rebase(draft, self.tip), limiter=self._merge_limit)
 
     def _save_draft(self, ref: str, draft: Draft, message: str) -> str:
         edits = _storable(draft)
