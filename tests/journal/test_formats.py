@@ -1,4 +1,4 @@
-"""Journals that released versions wrote. Add to `fixtures/`, and never record one again."""
+"""A journal of each format still opens. Add to `fixtures/`, and never record one again."""
 
 import lzma
 from pathlib import Path

@@ -27,7 +27,7 @@ def test_another_process_reads_the_same_state_whatever_the_text(path):
         assert vars(RunState.read(reader, "r")) == vars(ledger.state)
 
 
-def test_a_summary_serves_its_own_version_until_the_next_event_and_goes_with_its_run(path):
+def test_a_summary_is_valid_for_one_version_until_the_next_event_and_is_deleted_with_its_run(path):
     with Journal(path) as journal:
         ledger = Ledger(journal, "r")
         ledger.record(START)
@@ -41,7 +41,7 @@ def test_a_summary_serves_its_own_version_until_the_next_event_and_goes_with_its
         assert journal.summary("r", "1.0") is None
 
         journal.save_summary("r", "1.0", "Went on.")
-        journal.forget("r")
+        journal.delete_run("r")
     assert b"Went on." not in path.read_bytes()
 
 

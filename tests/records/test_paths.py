@@ -6,7 +6,7 @@ from coase.records.paths import matches, may_overlap, repo_path
 
 
 @pytest.mark.parametrize(
-    ("glob", "selected", "passed_over"),
+    ("glob", "selected", "not_selected"),
     [
         ("src", "src/a/b.py", "srcs/a.py"),
         ("./src/", "src/a.py", "lib/src/a.py"),
@@ -18,9 +18,9 @@ from coase.records.paths import matches, may_overlap, repo_path
         ("app/[id]/*.tsx", "app/[id]/page.tsx", "app/x/page.tsx"),
     ],
 )
-def test_what_a_glob_selects(glob, selected, passed_over):
+def test_what_a_glob_selects(glob, selected, not_selected):
     assert matches(selected, [glob])
-    assert not matches(passed_over, [glob])
+    assert not matches(not_selected, [glob])
 
 
 @settings(derandomize=True, max_examples=400)
@@ -46,5 +46,5 @@ def test_a_path_cannot_leave_the_repository_or_enter_gits_folder(path):
         repo_path(path)
 
 
-def test_a_path_is_put_in_its_plain_form():
+def test_a_path_is_normalised():
     assert repo_path("./src//설계 노트/.gitignore") == "src/설계 노트/.gitignore"

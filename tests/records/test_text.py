@@ -16,7 +16,7 @@ def test_any_text_file_is_written_back_byte_for_byte(mark, rest):
     assert decoded.encode(decoded.text) == mark + rest if decoded else b"\0" in mark + rest
 
 
-def test_nothing_that_steers_a_terminal_is_printable():
+def test_terminal_control_codes_are_removed():
     text = "\x1b[31mred\x1b[0m\x1b]0;title\x07\r\x9b\u202e\tand\n설계\x1b"
 
     assert printable(text) == "red\tand\n설계"

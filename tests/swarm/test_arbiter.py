@@ -1,4 +1,4 @@
-"""Changes that meet on their way to the trunk."""
+"""Merge conflicts, the arbiter, and the user's review of its merges."""
 
 import pytest
 
@@ -74,7 +74,7 @@ def test_a_merge_must_pass_the_checks_of_both_tasks(swarm, scripts):
     ],
     ids=["edit against delete", "add against add", "binary"],
 )
-def test_the_arbiter_can_take_the_incoming_side_whatever_the_clash(
+def test_the_arbiter_can_take_the_incoming_side_in_any_kind_of_conflict(
     swarm, scripts, first, second, shown
 ):
     swarm.create({"old": "old\n"})
@@ -184,7 +184,7 @@ def test_rejecting_a_merge_reopens_a_dependent_that_then_fails(swarm, scripts):
     assert "no longer passes" in swarm.state.tasks["caller"].reopenings[0].note
 
 
-def test_a_rejected_merge_under_later_edits_is_taken_out_by_a_task(swarm, scripts):
+def test_a_rejected_merge_under_later_edits_is_undone_by_a_task(swarm, scripts):
     collide(swarm, task("later", "limits.py", after=["second"]))
     scripts["worker:later"] = [[write("limits.py", f"{MERGED}  # bytes\n"), FINISH]]
     swarm.run()
@@ -198,7 +198,7 @@ def test_a_rejected_merge_under_later_edits_is_taken_out_by_a_task(swarm, script
     assert swarm.landed("limits.py", swarm.state.green) == "LIMIT = 2  # bytes"
 
 
-def test_a_rejected_merge_that_no_task_could_take_out_is_not_passed_over(swarm, scripts):
+def test_a_rejected_merge_that_no_task_could_undo_is_reported(swarm, scripts):
     collide(swarm, task("later", "limits.py", after=["second"]))
     scripts["worker:later"] = [[write("limits.py", f"{MERGED}  # bytes\n"), FINISH]]
     swarm.run()

@@ -53,7 +53,7 @@ def test_breakage_that_is_not_repaired_in_time_is_undone(swarm, scripts):
     assert "was not repaired within" in scripts.asked("worker", "breaker")[1].latest
 
 
-def test_a_merely_broken_change_is_never_verified_and_its_repairs_go_with_it(swarm, scripts):
+def test_an_unrepairable_change_is_never_verified_and_is_undone_with_its_repairs(swarm, scripts):
     swarm.create(FILES)
     scripts["planner"] = [delegate(task("sham", "core.py", check="false")), FINISH, FINISH]
     scripts["worker:sham"] = [[write("core.py", CORE), FINISH]]
@@ -66,7 +66,7 @@ def test_a_merely_broken_change_is_never_verified_and_its_repairs_go_with_it(swa
     assert (swarm.landed("core.py"), swarm.landed("repair-units")) == (FILES["core.py"].strip(), "")
 
 
-def test_the_marker_opens_no_protected_path(swarm, scripts):
+def test_the_marker_does_not_allow_editing_a_protected_path(swarm, scripts):
     swarm.create(FILES, run={"protected": ["core.py"]})
     scripts.plan(task("breaker", "**"))
     scripts["worker"] = [

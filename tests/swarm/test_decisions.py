@@ -1,4 +1,4 @@
-"""Decisions, their rivals, and the code and agents that follow them."""
+"""Recording, revising and reconciling decisions, and updating the code that cites them."""
 
 from coase.design.decisions import Decision
 from coase.swarm.coordination.decision_conflicts import most_similar
@@ -64,7 +64,9 @@ def test_an_agent_at_work_is_told_of_a_revision_and_cannot_cite_the_old_text(swa
     assert "zone v2" in swarm.landed("clock.py")
 
 
-def test_rivals_on_one_topic_go_to_the_reconciler_and_the_code_follows(swarm, scripts):
+def test_conflicting_decisions_on_one_topic_go_to_the_reconciler_and_the_code_follows(
+    swarm, scripts
+):
     swarm.create(EARLIER)
     scripts["planner"] = [decide("utc"), FINISH]
     scripts["reconciler"] = [
@@ -77,7 +79,7 @@ def test_rivals_on_one_topic_go_to_the_reconciler_and_the_code_follows(swarm, sc
     assert "superseded-by: utc" in swarm.landed("docs/decisions/local.md")
 
 
-def test_a_model_finds_rivals_under_different_topics(swarm, scripts):
+def test_a_model_finds_conflicting_decisions_under_different_topics(swarm, scripts):
     swarm.create(EARLIER)
     scripts["planner"] = [decide("utc", topic="storage of instants"), FINISH]
 
@@ -142,7 +144,7 @@ def test_the_users_edit_to_a_decision_propagates_the_same_way(swarm, scripts):
     assert "local v2" in (swarm.root / "clock.py").read_text()
 
 
-def test_few_of_many_decisions_are_put_before_a_model():
+def test_few_of_many_decisions_are_shown_to_a_model():
     def decision(id, text):
         return Decision(id, f"{id}.md", "", text=text)
 

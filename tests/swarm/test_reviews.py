@@ -1,4 +1,4 @@
-"""Lenses, and the author's chance to fix or rebut."""
+"""Review lenses, and how authors fix or rebut their findings."""
 
 import pytest
 

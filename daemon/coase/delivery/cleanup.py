@@ -37,7 +37,7 @@ def delete_run(repository: Repository, journal: Journal, state: RunState) -> Non
     prefixes = (f"refs/coase/{state.run}/", BRANCHES + state.branch)
     refs = git("for-each-ref", "--format=delete %(refname)", *prefixes)
     git("update-ref", "--stdin", input=f"{refs}\n".encode() if refs else b"")
-    journal.forget(state.run)
+    journal.delete_run(state.run)
 
 
 def _included_but_not_on_disk(repository: Repository, origin: Origin) -> list[str]:

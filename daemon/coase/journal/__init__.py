@@ -1,1 +1,1 @@
-"""What happened in each run, as events in SQLite, and the state that they add up to."""
+"""The journal: each run's events in SQLite, and the state that is computed from them."""

@@ -1,4 +1,4 @@
-"""What a run has spent."""
+"""Adds up a run's spending from its model calls."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ class RoleUsage:
 
 @dataclass(frozen=True, slots=True)
 class Charge:
-    """What an event adds to a task's account."""
+    """The amount that one event adds to a task's cost."""
 
     task: str
     usd: float
@@ -28,7 +28,9 @@ class Charge:
 
 @dataclass(slots=True)
 class RunCost:
-    """A call to a harness is unpriced, and so missing from `usd`, until it reports a price."""
+    """A run's spending. A harness's call counts as unpriced, and is missing from `usd`, until the
+    harness reports a price.
+    """
 
     usd: float = 0.0
     by_role: defaultdict[str, RoleUsage] = field(default_factory=lambda: defaultdict(RoleUsage))

@@ -1,4 +1,4 @@
-"""How each task stands."""
+"""The current state and receipts of each task in a run."""
 
 import itertools
 import re
@@ -33,7 +33,7 @@ class TaskProgress:
     receipts: list[Receipt] = field(default_factory=list)
     attempting: bool = False  # The last receipt is of an attempt that has not ended.
     reopenings: list[events.TaskReopened] = field(default_factory=list)
-    shown: bool = False  # Its planner knows how it ended.
+    shown: bool = False  # Its planner has been shown its last receipt.
     dismissal: str | None = None  # Why it is no longer wanted.
     retired: str | None = None  # Why its check no longer has to pass.
 
@@ -85,11 +85,13 @@ class TaskProgress:
         self.conclude(outcome)
 
     def conclude(self, outcome: Outcome) -> None:
-        self.amend(**dict(outcome))
+        self.update_receipt(**dict(outcome))
         self.attempting = self.shown = False
 
     def dismiss(self, reason: str) -> None:
-        """One that had ended keeps its receipt, and no longer waits for the user."""
+        """Mark the task as unwanted. A task that has ended keeps its receipt, but no longer waits
+        for the user.
+        """
         self.dismissal = reason
         if self.state in ("failed", "needs_review"):
             self.state = "killed"
@@ -101,18 +103,20 @@ class TaskProgress:
         if self.state != "queued":  # A kill or a full disk kept its suspension from being recorded.
             outcome = suspension(ending.stop_reason or "error_threshold")
             fields = {name: getattr(outcome, name) for name in outcome.model_fields_set}
-            self.amend(**fields, blocker=ending.detail or None)
+            self.update_receipt(**fields, blocker=ending.detail or None)
         receipt = self.receipts[-1]
         if receipt.stop_reason == "error_threshold" and not receipt.error_cause:
-            self.amend(error_cause=error_cause or "daemon_died")
+            self.update_receipt(error_cause=error_cause or "daemon_died")
 
-    def show(self, versions: dict[str, int]) -> None:
+    def add_shown_decisions(self, versions: dict[str, int]) -> None:
         context = self.receipts[-1].context
-        self.amend(context=context.model_copy(update={"decisions": context.decisions | versions}))
+        self.update_receipt(
+            context=context.model_copy(update={"decisions": context.decisions | versions})
+        )
 
     def reopen(self, event: events.TaskReopened) -> None:
         if event.failure_class:
-            self.amend(
+            self.update_receipt(
                 state="failed",
                 failure_class=event.failure_class,
                 verifier=event.evidence,
@@ -123,7 +127,7 @@ class TaskProgress:
         self.state, self.attempting, self.dismissal = "queued", False, None
         self.reopenings.append(event)
 
-    def amend(self, **fields: Any) -> None:
+    def update_receipt(self, **fields: Any) -> None:
         """Change the latest receipt, and the task's state with it."""
         self.state = fields.get("state", self.state)
         self.receipts[-1] = self.receipts[-1].model_copy(update=fields)
@@ -138,18 +142,18 @@ class RunTasks(dict[str, TaskProgress]):
             self[task.parent].children.append(task.id)
 
     def unused_id(self, stem: str) -> str:
-        """An id for a task that the daemon opens."""
+        """A new id for a task that the daemon opens."""
         stem = re.sub(r"[^A-Za-z0-9_]+", "-", stem).strip("-")[:60]
         ids = (f"{stem}-{number}" if number > 1 else stem for number in itertools.count(1))
         return next(id for id in ids if id not in self)
 
     def ancestors(self, task: str) -> Iterator[TaskProgress]:
-        """The task's parent, that one's parent, and so on."""
+        """The task's parent, grandparent and so on."""
         while parent := self[task].task.parent:
             yield self[task := parent]
 
     def descendants(self, task: str) -> Iterator[TaskProgress]:
-        """The task's children and theirs, depth first."""
+        """Every task below this one, depth first."""
         for child in self[task].children:
             yield self[child]
             yield from self.descendants(child)
@@ -158,13 +162,15 @@ class RunTasks(dict[str, TaskProgress]):
         return [each for each in self.values() if each.task.trigger == trigger]
 
     def covers(self, task: str) -> tuple[str, ...]:
-        """The sections that the task names, or else the nearest task above it that names any."""
+        """The sections that the task covers, or else those of its nearest ancestor that has any."""
         lineage = (self[task], *self.ancestors(task))
         return next((each.task.covers for each in lineage if each.task.covers), ())
 
     @property
     def declare_sections(self) -> bool:
-        """Without a planner, or with a spec of one section, none need do so."""
+        """Whether any task names its sections. None must without a planner, or with a spec of one
+        section.
+        """
         return any(each.task.covers for each in self.values())
 
     def receipts(self) -> list[Receipt]:

@@ -1,4 +1,4 @@
-"""A run's state: the fold over its events."""
+"""A run's state, computed by applying its events in order."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ from coase.records.tasks import ROOT, ErrorCause, StopReason
 ORPHANED = e.RunEnded(
     phase="interrupted", stop_reason=None, detail="The daemon ended while it was running."
 )
-"""The end of a run that the journal has as running, when there is no daemon."""
+"""The ending of a run that the journal shows as running while no daemon is alive."""
 
 
 @dataclass
@@ -47,9 +47,7 @@ class RunState:
     collisions: Counter[str] = field(default_factory=Counter)  # By path.
     sizes: dict[str, int] = field(default_factory=dict)  # Lines, of the files that the run changed.
     conflicts: dict[str, e.ChangesCollided] = field(default_factory=dict)  # By change id.
-    pending_undos: list[str] = field(
-        default_factory=list
-    )  # Changes still to be taken out, in order.
+    pending_undos: list[str] = field(default_factory=list)  # Changes still to be undone, in order.
     holds: dict[str, e.HoldTaken] = field(default_factory=dict)  # By holder.
     flaky: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     merges: dict[str, Merge] = field(default_factory=dict)
@@ -97,29 +95,35 @@ class RunState:
         return [each for each in declared if each.state == "open" and each.change in self.landings]
 
     def work_of(self, task: str) -> list[str]:
-        """The changes that the task's `finish` landed and that still stand, latest first."""
+        """The ids of the task's work changes that have not been undone, latest first."""
         work = (each for each in reversed(self.landings.of_task(task)) if each.kind == "work")
         return [each.change for each in work if each.changed and each.change not in self.undos]
 
     def reviews_since_landing(self, task: str) -> list[e.Reviewed]:
-        """The task's reviews, less those of work that it has since landed."""
+        """The task's reviews since it last landed work."""
         later = self.reviews[self._reviews_at_landing.get(task, 0) :]
         return [each for each in later if each.task == task]
 
     def apply_ending(self, ending: e.RunEnded) -> None:
-        """For a reader who knows of an end that the journal could not be told."""
+        """Apply an ending that the journal lacks, because the daemon died or the disk was full."""
         self.apply(Entry(ending, self.started_at, self.clock))
 
     def apply(self, entry: Entry) -> None:
         self.clock = entry.clock
         self.started_at = self.started_at or entry.at
-        for fold in (self._money, self._trunk, self._task, self._run, self._talk):
-            if fold(entry.event):
+        for handle in (
+            self._apply_cost,
+            self._apply_trunk,
+            self._apply_task,
+            self._apply_run,
+            self._apply_message,
+        ):
+            if handle(entry.event):
                 return
 
-    # Each of these returns whether the event was one of its own.
+    # Each of these returns whether the event was one that it handles.
 
-    def _money(self, event: e.Event) -> bool:
+    def _apply_cost(self, event: e.Event) -> bool:
         match event:
             case e.CallReserved():
                 charge = self.cost.reserve(event)
@@ -130,10 +134,10 @@ class RunState:
         progress = self.tasks.get(charge.task)
         if progress and (receipt := progress.receipt) and (charge.usd or charge.unpriced_calls):
             unpriced = max(receipt.unpriced_calls + charge.unpriced_calls, 0)
-            progress.amend(usd=receipt.usd + charge.usd, unpriced_calls=unpriced)
+            progress.update_receipt(usd=receipt.usd + charge.usd, unpriced_calls=unpriced)
         return True
 
-    def _run(self, event: e.Event) -> bool:
+    def _apply_run(self, event: e.Event) -> bool:
         match event:
             case e.RunStarted():
                 self.start, self.only_planning = event, event.plan_only
@@ -166,7 +170,7 @@ class RunState:
         for progress in self.tasks.values():
             progress.interrupt(event, self.error_cause)
 
-    def _task(self, event: e.Event) -> bool:  # noqa: C901 - one flat case for each event
+    def _apply_task(self, event: e.Event) -> bool:  # noqa: C901 - one flat case for each event
         tasks = self.tasks
         match event:
             case e.TaskOpened():
@@ -174,14 +178,14 @@ class RunState:
             case e.AttemptStarted():
                 tasks[event.task].start(event.model, event.base, event.context)
             case e.TaskBlocked():
-                tasks[event.task].amend(
+                tasks[event.task].update_receipt(
                     state="blocked", blocker=event.blocker, next_step=event.next_step
                 )
             case e.TaskContinued():
                 cleared = dict.fromkeys(("blocker", "stop_reason", "error_cause", "next_step"))
-                tasks[event.task].amend(state="active", **cleared)
+                tasks[event.task].update_receipt(state="active", **cleared)
             case e.AttemptSuspended():
-                tasks[event.task].amend(**dict(event.outcome))
+                tasks[event.task].update_receipt(**dict(event.outcome))
             case e.AttemptEnded():
                 tasks[event.task].end(event.outcome, self.tip)
             case e.TaskFailed():
@@ -189,9 +193,11 @@ class RunState:
             case e.TaskDismissed():
                 tasks[event.task].dismiss(event.reason)
             case e.DecisionsShown():
-                tasks[event.task].show(event.versions)
+                tasks[event.task].add_shown_decisions(event.versions)
             case e.TaskVerified():
-                tasks[event.task].amend(state="verified", verifier=event.evidence, next_step=None)
+                tasks[event.task].update_receipt(
+                    state="verified", verifier=event.evidence, next_step=None
+                )
             case e.TaskReopened():
                 tasks[event.task].reopen(event)
             case e.ReceiptsShown():
@@ -203,7 +209,7 @@ class RunState:
                 return False
         return True
 
-    def _trunk(self, event: e.Event) -> bool:  # noqa: C901 - one flat case for each event
+    def _apply_trunk(self, event: e.Event) -> bool:  # noqa: C901 - one flat case for each event
         match event:
             case e.ChangeLanded():
                 self.landings.add(landing := Landing.of(event))
@@ -232,8 +238,8 @@ class RunState:
             case e.MergeProposed():
                 self.merges[event.merge.id] = event.merge
             case e.MergeJudged(merge=id, state=state, reason=reason):
-                verdict = {"state": state, "reason": reason}
-                self.merges[id] = self.merges[id].model_copy(update=verdict)
+                judgement = {"state": state, "reason": reason}
+                self.merges[id] = self.merges[id].model_copy(update=judgement)
             case e.BreakageOpened():
                 self.breakages[event.breakage.change] = event.breakage
             case e.BreakageClosed(change=id):
@@ -242,7 +248,7 @@ class RunState:
                 return False
         return True
 
-    def _talk(self, event: e.Event) -> bool:
+    def _apply_message(self, event: e.Event) -> bool:
         match event:
             case e.Posted():
                 self.board.append(event)

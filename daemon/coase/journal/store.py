@@ -1,4 +1,4 @@
-"""The journal's file."""
+"""Stores and reads events in the journal's SQLite file."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from coase.records.events import Event, RunStarted
 from coase.records.turns import AgentEvent
 
 FORMAT = 1
-_SHORTEST_SECRET = 16  # A local server's key is often an ordinary word.
+_MIN_SECRET_LENGTH = 16  # A local server's key is often an ordinary word.
 # Not pydantic's encoder, which refuses the lone surrogates in odd file names and replies.
 _ENCODER = json.JSONEncoder(separators=(",", ":"))
 
@@ -35,7 +35,7 @@ CREATE INDEX IF NOT EXISTS starts ON events (seq, run) WHERE kind = 'RunStarted'
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-# No part of the format: it only saves reading the events, and may be dropped at any time.
+# A cache, and not part of the format: it may be dropped at any time.
 _SUMMARIES = """
 CREATE TABLE IF NOT EXISTS summaries (
     run TEXT PRIMARY KEY,
@@ -54,7 +54,7 @@ class Entry(NamedTuple):
 
 
 class Journal:
-    """Events by run, in order. The daemon writes; any process may read meanwhile."""
+    """Events by run, in order. Only the daemon writes, and any process may read meanwhile."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -70,7 +70,7 @@ class Journal:
     def _prepare(self) -> None:
         try:
             found = self._format()
-        except sqlite3.OperationalError as error:  # The file itself may be sound.
+        except sqlite3.OperationalError as error:  # The file itself may be intact.
             raise OSError(f"{self._path} cannot be opened: {error}") from error
         except sqlite3.DatabaseError as error:
             raise CoaseError(
@@ -82,7 +82,7 @@ class Journal:
         if found == 0:
             self._db.execute("PRAGMA journal_mode = WAL")
             self._db.executescript(_SCHEMA)
-        # A commit then outlives the process at once, and the machine after `sync`.
+        # A commit then survives a crash of the process at once, and a power cut after `sync`.
         self._db.execute("PRAGMA synchronous = NORMAL")
 
     def _format(self) -> int:
@@ -91,7 +91,7 @@ class Journal:
         except sqlite3.OperationalError:
             if not is_disk_full(self._path.parent):
                 raise
-            # There is no room for the index that readers share. A sole reader needs none.
+            # There is no space for the index that readers share. A single reader needs none.
             self._db.close()
             self._db = sqlite3.connect(self._path, timeout=30)
             self._db.execute("PRAGMA locking_mode = EXCLUSIVE")
@@ -104,10 +104,10 @@ class Journal:
     def __exit__(self, *_: object) -> None:
         self._db.close()
 
-    def conceal(self, secrets: Iterable[str]) -> None:
-        """Keep these out of later events, and so out of the prompts and reports made of them."""
+    def add_secrets(self, secrets: Iterable[str]) -> None:
+        """Redact these from later events, and so from the prompts and reports made of them."""
         self._secrets |= {
-            json.dumps(each)[1:-1] for each in secrets if len(each) >= _SHORTEST_SECRET
+            json.dumps(each)[1:-1] for each in secrets if len(each) >= _MIN_SECRET_LENGTH
         }
 
     def append(self, run: str, entries: Iterable[Entry]) -> list[Entry]:
@@ -140,7 +140,7 @@ class Journal:
         return event, body
 
     def sync(self) -> None:
-        """Make what was appended outlive a power cut. Any thread may call this."""
+        """Flush appended events to disk, so that they survive a power cut. Thread-safe."""
         descriptor = os.open(f"{self._path}-wal", os.O_RDONLY)
         try:
             os.fsync(descriptor)
@@ -161,13 +161,13 @@ class Journal:
             )
 
     def start_of(self, run: str) -> RunStarted:
-        """Of a run that exists. Reads none of its other events."""
+        """The first event of an existing run, without reading its other events."""
         query = "SELECT body FROM events WHERE run = ? AND agent = '' AND kind = 'RunStarted'"
         [body] = self._db.execute(f"{query} ORDER BY seq LIMIT 1", (run,)).fetchone()
         return RunStarted.model_validate(upgrade("RunStarted", json.loads(body)))
 
     def save_summary(self, run: str, version: str, body: str) -> None:
-        """Store what this version of Coase makes of the run's events so far."""
+        """Cache this version of Coase's summary of the run's events so far."""
         with self._writing(), self._db:
             self._db.execute(_SUMMARIES)
             self._db.execute(
@@ -176,7 +176,7 @@ class Journal:
             )
 
     def summary(self, run: str, version: str) -> str | None:
-        """The one that this version kept, unless the run has had an event since."""
+        """The summary that this version cached, unless the run has had an event since."""
         with suppress(sqlite3.OperationalError):  # The table comes with the first summary.
             for (body,) in self._db.execute(
                 "SELECT body FROM summaries "
@@ -209,8 +209,8 @@ class Journal:
             raise CoaseError(f"There is no run `{run}`.{did_you_mean(run, runs)} See `coase runs`.")
         return run
 
-    def forget(self, run: str) -> None:
-        """Delete a run's events, and give their space back."""
+    def delete_run(self, run: str) -> None:
+        """Delete a run's events, and free their disk space."""
         with self._writing():
             with self._db:
                 self._db.execute(_SUMMARIES)

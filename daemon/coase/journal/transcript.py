@@ -1,4 +1,4 @@
-"""One agent's state: the fold over its events."""
+"""One agent's state, computed by applying its events in order."""
 
 import json
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ _THINKING = ("thinking_blocks", "reasoning_items", "reasoning_content")
 
 @dataclass
 class Transcript:
-    """All that was said, what the model is sent of it, and where the agent's draft stands."""
+    """An agent's messages, its pending tool calls and its draft."""
 
     start: turns.AgentStarted | None = None
     messages: list[dict[str, Any]] = field(default_factory=list)  # After the opening; only grows.
@@ -48,7 +48,7 @@ class Transcript:
         return self.calls[self.answered :]
 
     def history(self) -> list[dict[str, Any]]:
-        """What the model is sent."""
+        """The messages to send to the model, with the compressed ones replaced by their summary."""
         assert self.start
         opening = "\n\n".join(filter(None, (self.start.opening, self.summary)))
         # A provider refuses thinking that was signed under a history which has since changed.
@@ -73,10 +73,10 @@ class Transcript:
                 self.turn, self.cut = self.turn + 1, event.cut
                 self.marks.append([])
             case turns.CallAnswered():
-                self._answer(event.text)
+                self._add_tool_result(event.text)
                 self.marks[-1].append(event.mark)
             case turns.Told():
-                self._hear(event)
+                self._add_user_message(event)
             case turns.MailRead():
                 self.mail_read = event.count
             case turns.AgentEnded():
@@ -85,21 +85,21 @@ class Transcript:
                 self.summary, self.compressed_at = event.summary, len(self.messages)
                 self.summarised = len(self.messages) - event.kept
             case turns.DraftChanged():
-                self._redraft(event)
+                self._update_draft(event)
 
-    def _answer(self, text: str) -> None:
+    def _add_tool_result(self, text: str) -> None:
         call = self.calls[self.answered]["id"]
         self.messages.append({"role": "tool", "tool_call_id": call, "content": text})
         self.answered += 1
 
-    def _hear(self, event: turns.Told) -> None:
+    def _add_user_message(self, event: turns.Told) -> None:
         while event.reopens and self.pending:  # The last attempt was ended from outside.
-            self._answer("Your attempt ended before this call did.")
+            self._add_tool_result("Your attempt ended before this call did.")
         self.messages.append({"role": "user", "content": event.text})
         if event.reopens:
             self.outcome, self.marks = None, []
 
-    def _redraft(self, event: turns.DraftChanged) -> None:
+    def _update_draft(self, event: turns.DraftChanged) -> None:
         if event.base:
             self.base, self.edits = event.base, {}
         self.edits.update(event.edits)

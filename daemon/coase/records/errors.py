@@ -1,11 +1,11 @@
-"""The error that a user is meant to read."""
+"""Errors whose messages are written for the user."""
 
 import difflib
 from collections.abc import Iterable
 
 
 class CoaseError(Exception):
-    """Bad usage, configuration or input. The message names the cause and the mend."""
+    """Bad usage, configuration or input. The message names the cause and the fix."""
 
 
 class ClusterError(CoaseError):
@@ -13,7 +13,7 @@ class ClusterError(CoaseError):
 
 
 class ConsentError(CoaseError):
-    """A run needs the user's word. A client that can ask does, grants `key` and tries again."""
+    """A run needs the user's consent. An interactive client asks, grants `key` and tries again."""
 
     def __init__(self, message: str, *, key: str, question: str) -> None:
         super().__init__(message)
@@ -22,7 +22,7 @@ class ConsentError(CoaseError):
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence, with its leading space, that offers the nearest known word; or nothing."""
+    """A sentence, with a leading space, that suggests the closest known word, if any is close."""
     spellings = {each.casefold(): each for each in known}
     nearest = difflib.get_close_matches(word.casefold(), spellings, n=1, cutoff=0.5)
     return f" Did you mean `{spellings[nearest[0]]}`?" if nearest else ""

@@ -1,7 +1,7 @@
-"""Everything that can happen in a run. Its state is a fold over these.
+"""The events of a run, from which its state is computed.
 
-An event is stored under its class's name, with its fields. Both are the journal's format: add to
-them, with defaults, but rename nothing.
+An event is stored under its class's name, with its fields. Both are the journal's format: add
+fields with defaults, and rename nothing. `journal.upgrades` derives new fields for older events.
 """
 
 from typing import Any, ClassVar, Literal, Self
@@ -61,19 +61,19 @@ class RunStarted(Event):
 
 
 class RunConfigured(Event):
-    """The terms in force. They are read again each time that the run is resumed."""
+    """The settings in force. They are loaded again each time that the run is resumed."""
 
     overrides: dict[str, dict[str, Any]]
     models: dict[str, str]
     task_models: dict[str, str] = {}  # By the name of a task's role.
     verify: str | None
-    check_seconds: float = 0.0  # How long it took on the base.
+    check_seconds: float = 0.0  # The check's duration on the base.
     usd: float
     minutes: float
 
 
 class CheckChosen(Event):
-    """The root set the check, in a repository that showed none."""
+    """The root chose the run's check, because none was detected in the repository."""
 
     verify: str
     setup: str | None = None
@@ -106,13 +106,13 @@ class RunEnded(Event):
 
 
 class Noticed(Event):
-    """A line for the user."""
+    """A notice for the user."""
 
     text: str
     next_step: NextStep | None = None
 
 
-# Money
+# Costs
 
 
 class CallReserved(Event):
@@ -129,7 +129,7 @@ class CallSettled(Event):
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0
-    billed: bool = True  # False for a request that the provider turned away.
+    billed: bool = True  # False for a request that the provider rejected.
 
 
 # Tasks
@@ -154,7 +154,7 @@ class TaskBlocked(Event):
 
 
 class TaskContinued(Event):
-    """The attempt goes on, after a block or a break in the run."""
+    """The attempt continues, after being blocked or suspended."""
 
     task: str
 
@@ -172,7 +172,7 @@ class AttemptEnded(Event):
 
 
 class TaskFailed(Event):
-    """What the task landed turned out wrong, and it gets no further attempt."""
+    """The task's landed work turned out to be wrong, and the task gets no further attempt."""
 
     task: str
     outcome: Outcome
@@ -192,7 +192,7 @@ class TaskVerified(Event):
 
 class TaskReopened(Event):
     task: str
-    note: str  # What its agent is told.
+    note: str  # The message for its agent.
     failure_class: FailureClass | None = None  # Set if the last attempt turned out to have failed.
     evidence: Evidence | None = None
     model: str | None = None
@@ -297,7 +297,7 @@ class BreakageClosed(Event):
     state: BreakageState
 
 
-# Talk
+# Messages, questions and reviews
 
 
 class Posted(Event):
@@ -322,7 +322,7 @@ class Answered(Event):
 
 
 class Reviewed(Event):
-    review: str  # The same for the lenses that looked at one draft side by side.
+    review: str  # The same for the lenses that reviewed one draft together.
     task: str
     attempt: int = 1
     lens: str
@@ -330,7 +330,7 @@ class Reviewed(Event):
 
 
 class DecisionCompared(Event):
-    """This version of a decision has been held against the others."""
+    """This version of a decision has been checked for conflicts with the others."""
 
     decision: str
     version: int

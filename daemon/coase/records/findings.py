@@ -1,4 +1,4 @@
-"""What the design checker reports."""
+"""The findings that the design checker reports."""
 
 from dataclasses import dataclass
 from enum import StrEnum

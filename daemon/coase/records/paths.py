@@ -15,11 +15,11 @@ _TEST_PATH = re.compile(
 
 
 def repo_path(path: str) -> str:
-    """The plain form of a path to a file in the repository. Raises `ValueError` for any other."""
+    """Normalise a path to a file in the repository. Raises `ValueError` for any other path."""
     names = [name for name in path.split("/") if name not in ("", ".")]
     if path.startswith("/") or ".." in names or not names:
         raise ValueError(f"`{path}` is not a path relative to the repository's root")
-    if any(_names_git(part) for name in names for part in name.split("\\")):
+    if any(_is_git_folder(part) for name in names for part in name.split("\\")):
         raise ValueError(f"`{path}` is inside git's own folder")
     if min(path) < " ":
         raise ValueError(f"{path!r} has a control character")
@@ -29,7 +29,7 @@ def repo_path(path: str) -> str:
     return "/".join(names)
 
 
-def _names_git(name: str) -> bool:
+def _is_git_folder(name: str) -> bool:
     """Whether any file system takes this name for `.git`: HFS+ and NTFS have other spellings."""
     if not name.isascii():
         name = "".join(each for each in name if unicodedata.category(each) != "Cf")

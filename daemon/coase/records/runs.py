@@ -1,4 +1,4 @@
-"""What a run is asked to do, and what it keeps track of besides its tasks."""
+"""A run's inputs, and the records that it keeps besides its tasks."""
 
 from typing import Any, Literal, TypeAlias
 
@@ -28,7 +28,7 @@ MAX_MESSAGE_CHARACTERS = 20_000
 
 
 class Document(Record):
-    """One file of a spec, by value."""
+    """The path and text of one file of a spec."""
 
     path: str
     text: str
@@ -36,12 +36,12 @@ class Document(Record):
 
     @property
     def name(self) -> str:
-        """For text that gets published, which should not show the user's own folders."""
+        """The name to publish, which does not reveal the user's folders."""
         return self.path.rpartition("/")[2] if self.path.startswith("/") else self.path
 
 
 class Caller(Record):
-    """What a client brings to a run. Its environment holds keys, and is never journalled."""
+    """A client's environment and flags. The environment holds keys, and is never stored."""
 
     environ: dict[str, str] = Field(repr=False)
     overrides: dict[str, dict[str, Any]] = {}  # Flags, in the shape of coase.toml.
@@ -59,7 +59,7 @@ class Order(Caller):
 
 
 class Origin(Record):
-    """Where in the user's repository a run began."""
+    """The place in the user's repository where a run began."""
 
     branch: str | None  # None on a detached head.
     head: str | None  # None on a branch without commits.
@@ -69,12 +69,12 @@ class Origin(Record):
 
 
 class Rebuild(Record):
-    """What has changed in a spec since it was last built."""
+    """The changes to a spec since it was last built."""
 
     sections: tuple[str, ...]  # Changed or added.
     removed: tuple[str, ...]
-    files: dict[str, tuple[str, ...]]  # What was built from each of these.
-    decisions: dict[str, tuple[str, ...]]  # And what bound that work.
+    files: dict[str, tuple[str, ...]]  # The files built from each of these sections.
+    decisions: dict[str, tuple[str, ...]]  # The decisions that applied to that work.
     differences: dict[str, str] = {}  # The lines that each has lost and gained.
 
 
@@ -108,7 +108,7 @@ class Breakage(Record):
 
 
 class Question(Record):
-    """What a planner found unclear in the spec, and what it assumes until it is told."""
+    """A planner's question about the spec, and its assumption until the user answers."""
 
     id: str
     task: str

@@ -1,4 +1,4 @@
-"""What a user can ask of a run, while it runs or after."""
+"""The actions with which a user steers a run, during it or afterwards."""
 
 from typing import Annotated, Literal, TypeAlias
 

@@ -30,8 +30,8 @@ FailureClass: TypeAlias = Literal[
     "regression",  # It landed, and broke what had passed.
     "rejected",  # The user rejected its merge.
     "dependency",  # A task that it comes after did not land.
-    "model",  # The provider would not take its requests.
-    "stuck",  # It went round in circles, ran out of turns or gave up.
+    "model",  # The provider rejected its requests.
+    "stuck",  # It made no progress, ran out of turns or gave up.
     "skipped",  # The user took it out of the run.
     "internal",  # A fault in Coase.
 ]
@@ -102,7 +102,7 @@ Trigger: TypeAlias = Annotated[
 
 
 class Task(Record):
-    """What an agent is asked to do."""
+    """A unit of work for one agent."""
 
     id: str
     parent: str | None
@@ -127,7 +127,7 @@ class Context(Record):
 
 
 class Evidence(Record):
-    """A check that the daemon ran."""
+    """The result of a check that the daemon ran."""
 
     command: str
     exit_code: int
@@ -136,7 +136,7 @@ class Evidence(Record):
 
 
 class Outcome(Record):
-    """How an attempt stands."""
+    """The state and result of an attempt."""
 
     state: TaskState
     result: str | None = None
@@ -154,13 +154,13 @@ class Outcome(Record):
 
 
 def suspension(reason: StopReason | None) -> Outcome:
-    """How an attempt stands when its run ends around it."""
+    """The outcome of an attempt that is under way when its run ends."""
     advice = NextStep(kind="resume_attempt")
     return Outcome(state="queued", stop_reason=reason, next_step=advice)
 
 
 class Receipt(Outcome):
-    """The account of one attempt at a task."""
+    """The record of one attempt at a task."""
 
     task: str
     attempt: int

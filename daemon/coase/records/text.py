@@ -1,4 +1,4 @@
-"""Text as people save it, read and written back without changing a byte that was not edited."""
+"""Decodes files so that unedited bytes are written back unchanged, and formats text for display."""
 
 import codecs
 import re
@@ -19,7 +19,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 
 @dataclass(frozen=True, slots=True)
 class Decoded:
-    """A file's text, line endings untouched, and how to turn text back into such a file."""
+    """A file's text with its line endings untouched, and the encoding to write it back in."""
 
     text: str
     encoding: str = "utf-8"
@@ -52,12 +52,12 @@ def decode(content: bytes) -> Decoded | None:
 
 
 def printable(text: str) -> str:
-    """Text without the escape codes and control characters that would steer a terminal."""
+    """Remove terminal escape codes and control characters."""
     return _CONTROL.sub("", _ESCAPE.sub("", text))
 
 
 def abridge(text: str, limit: int) -> str:
-    """At most about `limit` characters. The end keeps the larger share: failures are there."""
+    """Shorten text to about `limit` characters, keeping more of the end, where failures are."""
     if len(text) <= limit:
         return text
     head = limit // 3

@@ -1,4 +1,4 @@
-"""The events of one agent's life, from which its history and its draft are rebuilt."""
+"""The events of one agent, from which its history and its draft are rebuilt."""
 
 import base64
 import zlib
@@ -28,7 +28,7 @@ class Replied(AgentEvent):
 
 class CallAnswered(AgentEvent):
     text: str
-    mark: str | None = None  # Equal for calls that came to the same thing; None for a mistake.
+    mark: str | None = None  # Equal for calls with the same result. None for a failed call.
 
 
 class Told(AgentEvent):
@@ -62,7 +62,7 @@ class StoredFile(Record):
 
 
 class DraftChanged(AgentEvent):
-    base: str | None = None  # If set, the draft starts afresh on this commit.
+    base: str | None = None  # If set, the draft restarts from this commit.
     files: tuple[tuple[str, StoredFile | None], ...] = ()
     unread: tuple[str, ...] | None = None  # If set, the files to read before overwriting them.
 

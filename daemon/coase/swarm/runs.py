@@ -99,7 +99,7 @@ class Runs:
 
     async def steer(self, run: str | None, caller: Caller, action: s.Action) -> str:
         ledger = self.ledger(run)
-        ledger.conceal(secrets_in(Settings(), caller.environ))
+        ledger.add_secrets(secrets_in(Settings(), caller.environ))
         steering = Steering(ledger)
         async with self._open_locks[ledger.run]:
             if not isinstance(action, s.Skip | s.RejectMerge | s.FlagMegafile):

@@ -1,1 +1,1 @@
-"""What keeps many agents coherent: decisions, megafiles, the guide and the board."""
+"""Keeps many agents consistent, with decisions, megafile splits, the Field Guide and messages."""

@@ -1,4 +1,4 @@
-"""Finding decisions that cannot both stand, and sending them to a reconciler."""
+"""Finds decisions that contradict each other, and opens a task to reconcile them."""
 
 import heapq
 import re
@@ -17,30 +17,30 @@ from coase.swarm.roles.registry import role_of
 from coase.trunk.trunk import Trunk
 
 _CANDIDATES = 5
-_ALIKE = 0.15  # The share of their words that two decisions have in common.
-_SAME_FILES = 0.15  # What overlapping scopes count for.
+_MIN_SIMILARITY = 0.15  # The share of their words that two decisions have in common.
+_SCOPE_BONUS = 0.15  # Added to the similarity if their scopes overlap.
 _WORD = re.compile(r"[^\W\d]\w{3,}")
 
 
 class DecisionConflictFinder:
-    """Each new decision costs at most one model call, however many decisions there are."""
+    """Compares each new decision with the others, in at most one model call."""
 
     def __init__(self, ledger: Ledger, trunk: Trunk, runner: AgentRunner) -> None:
         self._ledger = ledger
         self._state = ledger.state
         self._trunk = trunk
         self._runner = runner
-        self._seen: object = None
+        self._last_catalog: object = None
 
     async def reconcile_state(self) -> None:
-        while (catalog := self._trunk.index.catalog) is not self._seen:
+        while (catalog := self._trunk.index.catalog) is not self._last_catalog:
             for decision in list(catalog.decisions.values()):
                 key = decision.id, decision.version
                 if self._is_new(decision) and key not in self._state.compared_decisions:
                     rivals = catalog.rivals(decision) or await self._contradictions(decision)
                     compared = DecisionCompared(decision=decision.id, version=decision.version)
                     self._ledger.record(compared, *self._reconciliation([decision, *rivals]))
-            self._seen = catalog
+            self._last_catalog = catalog
 
     def _is_new(self, decision: Decision) -> bool:
         base = self._trunk.snapshot(self._state.base)
@@ -62,19 +62,19 @@ class DecisionConflictFinder:
         judge = self._runner.agent(id, task if task in self._state.tasks else ROOT, JUDGE)
         facts = {"decision": decision, "candidates": candidates}
         outcome = await self._runner.consult(judge, "comparison", facts)
-        verdict = outcome.summary.strip().rpartition("\n")[2]
-        return [each for each in candidates if each.id in re.findall(r"\w[\w+-]*", verdict)]
+        answer = outcome.summary.strip().rpartition("\n")[2]
+        return [each for each in candidates if each.id in re.findall(r"\w[\w+-]*", answer)]
 
     def _reconciliation(self, decisions: list[Decision]) -> list[Event]:
         ids = {each.id for each in decisions}
-        under_way = (
+        reconcilers = (
             each for each in self._state.tasks.values() if role_of(each.task).settles_decisions
         )
         if len(ids) < 2 or any(
-            ids <= set(each.task.decisions) and each.unfinished for each in under_way
+            ids <= set(each.task.decisions) and each.unfinished for each in reconcilers
         ):
             return []
-        if not any(each.owner for each in decisions):  # People settle their own.
+        if not any(each.owner for each in decisions):  # People resolve conflicts among their own.
             return []
         task = Task(
             id=self._state.tasks.unused_id(f"reconcile-{decisions[0].id}"),
@@ -89,16 +89,18 @@ class DecisionConflictFinder:
 
 
 def most_similar(decision: Decision, others: Sequence[Decision]) -> list[Decision]:
-    """The few that are nearest in wording or scope, which alone are worth a model's time."""
+    """The few decisions closest in wording or scope. Only these are shown to a model."""
     words = _words(decision)
 
-    def nearness(other: Decision) -> float:
+    def similarity(other: Decision) -> float:
         theirs = _words(other)
         shared = len(words & theirs) / (len(words | theirs) or 1)
-        return shared + _SAME_FILES * may_overlap(decision.scope, other.scope)
+        return shared + _SCOPE_BONUS * may_overlap(decision.scope, other.scope)
 
     return [
-        each for each in heapq.nlargest(_CANDIDATES, others, nearness) if nearness(each) >= _ALIKE
+        each
+        for each in heapq.nlargest(_CANDIDATES, others, similarity)
+        if similarity(each) >= _MIN_SIMILARITY
     ]
 
 

@@ -1,4 +1,4 @@
-"""When a decision changes, the code that cites it and the agents who were shown it follow."""
+"""When a decision changes, tells the agents that saw it and opens tasks for code that cites it."""
 
 from coase.design.decisions import Decision
 from coase.journal.ledger import Ledger
@@ -16,24 +16,24 @@ _OUT_OF_DATE = (Code.STALE_REFERENCE, Code.SUPERSEDED_DECISION)
 
 
 class DecisionUpdater:
-    """Nothing here raises a citation's version: that says that someone has read the code."""
+    """Never raises a citation's version itself: a new version claims that the code was read."""
 
     def __init__(self, ledger: Ledger, trunk: Trunk) -> None:
         self._ledger = ledger
         self._tasks = ledger.state.tasks
         self._trunk = trunk
-        self._seen: object = None
+        self._last_catalog: object = None
 
     async def reconcile_state(self) -> None:
         catalog = self._trunk.index.catalog
-        if catalog is self._seen:
+        if catalog is self._last_catalog:
             return
-        self._seen = catalog
-        self._tell_agents()
+        self._last_catalog = catalog
+        self._notify_agents()
         if not role_of(self._tasks[ROOT].task).works_alone:  # Its `finish` lists stale citations.
             self._open_tasks()
 
-    def _tell_agents(self) -> None:
+    def _notify_agents(self) -> None:
         for progress in self._tasks.values():
             if (
                 not (progress.attempting and progress.receipt)
@@ -41,31 +41,32 @@ class DecisionUpdater:
             ):
                 continue
             for id in progress.receipt.context.decisions:
-                now = self._trunk.index.catalog.current(id)
-                if now and progress.receipts[-1].context.decisions.get(now.id) != now.version:
-                    news = render("decision_changed", was=id, decision=now)
+                current = self._trunk.index.catalog.current(id)
+                shown = progress.receipts[-1].context.decisions
+                if current and shown.get(current.id) != current.version:
+                    text = render("decision_changed", was=id, decision=current)
                     self._ledger.record(
-                        e.Messaged(sender=DAEMON, to=progress.id, text=news),
-                        e.DecisionsShown(task=progress.id, versions={now.id: now.version}),
+                        e.Messaged(sender=DAEMON, to=progress.id, text=text),
+                        e.DecisionsShown(task=progress.id, versions={current.id: current.version}),
                     )
 
     def _open_tasks(self) -> None:
-        places: dict[Decision, dict[str, list[str]]] = {}
+        stale: dict[Decision, dict[str, list[str]]] = {}
         for finding in self._trunk.index.findings():
             out_of_date = finding.code in _OUT_OF_DATE and finding.severity == "error"
-            if out_of_date and (now := self._trunk.index.catalog.current(finding.subject)):
-                places.setdefault(now, {}).setdefault(finding.path, []).append(str(finding))
-        for decision, findings in places.items():
+            if out_of_date and (current := self._trunk.index.catalog.current(finding.subject)):
+                stale.setdefault(current, {}).setdefault(finding.path, []).append(str(finding))
+        for decision, findings in stale.items():
             trigger = FollowDecision(decision=decision.id, version=decision.version)
-            taken = {
+            assigned = {
                 path
                 for each in self._tasks.values()
-                # One that is at work on an earlier version has been told of this one.
+                # A task that is updating to an earlier version has been told of this one.
                 if each.task.trigger == trigger
                 or (each.unfinished and each.task.trigger and each.task.decisions == (decision.id,))
                 for path in each.task.scope
             }
-            paths = [path for path in findings if path not in taken]
+            paths = [path for path in findings if path not in assigned]
             for start in range(0, len(paths), _FILES_PER_TASK):
                 self._open(
                     decision,

@@ -1,4 +1,4 @@
-"""Recording a decision. It lands at once, as its own commit."""
+"""The tools that record a decision. Each decision lands at once, as its own commit."""
 
 from dataclasses import replace
 from typing import Annotated
@@ -73,11 +73,12 @@ class DecisionTools:
     ) -> ToolResult:
         """Record the decision that stands.
 
-        To keep one of the rivals as it is, repeat its id and text, and the code that cites it needs
-        no change. Code that cites a superseded decision is updated by tasks opened for it.
+        To keep one of the conflicting decisions as it is, repeat its id and text, and the code that
+        cites it needs no change. Code that cites a superseded decision is updated by tasks opened
+        for it.
         """
         owner = f"{self._state.run}/{agent.task}"
-        wish = Decision(
+        proposal = Decision(
             id,
             f"{self._folder}/{id}.md",
             title,
@@ -87,32 +88,38 @@ class DecisionTools:
             text=text,
         )
         async with self._writing:
-            decision = self._place(agent, wish)
+            decision = self._resolve(agent, proposal)
             if f"decision:{agent.call_id}" not in self._state.landings:
                 await self._land(
                     agent,
                     decision,
                     [self._supersede(each) for each in supersedes or () if each != id],
                 )
-        return self._answer(agent, self._trunk.index.decisions[decision.id])
+        return self._tool_result(agent, self._trunk.index.decisions[decision.id])
 
-    def _place(self, agent: Agent, wish: Decision) -> Decision:
-        """A new decision, a revision, or a rival to another planner's under an id of its own."""
-        known = self._trunk.index.decisions.get(wish.id)
-        if known is None:
-            return wish
-        if _meaning(known) == _meaning(wish) and is_in_force(known):
-            return replace(known, scope=wish.scope or known.scope) if known.owner else known
-        if known.owner is None:
-            raise ToolError(
-                f"A person wrote `{known.id}`, and only a person may change it. Follow it. If it "
-                f"cannot stand, say so to the user.\n\n{known.title}\n{known.text}"
+    def _resolve(self, agent: Agent, proposal: Decision) -> Decision:
+        """Turn a proposal into a new decision or a revision. If the id belongs to another planner,
+        the proposal gets a different id and the same topic, so that a reconciler chooses.
+        """
+        existing = self._trunk.index.decisions.get(proposal.id)
+        if existing is None:
+            return proposal
+        if _words(existing) == _words(proposal) and is_in_force(existing):
+            return (
+                replace(existing, scope=proposal.scope or existing.scope)
+                if existing.owner
+                else existing
             )
-        if self._may_revise(agent, known):
-            return replace(wish, path=known.path, version=known.version + 1)
-        id = f"{wish.id}-{agent.task.lower()}"
-        return self._place(
-            agent, replace(wish, id=id, path=f"{self._folder}/{id}.md", topic=known.topic)
+        if existing.owner is None:
+            raise ToolError(
+                f"A person wrote `{existing.id}`, and only a person may change it. Follow it. "
+                f"If it cannot stand, say so to the user.\n\n{existing.title}\n{existing.text}"
+            )
+        if self._may_revise(agent, existing):
+            return replace(proposal, path=existing.path, version=existing.version + 1)
+        id = f"{proposal.id}-{agent.task.lower()}"
+        return self._resolve(
+            agent, replace(proposal, id=id, path=f"{self._folder}/{id}.md", topic=existing.topic)
         )
 
     def _may_revise(self, agent: Agent, decision: Decision) -> bool:
@@ -126,12 +133,12 @@ class DecisionTools:
         return agent.task in (task, *(each.id for each in self._state.tasks.ancestors(task)))
 
     def _supersede(self, id: str) -> Decision:
-        known = self._trunk.index.decisions
-        if id not in known:
-            raise ToolError(f"There is no decision `{id}`.{did_you_mean(id, known)}")
-        if known[id].owner is None:
-            raise ToolError(f"A person wrote `{id}`, so it stands. Supersede its rivals with it.")
-        return known[id]
+        existing = self._trunk.index.decisions
+        if id not in existing:
+            raise ToolError(f"There is no decision `{id}`.{did_you_mean(id, existing)}")
+        if existing[id].owner is None:
+            raise ToolError(f"A person wrote `{id}`, so it stands. Supersede the others with it.")
+        return existing[id]
 
     async def _land(self, agent: Agent, decision: Decision, superseded: list[Decision]) -> None:
         tip, edits = self._trunk.tip, {}
@@ -160,7 +167,7 @@ class DecisionTools:
         if not isinstance(await self._trunk.submit(change), Landed):
             raise ToolError("The user changed that decision just now. Read it, and try again.")
 
-    def _answer(self, agent: Agent, decision: Decision) -> ToolResult:
+    def _tool_result(self, agent: Agent, decision: Decision) -> ToolResult:
         citation = f"@design({decision.id} v{decision.version})"
         text = f"Recorded in {decision.path}. Code cites it as {citation}."
         if rivals := self._trunk.index.catalog.rivals(decision):
@@ -172,5 +179,5 @@ class DecisionTools:
         return ToolResult(text, events=[shown])
 
 
-def _meaning(decision: Decision) -> list[str]:
+def _words(decision: Decision) -> list[str]:
     return decision.text.split()

@@ -1,4 +1,4 @@
-"""The Field Guide: what agents wish that they had known, kept for the next ones."""
+"""The Field Guide: notes about the repository that agents keep for later agents."""
 
 from pathlib import Path
 from typing import Annotated, Protocol
@@ -26,11 +26,11 @@ Page = Annotated[
 class GuideStore(Protocol):
     def pages(self) -> dict[str, str]: ...
 
-    async def store(self, author: Agent, page: str, text: str) -> None: ...
+    async def save(self, author: Agent, page: str, text: str) -> None: ...
 
 
 class TrunkGuideStore:
-    """The guide as a folder on the trunk."""
+    """Stores the guide in a folder on the trunk."""
 
     def __init__(self, trunk: Trunk, folder: str) -> None:
         self._trunk = trunk
@@ -40,12 +40,12 @@ class TrunkGuideStore:
         tip = self._trunk.tip
         files = {path: tip.file(path) for path in tip.paths(self._folder) if path.endswith(".md")}
         return {
-            path[len(self._folder) + 1 :]: _text(file.content)
+            path[len(self._folder) + 1 :]: _decode(file.content)
             for path, file in files.items()
             if file
         }
 
-    async def store(self, author: Agent, page: str, text: str) -> None:
+    async def save(self, author: Agent, page: str, text: str) -> None:
         edits = {f"{self._folder}/{page}": File(text.encode(errors="replace")) if text else None}
         try:
             draft = Draft(self._trunk.tip).changed(edits)
@@ -64,29 +64,29 @@ class TrunkGuideStore:
 
 
 class LocalGuideStore:
-    """The guide as a folder outside the branch."""
+    """Stores the guide in a folder outside the branch."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def pages(self) -> dict[str, str]:
-        return {path.name: _text(path.read_bytes()) for path in self._folder.glob("*.md")}
+        return {path.name: _decode(path.read_bytes()) for path in self._folder.glob("*.md")}
 
-    async def store(self, author: Agent, page: str, text: str) -> None:
+    async def save(self, author: Agent, page: str, text: str) -> None:
         self._folder.mkdir(exist_ok=True)
-        scratch = self._folder / "writing"
-        scratch.write_bytes(text.encode(errors="replace"))
-        scratch.replace(self._folder / page)
+        temporary = self._folder / "writing"
+        temporary.write_bytes(text.encode(errors="replace"))
+        temporary.replace(self._folder / page)
 
 
 class Guide:
-    def __init__(self, shelf: GuideStore, budget: int) -> None:
-        self._shelf = shelf
+    def __init__(self, store: GuideStore, budget: int) -> None:
+        self._store = store
         self._budget = budget
         self._writing = anyio.Lock()  # One writer at a time, so that every addition survives.
 
     def index(self) -> str:
-        pages = self._shelf.pages()
+        pages = self._store.pages()
         others = ", ".join(sorted(pages.keys() - {INDEX}))
         more = f'\nOther pages, which `guide(new="", page=NAME)` shows: {others}' if others else ""
         return (pages.get(INDEX, "") + more).strip()
@@ -105,23 +105,23 @@ class Guide:
         """
         page = page.removesuffix(".md") + ".md"
         async with self._writing:
-            pages = self._shelf.pages()
+            pages = self._store.pages()
             before = pages.get(page, "")
             if not (old or new.strip()):
                 return before or f"{page} is empty."
-            after = _revised(before, old, new)
-            used = sum(map(_lines, (pages | {page: after}).values()))
-            if used > self._budget and _lines(after) >= _lines(before):
+            after = _edit(before, old, new)
+            used = sum(map(_count_lines, (pages | {page: after}).values()))
+            if used > self._budget and _count_lines(after) >= _count_lines(before):
                 raise ToolError(
                     f"The guide would have {count(used, 'line')}, and may have {self._budget}. "
                     f"First cut what matters least, with `old`. {page} now reads:\n{before}"
                 )
             if after != before:
-                await self._shelf.store(agent, page, after)
+                await self._store.save(agent, page, after)
         return f"Saved. The guide has {used} of its {self._budget} lines."
 
 
-def _revised(text: str, old: str | None, new: str) -> str:
+def _edit(text: str, old: str | None, new: str) -> str:
     if not old:
         entry = new.strip("\n") + "\n"
         text += "\n" * (text[-1:] not in ("", "\n"))
@@ -132,10 +132,10 @@ def _revised(text: str, old: str | None, new: str) -> str:
     return text.replace(old + "\n" * whole_lines, new)
 
 
-def _lines(text: str) -> int:
+def _count_lines(text: str) -> int:
     return sum(1 + len(line) // _LINE_CHARACTERS for line in text.splitlines())
 
 
-def _text(content: bytes) -> str:
+def _decode(content: bytes) -> str:
     decoded = decode(content)
     return decoded.text.replace("\r\n", "\n") if decoded else ""

@@ -1,4 +1,4 @@
-"""A file that attracts every edit is flagged, held, and split by an agent from outside."""
+"""Flags and holds files that are too large or often in conflict, and opens tasks to split them."""
 
 import contextlib
 import itertools
@@ -26,10 +26,8 @@ from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
 
 _HOLD_SECONDS = 20 * 60
-_COLLISIONS = 3
-_WORTH_SPLITTING = (
-    0.1  # Of the limit. Agents collide in a short file too, and splitting is no cure.
-)
+_CONFLICTS_TO_SPLIT = 3
+_MIN_SHARE_OF_LIMIT = 0.1  # Splitting a shorter file does not stop conflicts in it.
 
 
 class Megafiles:
@@ -39,8 +37,8 @@ class Megafiles:
         self._trunk = trunk
         self._limit = limit
         self._flagging = anyio.Lock()
-        self._measured = 0  # How many landings have been looked at.
-        self._lifted: set[tuple[str, int]] = set()
+        self._measured = 0  # The number of landings measured so far.
+        self._unflagged: set[tuple[str, int]] = set()
 
     async def flag_megafile(self, agent: Agent, path: RepoPath, reason: str) -> str:
         """Have a file that does too many jobs, or that many tasks edit, split by someone else.
@@ -63,20 +61,19 @@ class Megafiles:
         for progress in list(self._state.tasks.values()):
             if isinstance(split := progress.task.trigger, SplitFile) and not progress.unfinished:
                 attempt = progress.id, len(progress.receipts)
-                if attempt not in self._lifted:
-                    await self._lift(progress, split.path)
-                    self._lifted.add(attempt)
+                if attempt not in self._unflagged:
+                    await self._unflag(progress, split.path)
+                    self._unflagged.add(attempt)
         async with self._flagging:
             for path in self._measure():
-                if (reason := self._grounds(path)) and not role_of(
-                    self._state.tasks[ROOT].task
-                ).works_alone:
+                works_alone = role_of(self._state.tasks[ROOT].task).works_alone
+                if not works_alone and (reason := self._reason_to_split(path)):
                     with contextlib.suppress(CoaseError):  # It can hold no comment, or is held.
                         self._ledger.record(e.Noticed(text=await self._open_split(path, reason)))
 
     async def _open_split(self, path: str, reason: str) -> str:
         id = self._state.tasks.unused_id(f"split-{PurePosixPath(path).stem}")
-        await self._mark(id, path, reason)
+        await self._add_flag(id, path, reason)
         task = Task(
             id=id,
             parent=ROOT,
@@ -89,7 +86,7 @@ class Megafiles:
         self._ledger.record(e.TaskOpened(task=task))
         return f"{path} is flagged, and `{id}` will split it."
 
-    async def _mark(self, holder: str, path: str, reason: str) -> None:
+    async def _add_flag(self, holder: str, path: str, reason: str) -> None:
         tip = self._trunk.tip
         if not (file := tip.file(path)):
             raise CoaseError(f"There is no file {path} on the run's branch.")
@@ -105,8 +102,8 @@ class Megafiles:
             Change(f"flag:{holder}", holder, draft, f"Flag {path} as a megafile", kind="flag")
         )
 
-    async def _lift(self, split: TaskProgress, path: str) -> None:
-        """However the split ended, the flag goes before the changes that waited are let in."""
+    async def _unflag(self, split: TaskProgress, path: str) -> None:
+        """Remove the flag, however the split ended, and then release the waiting changes."""
         tip = self._trunk.tip
         if split is self._splits(path)[-1] and self._flag_in(path) and (file := tip.file(path)):
             draft = Draft(tip).changed(
@@ -119,30 +116,30 @@ class Megafiles:
         self._trunk.holds.release(split.id)
 
     def _measure(self) -> list[str]:
-        """The files changed since the last look. Their sizes go on record."""
+        """Record the sizes of the files changed since the last call, and return their paths."""
         landings = self._state.landings
-        fresh = itertools.islice(landings.latest_first(), len(landings) - self._measured)
-        paths = list({path: None for landing in fresh for path in landing.changed})
+        recent = itertools.islice(landings.latest_first(), len(landings) - self._measured)
+        paths = list({path: None for landing in recent for path in landing.changed})
         self._measured = len(landings)
-        sizes = {path: _lines(self._trunk.tip.file(path)) for path in paths}
-        if news := {
+        sizes = {path: _count_lines(self._trunk.tip.file(path)) for path in paths}
+        if resized := {
             path: size for path, size in sizes.items() if self._state.sizes.get(path, 0) != size
         }:
-            self._ledger.record(e.FilesMeasured(lines=news))
+            self._ledger.record(e.FilesMeasured(lines=resized))
         return paths
 
-    def _grounds(self, path: str) -> str | None:
-        """A file that was large or flagged before the run is the user's to deal with."""
+    def _reason_to_split(self, path: str) -> str | None:
+        """Why to split a file, if at all. Its size or flag from before the run is no reason."""
         size, collisions = self._state.sizes.get(path, 0), self._state.collisions[path]
         flag = self._flag_in(path)
         too_long = any(each.code is Code.MEGAFILE for each in self._trunk.index.findings(path))
-        contended = collisions >= _COLLISIONS and size >= self._limit * _WORTH_SPLITTING
+        contended = collisions >= _CONFLICTS_TO_SPLIT and size >= self._limit * _MIN_SHARE_OF_LIMIT
         if not (flag or too_long or contended) or self._splits(path):
             return None
         original = self._trunk.snapshot(self._state.base).file(path)
         if flag and not (original and b"@megafile" in original.content):
             return flag.reason
-        if too_long and _lines(original) <= self._limit:
+        if too_long and _count_lines(original) <= self._limit:
             return f"it has grown to {size:,} lines"
         return f"changes have collided in it {collisions} times" if contended else None
 
@@ -156,5 +153,5 @@ class Megafiles:
         return self._state.tasks.triggered_by(SplitFile(path=path))
 
 
-def _lines(file: File | None) -> int:
+def _count_lines(file: File | None) -> int:
     return file.content.count(b"\n") if file and b"\0" not in file.content[:8000] else 0

@@ -48,16 +48,16 @@ class MessagingTools:
     ) -> ToolResult:
         """Send a message to your planner or to a task of yours. No answer is waited for."""
         if to != TEAM:
-            self._require_line(self._state.tasks[agent.task], to)
+            self._check_recipient(self._state.tasks[agent.task], to)
         return ToolResult("Sent.", events=[Messaged(sender=agent.task, to=to, text=text)])
 
-    def _require_line(self, sender: TaskProgress, to: str) -> None:
+    def _check_recipient(self, sender: TaskProgress, to: str) -> None:
         tasks = self._state.tasks
         if to not in tasks:
             raise ToolError(f"There is no task `{to}`.{did_you_mean(to, tasks)}")
         if not tasks[to].unfinished:
             raise ToolError(f"`{to}` has ended, so nobody would read it.")
-        # In a tree news goes by way of the planner, who knows whom else it concerns.
+        # In a tree, messages go through the planner, who knows whom else it concerns.
         related = to == sender.task.parent or sender.id in {each.id for each in tasks.ancestors(to)}
         if not related and not role_of(tasks[to].task).claims_work:
             raise ToolError(f"Tell your planner, `{sender.task.parent}`, who will pass it on.")

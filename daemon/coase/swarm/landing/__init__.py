@@ -1,1 +1,1 @@
-"""From `finish` to the trunk: checks, reviews and the arbiter."""
+"""Takes a draft from `finish` to the trunk, through checks, reviews and the arbiter."""

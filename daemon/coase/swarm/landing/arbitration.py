@@ -1,4 +1,4 @@
-"""A conflict goes to a fresh agent that wrote neither side."""
+"""Resolves a merge conflict with an arbiter: a new agent that wrote neither side."""
 
 import difflib
 from dataclasses import dataclass, replace
@@ -23,20 +23,20 @@ from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Conflict, Landed, Refused
 from coase.trunk.trunk import Trunk
 
-_RACE_SECONDS = 10 * 60  # How long others wait for an arbiter that has lost the race to the tip.
-_USER_SECONDS = 60 * 60  # And for a merge that the user has yet to judge.
+_RETRY_HOLD_SECONDS = 10 * 60  # While an arbiter redoes a merge that the tip has outdated.
+_REVIEW_HOLD_SECONDS = 60 * 60  # While a merge waits for the user.
 
 
 @dataclass(frozen=True)
-class Rejected:
-    """The user did not want the merge."""
+class MergeRejected:
+    """The user rejected the merge."""
 
     reason: str | None
 
 
 @dataclass(frozen=True)
-class Unmerged:
-    """The arbiter did not manage it."""
+class MergeFailed:
+    """The arbiter could not merge the change."""
 
     reason: str
 
@@ -46,21 +46,24 @@ class Arbitration:
         self,
         ledger: Ledger,
         trunk: Trunk,
-        vetting: DraftChecker,
+        checker: DraftChecker,
         runner: AgentRunner,
         review: Literal["after", "before", "off"],
     ) -> None:
         self._ledger = ledger
         self._state = ledger.state
         self._trunk = trunk
-        self._vetting = vetting
+        self._checker = checker
         self._runner = runner
         self._review = review
 
     async def resolve(
         self, call_id: str, change: Change, summary: str, conflict: Conflict | None
-    ) -> Landed | Rejected | Unmerged:
-        """Merge the change and land it. Without `conflict`, go on with a dispute from before."""
+    ) -> Landed | MergeRejected | MergeFailed:
+        """Merge and land the change that the author's tool call `call_id` submitted.
+
+        Without `conflict`, continue an arbitration that began before a restart.
+        """
 
         async def finish(
             agent: Agent, summary: str, outside_scope: str | None = None, uncited: str | None = None
@@ -73,63 +76,63 @@ class Arbitration:
         arbiter = self._runner.agent(f"{call_id}/arbiter", change.task, ARBITER, finish)
         if not arbiter.started:
             assert conflict
-            dispute = await self._dispute(change, change.draft, conflict)
+            collision = await self._collision(change, change.draft, conflict)
             arbiter.draft = conflict.partial
-            facts = self._facts(dispute, conflict) | {"summary": summary}
-            self._runner.brief(arbiter, "arbitration", facts, dispute)
+            facts = self._facts(collision, conflict) | {"summary": summary}
+            self._runner.brief(arbiter, "arbitration", facts, collision)
         outcome = await self._runner.run(arbiter)
         self._trunk.holds.release(change.task)
         if landing := self._state.landings.get(change.id):
             return Landed(landing.commit, landing.parent, landing.merge, landing.changed)
         if rejections := [each for each in self._merges(change) if each.state == "rejected"]:
-            return Rejected(rejections[-1].reason)
-        return Unmerged(outcome.blocker or "")
+            return MergeRejected(rejections[-1].reason)
+        return MergeFailed(outcome.blocker or "")
 
     async def _finish(self, arbiter: Agent, change: Change, summary: str) -> str | ToolResult:
-        ending = ToolResult("Your work is done.", Outcome(state="landed", summary=summary))
+        done = ToolResult("Your work is done.", Outcome(state="landed", summary=summary))
         if landing := self._state.landings.get(change.id):  # Just before a crash.
             self._propose(change, summary, landing.parent, landing.commit)
-            return ending
+            return done
         await self._trunk.holds.wait(arbiter.draft.edits, change.task)
-        moved = await self._vetting.advance(arbiter.draft, arbiter.id)
+        moved = await self._checker.rebase_to_tip(arbiter.draft, arbiter.id)
         if isinstance(moved, Conflict):
             return await self._merge_again(arbiter, change, moved)
         arbiter.replace_draft(moved.draft)
-        if objection := await self._vet(arbiter, change):
-            return objection
+        if failure := await self._validate(arbiter, change):
+            return failure
         merged = self._merged(arbiter, change, summary)
         if self._review == "before" and not await self._user_accepts(merged, summary):
-            return ending
+            return done
         match await self._trunk.submit(merged):
             case Landed(commit, parent):
                 self._propose(change, summary, parent, commit)
-                return ending
+                return done
             case Refused(reasons):
                 return render("gate_refused", reasons=reasons)
             case Conflict() as conflict:
                 return await self._merge_again(arbiter, change, conflict)
 
-    async def _vet(self, arbiter: Agent, change: Change) -> str | None:
-        dispute = self._state.conflicts[change.id]
-        if locks := [path for path in dispute.paths if is_lock_file(path)]:
+    async def _validate(self, arbiter: Agent, change: Change) -> str | None:
+        collision = self._state.conflicts[change.id]
+        if locks := [path for path in collision.paths if is_lock_file(path)]:
             arbiter.draft = (
-                await self._vetting.relock(arbiter.draft, locks, arbiter.id) or arbiter.draft
+                await self._checker.relock(arbiter.draft, locks, arbiter.id) or arbiter.draft
             )
-        arbiter.draft = await self._vetting.format(arbiter.draft, arbiter.id)
+        arbiter.draft = await self._checker.format(arbiter.draft, arbiter.id)
         if reasons := await self._trunk.inspect(self._merged(arbiter, change, "")):
             return render("gate_refused", reasons=reasons)
-        for id in (change.task, *dispute.rivals):
+        for id in (change.task, *collision.rivals):
             progress = self._state.tasks.get(id)
             command = (progress and progress.task.check) or self._state.verify
             if progress and command and not progress.retired:
-                # A rival's check that passes on the tip must stay so, which "no worse" says too.
+                # For the other tasks, "no worse" already means that passing checks still pass.
                 must_pass = id == change.task and bool(progress.task.check)
-                checked = await self._vetting.check(
+                checked = await self._checker.check(
                     arbiter.draft, command, arbiter.id, must_pass=must_pass
                 )
                 arbiter.draft = checked.draft
-                if checked.objection and change.id not in self._state.breakages:
-                    return checked.objection
+                if checked.failure and change.id not in self._state.breakages:
+                    return checked.failure
         return None
 
     def _merged(self, arbiter: Agent, change: Change, summary: str) -> Change:
@@ -142,16 +145,16 @@ class Arbitration:
         )
 
     async def _merge_again(self, arbiter: Agent, change: Change, conflict: Conflict) -> str:
-        """The tip moved under the merge. A hold makes sure that this happens only once more."""
-        dispute = await self._dispute(change, arbiter.draft, conflict)
+        """Give the arbiter a new conflict with a newer tip. A hold prevents a third one."""
+        collision = await self._collision(change, arbiter.draft, conflict)
         # All of its paths at once, so that two arbiters never wait for each other.
-        paths = sorted({*dispute.paths, *conflict.partial.edits})
-        self._trunk.holds.take(change.task, paths, "an arbiter is merging it", _RACE_SECONDS)
+        paths = sorted({*collision.paths, *conflict.partial.edits})
+        self._trunk.holds.take(change.task, paths, "an arbiter is merging it", _RETRY_HOLD_SECONDS)
         arbiter.draft = conflict.partial
-        self._ledger.record(dispute)
-        return render("merge_again", **self._facts(dispute, conflict))
+        self._ledger.record(collision)
+        return render("merge_again", **self._facts(collision, conflict))
 
-    async def _dispute(
+    async def _collision(
         self, change: Change, theirs: Draft, conflict: Conflict
     ) -> e.ChangesCollided:
         paths = {each.path for each in conflict.clashes}
@@ -169,23 +172,23 @@ class Arbitration:
             theirs=earlier.theirs if earlier else kept,
         )
 
-    def _facts(self, dispute: e.ChangesCollided, conflict: Conflict) -> dict[str, object]:
+    def _facts(self, collision: e.ChangesCollided, conflict: Conflict) -> dict[str, object]:
         tasks, decisions = self._state.tasks, self._trunk.index.decisions
-        rivals = [tasks[id] for id in dispute.rivals if id in tasks and id != dispute.task]
+        rivals = [tasks[id] for id in collision.rivals if id in tasks and id != collision.task]
         cited = {
             marker.id
             for clash in conflict.clashes
             for side in filter(None, (clash.ours, clash.theirs))
             for marker in markers_in(clash.path, side.content)
             if isinstance(marker, Citation)
-        }.union(*(each.task.decisions for each in (tasks[dispute.task], *rivals)))
+        }.union(*(each.task.decisions for each in (tasks[collision.task], *rivals)))
         return {
-            "task": tasks[dispute.task].task,
+            "task": tasks[collision.task].task,
             "rivals": rivals,
             "clashes": [each for each in conflict.clashes if not is_lock_file(each.path)],
             "merged": sorted(conflict.partial.edits),
             "decisions": [decisions[id] for id in sorted(cited) if id in decisions],
-            "theirs": dispute.theirs,
+            "theirs": collision.theirs,
         }
 
     async def _user_accepts(self, merged: Change, summary: str) -> bool:
@@ -193,7 +196,9 @@ class Arbitration:
         self._propose(merged, summary, merged.draft.base.commit, result)
         if pending := [each for each in self._merges(merged) if each.state == "pending"]:
             paths = [each.path for each in pending]
-            self._trunk.holds.take(merged.task, paths, "a merge waits for the user", _USER_SECONDS)
+            self._trunk.holds.take(
+                merged.task, paths, "a merge waits for the user", _REVIEW_HOLD_SECONDS
+            )
             blocker = "Its merge waits for you."
             step = NextStep(kind="review_merge", subject=pending[0].id)
             self._ledger.record(
@@ -208,23 +213,23 @@ class Arbitration:
         return "rejected" not in states()
 
     def _propose(self, change: Change, summary: str, ours: str, result: str) -> None:
-        """Put each merged file before the user, once for each time that it clashed."""
-        dispute = self._state.conflicts[change.id]
-        if any(each.ours == dispute.ours for each in self._merges(change)):
+        """Record each merged file for the user to review, once for each time that it conflicted."""
+        collision = self._state.conflicts[change.id]
+        if any(each.ours == collision.ours for each in self._merges(change)):
             return
         old, new = self._trunk.snapshot(ours), self._trunk.snapshot(result)
-        paths = [path for path in dispute.paths if not is_lock_file(path)] or dispute.paths
+        paths = [path for path in collision.paths if not is_lock_file(path)] or collision.paths
         merges = [
             Merge(
                 id=str(number),
                 path=path,
-                tasks=(*(id for id in dispute.rivals if id != change.task), change.task),
+                tasks=(*(id for id in collision.rivals if id != change.task), change.task),
                 state="accepted" if self._review == "off" else "pending",
                 summary=summary,
                 change=change.id,
-                base=dispute.base,
-                ours=dispute.ours,
-                theirs=dispute.theirs,
+                base=collision.base,
+                ours=collision.ours,
+                theirs=collision.theirs,
                 result=result,
                 lines=_changed_lines(old.file(path), new.file(path)),
             )

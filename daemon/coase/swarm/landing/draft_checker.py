@@ -1,4 +1,4 @@
-"""What a draft goes through before it may land, whoever wrote it."""
+"""Rebases, formats and checks a draft before it lands, for authors and arbiters alike."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from coase.trunk.trunk import Trunk
 class Checked:
     draft: Draft  # With any lock file that setup wrote.
     ran: CommandResult
-    objection: str | None
+    failure: str | None
 
 
 class DraftChecker:
@@ -33,11 +33,11 @@ class DraftChecker:
         self._checks = checks
         self._formatter = formatter
 
-    async def advance(self, draft: Draft, owner: str) -> Rebased | Conflict:
+    async def rebase_to_tip(self, draft: Draft, owner: str) -> Rebased | Conflict:
         """Move a draft to the tip."""
         tip = self._trunk.tip
-        if quickly := rebase_by_path(draft, tip):
-            return quickly
+        if by_path := rebase_by_path(draft, tip):
+            return by_path
         moved = await anyio.to_thread.run_sync(rebase, draft, tip)
         if isinstance(moved, Conflict) and all(is_lock_file(each.path) for each in moved.clashes):
             paths = [each.path for each in moved.clashes]
@@ -46,12 +46,12 @@ class DraftChecker:
         return moved
 
     async def relock(self, draft: Draft, paths: Collection[str], owner: str) -> Draft | None:
-        """Lock files that clash are made again from the merged manifests, not arbitrated."""
+        """Regenerate conflicting lock files from the merged manifests. Returns None on failure."""
         ran = await self._pool.relock(draft, list(paths), owner=owner)
         return None if failures(ran) else draft.changed(ran.edits)
 
     async def format(self, draft: Draft, owner: str) -> Draft:
-        """A formatter that fails changes nothing: the gate and the check will say what is wrong."""
+        """Run the formatter. If it fails, the draft stays as is: the gate or check will say why."""
         if not (self._formatter and draft.edits):
             return draft
         ran = await self._pool.format(
@@ -60,7 +60,7 @@ class DraftChecker:
         return draft if failures(ran) else draft.changed(ran.edits)
 
     async def check(self, draft: Draft, command: str, owner: str, *, must_pass: bool) -> Checked:
-        """Unless it must pass, a check need only be no worse than on the draft's base."""
+        """Run a check. Unless `must_pass`, it need only be no worse than on the draft's base."""
         ran = await self._checks.retry(draft, command, owner)
         failing = failures(ran)
         if failing and (self._state.open_breakages or not must_pass):
@@ -68,7 +68,7 @@ class DraftChecker:
             failing = new_failures(before, ran) - self._state.flaky.get(command, set())
             if ran.setup_failed and not before.setup_failed:
                 failing = failures(ran)
-        objection = (
+        failure = (
             failure_report(command, ran, failing, self._state.open_breakages) if failing else None
         )
-        return Checked(draft.changed(ran.edits), ran, objection)
+        return Checked(draft.changed(ran.edits), ran, failure)

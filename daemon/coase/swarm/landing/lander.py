@@ -1,4 +1,4 @@
-"""An author's `finish`: the one way for an agent's code onto the trunk."""
+"""The `finish` tool, which checks, reviews and lands an agent's draft."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated
@@ -12,7 +12,7 @@ from coase.journal.ledger import Ledger
 from coase.records.next_steps import NextStep
 from coase.records.runs import DAEMON
 from coase.records.tasks import Outcome, Task
-from coase.swarm.landing.arbitration import Arbitration, Rejected, Unmerged
+from coase.swarm.landing.arbitration import Arbitration, MergeFailed, MergeRejected
 from coase.swarm.landing.draft_checker import DraftChecker
 from coase.swarm.landing.reviews import Reviews, Statement
 from coase.swarm.landing.tampering import weakened_tests
@@ -38,17 +38,17 @@ Uncited = Annotated[str | None, Field(description="Why a binding decision is cit
 
 @dataclass(frozen=True)
 class SentBack:
-    """The draft goes back to its author."""
+    """The draft did not land, and its author must continue."""
 
     reason: str
 
 
-_UNREAD = SentBack("Not landed yet. Read the message below, then call `finish` again.")
+_UNREAD_MESSAGE = SentBack("Not landed yet. Read the message below, then call `finish` again.")
 
 
 @dataclass
-class _Bid:
-    """One try at landing, and what has been learnt in it."""
+class _Candidate:
+    """A change on its way to the trunk during one `finish` call."""
 
     agent: Agent
     task: Task
@@ -75,7 +75,7 @@ class Lander:
         ledger: Ledger,
         trunk: Trunk,
         slots: WorkerSlots,
-        vetting: DraftChecker,
+        checker: DraftChecker,
         reviews: Reviews,
         arbitration: Arbitration,
         breakages: Breakages,
@@ -83,7 +83,7 @@ class Lander:
         self._state = ledger.state
         self._trunk = trunk
         self._slots = slots
-        self._vetting = vetting
+        self._checker = checker
         self._reviews = reviews
         self._arbitration = arbitration
         self._breakages = breakages
@@ -97,7 +97,7 @@ class Lander:
     ) -> str | ToolResult:
         """Hand in your work. It is merged with what others have landed, checked and reviewed.
 
-        If it is refused you are told why; mend that and call `finish` again.
+        If it is refused you are told why; fix that and call `finish` again.
         """
         task = self._state.tasks[agent.task].task
         match await self.land(agent, task, Statement(summary, outside_scope, uncited)):
@@ -109,153 +109,176 @@ class Lander:
     async def land(
         self, agent: Agent, task: Task, statement: Statement, *, approved: bool = False
     ) -> Outcome | SentBack:
-        """A call that is repeated after a crash finds what it had done, and goes on from there."""
-        bid = _Bid(agent, task, statement, self._change(agent, task, statement))
-        bid.notes = tuple(weakened_tests(agent.draft))
-        if bid.change.id in self._state.conflicts:
-            result = await self._arbitrate(bid, None)
-        elif bid.change.id in self._state.landings:
-            result = await self._submit(bid)
+        """Land the agent's draft. A call that is repeated after a crash continues where it was."""
+        candidate = _Candidate(agent, task, statement, self._change(agent, task, statement))
+        candidate.notes = tuple(weakened_tests(agent.draft))
+        if candidate.change.id in self._state.conflicts:
+            result = await self._arbitrate(candidate, None)
+        elif candidate.change.id in self._state.landings:
+            result = await self._submit(candidate)
         else:
-            obstacle = await self._vet(bid) or (None if approved else await self._review(bid))
-            result = obstacle or await self._submit(bid)
-        return self._hand_back(bid, result) if isinstance(result, SentBack) else result
+            stopped = await self._validate(candidate) or (
+                None if approved else await self._review(candidate)
+            )
+            result = stopped or await self._submit(candidate)
+        return self._send_back(candidate, result) if isinstance(result, SentBack) else result
 
     def _change(self, agent: Agent, task: Task, statement: Statement) -> Change:
         receipt = self._state.tasks[task.id].receipts[-1]
-        terms = Constraints(
+        constraints = Constraints(
             scope=task.scope,
             outside_scope=statement.outside_scope,
             shown=receipt.context.decisions,
-            binding=[each.id for each in self._binding(task)],
+            binding=[each.id for each in self._binding_decisions(task)],
             uncited=statement.uncited,
             holder=task.id,
         )
         message = f"{task.title}\n\n{statement.summary}"
         return Change(
-            f"work:{agent.call_id}", task.id, agent.draft, message, agent.model, terms, kind="work"
+            f"work:{agent.call_id}",
+            task.id,
+            agent.draft,
+            message,
+            agent.model,
+            constraints,
+            kind="work",
         )
 
-    def _binding(self, task: Task) -> list[Decision]:
+    def _binding_decisions(self, task: Task) -> list[Decision]:
         return list(filter(None, map(self._trunk.index.catalog.current, task.decisions)))
 
-    async def _vet(self, bid: _Bid) -> SentBack | None:
-        """A draft that conflicts is vetted on its own base, so the arbiter gets two sound sides."""
-        owner = bid.agent.id
-        await self._wait_out_holds(bid)
-        if bid.agent.unread_mail:
-            return _UNREAD
-        if isinstance(moved := await self._vetting.advance(bid.draft, owner), Rebased):
-            bid.draft = bid.moved = moved.draft
-            bid.change = replace(bid.change, merged=moved.merge)
-        bid.draft = await self._vetting.format(bid.draft, owner)
-        if reasons := await self._trunk.inspect(bid.change):
+    async def _validate(self, candidate: _Candidate) -> SentBack | None:
+        """Rebase, format, gate and check the draft. A conflicting draft is checked on its own base,
+        so that the arbiter gets two working sides.
+        """
+        owner = candidate.agent.id
+        await self._wait_for_holds(candidate)
+        if candidate.agent.unread_mail:
+            return _UNREAD_MESSAGE
+        if isinstance(moved := await self._checker.rebase_to_tip(candidate.draft, owner), Rebased):
+            candidate.draft = candidate.moved = moved.draft
+            candidate.change = replace(candidate.change, merged=moved.merge)
+        candidate.draft = await self._checker.format(candidate.draft, owner)
+        if reasons := await self._trunk.inspect(candidate.change):
             return SentBack(render("gate_refused", reasons=reasons))
-        if not (command := bid.task.check or self._state.verify):
+        if not (command := candidate.task.check or self._state.verify):
             return SentBack("The run has no check yet. Set one with `configure`.")
-        checked = await self._vetting.check(
-            bid.draft, command, owner, must_pass=bool(bid.task.check)
+        checked = await self._checker.check(
+            candidate.draft, command, owner, must_pass=bool(candidate.task.check)
         )
-        bid.draft = checked.draft
-        if added_markers(bid.change):
+        candidate.draft = checked.draft
+        if added_markers(candidate.change):
             return None
-        if checked.objection:
-            return SentBack(checked.objection)
-        if bid.task.check and (failing := failures(checked.ran)) and self._unaware(bid.agent):
+        if checked.failure:
+            return SentBack(checked.failure)
+        if (
+            candidate.task.check
+            and (failing := failures(checked.ran))
+            and self._has_unseen_breakage(candidate.agent)
+        ):
             # A breakage excuses the failure, but its author may be able to adapt at once.
             report = failure_report(command, checked.ran, failing, self._state.open_breakages)
             return SentBack(f"{report}\n\nAdapt if you can. If it is not yours to, `finish` again.")
         return None
 
-    def _unaware(self, agent: Agent) -> bool:
+    def _has_unseen_breakage(self, agent: Agent) -> bool:
         """Whether there is an open breakage whose comment the agent has not been shown."""
         seen = agent.context_text()
         return any(f"@breaking({each.id})" not in seen for each in self._state.open_breakages)
 
-    async def _wait_out_holds(self, bid: _Bid) -> None:
-        holds, paths = self._trunk.holds, bid.draft.edits
-        if hold := holds.blocking(paths, bid.task.id):
+    async def _wait_for_holds(self, candidate: _Candidate) -> None:
+        holds, paths = self._trunk.holds, candidate.draft.edits
+        if hold := holds.blocking(paths, candidate.task.id):
             blocker = f"`{hold.holder}` holds {', '.join(hold.paths)}: {hold.reason}."
-            async with self._slots.blocked(bid.agent.task, blocker):
-                await holds.wait(paths, bid.task.id)
+            async with self._slots.blocked(candidate.agent.task, blocker):
+                await holds.wait(paths, candidate.task.id)
 
-    async def _review(self, bid: _Bid) -> Outcome | SentBack | None:
-        verdict = await self._reviews.of_change(
-            bid.agent, bid.task, bid.draft, bid.statement, bid.notes, self._binding(bid.task)
+    async def _review(self, candidate: _Candidate) -> Outcome | SentBack | None:
+        review = await self._reviews.of_change(
+            candidate.agent,
+            candidate.task,
+            candidate.draft,
+            candidate.statement,
+            candidate.notes,
+            self._binding_decisions(candidate.task),
         )
-        if verdict.remarks and not verdict.final:
-            return SentBack(render("findings", remarks=verdict.remarks))
-        bid.notes += tuple(f"Open review finding: {each}" for each in verdict.remarks)
-        if not verdict.severe:
+        if review.remarks and not review.final:
+            return SentBack(render("findings", remarks=review.remarks))
+        candidate.notes += tuple(f"Open review finding: {each}" for each in review.remarks)
+        if not review.severe:
             return None
-        id = bid.task.id
-        return bid.outcome(
+        id = candidate.task.id
+        return candidate.outcome(
             state="needs_review",
             failure_class="review",
             stop_reason="error_threshold",
-            blocker=f"A severe review finding is still open: {verdict.severe[0]}",
+            blocker=f"A severe review finding is still open: {review.severe[0]}",
             next_step=NextStep(kind="approve", subject=id),
         )
 
-    async def _submit(self, bid: _Bid) -> Outcome | SentBack:
-        if bid.change.id not in self._state.landings:
-            await self._wait_out_holds(bid)
+    async def _submit(self, candidate: _Candidate) -> Outcome | SentBack:
+        if candidate.change.id not in self._state.landings:
+            await self._wait_for_holds(candidate)
             # Coase's own notices are not worth a second check and review.
-            if any(each.sender != DAEMON for each in bid.agent.unread_mail):
-                return _UNREAD
-            self._breakages.declare(bid.change)
-        match await self._trunk.submit(bid.change):
+            if any(each.sender != DAEMON for each in candidate.agent.unread_mail):
+                return _UNREAD_MESSAGE
+            self._breakages.declare(candidate.change)
+        match await self._trunk.submit(candidate.change):
             case Landed() as landed:
-                return _landed(bid, landed)
+                return _landed(candidate, landed)
             case Refused(reasons):
                 return SentBack(render("gate_refused", reasons=reasons))
             case Conflict():
                 pass
-        match await self._vetting.advance(bid.draft, bid.agent.id):
-            case Rebased(draft):  # Only lock files clashed.
-                bid.draft = draft
-                return await self._submit(bid)
+        match await self._checker.rebase_to_tip(candidate.draft, candidate.agent.id):
+            case Rebased(draft):  # Only lock files conflicted.
+                candidate.draft = draft
+                return await self._submit(candidate)
             case Conflict() as conflict:
-                return await self._arbitrate(bid, conflict)
+                return await self._arbitrate(candidate, conflict)
 
-    async def _arbitrate(self, bid: _Bid, conflict: Conflict | None) -> Outcome | SentBack:
+    async def _arbitrate(
+        self, candidate: _Candidate, conflict: Conflict | None
+    ) -> Outcome | SentBack:
         def has_landed() -> bool:
-            return bid.change.id in self._state.landings
+            return candidate.change.id in self._state.landings
 
         blocker = "An arbiter is merging its change."
-        async with self._slots.blocked(bid.agent.task, blocker, is_done=has_landed):
+        async with self._slots.blocked(candidate.agent.task, blocker, is_done=has_landed):
             result = await self._arbitration.resolve(
-                bid.agent.call_id, bid.change, bid.statement.summary, conflict
+                candidate.agent.call_id, candidate.change, candidate.statement.summary, conflict
             )
         match result:
             case Landed(commit, parent):
                 before, after = map(self._trunk.snapshot, (parent, commit))
                 weakened = weakened_tests(Draft(before, after.edits_since(before)))
-                bid.notes += tuple(each for each in weakened if each not in bid.notes)
-                return _landed(bid, result)
-            case Rejected(reason):
-                moved = await self._vetting.advance(bid.draft, bid.agent.id)
-                bid.draft = bid.moved = moved.draft if isinstance(moved, Rebased) else moved.partial
+                candidate.notes += tuple(each for each in weakened if each not in candidate.notes)
+                return _landed(candidate, result)
+            case MergeRejected(reason):
+                moved = await self._checker.rebase_to_tip(candidate.draft, candidate.agent.id)
+                candidate.draft = candidate.moved = (
+                    moved.draft if isinstance(moved, Rebased) else moved.partial
+                )
                 return SentBack(render("rejected", reason=reason))
-            case Unmerged(reason):
-                return bid.outcome(
+            case MergeFailed(reason):
+                return candidate.outcome(
                     state="failed",
                     failure_class="conflict",
                     stop_reason="error_threshold",
                     blocker=f"It conflicts with earlier work, and the arbiter failed: {reason}",
-                    next_step=NextStep(kind="retry_on_tip", subject=bid.task.id),
+                    next_step=NextStep(kind="retry_on_tip", subject=candidate.task.id),
                 )
 
-    def _hand_back(self, bid: _Bid, refusal: SentBack) -> SentBack:
-        changed = bid.agent.replace_draft(bid.moved) if bid.moved else []
-        formatted = bid.draft.differing_paths(bid.agent.draft)
-        bid.agent.draft = bid.draft
-        news = render("moved", changed=changed, formatted=formatted, lost=None)
-        return SentBack(f"{refusal.reason}\n\n{news}".strip())
+    def _send_back(self, candidate: _Candidate, sent_back: SentBack) -> SentBack:
+        changed = candidate.agent.replace_draft(candidate.moved) if candidate.moved else []
+        formatted = candidate.draft.differing_paths(candidate.agent.draft)
+        candidate.agent.draft = candidate.draft
+        changes = render("moved", changed=changed, formatted=formatted, lost=None)
+        return SentBack(f"{sent_back.reason}\n\n{changes}".strip())
 
 
-def _landed(bid: _Bid, landed: Landed) -> Outcome:
-    return bid.outcome(
+def _landed(candidate: _Candidate, landed: Landed) -> Outcome:
+    return candidate.outcome(
         state="landed",
         stop_reason="goal_met",
         result=landed.commit,

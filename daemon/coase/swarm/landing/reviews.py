@@ -1,4 +1,4 @@
-"""Reviews: fresh agents, side by side, each shown something different."""
+"""Runs reviews: one new agent for each lens, in parallel."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -22,7 +22,7 @@ from coase.swarm.roles.reviewer import REVIEWER
 from coase.trunk.draft import Draft
 
 
-class Finding(ToolArguments):
+class ReportedFinding(ToolArguments):
     path: str
     line: int = 1
     severity: Literal["severe", "minor"]
@@ -31,7 +31,7 @@ class Finding(ToolArguments):
 
 @dataclass(frozen=True)
 class Statement:
-    """What an author says of its work."""
+    """An author's description of its change, from the arguments of `finish`."""
 
     summary: str
     outside_scope: str | None = None
@@ -39,7 +39,7 @@ class Statement:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ReviewResult:
     remarks: Sequence[Remark] = ()
     final: bool = True  # The author gets no chance to answer these.
 
@@ -73,12 +73,12 @@ class Reviews:
         statement: Statement,
         notes: Sequence[str],
         decisions: Sequence[Decision],
-    ) -> Verdict:
-        """One round. Minor findings go to the author once; severe ones until the rounds run out."""
+    ) -> ReviewResult:
+        """Run one round. Minor findings go to the author once, severe ones until the last round."""
         lenses = [lens for lens in self._lenses if lens != "codebase"]
         earlier = self._earlier_rounds(task.id, author.call_id)
-        if not lenses or not draft.edits or (earlier and not Verdict(earlier[-1]).severe):
-            return Verdict()
+        if not lenses or not draft.edits or (earlier and not ReviewResult(earlier[-1]).severe):
+            return ReviewResult()
         sections = self._ledger.state.tasks[task.id].receipts[-1].context.sections
         facts = {
             "spec": functools.partial(self._spec.brief, sections),
@@ -93,14 +93,14 @@ class Reviews:
                 history = author.transcript if lens == "transcript" else None
                 shown = {**facts, "history": history}
                 group.start_soon(self._review, author, task, lens, draft, "review_change", shown)
-        verdict = Verdict(self._remarks(author.call_id))
+        result = ReviewResult(self._remarks(author.call_id))
         last = len(earlier) + 1 >= self._rounds
-        return Verdict(verdict.remarks, final=last or bool(earlier and not verdict.severe))
+        return ReviewResult(result.remarks, final=last or bool(earlier and not result.severe))
 
     async def of_subtree(
         self, planner: Agent, task: Task, paths: Sequence[str], base: CommitSnapshot
     ) -> Sequence[Remark]:
-        """Once in a planner's attempt, a look at the code that its tasks made."""
+        """Review the code that a planner's tasks wrote, once in each of its attempts."""
         if (
             "codebase" not in self._lenses
             or not paths
@@ -124,7 +124,7 @@ class Reviews:
     ) -> None:
         review, attempt = author.call_id, len(self._ledger.state.tasks[task.id].receipts)
 
-        async def report(agent: Agent, findings: list[Finding]) -> ToolResult:
+        async def report(agent: Agent, findings: list[ReportedFinding]) -> ToolResult:
             """End the review with your findings, or with an empty list if the work is sound."""
             remarks = tuple(Remark(**dict(each)) for each in findings)
             event = Reviewed(

@@ -1,4 +1,4 @@
-"""Changes that make existing tests easier to pass. They may be right, but are never silent."""
+"""Detects changes that make existing tests easier to pass, so that they can be reported."""
 
 import re
 
@@ -22,7 +22,7 @@ _ASSERTION = re.compile(
 
 def weakened_tests(draft: Draft) -> list[str]:
     """One sentence for each existing test file that the draft deletes, skips in or loosens."""
-    elsewhere = {name for file in draft.edits.values() for name in _names(_text(file))}
+    elsewhere = {name for file in draft.edits.values() for name in _test_names(_text(file))}
     notes = []
     for path, file in draft.edits.items():
         old, new = _text(draft.base.file(path)), _text(file)
@@ -37,23 +37,23 @@ def weakened_tests(draft: Draft) -> list[str]:
 
 def _changes(old: str, new: str, elsewhere: set[str]) -> list[str]:
     changes = []
-    if gone := sorted(_names(old) - elsewhere):
+    if gone := sorted(_test_names(old) - elsewhere):
         changes.append(f"removed {', '.join(gone[:10])}")
     if len(_SKIP.findall(new)) > len(_SKIP.findall(old)):
         changes.append("tests are newly skipped")
-    kept = _squeezed(new)
+    kept = _normalised(new)
     lines = (line for line in old.splitlines() if _ASSERTION.search(line))
-    if lost := sum(_squeezed(line) not in kept for line in lines):
+    if lost := sum(_normalised(line) not in kept for line in lines):
         changes.append(f"{count(lost, 'assertion')} changed or removed")
     return changes
 
 
-def _names(text: str) -> set[str]:
+def _test_names(text: str) -> set[str]:
     return {"".join(groups) for groups in _TEST_NAME.findall(text)}
 
 
-def _squeezed(text: str) -> str:
-    """Without comment lines, and without what a formatter may change within a line."""
+def _normalised(text: str) -> str:
+    """The text without comment lines, whitespace and quotes, which a formatter may change."""
     code = (line for line in text.splitlines() if not line.lstrip().startswith(("#", "//")))
     return "".join(re.sub(r"[\s'\"]", "", line) + "\n" for line in code)
 

@@ -111,7 +111,7 @@ class RunLauncher:
         require_disk_space(self._places.state, self._places.cache)
         earlier = {} if isinstance(caller, Order) else self._state.configuration.overrides
         config = await to_thread.run_sync(RunConfig.load, self._places, caller, earlier)
-        self._ledger.conceal(config.secrets)
+        self._ledger.add_secrets(config.secrets)
         return config
 
     def _create_pool(self, config: RunConfig) -> Pool:

@@ -156,9 +156,9 @@ class Steering:
             reopening = e.TaskReopened(
                 task=task, note=render("rejected", reason=reason), failure_class="rejected"
             )
-            events += services.undoer.order([merge.change], reopening)
+            events += services.undoer.request([merge.change], reopening)
         self._ledger.record(*events)
-        await services.undoer.carry_out()
+        await services.undoer.run_pending()
         if merge.change in self._state.pending_undos:
             return f"Later work is on the same lines, so a task will take `{task}`'s change out."
         return f"The change of `{task}` is out, and the task is reopened."

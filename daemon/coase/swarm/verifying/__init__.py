@@ -1,1 +1,1 @@
-"""What passed before must still pass: checks, blame and undoing."""
+"""Keeps passing checks passing: runs them on the tip, bisects failures and undoes their causes."""

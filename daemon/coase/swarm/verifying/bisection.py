@@ -1,4 +1,4 @@
-"""Finding the change that broke a check."""
+"""Finds the change that broke a check, by bisecting the trunk's landings."""
 
 import itertools
 from dataclasses import dataclass
@@ -19,8 +19,8 @@ _RERUNS_IF_FLAKY = 8
 
 
 @dataclass(frozen=True)
-class Standard:
-    """A check that held at the commit `since`, and so must hold on the tip."""
+class RequiredCheck:
+    """A check that passed at the commit `since`, and so must pass on the tip."""
 
     command: str
     since: str
@@ -47,31 +47,33 @@ class Bisector:
         self._state = state
         self._repository = repository
         self._checks = checks
-        # A breakage stays on the trunk, and would otherwise be found anew on every pass.
-        self._deliberate: dict[tuple[str, str], Regression] = {}
+        # A breakage stays on the trunk, and would otherwise be found again on every pass.
+        self._intentional: dict[tuple[str, str], Regression] = {}
 
     async def find(
-        self, standard: Standard, tip: Draft, tests: frozenset[str]
+        self, check: RequiredCheck, tip: Draft, tests: frozenset[str]
     ) -> Regression | Flaky:
-        """Who broke these tests. Nobody is blamed unless reruns agree on both sides of them."""
-        known = self._deliberate.get((standard.command, standard.since))
-        if known and tests <= known.tests and self._is_deliberate(known.culprit):
+        """Find the change that broke these tests. Reruns before and after it must confirm that."""
+        known = self._intentional.get((check.command, check.since))
+        if known and tests <= known.tests and self._is_intentional(known.culprit):
             return known
-        if unsteady := await self._unsteady(standard, tip, tests, failing=True):
-            return Flaky(unsteady)
-        landings = self._between(standard.since, tip.base.commit)
-        suspects = _without_cancelled_pairs(landings)
+        if flaky_tests := await self._flaky_tests(check, tip, tests, failing=True):
+            return Flaky(flaky_tests)
+        landings = self._landings_between(check.since, tip.base.commit)
+        suspects = _without_undone_pairs(landings)
         if not suspects:
-            return Regression(None, tests, await self._checks.result(tip, standard.command))
+            return Regression(None, tests, await self._checks.result(tip, check.command))
         low, high = 0, len(suspects) - 1
         while low < high:
             middle = (low + high) // 2
-            found, _ = await self._broken(standard, await self._as_of(suspects[middle], landings))
+            found, _ = await self._broken(
+                check, await self._trunk_after(suspects[middle], landings)
+            )
             low, high = (low, middle) if _overlap(found, tests) else (middle + 1, high)
-        return await self._confirm(standard, suspects, low, landings, tests)
+        return await self._confirm(check, suspects, low, landings, tests)
 
     async def never_passes(self, command: str, tip: Draft) -> bool:
-        """Whether a check that is flaky as a whole now fails too often for that to be all."""
+        """Whether a check that is known to be flaky now fails on every rerun."""
         for _ in range(_RERUNS_IF_FLAKY):
             if not failures(await self._checks.retry(tip, command)):
                 return False
@@ -79,52 +81,52 @@ class Bisector:
 
     async def _confirm(
         self,
-        standard: Standard,
+        check: RequiredCheck,
         suspects: list[Landing],
         index: int,
         landings: list[Landing],
         tests: frozenset[str],
     ) -> Regression | Flaky:
-        after = await self._as_of(suspects[index], landings)
-        found, ran = await self._broken(standard, after)
+        after = await self._trunk_after(suspects[index], landings)
+        found, ran = await self._broken(check, after)
         tests = _overlap(found, tests) or tests
-        if self._is_deliberate(suspects[index]):  # It will not be undone, so it needs no proof.
+        if self._is_intentional(suspects[index]):  # It will not be undone, so it needs no proof.
             regression = Regression(suspects[index], tests, ran)
-            self._deliberate[standard.command, standard.since] = regression
+            self._intentional[check.command, check.since] = regression
             return regression
-        unsteady = await self._unsteady(standard, after, tests, failing=True)
+        flaky_tests = await self._flaky_tests(check, after, tests, failing=True)
         # An author's own check need not have passed before its change.
-        if not unsteady and (index or suspects[0].parent != standard.since or standard.before):
-            earlier = Draft(self._repository.snapshot(standard.since))
-            before = await self._as_of(suspects[index - 1], landings) if index else earlier
-            unsteady = await self._unsteady(standard, before, tests, failing=False)
-        return Flaky(unsteady) if unsteady else Regression(suspects[index], tests, ran)
+        if not flaky_tests and (index or suspects[0].parent != check.since or check.before):
+            earlier = Draft(self._repository.snapshot(check.since))
+            before = await self._trunk_after(suspects[index - 1], landings) if index else earlier
+            flaky_tests = await self._flaky_tests(check, before, tests, failing=False)
+        return Flaky(flaky_tests) if flaky_tests else Regression(suspects[index], tests, ran)
 
-    def _is_deliberate(self, landing: Landing | None) -> bool:
+    def _is_intentional(self, landing: Landing | None) -> bool:
         return any(landing and each.change == landing.change for each in self._state.open_breakages)
 
-    async def _unsteady(
-        self, standard: Standard, draft: Draft, tests: frozenset[str], *, failing: bool
+    async def _flaky_tests(
+        self, check: RequiredCheck, draft: Draft, tests: frozenset[str], *, failing: bool
     ) -> frozenset[str]:
-        """Those of the tests that a rerun shows not to be `failing`, or to be, after all."""
+        """The tests whose result on a rerun differs from the expected one, `failing`."""
         for _ in range(_RERUNS):
-            found = standard.broken(await self._checks.rerun(draft, standard.command))
-            if surprises := tests - _overlap(found, tests) if failing else _overlap(found, tests):
-                return surprises
+            found = check.broken(await self._checks.rerun(draft, check.command))
+            if unexpected := tests - _overlap(found, tests) if failing else _overlap(found, tests):
+                return unexpected
         return frozenset()
 
     async def _broken(
-        self, standard: Standard, draft: Draft
+        self, check: RequiredCheck, draft: Draft
     ) -> tuple[frozenset[str], CommandResult]:
-        ran = await self._checks.result(draft, standard.command)
-        return standard.broken(ran), ran
+        ran = await self._checks.result(draft, check.command)
+        return check.broken(ran), ran
 
-    def _between(self, since: str, tip: str) -> list[Landing]:
+    def _landings_between(self, since: str, tip: str) -> list[Landing]:
         later = (each for each in self._state.landings.since(since) if each.changed)
         return list(itertools.takewhile(lambda each: each.parent != tip, later))
 
-    async def _as_of(self, landing: Landing, landings: list[Landing]) -> Draft:
-        """The trunk after a landing, less the changes that have been undone since."""
+    async def _trunk_after(self, landing: Landing, landings: list[Landing]) -> Draft:
+        """The trunk after a landing, without the earlier changes that were undone later."""
         position = landings.index(landing)
         undone_later = {each.undoes for each in landings[position + 1 :]}
         snapshot = self._repository.snapshot(landing.commit)
@@ -142,11 +144,11 @@ class Bisector:
 
 
 def _overlap(found: frozenset[str], tests: frozenset[str]) -> frozenset[str]:
-    """Those of the tests that are broken. A check that fails as a whole breaks them all."""
+    """The members of `tests` that are in `found`. A check that fails as a whole breaks them all."""
     return tests if WHOLE_CHECK in found else found & tests
 
 
-def _without_cancelled_pairs(landings: list[Landing]) -> list[Landing]:
+def _without_undone_pairs(landings: list[Landing]) -> list[Landing]:
     changes = {each.change for each in landings}
     undone = changes & {each.undoes for each in landings}
     return [each for each in landings if each.change not in undone and each.undoes not in undone]

@@ -1,4 +1,4 @@
-"""Breakage on purpose: it stays on the trunk while it is being repaired, but not for ever."""
+"""Tracks intentional breakage: opens repair tasks, and undoes it if it is not repaired in time."""
 
 from collections.abc import Set
 
@@ -21,14 +21,14 @@ _MAX_REPAIRS = 3  # For each failing check.
 
 
 class Breakages:
-    def __init__(self, ledger: Ledger, undoing: Undoer, minutes: float) -> None:
+    def __init__(self, ledger: Ledger, undoer: Undoer, minutes: float) -> None:
         self._ledger = ledger
         self._state = ledger.state
-        self._undoing = undoing
+        self._undoer = undoer
         self._minutes = minutes
 
     def declare(self, change: Change) -> None:
-        """Note the markers that a change adds. The breakage opens if and when the change lands."""
+        """Record the `@breaking` markers that a change adds. The breakage opens when it lands."""
         if markers := added_markers(change):
             path, first = markers[0]
             breakage = Breakage(
@@ -42,7 +42,10 @@ class Breakages:
             self._ledger.record(e.BreakageOpened(breakage=breakage))
 
     def repair(self, breakage: Breakage, command: str, ran: CommandResult, busy: Set[str]) -> None:
-        """See that somebody owns this failing check. `busy` were at work when it was begun."""
+        """Open a repair task for a failing check, unless a task is already working on it.
+
+        `busy` has the tasks that were unfinished when the check started.
+        """
         if role_of(self._state.tasks[ROOT].task).works_alone:  # Its `finish` reports the failure.
             return
         check = None if command == self._state.verify else command
@@ -87,14 +90,18 @@ class Breakages:
             if repair.unfinished:
                 events.append(e.TaskDismissed(task=repair.id, reason=note))
             elif repair.on_trunk:
-                why = e.TaskReopened(task=repair.id, note=note, failure_class="regression")
-                events += self._undoing.order(self._state.work_of(repair.id), why, final=True)
-        # Its author hears once. A second breakage that nobody can repair goes to its planner.
+                reopening = e.TaskReopened(task=repair.id, note=note, failure_class="regression")
+                events += self._undoer.request(
+                    self._state.work_of(repair.id), reopening, final=True
+                )
+        # The author is reopened once. A second unrepaired breakage fails its task.
         breakages = self._state.breakages.values()
         again = any(each.task == breakage.task and each.state == "undone" for each in breakages)
         advice = "\nAdapt the dependents in the same change, or find a way that breaks nothing."
-        why = e.TaskReopened(task=breakage.task, note=note + advice, failure_class="regression")
-        events += self._undoing.order([breakage.change], why, final=again)
+        reopening = e.TaskReopened(
+            task=breakage.task, note=note + advice, failure_class="regression"
+        )
+        events += self._undoer.request([breakage.change], reopening, final=again)
         self._ledger.record(*events, e.Noticed(text=note))
 
 

@@ -1,7 +1,8 @@
-"""Running checks, and what their results mean."""
+"""Runs checks, and compares their results."""
 
-from collections import OrderedDict
 from collections.abc import Sequence, Set
+
+from cachetools import LRUCache
 
 from coase.agents.commands import describe_result
 from coase.checkouts.pool import VERIFIER, Pool
@@ -13,39 +14,39 @@ from coase.swarm.prompts.rendering import render
 from coase.trunk.draft import Draft
 
 WHOLE_CHECK = "(the check as a whole)"
-"""The one test of a check that reports no others, or that fails outside them."""
+"""The test name for a check that reports no tests, or that fails outside of them."""
 
-_REMEMBERED = 4096
+_CACHED_RESULTS = 4096
 _EVIDENCE_CHARACTERS = 6000
 
 
 # @design(proof-by-check v1)
 class Checks:
-    """Results are remembered by tree and command."""
+    """Runs checks in checkouts, and caches their results by tree and command."""
 
     def __init__(self, pool: Pool, seconds: float) -> None:
         self.seconds = seconds
         self._pool = pool
-        self._results: OrderedDict[tuple[object, ...], CommandResult] = OrderedDict()
+        self._results: LRUCache[tuple[object, ...], CommandResult] = LRUCache(_CACHED_RESULTS)
 
     async def result(self, draft: Draft, command: str, owner: str = VERIFIER) -> CommandResult:
-        known = self._results.get(self._key(draft, command, owner))
-        return known or await self.rerun(draft, command, owner)
+        cached = self._results.get(self._key(draft, command, owner))
+        return cached or await self.rerun(draft, command, owner)
 
     async def retry(self, draft: Draft, command: str, owner: str = VERIFIER) -> CommandResult:
-        """Take a known pass on trust, but not a known failure."""
-        known = self._results.get(self._key(draft, command, owner))
-        return known if known and not failures(known) else await self.rerun(draft, command, owner)
+        """Use a cached pass, but rerun a cached failure."""
+        cached = self._results.get(self._key(draft, command, owner))
+        return (
+            cached if cached and not failures(cached) else await self.rerun(draft, command, owner)
+        )
 
     async def rerun(self, draft: Draft, command: str, owner: str = VERIFIER) -> CommandResult:
         ran = await self._pool.check(draft, command, owner=owner, timeout=self.seconds)
         self._results[self._key(draft, command, owner)] = ran
-        if len(self._results) > _REMEMBERED:
-            self._results.popitem(last=False)
         return ran
 
     def _key(self, draft: Draft, command: str, owner: str) -> tuple[object, ...]:
-        # A pass in an agent's checkout may rest on an ignored file there, so it verifies nothing.
+        # A pass in an agent's checkout may depend on an ignored file there, so it verifies nothing.
         return draft.fingerprint, command, self._pool.setup, owner == VERIFIER
 
 
@@ -53,12 +54,12 @@ def failures(ran: CommandResult) -> frozenset[str]:
     """The tests that failed. Empty exactly when the check passed."""
     if ran.exit_code == 0 and not ran.timed_out and not ran.setup_failed:
         return frozenset()
-    return frozenset(_tests(ran, passed=False)) or frozenset({WHOLE_CHECK})
+    return frozenset(_test_names(ran, passed=False)) or frozenset({WHOLE_CHECK})
 
 
 def regressions(before: CommandResult, after: CommandResult) -> frozenset[str]:
-    """What passed before, and no longer does."""
-    failing, passed = failures(after), _tests(before, passed=True)
+    """The tests that passed before, and no longer do."""
+    failing, passed = failures(after), _test_names(before, passed=True)
     if WHOLE_CHECK in failing:
         lost_its_tests = passed and after.tests is None
         return failing if lost_its_tests or not failures(before) else frozenset()
@@ -78,7 +79,7 @@ def new_failures(before: CommandResult, after: CommandResult) -> frozenset[str]:
     return regressions(before, after) | (failures(after) - failures(before) - {WHOLE_CHECK})
 
 
-def _tests(ran: CommandResult, *, passed: bool) -> set[str]:
+def _test_names(ran: CommandResult, *, passed: bool) -> set[str]:
     return {name for name, result in (ran.tests or {}).items() if result == passed}
 
 
@@ -90,7 +91,7 @@ def evidence(command: str, ran: CommandResult, commit: str) -> Evidence:
 def failure_report(
     command: str, ran: CommandResult, failing: Set[str], breakages: Sequence[Breakage] = ()
 ) -> str:
-    """What an agent is told of a check that fails, with the breakages that may be the cause."""
+    """Describe a failing check to an agent, with the breakages that may be the cause."""
     facts = {"command": command, "tests": list_tests(failing), "output": describe_result(ran)}
     return render("check_failed", breakages=breakages, **facts)
 

@@ -1,4 +1,4 @@
-"""Taking a change off the trunk: one operation for a culprit, a rejected merge or a breakage."""
+"""Undoes changes on the trunk: regressions, rejected merges and expired breakages."""
 
 from collections.abc import Sequence
 
@@ -19,50 +19,54 @@ from coase.trunk.trunk import Trunk
 
 
 class Undoer:
-    """An undo is ordered in the journal first. Its author starts again only once it is done."""
+    """Each undo is requested in the journal first. Its author restarts only after it is done."""
 
     def __init__(self, ledger: Ledger, trunk: Trunk) -> None:
         self._ledger = ledger
         self._state = ledger.state
         self._trunk = trunk
 
-    def order(
-        self, changes: Sequence[str], why: e.TaskReopened, *, final: bool = False
+    def request(
+        self, changes: Sequence[str], reopening: e.TaskReopened, *, final: bool = False
     ) -> list[e.Event]:
-        """The events that take these changes out and hand the task back, or end it."""
-        orders = [e.UndoOrdered(change=each) for each in changes if self._is_in(each)]
-        return [*orders, *self._hand_back(self._state.tasks[why.task], why, final)]
+        """The events that request undoing these changes, and reopen or fail their task."""
+        requests = [e.UndoOrdered(change=each) for each in changes if self._is_on_trunk(each)]
+        return [
+            *requests,
+            *self._reopen_or_fail(self._state.tasks[reopening.task], reopening, final),
+        ]
 
-    def is_possible(self, landing: Landing) -> bool:
-        """Only a worker's work is undone: not the user's, not a decision, and never an undo."""
+    def can_undo(self, landing: Landing) -> bool:
+        """Only a worker's work is undone: never the user's commits, a decision or another undo."""
         author = self._state.tasks.get(landing.task)
         if not author or author.id == ROOT or isinstance(author.task.trigger, UndoChange):
             return False
-        tried = _remover(landing) in self._state.tasks
+        tried = _undo_task_id(landing) in self._state.tasks
         return not tried and landing.change in self._state.work_of(author.id)
 
-    async def carry_out(self) -> None:
+    async def run_pending(self) -> None:
         for change in list(self._state.pending_undos):
             landing = self._state.landings[change]
-            if await self._take_out(landing) and change in self._state.pending_undos:
-                self._ledger.record(e.UndoDone(change=change), *self._left_in(landing))
+            if await self._try_undo(landing) and change in self._state.pending_undos:
+                self._ledger.record(e.UndoDone(change=change), *self._failure_notices(landing))
 
-    def _left_in(self, landing: Landing) -> list[e.Noticed]:
-        remover = self._state.tasks.get(_remover(landing))
-        if not remover or remover.on_trunk:
+    def _failure_notices(self, landing: Landing) -> list[e.Noticed]:
+        undo_task = self._state.tasks.get(_undo_task_id(landing))
+        if not undo_task or undo_task.on_trunk:
             return []
         stays = f"The change of `{landing.task}` is still on the trunk."
-        return [e.Noticed(text=stays, next_step=NextStep(kind="retry_undo", subject=remover.id))]
+        return [e.Noticed(text=stays, next_step=NextStep(kind="retry_undo", subject=undo_task.id))]
 
-    def _is_in(self, change: str) -> bool:
+    def _is_on_trunk(self, change: str) -> bool:
         landing = self._state.landings.get(change)
         gone = change in self._state.undos or change in self._state.pending_undos
         return bool(landing and landing.changed and not gone)
 
-    async def _take_out(self, landing: Landing) -> bool:
-        remover = _remover(landing)
-        if remover in self._state.tasks:
-            return not self._state.tasks[remover].unfinished
+    async def _try_undo(self, landing: Landing) -> bool:
+        """Submit the inverse, or open a task if it conflicts. Returns whether the undo is over."""
+        undo_task = _undo_task_id(landing)
+        if undo_task in self._state.tasks:
+            return not self._state.tasks[undo_task].unfinished
         inverse, title = (
             self._trunk.revert_draft(landing.commit),
             self._state.tasks[landing.task].task.title,
@@ -80,58 +84,60 @@ class Undoer:
         )
         if not isinstance(outcome, Conflict):
             return True
-        # Later work has changed the same lines, so it takes judgement to keep that work.
+        # Later work has changed the same lines, so an agent must undo it and keep that work.
         task = Task(
-            id=remover,
+            id=undo_task,
             parent=ROOT,
             role=WORKER.name,
-            title=f"Take out: {title}",
+            title=f"Undo: {title}",
             brief=render("undo", task=landing.task, patch=inverse.patch()),
             scope=landing.changed,
             check="true",
             trigger=UndoChange(change=landing.change),
         )
-        if remover not in self._state.tasks:
+        if undo_task not in self._state.tasks:
             self._ledger.record(e.TaskOpened(task=task))
         return False
 
-    def _hand_back(self, progress: TaskProgress, why: e.TaskReopened, final: bool) -> list[e.Event]:
+    def _reopen_or_fail(
+        self, progress: TaskProgress, reopening: e.TaskReopened, final: bool
+    ) -> list[e.Event]:
         if progress.unfinished:
-            return [e.Messaged(sender=DAEMON, to=progress.id, text=why.note)]
+            return [e.Messaged(sender=DAEMON, to=progress.id, text=reopening.note)]
         owner = self._state.tasks[progress.task.parent or ROOT]
         if role_of(owner.task).claims_work:  # A claim has no agent of its own.
-            return [_failed(progress, why, TELL_THE_PEERS), _tell_peer(owner, why)]
-        if final or _is_hopeless(progress, why):
+            return [_failed(progress, reopening, TELL_THE_PEERS), _notify_peer(owner, reopening)]
+        if final or _is_out_of_attempts(progress, reopening):
             advice = NextStep(kind="retry_with_hint", subject=progress.id)
-            return [_failed(progress, why, advice)]
-        return [why]
+            return [_failed(progress, reopening, advice)]
+        return [reopening]
 
 
-def _is_hopeless(progress: TaskProgress, why: e.TaskReopened) -> bool:
-    return bool(why.evidence) and not deserves_another_attempt(progress, why)
+def _is_out_of_attempts(progress: TaskProgress, reopening: e.TaskReopened) -> bool:
+    return bool(reopening.evidence) and not deserves_another_attempt(progress, reopening)
 
 
-def _tell_peer(peer: TaskProgress, why: e.TaskReopened) -> e.Event:
-    """One that has left is called back under the rule for any other task."""
-    recall = e.TaskReopened(task=peer.id, note=why.note, evidence=why.evidence)
-    if peer.unfinished or peer.dismissal or _is_hopeless(peer, recall):
-        return e.Messaged(sender=DAEMON, to=peer.id, text=why.note)
+def _notify_peer(peer: TaskProgress, reopening: e.TaskReopened) -> e.Event:
+    """Send the peer a message, or reopen it if it has left and may have another attempt."""
+    recall = e.TaskReopened(task=peer.id, note=reopening.note, evidence=reopening.evidence)
+    if peer.unfinished or peer.dismissal or _is_out_of_attempts(peer, recall):
+        return e.Messaged(sender=DAEMON, to=peer.id, text=reopening.note)
     return recall
 
 
-def _remover(landing: Landing) -> str:
+def _undo_task_id(landing: Landing) -> str:
     return f"undo-{landing.commit[:8]}"
 
 
-def _failed(progress: TaskProgress, why: e.TaskReopened, next_step: NextStep) -> e.TaskFailed:
+def _failed(progress: TaskProgress, reopening: e.TaskReopened, next_step: NextStep) -> e.TaskFailed:
     assert progress.receipt
-    verdict = {
+    failure = {
         "state": "failed",
-        "failure_class": why.failure_class,
-        "verifier": why.evidence,
-        "blocker": why.note.partition("\n")[0],
+        "failure_class": reopening.failure_class,
+        "verifier": reopening.evidence,
+        "blocker": reopening.note.partition("\n")[0],
         "stop_reason": "error_threshold",
         "next_step": next_step,
     }
     known = {name: getattr(progress.receipt, name) for name in Outcome.model_fields}
-    return e.TaskFailed(task=progress.id, outcome=Outcome.model_validate(known | verdict))
+    return e.TaskFailed(task=progress.id, outcome=Outcome.model_validate(known | failure))

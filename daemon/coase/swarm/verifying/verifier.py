@@ -1,4 +1,4 @@
-"""The ratchet that follows the tip."""
+"""The ratchet: checks the tip, verifies landed tasks and undoes regressions."""
 
 from coase.agents.commands import describe_result
 from coase.checkouts.results import CommandResult
@@ -8,7 +8,7 @@ from coase.records import events as e
 from coase.records.runs import Breakage
 from coase.records.tasks import ROOT, Evidence
 from coase.swarm.prompts.rendering import render
-from coase.swarm.verifying.bisection import Bisector, Flaky, Regression, Standard
+from coase.swarm.verifying.bisection import Bisector, Flaky, Regression, RequiredCheck
 from coase.swarm.verifying.breakages import Breakages
 from coase.swarm.verifying.checks import WHOLE_CHECK, Checks, evidence, failures, list_tests
 from coase.swarm.verifying.undoer import Undoer
@@ -18,7 +18,7 @@ from coase.trunk.trunk import Trunk
 
 # @design(proof-by-check v1)
 class Verifier:
-    """Each pass takes whatever has landed since the last, however much that is."""
+    """Checks the tip in passes. Each pass covers everything that landed since the last one."""
 
     def __init__(
         self,
@@ -26,7 +26,7 @@ class Verifier:
         trunk: Trunk,
         checks: Checks,
         bisector: Bisector,
-        undoing: Undoer,
+        undoer: Undoer,
         breakages: Breakages,
     ) -> None:
         self._ledger = ledger
@@ -34,32 +34,32 @@ class Verifier:
         self._trunk = trunk
         self._checks = checks
         self._bisector = bisector
-        self._undoing = undoing
+        self._undoer = undoer
         self._breakages = breakages
-        self._judged: object = None
+        self._last_inputs: object = None
         self._busy: set[str] = set()  # Tasks whose work the pass under way does not see.
 
     async def reconcile_state(self) -> None:
         while True:
-            await self._undoing.carry_out()
-            situation = self._situation()
-            if self._state.pending_undos or situation == self._judged:
+            await self._undoer.run_pending()
+            inputs = self._pass_inputs()
+            if self._state.pending_undos or inputs == self._last_inputs:
                 return
-            await self._pass(Draft(self._trunk.tip))
-            self._judged = situation
+            await self._check_tip(Draft(self._trunk.tip))
+            self._last_inputs = inputs
 
     def accepts(self, ran: CommandResult) -> bool:
-        """Whether the run's own check passed, but for the tests that the user excused."""
+        """Whether the run's own check passed, except for the tests that the user excused."""
         return failures(ran) <= set(self._state.start.excused)
 
-    def _situation(self) -> object:
-        """All that a pass depends on."""
+    def _pass_inputs(self) -> object:
+        """Everything that a pass depends on. While it is unchanged, no new pass is needed."""
         tasks = self._state.tasks.values()
         endings = sum(len(each.receipts) - each.attempting + bool(each.retired) for each in tasks)
         flakes = sum(map(len, self._state.flaky.values()))
         return self._state.tip, self._state.verify, endings, flakes, len(self._breakages.overdue)
 
-    async def _pass(self, tip: Draft) -> None:
+    async def _check_tip(self, tip: Draft) -> None:
         tasks = [each for each in self._state.tasks.values() if each.on_trunk and not each.retired]
         attempts = {each.id: len(each.receipts) for each in tasks}
         # Until its author's attempt ends, the check that it may have broken is not among these.
@@ -69,21 +69,23 @@ class Verifier:
             if each.task == ROOT or not self._state.tasks[each.task].attempting
         ]
         self._busy = {each.id for each in self._state.tasks.values() if each.unfinished}
-        sound = True
-        for standard, owners in await self._standards(tasks):
-            sound &= await self._uphold(standard, owners, tip)
+        all_pass = True
+        for check, owners in await self._required_checks(tasks):
+            all_pass &= await self._enforce(check, owners, tip)
             if self._state.pending_undos:  # The tip is about to change.
                 return
-        if not sound:
+        if not all_pass:
             self._breakages.expire()
             return
         results = {
-            each.id: await self._proof(each, tip) for each in tasks if each.state == "landed"
+            each.id: await self._passing_evidence(each, tip)
+            for each in tasks
+            if each.state == "landed"
         }
         verified = [
-            e.TaskVerified(task=id, evidence=proof)
-            for id, proof in results.items()
-            if proof and self._state.tasks[id].state == "landed"
+            e.TaskVerified(task=id, evidence=passing)
+            for id, passing in results.items()
+            if passing and self._state.tasks[id].state == "landed"
             if len(self._state.tasks[id].receipts) == attempts[id]
         ]
         if self._state.pending_undos:  # The user rejected a merge meanwhile.
@@ -93,61 +95,65 @@ class Verifier:
         self._ledger.record(*green, *settled, *verified)
         await self._trunk.mark_green(tip.base.commit)
 
-    async def _standards(
+    async def _required_checks(
         self, tasks: list[TaskProgress]
-    ) -> list[tuple[Standard, list[TaskProgress]]]:
-        """Each check that must hold, with the tasks that it is the check of."""
+    ) -> list[tuple[RequiredCheck, list[TaskProgress]]]:
+        """Each check that must pass, with the tasks that it belongs to."""
         green = self._state.green
-        standards: dict[Standard, list[TaskProgress]] = {}
+        required: dict[RequiredCheck, list[TaskProgress]] = {}
         for each in tasks:
             if each.task.check:
-                since = green if each.state == "verified" else self._before(each)
-                standards.setdefault(Standard(each.task.check, since), []).append(each)
+                since = green if each.state == "verified" else self._last_blameless_commit(each)
+                required.setdefault(RequiredCheck(each.task.check, since), []).append(each)
         if not (verify := self._state.verify):
-            return list(standards.items())
+            return list(required.items())
         before = await self._checks.result(Draft(self._trunk.snapshot(green)), verify)
-        return [(Standard(verify, green, before), []), *standards.items()]
+        return [(RequiredCheck(verify, green, before), []), *required.items()]
 
-    def _before(self, progress: TaskProgress) -> str:
+    def _last_blameless_commit(self, progress: TaskProgress) -> str:
         """The last commit that cannot be to blame for the failure of a landed task's check."""
         assert progress.receipt and progress.receipt.result
         work = self._state.work_of(progress.id) if progress.receipt.changed else []
         return self._state.landings[work[0]].parent if work else progress.receipt.result
 
-    async def _uphold(self, standard: Standard, owners: list[TaskProgress], tip: Draft) -> bool:
-        """Returns whether the tip may turn green, as far as this check goes."""
-        ran = await self._checks.result(tip, standard.command)
-        broken, flaky = standard.broken(ran), self._flaky(standard.command)
+    async def _enforce(self, check: RequiredCheck, owners: list[TaskProgress], tip: Draft) -> bool:
+        """Run one check, and handle its failures. Returns whether it lets the tip turn green."""
+        ran = await self._checks.result(tip, check.command)
+        broken, flaky = check.broken(ran), self._flaky(check.command)
         if not (
-            WHOLE_CHECK in broken & flaky
-            and await self._bisector.never_passes(standard.command, tip)
+            WHOLE_CHECK in broken & flaky and await self._bisector.never_passes(check.command, tip)
         ):
             broken -= flaky
         if not broken:
             return True
-        match await self._bisector.find(standard, tip, broken):
+        match await self._bisector.find(check, tip, broken):
             case Flaky(tests) if tests <= flaky:
                 return True
             case Flaky(tests):
                 notice = (
-                    f"`{standard.command}` is flaky, so nobody is blamed for it.{list_tests(tests)}"
+                    f"`{check.command}` is flaky, so nobody is blamed for it.{list_tests(tests)}"
                 )
-                flake = e.FlakeSeen(command=standard.command, tests=tuple(tests))
+                flake = e.FlakeSeen(command=check.command, tests=tuple(tests))
                 self._ledger.record(flake, e.Noticed(text=notice))
-                return False  # The next pass does without those tests.
-            case Regression() as regression if breakage := self._excuse(regression, owners):
-                self._breakages.repair(breakage, standard.command, ran, self._busy)
-                if standard.before and regression.culprit:  # It excuses only what it broke itself.
-                    await self._uphold(
-                        Standard(standard.command, regression.culprit.commit, regression.ran),
+                return False  # The next pass ignores those tests.
+            case Regression() as regression if breakage := self._excusing_breakage(
+                regression, owners
+            ):
+                self._breakages.repair(breakage, check.command, ran, self._busy)
+                if check.before and regression.culprit:  # It excuses only what it broke itself.
+                    await self._enforce(
+                        RequiredCheck(check.command, regression.culprit.commit, regression.ran),
                         [],
                         tip,
                     )
                 return False
             case Regression() as regression:
-                return self._punish(standard.command, regression, owners, tip)
+                return self._handle_regression(check.command, regression, owners, tip)
 
-    def _excuse(self, regression: Regression, owners: list[TaskProgress]) -> Breakage | None:
+    def _excusing_breakage(
+        self, regression: Regression, owners: list[TaskProgress]
+    ) -> Breakage | None:
+        """The open breakage that accounts for a regression, if there is one."""
         breakages = {each.change: each for each in self._state.open_breakages}
         if regression.culprit and regression.culprit.change in breakages:
             return breakages[regression.culprit.change]
@@ -157,24 +163,27 @@ class Verifier:
         }
         return next(reversed(breakages.values()), None) if own_fault and owners else None
 
-    def _punish(
+    def _handle_regression(
         self, command: str, regression: Regression, owners: list[TaskProgress], tip: Draft
     ) -> bool:
+        """Undo the culprit, or reopen the check's tasks. Returns whether the tip may turn green."""
         culprit = regression.culprit
-        if culprit and self._undoing.is_possible(culprit):
-            if not self._state.tasks[culprit.task].attempting:  # Else a later pass comes back.
-                why = self._reopening(
+        if culprit and self._undoer.can_undo(culprit):
+            if not self._state.tasks[culprit.task].attempting:  # Otherwise a later pass does it.
+                reopening = self._reopening(
                     culprit.task, command, regression, culprit.commit, undone=True
                 )
                 notice = f"`{culprit.task}` broke `{command}`, and its change is undone."
                 self._ledger.record(
-                    *self._undoing.order([culprit.change], why), e.Noticed(text=notice)
+                    *self._undoer.request([culprit.change], reopening), e.Noticed(text=notice)
                 )
             return False
-        # What the user or an undo did stays. The tasks that it broke adapt to it.
+        # The user's commits and undos stay on the trunk, so the tasks that they broke must adapt.
         for owner in owners:
-            why = self._reopening(owner.id, command, regression, tip.base.commit, undone=False)
-            self._ledger.record(*self._undoing.order([], why))
+            reopening = self._reopening(
+                owner.id, command, regression, tip.base.commit, undone=False
+            )
+            self._ledger.record(*self._undoer.request([], reopening))
         if not owners:
             tests = list_tests(regression.tests)
             notice = f"`{command}` fails after a change that is never undone.{tests}"
@@ -191,10 +200,10 @@ class Verifier:
             output=describe_result(regression.ran),
             undone=undone,
         )
-        proof = evidence(command, regression.ran, commit)
-        return e.TaskReopened(task=task, note=note, failure_class="regression", evidence=proof)
+        failure = evidence(command, regression.ran, commit)
+        return e.TaskReopened(task=task, note=note, failure_class="regression", evidence=failure)
 
-    async def _proof(self, progress: TaskProgress, tip: Draft) -> Evidence | None:
+    async def _passing_evidence(self, progress: TaskProgress, tip: Draft) -> Evidence | None:
         if not (command := progress.task.check or self._state.verify):
             return None
         ran = await self._checks.result(tip, command)

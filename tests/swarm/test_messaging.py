@@ -64,7 +64,7 @@ def test_later_agents_get_the_board_the_team_channel_and_earlier_transcripts(swa
     assert "Noise 24." in opening and "linking" not in opening
 
 
-def test_news_travels_from_child_to_planner_to_sibling(swarm, scripts):
+def test_a_message_travels_from_child_to_planner_to_sibling(swarm, scripts):
     swarm.create()
     relay = [call("message", to="b", text="The port is 7311."), call("wait")]
     scripts["planner"] = [
@@ -109,7 +109,7 @@ def test_a_reopened_task_is_shown_the_team_messages_that_it_has_missed(swarm, sc
     assert "New news." in told and "Old news." not in told
 
 
-def test_a_planner_that_only_passes_messages_on_is_not_taken_for_stuck(swarm, scripts):
+def test_a_planner_that_only_passes_messages_on_is_not_considered_stuck(swarm, scripts):
     swarm.create()
     rounds = 9
     relay = [call("message", to="team", text="Noted."), call("wait")]
