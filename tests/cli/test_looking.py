@@ -35,7 +35,7 @@ def test_without_runs_nothing_is_made_and_the_way_to_start_is_named(shell):
     assert not shell.places.state.exists()
 
 
-def test_outside_a_repository_the_mend_is_named(tmp_path):
+def test_outside_a_repository_the_fix_is_named(tmp_path):
     assert "git init" in Shell(tmp_path, tmp_path).coase("status", expect=2)
 
 

@@ -9,7 +9,7 @@ import tomlkit
 from mcp import Client, StdioServerParameters
 
 from coase.cli.commands.mcp import command
-from coase.mcp import driving
+from coase.mcp import tools as mcp_tools
 from coase.mcp.server import build_server
 from coase.records.errors import CoaseError
 from tests.support.model_server import ModelServer
@@ -88,7 +88,7 @@ async def test_bad_requests_are_refused_in_words_and_start_nothing(tmp_path):
 
 async def test_a_slow_start_is_reported_later_and_is_not_made_twice(tmp_path, monkeypatch):
     make_repository(tmp_path, {"coase.toml": '[models]\nworker = "acp:claude"'})
-    monkeypatch.setattr(driving, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(mcp_tools, "PATIENCE_SECONDS", 0)
     for kind in ("CONFIG", "CACHE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(tmp_path / kind))
 

@@ -5,17 +5,18 @@ import pytest
 
 from coase.cli.fullscreen.panes import transcript
 from coase.cli.live import frame, live_view
-from coase.cli.screen import Screen, table
+from coase.cli.screen import Screen
 from coase.cli.views.coordination import coordination
-from coase.cli.views.plan import plan
+from coase.cli.views.plan import planned_tasks
 from coase.cli.views.summary import ending, overview
 from coase.cli.views.tree import task_tree
 from coase.cli.views.updates import Updates
-from coase.journal.transcript import Transcript
 from coase.records import events as e
 from coase.records.next_steps import NextStep
 from coase.records.runs import Question
+from coase.reports.lines import table
 from coase.reports.status import summarise
+from coase.service.tasks import AgentLog
 from tests.support.histories import (
     TIP,
     VERIFIED,
@@ -130,14 +131,14 @@ def test_status_says_where_the_agents_got_in_each_others_way():
     ]
 
 
-def test_each_piece_of_news_is_told_once():
+def test_each_update_is_shown_once():
     asked = e.Asked(question=Question(id="q1", task="root", text="Which?", assumption="This."))
     earlier = [*started("a"), e.Noticed(text="First."), asked]
-    news = Updates()
+    updates = Updates()
 
     def told(*events):
         status = status_after(*events)
-        return text([*news.for_the_user(status), *news.of_tasks(status)])
+        return text([*updates.for_user(status), *updates.for_tasks(status)])
 
     first = told(*earlier)
     assert "First." in first and "a active: Do a" in first
@@ -148,7 +149,7 @@ def test_each_piece_of_news_is_told_once():
 
 def test_a_plan_shows_each_brief_scope_and_check():
     state = state_after(*begun(), opened("a", scope=("a.py",), check="pytest a", after=("b",)))
-    assert text(plan(state.tasks)).splitlines() == [
+    assert text(planned_tasks(state.tasks)).splitlines() == [
         "a  Do a",
         "  Brief of a.",
         "  scope  a.py",
@@ -160,9 +161,14 @@ def test_a_plan_shows_each_brief_scope_and_check():
 def test_the_live_transcript_names_the_tasks_that_a_planner_delegates():
     tasks = json.dumps({"tasks": [{"id": "a", "brief": "Do a."}, {"id": "b", "brief": "Do b."}]})
     call = {"function": {"name": "delegate", "arguments": tasks}}
-    read = Transcript()
-    read.messages.append({"role": "assistant", "content": None, "tool_calls": [call]})
-    assert text(transcript(status_after().tasks[0], read)).endswith("● delegate a, b\n")
+    reply = {"role": "assistant", "content": None, "tool_calls": [call | {"id": "1"}]}
+    log = AgentLog("r1", "planner", [{"role": "system", "content": ""}, reply], [])
+    assert text(transcript(status_after().tasks[0], log)).splitlines()[-4:] == [
+        "  ● delegate",
+        "    tasks:",
+        '      {"id": "a", "brief": "Do a."}',
+        '      {"id": "b", "brief": "Do b."}',
+    ]
 
 
 def test_no_escape_code_in_model_text_reaches_any_view():
@@ -176,6 +182,9 @@ def test_no_escape_code_in_model_text_reaches_any_view():
     status, live = status_after(*events), io.StringIO()
     with live_view(Screen(live), Updates(), "") as draw:
         draw(status)
-    shown = text([*overview(status), *plan(state_after(*begun(), *events).tasks)]) + live.getvalue()
+    shown = (
+        text([*overview(status), *planned_tasks(state_after(*begun(), *events).tasks)])
+        + live.getvalue()
+    )
     assert "[bold]notice" in live.getvalue()
     assert not set("\x1b\x07\x9b") & set(shown)

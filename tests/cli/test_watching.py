@@ -6,8 +6,8 @@ import anyio
 import pytest
 import tomlkit
 
-from coase.cli.fullscreen.app import Watch
-from coase.service.runs import look, read_state
+from coase.cli.fullscreen.app import WatchApp
+from coase.service.runs import get_status, load_state
 from tests.support import histories as h
 from tests.support.model_server import ModelServer
 from tests.support.programs import need
@@ -77,18 +77,20 @@ async def test_a_live_run_is_shown_and_steered(shell):
         settings = tomlkit.dumps(configuration(server.url, run={"verify": "true"}))
         make_repository(shell.folder, {"coase.toml": settings, "SPEC.md": "Build.\n"})
         shell.coase("run", "SPEC.md", "--detach")
-        async with Watch(shell.places, look(shell.places, None)).run_test(size=(140, 40)) as pilot:
+        async with WatchApp(shell.places, get_status(shell.places, None)).run_test(
+            size=(140, 40)
+        ) as pilot:
             await shown(pilot, ODD)
             await shown(pilot, "Which language?")
             await respond(pilot, "a", "C", "enter")
             await respond(pilot, "s", "H", "enter")
-            await until(pilot, lambda: is_steered(read_state(shell.places, None)))
+            await until(pilot, lambda: is_steered(load_state(shell.places, None)))
             await pilot.press("down")
-            await shown(pilot, "● write f  a")
+            await shown(pilot, "path: f")
             await pilot.press("2")
             await shown(pilot, "FACT a Tabs.")
             await pilot.press("4")
-            await shown(pilot, "Dearest tasks")
+            await shown(pilot, "Most expensive tasks")
             await pilot.press("3")
             await shown(pilot, "Kept both.")
             await shown(pilot, "accept merge")
@@ -98,7 +100,7 @@ async def test_a_live_run_is_shown_and_steered(shell):
             await respond(pilot, "x", "enter")
             await shown(pilot, "g resume")
         scripts.over.set()
-    assert read_state(shell.places, None).phase == "stopped"
+    assert load_state(shell.places, None).phase == "stopped"
 
 
 async def test_tasks_that_need_a_person_are_retried_approved_and_skipped(shell):
@@ -115,7 +117,9 @@ async def test_tasks_that_need_a_person_are_retried_approved_and_skipped(shell):
         config = tomlkit.dumps(configuration(server.url, **settings))
         make_repository(shell.folder, {"coase.toml": config, "SPEC.md": "Build.\n"})
         shell.coase("run", "SPEC.md", "--detach")
-        async with Watch(shell.places, look(shell.places, None)).run_test(size=(140, 40)) as pilot:
+        async with WatchApp(shell.places, get_status(shell.places, None)).run_test(
+            size=(140, 40)
+        ) as pilot:
             for row, offer, keys, result in (
                 ("again failed", "r retry", "rZz", "again verified"),
                 ("doubted needs", "o overrule", "o", "doubted verified"),

@@ -1,8 +1,7 @@
 """The state that an editor shows for each heading, after runs that end in different ways."""
 
 from coase.config.places import Places
-from coase.journal.store import Journal
-from coase.service.sections import coverage
+from coase.service.sections import spec_coverage
 from coase.syntax.source import Source
 from coase_lsp.swarm.headings import compare_headings
 from tests.support.repositories import git
@@ -13,8 +12,7 @@ SPEC = "# Hi\n\nSay hello.\n\n# Bye\n\nSay goodbye.\n\n## Waving\n\nWave.\n"
 
 def headings(swarm, text=SPEC, path="SPEC.md"):
     places = Places.around(swarm.root)
-    with Journal(places.journal) as journal:
-        found = coverage(places, journal, [path]).specs[path]
+    found = spec_coverage(places, [path]).specs[path]
     return {each.id: each for each in compare_headings(Source(path, text), found).headings}
 
 

@@ -116,6 +116,17 @@ class Status(Record):
         paused_itself = fields.get("state") == "paused" and fields.get("stop_reason") is None
         return fields | {"plan_ready": paused_itself and bool(fields.get("plan_only"))}
 
+    @property
+    def progress(self) -> tuple[int, int]:
+        """How many tasks are verified, and how many there are. The root counts only when alone."""
+        tasks = self.tasks[1:] or self.tasks
+        return sum(task.state == "verified" for task in tasks), len(tasks)
+
+    @property
+    def has_verified_work(self) -> bool:
+        """Whether `apply` has anything to bring. A plan's decisions alone do not count."""
+        return self.green != self.base and not self.plan_ready
+
     def as_json(self) -> dict[str, Any]:
         """The fields that have a default appear only when they have something to say."""
         fields = type(self).model_fields

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 
-from coase.cli.screen import Line, Span
+from coase.reports.lines import Line, Span
 
 _GROUPS = {
     "Start": {
         "demo": "See a whole run, with no key and no cost",
         "init": "Write coase.toml from what the repository shows",
-        "doctor": "Say what is missing, and how to mend it",
+        "doctor": "Say what is missing, and how to fix it",
         "run": "Build a spec on a new branch",
     },
-    "Look": {
-        "status": "How a run stands",
+    "Inspect": {
+        "status": "Show a run's state, tasks and cost",
         "watch": "Follow a run live, and steer it",
         "runs": "List this workspace's runs",
-        "log": "What one agent was told, said and did",
+        "log": "Show one agent's transcript",
     },
     "Steer": {
         "pause": "Pause a run",
@@ -28,11 +28,11 @@ _GROUPS = {
         "skip": "Take a task out of the run",
     },
     "Take the result": {
-        "diff": "What a run changed",
-        "receipts": "What each attempt did, and the check that proves it",
+        "diff": "Show what a run changed",
+        "receipts": "Show what each attempt did, and its check",
         "merges": "Review what the arbiter merged",
-        "why": "The task, spec section and decisions behind a line",
-        "report": "A page about a run, or a pull request's description",
+        "why": "Trace a line to its task, spec section and decisions",
+        "report": "Write a page about a run, or a pull request's description",
         "apply": "Merge a run's verified work into your branch",
     },
     "Tools": {
@@ -41,7 +41,7 @@ _GROUPS = {
         "merge-file": "Merge by line and syntax, as a git merge driver",
         "lsp": "Serve an editor, on standard input and output",
         "mcp": "Serve your own assistant, on standard input and output",
-        "daemon": "Start, stop or ask after the background process",
+        "daemon": "Start, stop or inspect the background process",
         "gc": "Free the disk that old runs use",
     },
 }

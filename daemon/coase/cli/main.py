@@ -9,7 +9,7 @@ from pathlib import Path
 import typer
 
 from coase.cli import command_list
-from coase.cli.screen import Screen
+from coase.cli.screen import show, warn
 from coase.cli.usage import PlainCommand
 from coase.records.errors import CoaseError, did_you_mean
 
@@ -20,7 +20,7 @@ def main() -> None:
     try:
         _dispatch(sys.argv[1:])
     except (CoaseError, OSError) as error:
-        Screen(sys.stderr).say(str(error))
+        warn(str(error))
         sys.exit(2)
 
 
@@ -29,7 +29,7 @@ def _dispatch(arguments: list[str]) -> None:
         case ["help", name, *rest] if name in command_list.COMMANDS:
             _run(name, [*rest, "--help"])
         case [] | ["help" | "--help" | "-h", *_]:
-            Screen(sys.stdout).show(command_list.overview())
+            show(command_list.overview())
         case ["version" | "--version" | "-V", *_]:
             print("coase", importlib.import_module("coase.api.wire").version())
         case [name, *rest] if name in command_list.COMMANDS:

@@ -1,6 +1,6 @@
 """Arguments and options that several commands share."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -13,12 +13,3 @@ InRun = Annotated[
 TaskId = Annotated[str, typer.Argument(metavar="TASK", help="A task's id, as `status` shows it.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 Detach = Annotated[bool, typer.Option("--detach", help="Return once the run has started.")]
-
-
-def overrides(**sections: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """The flags that were given, in the shape of coase.toml."""
-    given = {
-        name: {key: value for key, value in section.items() if value is not None}
-        for name, section in sections.items()
-    }
-    return {name: section for name, section in given.items() if section}

@@ -1,97 +1,64 @@
-"""Lines for a terminal or a pipe. All text passes `printable`, since models write much of it."""
+"""Prints lines and JSON to a terminal or a pipe."""
 
 import json
 import os
 import sys
-import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple, TextIO, TypeAlias
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, TextIO
 
 from coase.records.amounts import null_unknown_costs
-from coase.records.text import printable
+from coase.reports.lines import Line, Span, plain_text, spans
 
-Style: TypeAlias = Literal["", "bold", "dim", "red", "green", "yellow", "cyan"]
-_CODES: dict[Style, int] = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
-
-
-class Span(NamedTuple):
-    text: str
-    style: Style = ""
-
-
-Piece: TypeAlias = str | Span
-Line: TypeAlias = list[Piece]
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
 
 
 class Screen:
-    def __init__(self, stream: TextIO) -> None:
-        self.stream = stream
-        self.is_terminal = stream.isatty() and os.environ.get("TERM") != "dumb"
-        self._coloured = self.is_terminal and not os.environ.get("NO_COLOR")
+    """Only a terminal loads rich, so that commands start quickly in scripts and prompts."""
 
-    def say(self, *line: Piece) -> None:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self.is_terminal = stream.isatty() and os.environ.get("TERM") != "dumb"
+
+    @cached_property
+    def console(self) -> "Console":
+        from rich.console import Console
+
+        no_color = os.environ.get("NO_COLOR")  # rich's own handling of it keeps bold and dim.
+        return Console(file=self._stream, color_system=None if no_color else "auto")
+
+    def say(self, *line: str | Span) -> None:
         self.show([list(line)])
 
     def show(self, lines: Iterable[Line]) -> None:
-        self.stream.write("".join(f"{self._paint(line).rstrip(' ')}\n" for line in lines))
-        self.stream.flush()
+        if not self.is_terminal:
+            print(plain_text(lines), end="", file=self._stream, flush=True)
+        elif texts := list(map(rich_text, lines)):
+            self.console.print(*texts, sep="\n", soft_wrap=True)
 
-    def _paint(self, line: Line) -> str:
-        return "".join(
-            f"\x1b[{_CODES[style]}m{text}\x1b[0m" if style and self._coloured else text
-            for text, style in spans(line)
-        )
+
+def rich_text(line: Line) -> "Text":
+    from rich.text import Text
+
+    text = Text.assemble(*spans(line))
+    text.rstrip()
+    return text
 
 
 def show(lines: Iterable[Line]) -> None:
     Screen(sys.stdout).show(lines)
 
 
-def say(*line: Piece) -> None:
+def say(*line: str | Span) -> None:
     Screen(sys.stdout).say(*line)
+
+
+def warn(text: str) -> None:
+    Screen(sys.stderr).say(text)
 
 
 def show_json(value: object) -> None:
     indent = 2 if sys.stdout.isatty() else None
     print(json.dumps(null_unknown_costs(value), indent=indent), flush=True)
-
-
-def spans(line: Line) -> Iterator[Span]:
-    """The line's pieces, made safe to print."""
-    for piece in line:
-        text, style = Span(piece) if isinstance(piece, str) else piece
-        yield Span(printable(text), style)
-
-
-def table(rows: Sequence[Line], right: Collection[int] = ()) -> Iterator[Line]:
-    """Rows with one piece to a column, lined up; the columns in `right` to the right."""
-    cells = [list(spans(row)) for row in rows]
-    widths = [max(_width(cell.text) for cell in column) for column in zip(*cells, strict=True)]
-    for row in cells:
-        line: Line = []
-        for index, (cell, width) in enumerate(zip(row, widths, strict=True)):
-            gap = " " * (width - _width(cell.text))
-            if width:
-                line += [gap, cell, "  "] if index in right else [cell, gap + "  "]
-        yield line
-
-
-def indented(lines: Iterable[Line], by: int = 2) -> Iterator[Line]:
-    return ([" " * by, *line] for line in lines)
-
-
-def paragraph(text: str, style: Style = "") -> Iterator[Line]:
-    return ([Span(line, style)] for line in text.splitlines())
-
-
-def section(title: str, lines: Iterable[Line]) -> list[Line]:
-    """A titled block after an empty line; or nothing, if it has no lines."""
-    body = list(indented(lines))
-    return [[], [Span(title, "bold")], *body] if body else []
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    visible = [each for each in text if not unicodedata.combining(each)]
-    return len(visible) + sum(unicodedata.east_asian_width(each) in "WF" for each in visible)

@@ -1,4 +1,4 @@
-"""Money, time and shares in words."""
+"""Formats money, durations, shares and commit ids, the same way in every front end."""
 
 from typing import Protocol
 
@@ -15,7 +15,7 @@ def money(usd: float) -> str:
 
 
 def cost(spender: Spender) -> str:
-    """What a harness has not reported is unknown, and never nothing."""
+    """A cost that a harness has not reported reads as unknown, never as zero."""
     if not spender.unpriced_calls:
         return money(spender.usd)
     return f"{money(spender.usd)} + unknown" if spender.usd else "unknown"
@@ -32,6 +32,10 @@ def duration(seconds: float) -> str:
 def percent(share: float) -> str:
     """Rounded down, so that only all of it is 100%."""
     return f"{int(round(share * 1000, 6)) / 10:g}%"
+
+
+def short_commit(commit: str) -> str:
+    return commit[:10]
 
 
 def null_unknown_costs(value: object) -> object:

@@ -56,6 +56,11 @@ def printable(text: str) -> str:
     return _CONTROL.sub("", _ESCAPE.sub("", text))
 
 
+def one_line(text: str, limit: int = 100) -> str:
+    line = " ".join(printable(text).split())
+    return line if len(line) <= limit else f"{line[: limit - 1].rstrip()}…"
+
+
 def abridge(text: str, limit: int) -> str:
     """Shorten text to about `limit` characters, keeping more of the end, where failures are."""
     if len(text) <= limit:

@@ -1,23 +1,16 @@
-"""`python -m coase.service ROOT`, as `coase.api.enquiries.enquire` starts it."""
+"""Answers one query from an editor by calling `service`, and exits.
+
+`coase.api.enquiries.enquire` starts it as `python -m coase.server.query_process ROOT`.
+"""
 
 import os
 import sys
 from pathlib import Path
 
-from coase.api import enquiries as ask
-from coase.api import source_map, wire
-from coase.api.lifetime import greet
+from coase.api import enquiries, source_map, wire
 from coase.config.places import Places
-from coase.delivery.work import RunWork
-from coase.git.repository import Repository
-from coase.journal.state import ORPHANED, RunState
-from coase.journal.store import Journal
 from coase.records.errors import CoaseError
-from coase.reports.status import summarise
-from coase.service import comparing, handing, pages, sections
-from coase.service.survey import survey
-from coase.service.terms import terms
-from coase.service.why import why
+from coase.service import applying, diffs, pages, preview, runs, sections, survey, why
 
 
 def main(root: str) -> None:
@@ -25,69 +18,48 @@ def main(root: str) -> None:
     with os.fdopen(os.dup(1), "wb") as output:
         os.dup2(2, 1)
         try:
-            line = wire.encode(
-                _answer(Places.around(Path(root)), wire.decode(sys.stdin.buffer.read()))
-            )
+            answer = _answer(Places.around(Path(root)), wire.decode(sys.stdin.buffer.read()))
+            line = wire.encode(wire.Sentence(text=answer) if isinstance(answer, str) else answer)
         except (CoaseError, OSError) as error:
             line = wire.encode(wire.Refusal(text=str(error)))
         output.write(line)
 
 
-def _answer(places: Places, enquiry: wire.Message) -> wire.Message:
-    if isinstance(enquiry, ask.AskTerms):
-        return terms(places, enquiry.caller)
-    with Journal(places.journal) as journal:
-        if answer := _from_all_runs(places, journal, enquiry):
-            return answer
-        state = RunState.read(journal, journal.find(getattr(enquiry, "run", None)))
-        match enquiry:
-            case wire.Look():
-                return _recall(places, state)
-            case ask.AskPlan():
-                return wire.Sentence(text=pages.plan(places, journal, state, enquiry.caller))
-            case ask.AskReceipts():
-                return wire.Sentence(text=pages.receipts(state, enquiry.task))
-            case ask.AskTranscript():
-                return wire.Sentence(text=pages.transcript(journal, state, enquiry.task))
-    return _from_the_repository(RunWork(Repository(places.root), state), enquiry)
-
-
-def _from_all_runs(places: Places, journal: Journal, enquiry: wire.Message) -> wire.Message | None:
-    match enquiry:
+def _answer(places: Places, query: wire.Message) -> wire.Message | str:  # noqa: C901 - a flat table
+    match query:
+        case wire.Look():
+            return wire.Snapshot(status=runs.get_status(places, query.run))
+        case enquiries.AskTerms():
+            return preview.preview_run(places, query.caller)
+        case enquiries.AskSurvey():
+            return survey.survey_run(places, query.run)
+        case enquiries.AskPlan():
+            return pages.plan_page(places, query.run, query.caller.environ)
+        case enquiries.AskReceipts():
+            return pages.receipts_page(places, query.run, query.task)
+        case enquiries.AskTranscript():
+            return pages.transcript_page(places, query.run, query.task)
+        case enquiries.AskDiff():
+            return diffs.compare_run(places, query.run)
+        case enquiries.AskSides():
+            return diffs.compare_merge_sides(places, query.run, query.merge)
+        case enquiries.AskReversal():
+            return diffs.compare_merge_undo(places, query.run, query.merge)
+        case enquiries.Apply():
+            return str(applying.apply_run(places, query.run))
+        case enquiries.GoBack():
+            return applying.go_back(places, query.run)
         case source_map.AskCoverage():
-            return sections.coverage(places, journal, enquiry.paths)
+            return sections.spec_coverage(places, query.paths)
         case source_map.AskOutlook():
-            return sections.outlook(places, journal, enquiry.documents)
+            return sections.preview_rebuild(places, query.documents)
         case source_map.AskTasks():
-            return sections.tasks(places, journal, enquiry)
+            return sections.section_tasks(places, query)
         case source_map.AskCode():
-            return sections.code(places, journal, enquiry)
+            return sections.section_code(places, query)
         case source_map.AskWhy():
-            return why(Repository(places.root), journal, enquiry)
-    return None
-
-
-def _from_the_repository(work: RunWork, enquiry: wire.Message) -> wire.Message:
-    match enquiry:
-        case ask.AskSurvey():
-            return survey(work)
-        case ask.AskDiff():
-            return comparing.diff(work)
-        case ask.AskSides():
-            return comparing.sides(work, enquiry.merge)
-        case ask.AskReversal():
-            return comparing.reversal(work, enquiry.merge)
-        case ask.Apply():
-            return wire.Sentence(text=handing.take(work))
-        case ask.GoBack():
-            return wire.Sentence(text=handing.go_back(work))
-    raise CoaseError(f"`{type(enquiry).__name__}` is not an enquiry.")
-
-
-def _recall(places: Places, state: RunState) -> wire.Snapshot:
-    if state.phase == "running" and not greet(places):
-        state.apply_ending(ORPHANED)
-    return wire.Snapshot(status=summarise(state, state.clock))
+            return why.line_leads(places, query.path, query.line, query.unsaved)
+    raise CoaseError(f"`{type(query).__name__}` is not a query.")
 
 
 if __name__ == "__main__":

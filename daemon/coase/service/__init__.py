@@ -1,1 +1,1 @@
-"""Answers one of an editor's enquiries from the journal and the repository, and exits."""
+"""Every user operation, once. The command line, MCP and the editor only bind to these."""

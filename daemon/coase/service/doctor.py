@@ -1,4 +1,4 @@
-"""What a run would need here, and whether it is there. Nothing is spent, started or written."""
+"""Checks that a run could start here. Nothing is spent, started or written."""
 
 import re
 import shutil
@@ -17,43 +17,48 @@ from coase.checkouts.cluster import maintenance
 from coase.checkouts.sandbox.selection import sandbox_problem
 from coase.config.consent import require_no_sandbox_consent, require_trust
 from coase.config.loading import load_layers
-from coase.config.places import CONFIG_NAME, NoRepositoryError, Places, user_config_folder
+from coase.config.places import (
+    CONFIG_NAME,
+    NoRepositoryError,
+    Places,
+    user_config_file,
+)
 from coase.config.settings import Endpoint, Settings, is_harness
 from coase.models.catalog import resolve_model
 from coase.records.errors import CoaseError, ConsentError
 from coase.records.text import count
-from coase.service.init import project_at
-from coase.service.runs import open_journal
+from coase.service.init import detect_commands
+from coase.service.runs import run_ids
 from coase.swarm.roles.role_models import RoleModels
 
 _ALWAYS_IN_A_CHECKOUT = {"python", "python3", "pip", "pip3", "uv", "uvx"}
-_LITTLE_DISK = 2**30
+_LOW_DISK_BYTES = 2**30
 
 
-class Observation(NamedTuple):
+class Diagnosis(NamedTuple):
     topic: str
     verdict: Literal["ok", "note", "problem"]  # A problem would stop a run from starting.
     text: str
 
 
-def diagnose(folder: Path, environ: Mapping[str, str]) -> Iterator[Observation]:
-    """What depends on something that is wrong is not looked at."""
+def diagnose(folder: Path, environ: Mapping[str, str]) -> Iterator[Diagnosis]:
+    """Skips the checks that depend on one that failed."""
     places = None
     try:
         if not shutil.which("git"):
             raise NoRepositoryError("git is not installed. Install it, and put it on PATH.")
         places = Places.around(folder)
-        yield Observation("repository", "ok", str(places.root))
+        yield Diagnosis("repository", "ok", str(places.root))
     except NoRepositoryError as error:
-        yield Observation("repository", "problem", str(error))
+        yield Diagnosis("repository", "problem", str(error))
     root = places.root if places else folder
     try:
         layers = load_layers(root, environ=environ)
         require_trust(layers, root, environ)  # Before any endpoint that it names is asked.
     except CoaseError as error:
-        yield Observation("settings", "problem", str(error))
+        yield Diagnosis("settings", "problem", str(error))
         return
-    yield Observation("settings", "ok", _files_read(root, environ))
+    yield Diagnosis("settings", "ok", _files_read(root, environ))
     settings = layers.settings
     if settings.cluster.address:
         yield from _guarded("cluster", lambda: _cluster(settings, environ))
@@ -65,109 +70,102 @@ def diagnose(folder: Path, environ: Mapping[str, str]) -> Iterator[Observation]:
 
 
 def _files_read(root: Path, environ: Mapping[str, str]) -> str:
-    own = user_config_folder(environ) / "config.toml"
+    own = user_config_file(environ)
     files = {CONFIG_NAME: root / CONFIG_NAME, str(own): own}
     found = [name for name, file in files.items() if file.exists()]
     return ", over ".join(found) or f"no {CONFIG_NAME}; none is needed"
 
 
-def _guarded(topic: str, examine: Callable[[], Iterator[Observation]]) -> Iterator[Observation]:
+def _guarded(topic: str, examine: Callable[[], Iterator[Diagnosis]]) -> Iterator[Diagnosis]:
     try:
         yield from examine()
     except (CoaseError, OSError) as error:
-        yield Observation(topic, "problem", str(error))
+        yield Diagnosis(topic, "problem", str(error))
 
 
-def _cluster(settings: Settings, environ: Mapping[str, str]) -> Iterator[Observation]:
+def _cluster(settings: Settings, environ: Mapping[str, str]) -> Iterator[Diagnosis]:
     whole, *left_out = anyio.run(maintenance.inspect, settings, environ)
-    yield Observation("cluster", "ok", whole)
-    yield from (Observation("cluster", "note", line) for line in left_out)
+    yield Diagnosis("cluster", "ok", whole)
+    yield from (Diagnosis("cluster", "note", line) for line in left_out)
 
 
-def _sandbox(settings: Settings, environ: Mapping[str, str]) -> Observation:
-    unguarded = "Agents' commands can do whatever you can."
+def _sandbox(settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
+    warning = "Agents' commands can do whatever you can."
     if settings.sandbox.mode == "off":
-        return Observation("sandbox", "note", f'`sandbox.mode` is "off". {unguarded}')
+        return Diagnosis("sandbox", "note", f'`sandbox.mode` is "off". {warning}')
     if not settings.runs_commands_locally:
-        return Observation("sandbox", "ok", "bubblewrap, on each node that is used")
+        return Diagnosis("sandbox", "ok", "bubblewrap, on each node that is used")
     if not (problem := sandbox_problem()):
-        return Observation("sandbox", "ok", "bubblewrap")
+        return Diagnosis("sandbox", "ok", "bubblewrap")
     if settings.sandbox.mode == "required" or settings.cluster.address:
-        return Observation("sandbox", "problem", problem)
+        return Diagnosis("sandbox", "problem", problem)
     try:
         require_no_sandbox_consent(problem, environ)
     except ConsentError as error:
-        return Observation("sandbox", "problem", str(error))
-    return Observation("sandbox", "note", f"{problem} You agreed to go without. {unguarded}")
+        return Diagnosis("sandbox", "problem", str(error))
+    return Diagnosis("sandbox", "note", f"{problem} You agreed to go without. {warning}")
 
 
-def _commands(root: Path, settings: Settings) -> Iterator[Observation]:
-    project = project_at(root)
+def _commands(root: Path, settings: Settings) -> Iterator[Diagnosis]:
+    project = detect_commands(root)
     setup = project.setup if settings.run.setup is None else settings.run.setup
     here = None if settings.cluster.address else root  # Nodes have programs of their own.
     if setup:
         yield _command("setup", setup, here)
     if not (verify := settings.run.verify or project.verify):
         choice = "The root planner will choose one, unless you set `run.verify`."
-        yield Observation("check", "note", f"The repository shows none. {choice}")
+        yield Diagnosis("check", "note", f"The repository shows none. {choice}")
     elif setup:  # Which may be what installs the check's program.
-        yield Observation("check", "ok", verify)
+        yield Diagnosis("check", "ok", verify)
     else:
         yield _command("check", verify, here)
 
 
-def _command(topic: str, command: str, root: Path | None) -> Observation:
+def _command(topic: str, command: str, root: Path | None) -> Diagnosis:
     found = re.match(r"\s*([\w./+-]+)(?:\s|$)", command)
     if root and found and found[1] not in _ALWAYS_IN_A_CHECKOUT:
         probe = ["/bin/sh", "-c", 'command -v "$1"', "sh", found[1]]
         if subprocess.run(probe, cwd=root, capture_output=True, check=False).returncode:
-            mend = f"Install it, or change the command in {CONFIG_NAME}."
-            return Observation(topic, "problem", f"`{found[1]}` is not found: `{command}`. {mend}")
-    return Observation(topic, "ok", command)
+            advice = f"Install it, or change the command in {CONFIG_NAME}."
+            return Diagnosis(topic, "problem", f"`{found[1]}` is not found: `{command}`. {advice}")
+    return Diagnosis(topic, "ok", command)
 
 
-def _state(places: Places) -> Iterator[Observation]:
-    runs = 0
-    if places.journal.exists():
-        with open_journal(places) as journal:
-            runs = len(journal.runs())
+def _state(places: Places) -> Iterator[Diagnosis]:
+    runs = len(run_ids(places))
     daemon = lifetime.greet(places)
     running = f"the daemon is process {daemon.pid}" if daemon else "no daemon is running"
-    yield Observation("state", "ok", f"{count(runs, 'run')}; {running}")
+    yield Diagnosis("state", "ok", f"{count(runs, 'run')}; {running}")
     if daemon and daemon.version != wire.version():
         text = f"The daemon is Coase {daemon.version}. It is replaced once it is idle."
-        yield Observation("state", "note", text)
+        yield Diagnosis("state", "note", text)
     cache = next(each for each in (places.cache, *places.cache.parents) if each.exists())
-    if (free := shutil.disk_usage(cache).free) < _LITTLE_DISK:
+    if (free := shutil.disk_usage(cache).free) < _LOW_DISK_BYTES:
         text = f"Checkouts have only {free >> 20:,} MiB of disk in {cache}. Try `coase gc`."
-        yield Observation("state", "note", text)
+        yield Diagnosis("state", "note", text)
 
 
-def _models(root: Path, settings: Settings, environ: Mapping[str, str]) -> Iterator[Observation]:
+def _models(root: Path, settings: Settings, environ: Mapping[str, str]) -> Iterator[Diagnosis]:
     """No model is called, so a key is known to be set, but not to be good."""
-    role_models = RoleModels.choose(settings, environ, root)
-    yield Observation(
-        "models",
-        "ok",
-        role_models.note or f"{role_models.planner} plans, {role_models.worker} works",
-    )
-    for name in sorted(role_models.in_use):
+    models = RoleModels.choose(settings, environ, root)
+    yield Diagnosis("models", "ok", models.note or f"{models.planner} plans, {models.worker} works")
+    for name in sorted(models.in_use):
         try:
             yield _model(name, root, settings, environ)
         except CoaseError as error:
-            yield Observation("models", "problem", str(error))
+            yield Diagnosis("models", "problem", str(error))
 
 
-def _model(name: str, root: Path, settings: Settings, environ: Mapping[str, str]) -> Observation:
+def _model(name: str, root: Path, settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
     if is_harness(name):
         program = locate_harness(name, settings, environ, root).command.argv[0]
-        return Observation("models", "ok", f"{name} is {program}, with its own login")
+        return Diagnosis("models", "ok", f"{name} is {program}, with its own login")
     access = resolve_model(name, settings.endpoints.get(name) or Endpoint(), environ).access
     key = f", with ${access.key_variable}" if access.key else ""
     text = f"{name} at {access.host}{key}"
     if access.base and access.is_local and not _listens(access.base):
-        return Observation("models", "note", f"{text}. Nothing listens there yet.")
-    return Observation("models", "ok", text)
+        return Diagnosis("models", "note", f"{text}. Nothing listens there yet.")
+    return Diagnosis("models", "ok", text)
 
 
 def _listens(url: str) -> bool:

@@ -1,4 +1,4 @@
-"""The coase.toml that a repository's files suggest."""
+"""Writes a coase.toml from what a repository's files show."""
 
 import os
 import subprocess
@@ -8,12 +8,25 @@ import tomlkit
 
 from coase.checkouts.ecosystems.base import ProjectCommands
 from coase.checkouts.ecosystems.detection import detect
+from coase.config.places import CONFIG_NAME
 from coase.config.settings import ModelSettings, Settings
+from coase.models.choice import choose_models
 from coase.records.errors import CoaseError
 
 
-def project_at(root: Path) -> ProjectCommands:
-    """From the files as they are now, committed or not."""
+def write_config(root: Path, *, force: bool) -> ProjectCommands:
+    file = root / CONFIG_NAME
+    if os.path.lexists(file) and not force:
+        raise CoaseError(f"{file} exists already. Edit it, or pass --force to replace it.")
+    commands = detect_commands(root)
+    text = _config_text(commands, _likely_models())
+    file.unlink(missing_ok=True)  # In a cloned repository it could be a link to any file.
+    file.write_text(text, encoding="utf-8")
+    return commands
+
+
+def detect_commands(root: Path) -> ProjectCommands:
+    """Detects the check, setup and formatter from the files on disk, committed or not."""
 
     def read(path: str) -> bytes | None:
         try:
@@ -28,9 +41,16 @@ def project_at(root: Path) -> ProjectCommands:
     return detect(set(os.fsdecode(listed.stdout).split("\0")[:-1]), read)
 
 
-def configuration(project: ProjectCommands, models: ModelSettings) -> str:
-    """Only what the files show is set. The rest is in comments, so the user's own file rules it."""
-    usual = Settings()
+def _likely_models() -> ModelSettings:
+    try:
+        return choose_models(Settings(), os.environ).models
+    except CoaseError:
+        return ModelSettings()
+
+
+def _config_text(project: ProjectCommands, models: ModelSettings) -> str:
+    """Sets only what was detected. The rest is in comments, so the user's own settings apply."""
+    defaults = Settings()
     return f"""\
 # Coase's settings for this repository. Flags override them.
 
@@ -46,13 +66,13 @@ def configuration(project: ProjectCommands, models: ModelSettings) -> str:
 {_command("setup", project.setup)}
 # Run on the changed files before each check.
 {_command("format", project.format)}
-# workers = {usual.run.workers}
+# workers = {defaults.run.workers}
 # copy = [".env"]            # Ignored files that a checkout needs.
 # protected = ["tests/**"]   # What no agent may change.
 
 [budget]
-# usd = {usual.budget.usd}
-# minutes = {usual.budget.minutes}
+# usd = {defaults.budget.usd}
+# minutes = {defaults.budget.minutes}
 """
 
 

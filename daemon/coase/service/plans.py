@@ -1,7 +1,8 @@
-"""What a plan holds besides its tasks: the decisions behind it, and its likely cost."""
+"""Reads a run's plan: its tasks, the decisions behind them and their likely cost."""
 
 import statistics
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from coase.config.loading import load_layers
 from coase.config.places import Places
@@ -13,14 +14,28 @@ from coase.models.prices import Prices
 from coase.records.tasks import Task
 from coase.records.text import count
 from coase.reports.repricing import prices_of
+from coase.service.runs import load_state, open_journal
 
-_RUNS_RECALLED = 5
+_RECENT_RUNS = 5
 _ENOUGH_TASKS = 5
 _TASKS_PER_PLANNER = 3  # For one that has not delegated yet.
 _SHORT_TASK, _LONG_TASK = (60_000, 4_000), (600_000, 20_000)  # Tokens in and out, over all turns.
 
 
-def decisions_made(places: Places, state: RunState) -> Iterator[Decision]:
+class Plan(NamedTuple):
+    state: RunState  # It has the tasks and the planner's questions.
+    decisions: list[Decision]
+    estimate: str
+
+
+def get_plan(places: Places, run: str | None, environ: Mapping[str, str]) -> Plan:
+    state = load_state(places, run)
+    with open_journal(places) as journal:
+        estimate = _estimate(places, journal, state, environ)
+    return Plan(state, list(_decisions_made(places, state)), estimate)
+
+
+def _decisions_made(places: Places, state: RunState) -> Iterator[Decision]:
     repository = Repository(places.root)
     tip = repository.snapshot(state.tip)
     for path in sorted(tip.changed_since(repository.snapshot(state.base))):
@@ -30,8 +45,8 @@ def decisions_made(places: Places, state: RunState) -> Iterator[Decision]:
                 yield decision
 
 
-def estimate(places: Places, journal: Journal, state: RunState, environ: Mapping[str, str]) -> str:
-    """What the tasks that are left may cost. It is a guess, so it says what it rests on."""
+def _estimate(places: Places, journal: Journal, state: RunState, environ: Mapping[str, str]) -> str:
+    """Estimates what the remaining tasks will cost, and says what the estimate is based on."""
     leaves = (each for each in state.tasks.values() if each.unfinished and not each.children)
     tasks = sum(_TASKS_PER_PLANNER if each.task.delegates else 1 for each in leaves)
     model = state.configuration.models["worker"]
@@ -48,7 +63,7 @@ def estimate(places: Places, journal: Journal, state: RunState, environ: Mapping
 
 
 def _past_costs(journal: Journal, model: str) -> list[float]:
-    states = (RunState.read(journal, run) for run in journal.runs()[-_RUNS_RECALLED:])
+    states = (RunState.read(journal, run) for run in journal.runs()[-_RECENT_RUNS:])
     return [
         each.usd
         for state in states

@@ -1,4 +1,7 @@
-"""Reading about runs, without starting a daemon or making a journal."""
+"""Finds runs and reads their state. Nothing here starts a daemon or creates a journal.
+
+The journal's modules are imported late: with a daemon to ask, `coase status` needs none of them.
+"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,14 +13,11 @@ from coase.config.places import Places
 from coase.records.errors import CoaseError
 
 if TYPE_CHECKING:
-    from coase.journal.progress import RunTasks
     from coase.journal.state import RunState
     from coase.journal.store import Journal
 
-# The journal's modules are imported where they are used: with a daemon to ask, `status` needs none.
 
-
-def workspace() -> Places:
+def current_workspace() -> Places:
     try:
         return Places.around(Path.cwd())
     except FileNotFoundError:
@@ -33,65 +33,69 @@ def open_journal(places: Places) -> "Journal":
 
 
 def find_run(places: Places, run: str | None) -> str:
+    """Returns the id of the run with this id or branch. Here and below, None is the latest run."""
     with open_journal(places) as journal:
         return journal.find(run)
 
 
-def read_state(places: Places, run: str | None) -> "RunState":
+def run_ids(places: Places) -> list[str]:
+    if not places.journal.exists():
+        return []
+    with open_journal(places) as journal:
+        return journal.runs()
+
+
+def get_status(places: Places, run: str | None) -> Status:
+    return Client(places).look(run) or _status_from_journal(places, run)
+
+
+def list_runs(places: Places, latest: int = 0) -> list[Status]:
+    """Returns all runs, or the `latest` few, oldest first."""
+    return [_status_from_journal(places, run) for run in run_ids(places)[-latest:]]
+
+
+def load_state(places: Places, run: str | None) -> "RunState":
+    return sync_with_daemon(places, _read_state(places, run))
+
+
+def sync_with_daemon(places: Places, state: "RunState") -> "RunState":
+    """Corrects a run that the journal has as running: a kill or a full disk may have ended it.
+
+    Every state that a user is shown passes through here, so all front ends agree on such a run.
+    """
+    from coase.journal.state import ORPHANED
+    from coase.records.events import RunEnded
+
+    if state.phase != "running":
+        return state
+    live = Client(places).look(state.run)
+    if live is None:
+        if not greet(places):  # A daemon of another protocol answers only the greeting.
+            state.apply_ending(ORPHANED)
+    elif live.state == "running":
+        state.clock = max(state.clock, live.seconds)
+    elif (state := _read_state(places, state.run)).phase == "running":
+        fields = live.model_dump(include=set(RunEnded.model_fields))
+        state.apply_ending(RunEnded(phase=live.state, **fields))
+    return state
+
+
+def _read_state(places: Places, run: str | None) -> "RunState":
     from coase.journal.state import RunState
 
     with open_journal(places) as journal:
         return RunState.read(journal, journal.find(run))
 
 
-def read_tasks(places: Places, run: str | None) -> "RunTasks":
-    """A run's tasks, with an end that a kill or a full disk has kept out of the journal."""
-    from coase.records.events import RunEnded
-
-    state = read_state(places, run)
-    if state.phase == "running" and (now := look(places, state.run)).state != "running":
-        state = read_state(places, state.run)
-        state.apply_ending(
-            RunEnded(
-                phase=now.state,
-                stop_reason=now.stop_reason,
-                error_cause=now.error_cause,
-                detail=now.detail,
-            )
-        )
-    return state.tasks
-
-
-def look(places: Places, run: str | None) -> Status:
-    return Client(places).look(run) or recall(places, run)
-
-
-def every_run(places: Places) -> list[Status]:
-    """The daemon is asked only about those that are running, so that it loads no others."""
-    if not places.journal.exists():
-        return []
-    with open_journal(places) as journal:
-        runs = journal.runs()
-    recalled = [recall(places, run) for run in runs]
-    return [look(places, each.run) if each.state == "running" else each for each in recalled]
-
-
-def recall(places: Places, run: str | None) -> Status:
-    """The run as the journal has it. Without a daemon, it is not running, whatever that says."""
+def _status_from_journal(places: Places, run: str | None) -> Status:
     from coase.reports.stored import stored_status
 
+    # On a full disk the journal allows one reader at a time, so it is closed before the next read.
     with open_journal(places) as journal:
         run = journal.find(run)
-        stored = stored_status(journal, run)
-    # On a full disk the journal has one reader at a time, so it is closed first.
-    return stored or _work_out(places, run)
-
-
-def _work_out(places: Places, run: str) -> Status:
-    from coase.journal.state import ORPHANED
+        if stored := stored_status(journal, run):
+            return stored
     from coase.reports.status import summarise
 
-    state = read_state(places, run)
-    if state.phase == "running" and not greet(places):
-        state.apply_ending(ORPHANED)
+    state = load_state(places, run)
     return summarise(state, state.clock)

@@ -1,10 +1,11 @@
-"""Where a run's merges, questions and breakages are in the workspace."""
+"""Locates a run's open merges, questions and breakages in the workspace's files."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from coase.api.enquiries import Casualty, Intent, PlacedMerge, PlacedQuestion, Spot, Survey
+from coase.config.places import Places
 from coase.delivery.origin import BRANCHES
 from coase.delivery.work import RunWork
 from coase.delivery.worktree import UserWorktree
@@ -13,29 +14,31 @@ from coase.journal.state import RunState
 from coase.records.runs import Breakage, Merge
 from coase.records.tasks import RepairBreakage
 from coase.records.text import abridge, decode
+from coase.service.applying import load_work
 from coase.spec.sections import Spec
 
 _BRIEF_CHARACTERS = 1200
 # As Python's tracebacks, most compilers and test runners, and tsc or MSBuild name a line.
-_PLACE = re.compile(r'File "([^"\n]+)", line (\d+)|(?<![\w./@+-])([\w./@+-]+\.\w+)[:(](\d+)')
+_LOCATION = re.compile(r'File "([^"\n]+)", line (\d+)|(?<![\w./@+-])([\w./@+-]+\.\w+)[:(](\d+)')
 
 
-def survey(work: RunWork) -> Survey:
-    state, surveyor = work.state, _Surveyor(work)
+def survey_run(places: Places, run: str) -> Survey:
+    work = load_work(places, run)
+    state, locator = work.state, _Locator(work)
     pending = [each for each in state.merges.values() if each.state == "pending"]
     origin = work.origin.branch
     return Survey(
         origin=origin,
-        on_branch=surveyor.on_branch,
-        applied=_has(work, BRANCHES + origin if origin else "HEAD", work.end.commit),
-        merges=tuple(map(surveyor.merge, pending)),
-        questions=tuple(surveyor.questions()),
-        casualties=tuple(c for each in state.open_breakages for c in surveyor.casualties(each)),
-        texts=surveyor.texts,
+        on_branch=locator.on_branch,
+        applied=_has_work(work, BRANCHES + origin if origin else "HEAD", work.end.commit),
+        merges=tuple(map(locator.merge, pending)),
+        questions=tuple(locator.questions()),
+        casualties=tuple(c for each in state.open_breakages for c in locator.broken_lines(each)),
+        texts=locator.texts,
     )
 
 
-class _Surveyor:
+class _Locator:
     def __init__(self, work: RunWork) -> None:
         self.texts: dict[str, str] = {}
         self.on_branch = UserWorktree(work.repository.root).head == BRANCHES + work.state.branch
@@ -45,7 +48,7 @@ class _Surveyor:
     def merge(self, merge: Merge) -> PlacedMerge:
         tasks, landing = self._state.tasks, self._state.landings.get(merge.change)
         # One that has not landed waits for the user, and shows at the lines that it would change.
-        present = _has(self._work, "HEAD", landing.commit) if landing else self.on_branch
+        present = _has_work(self._work, "HEAD", landing.commit) if landing else self.on_branch
         result = self._work.snapshot(merge.result)
         authors = [tasks[id].task for id in merge.tasks if id in tasks]
         return PlacedMerge(
@@ -74,12 +77,12 @@ class _Surveyor:
             spot = Spot(path=document.path, version=version, lines=((line, line),))
             yield PlacedQuestion(question=question, spot=spot)
 
-    def casualties(self, breakage: Breakage) -> Iterator[Casualty]:
-        if not _has(self._work, "HEAD", self._state.landings[breakage.change].commit):
+    def broken_lines(self, breakage: Breakage) -> Iterator[Casualty]:
+        if not _has_work(self._work, "HEAD", self._state.landings[breakage.change].commit):
             return
         for commit, output in _failures(self._state, breakage):
             snapshot = self._work.snapshot(commit)
-            for path, lines in _places(output, snapshot).items():
+            for path, lines in _locations_in(output, snapshot).items():
                 if spot := self._spot(snapshot, path, tuple((n, n) for n in sorted(lines))):
                     yield Casualty(
                         breakage=breakage.id,
@@ -99,7 +102,7 @@ class _Surveyor:
         return Spot(path=path, version=version, lines=lines)
 
 
-def _has(work: RunWork, ref: str, commit: str) -> bool:
+def _has_work(work: RunWork, ref: str, commit: str) -> bool:
     """Whether a branch has the run's work up to this commit, however it was applied."""
     tip = work.repository.resolve(ref)
     if tip and work.repository.is_ancestor(commit, tip):
@@ -108,7 +111,7 @@ def _has(work: RunWork, ref: str, commit: str) -> bool:
 
 
 def _failures(state: RunState, breakage: Breakage) -> Iterator[tuple[str, str]]:
-    """The output of each check that the breakage still fails, after the commit that it is of."""
+    """Yields the commit and the output of each check that the breakage still fails."""
     for each in state.tasks.values():
         receipt = each.receipt
         if each.task.trigger == RepairBreakage(change=breakage.change) and not each.on_trunk:
@@ -117,10 +120,10 @@ def _failures(state: RunState, breakage: Breakage) -> Iterator[tuple[str, str]]:
             yield receipt.verifier.commit, receipt.verifier.output
 
 
-def _places(output: str, snapshot: CommitSnapshot) -> dict[str, set[int]]:
-    """A check ran in a checkout, so a file is known by the longest end of its path."""
+def _locations_in(output: str, snapshot: CommitSnapshot) -> dict[str, set[int]]:
+    """Finds files by the longest suffix of each path, since the check ran in another folder."""
     found = defaultdict(set)
-    for match in _PLACE.finditer(output):
+    for match in _LOCATION.finditer(output):
         parts = [part for part in (match[1] or match[3]).split("/") if part not in ("", ".", "..")]
         ends = ("/".join(parts[start:]) for start in range(len(parts)))
         if path := next(filter(snapshot.mode, ends), None):

@@ -1,24 +1,33 @@
-"""What stood behind a line, each fact with the place to read more."""
+"""Traces a line to the task that wrote it, with its sections, decisions, reviews and check."""
 
 from collections import Counter
 from collections.abc import Iterator
 
-from coase.api.source_map import AskWhy, Lead, Leads, ToDecision, ToPage, ToSection
+from coase.api.source_map import Lead, Leads, ToDecision, ToPage, ToSection
+from coase.config.places import Places
 from coase.git.repository import Repository
-from coase.journal.store import Journal
-from coase.records.amounts import money
+from coase.records.amounts import cost, short_commit
 from coase.records.text import count
 from coase.reports.builds import section_keys
 from coase.reports.why import Explanation, explain
+from coase.service.runs import open_journal
 from coase.spec.sections import Spec
 
 _SECTIONS_SHOWN = 8
 
 
-def why(repository: Repository, journal: Journal, enquiry: AskWhy) -> Leads:
-    path, line, text = enquiry.path, enquiry.line, enquiry.unsaved
-    unsaved = None if text is None else text.encode(errors="replace")
-    found = explain(repository, journal, path, line, unsaved)
+def explain_line(
+    places: Places, path: str, line: int, unsaved: str | None = None
+) -> Explanation | None:
+    """Returns None if no run wrote the line. `unsaved` is the file's text in an editor."""
+    content = None if unsaved is None else unsaved.encode(errors="replace")
+    with open_journal(places) as journal:
+        return explain(Repository(places.root), journal, path, line, content)
+
+
+def line_leads(places: Places, path: str, line: int, unsaved: str | None) -> Leads:
+    """The same as a list for an editor, where each fact links to its source."""
+    found = explain_line(places, path, line, unsaved)
     if found is None:
         return Leads(title=f"No run wrote {path}:{line}.")
     if found.task is None:
@@ -43,16 +52,17 @@ def why(repository: Repository, journal: Journal, enquiry: AskWhy) -> Leads:
     receipt = ToPage(run=found.run, task=found.task_id, page="receipt")
     leads = (
         task,
-        *_sections(journal, found, receipt),
+        *_sections(places, found, receipt),
         *decisions,
-        *_scrutiny(found, transcript),
+        *_reviews_and_merge(found, transcript),
         *_receipt(found, receipt),
     )
     return Leads(title=f"{path}:{line}, from run {found.run}", leads=leads)
 
 
-def _sections(journal: Journal, found: Explanation, receipt: ToPage) -> Iterator[Lead]:
-    documents = journal.start_of(found.run).documents
+def _sections(places: Places, found: Explanation, receipt: ToPage) -> Iterator[Lead]:
+    with open_journal(places) as journal:
+        documents = journal.start_of(found.run).documents
     keys = section_keys(documents, Spec(documents))
     for each in found.sections[:_SECTIONS_SHOWN]:
         to = ToSection(path=each.path, section=keys[each.id][1], text=each.text)
@@ -61,7 +71,7 @@ def _sections(journal: Journal, found: Explanation, receipt: ToPage) -> Iterator
         yield Lead(label=f"Spec: {count(len(more), 'more section')}", to=receipt)
 
 
-def _scrutiny(found: Explanation, transcript: ToPage) -> Iterator[Lead]:
+def _reviews_and_merge(found: Explanation, transcript: ToPage) -> Iterator[Lead]:
     """A task's transcript has its reviewers' and its arbiters' too."""
     for lens, rounds in Counter(each.lens for each in found.reviews).items():
         remarks = [remark for each in found.reviews if each.lens == lens for remark in each.remarks]
@@ -80,7 +90,6 @@ def _receipt(found: Explanation, page: ToPage) -> Iterator[Lead]:
     if not found.receipt:
         return
     if check := found.receipt.verifier:
-        note = f"exited {check.exit_code} on {check.commit[:10]}"
+        note = f"exited {check.exit_code} on {short_commit(check.commit)}"
         yield Lead(label=f"Check: {check.command}", note=note, to=page)
-    cost = money(found.usd) + " + unknown" * bool(found.unpriced_calls)
-    yield Lead(label=f"Cost: {cost}", note=found.receipt.owner, to=page)
+    yield Lead(label=f"Cost: {cost(found)}", note=found.receipt.owner, to=page)

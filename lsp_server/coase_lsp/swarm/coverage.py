@@ -8,13 +8,13 @@ from anyio import to_thread
 from lsprotocol import types as lsp
 
 from coase.api.source_map import SpecCoverage
-from coase.records.text import count
+from coase.records.text import count, one_line
 from coase.syntax.source import Source
 from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
 from coase_lsp.swarm.headings import Heading, HeadingState, HeadingStates, compare_headings
 from coase_lsp.swarm.targets import command
-from coase_lsp.swarm.ui import escape_markdown, name_list, one_line
+from coase_lsp.swarm.ui import escape_markdown, name_list
 
 _WORDS: dict[HeadingState, str] = {
     "planning": "Being planned",

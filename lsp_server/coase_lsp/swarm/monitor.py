@@ -6,12 +6,12 @@ import anyio
 from lsprotocol import types as lsp
 
 from coase.api.status import Status
+from coase.records.amounts import cost, money
 from coase.records.text import count
 from coase_lsp.swarm.commands import results, steering
 from coase_lsp.swarm.session import WorkspaceSession
-from coase_lsp.swarm.standing import next_steps, spent, tally
+from coase_lsp.swarm.sidebar import next_steps
 from coase_lsp.swarm.targets import CommandArgs
-from coase_lsp.swarm.ui import money
 
 _FRAME_SECONDS = 0.4
 _SECONDS_PER_TASK = 0.001  # A long status is read less often, so that few keystrokes wait for it.
@@ -69,7 +69,7 @@ async def _accompany(session: WorkspaceSession, status: Status) -> Status:
     plain = not ui.is_extended  # Or it has a status bar, with a button to stop.
     async with ui.progress("Coase", stop, wanted=plain) as report:
         while status.state == "running":
-            done, total = tally(status)
+            done, total = status.progress
             if (line := f"{_progress(status)} of {money(status.budget.usd)}") != shown:
                 report(shown := line, 100 * done // max(total, 1))
             await anyio.sleep(_FRAME_SECONDS)
@@ -118,8 +118,8 @@ async def _offer_the_result(session: WorkspaceSession, status: Status, args: Com
 
 
 def _progress(status: Status) -> str:
-    done, total = tally(status)
-    return f"{done:,} of {count(total, 'task')}, {spent(status.cost)}"
+    done, total = status.progress
+    return f"{done:,} of {count(total, 'task')}, {cost(status.cost)}"
 
 
 def _target(session: WorkspaceSession, status: Status) -> CommandArgs:

@@ -2,10 +2,10 @@
 
 from coase.api.enquiries import Spot, Survey
 from coase.api.status import Status, TaskStatus
+from coase.records.amounts import cost, money
 from coase_lsp.project import Project
 from coase_lsp.swarm.annotations import RunAnnotations
-from coase_lsp.swarm.standing import next_steps, spent, tally
-from coase_lsp.swarm.ui import EditorUI, money
+from coase_lsp.swarm.ui import EditorUI
 
 
 class Sidebar:
@@ -62,7 +62,7 @@ class Sidebar:
 
 
 def _run(status: Status, survey: Survey | None) -> dict[str, object]:
-    done, total = tally(status)
+    done, total = status.progress
     return {
         "id": status.run,
         "state": "planned" if status.plan_ready else status.state,
@@ -70,7 +70,7 @@ def _run(status: Status, survey: Survey | None) -> dict[str, object]:
         "branch": status.branch,
         "done": done,
         "total": total,
-        "spent": spent(status.cost),
+        "spent": cost(status.cost),
         "budget": money(status.budget.usd),
         "next": next_steps(status, survey),
     }
@@ -80,5 +80,20 @@ def _task(task: TaskStatus) -> dict[str, object]:
     shown = task.model_dump(include={"id", "parent", "title", "state", "blocker"})
     return shown | {
         "model": task.model or task.next_model,
-        "spent": spent(task) if task.attempts else None,
+        "spent": cost(task) if task.attempts else None,
     }
+
+
+def next_steps(status: Status, survey: Survey | None) -> list[str]:
+    """Returns the names of the commands that make sense now."""
+    if status.state == "running":
+        return ["pause", "stop", "say", "raiseBudget"]
+    steps = {
+        "resume": status.state != "verified",
+        "showDiff": status.has_verified_work,
+        "apply": status.has_verified_work and not (survey and survey.applied),
+        "goBack": bool(survey and survey.on_branch and survey.origin),
+        "say": status.state != "verified",
+        "raiseBudget": status.state != "verified",
+    }
+    return [name for name, fits in steps.items() if fits]

@@ -11,7 +11,7 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
 from coase.records.errors import CoaseError
-from coase.records.text import printable
+from coase.records.text import one_line, printable
 from coase_lsp.server import Server, without_links
 
 EXTENSIONS = 1
@@ -134,15 +134,6 @@ def escape_markdown(text: str) -> str:
     """Markdown that shows a model's words as they are: no link, image or HTML comes of them."""
     escaped = _PUNCTUATION.sub(r"\\\g<0>", printable(text))
     return "  \n".join(line.strip() for line in escaped.strip().split("\n"))
-
-
-def one_line(text: str, most: int) -> str:
-    line = " ".join(printable(text).split())
-    return line if len(line) <= most else f"{line[: most - 1].rstrip()}\N{HORIZONTAL ELLIPSIS}"
-
-
-def money(usd: float) -> str:
-    return f"${usd:.4f}" if 0 < usd < 0.01 else f"${usd:,.2f}"
 
 
 def name_list(names: Sequence[str], most: int = 5) -> str:

@@ -3,11 +3,10 @@
 import pytest
 
 from coase.agents.harness import runner, step_loop, tool_server
-from coase.cli.views import words
 from coase.config.places import Places
 from coase.journal.store import Journal
 from coase.journal.transcript import Transcript
-from coase.records.amounts import null_unknown_costs
+from coase.records.amounts import cost, money, null_unknown_costs
 from coase.records.steering import Say
 from coase.reports.status import summarise
 from tests.support.harnesses import END_TURN, processes_with, put, shell, small_harness
@@ -70,8 +69,8 @@ def test_harness_work_is_checked_reviewed_and_journalled(swarm, scripts, run):
     assert shown["cost"]["by_role"]["worker"]["usd"] is None
     assert shown["cost"]["usd"] > 0 and shown["cost"]["unpriced_calls"]
     assert receipt.unpriced_calls and shown["tasks"][1]["unpriced_calls"]
-    assert words.cost(state.cost.by_role["worker"]) == "unknown"
-    assert words.cost(state.cost) == f"{words.money(state.cost.usd)} + unknown"
+    assert cost(state.cost.by_role["worker"]) == "unknown"
+    assert cost(state.cost) == f"{money(state.cost.usd)} + unknown"
 
 
 def test_a_harness_is_confined_to_its_checkout_and_leaves_no_process(

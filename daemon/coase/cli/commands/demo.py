@@ -11,11 +11,13 @@ import typer
 from coase.api import lifetime
 from coase.cli.demo import project
 from coase.cli.demo.replay import Recording, serving
-from coase.cli.follow import RunFollower, carry_out
-from coase.cli.screen import Line, Span, paragraph, say, section, show, table
+from coase.cli.follow import RunFollower
+from coase.cli.screen import say, show
 from coase.cli.views.updates import Updates
 from coase.config.places import Places
 from coase.records.runs import Order
+from coase.reports.lines import Line, Span, paragraph, section, table
+from coase.service.applying import apply_run
 
 _RECORDED = """\
 The replies are recorded: a model wrote them in an earlier run, from the prompts alone.
@@ -49,12 +51,13 @@ def command(
     places = project.create(folder or Path(tempfile.mkdtemp(prefix="coase-demo-")))
     show([["The demo's repository is ", Span(str(places.root), "bold"), "."]])
     if model:
-        raise typer.Exit(carry_out(places, _order("SPEC.md", project.live_settings(model))))
+        order = _order("SPEC.md", project.live_settings(model))
+        raise typer.Exit(RunFollower(places, Updates()).start(order))
     try:
-        _act(places, "1. A swarm builds SPEC.md", _RECORDED, "SPEC.md", "recorded.toml")
-        project.take_result(places)
+        _replay(places, "1. A swarm builds SPEC.md", _RECORDED, "SPEC.md", "recorded.toml")
+        apply_run(places, None)
         say("\nThat is now applied to main.")
-        _act(places, "2. It builds CHANGES.md on top", _STAGED, "CHANGES.md", "staged.toml")
+        _replay(places, "2. It builds CHANGES.md on top", _STAGED, "CHANGES.md", "staged.toml")
     finally:
         lifetime.dismiss(places)  # Or it would hold its memory for ten idle minutes.
         show([[], [Span(_OVER, "dim")]])
@@ -63,13 +66,13 @@ def command(
     show(section("Look around", [enter, *table(hints)]))
 
 
-def _act(places: Places, title: str, caveat: str, spec: str, replies: str) -> None:
+def _replay(places: Places, title: str, caveat: str, spec: str, replies: str) -> None:
     show([*section(title, paragraph(caveat, "dim")), []])
     recording = Recording(replies)
-    attendant = RunFollower(places, Updates(), advise=False)
+    follower = RunFollower(places, Updates(), advise=False)
     with serving(recording) as url:
         order = _order(spec, project.replay_settings(recording, url))
-        if status := attendant.attend(lambda client, tell: client.start(order, tell), detach=False):
+        if status := follower.start(order):
             raise typer.Exit(status)
 
 

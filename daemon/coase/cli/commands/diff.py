@@ -6,16 +6,11 @@ from typing import Annotated
 import typer
 
 from coase.cli.options import Run
-from coase.cli.screen import Line, Screen, Span, Style, show
-from coase.delivery.unfinished import unverified_changes
-from coase.delivery.work import RunWork
-from coase.git.repository import Repository
+from coase.cli.screen import show, warn
+from coase.cli.views.labels import diff_line
 from coase.records.text import count
-from coase.service.runs import read_state, workspace
-
-# Whatever the user's settings, the output is a patch that `git apply` takes.
-_AS_A_PATCH = ("--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/")
-_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
+from coase.service.diffs import run_patch
+from coase.service.runs import current_workspace
 
 
 def command(
@@ -26,26 +21,15 @@ def command(
     ] = False,
 ) -> None:
     """Show what `coase apply` would bring: a run's verified work, as a patch."""
-    places = workspace()
-    state = read_state(places, run)
-    work = RunWork(Repository(places.root), state)
-    later = unverified_changes(state)
-    end = state.tip if everything and later else work.end.commit
     terminal = sys.stdout.isatty()
-    form = ["--stat"] if stat else [] if terminal else ["--binary"]
-    patch = work.git.output("diff", *_AS_A_PATCH, *form, state.base, end, "--")
+    options = ["--stat"] if stat else [] if terminal else ["--binary"]
+    patch = run_patch(current_workspace(), run, *options, unverified=everything)
     if terminal:
-        show(map(_coloured, patch.decode(errors="replace").split("\n")[:-1]))
+        show(map(diff_line, patch.content.decode(errors="replace").split("\n")[:-1]))
     else:
-        sys.stdout.buffer.write(patch)
+        sys.stdout.buffer.write(patch.content)
         sys.stdout.buffer.flush()
-    if later and not everything:
-        Screen(sys.stderr).say(
-            f"Not yet verified: {count(later, 'change')}. Add --all to see them."
-        )
-    elif not patch:
-        Screen(sys.stderr).say(f"Run {state.run} has changed nothing.")
-
-
-def _coloured(line: str) -> Line:
-    return [Span(line, _STYLES.get(line[:1], ""))]
+    if patch.omitted:
+        warn(f"Not yet verified: {count(patch.omitted, 'change')}. Add --all to see them.")
+    elif not patch.content:
+        warn(f"Run {patch.run} has changed nothing.")

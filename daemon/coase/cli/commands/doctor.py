@@ -6,34 +6,35 @@ from pathlib import Path
 import typer
 
 from coase.cli.options import AsJson
-from coase.cli.screen import Span, Style, indented, paragraph, say, show, show_json
+from coase.cli.screen import say, show, show_json
 from coase.records.text import count
-from coase.service.doctor import Observation, diagnose
+from coase.reports.lines import Span, Style, indented, paragraph
+from coase.service.doctor import Diagnosis, diagnose
 
 _STYLES: dict[str, Style] = {"ok": "green", "note": "yellow", "problem": "red"}
 _COLUMN = 12
 
 
 def command(as_json: AsJson = False) -> None:
-    """Say what would stop a run from starting here, and how to mend it.
+    """Say what would stop a run from starting here, and how to fix it.
 
     No model is called. The exit status is 1 if there is a problem.
     """
-    observations = []
-    for observation in diagnose(Path.cwd(), os.environ):
-        observations.append(observation)
+    diagnoses = []
+    for diagnosis in diagnose(Path.cwd(), os.environ):
+        diagnoses.append(diagnosis)
         if not as_json:
-            _show(observation)
-    problems = sum(each.verdict == "problem" for each in observations)
+            _show(diagnosis)
+    problems = sum(each.verdict == "problem" for each in diagnoses)
     if as_json:
-        show_json([each._asdict() for each in observations])
+        show_json([each._asdict() for each in diagnoses])
     else:
-        say(f"\n{count(problems, 'problem')} to mend." if problems else "\nReady for `coase run`.")
+        say(f"\n{count(problems, 'problem')} to fix." if problems else "\nReady for `coase run`.")
     raise typer.Exit(1 if problems else 0)
 
 
-def _show(observation: Observation) -> None:
-    topic, verdict, text = observation
+def _show(diagnosis: Diagnosis) -> None:
+    topic, verdict, text = diagnosis
     first, _, rest = text.partition("\n")
     say(topic.ljust(_COLUMN), Span(verdict.ljust(_COLUMN), _STYLES[verdict]), first)
     show(indented(paragraph(rest), 2 * _COLUMN))

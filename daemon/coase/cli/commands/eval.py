@@ -13,19 +13,19 @@ import typer
 from coase.api.status import Status
 from coase.cli.options import AsJson
 from coase.cli.prompts import with_consent
-from coase.cli.screen import Line, Screen, Span, paragraph, section, show, show_json, table
-from coase.cli.views import words
+from coase.cli.screen import Screen, show, show_json
 from coase.evals.grading import Grader
 from coase.evals.page import eval_page
 from coase.evals.ranking import CellSummary, rank_cells
 from coase.evals.results import EvalResults
 from coase.evals.runner import EvalRunner
 from coase.evals.suite import Suite
-from coase.records.amounts import percent
+from coase.records.amounts import cost, duration, money, percent, short_commit
 from coase.records.errors import CoaseError
-from coase.records.text import count
-from coase.reports.history import RunHistory
-from coase.service.runs import open_journal, workspace
+from coase.records.text import count, one_line
+from coase.reports.lines import Line, Span, header, paragraph, section, table
+from coase.service.reporting import load_history
+from coase.service.runs import current_workspace
 
 _PAGE = "report.html"
 _HEADINGS = ("CELL", "SCORE", "RANGE", "COST", "TIME", "VERIFIED", "LINES", "CONFLICTS", "HOTTEST")
@@ -77,8 +77,8 @@ def command(
     raise typer.Exit(1 if results.outstanding else 0)
 
 
-class _Progress:
-    """Lines that stay, and in a terminal one below them that follows the run."""
+class _ProgressLine:
+    """Prints messages, and in a terminal one line below them that follows the current run."""
 
     def __init__(self) -> None:
         self._screen = Screen(sys.stderr)
@@ -88,9 +88,9 @@ class _Progress:
         self._screen.say(text)
 
     def show(self, status: Status) -> None:
-        done = sum(task.state == "verified" for task in status.tasks)
-        spent = f"{words.duration(status.seconds)}  {words.cost(status.cost)}"
-        self._rewrite(f"  {spent}  {done:,} of {count(len(status.tasks), 'task')} verified")
+        done, total = status.progress
+        spent = f"{duration(status.seconds)}  {cost(status.cost)}"
+        self._rewrite(f"  {spent}  {done:,} of {count(total, 'task')} verified")
 
     def _rewrite(self, text: str) -> None:
         if self._screen.is_terminal:
@@ -98,57 +98,52 @@ class _Progress:
 
 
 def _compare(suite: Suite, folder: Path, budget: float) -> EvalResults:
-    progress = _Progress()
-    campaign = EvalRunner(suite, folder, os.environ, progress.tell, progress.show)
-    with campaign.opened(budget):
+    progress = _ProgressLine()
+    runner = EvalRunner(suite, folder, os.environ, progress.tell, progress.show)
+    with runner.opened(budget):
         try:
-            campaign.run()
+            runner.run()
         except KeyboardInterrupt:
             progress.tell("Stopped, with all work kept.")
-    return campaign.results
+    return runner.results
 
 
 def _grade(suite: Suite, run: str, as_json: bool) -> None:
-    places, grader = workspace(), Grader.of(suite, os.environ)
-    with open_journal(places) as journal:
-        history = RunHistory.read(journal, journal.find(run))
+    places, grader = current_workspace(), Grader.of(suite, os.environ)
+    history = load_history(places, run)
     points = with_consent(lambda: anyio.run(grader.grade, places, history))
     if as_json:
         show_json([each.model_dump() for each in points])
         return
     rows: list[Line] = [
-        [words.short(p.commit), words.duration(p.seconds), words.money(p.usd), percent(p.score)]
+        [short_commit(p.commit), duration(p.seconds), money(p.usd), percent(p.score)]
         for p in points
     ]
-    show(table([_headings("COMMIT", "TIME", "COST", "SCORE"), *rows], right={1, 2, 3}))
+    show(table([header("COMMIT", "TIME", "COST", "SCORE"), *rows], right={1, 2, 3}))
     show(paragraph(points[-1].problem or ""))
 
 
 def _ending(results: EvalResults, folder: Path) -> Iterator[Line]:
     if rows := [_row(each) for each in rank_cells(results)]:
-        yield from section("Standings", table([_headings(*_HEADINGS), *rows], right=range(1, 8)))
+        yield from section("Standings", table([header(*_HEADINGS), *rows], right=range(1, 8)))
     yield []
-    spent = f"{words.cost(results)} of {words.money(results.budget)} is spent"
+    spent = f"{cost(results)} of {money(results.budget)} is spent"
     yield [f"{spent}. The report is ", Span(str(folder / _PAGE), "cyan")]
     if results.outstanding:
         left = count(results.outstanding, "run")
         yield [f"{left} to go. The same command goes on, and `--budget` sets a new total."]
 
 
-def _headings(*names: str) -> Line:
-    return [Span(name, "dim") for name in names]
-
-
-def _row(standing: CellSummary) -> Line:
-    low, high = min(standing.scores), max(standing.scores)
+def _row(summary: CellSummary) -> Line:
+    low, high = min(summary.scores), max(summary.scores)
     return [
-        str(standing.cell),
-        Span(percent(standing.score), "bold"),
+        str(summary.cell),
+        Span(percent(summary.score), "bold"),
         f"{percent(low)} to {percent(high)}" if low < high else "",
-        words.cost(standing),
-        words.duration(standing.seconds),
-        f"{standing.verified} of {len(standing.trials)}",
-        f"{standing.lines:,.0f}",
-        f"{standing.conflicts:g}",
-        words.one_line(standing.hottest_file),
+        cost(summary),
+        duration(summary.seconds),
+        f"{summary.verified} of {len(summary.trials)}",
+        f"{summary.lines:,.0f}",
+        f"{summary.conflicts:g}",
+        one_line(summary.hottest_file),
     ]

@@ -6,34 +6,34 @@ from typing import Annotated
 import typer
 
 from coase.cli.options import AsJson, InRun
-from coase.cli.screen import Line, Span, Style, paragraph, say, section, show, show_json, table
+from coase.cli.screen import say, show, show_json
 from coase.cli.steering import steer
 from coase.cli.usage import PlainCommand
-from coase.cli.views import words
-from coase.config.places import Places
-from coase.records.errors import CoaseError, did_you_mean
+from coase.cli.views.labels import diff_line, name_list, state_label
 from coase.records.runs import Merge
 from coase.records.steering import AcceptMerge, RejectMerge
-from coase.service.runs import read_state, workspace
+from coase.records.text import one_line
+from coase.reports.lines import Line, Span, header, paragraph, section, table
+from coase.service.merges import MergePatches, list_merges, merge_patches
+from coase.service.runs import current_workspace
 
 MergeId = Annotated[str, typer.Argument(metavar="ID", help="As `coase merges` lists it.")]
 
-_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}
 
 command = typer.Typer(add_completion=False, subcommand_metavar="[COMMAND]")
 
 
 @command.callback(invoke_without_command=True)
-def list_merges(context: typer.Context, run: InRun = None, as_json: AsJson = False) -> None:
+def list_all(context: typer.Context, run: InRun = None, as_json: AsJson = False) -> None:
     """List the conflicts that the arbiter merged. Each is pending until you judge it."""
     if context.invoked_subcommand:
         context.obj = run
         return
-    merges = list(read_state(workspace(), run).merges.values())
+    merges = list_merges(current_workspace(), run)
     if as_json:
         show_json([merge.model_dump() for merge in merges])
     elif merges:
-        headings: Line = [Span(each, "dim") for each in ("ID", "STATE", "PATH", "TASKS", "SUMMARY")]
+        headings = header("ID", "STATE", "PATH", "TASKS", "SUMMARY")
         show(table([headings, *map(_row, merges)]))
     else:
         say("The arbiter has merged nothing in this run.")
@@ -42,12 +42,7 @@ def list_merges(context: typer.Context, run: InRun = None, as_json: AsJson = Fal
 @command.command("show", cls=PlainCommand)
 def show_merge(context: typer.Context, id: MergeId, run: InRun = None) -> None:
     """Show both sides of a merge, and what the arbiter made of them."""
-    places = workspace()
-    state = read_state(places, run or context.obj)
-    if id not in state.merges:
-        nearest = did_you_mean(id, state.merges)
-        raise CoaseError(f"Run {state.run} has no merge `{id}`.{nearest} See `coase merges`.")
-    show(_merge(places, state.merges[id], state.run))
+    show(_merge(merge_patches(current_workspace(), run or context.obj, id)))
 
 
 @command.command(cls=PlainCommand)
@@ -70,17 +65,18 @@ def reject(
 
 
 def _row(merge: Merge) -> Line:
-    path, summary = words.one_line(merge.path), words.one_line(merge.summary)
-    return [merge.id, words.state(merge.state), path, words.some(merge.tasks), summary]
+    path, summary = one_line(merge.path), one_line(merge.summary)
+    return [merge.id, state_label(merge.state), path, name_list(merge.tasks), summary]
 
 
-def _merge(places: Places, merge: Merge, run: str) -> Iterator[Line]:
-    yield [Span(f"Merge {merge.id}", "bold"), "  ", words.state(merge.state), f"  {merge.path}"]
+def _merge(patches: MergePatches) -> Iterator[Line]:
+    merge = patches.merge
+    yield [Span(f"Merge {merge.id}", "bold"), "  ", state_label(merge.state), f"  {merge.path}"]
     yield from paragraph(merge.summary)
     yield from paragraph(f"Rejected because: {merge.reason}" if merge.reason else "")
-    yield from _sides(places, merge)
+    yield from _sides(patches)
     if merge.state == "pending":
-        which = f"{merge.id} --run {run}"
+        which = f"{merge.id} --run {patches.run}"
         steps: list[Line] = [
             [Span(f"coase merges accept {which}", "cyan"), "keep it"],
             [Span(f'coase merges reject {which} --reason "…"', "cyan"), "undo the incoming change"],
@@ -88,23 +84,14 @@ def _merge(places: Places, merge: Merge, run: str) -> Iterator[Line]:
         yield from section("Next", table(steps))
 
 
-def _sides(places: Places, merge: Merge) -> Iterator[Line]:
-    from coase.git.patches import patch  # Only `show` pays for loading git.
-    from coase.git.repository import Repository
-
-    repository = Repository(places.root)
-    commits = merge.base, merge.ours, merge.theirs, merge.result
-    base, ours, theirs, result = map(repository.snapshot, commits)
-    *earlier, incoming = merge.tasks
-    first = f"On the trunk, from {words.some(earlier)}" if earlier else "On the trunk"
-    for title, side in ((first, ours), (f"Incoming, from {incoming}", theirs)):
-        yield from section(title, _diff(patch(base, {merge.path: side.file(merge.path)})))
-    # All of it, not just this path: the arbiter writes wherever the code has gone.
-    changes = list(_diff(repository.patch(ours, result))) or [["It kept the trunk as it was."]]
-    yield from section("The result, against the trunk", changes)
+def _sides(patches: MergePatches) -> Iterator[Line]:
+    *earlier, incoming = patches.merge.tasks
+    ours = f"On the trunk, from {name_list(earlier)}" if earlier else "On the trunk"
+    yield from section(ours, _diff(patches.ours))
+    yield from section(f"Incoming, from {incoming}", _diff(patches.theirs))
+    result = _diff(patches.result) or [["It kept the trunk as it was."]]
+    yield from section("The result, against the trunk", result)
 
 
-def _diff(patch: str) -> Iterator[Line]:
-    for line in patch.splitlines():
-        if not line.startswith("diff --git "):
-            yield [Span(line, _DIFF_STYLES.get(line[:1], ""))]
+def _diff(patch: str) -> list[Line]:
+    return [diff_line(line) for line in patch.splitlines() if not line.startswith("diff --git ")]

@@ -6,11 +6,13 @@ from typing import Annotated
 import typer
 
 from coase.cli.options import AsJson, Run
-from coase.cli.screen import Line, Span, indented, say, show, show_json, table
-from coase.cli.views import words
-from coase.records.errors import CoaseError, did_you_mean
-from coase.records.tasks import ON_TRUNK, Evidence, Receipt
-from coase.service.runs import read_tasks, workspace
+from coase.cli.screen import say, show, show_json
+from coase.cli.views.labels import name_list, state_label
+from coase.records.tasks import Receipt
+from coase.reports.facts import receipt_facts
+from coase.reports.lines import Line, Span, fact_table, indented
+from coase.service.runs import current_workspace
+from coase.service.tasks import get_receipts
 
 _OUTPUT_LINES = 12
 
@@ -23,10 +25,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Show one receipt for each attempt: what it changed, and the check that the daemon ran."""
-    tasks = read_tasks(workspace(), run)
-    if task is not None and task not in tasks:
-        raise CoaseError(f"The run has no task `{task}`.{did_you_mean(task, tasks)}")
-    receipts = tasks.receipts() if task is None else tasks[task].receipts
+    receipts = get_receipts(current_workspace(), run, task)
     if as_json:
         show_json([receipt.model_dump() for receipt in receipts])
     elif receipts:
@@ -36,43 +35,10 @@ def command(
 
 
 def _receipt(receipt: Receipt) -> Iterator[Line]:
-    terms = filter(None, (f"attempt {receipt.attempt}", receipt.owner, words.cost(receipt)))
-    title: Line = [Span(receipt.task, "bold"), "  ", words.state(receipt.state)]
-    yield [*title, Span(f"  {', '.join(terms)}", "dim")]
-    rows: list[Line] = [
-        [Span("" if index else label, "dim"), line]
-        for label, text in _facts(receipt).items()
-        for index, line in enumerate((text or "").splitlines())
-    ]
-    yield from indented(table(rows))
+    attempt = Span(f"  attempt {receipt.attempt}", "dim")
+    yield [Span(receipt.task, "bold"), "  ", state_label(receipt.state), attempt]
+    facts = receipt_facts(receipt, lambda names: name_list(names, 160))
+    if (check := receipt.verifier) and check.exit_code:
+        facts["output"] = "\n".join(check.output.rstrip().splitlines()[-_OUTPUT_LINES:])
+    yield from indented(fact_table(facts))
     yield []
-
-
-def _facts(receipt: Receipt) -> dict[str, str | None]:
-    check, result = receipt.verifier, receipt.result
-    kept = "" if receipt.state in ON_TRUNK else " (kept, not on the branch)"
-    stopped = receipt.stop_reason if receipt.stop_reason != "goal_met" else None
-    decisions = [f"{name} v{version}" for name, version in receipt.context.decisions.items()]
-    return {
-        "summary": receipt.summary,
-        "sections": words.some(receipt.context.sections, 160),
-        "decisions": words.some(decisions, 160),
-        "changed": words.some(receipt.changed, 160),
-        "result": result and f"{words.short(result)}{kept}",
-        "check": _verdict(check) if check else None,
-        "output": _end_of(check.output) if check and check.exit_code else None,
-        "outside scope": receipt.outside_scope,
-        "uncited": receipt.uncited,
-        "notes": "\n".join(receipt.notes),
-        "ended by": ", ".join(filter(None, (receipt.failure_class, stopped))).replace("_", " "),
-        "blocker": receipt.blocker,
-        "next": receipt.next_action,
-    }
-
-
-def _verdict(check: Evidence) -> str:
-    return f"`{check.command}` exited {check.exit_code} on {words.short(check.commit)}"
-
-
-def _end_of(output: str) -> str:
-    return "\n".join(output.rstrip().splitlines()[-_OUTPUT_LINES:])

@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 from coase.cli.options import Run
-from coase.cli.screen import paragraph, say, show
+from coase.cli.screen import say, show
 from coase.records.errors import CoaseError
 from coase.reports.description import pull_request_description
-from coase.reports.history import RunHistory
+from coase.reports.lines import paragraph
 from coase.reports.page import run_page
-from coase.reports.run_report import RunReport
-from coase.service.runs import look, open_journal, workspace
+from coase.service.reporting import get_report
+from coase.service.runs import current_workspace
 
 
 def command(
@@ -28,7 +28,7 @@ def command(
         typer.Option("--eval", metavar="FOLDER", help="Make the page for this eval's results."),
     ] = None,
 ) -> None:
-    """Give an account of a run: what was asked, decided and checked, and what it cost.
+    """Report on a run: what was asked, decided and checked, and what it cost.
 
     Without --html, it prints Markdown.
     """
@@ -40,26 +40,13 @@ def command(
         _write(html, _eval_page(results))
         say(f"Wrote {html}.")
         return
-    account = _account(run)
+    report = get_report(current_workspace(), run)
     if html:
-        _write(html, run_page(account))
+        _write(html, run_page(report))
     if html and not markdown:
         say(f"Wrote {html}.")
     else:
-        show(paragraph(pull_request_description(account)))
-
-
-def _account(run: str | None) -> RunReport:
-    places = workspace()
-    with open_journal(places) as journal:
-        history = RunHistory.read(journal, journal.find(run))
-    state = history.state
-    if state.phase == "running":  # The journal says so of a run whose daemon was killed, too.
-        now = look(places, state.run)
-        state.clock = max(state.clock, now.seconds)
-        if now.state == "interrupted":
-            state.phase, state.detail = now.state, now.detail
-    return RunReport.gather(places, history)
+        show(paragraph(pull_request_description(report)))
 
 
 def _eval_page(folder: Path) -> str:

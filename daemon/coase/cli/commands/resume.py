@@ -1,15 +1,16 @@
 """`coase resume`."""
 
-import os
 from typing import Annotated
 
 import typer
 
-from coase.cli.follow import take_up
-from coase.cli.options import AsJson, Detach, Run, overrides
-from coase.config.loading import load_layers
-from coase.records.runs import Caller
-from coase.service.runs import workspace
+from coase.api.client import Client, Tell
+from coase.api.status import Status
+from coase.cli.follow import RunFollower
+from coase.cli.options import AsJson, Detach, Run
+from coase.cli.views.updates import Updates
+from coase.service import control
+from coase.service.runs import current_workspace, get_status
 
 
 def command(
@@ -27,8 +28,11 @@ def command(
 
     The configuration and your keys are read again.
     """
-    places = workspace()
-    flags = overrides(budget={"usd": budget, "minutes": minutes})
-    load_layers(places.root, flags)  # A bad setting is refused before a daemon is started.
-    caller = Caller(environ=dict(os.environ), overrides=flags)
-    raise typer.Exit(take_up(places, run, caller, detach=detach, as_json=as_json))
+    places = current_workspace()
+    before = get_status(places, run)
+
+    def resume(client: Client, on_progress: Tell) -> Status:
+        return control.resume(client, before.run, on_progress, usd=budget, minutes=minutes)
+
+    follower = RunFollower(places, Updates(len(before.notices)), as_json=as_json)
+    raise typer.Exit(follower.launch(resume, detach=detach))

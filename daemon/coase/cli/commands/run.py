@@ -1,28 +1,25 @@
 """`coase run`."""
 
-import os
-import subprocess
 import sys
-from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from coase.cli.follow import carry_out
-from coase.cli.options import AsJson, Detach, overrides
+from coase.cli.follow import RunFollower
+from coase.cli.options import AsJson, Detach
 from coase.cli.prompts import can_ask, confirm
-from coase.cli.views import words
-from coase.config.loading import load_layers
-from coase.config.places import CONFIG_NAME, NoRepositoryError, Places
+from coase.cli.views.labels import name_list
+from coase.cli.views.updates import Updates
+from coase.config.places import NoRepositoryError, Places
 from coase.config.settings import BudgetSettings, RunSettings, SettingsSection
 from coase.records.errors import CoaseError
 from coase.records.runs import Order
-from coase.service.runs import workspace
-from coase.spec.loading import load_documents
+from coase.service import orders
+from coase.service.runs import current_workspace
 
 
-def _usually(section: type[SettingsSection], key: str) -> str:
+def _default(section: type[SettingsSection], key: str) -> str:
     return f"{section.model_fields[key].default:g} unless configured."
 
 
@@ -40,19 +37,19 @@ def command(
     workers: Annotated[
         int | None,
         typer.Option(
-            metavar="N", help=f"How many work at once. {_usually(RunSettings, 'workers')}"
+            metavar="N", help=f"How many work at once. {_default(RunSettings, 'workers')}"
         ),
     ] = None,
     budget: Annotated[
         float | None,
         typer.Option(
-            metavar="USD", help=f"The most that it may spend. {_usually(BudgetSettings, 'usd')}"
+            metavar="USD", help=f"The most that it may spend. {_default(BudgetSettings, 'usd')}"
         ),
     ] = None,
     minutes: Annotated[
         float | None,
         typer.Option(
-            metavar="N", help=f"The longest that it may take. {_usually(BudgetSettings, 'minutes')}"
+            metavar="N", help=f"The longest that it may take. {_default(BudgetSettings, 'minutes')}"
         ),
     ] = None,
     verify: Annotated[
@@ -91,52 +88,48 @@ def command(
     """
     places = _workspace_if_any()
     root = places.root if places else Path.cwd()
-    documents = load_documents(spec, Path.cwd(), root, _read_standard_input)
-    flags = overrides(
-        run={"mode": mode, "workers": workers, "verify": verify},
-        budget={"usd": budget, "minutes": minutes},
-    )
-    load_layers(root, flags)  # A bad setting is refused before anything is asked or started.
-    places = places or _new_repository(root)
-    read_anyway = {CONFIG_NAME, *(document.path for document in documents)}
-    order = Order(
-        environ=dict(os.environ),
-        overrides=flags,
-        documents=documents,
+    order = orders.make_order(
+        root,
+        Path.cwd(),
+        spec,
+        _read_standard_input,
+        mode=mode,
+        workers=workers,
+        verify=verify,
+        usd=budget,
+        minutes=minutes,
         here=here,
-        include_dirty=include_dirty or (can_ask() and _wants_uncommitted(root, read_anyway)),
+        include_dirty=include_dirty,
         excuse_failing=excuse_failing,
         plan_only=plan_only,
         changed=changed,
     )
-    raise typer.Exit(carry_out(places, order, detach=detach, as_json=as_json))
+    places = places or _offer_repository(root)
+    if not include_dirty and can_ask() and _wants_uncommitted(root, order):
+        order = order.model_copy(update={"include_dirty": True})
+    raise typer.Exit(RunFollower(places, Updates(), as_json=as_json).start(order, detach=detach))
 
 
 def _workspace_if_any() -> Places | None:
-    """None only where the user can be offered one."""
+    """Returns None only in a terminal, where the user can be offered `git init`."""
     try:
-        return workspace()
+        return current_workspace()
     except NoRepositoryError:
         if can_ask():
             return None
         raise
 
 
-def _new_repository(folder: Path) -> Places:
+def _offer_repository(folder: Path) -> Places:
     if not confirm(f"{folder} is not in a git repository. Run `git init` here?", default=True):
         raise CoaseError("A run's result is a git branch. Start it inside a repository.")
-    done = subprocess.run(["git", "init", "--quiet"], cwd=folder, capture_output=True, check=False)
-    if done.returncode:
-        raise CoaseError(f"`git init` failed: {done.stderr.decode(errors='replace').strip()}")
-    return Places.around(folder)
+    return orders.create_repository(folder)
 
 
-def _wants_uncommitted(root: Path, read_anyway: Collection[str]) -> bool:
-    from coase.delivery.origin import uncommitted_paths  # A script never pays for loading git.
-
-    paths = [path for path in uncommitted_paths(root) if path not in read_anyway]
+def _wants_uncommitted(root: Path, order: Order) -> bool:
+    paths = orders.uncommitted_changes(root, order)
     question = (
-        f"You have uncommitted changes: {words.some(paths, 200)}.\nShould the run start from them?"
+        f"You have uncommitted changes: {name_list(paths, 200)}.\nShould the run start from them?"
     )
     return bool(paths) and confirm(question, default=True)
 

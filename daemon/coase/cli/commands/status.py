@@ -7,7 +7,7 @@ import typer
 from coase.cli.options import AsJson, Run
 from coase.cli.screen import show, show_json
 from coase.cli.views.summary import overview
-from coase.service.runs import look, workspace
+from coase.service.runs import current_workspace, get_status
 
 
 def command(
@@ -17,8 +17,8 @@ def command(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show how a run stands: its tasks, its cost, its conflicts and what waits for you."""
-    status = look(workspace(), run)
+    """Show the state of a run: its tasks, its cost, its conflicts and what waits for you."""
+    status = get_status(current_workspace(), run)
     if as_json:
         show_json(status.as_json())
     else:

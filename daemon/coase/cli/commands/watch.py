@@ -11,7 +11,7 @@ from coase.cli.prompts import can_ask
 from coase.cli.screen import Screen, show
 from coase.cli.views.summary import in_brief
 from coase.cli.views.updates import Updates
-from coase.service.runs import look, workspace
+from coase.service.runs import current_workspace, get_status
 
 
 def command(
@@ -24,14 +24,14 @@ def command(
 
     Leaving, with q or Ctrl-C, lets the run go on.
     """
-    places = workspace()
-    status = look(places, run)
+    places = current_workspace()
+    status = get_status(places, run)
     if plain or not (can_ask() and Screen(sys.stdout).is_terminal):
         RunFollower(places, Updates()).watch(status)
         return
-    from coase.cli.fullscreen.app import Watch  # A pipe never pays for loading textual.
+    from coase.cli.fullscreen.app import WatchApp  # Only a terminal loads textual.
 
-    view = Watch(places, status)
+    view = WatchApp(places, status)
     if error := view.run():
         raise error
     show(in_brief(view.status))

@@ -8,14 +8,11 @@ from coase.checkouts.sandbox.selection import sandbox_problem
 from coase.cli.demo.replay import Recording
 from coase.config.places import Places
 from coase.config.settings import Settings
-from coase.delivery.apply import apply
-from coase.delivery.work import RunWork
 from coase.git.porcelain import Git
 from coase.git.repository import Repository
 from coase.records.errors import CoaseError
 from coase.records.files import File
 from coase.records.runs import Document
-from coase.service.runs import read_state
 
 Overrides: TypeAlias = dict[str, dict[str, Any]]
 
@@ -38,10 +35,6 @@ def create(folder: Path) -> Places:
     Repository(folder).commit(None, files, "Add the specs", "refs/heads/main")
     git("reset", "--quiet", "--hard")
     return Places.around(folder)
-
-
-def take_result(places: Places) -> None:
-    apply(RunWork(Repository(places.root), read_state(places, None)), squash=False)
 
 
 def live_settings(model: str) -> Overrides:

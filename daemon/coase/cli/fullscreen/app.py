@@ -1,6 +1,5 @@
 """The view: the task tree beside a tab of detail, and the keys that steer."""
 
-import os
 import time
 from collections.abc import Callable
 
@@ -15,21 +14,21 @@ from textual.widgets import Footer, Static, TabbedContent, TabPane
 from coase.api.client import Client
 from coase.api.status import Status
 from coase.cli.fullscreen import panes
-from coase.cli.fullscreen.sight import Sight, take_sight
-from coase.cli.fullscreen.widgets import Merges, Page, Prompt, Tasks
+from coase.cli.fullscreen.view_state import ViewState, load_view
+from coase.cli.fullscreen.widgets import MergeList, Prompt, TaskTree, TextPane
 from coase.config.places import Places
 from coase.records import steering
 from coase.records.errors import CoaseError
-from coase.records.runs import Caller
 from coase.records.tasks import UNFINISHED
 from coase.records.text import printable
+from coase.service import control
 
 _TABS = ("transcript", "board", "merges", "spend")
 _PAUSE_SECONDS = 0.5
 _REST_PER_READ = 4  # So that watching takes at most a fifth of a core from a large run.
 
 
-class Watch(App[CoaseError | OSError]):
+class WatchApp(App[CoaseError | OSError]):
     """It ends with an error if the run can no longer be read."""
 
     CSS_PATH = "watch.tcss"
@@ -54,12 +53,14 @@ class Watch(App[CoaseError | OSError]):
         super().__init__()
         self.status = status
         self._places = places
-        self._tasks = Tasks(status.tasks[0])
+        self._tasks = TaskTree(status.tasks[0])
         self._tabs = TabbedContent()
-        self._merges = Merges()
+        self._merges = MergeList()
         self._banner = Static(id="banner")
-        self._pages = {tab: Page(classes="follows" if tab in _TABS[:2] else "") for tab in _TABS}
-        self._offered: list[bool] = []
+        self._pages = {
+            tab: TextPane(classes="follows" if tab in _TABS[:2] else "") for tab in _TABS
+        }
+        self._available: list[bool] = []
 
     def compose(self) -> ComposeResult:
         yield self._banner
@@ -75,71 +76,71 @@ class Watch(App[CoaseError | OSError]):
 
     def on_mount(self) -> None:
         self._stale = anyio.Event()
-        self._draw(Sight(self.status))
+        self._draw(ViewState(self.status))
         self._follow()
 
-    @on(Tasks.NodeHighlighted)
-    @on(Merges.OptionHighlighted)
+    @on(TaskTree.NodeHighlighted)
+    @on(MergeList.OptionHighlighted)
     @on(TabbedContent.TabActivated)
-    def _look_again(self) -> None:
+    def _refresh_soon(self) -> None:
         self._stale.set()
 
     @work
     async def _follow(self) -> None:
         while True:
             self._stale, began = anyio.Event(), time.monotonic()
-            wanted = self._places, self.status.run, self._tabs.active, self._tasks.chosen.id
+            wanted = self._places, self.status.run, self._tabs.active, self._tasks.selected.id
             try:
-                sight = await to_thread.run_sync(take_sight, *wanted, abandon_on_cancel=True)
+                view = await to_thread.run_sync(load_view, *wanted, abandon_on_cancel=True)
             except (CoaseError, OSError) as error:
                 self.exit(error)
                 return
-            if wanted[-1] == self._tasks.chosen.id:
-                self._draw(sight)
+            if wanted[-1] == self._tasks.selected.id:
+                self._draw(view)
             with anyio.move_on_after(_PAUSE_SECONDS + _REST_PER_READ * (time.monotonic() - began)):
                 await self._stale.wait()
 
-    def _draw(self, sight: Sight) -> None:
-        self.status = status = sight.status
+    def _draw(self, view: ViewState) -> None:
+        self.status = status = view.status
         self._banner.update(panes.content(panes.banner(status)))
         self._tasks.show(status.tasks)
         self._pages["spend"].show(panes.spend(status))
-        self._pages["merges"].show(panes.merging(status))
-        if sight.transcript:
-            self._pages["transcript"].show(panes.transcript(self._tasks.chosen, sight.transcript))
-        if sight.state:
-            self._pages["board"].show(panes.board(sight.state, status))
-            self._merges.show(list(sight.state.merges.values()))
-        if (offered := list(self._offers().values())) != self._offered:
-            self._offered = offered
+        self._pages["merges"].show(panes.merge_summary(status))
+        if view.log:
+            self._pages["transcript"].show(panes.transcript(self._tasks.selected, view.log))
+        if view.state:
+            self._pages["board"].show(panes.board(view.state, status))
+            self._merges.show(list(view.state.merges.values()))
+        if (available := list(self._available_actions().values())) != self._available:
+            self._available = available
             self.refresh_bindings()
 
-    def _offers(self) -> dict[str, bool]:
+    def _available_actions(self) -> dict[str, bool]:
         """Which keys mean something now. The daemon still has the last word on each."""
-        task, merge, phase = self._tasks.chosen, self._merges.chosen, self.status.state
-        judging = self._tabs.active == "merges" and merge is not None and merge.state == "pending"
+        task, merge, phase = self._tasks.selected, self._merges.selected, self.status.state
+        can_judge = self._tabs.active == "merges" and merge is not None and merge.state == "pending"
         return {
             "say": task.state in UNFINISHED or (task.parent is None and phase != "verified"),
             "answer": bool(self.status.questions),
             "retry": task.state in ("failed", "killed", "needs_review"),
             "approve": task.state == "needs_review",
             "skip": task.parent is not None and task.state not in ("landed", "verified", "killed"),
-            "accept": judging,
-            "reject": judging,
+            "accept": can_judge,
+            "reject": can_judge,
             "pause": phase == "running",
             "stop": phase == "running",
             "resume": phase not in ("running", "verified"),
         }
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return self._tasks.root.data is None or self._offers().get(action, True)
+        return self._tasks.root.data is None or self._available_actions().get(action, True)
 
     def action_open(self, tab: str) -> None:
         self._tabs.active = tab
         (self._merges if tab == "merges" else self._tasks).focus()
 
     def action_say(self) -> None:
-        to = self._tasks.chosen.id
+        to = self._tasks.selected.id
         self._ask(f"Tell {to}:", "A message", lambda text: text and steering.Say(text=text, to=to))
 
     def action_answer(self) -> None:
@@ -151,7 +152,7 @@ class Watch(App[CoaseError | OSError]):
         )
 
     def action_retry(self) -> None:
-        task = self._tasks.chosen.id
+        task = self._tasks.selected.id
         self._ask(
             f"Give {task} another attempt?",
             "A note for its agent, if you have one",
@@ -159,21 +160,21 @@ class Watch(App[CoaseError | OSError]):
         )
 
     def action_approve(self) -> None:
-        task = self._tasks.chosen.id
+        task = self._tasks.selected.id
         question = f"Let {task} land in spite of its open findings?"
         self._ask(question, None, lambda _: steering.Approve(task=task))
 
     def action_skip(self) -> None:
-        task = self._tasks.chosen.id
+        task = self._tasks.selected.id
         self._ask(f"Take {task} out of the run?", None, lambda _: steering.Skip(task=task))
 
     def action_accept(self) -> None:
-        if merge := self._merges.chosen:
+        if merge := self._merges.selected:
             question = f"Keep the arbiter's merge of {merge.path}?"
             self._ask(question, None, lambda _: steering.AcceptMerge(merge=merge.id))
 
     def action_reject(self) -> None:
-        if merge := self._merges.chosen:
+        if merge := self._merges.selected:
             self._ask(
                 f"Undo the change that {merge.tasks[-1]} made to {merge.path}, and reopen it?",
                 "Your reason, if you have one",
@@ -182,19 +183,20 @@ class Watch(App[CoaseError | OSError]):
 
     def action_pause(self) -> None:
         self.notify("Pausing, once the calls in flight are answered.")
-        self._send(lambda client: client.pause(self.status.run))
+        self._send(lambda: control.pause(self._places, self.status.run))
 
     def action_stop(self) -> None:
         def stop(answer: str | None) -> None:
             if answer is not None:
-                self._send(lambda client: client.stop(self.status.run))
+                self._send(lambda: control.stop(self._places, self.status.run))
 
         self.push_screen(Prompt("Stop the run now, and keep its work?", None), stop)
 
     def action_resume(self) -> None:
         def resume(answer: str | None) -> None:
             if answer is not None:
-                self._send(lambda client: client.resume(self.status.run, _caller(), lambda _: None))
+                client = Client(self._places)
+                self._send(lambda: control.resume(client, self.status.run, lambda _: None))
 
         self.push_screen(Prompt("Resume the run? It will spend again.", None), resume)
 
@@ -205,21 +207,17 @@ class Watch(App[CoaseError | OSError]):
 
         def steer(answer: str | None) -> None:
             if answer is not None and not isinstance(action := action_for(answer), str):
-                self._send(lambda client: client.steer(self.status.run, _caller(), action))
+                self._send(lambda: control.steer(self._places, self.status.run, action))
 
         self.push_screen(Prompt(question, hint), steer)
 
     @work
-    async def _send(self, request: Callable[[Client], Status | str]) -> None:
+    async def _send(self, request: Callable[[], Status | str]) -> None:
         try:
-            answer = await to_thread.run_sync(request, Client(self._places), abandon_on_cancel=True)
+            answer = await to_thread.run_sync(request, abandon_on_cancel=True)
         except (CoaseError, OSError) as error:
             self.notify(printable(str(error)), severity="error", markup=False)
         else:
             said = answer if isinstance(answer, str) else f"The run is {answer.state}."
             self.notify(printable(said), markup=False)
-        self._look_again()
-
-
-def _caller() -> Caller:
-    return Caller(environ=dict(os.environ))
+        self._refresh_soon()

@@ -12,15 +12,16 @@ from textual.widgets.tree import TreeNode
 
 from coase.api.status import TaskStatus
 from coase.cli.fullscreen import panes
-from coase.cli.screen import Line, Span
-from coase.cli.views import words
+from coase.cli.views.labels import state_label
 from coase.records.runs import Merge
+from coase.records.text import one_line
+from coase.reports.lines import Line, Span
 
 _MARKS = {"verified": "✓", "landed": "✓", "failed": "✗", "killed": "✗", "queued": "○"}
 _COLOURS = {"red": "error", "green": "success", "yellow": "warning", "cyan": "primary"}
 
 
-class Tasks(Tree[TaskStatus]):
+class TaskTree(Tree[TaskStatus]):
     """Its root is the run's."""
 
     def __init__(self, root: TaskStatus) -> None:
@@ -30,7 +31,7 @@ class Tasks(Tree[TaskStatus]):
         self._by_id: dict[str, TreeNode[TaskStatus]] = {root.id: self.root.expand()}
 
     @property
-    def chosen(self) -> TaskStatus:
+    def selected(self) -> TaskStatus:
         task = (self.cursor_node or self.root).data
         assert task
         return task
@@ -46,21 +47,21 @@ class Tasks(Tree[TaskStatus]):
                 node.data, node.label = task, self._label(task)
 
     def _label(self, task: TaskStatus) -> Text:
-        state, style = words.state(task.state)
+        state, style = state_label(task.state)
         colour = self.app.theme_variables[f"text-{_COLOURS[style]}"] if style in _COLOURS else style
         return Text.assemble(
             (f"{_MARKS.get(task.state, '●')} ", colour),
-            (words.one_line(task.id), "bold"),
+            (one_line(task.id), "bold"),
             (f" {state} ", colour),
-            (words.one_line(task.title), "dim"),
+            (one_line(task.title), "dim"),
         )
 
 
-class Merges(OptionList):
+class MergeList(OptionList):
     _shown: Sequence[Merge] = ()
 
     @property
-    def chosen(self) -> Merge | None:
+    def selected(self) -> Merge | None:
         return None if self.highlighted is None else self._shown[self.highlighted]
 
     def show(self, merges: Sequence[Merge]) -> None:
@@ -70,7 +71,7 @@ class Merges(OptionList):
             self.highlighted = place if merges else None
 
 
-class Page(VerticalScroll):
+class TextPane(VerticalScroll):
     """Text that scrolls, and is drawn again only when it changes."""
 
     _lines: list[Line] = []
@@ -102,7 +103,7 @@ class Prompt(ModalScreen[str | None]):
     def compose(self) -> ComposeResult:
         keys: Line = [Span("Enter goes ahead. Escape cancels.", "dim")]
         with Vertical():
-            yield Static(panes.content([[words.one_line(self._question, 1000)]]))
+            yield Static(panes.content([[one_line(self._question, 1000)]]))
             if self._hint is not None:
                 yield Input(placeholder=self._hint)
             yield Static(panes.content([keys]))

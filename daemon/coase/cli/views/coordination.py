@@ -1,39 +1,39 @@
 """Where the agents got in each other's way, and what they need from the user."""
 
+import itertools
 from collections.abc import Iterator
 
 from coase.api.status import Status
-from coase.cli.screen import Line, Span, table
-from coase.cli.views import words
+from coase.cli.views.labels import name_list
+from coase.records.amounts import duration
 from coase.records.runs import Question
-from coase.records.text import count
+from coase.records.text import count, one_line
+from coase.reports.lines import Line, Span, fact_table
 
 _MERGES_SHOWN = 5
 
 
 def coordination(status: Status) -> Iterator[Line]:
-    facts = [*_history(status), *_present(status)]
-    rows: list[Line] = []
-    for (label, text), before in zip(facts, [("", ""), *facts], strict=False):
-        rows.append([Span("" if label == before[0] else label, "dim"), text])
-    return table(rows)
+    facts = [*_history(status), *_open_matters(status)]
+    grouped = itertools.groupby(facts, lambda fact: fact[0])
+    return fact_table({label: "\n".join(text for _, text in group) for label, group in grouped})
 
 
 def waiting(status: Status) -> Iterator[Line]:
     for each in status.questions:
         yield from question(each, status.run)
     for merge in status.pending_merges[:_MERGES_SHOWN]:
-        summary = words.one_line(merge.summary)
-        yield [Span(f"Merge {merge.id}", "yellow"), f" of {words.one_line(merge.path)}: {summary}"]
+        summary = one_line(merge.summary)
+        yield [Span(f"Merge {merge.id}", "yellow"), f" of {one_line(merge.path)}: {summary}"]
     if rest := status.pending_merges[_MERGES_SHOWN:]:
         yield [f"… and {count(len(rest), 'more merge')}"]
 
 
 def question(asked: Question, run: str) -> Iterator[Line]:
     """The command names its run, since every run has a `q1`."""
-    text = words.one_line(asked.text, 1000)
+    text = one_line(asked.text, 1000)
     yield [Span(f"Question {asked.id}", "yellow"), f" from {asked.task}: {text}"]
-    yield [f"  Assumed meanwhile: {words.one_line(asked.assumption, 1000)}"]
+    yield [f"  Assumed meanwhile: {one_line(asked.assumption, 1000)}"]
     yield ["  ", Span(f'coase answer {asked.id} "…" --run {run}', "cyan")]
 
 
@@ -47,35 +47,35 @@ def _history(status: Status) -> Iterator[tuple[str, str]]:
         yield "hottest files", _ranked(status.hottest_files, "conflict")
     if status.reverts:
         tasks = list(dict.fromkeys(revert.task for revert in status.reverts))
-        yield "reverts", f"{len(status.reverts):,}, of {words.some(tasks)}"
+        yield "reverts", f"{len(status.reverts):,}, of {name_list(tasks)}"
     for lens, seen in status.findings.items():
         if seen.found:
             detail = f"{seen.severe:,} severe, {seen.alone:,} that no other lens found"
             yield "findings", f"{lens}: {seen.found:,} ({detail})"
     if silent := [lens for lens, seen in status.findings.items() if not seen.found]:
-        yield "findings", f"none by {words.some(silent)}"
+        yield "findings", f"none by {name_list(silent)}"
     if status.largest_files:
         yield "largest files", _ranked(status.largest_files, "line")
 
 
-def _present(status: Status) -> Iterator[tuple[str, str]]:
+def _open_matters(status: Status) -> Iterator[tuple[str, str]]:
     for command, tests in status.flaky.items():
-        yield "flaky", words.some(tests) or words.one_line(command)
+        yield "flaky", name_list(tests) or one_line(command)
     for hold in status.holds:
-        reason, left = words.one_line(hold.reason), _left(hold.deadline, status)
-        yield "holds", f"{words.some(hold.paths)} for {hold.holder}, {left}: {reason}"
+        reason, left = one_line(hold.reason), _time_left(hold.deadline, status)
+        yield "holds", f"{name_list(hold.paths)} for {hold.holder}, {left}: {reason}"
     for breakage in status.breakages:
-        reason, left = words.one_line(breakage.reason), _left(breakage.deadline, status)
-        yield "breakages", f"{breakage.id} in {words.one_line(breakage.path)}, {left}: {reason}"
+        reason, left = one_line(breakage.reason), _time_left(breakage.deadline, status)
+        yield "breakages", f"{breakage.id} in {one_line(breakage.path)}, {left}: {reason}"
 
 
 def _ranked(files: dict[str, int], noun: str) -> str:
     """The noun is said once, for the first."""
     return ", ".join(
-        f"{words.one_line(path)} ({f'{number:,}' if index else count(number, noun)})"
+        f"{one_line(path)} ({f'{number:,}' if index else count(number, noun)})"
         for index, (path, number) in enumerate(files.items())
     )
 
 
-def _left(deadline: float, status: Status) -> str:
-    return f"{words.duration(max(0, deadline - status.seconds))} left"
+def _time_left(deadline: float, status: Status) -> str:
+    return f"{duration(max(0, deadline - status.seconds))} left"

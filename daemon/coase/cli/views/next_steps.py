@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator
 
 from coase.api.status import Status
-from coase.cli.screen import Line, Span, table
 from coase.records.tasks import ROOT
+from coase.reports.lines import Line, Span, table
 
 
 def next_steps(status: Status) -> Iterator[Line]:
     """Commands name their run, so that they stay right after another has started."""
-    steps = _while_running(status) if status.state == "running" else _afterwards(status)
+    steps = _while_running(status) if status.state == "running" else _after_ending(status)
     return table([[Span(f"coase {command}", "cyan"), effect] for command, effect in steps])
 
 
@@ -20,20 +20,20 @@ def _while_running(status: Status) -> Iterator[tuple[str, str]]:
     yield f"stop {status.run}", "stop it, and keep its work"
 
 
-def _afterwards(status: Status) -> Iterator[tuple[str, str]]:
-    run, gained = status.run, status.green != status.base
+def _after_ending(status: Status) -> Iterator[tuple[str, str]]:
+    run = status.run
     yield from _merges(status)
     if status.state == "verified":
         yield f"diff {run}", "read what changed"
-        if gained:
+        if status.has_verified_work:
             yield f"apply {run}", "merge it into your branch"
         return
     if status.state == "failed":
         failed = [task.id for task in status.tasks if task.state == "failed"]
-        yield f"receipts {run}", "see what each attempt came to"
+        yield f"receipts {run}", "see how each attempt ended"
         yield f"log {next((id for id in failed if id != ROOT), ROOT)} --run {run}", "read why"
     yield _resumption(status)
-    if gained and not status.plan_ready:
+    if status.has_verified_work:
         yield f"apply {run}", "take the part that is verified"
 
 

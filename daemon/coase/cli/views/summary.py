@@ -4,16 +4,17 @@ import textwrap
 from collections.abc import Iterator
 
 from coase.api.status import Status, TaskStatus
-from coase.cli.screen import Line, Span, indented, paragraph, section, table
-from coase.cli.views import words
 from coase.cli.views.coordination import coordination, waiting
+from coase.cli.views.labels import name_list, state_label
 from coase.cli.views.next_steps import next_steps
-from coase.cli.views.tree import tally, task_tree
+from coase.cli.views.tree import count_by_state, task_tree
+from coase.records.amounts import cost, duration, money, short_commit
 from coase.records.tasks import ErrorCause, StopReason
-from coase.records.text import abridge, count
+from coase.records.text import abridge, count, one_line
+from coase.reports.lines import Line, Span, indented, paragraph, section, table
 
 _TASKS_SHOWN = 40
-_TROUBLES_SHOWN = 10
+_FAILURES_SHOWN = 10
 _NOTICES_SHOWN = 5
 _WHY: dict[StopReason | None, str] = {
     "human_interrupt": "You interrupted it.",
@@ -37,32 +38,32 @@ _ERRORS: dict[ErrorCause | None, str] = {
 
 
 def headline(status: Status) -> Line:
-    spent = f"{words.cost(status.cost)} of {words.money(status.budget.usd)}"
+    spent = f"{cost(status.cost)} of {money(status.budget.usd)}"
     return [
         Span(f"Run {status.run}", "bold"),
         "  ",
-        words.state(status.state),
-        f"  {words.duration(status.seconds)}  {spent}",
+        state_label(status.state),
+        f"  {duration(status.seconds)}  {spent}",
     ]
 
 
 def overview(status: Status, *, every_task: bool = False) -> Iterator[Line]:
     yield headline(status)
-    yield from _why(status)
+    yield from _stop_reason(status)
     yield from section("Tasks", task_tree(status.tasks, None if every_task else _TASKS_SHOWN))
     yield from section("Notices", _notices(status))
-    yield from _account(status)
+    yield from _results(status)
     yield from section("Coordination", coordination(status))
-    yield from _outlook(status)
+    yield from _to_do(status)
 
 
 def ending(status: Status, *, advise: bool = True) -> Iterator[Line]:
     yield []
     yield headline(status)
-    yield from _why(status)
-    yield from _account(status)
+    yield from _stop_reason(status)
+    yield from _results(status)
     if advise:
-        yield from _outlook(status)
+        yield from _to_do(status)
 
 
 def in_brief(status: Status) -> Iterator[Line]:
@@ -70,19 +71,19 @@ def in_brief(status: Status) -> Iterator[Line]:
     yield from section("Next", next_steps(status))
 
 
-def _account(status: Status) -> Iterator[Line]:
+def _results(status: Status) -> Iterator[Line]:
     if not status.plan_ready:
         yield from section("Verified", _verified(status))
     yield from section("Not verified", _not_verified(status))
     yield from section("Cost", _cost(status))
 
 
-def _outlook(status: Status) -> Iterator[Line]:
+def _to_do(status: Status) -> Iterator[Line]:
     yield from section("Waiting for you", waiting(status))
     yield from section("Next", next_steps(status))
 
 
-def _why(status: Status) -> Iterator[Line]:
+def _stop_reason(status: Status) -> Iterator[Line]:
     if status.state != "verified":
         reason = _ERRORS.get(status.error_cause) or _WHY.get(status.stop_reason, "")
         yield from paragraph(abridge(status.detail, 2000) or reason)
@@ -94,36 +95,38 @@ def _notices(status: Status) -> Iterator[Line]:
 
 
 def _verified(status: Status) -> Iterator[Line]:
-    done = [task.id for task in status.tasks if task.state == "verified"]
+    done, total = status.progress
     if done:
-        yield [f"{len(done):,} of {count(len(status.tasks), 'task')}: {words.some(done)}"]
+        tasks = status.tasks[1:] or status.tasks
+        names = name_list([task.id for task in tasks if task.state == "verified"])
+        yield [f"{done:,} of {count(total, 'task')}: {names}"]
     if status.state == "verified":
-        check = f"`{words.one_line(status.verify)}`" if status.verify else "The checker"
+        check = f"`{one_line(status.verify)}`" if status.verify else "The checker"
         excused = ", but for the excused tests" if status.excused else ""
-        yield [f"{check} passes on {status.branch} at {words.short(status.green)}{excused}"]
+        yield [f"{check} passes on {status.branch} at {short_commit(status.green)}{excused}"]
     elif status.green != status.base:
-        yield [f"The last good commit on {status.branch} is {words.short(status.green)}"]
+        yield [f"The last good commit on {status.branch} is {short_commit(status.green)}"]
 
 
 def _not_verified(status: Status) -> Iterator[Line]:
-    troubled = [task for task in status.tasks if task.state in ("failed", "killed", "needs_review")]
-    for task in troubled[:_TROUBLES_SHOWN]:
-        yield from _trouble(task)
-    told = {task.id for task in troubled[:_TROUBLES_SHOWN]}
-    rest = [task for task in status.tasks if task.state != "verified" and task.id not in told]
+    failed = [task for task in status.tasks if task.state in ("failed", "killed", "needs_review")]
+    for task in failed[:_FAILURES_SHOWN]:
+        yield from _failure(task)
+    listed = {task.id for task in failed[:_FAILURES_SHOWN]}
+    rest = [task for task in status.tasks if task.state != "verified" and task.id not in listed]
     if rest and status.state != "running" and not status.plan_ready:
-        yield [f"{tally(rest)}: {words.some([task.id for task in rest])}"]
-    for name, reason in list(status.set_aside.items())[:_TROUBLES_SHOWN]:
-        yield [f"Section {words.one_line(name)} was set aside: {words.one_line(reason, 200)}"]
-    if others := list(status.set_aside)[_TROUBLES_SHOWN:]:
-        yield [f"Also set aside: {words.some(others)}"]
+        yield [f"{count_by_state(rest)}: {name_list([task.id for task in rest])}"]
+    for name, reason in list(status.set_aside.items())[:_FAILURES_SHOWN]:
+        yield [f"Section {one_line(name)} was set aside: {one_line(reason, 200)}"]
+    if others := list(status.set_aside)[_FAILURES_SHOWN:]:
+        yield [f"Also set aside: {name_list(others)}"]
     if status.excused:
-        yield [f"Excused, as they failed before the run: {words.some(status.excused)}"]
+        yield [f"Excused, as they failed before the run: {name_list(status.excused)}"]
 
 
-def _trouble(task: TaskStatus) -> Iterator[Line]:
-    yield [f"{task.id}  ", words.state(task.state), f"  {words.one_line(task.title)}"]
-    blocker = textwrap.fill(words.one_line(task.blocker or "", 400), 76)
+def _failure(task: TaskStatus) -> Iterator[Line]:
+    yield [f"{task.id}  ", state_label(task.state), f"  {one_line(task.title)}"]
+    blocker = textwrap.fill(one_line(task.blocker or "", 400), 76)
     yield from indented(paragraph(blocker))
     yield from indented(paragraph(task.next_action or "", "dim"))
 
@@ -132,7 +135,7 @@ def _cost(status: Status) -> Iterator[Line]:
     rows: list[Line] = [
         [
             role,
-            words.cost(usage),
+            cost(usage),
             count(usage.calls, "call"),
             Span(f"{usage.input_tokens:,} tokens in" if usage.input_tokens else "", "dim"),
             Span(f"{usage.output_tokens:,} out" if usage.input_tokens else "", "dim"),
@@ -141,5 +144,5 @@ def _cost(status: Status) -> Iterator[Line]:
         for role, usage in sorted(status.cost.by_role.items(), key=lambda each: -each[1].usd)
     ]
     if len(rows) > 1:
-        rows.append(["total", words.cost(status.cost), "", "", "", ""])
+        rows.append(["total", cost(status.cost), "", "", "", ""])
     return table(rows, right={1, 2, 3, 4})

@@ -1,12 +1,14 @@
-"""A run's tasks as a tree, cut to the room that there is."""
+"""A run's tasks as a tree, cut to the max_lines that there is."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from coase.api.status import TaskStatus
-from coase.cli.screen import Line, Span, table
-from coase.cli.views import words
+from coase.cli.views.labels import state_label
+from coase.records.amounts import cost
 from coase.records.tasks import TaskState
+from coase.records.text import one_line
+from coase.reports.lines import Line, Span, table
 
 # Where not all fit, those that need the user are kept first, then those that are moving.
 _URGENCY: tuple[TaskState, ...] = (
@@ -21,27 +23,31 @@ _URGENCY: tuple[TaskState, ...] = (
 )
 
 
-def task_tree(tasks: Sequence[TaskStatus], room: int | None = None) -> list[Line]:
-    """At most `room` lines. The last then counts the tasks that were left out."""
-    kept = tasks if room is None or len(tasks) <= room else _most_urgent(tasks, room - 1)
-    rows = [_row(task, twig) for task, twig in _branches(kept)]
+def task_tree(tasks: Sequence[TaskStatus], max_lines: int | None = None) -> list[Line]:
+    """At most `max_lines` lines. The last then counts the tasks that were left out."""
+    kept = (
+        tasks
+        if max_lines is None or len(tasks) <= max_lines
+        else _most_urgent(tasks, max_lines - 1)
+    )
+    rows = [_row(task, prefix) for task, prefix in _with_prefixes(kept)]
     lines = list(table(rows, right={2}))
     if len(kept) < len(tasks):
         shown = {task.id for task in kept}
         rest = [task for task in tasks if task.id not in shown]
-        lines.append([Span(f"… and {len(rest):,} more: {tally(rest)}", "dim")])
+        lines.append([Span(f"… and {len(rest):,} more: {count_by_state(rest)}", "dim")])
     return lines
 
 
-def tally(tasks: Sequence[TaskStatus]) -> str:
+def count_by_state(tasks: Sequence[TaskStatus]) -> str:
     """`2 active, 5 verified`."""
     counts = Counter(task.state for task in tasks)
     return ", ".join(
-        f"{counts[state]:,} {words.state(state).text}" for state in _URGENCY if counts[state]
+        f"{counts[state]:,} {state_label(state).text}" for state in _URGENCY if counts[state]
     )
 
 
-def _most_urgent(tasks: Sequence[TaskStatus], room: int) -> list[TaskStatus]:
+def _most_urgent(tasks: Sequence[TaskStatus], max_lines: int) -> list[TaskStatus]:
     """No task is kept without those above it."""
     parents = {task.id: task.parent for task in tasks}
     planners = set(parents.values())
@@ -58,35 +64,35 @@ def _most_urgent(tasks: Sequence[TaskStatus], room: int) -> list[TaskStatus]:
         while link and link not in kept:
             chain.append(link)
             link = parents[link]
-        if len(kept) + len(chain) <= room:
+        if len(kept) + len(chain) <= max_lines:
             kept.update(chain)
     return [task for task in tasks if task.id in kept]
 
 
-def _branches(tasks: Sequence[TaskStatus]) -> Iterator[tuple[TaskStatus, str]]:
+def _with_prefixes(tasks: Sequence[TaskStatus]) -> Iterator[tuple[TaskStatus, str]]:
     """Each task, depth first, with the lines that lead to it."""
     children: defaultdict[str | None, list[TaskStatus]] = defaultdict(list)
     for task in tasks:
         children[task.parent].append(task)
 
-    def below(parent: str, trunk: str) -> Iterator[tuple[TaskStatus, str]]:
+    def below(parent: str, indent: str) -> Iterator[tuple[TaskStatus, str]]:
         for child in children[parent]:
             last = child is children[parent][-1]
-            yield child, trunk + ("└ " if last else "├ ")
-            yield from below(child.id, trunk + ("  " if last else "│ "))
+            yield child, indent + ("└ " if last else "├ ")
+            yield from below(child.id, indent + ("  " if last else "│ "))
 
     for top in children[None]:
         yield top, ""
         yield from below(top.id, "")
 
 
-def _row(task: TaskStatus, twig: str) -> Line:
+def _row(task: TaskStatus, prefix: str) -> Line:
     about = task.title + (f" (attempt {task.attempts})" if task.attempts > 1 else "")
     if task.state == "blocked" and task.blocker:
         about = task.blocker
     return [
-        twig + words.one_line(task.id, 64),
-        words.state(task.state),
-        Span(words.cost(task) if task.usd or task.unpriced_calls else "", "dim"),
-        words.one_line(about, 80),
+        prefix + one_line(task.id, 64),
+        state_label(task.state),
+        Span(cost(task) if task.usd or task.unpriced_calls else "", "dim"),
+        one_line(about, 80),
     ]

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from coase.api.status import Status
-from coase.cli.screen import Line, Span, paragraph
-from coase.cli.views import words
 from coase.cli.views.coordination import question
+from coase.cli.views.labels import state_label
+from coase.records.amounts import cost, duration
 from coase.records.tasks import TaskState
+from coase.records.text import one_line
+from coase.reports.lines import Line, Span, paragraph
 
 
 class Updates:
@@ -18,7 +20,7 @@ class Updates:
         self._merges: set[str] = set()
         self._states: dict[str, tuple[TaskState, int]] = {}
 
-    def for_the_user(self, status: Status) -> Iterator[Line]:
+    def for_user(self, status: Status) -> Iterator[Line]:
         for notice in status.notices[self._notices_read :]:
             yield from paragraph(notice)
         self._notices_read = len(status.notices)
@@ -30,13 +32,13 @@ class Updates:
             if merge.id not in self._merges:
                 self._merges.add(merge.id)
                 command = Span(f"coase merges show {merge.id} --run {status.run}", "cyan")
-                yield [f"The arbiter merged {words.one_line(merge.path)}. See ", command]
+                yield [f"The arbiter merged {one_line(merge.path)}. See ", command]
 
-    def of_tasks(self, status: Status) -> Iterator[Line]:
-        stamp = f"[{words.duration(status.seconds):>7} {words.cost(status.cost):>7}] "
+    def for_tasks(self, status: Status) -> Iterator[Line]:
+        stamp = f"[{duration(status.seconds):>7} {cost(status.cost):>7}] "
         for task in status.tasks:
             before, self._states[task.id] = self._states.get(task.id), (task.state, task.attempts)
             if before != self._states[task.id]:
                 remark = task.blocker or (task.title if before is None else "")
-                about = f": {words.one_line(remark, 200)}" if remark else ""
-                yield [Span(stamp, "dim"), f"{task.id} ", words.state(task.state), about]
+                about = f": {one_line(remark, 200)}" if remark else ""
+                yield [Span(stamp, "dim"), f"{task.id} ", state_label(task.state), about]

@@ -41,8 +41,12 @@ async def go_back(session: WorkspaceSession, args: CommandArgs) -> None:
 async def show_task(
     session: WorkspaceSession, run: str, task: str, page: Literal["receipt", "transcript"]
 ) -> None:
-    enquiry = ask.AskReceipts if page == "receipt" else ask.AskTranscript
-    await _show_page(session, f"{page.title()} of {task}.md", enquiry(run=run, task=task))
+    if page == "receipt":
+        await _show_page(session, f"Receipt of {task}.md", ask.AskReceipts(run=run, task=task))
+    else:
+        await _show_page(
+            session, f"Transcript of {task}.txt", ask.AskTranscript(run=run, task=task)
+        )
 
 
 async def show_comparison(session: WorkspaceSession, enquiry: wire.Message) -> None:

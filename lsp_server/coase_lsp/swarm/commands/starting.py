@@ -12,6 +12,7 @@ from coase.api.enquiries import AskTerms, Terms, enquire
 from coase.api.source_map import AskOutlook, Outlook
 from coase.api.status import Status
 from coase.config.places import CONFIG_NAME
+from coase.records.amounts import money
 from coase.records.errors import CoaseError
 from coase.records.runs import Document, Order
 from coase.records.steering import FlagMegafile
@@ -22,7 +23,7 @@ from coase_lsp.swarm.commands.steering import attend, steer
 from coase_lsp.swarm.run_actions import OUT_OF_DATE
 from coase_lsp.swarm.session import WorkspaceSession
 from coase_lsp.swarm.targets import CommandArgs
-from coase_lsp.swarm.ui import money, name_list
+from coase_lsp.swarm.ui import name_list
 
 _UPDATE = """\
 The decision `{id}` has changed, and these citations of it are out of date:

@@ -8,11 +8,11 @@ from anyio import from_thread
 from coase.api.client import Client, HungUpError, Tell
 from coase.api.status import Status
 from coase.records import steering as s
+from coase.records.amounts import money
 from coase.records.errors import CoaseError
 from coase.records.tasks import ROOT
 from coase_lsp.swarm.session import WorkspaceSession
 from coase_lsp.swarm.targets import CommandArgs
-from coase_lsp.swarm.ui import money
 
 
 async def pause(session: WorkspaceSession, args: CommandArgs) -> None:

@@ -8,9 +8,9 @@ from coase.api.client import Tell
 from coase.api.status import Status
 
 
-class Launch:
+class PendingStart:
     def __init__(self, request: Callable[[Tell], Status | str]) -> None:
-        self.told: list[str] = []
+        self.messages: list[str] = []
         self._result: Future[Status | str] = Future()
         # It dies with the server, and the daemon then gives up a run that has not yet started.
         threading.Thread(target=self._send, args=(request,), daemon=True).start()
@@ -24,6 +24,6 @@ class Launch:
 
     def _send(self, request: Callable[[Tell], Status | str]) -> None:
         try:
-            self._result.set_result(request(self.told.append))
+            self._result.set_result(request(self.messages.append))
         except Exception as error:
             self._result.set_exception(error)

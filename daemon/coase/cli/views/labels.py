@@ -3,11 +3,8 @@
 import itertools
 from collections.abc import Sequence
 
-from coase.cli.screen import Span, Style
-from coase.records.amounts import cost as cost
-from coase.records.amounts import duration as duration
-from coase.records.amounts import money as money
-from coase.records.text import printable
+from coase.records.text import one_line
+from coase.reports.lines import Line, Span, Style
 
 _STYLES: dict[str, Style] = {
     "queued": "dim",
@@ -20,23 +17,19 @@ _STYLES: dict[str, Style] = {
     "killed": "red",
     "rejected": "red",
 }
+_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 
 
-def state(name: str) -> Span:
+def state_label(name: str) -> Span:
     """Yellow is for whatever waits."""
     return Span(name.replace("_", " "), _STYLES.get(name, "yellow"))
 
 
-def short(commit: str) -> str:
-    return commit[:10]
+def diff_line(line: str) -> Line:
+    return [Span(line, _DIFF_STYLES.get(line[:1], ""))]
 
 
-def one_line(text: str, limit: int = 100) -> str:
-    text = " ".join(printable(text).split())
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"
-
-
-def some(names: Sequence[str], width: int = 50) -> str:
+def name_list(names: Sequence[str], width: int = 50) -> str:
     """`a, b, c and 7 more`: as many as fit the width, and at least one."""
     ends = itertools.accumulate(len(name) + len(", ") for name in names)
     fitting = max(1, sum(end - len(", ") <= width for end in ends))

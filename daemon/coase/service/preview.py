@@ -1,17 +1,16 @@
-"""What a new run would go by, for the user to see before it starts."""
+"""Reads the models, check and budget that a new run would use, for the user to confirm."""
 
 from coase.api.enquiries import Terms
-from coase.checkouts.ecosystems.detection import detect
 from coase.config.loading import load_layers
 from coase.config.places import Places
 from coase.delivery.origin import uncommitted_paths
-from coase.git.porcelain import Git
 from coase.models.choice import choose_models
 from coase.records.runs import Caller
+from coase.service.init import detect_commands
 from coase.swarm.roles.registry import ROOT_ROLES
 
 
-def terms(places: Places, caller: Caller) -> Terms:
+def preview_run(places: Places, caller: Caller) -> Terms:
     settings = load_layers(places.root, caller.overrides, caller.environ).settings
     models = choose_models(settings, caller.environ).models
     assert models.planner and models.worker
@@ -19,17 +18,9 @@ def terms(places: Places, caller: Caller) -> Terms:
     return Terms(
         planner=models.planner,
         worker=models.planner if root.works_alone else models.worker,
-        verify=settings.run.verify or _detected_check(places),
+        verify=settings.run.verify or detect_commands(places.root).verify,
         usd=settings.budget.usd,
         minutes=settings.budget.minutes,
         can_plan=root.delegates,
         uncommitted=tuple(uncommitted_paths(places.root)),
     )
-
-
-def _detected_check(places: Places) -> str | None:
-    def read(path: str) -> bytes | None:
-        file = places.root / path
-        return file.read_bytes() if file.is_file() else None
-
-    return detect(Git(places.root).fields("ls-files"), read).verify

@@ -1,0 +1,180 @@
+"""The MCP tools. Each public method is one, and its docstring is what the assistant reads."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from coase.api.client import Client, Tell
+from coase.api.status import Status
+from coase.config.places import Places
+from coase.mcp.pending import PendingStart
+from coase.records import steering
+from coase.records.errors import CoaseError
+from coase.records.tasks import Receipt
+from coase.records.text import abridge
+from coase.reports.lines import plain_text
+from coase.reports.transcripts import TranscriptRenderer
+from coase.service import control, orders, runs, tasks
+from coase.service.decisions import get_decision, list_decisions
+
+PATIENCE_SECONDS = 40  # Many assistants give a call up after a minute.
+_MAX_TASKS = 100
+_MAX_RUNS = 30
+_MAX_RECEIPTS = 30
+_OUTPUT_CHARACTERS = 1500
+_TRANSCRIPT_CHARACTERS = 40_000
+_RUN_FIELDS = {"run", "state", "stop_reason", "spec", "branch", "started_at", "cost"}
+
+Run = Annotated[str | None, Field(description="A run's id. By default the latest.")]
+TaskId = Annotated[str, Field(description="A task's id, as `watch_run` shows it.")]
+Usd = Annotated[float | None, Field(description="The most that the whole run may spend.")]
+Minutes = Annotated[float | None, Field(description="The longest that the whole run may take.")]
+
+READ_ONLY = {"watch_run", "list_runs", "receipts", "decisions", "transcript"}
+
+
+class McpTools:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._pending: PendingStart | None = None  # One whose result the assistant has not had.
+        self._starting = threading.Lock()
+
+    def start_run(
+        self,
+        paths: Annotated[
+            list[str] | None, Field(description="The spec: files, folders or FILE:FIRST-LAST.")
+        ] = None,
+        text: Annotated[str | None, Field(description="The spec itself, in Markdown.")] = None,
+        mode: Literal["tree", "solo", "peers"] | None = None,
+        workers: int | None = None,
+        usd: Usd = None,
+        minutes: Minutes = None,
+        verify: Annotated[str | None, Field(description="The command that must pass.")] = None,
+        plan_only: Annotated[bool, Field(description="Pause once there is a plan.")] = False,
+    ) -> object:
+        """Start building a spec, from the last commit, on a new branch. Give `paths` or `text`.
+
+        What is left out comes from the user's settings.
+        """
+        places = self._places
+        if not (names := [*(paths or ()), *["-"] * bool(text)]):
+            raise CoaseError("There is no spec. Give `paths` or `text`.")
+        order = orders.make_order(
+            places.root,
+            self._folder,
+            names,
+            (text or "").encode,
+            mode=mode,
+            workers=workers,
+            verify=verify,
+            usd=usd,
+            minutes=minutes,
+            plan_only=plan_only,
+        )
+        return self._begin(lambda tell: Client(places).start(order, tell))
+
+    def resume_run(self, run: Run = None, usd: Usd = None, minutes: Minutes = None) -> object:
+        """Go on with a run that paused, stopped or failed. This also approves a plan."""
+        client = Client(self._places)
+        return self._begin(lambda tell: control.resume(client, run, tell, usd=usd, minutes=minutes))
+
+    def watch_run(
+        self, run: Run = None, seconds: Annotated[float, Field(ge=0, le=3600)] = PATIENCE_SECONDS
+    ) -> object:
+        """The state of a run: its tasks, cost and open questions.
+
+        It first waits up to `seconds` for the run to end or to ask a new question.
+        """
+        if (pending := self._pending) and not run:
+            return self._outcome(pending, seconds)
+        return _status_json(control.wait_for_attention(self._places, run, seconds))
+
+    def stop_run(self, run: Run = None) -> object:
+        """Stop a run. Its work is kept, and `resume_run` goes on from there."""
+        return _status_json(control.stop(self._places, run))
+
+    def say(self, text: str, to: TaskId | None = None, run: Run = None) -> str:
+        """Tell the root planner something, or the agent of the task `to`."""
+        return control.steer(self._places, run, steering.Say(text=text, to=to))
+
+    def answer(self, question: str, text: str, run: Run = None) -> str:
+        """Answer the planner's question that has this id."""
+        return control.steer(self._places, run, steering.Answer(question=question, text=text))
+
+    def retry_task(self, task: TaskId, note: str | None = None, run: Run = None) -> str:
+        """Give a task that failed another attempt, with a hint."""
+        return control.steer(self._places, run, steering.Retry(task=task, note=note))
+
+    def list_runs(self) -> object:
+        """This workspace's recent runs, the latest last."""
+        recent = runs.list_runs(self._places, _MAX_RUNS)
+        return [status.model_dump(include=_RUN_FIELDS) for status in recent]
+
+    def receipts(
+        self,
+        run: Run = None,
+        task: TaskId | None = None,
+        skip: Annotated[int, Field(ge=0, description="How many to skip.")] = 0,
+    ) -> object:
+        """One receipt for each attempt: what it changed, and the check that Coase ran on it."""
+        found = tasks.get_receipts(self._places, run, task)
+        page = found[skip : skip + _MAX_RECEIPTS]
+        return {"receipts": list(map(_receipt_json, page)), "total": len(found)}
+
+    def decisions(
+        self,
+        id: Annotated[str | None, Field(description="Read this one in full.")] = None,
+        run: Annotated[str | None, Field(description="Look on this run's branch.")] = None,
+    ) -> object:
+        """The design decisions in the user's files, or those on a run's branch."""
+        if id is not None:
+            return asdict(get_decision(self._places, run, id))
+        return [
+            {key: value for key, value in asdict(each).items() if key != "text"}
+            for each in list_decisions(self._places, run).values()
+        ]
+
+    def transcript(self, task: TaskId, run: Run = None) -> str:
+        """What a task's agent said and did. A long one loses its middle."""
+        messages = tasks.get_log(self._places, run, task).messages[1:]
+        return abridge(plain_text(TranscriptRenderer().render(messages)), _TRANSCRIPT_CHARACTERS)
+
+    @property
+    def _places(self) -> Places:
+        return Places.around(self._folder)
+
+    def _begin(self, request: Callable[[Tell], Status | str]) -> object:
+        with self._starting:
+            if self._pending:  # Or an impatient assistant would pay for the same run twice.
+                raise CoaseError("You have not seen how the last start went. Call `watch_run`.")
+            pending = self._pending = PendingStart(request)
+        return self._outcome(pending, PATIENCE_SECONDS)
+
+    def _outcome(self, pending: PendingStart, seconds: float) -> object:
+        if not pending.ends_within(seconds):
+            detail = "Setup and the first check are running. Call `watch_run`."
+            return {"run": None, "state": "starting", "detail": detail, "told": pending.messages}
+        self._pending = None
+        if isinstance(result := pending.result(), str):
+            return result
+        return _status_json(runs.get_status(self._places, result.run)) | {"told": pending.messages}
+
+
+def _status_json(status: Status) -> dict[str, Any]:
+    """As `coase status --json`. Of very many tasks, those that are not verified come first."""
+    shown = status.as_json()
+    if (excess := len(status.tasks) - _MAX_TASKS) > 0:
+        ranked = sorted(shown["tasks"], key=lambda task: task["state"] == "verified")
+        shown |= {"tasks": ranked[:_MAX_TASKS], "more_tasks": excess}
+    return shown
+
+
+def _receipt_json(receipt: Receipt) -> dict[str, Any]:
+    shown = receipt.model_dump()
+    if receipt.verifier:
+        shown["verifier"]["output"] = abridge(receipt.verifier.output, _OUTPUT_CHARACTERS)
+    return shown

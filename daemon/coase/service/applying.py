@@ -1,0 +1,106 @@
+"""Brings a run's verified work to the user's branch, or leaves the run's branch without it."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from coase.api.unsaved import Unsaved
+from coase.config.places import Places
+from coase.delivery.apply import Applied, ApplyMethod, apply, apply_to_new_branch
+from coase.delivery.leaving import leave_run_branch
+from coase.delivery.unfinished import missing_sections, unverified_changes
+from coase.delivery.work import RunWork
+from coase.git.repository import Repository
+from coase.records.errors import CoaseError
+from coase.records.runs import Merge
+from coase.records.text import count, short_list
+from coase.service.runs import load_state
+from coase.spec.sections import Section
+
+_METHODS: dict[ApplyMethod, str] = {
+    "fast-forward": "by fast-forward",
+    "merge": "with a merge commit",
+    "squash": "as one commit",
+    "rewrite": "as one commit for each task",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class ApplyReport:
+    run: str
+    sentences: list[str]  # What happened.
+    pending_merges: list[Merge]
+    missing_sections: dict[Section, str]  # Each with the reason, if it was set aside.
+
+    def __str__(self) -> str:
+        sentences = list(self.sentences)
+        if self.pending_merges:
+            sentences.append(f"Still to review: {count(len(self.pending_merges), 'merge')}.")
+        if ids := [section.id for section in self.missing_sections]:
+            sentences.append(f"Spec sections that no verified task covers: {short_list(ids)}.")
+        return " ".join(sentences)
+
+
+def load_work(places: Places, run: str | None) -> RunWork:
+    return RunWork(Repository(places.root), load_state(places, run))
+
+
+def apply_run(
+    places: Places, run: str | None, *, squash: bool = False, branch: str | None = None
+) -> ApplyReport:
+    """Merges into the branch that the run began on, or with `branch` makes a new one."""
+    work = load_work(places, run)
+    if branch is None:
+        _require_saved(places, work)
+        sentences = list(_describe(work, apply(work, squash=squash)))
+    else:
+        sentences = list(_describe(work, apply_to_new_branch(work, branch, squash=squash)))
+        sentences.append(f"No file changed. `git switch {shlex.quote(branch)}` goes there.")
+    state = work.state
+    return ApplyReport(
+        state.run,
+        sentences,
+        [merge for merge in state.merges.values() if merge.state == "pending"],
+        {section: state.set_aside.get(section.id, "") for section in missing_sections(state)},
+    )
+
+
+def go_back(places: Places, run: str | None) -> str:
+    """Switches from the run's branch to the one that it began on. Returns a sentence."""
+    work = load_work(places, run)
+    leave_run_branch(work, unsaved=set(Unsaved(places)))
+    return f"You are back on {work.origin.branch}. The run's work stays on {work.state.branch}."
+
+
+def _require_saved(places: Places, work: RunWork) -> None:
+    """Refuses to change a file that has unsaved edits in any editor."""
+    commits = work.repository.resolve("HEAD"), work.state.base, work.state.tip
+    head, base, tip = map(work.snapshot, commits)
+    touched = {*work.end.changed_since(base), *tip.changed_since(base)}
+    at_risk = [
+        path for path in touched & set(Unsaved(places)) if not head.agrees_with(work.end, path)
+    ]
+    if at_risk:
+        raise CoaseError(
+            f"Nothing was applied: {short_list(at_risk)} has unsaved edits. Save it first."
+        )
+
+
+def _describe(work: RunWork, applied: Applied) -> Iterator[str]:
+    state, branch = work.state, applied.branch
+    if applied.method is None:
+        yield f"{branch} already has the verified work of run {state.run}."
+    else:
+        changed = count(len(applied.changed), "file")
+        yield f"Applied to {branch} {_METHODS[applied.method]}: {changed} from run {state.run}."
+    if applied.switched:
+        yield f"You are back on {branch}."
+    if applied.absorbed:
+        names = short_list(applied.absorbed)
+        yield f"The work builds on your uncommitted changes to {names}, so those are committed."
+    if later := unverified_changes(state):
+        yield f"Left on {state.branch}, not yet verified: {count(later, 'change')}."
+    if work.omits_user_commits:
+        yield f"Commits of your own on {state.branch} are not part of this."
+    if branch.startswith("coase/"):
+        yield f"That is an earlier run's branch: `coase apply {branch}` takes it further."

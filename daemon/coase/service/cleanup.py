@@ -1,0 +1,111 @@
+"""Frees the disk space that checkouts and old runs use."""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Sequence
+from typing import BinaryIO
+
+import anyio
+
+from coase.api import lifetime, process
+from coase.checkouts.cluster import maintenance
+from coase.checkouts.cluster.uploads import node_cache_name
+from coase.checkouts.disk import remove, size
+from coase.config.places import Places
+from coase.delivery.cleanup import delete_run, unapplied_work
+from coase.delivery.index import SCRATCH_PREFIX
+from coase.delivery.origin import BRANCHES
+from coase.delivery.worktree import UserWorktree
+from coase.git.repository import Repository
+from coase.journal.state import RunState
+from coase.records.errors import CoaseError
+from coase.records.text import count
+from coase.service.runs import find_run, open_journal
+
+_DAY_SECONDS = 24 * 60 * 60
+
+
+def collect_garbage(
+    places: Places,
+    runs: Sequence[str],
+    say: Callable[[str], None],
+    *,
+    days: int,
+    unapplied: bool,
+    dry_run: bool,
+) -> None:
+    """Removes the checkouts, and these runs or else those older than `days`."""
+    with contextlib.nullcontext() if dry_run else _without_daemon(places):
+        named = [find_run(places, each) for each in runs]
+        _clear_cache(places, say, dry_run)  # First, since deleting a run needs free space.
+        _clear_nodes(places, say, dry_run)
+        if places.journal.exists():
+            _delete_runs(places, named, say, days, unapplied, dry_run)
+        if not dry_run:
+            with UserWorktree(places.root).locked():
+                for leftover in places.state.glob(f"{SCRATCH_PREFIX}*"):  # From a killed daemon.
+                    remove(leftover)
+
+
+def _without_daemon(places: Places) -> BinaryIO:
+    """Stops an idle daemon and takes its lock, so that none starts meanwhile."""
+    if (greeting := lifetime.greet(places)) and not greeting.busy:
+        lifetime.dismiss(places)
+    if lock := process.take_lock(places):
+        return lock
+    raise CoaseError("The daemon is at work here. Wait for its runs to end, or run `coase stop`.")
+
+
+def _delete_runs(
+    places: Places,
+    named: list[str],
+    say: Callable[[str], None],
+    days: int,
+    unapplied: bool,
+    dry_run: bool,
+) -> None:
+    repository, worktree, recent = Repository(places.root), UserWorktree(places.root), 0
+    with open_journal(places) as journal:
+        # The latest run stays unless it is named, since `run --changed` starts from it.
+        for run in dict.fromkeys(named) or journal.runs()[:-1]:
+            state = RunState.read(journal, run)
+            if not named and time.time() - state.started_at < days * _DAY_SECONDS:
+                recent += 1
+            elif worktree.worktrees_on(BRANCHES + state.branch):
+                say(f"Kept run {run}: its branch is checked out.")
+            elif not unapplied and (reason := unapplied_work(repository, state)):
+                say(f"Kept run {run}: {reason}. --unapplied removes it.")
+            else:
+                if not dry_run:
+                    delete_run(repository, journal, state)
+                say(f"{_removed(dry_run)} run {run}.")
+    if recent:
+        say(f"Kept the latest run, and {recent:,} more from the last {count(days, 'day')}.")
+
+
+def _clear_cache(places: Places, say: Callable[[str], None], dry_run: bool) -> None:
+    if not places.cache.exists():
+        say("There are no checkouts to remove.")
+        return
+    cleared = size(places.cache)
+    if not dry_run:
+        remove(places.cache)
+    say(f"{_removed(dry_run)} {cleared / 1e6:,.1f} MB of checkouts and downloaded packages.")
+
+
+def _clear_nodes(places: Places, say: Callable[[str], None], dry_run: bool) -> None:
+    if not (name := node_cache_name(places)):
+        return
+    try:
+        cleared = anyio.run(maintenance.clear, name, places, os.environ, dry_run)
+    except CoaseError as error:
+        say(f"Kept the checkouts on the cluster. {error}")
+        return
+    if cleared is not None:
+        amount = f"{cleared / 1e6:,.1f} MB"
+        say(f"{_removed(dry_run)} {amount} of checkouts and git objects on the cluster.")
+
+
+def _removed(dry_run: bool) -> str:
+    return "Would remove" if dry_run else "Removed"

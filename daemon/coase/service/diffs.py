@@ -1,0 +1,72 @@
+"""Compares commits of a run: as a patch, or as pairs of texts for an editor."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from coase.api.enquiries import Comparison, FileChange
+from coase.config.places import Places
+from coase.delivery.unfinished import unverified_changes
+from coase.git.snapshot import CommitSnapshot
+from coase.records.errors import CoaseError
+from coase.records.text import decode
+from coase.service.applying import load_work
+from coase.service.merges import find_merge
+
+_MAX_BYTES = 8_000_000  # In one comparison.
+# Whatever the user's settings, the output is a patch that `git apply` takes.
+_AS_A_PATCH = ("--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/")
+
+
+class RunPatch(NamedTuple):
+    run: str
+    content: bytes
+    omitted: int  # How many changes have landed but are left out, since they are not yet verified.
+
+
+def run_patch(places: Places, run: str | None, *options: str, unverified: bool) -> RunPatch:
+    """Returns what `apply` would bring, or with `unverified` all. `options` go to `git diff`."""
+    work = load_work(places, run)
+    state, later = work.state, unverified_changes(work.state)
+    end = state.tip if unverified and later else work.end.commit
+    content = work.git.output("diff", *_AS_A_PATCH, *options, state.base, end, "--")
+    return RunPatch(state.run, content, 0 if unverified else later)
+
+
+def compare_run(places: Places, run: str | None) -> Comparison:
+    work = load_work(places, run)
+    return _compare(f"Run {work.state.run}", work.snapshot(work.state.base), work.end)
+
+
+def compare_merge_sides(places: Places, run: str | None, id: str) -> Comparison:
+    work = load_work(places, run)
+    merge = find_merge(work.state, id)
+    title = f"{merge.path}: {', '.join(merge.tasks[:-1]) or 'the trunk'} ↔ {merge.tasks[-1]}"
+    return _compare(title, work.snapshot(merge.ours), work.snapshot(merge.theirs), [merge.path])
+
+
+def compare_merge_undo(places: Places, run: str | None, id: str) -> Comparison:
+    work = load_work(places, run)
+    landing = work.state.landings.get(find_merge(work.state, id).change)
+    if landing is None:
+        raise CoaseError(f"Merge {id} has not landed, so there is nothing to undo.")
+    before, after = work.snapshot(landing.commit), work.snapshot(landing.parent)
+    return _compare(f"Undo merge {id}", before, after)
+
+
+def _compare(
+    title: str, old: CommitSnapshot, new: CommitSnapshot, paths: Iterable[str] | None = None
+) -> Comparison:
+    files, omitted, room = [], [], _MAX_BYTES
+    for path in paths or sorted(new.changed_since(old)):
+        versions = old.file(path), new.file(path)
+        size = sum(len(file.content) for file in versions if file)
+        texts = [file and decode(file.content) for file in versions]
+        if size > room or any(
+            file and not text for file, text in zip(versions, texts, strict=True)
+        ):
+            omitted.append(path)
+        else:
+            room -= size
+            before, after = (text.text if text else None for text in texts)
+            files.append(FileChange(path=path, before=before, after=after))
+    return Comparison(title=title, files=tuple(files), omitted=tuple(omitted))

@@ -1,0 +1,51 @@
+"""Builds the order for a new run, which `Client.start` then sends to the daemon."""
+
+import os
+import subprocess
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from coase.config.loading import load_layers
+from coase.config.places import CONFIG_NAME, Places
+from coase.records.errors import CoaseError
+from coase.records.runs import Order
+from coase.service.control import given_settings
+from coase.spec.loading import load_documents
+
+
+def make_order(
+    root: Path,
+    folder: Path,
+    specs: Sequence[str],
+    read_stdin: Callable[[], bytes],
+    *,
+    mode: str | None,
+    workers: int | None,
+    verify: str | None,
+    usd: float | None,
+    minutes: float | None,
+    **flags: bool,
+) -> Order:
+    """Reads the spec, relative to `folder`. Bad input is refused here, before a daemon starts."""
+    documents = load_documents(specs, folder, root, read_stdin)
+    overrides = given_settings(
+        run={"mode": mode, "workers": workers, "verify": verify},
+        budget={"usd": usd, "minutes": minutes},
+    )
+    load_layers(root, overrides)
+    return Order(environ=dict(os.environ), overrides=overrides, documents=documents, **flags)
+
+
+def uncommitted_changes(root: Path, order: Order) -> list[str]:
+    """Returns the changed paths that the run would not see without `include_dirty`."""
+    from coase.delivery.origin import uncommitted_paths  # Only a terminal asks, and loads git.
+
+    read_from_disk = {CONFIG_NAME, *(document.path for document in order.documents)}
+    return [path for path in uncommitted_paths(root) if path not in read_from_disk]
+
+
+def create_repository(folder: Path) -> Places:
+    done = subprocess.run(["git", "init", "--quiet"], cwd=folder, capture_output=True, check=False)
+    if done.returncode:
+        raise CoaseError(f"`git init` failed: {done.stderr.decode(errors='replace').strip()}")
+    return Places.around(folder)
