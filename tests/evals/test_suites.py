@@ -121,7 +121,7 @@ def test_solo_cells_differ_by_planner_alone(write):
 
 def test_a_suite_cannot_send_a_key_elsewhere_without_consent(write):
     suite = write(SUITE + "settings.endpoints.m.api_base = 'https://models.example'")
-    with pytest.raises(ConsentError, match=r"suite\.toml asks for more"):
+    with pytest.raises(ConsentError, match=r"suite\.toml needs your consent"):
         suite.require_trust(os.environ)
 
 
