@@ -15,6 +15,8 @@ from coase.checkouts.processes.local import LocalCheckout, close_process
 from coase.checkouts.results import CommandResult
 from coase.trunk.draft import Draft
 
+_MONITOR = "coase.checkouts.processes.harness_monitor"
+
 
 @dataclass(frozen=True, slots=True)
 class HarnessProcess:
@@ -42,9 +44,8 @@ class Lease:
 
     async def collect(self, known: Draft) -> CommandResult:
         """Returns the changes since the files matched `known`, without modifying any file."""
-        with anyio.CancelScope(
-            shield=True
-        ):  # Cancelling would restart the process, which resets files.
+        # Cancelling would restart the checkout's process, which resets the files.
+        with anyio.CancelScope(shield=True):
             result = await self._checkout.run_job(self._job(JobKind.COLLECT, known, ""))
         return result  # noqa: RET504 - mypy assumes that a scope can swallow errors
 
@@ -55,9 +56,7 @@ class Lease:
         async with contextlib.AsyncExitStack() as stack:
             theirs, lifeline = os.pipe()
             try:
-                monitor = await self._checkout.start(
-                    "coase.checkouts.processes.harness_monitor", theirs
-                )
+                monitor = await self._checkout.start(_MONITOR, theirs)
                 stack.push_async_callback(close_process, monitor)
             finally:
                 os.close(theirs)

@@ -1,6 +1,16 @@
 """Questions that span all ecosystems."""
 
-from coase.checkouts.ecosystems.registry import is_lock_file, takes_paths
+import importlib
+import pkgutil
+
+from coase.checkouts import ecosystems
+from coase.checkouts.ecosystems.registry import ECOSYSTEMS, is_lock_file, takes_paths
+
+
+def test_every_ecosystem_is_registered():
+    names = [each.name for each in pkgutil.iter_modules(ecosystems.__path__)]
+    modules = [importlib.import_module(f"{ecosystems.__name__}.{name}") for name in names]
+    assert len(ECOSYSTEMS) == sum(hasattr(module, "ECOSYSTEM") for module in modules)
 
 
 def test_lock_files_are_known_in_any_folder():

@@ -33,9 +33,8 @@ class ClusterConnection:
         cls, address: str, places: Places, config: PoolConfig, limits: ResourceLimits | None
     ) -> AsyncIterator["ClusterConnection"]:
         async with DriverClient.open(address, config.environ, sandboxed=config.sandboxed) as driver:
-            cluster = cls(
-                driver, config, await to_thread.run_sync(build_node_config, places, config, limits)
-            )
+            node_config = await to_thread.run_sync(build_node_config, places, config, limits)
+            cluster = cls(driver, config, node_config)
             await cluster.capacity()
             yield cluster
 

@@ -36,7 +36,7 @@ _NODE_HINT = "From a machine that is not one of its nodes, use `ray://HOST:PORT`
 class RayDriver:
     def __init__(self, address: str, sandboxed: bool) -> None:
         self._address = address
-        self._config = importlib.metadata.version("coase"), sandboxed
+        self._requirements = importlib.metadata.version("coase"), sandboxed
         self._actors: Any = ray.remote(_Actor)
         self._survey_lock = threading.Lock()
         self._inspections: dict[str, Any] = {}
@@ -75,7 +75,7 @@ class RayDriver:
             _connect(self._address)
         live = _live_nodes()
         for id in live.keys() - self._inspections.keys():
-            self._inspections[id] = _run_on_node(id, node_tasks.problem, *self._config)
+            self._inspections[id] = _run_on_node(id, node_tasks.problem, *self._requirements)
         # While any node is known to be usable, commands do not wait for a new node's answer.
         seconds = 0 if live.keys() & self._usable.keys() else _ANSWER_SECONDS
         inspections = [self._inspections[id] for id in live]

@@ -27,13 +27,13 @@ ENVIRONMENT_MARKERS = [name for each in ECOSYSTEMS for name in each.environment_
 _LOCK_FILES = {name: update for each in ECOSYSTEMS for name, update in each.lock_files.items()}
 
 
-def _any_glob(globs: Iterable[str]) -> str:
+def _glob_pattern(globs: Iterable[str]) -> str:
     return "(?:" + "|".join(map(re.escape, globs)).replace(r"\*", "[^/]*") + ")"
 
 
-_MANIFESTS = _any_glob(glob for each in ECOSYSTEMS for glob in each.manifests)
+_MANIFESTS = _glob_pattern(glob for each in ECOSYSTEMS for glob in each.manifests)
 _MANIFEST = re.compile(rf"(?:^|/){_MANIFESTS}$")
-_WHOLE_PROJECT = _any_glob(name for each in ECOSYSTEMS for name in each.whole_project_commands)
+_WHOLE_PROJECT = _glob_pattern(name for each in ECOSYSTEMS for name in each.whole_project_commands)
 
 
 def is_manifest(path: str) -> bool:

@@ -26,7 +26,7 @@ class LocalCheckout:
 
     def __init__(self, config: PoolConfig, *, for_verifier: bool) -> None:
         self.owner: str | None = None
-        self.is_closed = False  # Always, because a process that exits is replaced.
+        self.is_closed = False  # A failure never closes it: a process that exits is replaced.
         self._config = config
         self._process: Process | None = None
         self._slot, self._lock = lock_free_slot(config.cache, for_verifier=for_verifier)
@@ -67,14 +67,13 @@ class LocalCheckout:
         if self._process is None:
             self._process = await self.start("coase.checkouts.processes.checkout_process")
             request = frame((self._slot, self._config)) + request
-        assert (
-            self._process and self._process.stdin and self._process.stdout and self._process.stderr
-        )
+        process = self._process
+        assert process.stdin and process.stdout and process.stderr
         try:
-            await self._process.stdin.send(request)
-            return await read_reply(BufferedByteReceiveStream(self._process.stdout))
+            await process.stdin.send(request)
+            return await read_reply(BufferedByteReceiveStream(process.stdout))
         except DISCONNECT_ERRORS as error:
-            stderr = b"".join([chunk async for chunk in self._process.stderr])
+            stderr = b"".join([chunk async for chunk in process.stderr])
             raise CoaseError(
                 f"The process for the checkout at {self._slot.folder} ended unexpectedly. "
                 f"If this happens again, remove that folder.\n{stderr.decode(errors='replace')}"
