@@ -29,7 +29,7 @@ async def build(user, id, **options):
 
 
 def test_checkouts_are_removed_unless_a_daemon_is_running(user, checkout):
-    with process.take_lock(Places.around(user.root)), pytest.raises(CoaseError, match="at work"):
+    with process.take_lock(Places.around(user.root)), pytest.raises(CoaseError, match="is busy"):
         command()
     command(dry_run=True)
     assert checkout.exists()

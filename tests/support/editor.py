@@ -16,6 +16,9 @@ _TIMEOUT_SECONDS = 30
 
 
 class Editor:
+    experimental = None
+    """The capabilities that it has beyond the protocol's own."""
+
     def __init__(self, root):
         self.root = root
         self.texts = {}
@@ -45,6 +48,7 @@ class Editor:
                 capabilities=pytest_lsp.client_capabilities(profile),
                 workspace_folders=[editor.folder(name) for name in folders],
             )
+            params.capabilities.experimental = cls.experimental
             await editor.client.initialize_session(params)
             await editor.symbols("")  # Answered once every folder is loaded.
             yield editor

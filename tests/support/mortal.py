@@ -12,7 +12,7 @@ from coase.config.places import Places
 from coase.journal.store import Journal
 from coase.models import backend
 from coase.records.runs import Caller, Document, Order
-from coase.swarm.runs import Runs
+from coase.service.live_runs import LiveRuns
 from tests.support.shell import eventually
 
 
@@ -61,7 +61,7 @@ def live(root, environ, write, delay):
 async def _start_or_resume(places, write, delay):
     environ = dict(os.environ)
     with DoomedJournal(places.journal, write, delay) as journal:
-        async with Runs.open(places, journal) as runs:
+        async with LiveRuns.open(places, journal) as runs:
             if journal.runs():
                 ledger = await runs.resume(None, Caller(environ=environ), str)
             else:

@@ -10,7 +10,7 @@ import tomlkit
 from coase.config.places import Places
 from coase.journal.store import Journal
 from coase.records.runs import Caller, Document, Order
-from coase.swarm.runs import Runs
+from coase.service.live_runs import LiveRuns
 from tests.support.model_server import ModelServer
 from tests.support.programs import need
 from tests.support.repositories import assert_sound, git, make_repository
@@ -20,7 +20,7 @@ SPEC = "Build what the briefs say.\n"
 
 
 class Swarm:
-    """A repository, and a daemon's `Runs` on a thread of its own, so that tests read top down."""
+    """A repository, and `LiveRuns` on a thread of its own, so that tests read top down."""
 
     def __init__(self, root, scripts, server, portal, stack):
         self.root = root
@@ -102,7 +102,7 @@ class Swarm:
 @contextlib.asynccontextmanager
 async def _daemon(places):
     with Journal(places.journal) as journal:
-        async with Runs.open(places, journal) as runs:
+        async with LiveRuns.open(places, journal) as runs:
             yield runs
 
 

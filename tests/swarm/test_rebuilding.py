@@ -3,7 +3,7 @@
 import pytest
 
 from coase.records.errors import CoaseError
-from coase.swarm.runs import NothingToDo
+from coase.reports.builds import NothingToDo
 from tests.support.repositories import git
 from tests.support.scripts import FINISH, task, write
 

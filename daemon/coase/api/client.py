@@ -1,4 +1,4 @@
-"""What a command or an editor can ask of a workspace's daemon."""
+"""A blocking client for a workspace's daemon."""
 
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
@@ -15,7 +15,7 @@ Tell: TypeAlias = Callable[[str], None]
 
 
 class HungUpError(CoaseError):
-    """The client gave its request up, and the daemon did not carry it out."""
+    """The client cancelled its request, and the daemon did not carry it out."""
 
 
 class Client:
@@ -30,15 +30,17 @@ class Client:
         self._connection: Connection | None = None
 
     def look(self, run: str | None) -> Status | None:
-        """None if there is no daemon to ask."""
+        """Returns the run's status, or None if no daemon is running."""
         return next(self._snapshots(wire.Look(run=run)), None)
 
     def follow(self, run: str | None) -> Iterator[Status]:
-        """The run, a few times a second, until it ends, the daemon does or this client hangs up."""
+        """Yields the status a few times a second, until the run or the daemon ends or this client
+        hangs up.
+        """
         return self._snapshots(wire.Follow(run=run))
 
     def start(self, order: Order, tell: Tell) -> Status | str:
-        """The new run once its first check has run; or a sentence, if there is nothing to do."""
+        """Returns the new run after its first check, or a sentence if there is nothing to do."""
         return self._call(wire.Start(order=order), tell)
 
     def resume(self, run: str | None, caller: Caller, tell: Tell) -> Status:
@@ -57,7 +59,7 @@ class Client:
         return answer
 
     def hang_up(self) -> None:
-        """Give up a `start`, `resume` or `follow`, for good. Any thread or handler may call this.
+        """Cancels a `start`, `resume` or `follow`, for good. Any thread or handler may call this.
 
         A run that had already started goes on, and `start` still returns it.
         """

@@ -1,4 +1,4 @@
-"""One conversation with a running daemon."""
+"""A socket connection to a running daemon, for one request."""
 
 import contextlib
 import socket
@@ -43,7 +43,7 @@ class Connection:
         self._socket.close()
 
     def ask(self, request: wire.Message) -> Iterator[wire.Message]:
-        """The replies, until the daemon hangs up or dies. A refusal is raised."""
+        """Sends the request and yields replies until the daemon closes. Raises on a refusal."""
         with contextlib.suppress(ConnectionError):
             self._socket.sendall(wire.encode(request))
         while reply := self._receive():
@@ -55,7 +55,7 @@ class Connection:
             yield reply
 
     def hang_up(self) -> None:
-        """Give the request up. Replies that the daemon had already made still arrive."""
+        """Cancels the request. Replies that the daemon has already sent still arrive."""
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_WR)
 

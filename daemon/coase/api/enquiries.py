@@ -1,7 +1,7 @@
-"""What an editor asks about a workspace's runs, and the answers.
+"""An editor's queries about a workspace's runs, and their answers.
 
-A clerk answers each: a short process that reads the journal and the repository. So looking never
-starts a daemon or slows a run, and `apply` uses the asker's own hooks, keys and identity.
+A short-lived process answers each by calling `service`. So a query never starts a daemon or slows a
+run, and `apply` uses the caller's own hooks, keys and identity.
 """
 
 import subprocess
@@ -20,25 +20,25 @@ _Answer = TypeVar("_Answer", bound=wire.Message)
 
 
 async def enquire(places: Places, enquiry: wire.Message, answer: type[_Answer]) -> _Answer:
-    """A refusal is raised."""
-    clerk = [sys.executable, "-P", "-m", "coase.server.query_process", str(places.root)]
+    """Sends a query to a new query process and returns its answer. Raises on a refusal."""
+    command = [sys.executable, "-P", "-m", "coase.server.query_process", str(places.root)]
     done = await anyio.run_process(
-        clerk, input=wire.encode(enquiry), stderr=subprocess.PIPE, cwd="/", check=False
+        command, input=wire.encode(enquiry), stderr=subprocess.PIPE, cwd="/", check=False
     )
     reply = wire.decode(done.stdout) if done.stdout else None
     if isinstance(reply, answer):
         return reply
     if isinstance(reply, wire.Refusal):
         raise CoaseError(reply.text)
-    last_words = done.stderr.decode(errors="replace").rstrip().rpartition("\n")[2]
-    raise CoaseError(f"Coase failed to read the run: {last_words}")
+    last_line = done.stderr.decode(errors="replace").rstrip().rpartition("\n")[2]
+    raise CoaseError(f"Coase failed to read the run: {last_line}")
 
 
-# Enquiries. `wire.Look` is one too, for when there is no daemon.
+# Queries. `wire.Look` is one too, for when there is no daemon.
 
 
 class AskTerms(wire.Message):
-    """What a new run would go by."""
+    """Asks for the models, check and budget that a new run would use."""
 
     caller: Caller
 
@@ -63,7 +63,7 @@ class AskTranscript(wire.Message):
 
 
 class AskDiff(wire.Message):
-    """What `Apply` would bring."""
+    """Asks for the changes that `Apply` would bring."""
 
     run: str
 
@@ -74,7 +74,7 @@ class AskSides(wire.Message):
 
 
 class AskReversal(wire.Message):
-    """The change that would take a merge out again."""
+    """Asks for the change that would undo a merge."""
 
     run: str
     merge: str
@@ -104,7 +104,7 @@ class Terms(wire.Message):
 
 
 class Spot(Record):
-    """Lines, from 1, in one version of a file."""
+    """Line ranges, counted from 1, in one version of a file."""
 
     path: str
     version: str  # A key of `Survey.texts`.
@@ -131,7 +131,7 @@ class PlacedQuestion(Record):
 
 
 class Casualty(Record):
-    """Lines that a check names as it fails because of an open breakage."""
+    """Lines that a failing check names, where an open breakage is the cause."""
 
     breakage: str
     source: str  # The file with the marker.
@@ -140,7 +140,7 @@ class Casualty(Record):
 
 
 class Survey(wire.Message):
-    """Where a run's open matters are in the workspace."""
+    """The locations of a run's open merges, questions and breakages in the workspace."""
 
     origin: str | None  # The branch that the run began on.
     on_branch: bool  # The run's own branch is checked out.
@@ -152,7 +152,7 @@ class Survey(wire.Message):
 
 
 class FileChange(Record):
-    """None is a file that is not there."""
+    """A file's text before and after. None means that the file does not exist."""
 
     path: str
     before: str | None

@@ -13,7 +13,7 @@ _POLL_SECONDS = 0.02
 
 
 def greet(places: Places) -> wire.Greeting | None:
-    """What the running daemon says of itself, if one is running."""
+    """Returns the running daemon's greeting, or None if none is running."""
     if connection := Connection.open(places):
         with connection:
             return connection.greeting
@@ -21,7 +21,7 @@ def greet(places: Places) -> wire.Greeting | None:
 
 
 def summon(places: Places) -> Connection:
-    """A connection to a daemon that this client can work with, started if need be."""
+    """Connects to a compatible daemon, starting or replacing one if necessary."""
     connection = _connect_or_launch(places)
     found = connection.greeting
     understood = found.protocol == wire.PROTOCOL
@@ -31,7 +31,7 @@ def summon(places: Places) -> Connection:
         if found.busy:
             raise CoaseError(
                 f"The daemon here is Coase {found.version}, which this one ({wire.version()}) "
-                "cannot talk to, and it is at work. Wait for it, or run `coase daemon stop` "
+                "cannot talk to, and it is busy. Wait for it, or run `coase daemon stop` "
                 "and then `coase resume`."
             )
         _shut_down(places, connection)

@@ -1,8 +1,8 @@
-"""The daemon's process, from outside.
+"""Launches the daemon's process, and manages its lock, socket and log.
 
-Whoever holds the lock is the daemon. A client takes the lock, binds the socket and hands both to
-the process that it starts. So of several clients only one starts a daemon, all can connect at once,
-and the kernel frees the lock however the daemon ends.
+The process that holds the lock is the daemon. A client takes the lock, binds the socket and hands
+both to the process that it starts. So of several clients only one starts a daemon, all can connect
+at once, and the kernel frees the lock however the daemon ends.
 """
 
 import fcntl
@@ -108,13 +108,13 @@ def last_words(places: Places) -> str:
 
 
 def last_resort(places: Places) -> str:
-    """What to do about a daemon that hangs."""
+    """Returns advice for the user on how to end a daemon that hangs."""
     kill = f"with `kill -9 {pid}`" if (pid := holder(places)) else "(`python -m coase.server`)"
     return f"Its log is {log_path(places)}. End it {kill}; `coase resume` goes on with its runs."
 
 
 def _inherited(name: str) -> bool:
-    """Each request brings its own keys. One that stayed here would outlive its withdrawal."""
+    """Keeps credentials out of the daemon, so that a key the user withdraws stops being used."""
     return name not in LOCATION_VARIABLES and not _CREDENTIAL.fullmatch(name)
 
 

@@ -1,4 +1,4 @@
-"""What an editor asks about the way from a spec to its code and back. A clerk answers each."""
+"""An editor's queries that lead from a spec to its code and back. See `enquiries`."""
 
 from typing import Literal, TypeAlias
 
@@ -20,7 +20,7 @@ Standing: TypeAlias = Literal[
     "uncovered",
 ]
 
-# Enquiries. A section's id is the one that it has when its document is read alone.
+# Queries. A section's id is the one that it has when its document is read alone.
 
 
 class AskCoverage(wire.Message):
@@ -28,7 +28,7 @@ class AskCoverage(wire.Message):
 
 
 class AskOutlook(wire.Message):
-    """What `--changed` would do."""
+    """Asks which sections `--changed` would build."""
 
     documents: tuple[Document, ...]
 
@@ -54,7 +54,7 @@ class AskWhy(wire.Message):
 
 
 class Version(Record):
-    """A section's text as a run had it, and what has come of the section up to that run."""
+    """A section's text as one run had it, and the section's state after that run."""
 
     title: str
     body: str
@@ -78,7 +78,7 @@ class Coverage(wire.Message):
 
 
 class Outlook(wire.Message):
-    """Titles, or why there is nothing to do."""
+    """The titles of the sections to rebuild, or the reason that there are none."""
 
     changed: tuple[str, ...] = ()
     unbuilt: tuple[str, ...] = ()
@@ -109,7 +109,7 @@ class ToPage(Record):
 
 
 class Lead(Record):
-    """A fact, and where to read more."""
+    """One row in a list of results, with the place that it links to."""
 
     label: str
     note: str = ""

@@ -1,4 +1,4 @@
-"""How a run stands, as clients are shown it. The fields' names are those of `--json`."""
+"""A run's status, as clients see it. The fields' names are the keys of `--json`."""
 
 from typing import Any
 
@@ -128,7 +128,7 @@ class Status(Record):
         return self.green != self.base and not self.plan_ready
 
     def as_json(self) -> dict[str, Any]:
-        """The fields that have a default appear only when they have something to say."""
+        """Leaves out the optional fields that are empty."""
         fields = type(self).model_fields
         return {
             name: value

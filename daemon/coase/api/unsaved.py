@@ -1,6 +1,6 @@
-"""Which files have changes that an editor has not saved, so that no update goes over them.
+"""Records the files that have unsaved edits in an editor, so that Coase never overwrites them.
 
-Each editor keeps a file of its own. A daemon that starts later reads it just the same.
+Each editor writes its own list to a file, which any later daemon or command reads.
 """
 
 import contextlib

@@ -1,4 +1,4 @@
-"""Findings for programs: JSON, SARIF 2.1.0 and GitHub's annotations."""
+"""Formats the checker's findings as JSON, SARIF 2.1.0 or GitHub annotations."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Findings for people, each with the line that it is about."""
+"""Formats the checker's findings for a person, each with its source line."""
 
 import itertools
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Starting or resuming a run, staying with it, and saying how it ended."""
+"""Starts or resumes a run, shows its progress, and prints how it ended."""
 
 import contextlib
 import os

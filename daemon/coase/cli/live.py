@@ -1,4 +1,4 @@
-"""A run's task tree, redrawn in place, under the lines that stay."""
+"""Redraws a run's task tree in place, below the lines that are already printed."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -16,7 +16,7 @@ from coase.reports.lines import Line, Span
 
 @contextlib.contextmanager
 def live_view(screen: Screen, updates: Updates, hint: str) -> Iterator[Callable[[Status], None]]:
-    """A function that draws a status. The frame is wiped when the block ends."""
+    """Yields a function that draws a status. The frame is erased when the block ends."""
     console = screen.console
 
     def draw(status: Status) -> None:
@@ -33,7 +33,7 @@ def live_view(screen: Screen, updates: Updates, hint: str) -> Iterator[Callable[
 
 
 def frame(status: Status, height: int, hint: str) -> list[Line]:
-    """Shorter than the terminal, since what has scrolled off cannot be redrawn."""
+    """Returns fewer lines than the terminal has, since lines that scroll off cannot be redrawn."""
     footer: list[Line] = [
         [],
         headline(status),

@@ -19,7 +19,7 @@ def can_ask() -> bool:
 
 
 def confirm(question: str, *, default: bool) -> bool:
-    """Asked on standard error alone, which leaves standard output to `--json`."""
+    """Asks on standard error, which leaves standard output to `--json`."""
     while True:
         print(printable(question), "[Y/n] " if default else "[y/N] ", end="", file=sys.stderr)
         sys.stderr.flush()
@@ -33,7 +33,7 @@ def confirm(question: str, *, default: bool) -> bool:
 
 
 def with_consent(attempt: Callable[[], T]) -> T:
-    """Make the attempt again after each consent that it turns out to need, and is given."""
+    """Calls `attempt`, asking for each consent that it needs and then retrying."""
     while True:
         try:
             return attempt()

@@ -1,4 +1,4 @@
-"""Sending the user's word to a run."""
+"""Code that the steering commands share."""
 
 from coase.api.status import Status
 from coase.cli.prompts import with_consent
@@ -15,7 +15,7 @@ def steer(run: str | None, action: Action) -> None:
 
 
 def show_halted(places: Places, status: Status, *, as_json: bool) -> None:
-    """Whoever halts a run may believe that nothing is being spent any more."""
+    """Prints a paused or stopped run, and warns of other runs that are still spending."""
     if as_json:
         show_json(status.as_json())
     else:

@@ -1,4 +1,4 @@
-"""How a command's `--help` names its arguments."""
+"""Formats the arguments in a command's `--help`."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from typer.core import TyperArgument, TyperCommand
 
 
 class PlainCommand(TyperCommand):
-    """`SPEC...` and `[RUN]`, as a manual has them, where typer would give Python's types."""
+    """Shows `SPEC...` and `[RUN]`, as a manual does, where typer would show Python types."""
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return ["[OPTIONS]", *map(_name, self._arguments)]

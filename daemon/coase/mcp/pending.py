@@ -1,4 +1,4 @@
-"""A start or a resumption. Its setup can take longer than an assistant waits for an answer."""
+"""Starts or resumes a run in a thread, since setup can take longer than an assistant waits."""
 
 import threading
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The server: each tool is a method, and its docstring is what the assistant reads."""
+"""Builds the MCP server from `McpTools`."""
 
 import functools
 import json
@@ -33,7 +33,7 @@ def build_server(folder: Path) -> MCPServer:
 
 
 def _as_text(tool: Callable[..., Any]) -> Callable[..., str]:
-    """One text for an answer, and for a refusal the words that the command line would print."""
+    """Wraps a tool to return text or JSON, and to fail with the command line's message."""
 
     @functools.wraps(tool)
     def answer(**arguments: Any) -> str:

@@ -1,1 +1,1 @@
-"""The daemon: one process for each workspace, which serves its runs on a socket."""
+"""The processes behind `api`: a workspace's daemon, and the process that answers one query."""

@@ -1,4 +1,4 @@
-"""The daemon's life: it accepts clients until it is told to stop, is idle, or has no repository."""
+"""Accepts clients until the daemon is told to stop, is idle, or loses its repository."""
 
 import logging
 import os
@@ -16,7 +16,7 @@ from coase.journal.store import Journal
 from coase.models.client import warm_up
 from coase.records.errors import CoaseError
 from coase.server.handler import RequestHandler
-from coase.swarm.runs import Runs
+from coase.service.live_runs import LiveRuns
 
 IDLE_SECONDS = 600.0
 _WATCH_SECONDS = 1.0
@@ -28,23 +28,23 @@ log = logging.getLogger(__name__)
 async def serve(
     places: Places, lock: int, listener: socket.socket, idle_seconds: float = IDLE_SECONDS
 ) -> None:
-    """Leaving `Runs` interrupts the live runs, so every way out leaves them resumable."""
+    """Leaving `LiveRuns` interrupts the live runs, so every way out leaves them resumable."""
     # The receiver is outermost, so that a second signal cannot cut that short.
     with (
         anyio.open_signal_receiver(*_ENDING_SIGNALS) as signals,
         Journal(places.journal) as journal,
     ):
-        async with Runs.open(places, journal) as runs, anyio.create_task_group() as tasks:
+        async with LiveRuns.open(places, journal) as runs, anyio.create_task_group() as tasks:
             log.info("Coase %s serves %s as process %d", wire.version(), places.root, os.getpid())
             daemon = Daemon(places, lock, runs, tasks)
             tasks.start_soon(daemon.accept, listener)
             tasks.start_soon(daemon.watch, idle_seconds)
-            tasks.start_soon(daemon.obey, signals)
+            tasks.start_soon(daemon.wait_for_signal, signals)
             tasks.start_soon(_warm_up)
 
 
 class Daemon:
-    def __init__(self, places: Places, lock: int, runs: Runs, tasks: TaskGroup) -> None:
+    def __init__(self, places: Places, lock: int, runs: LiveRuns, tasks: TaskGroup) -> None:
         self._places = places
         self._lock = lock
         self._runs = runs
@@ -69,27 +69,27 @@ class Daemon:
                 self._last_needed = anyio.current_time()
             elif anyio.current_time() - self._last_needed > idle_seconds:
                 return self._end("it is idle")
-            self._keep_socket()
+            self._restore_socket()
             await anyio.sleep(min(_WATCH_SECONDS, idle_seconds))
         return self._end("its repository is gone")
 
-    async def obey(self, signals: AsyncIterator[signal.Signals]) -> None:
+    async def wait_for_signal(self, signals: AsyncIterator[signal.Signals]) -> None:
         self._end(f"it got {(await anext(signals)).name}")
 
     async def _accept_one(self, listener: SocketListener) -> None:
         try:
-            self._tasks.start_soon(self._converse, await listener.accept())
+            self._tasks.start_soon(self._handle, await listener.accept())
         except OSError as error:  # Out of descriptors, most likely. The runs go on.
             log.warning("A client could not be accepted: %s", error)
             await anyio.sleep(_WATCH_SECONDS)
 
-    async def _converse(self, stream: SocketStream) -> None:
+    async def _handle(self, stream: SocketStream) -> None:
         self._clients += 1
         try:
             async with stream:
                 if not self._has_repository():  # The client's is a new one, at the same path.
                     self._end("its repository is gone")
-                elif await RequestHandler(stream, self._places, self._runs).hold() == "shutdown":
+                elif await RequestHandler(stream, self._places, self._runs).handle() == "shutdown":
                     self._end("a client asked")
         finally:
             self._clients -= 1
@@ -98,8 +98,8 @@ class Daemon:
     def _has_repository(self) -> bool:
         return _identity(process.lock_path(self._places)) == _identity(self._lock)
 
-    def _keep_socket(self) -> None:
-        """Whatever cleans /tmp must not cut a long run off from its user."""
+    def _restore_socket(self) -> None:
+        """Creates the socket again if a cleaner of /tmp has deleted it."""
         try:
             if not self._places.socket.exists():
                 self._tasks.start_soon(self.accept, process.listen(self._places))

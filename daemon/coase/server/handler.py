@@ -1,4 +1,4 @@
-"""One client's request, and the replies to it. Nothing that goes wrong here ends the daemon."""
+"""Reads one client's request and sends the replies. No error here ends the daemon."""
 
 import contextlib
 import logging
@@ -18,24 +18,30 @@ from coase.api import process, wire
 from coase.config.places import Places
 from coase.journal.ledger import Ledger
 from coase.records.errors import CoaseError, ConsentError
+from coase.reports.builds import NothingToDo
 from coase.reports.status import summarise
-from coase.swarm.runs import NothingToDo, Runs
+from coase.service.live_runs import LiveRuns
 
 _FRAME_SECONDS = 0.2
 _FRAME_SHARE = 0.03  # The most of the daemon's time that one follower may take.
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
-_GONE = (anyio.BrokenResourceError, anyio.EndOfStream, anyio.IncompleteRead, ConnectionError)
+_DISCONNECTED = (
+    anyio.BrokenResourceError,
+    anyio.EndOfStream,
+    anyio.IncompleteRead,
+    ConnectionError,
+)
 
 log = logging.getLogger(__name__)
 
 
 class RequestHandler:
-    def __init__(self, stream: ByteStream, places: Places, runs: Runs) -> None:
+    def __init__(self, stream: ByteStream, places: Places, runs: LiveRuns) -> None:
         self._stream = stream
         self._places = places
         self._runs = runs
 
-    async def hold(self) -> Literal["done", "shutdown"]:
+    async def handle(self) -> Literal["done", "shutdown"]:
         request = None
         try:
             request = await self._greet()
@@ -44,7 +50,7 @@ class RequestHandler:
             if request and (reply := await self._answer(request)):
                 await self._send(reply)
         except Exception as error:
-            await self._send(self._reply_to(error, request))
+            await self._send(self._error_reply(error, request))
         return "done"
 
     async def _greet(self) -> wire.Message | None:
@@ -58,7 +64,7 @@ class RequestHandler:
             return wire.decode(await lines.receive_until(b"\n", wire.MAX_MESSAGE_BYTES))
         except anyio.DelimiterNotFound:
             raise CoaseError(wire.TOO_LARGE) from None
-        except _GONE:
+        except _DISCONNECTED:
             return None
 
     async def _answer(self, request: wire.Message) -> wire.Message | None:
@@ -68,14 +74,14 @@ class RequestHandler:
             case wire.Look():
                 ledger = runs.ledger(request.run)
             case wire.Follow():
-                async with self._while_wanted():
+                async with self._until_client_leaves():
                     ledger = await self._follow(runs.ledger(request.run))
             case wire.Start():
-                async with self._telling() as tell, self._while_wanted():
-                    ledger = await runs.start(request.order, tell)
+                async with self._progress_sender() as send_progress, self._until_client_leaves():
+                    ledger = await runs.start(request.order, send_progress)
             case wire.Resume():
-                async with self._telling() as tell, self._while_wanted():
-                    ledger = await runs.resume(request.run, request.caller, tell)
+                async with self._progress_sender() as send_progress, self._until_client_leaves():
+                    ledger = await runs.resume(request.run, request.caller, send_progress)
             case wire.Pause():
                 ledger = runs.ledger(request.run)
                 await runs.pause(ledger.run)
@@ -91,20 +97,20 @@ class RequestHandler:
 
     async def _follow(self, ledger: Ledger) -> Ledger:
         while ledger.state.phase == "running":
-            began = time.thread_time()
+            started = time.thread_time()
             line = wire.encode(_snapshot(ledger))
-            pause = max(_FRAME_SECONDS, (time.thread_time() - began) / _FRAME_SHARE)
+            pause = max(_FRAME_SECONDS, (time.thread_time() - started) / _FRAME_SHARE)
             await self._write(line)
             with anyio.move_on_after(pause):
                 await ledger.until(lambda: ledger.state.phase != "running")
         return ledger
 
     @contextlib.asynccontextmanager
-    async def _while_wanted(self) -> AsyncIterator[None]:
+    async def _until_client_leaves(self) -> AsyncIterator[None]:
         """Cancel the block if the client hangs up."""
 
         async def listen() -> None:
-            with contextlib.suppress(*_GONE):
+            with contextlib.suppress(*_DISCONNECTED):
                 await self._stream.receive()
             tasks.cancel_scope.cancel()
 
@@ -114,12 +120,12 @@ class RequestHandler:
             tasks.cancel_scope.cancel()
 
     @contextlib.asynccontextmanager
-    async def _telling(self) -> AsyncIterator[Callable[[str], None]]:
-        """A function that sends a line of progress without waiting. All arrive before a reply."""
+    async def _progress_sender(self) -> AsyncIterator[Callable[[str], None]]:
+        """Yields a function that queues a line of progress. All lines arrive before the reply."""
         outbox, lines = anyio.create_memory_object_stream[str](math.inf)
         failure = None
 
-        def tell(text: str) -> None:
+        def send_progress(text: str) -> None:
             with contextlib.suppress(anyio.ClosedResourceError):
                 outbox.send_nowait(text)
 
@@ -132,13 +138,13 @@ class RequestHandler:
                 tasks.start_soon(forward)
                 with outbox:
                     try:
-                        yield tell
+                        yield send_progress
                     except Exception as error:  # Raised here, it would cut the last lines off.
                         failure = error
         if failure:
             raise failure
 
-    def _reply_to(self, error: Exception, request: wire.Message | None) -> wire.Message:
+    def _error_reply(self, error: Exception, request: wire.Message | None) -> wire.Message:
         while isinstance(error, ExceptionGroup) and len(error.exceptions) == 1:
             error = error.exceptions[0]
         match error:
@@ -149,9 +155,9 @@ class RequestHandler:
             case CoaseError():
                 return wire.Refusal(text=str(error))
         log.error("%s", _redacted("".join(traceback.format_exception(error)), request))
-        fault = _redacted(f"{type(error).__name__}: {error}", request)
+        summary = _redacted(f"{type(error).__name__}: {error}", request)
         return wire.Refusal(
-            text=f"The daemon failed at this request, with {fault}\n"
+            text=f"The daemon failed at this request, with {summary}\n"
             f"The details are in {process.log_path(self._places)}."
         )
 
@@ -159,7 +165,7 @@ class RequestHandler:
         await self._write(wire.encode(message))
 
     async def _write(self, line: bytes) -> None:
-        with contextlib.suppress(*_GONE):
+        with contextlib.suppress(*_DISCONNECTED):
             await self._stream.send(line)
 
 
@@ -168,7 +174,7 @@ def _snapshot(ledger: Ledger) -> wire.Snapshot:
 
 
 def _redacted(text: str, request: wire.Message | None) -> str:
-    """An error's text can quote a key that the client sent."""
+    """Removes the client's keys from an error's text."""
     match request:
         case wire.Start(order=caller) | wire.Resume(caller=caller) | wire.Steer(caller=caller):
             for name, value in caller.environ.items():

@@ -54,7 +54,7 @@ def _without_daemon(places: Places) -> BinaryIO:
         lifetime.dismiss(places)
     if lock := process.take_lock(places):
         return lock
-    raise CoaseError("The daemon is at work here. Wait for its runs to end, or run `coase stop`.")
+    raise CoaseError("The daemon is busy here. Wait for its runs to end, or run `coase stop`.")
 
 
 def _delete_runs(

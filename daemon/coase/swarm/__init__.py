@@ -1,1 +1,1 @@
-"""Carries out runs: roles, planning, scheduling, landing and verification."""
+"""Shows and controls runs in an editor. The daemon's API is imported only once there is a run."""

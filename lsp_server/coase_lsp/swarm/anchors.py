@@ -1,4 +1,4 @@
-"""Lines of one version of a file, found again in another."""
+"""Tracks line ranges from one version of a file to another."""
 
 import difflib
 from collections.abc import Sequence
@@ -10,13 +10,13 @@ _GAP = 3  # Stretches that are closer than this show as one.
 
 class Anchor:
     def __init__(self, text: str, lines: Sequence[tuple[int, int]]) -> None:
-        """`lines` has the first and last of each stretch, from 1."""
+        """`lines` has the first and last line of each range, from 1."""
         self._origin = self._seen = Source("", text)
-        self._stretches = [range(first - 1, last) for first, last in lines]
+        self._ranges = [range(first - 1, last) for first, last in lines]
         self._found = self._find(self._origin)
 
     def rows(self, source: Source) -> list[range]:
-        """Where the stretches are now. Rewritten lines count as the same; none is ever empty."""
+        """Returns the ranges in this version. Rewritten lines count as the same; none is empty."""
         if source is not self._seen and not _within_one_line(self._seen.text, source.text):
             self._found = self._find(source)
         self._seen = source
@@ -24,7 +24,7 @@ class Anchor:
 
     def _find(self, source: Source) -> list[range]:
         blocks = _blocks(self._origin.lines, source.lines)
-        return _joined([_moved(each, blocks, source) for each in self._stretches])
+        return _joined([_moved(each, blocks, source) for each in self._ranges])
 
 
 def _within_one_line(old: str, new: str) -> bool:
@@ -34,7 +34,7 @@ def _within_one_line(old: str, new: str) -> bool:
 
 
 def _blocks(old: list[str], new: list[str]) -> list[tuple[range, range]]:
-    """Each run of old rows, with the new rows that stand for it."""
+    """Pairs each block of old rows with the new rows that replace it."""
     head = _shared(old, new)
     tail = _shared(old[head:][::-1], new[head:][::-1])
     old_end, new_end = len(old) - tail, len(new) - tail
@@ -52,22 +52,20 @@ def _shared(one: list[str], other: list[str]) -> int:
     return next(differing, min(len(one), len(other)))
 
 
-def _moved(stretch: range, blocks: list[tuple[range, range]], source: Source) -> range:
+def _moved(rows: range, blocks: list[tuple[range, range]], source: Source) -> range:
     parts = [
-        new[max(stretch.start - old.start, 0) : stretch.stop - old.start]
-        if len(old) == len(new)
-        else new
+        new[max(rows.start - old.start, 0) : rows.stop - old.start] if len(old) == len(new) else new
         for old, new in blocks
-        if max(old.start, stretch.start) < min(old.stop, stretch.stop)
+        if max(old.start, rows.start) < min(old.stop, rows.stop)
     ]
     last_row = len(source.lines) - 1
     start = min(parts[0].start, last_row) if parts else last_row
     return range(start, max(parts[-1].stop if parts else 0, start + 1))
 
 
-def _joined(stretches: list[range]) -> list[range]:
+def _joined(ranges: list[range]) -> list[range]:
     joined: list[range] = []
-    for each in stretches:
+    for each in ranges:
         if joined and each.start - joined[-1].stop < _GAP:
             joined[-1] = range(joined[-1].start, max(joined[-1].stop, each.stop))
         else:

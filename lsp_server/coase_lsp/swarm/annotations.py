@@ -52,10 +52,10 @@ class RunAnnotations:
         self._anchors: dict[Spot, Anchor] = {}
 
     def update(self, status: Status | None, survey: Survey | None) -> set[str]:
-        """Returns the paths whose marks have changed."""
+        """Returns the paths whose annotations have changed."""
         annotations, anchors = defaultdict(list), {}
         if status and survey:
-            for annotation in _open_marks(status, survey):
+            for annotation in _open_annotations(status, survey):
                 spot = annotation.spot
                 annotations[spot.path].append(annotation)
                 anchors[spot] = self._anchors.get(spot) or Anchor(
@@ -80,10 +80,10 @@ class RunAnnotations:
     def lenses(self, document: EditorDocument) -> Iterator[lsp.CodeLens]:
         for annotation, at in self._placed(document):
             for each in annotation.buttons:
-                press = command(
+                button = command(
                     each.lens, each.command, document.uri, confirm=True, **annotation.subject
                 )
-                yield lsp.CodeLens(document.span(at.start.line), press)
+                yield lsp.CodeLens(document.span(at.start.line), button)
 
     def actions(
         self, document: EditorDocument, at: lsp.Range, *, confirm: bool
@@ -135,8 +135,8 @@ class RunAnnotations:
                 yield lsp.DiagnosticRelatedInformation(at, "The change, and how to adapt.")
 
 
-def _open_marks(status: Status, survey: Survey) -> Iterator[_Annotation]:
-    """A survey lags behind the status, so what has since been settled is left out."""
+def _open_annotations(status: Status, survey: Survey) -> Iterator[_Annotation]:
+    """Leaves out what has been settled since the survey, which lags behind the status."""
     for merge in survey.merges:
         if merge.spot and merge.merge in status.pending_merges:
             yield _merge(merge, merge.spot, status.run)

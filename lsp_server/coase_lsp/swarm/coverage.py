@@ -40,21 +40,21 @@ class HeadingAnnotations:
         self._can_rebuild = True
         self._project = project
         self._specs: Mapping[str, SpecCoverage] = {}
-        self._readings: WeakKeyDictionary[Source, HeadingStates] = WeakKeyDictionary()
-        self._reading = anyio.Lock()
+        self._states_by_source: WeakKeyDictionary[Source, HeadingStates] = WeakKeyDictionary()
+        self._lock = anyio.Lock()
 
     def update(self, specs: Mapping[str, SpecCoverage], *, can_rebuild: bool) -> None:
         self._can_rebuild = can_rebuild
         if specs != self._specs:
-            self._specs, self._readings = specs, WeakKeyDictionary()
+            self._specs, self._states_by_source = specs, WeakKeyDictionary()
 
     async def prepare(self, path: str) -> None:
-        """Only when asked, and in a thread: a long spec would hold keystrokes up."""
+        """Computes the headings' states on demand, in a thread, so that typing is not delayed."""
         if path not in self._specs:
             return
-        async with self._reading:
+        async with self._lock:
             while (buffer := self._project.buffers.get(path)) and path in self._specs:
-                readings, source = self._readings, buffer.source
+                readings, source = self._states_by_source, buffer.source
                 if source in readings:
                     return
                 readings[source] = await to_thread.run_sync(
@@ -62,11 +62,11 @@ class HeadingAnnotations:
                 )
 
     def lenses(self, document: EditorDocument) -> Iterator[lsp.CodeLens]:
-        if not (reading := self._readings.get(document.source)):
+        if not (reading := self._states_by_source.get(document.source)):
             return
         for each in reading.headings:
-            for press in self._buttons(document, each):
-                yield lsp.CodeLens(document.span(each.row), press)
+            for button in self._buttons(document, each):
+                yield lsp.CodeLens(document.span(each.row), button)
         if reading.removed and self._can_rebuild:
             title = one_line(f"Rebuild without {name_list(reading.removed, 3)}", _LENS_CHARACTERS)
             yield lsp.CodeLens(document.span(0), _rebuild(title, document))
@@ -76,14 +76,16 @@ class HeadingAnnotations:
         if not (heading := self._heading_at(document, at.start.line)):
             return
         version, subject = heading.version, {"section": heading.id}
-        presses = []
+        buttons = []
         if version and version.tasks:
-            presses.append(command("Show its tasks", "coase.showTasks", document.uri, **subject))
+            buttons.append(command("Show its tasks", "coase.showTasks", document.uri, **subject))
         if version and version.files:
-            presses.append(command("Go to its code", "coase.showCode", document.uri, **subject))
-        if self._can_rebuild and (heading.to_rebuild or self._readings[document.source].removed):
-            presses.append(_rebuild(_REBUILD, document))
-        yield from (lsp.CodeAction(each.title, command=each) for each in presses)
+            buttons.append(command("Go to its code", "coase.showCode", document.uri, **subject))
+        if self._can_rebuild and (
+            heading.to_rebuild or self._states_by_source[document.source].removed
+        ):
+            buttons.append(_rebuild(_REBUILD, document))
+        yield from (lsp.CodeAction(each.title, command=each) for each in buttons)
 
     def hover(self, document: EditorDocument, at: lsp.Position) -> Iterator[str]:
         if heading := self._heading_at(document, at.line):
@@ -95,7 +97,7 @@ class HeadingAnnotations:
             yield f"**{_WORDS[heading.state]}**{run}\n\n{escape_markdown(_reason(heading))}".strip()
 
     def _heading_at(self, document: EditorDocument, row: int) -> Heading | None:
-        reading = self._readings.get(document.source)
+        reading = self._states_by_source.get(document.source)
         return (
             next((each for each in reading.headings if each.row == row), None) if reading else None
         )

@@ -1,4 +1,4 @@
-"""Plugs runs into the server. A workspace that has never had one pays for none of it."""
+"""Registers the run features. Most are imported only when a workspace has a run."""
 
 import importlib
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ def register(server: Server) -> None:
 
     for name, function in COMMANDS.items():
         sessions.add_command(name, function)
-    server.services.append(sessions.attend)
+    server.services.append(sessions.monitor)
     server.diagnostic_sources.append(sessions.diagnostics)
     server.lens_sources.append(sessions.lenses)
     server.action_sources.append(sessions.actions)
@@ -54,15 +54,15 @@ class _Sessions:
     def add_command(self, name: str, function: str) -> None:
         module, _, attribute = function.partition(".")
 
-        async def carry_out(args: CommandArgs) -> None:
+        async def run_command(args: CommandArgs) -> None:
             session = await self._session(self._project_of(args.uri))
             await getattr(await _load(f"commands.{module}"), attribute)(session, args)
 
         @self._server.command(name)
         async def execute(args: CommandArgs) -> None:
-            await self._server.run_guarded(carry_out, args)
+            await self._server.run_guarded(run_command, args)
 
-    async def attend(self, project: Project) -> None:
+    async def monitor(self, project: Project) -> None:
         try:
             while not _has_runs(project):
                 await anyio.sleep(_POLL_SECONDS)
@@ -127,5 +127,5 @@ def _has_runs(project: Project) -> bool:
 
 
 async def _load(module: str) -> ModuleType:
-    """In a thread, since the first takes long enough to hold a keystroke up."""
+    """Imports in a thread, since the first import would delay typing."""
     return await to_thread.run_sync(importlib.import_module, f"coase_lsp.swarm.{module}")

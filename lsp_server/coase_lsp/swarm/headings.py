@@ -1,4 +1,4 @@
-"""Each heading of a spec, as it is typed, held against what the runs were given."""
+"""Compares each heading of a spec, as it is typed, with the text that runs were given."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from coase.syntax.source import Source
 
 HeadingState: TypeAlias = Standing | Literal["changed", "added"]
 
-_IN_HAND = ("planning", "planned", "building", "unapplied")
+_IN_PROGRESS = ("planning", "planned", "building", "unapplied")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +44,7 @@ def _headings(sections: Mapping[str, Section], coverage: SpecCoverage) -> Iterat
     known = set(coverage.known)
     for id, section in sections.items():
         built, attempted = coverage.built.get(id), coverage.attempted.get(id)
-        version = next((each for each in (attempted, built) if _is_as(section, each)), None)
+        version = next((each for each in (attempted, built) if _matches(section, each)), None)
         state: HeadingState
         if version:
             state = version.standing
@@ -53,12 +53,12 @@ def _headings(sections: Mapping[str, Section], coverage: SpecCoverage) -> Iterat
         else:
             state = "uncovered" if id in known else "added"
         if section.has_content or state not in ("uncovered", "planning"):
-            behind = bool(coverage.built) and not _is_as(section, built)
-            to_rebuild = behind and state not in (*_IN_HAND, "uncovered")
+            behind = bool(coverage.built) and not _matches(section, built)
+            to_rebuild = behind and state not in (*_IN_PROGRESS, "uncovered")
             yield Heading(id, section.line - 1, state, version, to_rebuild)
 
 
-def _is_as(section: Section, version: Version | None) -> bool:
+def _matches(section: Section, version: Version | None) -> bool:
     if version is None:
         return False
     then = replace(section, title=version.title, body=version.body)

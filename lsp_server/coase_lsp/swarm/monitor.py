@@ -1,4 +1,4 @@
-"""Stays with the latest run, whoever started it: its progress, its notices and its end."""
+"""Follows the workspace's latest run, whoever started it, and shows its progress and ending."""
 
 from collections.abc import Awaitable, Callable
 
@@ -19,27 +19,27 @@ _REST_FACTOR = 3  # A busy run changes an enquiry's grounds all the time, and ea
 
 
 async def follow(session: WorkspaceSession) -> None:
-    await session.look()
+    await session.refresh_status()
     known = None if session.started else session.status  # What came before the editor is no news.
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(_keep_looking, session, known)
-        tasks.start_soon(_keep_asking, session, session.resurvey)
-        tasks.start_soon(_keep_asking, session, session.recount)
+        tasks.start_soon(_poll_status, session, known)
+        tasks.start_soon(_poll, session, session.refresh_survey)
+        tasks.start_soon(_poll, session, session.refresh_coverage)
         while True:
             if (status := session.status) and _has_run_since(status, known):
-                known = await _accompany(session, status)
-                tasks.start_soon(session.ui.server.run_guarded, _conclude, session, known)
+                known = await _show_progress(session, status)
+                tasks.start_soon(session.ui.server.run_guarded, _announce_ending, session, known)
             await anyio.sleep(_FRAME_SECONDS)
 
 
 def _has_run_since(status: Status, known: Status | None) -> bool:
-    """The clock moves only while a run runs, so it tells even of a spell that went unseen."""
+    """The run's clock moves only while it runs, so it reveals a resume between two polls."""
     if status.state == "running" or not known or known.run != status.run:
         return True
     return status.seconds > known.seconds + _FRAME_SECONDS
 
 
-async def _keep_looking(session: WorkspaceSession, known: Status | None) -> None:
+async def _poll_status(session: WorkspaceSession, known: Status | None) -> None:
     while True:
         if status := session.status:
             told = len(known.notices) if known and known.run == status.run else 0
@@ -47,19 +47,19 @@ async def _keep_looking(session: WorkspaceSession, known: Status | None) -> None
                 session.ui.server.show_message(notice)
             known = status
         await anyio.sleep(max(_FRAME_SECONDS, len(known.tasks) * _SECONDS_PER_TASK if known else 0))
-        await session.look()
+        await session.refresh_status()
 
 
-async def _keep_asking(session: WorkspaceSession, enquiry: Callable[[], Awaitable[object]]) -> None:
+async def _poll(session: WorkspaceSession, query: Callable[[], Awaitable[object]]) -> None:
     while True:
         began = anyio.current_time()
-        await enquiry()
+        await query()
         busy = session.status and session.status.state == "running"
         rest = _REST_FACTOR * (anyio.current_time() - began) if busy else 0
         await anyio.sleep(_FRAME_SECONDS + rest)
 
 
-async def _accompany(session: WorkspaceSession, status: Status) -> Status:
+async def _show_progress(session: WorkspaceSession, status: Status) -> Status:
     """Returns the run once it has ended, or a later one has taken its place."""
     ui, args, shown = session.ui, _target(session, status), None
 
@@ -79,7 +79,7 @@ async def _accompany(session: WorkspaceSession, status: Status) -> Status:
     return status
 
 
-async def _conclude(session: WorkspaceSession, status: Status) -> None:
+async def _announce_ending(session: WorkspaceSession, status: Status) -> None:
     paused_by_hand = status.state == "paused" and status.stop_reason == "human_interrupt"
     if status.plan_ready:
         await _offer_the_plan(session, status, _target(session, status))
@@ -97,7 +97,7 @@ async def _offer_the_plan(session: WorkspaceSession, status: Status, args: Comma
 
 
 async def _offer_the_result(session: WorkspaceSession, status: Status, args: CommandArgs) -> None:
-    survey = await session.resurvey()
+    survey = await session.refresh_survey()
     fitting = next_steps(status, survey)
     steps = {
         "resume": ("Resume", steering.resume),

@@ -1,4 +1,4 @@
-"""Where a run can be started: on a spec's headings, on a selection, and at two findings."""
+"""Lenses and code actions that start a run: on headings, on a selection, and on findings."""
 
 from collections.abc import Iterator
 
@@ -30,7 +30,7 @@ def register(server: Server) -> None:
             yield from _heading_lenses(document)
 
     server.lens_sources.append(lenses)
-    server.action_sources += [_run_selection, _errands]
+    server.action_sources += [_run_selection, _quick_fixes]
 
 
 def is_prose(path: str) -> bool:
@@ -60,20 +60,22 @@ def _run_selection(_: Project, document: EditorDocument, at: lsp.Range) -> Itera
         yield lsp.CodeAction(run.title, command=run)
 
 
-def _errands(project: Project, document: EditorDocument, at: lsp.Range) -> Iterator[lsp.CodeAction]:
+def _quick_fixes(
+    project: Project, document: EditorDocument, at: lsp.Range
+) -> Iterator[lsp.CodeAction]:
     offered = {}
     for finding in project.findings_on(document.path, at):
         if finding.code in OUT_OF_DATE:
             title = f"Have the swarm update these citations of `{finding.subject}`"
-            errand = command(
+            fix = command(
                 title, "coase.updateCitations", document.uri, decision=finding.subject, confirm=True
             )
         elif finding.code in (Code.MEGAFILE, Code.MEGAFILE_FLAGGED):
             title = "Have the swarm split this file"
-            errand = command(title, "coase.splitFile", document.uri, confirm=True)
+            fix = command(title, "coase.splitFile", document.uri, confirm=True)
         else:
             continue
         offered[title] = lsp.CodeAction(
-            title, lsp.CodeActionKind.QuickFix, [diagnostic_of(finding, document)], command=errand
+            title, lsp.CodeActionKind.QuickFix, [diagnostic_of(finding, document)], command=fix
         )
     yield from offered.values()

@@ -1,4 +1,4 @@
-"""One workspace's latest run, as this editor knows it. The journal is the truth, not this."""
+"""Caches a workspace's latest run for the editor, and refreshes it from the daemon or journal."""
 
 import os
 from collections.abc import Callable, Collection
@@ -43,13 +43,13 @@ class WorkspaceSession:
         """The run that was last started from this editor."""
         self.starting = anyio.Lock()
         self._sidebar = Sidebar(ui, project, self.annotations)
-        self._absence = "This workspace has no runs yet."
-        self._looked: object = None
-        self._surveyed: object = None
-        self._covered: object = None
-        self._prose: set[str] = set()  # All that has been open, and so may be again.
-        self._looking = anyio.Lock()
-        self._surveying = anyio.Lock()
+        self._why_no_run = "This workspace has no runs yet."
+        self._journal_stamp: object = None
+        self._last_survey_inputs: object = None
+        self._last_coverage_inputs: object = None
+        self._prose_paths: set[str] = set()  # All that has been open, and so may be again.
+        self._status_lock = anyio.Lock()
+        self._survey_lock = anyio.Lock()
 
     def caller(self, **overrides: dict[str, object]) -> Caller:
         return Caller(environ=dict(os.environ) | self.ui.keys, overrides=overrides)
@@ -61,10 +61,10 @@ class WorkspaceSession:
             )
 
     async def current(self, args: CommandArgs) -> Status:
-        """The run that a command is for, as it stands now."""
-        await self.look()
+        """Returns the current status of the run that a command is for."""
+        await self.refresh_status()
         if self.status is None:
-            raise CoaseError(self._absence)
+            raise CoaseError(self._why_no_run)
         if args.run not in (None, self.status.run):
             raise CoaseError(f"That was about run {args.run}, and a later run has taken its place.")
         return self.status
@@ -72,7 +72,7 @@ class WorkspaceSession:
     async def ask(
         self, request: Callable[[Client], _Answer], client: Client | None = None
     ) -> _Answer:
-        """Ask the daemon, started if need be; and the user, for any consent that it wants."""
+        """Sends a request to the daemon, asking the user for any consent that it needs."""
         client = client or Client(self.places)
         while True:
             try:
@@ -83,41 +83,41 @@ class WorkspaceSession:
                     raise
                 grant(error.key)
             else:
-                await self.look()
+                await self.refresh_status()
                 return answer
 
-    async def look(self) -> None:
-        """Read the status, unless it cannot have changed. A daemon may die without a word."""
-        async with self._looking:
+    async def refresh_status(self) -> None:
+        """Reads the status if the journal changed, or the run is running: its daemon may die."""
+        async with self._status_lock:
             journal = self.places.journal
             stamp = _stamp(journal), _stamp(journal.with_name(f"{journal.name}-wal"))
-            if stamp[0] and (stamp != self._looked or self._is_running):
-                status, self._looked = await self._read(), stamp
+            if stamp[0] and (stamp != self._journal_stamp or self._is_running):
+                status, self._journal_stamp = await self._read(), stamp
                 if not (status and self.status and status.run == self.status.run):
-                    self.survey = self._surveyed = None
+                    self.survey = self._last_survey_inputs = None
                 self.status = status
                 self._show()
 
-    async def resurvey(self) -> Survey | None:
-        """Have the run's open matters placed again, unless they cannot have moved."""
-        async with self._surveying:
+    async def refresh_survey(self) -> Survey | None:
+        """Locates the run's open merges, questions and breakages again, if they may have moved."""
+        async with self._survey_lock:
             status = self.status
-            if status and (grounds := self._grounds(status)) != self._surveyed:
-                enquiry = AskSurvey(run=status.run)
-                survey = await self._enquire(enquiry, Survey) if grounds else None
+            if status and (inputs := self._survey_inputs(status)) != self._last_survey_inputs:
+                query = AskSurvey(run=status.run)
+                survey = await self._query(query, Survey) if inputs else None
                 if self.status and self.status.run == status.run:
-                    self.survey, self._surveyed = survey, grounds
+                    self.survey, self._last_survey_inputs = survey, inputs
                     self._show()
             return self.survey
 
-    async def recount(self) -> None:
-        """Learn how the sections of the open specs stand, unless that cannot have changed."""
-        self._prose.update(filter(is_prose, self.project.buffers))
-        grounds = self._coverage_grounds(self.status) if self.status and self._prose else None
-        if grounds != self._covered:
-            enquiry, self._covered = AskCoverage(paths=tuple(self._prose)), grounds
+    async def refresh_coverage(self) -> None:
+        """Reads the state of the open specs' sections again, if it may have changed."""
+        self._prose_paths.update(filter(is_prose, self.project.buffers))
+        inputs = self._coverage_inputs(self.status) if self.status and self._prose_paths else None
+        if inputs != self._last_coverage_inputs:
+            query, self._last_coverage_inputs = AskCoverage(paths=tuple(self._prose_paths)), inputs
             idle = not self._is_running  # As of now: the answer may predate the run's end.
-            coverage = await self._enquire(enquiry, Coverage) if grounds else None
+            coverage = await self._query(query, Coverage) if inputs else None
             self.heading_annotations.update(coverage.specs if coverage else {}, can_rebuild=idle)
             self.ui.server.refresh_lenses(self.project)
 
@@ -130,37 +130,37 @@ class WorkspaceSession:
             live = await to_thread.run_sync(Client(self.places).look, None, abandon_on_cancel=True)
             return live or (await enquire(self.places, wire.Look(run=None), wire.Snapshot)).status
         except (CoaseError, OSError) as error:
-            self._absence = self._log(error)
+            self._why_no_run = self._log(error)
             return None
 
-    async def _enquire(self, enquiry: wire.Message, answer: type[_Reply]) -> _Reply | None:
+    async def _query(self, query: wire.Message, answer: type[_Reply]) -> _Reply | None:
         try:
-            return await enquire(self.places, enquiry, answer)
+            return await enquire(self.places, query, answer)
         except (CoaseError, OSError) as error:
             self._log(error)
             return None
 
-    def _grounds(self, status: Status) -> object:
-        """All that a survey depends on. None while there is nothing to place."""
-        matters = status.pending_merges, status.questions, status.breakages
-        head, moves = self._checked_out()
+    def _survey_inputs(self, status: Status) -> object:
+        """Returns all that a survey depends on, or None while there is nothing to locate."""
+        open_items = status.pending_merges, status.questions, status.breakages
+        head, moves = self._head_stamps()
         if status.state != "running":
-            return matters, head, moves, status.state, status.tip, status.green
+            return open_items, head, moves, status.state, status.tip, status.green
         if status.breakages:
-            return matters, head, moves, [each.state for each in status.tasks]
+            return open_items, head, moves, [each.state for each in status.tasks]
         if self.survey and not all(each.spot for each in self.survey.merges):
-            return matters, head, moves
-        return (matters, head) if any(matters) else None
+            return open_items, head, moves
+        return (open_items, head) if any(open_items) else None
 
-    def _coverage_grounds(self, status: Status) -> object:
+    def _coverage_inputs(self, status: Status) -> object:
         if status.state != "running":
-            return len(self._prose), status.state, self._looked, self._checked_out()
+            return len(self._prose_paths), status.state, self._journal_stamp, self._head_stamps()
         in_sight = not self.project.buffers.keys().isdisjoint(status.spec)
         progress = in_sight and ([each.state for each in status.tasks], status.set_aside)
-        return len(self._prose), status.run, status.plan_only, progress
+        return len(self._prose_paths), status.run, status.plan_only, progress
 
-    def _checked_out(self) -> tuple[object, object]:
-        """The first changes with the branch, and the second with the commit too."""
+    def _head_stamps(self) -> tuple[object, object]:
+        """The first stamp changes with the branch, and the second with the commit too."""
         git = self.places.git_dir
         return _stamp(git / "HEAD"), _stamp(git / "logs/HEAD")
 

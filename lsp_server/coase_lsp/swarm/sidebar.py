@@ -1,4 +1,4 @@
-"""`coase/status`: what a side bar and a status bar show. Only tasks that changed are sent."""
+"""Sends `coase/status`, for a side bar and a status bar. Only tasks that changed are sent."""
 
 from coase.api.enquiries import Spot, Survey
 from coase.api.status import Status, TaskStatus

@@ -1,4 +1,4 @@
-"""The commands' names, and the one argument that each takes."""
+"""The editor commands' names, and the one argument that each takes."""
 
 from dataclasses import dataclass
 

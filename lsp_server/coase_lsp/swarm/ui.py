@@ -1,4 +1,4 @@
-"""Talking to the user: through the extension's own methods, or else the protocol's plain ones."""
+"""Shows messages, prompts and pages: with the extension's own methods, or else plain LSP ones."""
 
 import contextlib
 import re
@@ -19,7 +19,7 @@ EXTENSIONS = 1
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _ROW_CHARACTERS = 200
-_MOST_PLAIN_CHOICES = 30
+_MAX_PLAIN_CHOICES = 30
 
 ReportProgress = Callable[[str, int | None], None]
 """Takes a line of progress, and a percentage."""
@@ -73,7 +73,7 @@ class EditorUI:
             params = {"title": printable(title), "choices": [each._asdict() for each in rows]}
             index = await self.server.protocol.send_request_async("coase/pick", params)
             return index if isinstance(index, int) and 0 <= index < len(rows) else None
-        lines = [" \N{MIDDLE DOT} ".join(filter(None, each)) for each in rows[:_MOST_PLAIN_CHOICES]]
+        lines = [" \N{MIDDLE DOT} ".join(filter(None, each)) for each in rows[:_MAX_PLAIN_CHOICES]]
         if len(lines) < len(rows):
             title = f"{title} (the first {len(lines)} of {len(rows):,})"
         chosen = await self.offer(title, lines)
@@ -131,7 +131,7 @@ class EditorUI:
 
 
 def escape_markdown(text: str) -> str:
-    """Markdown that shows a model's words as they are: no link, image or HTML comes of them."""
+    """Escapes a model's text, so that it makes no link, image or HTML."""
     escaped = _PUNCTUATION.sub(r"\\\g<0>", printable(text))
     return "  \n".join(line.strip() for line in escaped.strip().split("\n"))
 

@@ -1,4 +1,4 @@
-"""Tells runs which buffers have edits, so that no file arrives over one."""
+"""Publishes which buffers have unsaved edits, so that Coase does not overwrite their files."""
 
 import contextlib
 
@@ -35,7 +35,7 @@ def register(server: Server) -> None:
 
 
 class _Buffers:
-    """A buffer that merely lags behind its file has no edits, and must hold nothing up."""
+    """Tracks edited buffers. One that merely lags behind its file does not count."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -43,7 +43,7 @@ class _Buffers:
         self._announced: frozenset[str] = frozenset()
 
     def edited(self, path: str) -> None:
-        """The first edit counts at once, as does an undo of the last. Others cost nothing."""
+        """Publishes on the first edit or the undo of the last, and otherwise does nothing."""
         buffer = self._project.buffers.get(path)
         if (
             not buffer

@@ -1,1 +1,1 @@
-"""The full-screen view of a run. All of textual."""
+"""The full-screen view of a run. Only this package uses textual."""

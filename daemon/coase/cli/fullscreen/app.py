@@ -116,7 +116,7 @@ class WatchApp(App[CoaseError | OSError]):
             self.refresh_bindings()
 
     def _available_actions(self) -> dict[str, bool]:
-        """Which keys mean something now. The daemon still has the last word on each."""
+        """Says which keys apply now. The daemon still validates each request."""
         task, merge, phase = self._tasks.selected, self._merges.selected, self.status.state
         can_judge = self._tabs.active == "merges" and merge is not None and merge.state == "pending"
         return {
@@ -203,7 +203,7 @@ class WatchApp(App[CoaseError | OSError]):
     def _ask(
         self, question: str, hint: str | None, action_for: Callable[[str], steering.Action | str]
     ) -> None:
-        """`action_for` gives an empty text where the answer calls for nothing."""
+        """Prompts, then sends the action for the answer, unless `action_for` returns ""."""
 
         def steer(answer: str | None) -> None:
             if answer is not None and not isinstance(action := action_for(answer), str):

@@ -1,4 +1,4 @@
-"""Lists that follow a run without losing the user's place, and a line to answer on."""
+"""The view's widgets: lists that update without losing the selection, and a prompt."""
 
 from collections.abc import Iterable, Sequence
 
@@ -22,7 +22,7 @@ _COLOURS = {"red": "error", "green": "success", "yellow": "warning", "cyan": "pr
 
 
 class TaskTree(Tree[TaskStatus]):
-    """Its root is the run's."""
+    """The run's tasks, under its root task."""
 
     def __init__(self, root: TaskStatus) -> None:
         super().__init__(Text())

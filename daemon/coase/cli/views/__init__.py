@@ -1,1 +1,1 @@
-"""A run, put into lines for a person to read."""
+"""Lays out a run's status as lines for a terminal."""

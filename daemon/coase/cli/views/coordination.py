@@ -1,4 +1,4 @@
-"""Where the agents got in each other's way, and what they need from the user."""
+"""Shows a run's conflicts, reverts and holds, and the questions and merges that await the user."""
 
 import itertools
 from collections.abc import Iterator
@@ -70,7 +70,7 @@ def _open_matters(status: Status) -> Iterator[tuple[str, str]]:
 
 
 def _ranked(files: dict[str, int], noun: str) -> str:
-    """The noun is said once, for the first."""
+    """Lists files with their counts. Only the first count has the noun."""
     return ", ".join(
         f"{one_line(path)} ({f'{number:,}' if index else count(number, noun)})"
         for index, (path, number) in enumerate(files.items())

@@ -1,4 +1,4 @@
-"""Amounts, times and states, said the same way everywhere."""
+"""Colours states and diff lines, and shortens lists of names."""
 
 import itertools
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan", "d": "b
 
 
 def state_label(name: str) -> Span:
-    """Yellow is for whatever waits."""
+    """States that wait for something are yellow."""
     return Span(name.replace("_", " "), _STYLES.get(name, "yellow"))
 
 

@@ -1,4 +1,4 @@
-"""What to type next."""
+"""Suggests the commands to type next."""
 
 import math
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What a `--plan-only` run means to do."""
+"""Shows the tasks and decisions of a `--plan-only` run."""
 
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING

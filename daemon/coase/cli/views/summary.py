@@ -1,4 +1,4 @@
-"""How a run stands: all of it for `status`, and the part that matters when it ends."""
+"""Summarises a run: in full for `coase status`, and briefly when it ends."""
 
 import textwrap
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""A run's tasks as a tree, cut to the max_lines that there is."""
+"""Draws a run's tasks as a tree that fits a number of lines."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -48,12 +48,12 @@ def count_by_state(tasks: Sequence[TaskStatus]) -> str:
 
 
 def _most_urgent(tasks: Sequence[TaskStatus], max_lines: int) -> list[TaskStatus]:
-    """No task is kept without those above it."""
+    """Picks the tasks to show, each with all of its ancestors."""
     parents = {task.id: task.parent for task in tasks}
     planners = set(parents.values())
 
     def urgency(task: TaskStatus) -> int:
-        """A planner that is active mostly waits, so it gets in through its tasks, or after them."""
+        """Ranks an active planner low, since it mostly waits for its tasks."""
         waits = task.state == "active" and task.id in planners
         return _URGENCY.index("killed" if waits else task.state)
 
@@ -70,7 +70,7 @@ def _most_urgent(tasks: Sequence[TaskStatus], max_lines: int) -> list[TaskStatus
 
 
 def _with_prefixes(tasks: Sequence[TaskStatus]) -> Iterator[tuple[TaskStatus, str]]:
-    """Each task, depth first, with the lines that lead to it."""
+    """Yields each task, depth first, with the tree lines to draw before it."""
     children: defaultdict[str | None, list[TaskStatus]] = defaultdict(list)
     for task in tasks:
         children[task.parent].append(task)

@@ -1,4 +1,4 @@
-"""What has changed in a run between one look and the next."""
+"""Reports the changes in a run between one status and the next."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from coase.reports.lines import Line, Span, paragraph
 
 
 class Updates:
-    """Says each thing once."""
+    """Remembers what it has reported, so that each thing is shown once."""
 
     def __init__(self, notices_read: int = 0) -> None:
         self._notices_read = notices_read

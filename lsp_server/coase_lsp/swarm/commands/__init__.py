@@ -1,1 +1,1 @@
-"""What the user can do. Each takes a session and a target, and may raise `CoaseError`."""
+"""The editor's commands. Each takes a session and its arguments, and may raise `CoaseError`."""

@@ -1,4 +1,4 @@
-"""The user's last word on what an arbiter merged."""
+"""Commands to accept, reject or compare an arbiter's merge."""
 
 from anyio import to_thread
 from lsprotocol import types as lsp
@@ -27,9 +27,9 @@ async def compare(session: WorkspaceSession, args: CommandArgs) -> None:
 
 
 async def reject(session: WorkspaceSession, args: CommandArgs) -> None:
-    """Off the run's branch no undo would arrive, so the workspace gets it as an edit."""
+    """Off the run's branch the undo commit would not reach the files, so it comes as an edit."""
     run = (await session.current(args)).run
-    survey, ui = await session.resurvey(), session.ui
+    survey, ui = await session.refresh_survey(), session.ui
     placed = next((m for m in survey.merges if m.merge.id == args.merge), None) if survey else None
     if not (survey and placed):
         raise CoaseError(f"Merge {args.merge} is no longer pending.")
@@ -65,8 +65,8 @@ def _consequences(placed: PlacedMerge, as_edit: bool) -> list[str]:
     return list(filter(None, facts))
 
 
-async def _undo_in_the_workspace(session: WorkspaceSession, enquiry: AskReversal) -> None:
-    server, undo = session.ui.server, await enquire(session.places, enquiry, Comparison)
+async def _undo_in_the_workspace(session: WorkspaceSession, query: AskReversal) -> None:
+    server, undo = session.ui.server, await enquire(session.places, query, Comparison)
     if undo.omitted:
         raise CoaseError(
             f"An edit cannot restore {name_list(undo.omitted)}. Use `git revert` instead."

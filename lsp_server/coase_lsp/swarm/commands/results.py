@@ -1,4 +1,4 @@
-"""Reading about a run, and taking or leaving its work."""
+"""Commands to show a run's plan, receipts and diff, and to apply or leave its work."""
 
 import difflib
 from collections.abc import Iterator
@@ -31,11 +31,11 @@ async def show_diff(session: WorkspaceSession, args: CommandArgs) -> None:
 
 
 async def apply(session: WorkspaceSession, args: CommandArgs) -> None:
-    await _hand_over(session, ask.Apply(run=(await session.current(args)).run))
+    await _change_branches(session, ask.Apply(run=(await session.current(args)).run))
 
 
 async def go_back(session: WorkspaceSession, args: CommandArgs) -> None:
-    await _hand_over(session, ask.GoBack(run=(await session.current(args)).run))
+    await _change_branches(session, ask.GoBack(run=(await session.current(args)).run))
 
 
 async def show_task(
@@ -49,8 +49,8 @@ async def show_task(
         )
 
 
-async def show_comparison(session: WorkspaceSession, enquiry: wire.Message) -> None:
-    ui, comparison = session.ui, await enquire(session.places, enquiry, Comparison)
+async def show_comparison(session: WorkspaceSession, query: wire.Message) -> None:
+    ui, comparison = session.ui, await enquire(session.places, query, Comparison)
     if comparison.omitted:
         ui.say(f"Changed too, but binary or too large to show: {name_list(comparison.omitted)}.")
     elif not comparison.files:
@@ -62,15 +62,15 @@ async def show_comparison(session: WorkspaceSession, enquiry: wire.Message) -> N
         await ui.show("changes.diff", patch, session.places.cache / "pages")
 
 
-async def _show_page(session: WorkspaceSession, name: str, enquiry: wire.Message) -> None:
+async def _show_page(session: WorkspaceSession, name: str, query: wire.Message) -> None:
     async with session.ui.progress("Coase: reading the run"):
-        page = await enquire(session.places, enquiry, wire.Sentence)
+        page = await enquire(session.places, query, wire.Sentence)
     await session.ui.show(name, page.text, session.places.cache / "pages")
 
 
-async def _hand_over(session: WorkspaceSession, enquiry: wire.Message) -> None:
+async def _change_branches(session: WorkspaceSession, query: wire.Message) -> None:
     async with session.ui.progress("Coase: changing branches"):
-        said = await enquire(session.places, enquiry, wire.Sentence)
+        said = await enquire(session.places, query, wire.Sentence)
     session.ui.say(said.text)
 
 

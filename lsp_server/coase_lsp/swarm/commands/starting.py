@@ -1,4 +1,4 @@
-"""Starting a run in the open workspace: on a spec, or on an errand that a quick fix offers."""
+"""Commands that start a run: on a spec, or from a quick fix."""
 
 import posixpath
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from coase.records.steering import FlagMegafile
 from coase.records.text import count
 from coase.spec.loading import load_documents, parse_document
 from coase_lsp.server import path_of_uri
-from coase_lsp.swarm.commands.steering import attend, steer
+from coase_lsp.swarm.commands.steering import launch, steer
 from coase_lsp.swarm.run_actions import OUT_OF_DATE
 from coase_lsp.swarm.session import WorkspaceSession
 from coase_lsp.swarm.targets import CommandArgs
@@ -89,7 +89,7 @@ async def split_file(session: WorkspaceSession, args: CommandArgs) -> None:
     path = located[1]
     title = f"Have the swarm split {path}?"
     session.require_saved([path])
-    await session.look()
+    await session.refresh_status()
     if session.status and session.status.state == "running":
         facts = ["The run in progress holds changes to it until it is split."]
         if not args.confirm or await session.ui.confirm(title, facts, ["Split"]):
@@ -106,7 +106,7 @@ def _order(
     documents: tuple[Document, ...],
     mode: str | None,
 ) -> Order:
-    """An errand names its mode. It is about the files as the user sees them, committed or not."""
+    """A quick fix gives a `mode`, and always includes uncommitted changes."""
     caller = session.caller(
         run={"mode": mode} if mode else {}, budget={"usd": args.usd} if args.usd else {}
     )
@@ -122,11 +122,11 @@ def _order(
 async def _start(
     session: WorkspaceSession, order: Order, title: str, scope: Sequence[str] = (), *, confirm: bool
 ) -> None:
-    await session.look()
+    await session.refresh_status()
     if session.starting.locked() or (session.status and session.status.state == "running"):
         raise CoaseError("A run is already under way in this workspace. Wait for it, or stop it.")
     async with session.starting:
-        agreed = await _agree(session, order, title, scope) if confirm else order
+        agreed = await _confirm_order(session, order, title, scope) if confirm else order
         if agreed is None:
             return
 
@@ -135,20 +135,20 @@ async def _start(
             session.started = outcome.run if isinstance(outcome, Status) else None
             return outcome
 
-        await attend(session, begin)
+        await launch(session, begin)
 
 
-async def _agree(
+async def _confirm_order(
     session: WorkspaceSession, order: Order, title: str, scope: Sequence[str]
 ) -> Order | None:
-    """The order as the user wants it, once they have seen its terms."""
+    """Shows the run's settings, and returns the order with the user's choices or None."""
     ui = session.ui
     async with ui.progress("Coase: reading the settings"):
         terms = await enquire(session.places, AskTerms(caller=order), Terms)
     read_anyway = {CONFIG_NAME, *(each.path for each in order.documents)}
     dirty = [path for path in terms.uncommitted if path not in read_anyway]
     facts = [*scope, *_facts(terms)]
-    if (survey := await session.resurvey()) and survey.on_branch and not survey.applied:
+    if (survey := await session.refresh_survey()) and survey.on_branch and not survey.applied:
         facts.append("It builds on the last run's branch, which you have not applied.")
     if dirty and order.include_dirty:
         facts.append(f"It starts from your uncommitted changes: {name_list(dirty)}.")
@@ -177,7 +177,7 @@ def _facts(terms: Terms) -> list[str]:
 
 
 async def _spec(session: WorkspaceSession, args: CommandArgs) -> tuple[Document, ...]:
-    """The editor's text, saved or not. What is not open is read as `coase run` would."""
+    """Reads the editor's text, saved or not. A closed file is read as `coase run` would."""
     server, root, span = session.ui.server, session.places.root, _lines(args.range)
     held = server.find_open(args.uri)
     if buffer := held[1] if held else server.unassigned.get(args.uri):

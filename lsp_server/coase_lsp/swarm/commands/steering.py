@@ -1,4 +1,4 @@
-"""Pausing, resuming and talking to a run."""
+"""Commands to pause, resume and steer a run."""
 
 import math
 from collections.abc import Callable
@@ -39,7 +39,7 @@ async def resume(session: WorkspaceSession, args: CommandArgs) -> None:
 
 
 async def raise_budget(session: WorkspaceSession, args: CommandArgs) -> None:
-    """A run reads its terms when it resumes, so one that is running takes a pause."""
+    """Pauses and resumes the run, since it reads its budget only when it resumes."""
     status = await session.current(args)
     spent = f"{money(status.cost.usd)} of {money(status.budget.usd)} is spent."
     if usd := args.usd or await _amount(session, "budget", spent, status.budget.usd):
@@ -86,7 +86,7 @@ async def skip(session: WorkspaceSession, args: CommandArgs) -> None:
 
 
 async def steer(session: WorkspaceSession, args: CommandArgs, action: s.Action) -> None:
-    """A run that has ended spends nothing until the user says that it may go on."""
+    """Sends the action. If the run has ended, offers to resume it."""
     status = await session.current(args)
     said = await session.ask(lambda client: client.steer(status.run, session.caller(), action))
     done = said.removesuffix(s.how_to_resume(status.run))
@@ -102,8 +102,8 @@ async def steer(session: WorkspaceSession, args: CommandArgs, action: s.Action) 
     session.ui.server.spawn(offer)
 
 
-async def attend(session: WorkspaceSession, begin: Callable[[Client, Tell], Status | str]) -> None:
-    """Wait for a run to get under way. A user who cancels too late for that gets it stopped."""
+async def launch(session: WorkspaceSession, begin: Callable[[Client, Tell], Status | str]) -> None:
+    """Waits for a run to start. If the user cancels too late to prevent that, stops it."""
     client = Client(session.places)
     async with session.ui.progress("Coase", client.hang_up) as report:
         report("Starting.", None)
@@ -122,7 +122,7 @@ async def attend(session: WorkspaceSession, begin: Callable[[Client, Tell], Stat
 
 async def _resume(session: WorkspaceSession, status: Status, **budget: object) -> None:
     caller = session.caller(budget=budget)
-    await attend(session, lambda client, tell: client.resume(status.run, caller, tell))
+    await launch(session, lambda client, tell: client.resume(status.run, caller, tell))
 
 
 async def _amount(session: WorkspaceSession, flag: str, spent: str, total: float) -> float | None:

@@ -1,4 +1,4 @@
-"""From a section to its tasks and its code, and from a line back to all that stood behind it."""
+"""Commands that lead from a section to its tasks and code, and from a line to its origin."""
 
 from anyio import to_thread
 from lsprotocol import types as lsp
@@ -43,10 +43,10 @@ async def _path(session: WorkspaceSession, args: CommandArgs) -> str:
     return located[1]
 
 
-async def _offer(session: WorkspaceSession, enquiry: wire.Message) -> None:
+async def _offer(session: WorkspaceSession, query: wire.Message) -> None:
     ui = session.ui
     async with ui.progress("Coase: reading the runs"):
-        found = await enquire(session.places, enquiry, Leads)
+        found = await enquire(session.places, query, Leads)
     choices = [PickItem(each.label, each.note, each.detail) for each in found.leads]
     if not choices:
         ui.say(found.title)
@@ -70,7 +70,7 @@ async def _follow(session: WorkspaceSession, lead: Lead) -> None:
 
 
 async def _go_to_section(session: WorkspaceSession, to: ToSection) -> None:
-    """One that no file here has, or has as text, is shown as the run read it."""
+    """Opens the section in its file, or else shows its text as the run read it."""
     if is_prose(to.path) and not to.path.startswith("/"):
         document = session.project.document(to.path)
         if section := (await to_thread.run_sync(sections_of, document.source)).get(to.section):

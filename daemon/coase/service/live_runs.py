@@ -1,4 +1,7 @@
-"""Starts, resumes, steers and stops the runs of one workspace, for the daemon."""
+"""Starts, resumes, steers and stops runs. These operations execute inside the daemon.
+
+Every front end reaches them through `api.Client`.
+"""
 
 import logging
 import secrets
@@ -23,7 +26,7 @@ from coase.records import steering as s
 from coase.records.errors import ClusterError, CoaseError
 from coase.records.events import CallSettled, RunEnded
 from coase.records.runs import Caller, Order, Rebuild
-from coase.reports.builds import NothingToDo, plan_rebuild
+from coase.reports.builds import plan_rebuild
 from coase.reports.status import summarise
 from coase.reports.stored import store_status
 from coase.swarm.run.launcher import ActiveRun, RunLauncher
@@ -31,14 +34,12 @@ from coase.swarm.run.services import RunServices
 from coase.swarm.run.session import INTERRUPTED, PAUSED, STOPPED
 from coase.swarm.run.steering import Steering
 
-__all__ = ["NothingToDo", "Runs"]
-
 _log = logging.getLogger(__name__)
 
 OnProgress = Callable[[str], None]
 
 
-class Runs:
+class LiveRuns:
     def __init__(self, places: Places, journal: Journal, group: TaskGroup) -> None:
         self._places = places
         self._journal = journal
@@ -50,7 +51,7 @@ class Runs:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, places: Places, journal: Journal) -> AsyncIterator["Runs"]:
+    async def open(cls, places: Places, journal: Journal) -> AsyncIterator["LiveRuns"]:
         """On exit, active runs are interrupted. They can be resumed."""
         async with anyio.create_task_group() as group:
             runs = cls(places, journal, group)
