@@ -5,6 +5,7 @@ from pathlib import Path
 
 import coase
 import coase_lsp
+from coase.journal.upgrades import upgrade
 from coase.swarm.roles import registry
 from coase.swarm.roles.definition import RoleDefinition
 from tests.support.scripts import FINISH, call, when_told
@@ -53,3 +54,11 @@ def test_a_new_role_needs_only_its_definition(swarm, scripts, monkeypatch):
 
     assert (run.phase, list(run.cost.by_role)) == ("verified", ["inspector"])
     assert scripts.turns[0].tools == {"inspect", "finish"}
+
+
+def test_the_facts_of_a_role_are_derived_for_a_journal_that_lacks_them():
+    opened = [upgrade("TaskOpened", {"task": {"role": role}}) for role in ("planner", "solo")]
+    configured = upgrade("RunConfigured", {"models": {"planner": "big", "worker": "small"}})
+
+    assert [each["task"]["delegates"] for each in opened] == [True, False]
+    assert [configured["task_models"][role] for role in ("solo", "peer")] == ["big", "small"]

@@ -109,10 +109,9 @@ class LiveRuns:
                 async with active.session.steering_lock:
                     return await steering.apply(action, active.services)
             await ledger.until(lambda: ledger.state.phase != "running")
+            launcher = RunLauncher(self._places, ledger, lambda _: None)
             with _unwrap_groups():
-                async with RunLauncher(self._places, ledger, lambda _: None).open_idle(
-                    caller
-                ) as services:
+                async with launcher.open_idle(caller) as services:
                     self._protect_unsaved_files(services)
                     return await steering.apply(action, services)
 
@@ -143,10 +142,9 @@ class LiveRuns:
         """Run until the run stops. A launch error goes to the caller; a later error pauses it."""
         ending = INTERRUPTED
         try:
+            launcher = RunLauncher(self._places, ledger, on_progress)
             with _unwrap_groups():
-                async with RunLauncher(self._places, ledger, on_progress).open_active(
-                    caller, rebuild
-                ) as active:
+                async with launcher.open_active(caller, rebuild) as active:
                     self._active[ledger.run] = active
                     self._protect_unsaved_files(active.services)
                     task_status.started()

@@ -104,7 +104,7 @@ class AttemptRunner:
             messages=messages[agent.transcript.mail_read :],
         )
         events = [MailRead(agent=agent.id, count=len(messages)), *(report.events if report else ())]
-        if agent.model != last.owner:  # Another model cannot use the last one's signed thinking.
+        if agent.model != last.owner:  # A model cannot use another model's signed thinking.
             transcript = agent.transcript
             kept = len(transcript.messages) - transcript.summarised
             events.append(Compressed(agent=agent.id, summary=transcript.summary, kept=kept))

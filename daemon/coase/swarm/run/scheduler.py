@@ -49,17 +49,13 @@ class Scheduler:
     @property
     def plan_is_ready(self) -> bool:
         """Whether, under `--plan-only`, every planner is waiting for its tasks."""
-        if not self._only_planning:
+        if not self._state.only_planning:
             return False
         unfinished = [each for each in self._tasks.values() if each.unfinished]
         planning = (each for each in unfinished if self._is_ready(each))
         return all(
             any(task.unfinished for task in self._tasks.descendants(each.id)) for each in planning
         )
-
-    @property
-    def _only_planning(self) -> bool:
-        return self._state.only_planning
 
     async def _advance(self, progress: TaskProgress, group: TaskGroup) -> None:
         if scope := self._running.get(progress.id):
@@ -83,7 +79,7 @@ class Scheduler:
 
     def _is_ready(self, progress: TaskProgress) -> bool:
         task, role = progress.task, role_of(progress.task)
-        if self._only_planning and role.writes_code:
+        if self._state.only_planning and role.writes_code:
             return False
         if task.parent and role_of(self._tasks[task.parent].task).claims_work:  # A claim.
             return False
@@ -105,15 +101,14 @@ class Scheduler:
             async with self._slots.occupy(progress.id) if uses_slot else contextlib.nullcontext():
                 await self._pacer.wait_to_start()
                 outcome = await self._run_attempt(progress)
-        await (
-            self._attempt_closer.end(progress, outcome)
-            if outcome
-            else self._attempt_closer.dismiss(progress)
-        )
+        if outcome:
+            await self._attempt_closer.end(progress, outcome)
+        else:
+            await self._attempt_closer.dismiss(progress)
         del self._running[progress.id]
 
     async def _run_attempt(self, progress: TaskProgress) -> Outcome:
-        """A fault in one attempt fails that task. A disk's or a cluster's is the whole run's."""
+        """An error fails only this task, unless it comes from the disk or the cluster."""
         try:
             return await self._attempt(progress)
         except Exception as error:
