@@ -99,8 +99,7 @@ def _raise_open_file_limit(count: int) -> None:
 
 
 def _disable_pricing() -> None:
-    """Stop litellm from pricing calls, as Coase does that. It saves over a tenth of their
-    CPU.
+    """Stop litellm from pricing calls. Coase does that itself, and it is a tenth of their CPU.
 
     litellm has no setting for this. If it renames the method, calls only get slower.
     """
@@ -110,7 +109,7 @@ def _disable_pricing() -> None:
 
 
 def _warm_up(litellm: ModuleType) -> None:
-    """A first call imports and builds much more. One that sends nothing does that off the loop."""
+    """Make a mock call, so that a first call's imports and set-up do not block the event loop."""
     litellm.completion(
         model="openai/gpt-5.4-mini",
         messages=[{"role": "user", "content": "Ready?"}],
