@@ -17,7 +17,7 @@ from coase.trunk.gate import Gate
 from coase.trunk.holds import Holds
 from coase.trunk.merging import rebase, rebase_by_path
 from coase.trunk.outcomes import Conflict, Rebased, SubmitResult
-from coase.trunk.writer import Retry, Submission, Writer
+from coase.trunk.writer import Resubmit, Submission, Writer
 from coase.workspace.index import CheckIndex
 
 _MERGING_THREADS = 4  # Fewer slow the trunk down, and each thread keeps a heap of its own.
@@ -87,7 +87,7 @@ class Trunk:
             markers = await report.markers_after(rebased.draft, scan_pool) if report else {}
             submission = Submission(change, rebased, report, markers, last_try)
             outcome = await self._writer.land(submission)
-            if not isinstance(outcome, Retry):
+            if not isinstance(outcome, Resubmit):
                 return outcome
             draft, last_try = rebased.draft, True  # A rename may have moved it to a held path.
         return await self._writer.confirm(change)

@@ -34,7 +34,7 @@ _BUSY_BATCH_SECONDS = 0.05  # Under load, batches are spaced: each costs as much
 _YIELD_SECONDS = 0.002  # The writer yields to the event loop at least this often.
 
 
-class Retry:
+class Resubmit:
     """The change must be submitted again: since its rebase, its paths were changed or held."""
 
 
@@ -49,7 +49,7 @@ class Submission:
     """The markers of the rebased draft's files, where they are known."""
     last_try: bool = False
     """If set, the writer merges the change itself, so that it cannot lose the race again."""
-    outcome: SubmitResult | Retry | Exception | None = None
+    outcome: SubmitResult | Resubmit | Exception | None = None
     answered: anyio.Event = field(default_factory=anyio.Event)
 
 
@@ -99,7 +99,7 @@ class Writer:
             if self.tip.size(path) <= MAX_FILE_BYTES:
                 self.index.update(path, _content(self.tip.file(path)))
 
-    async def land(self, submission: Submission) -> SubmitResult | Retry:
+    async def land(self, submission: Submission) -> SubmitResult | Resubmit:
         self._waiting.put(submission)
         try:
             await submission.answered.wait()
@@ -166,23 +166,25 @@ class Writer:
                 await anyio.lowlevel.checkpoint()
                 yield_at = time.monotonic() + _YIELD_SECONDS
 
-    async def _decide(self, pending: _PendingBatch, submission: Submission) -> SubmitResult | Retry:
+    async def _decide(
+        self, pending: _PendingBatch, submission: Submission
+    ) -> SubmitResult | Resubmit:
         change, draft = submission.change, submission.rebased.draft
         if earlier := self._ledger.state.landings.find(change.id) or pending.landing(change.id):
             return _landed(earlier)
         if self._is_held(change, draft):
-            return Retry()
+            return Resubmit()
         if refusal := self._gate.refusal(change, submission.report, self.index):
             return refusal
         if rebased := rebase_by_path(draft, pending.tip):
             return self._accept(pending, submission, rebased)
         if not submission.last_try:
-            return Retry()
+            return Resubmit()
         merged = await to_thread.run_sync(rebase, draft, pending.tip)
         if isinstance(merged, Conflict):
             return merged
         if self._is_held(change, merged.draft):  # A rename moved it to a held path.
-            return Retry()
+            return Resubmit()
         return self._accept(pending, submission, merged)
 
     def _is_held(self, change: Change, draft: Draft) -> bool:
