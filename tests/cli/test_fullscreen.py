@@ -2,13 +2,13 @@
 
 import os
 
-import anyio
 import pytest
 import tomlkit
 
 from coase.cli.fullscreen.app import WatchApp
 from coase.service.runs import get_status, load_state
 from tests.support import histories as h
+from tests.support.fullscreen import respond, shown, until
 from tests.support.model_server import ModelServer
 from tests.support.programs import need
 from tests.support.repositories import make_repository
@@ -22,34 +22,9 @@ from tests.support.scripts import (
     when_told,
     write,
 )
-from tests.support.shell import PATIENCE, Shell
+from tests.support.shell import Shell
 
 ODD = "[/b][@click=app.quit]Zanzibar"
-
-
-async def until(pilot, condition):
-    with anyio.move_on_after(PATIENCE):
-        while not (met := condition()):
-            await pilot.pause(0.05)
-    assert met, _screen(pilot.app)
-
-
-async def shown(pilot, text):
-    await until(pilot, lambda: text in _screen(pilot.app))
-
-
-async def respond(pilot, key, *reply):
-    """Open a prompt and answer it. On a busy machine `press` alone would type too soon."""
-    app = pilot.app
-    await pilot.press(key)
-    await shown(pilot, "Escape cancels.")
-    await until(pilot, lambda: all(each.has_focus for each in app.screen.query("Input")))
-    await pilot.press(*reply)
-    await until(pilot, lambda: not app.screen.is_modal)
-
-
-def _screen(app):
-    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
 
 
 @pytest.fixture

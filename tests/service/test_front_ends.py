@@ -14,6 +14,7 @@ from coase.mcp.server import build_server
 from coase.records import events as e
 from coase.service.runs import get_status
 from tests.support import histories as h
+from tests.support.fullscreen import screen_text, shown
 from tests.support.repositories import git, make_repository
 from tests.support.sample_project import BASE, LIMITS, MERGED, sample_project
 from tests.support.shell import Shell, eventually
@@ -55,15 +56,12 @@ class FrontEnds:
     async def mcp(self, tool, **arguments):
         return (await self._assistant.call_tool(tool, arguments)).content[0].text
 
-    async def full_screen(self, *keys, wait_for=""):
+    async def full_screen(self, *keys, wait_for):
         places = self.shell.places
         async with WatchApp(places, get_status(places, None)).run_test(size=(200, 200)) as pilot:
             await pilot.press(*keys)
-            while True:
-                await pilot.pause(0.05)
-                strips = pilot.app.screen._compositor.render_strips()
-                if wait_for in (text := "\n".join(strip.text for strip in strips)):
-                    return text
+            await shown(pilot, wait_for)
+            return screen_text(pilot.app)
 
 
 @contextlib.asynccontextmanager

@@ -104,7 +104,7 @@ class _Sessions:
         module = await _load("session")
         await project.loaded.wait()
         if project not in self._open:
-            self._open[project] = module.Session(self._ui, project, places)
+            self._open[project] = module.WorkspaceSession(self._ui, project, places)
         return self._open[project]
 
     def _project_of(self, uri: str) -> Project:
