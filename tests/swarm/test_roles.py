@@ -5,9 +5,11 @@ from pathlib import Path
 
 import coase
 import coase_lsp
+from coase.agents.tools import Tool
 from coase.journal.upgrades import upgrade
 from coase.swarm.roles import registry
 from coase.swarm.roles.definition import RoleDefinition
+from tests.support.model_server import Answer
 from tests.support.scripts import FINISH, call, when_told
 
 # Either side of a comparison, the subject of a `match`, or a literal name for a new task.
@@ -54,6 +56,28 @@ def test_a_new_role_needs_only_its_definition(swarm, scripts, monkeypatch):
 
     assert (run.phase, list(run.cost.by_role)) == ("verified", ["inspector"])
     assert scripts.turns[0].tools == {"inspect", "finish"}
+
+
+def test_a_role_names_the_tool_that_ends_its_work(swarm, scripts, monkeypatch):
+    inspector = RoleDefinition(
+        name="inspector",
+        prompt="explorer",
+        model=lambda models: models.friend,
+        tools=lambda box: [Tool(box.planner_finish.finish, "approve")],
+        ending_tools=("approve",),
+    )
+    monkeypatch.setitem(registry.TASK_ROLES, inspector.name, inspector)
+    monkeypatch.setitem(registry.ROOT_ROLES, "tree", inspector)
+    swarm.create()
+    approve = call("approve", summary="Nothing is wrong.")
+    scripts["friend"] = [
+        Answer(text="It looks fine."),
+        when_told("or `approve` if your work is complete", [call("missing"), approve]),
+        when_told("Fix that, then call `approve`", approve),
+    ]
+
+    assert swarm.run().phase == "verified"
+    assert len(scripts.turns) == 3
 
 
 def test_the_facts_of_a_role_are_derived_for_a_journal_that_lacks_them():

@@ -1,6 +1,6 @@
 """An agent: a role, a transcript and a draft. Its state is rebuilt from the journal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from coase.agents.tools import Tool, ToolFunction
@@ -13,14 +13,19 @@ from coase.trunk.trunk import Trunk
 
 
 class Role:
-    """What kind of agent it is. One that `answers` ends by replying in plain text."""
+    """A kind of agent: its system prompt, its tools, and the names of those that end its work."""
 
     def __init__(
-        self, name: str, prompt: str, tools: Iterable[Tool | ToolFunction], *, answers: bool = False
+        self,
+        name: str,
+        prompt: str,
+        tools: Iterable[Tool | ToolFunction],
+        ending_tools: Sequence[str] = (),
     ) -> None:
         self.name = name
         self.prompt = prompt
-        self.answers = answers
+        self.ending_tools = ending_tools
+        self.answers = not ending_tools  # It ends by replying in plain text.
         wrapped = (each if isinstance(each, Tool) else Tool(each) for each in tools)
         self.tools = {tool.spec.name: tool for tool in wrapped}
         self.specs = [tool.spec for tool in self.tools.values()]

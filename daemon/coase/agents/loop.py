@@ -21,7 +21,6 @@ from coase.records.tasks import Outcome
 from coase.records.text import abridge
 from coase.records.turns import AgentEnded, CallAnswered, MailRead, Replied, Told
 
-_ENDING_TOOLS = ("finish", "report", "done")
 EMPTY_REPLY = "Your reply was empty. Give your answer."
 _TRUNCATED = "Your reply was cut off at the output limit"
 _SEND_LESS = "Send less at a time: write a long file in parts, with `write` and then `edit`."
@@ -123,7 +122,7 @@ async def _call_tool(agent: Agent, name: str, arguments: str) -> str | ToolResul
     if name not in tools:
         known = ", ".join(tools) or "none; answer in plain text"
         raise ToolError(f"There is no tool `{name}`.{did_you_mean(name, tools)} Yours: {known}.")
-    if name in _ENDING_TOOLS and None in transcript.marks[-1]:
+    if name in agent.role.ending_tools and None in transcript.marks[-1]:
         raise ToolError(f"Not run, since an earlier call failed. Fix that, then call `{name}`.")
     return await tools[name].function(agent, **tools[name].parse(arguments))
 
@@ -136,7 +135,7 @@ def _event_for_text_reply(agent: Agent, reply: Reply) -> Event:
         return Told(agent=agent.id, text=f"{_TRUNCATED}. {_SEND_LESS}")
     if agent.role.answers:
         return Told(agent=agent.id, text=reply.correction or EMPTY_REPLY)
-    last = next(name for name in _ENDING_TOOLS if name in agent.role.tools)
+    last = agent.role.ending_tools[0]
     nudge = f"Nobody reads plain text here. Call a tool, or `{last}` if your work is complete."
     return Told(agent=agent.id, text=reply.correction or nudge)
 

@@ -80,7 +80,7 @@ class AgentRunner:
         root_tools = definition.root_tools(self.toolbox) if is_root else ()
         tools = [*definition.tools(self.toolbox), *root_tools, *extra_tools]
         prompt = render(definition.prompt, **facts)
-        return Role(definition.name, prompt, tools, answers=definition.answers)
+        return Role(definition.name, prompt, tools, definition.ending_tools)
 
     def brief(
         self, agent: Agent, template: str, facts: Mapping[str, object], *events: Event

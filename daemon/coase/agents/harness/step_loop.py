@@ -150,9 +150,8 @@ def _nudge(agent: Agent) -> str:
     """The next prompt for a harness that stopped before ending its attempt."""
     if agent.role.answers:
         return EMPTY_REPLY
-    last = " or ".join(
-        f"`{name}`" for name in ("finish", "report", "done", "give_up") if name in agent.role.tools
-    )
+    names = (*agent.role.ending_tools, "give_up")
+    last = " or ".join(f"`{name}`" for name in names if name in agent.role.tools)
     return (
         f"Nobody reads plain text here. Continue, or end by calling {last} on the `coase` server."
     )

@@ -6,5 +6,5 @@ COMPRESSOR = RoleDefinition(
     name="compressor",
     prompt="compressor",
     model=lambda models: models.compressor,
-    answers=True,
+    ending_tools=(),
 )

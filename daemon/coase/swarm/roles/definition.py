@@ -25,8 +25,8 @@ class RoleDefinition:
     """In the order that the model sees them."""
     root_tools: ToolChoice = lambda _: ()
     """Further tools for the agent of the root task."""
-    answers: bool = False
-    """The agent ends by replying in plain text, not by calling a tool."""
+    ending_tools: tuple[str, ...] = ("finish",)
+    """The tools that end the agent's work, the usual one first. With none, a text reply ends it."""
 
     # The remaining fields apply to the roles that tasks have, which `registry` lists.
 

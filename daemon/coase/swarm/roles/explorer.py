@@ -8,5 +8,5 @@ EXPLORER = RoleDefinition(
     prompt="explorer",
     model=lambda models: helper_for(models.planner, models.worker),
     tools=lambda box: box.reading,
-    answers=True,
+    ending_tools=(),
 )

@@ -7,5 +7,5 @@ FRIEND = RoleDefinition(
     prompt="friend",
     model=lambda models: models.friend,
     tools=lambda box: box.reading,
-    answers=True,
+    ending_tools=(),
 )

@@ -7,5 +7,5 @@ JUDGE = RoleDefinition(
     name=RECONCILER.name,  # Its calls count as the reconciler's in the table of costs.
     prompt="judge",
     model=lambda models: models.reconciler,
-    answers=True,
+    ending_tools=(),
 )

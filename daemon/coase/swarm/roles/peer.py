@@ -14,6 +14,7 @@ PEER = RoleDefinition(
         box.peers.finish,
         box.peers.done,
     ],
+    ending_tools=("finish", "done"),
     sees_whole_project=True,
     writes_code=True,
     claims_work=True,

@@ -15,6 +15,7 @@ REVIEWER = RoleDefinition(
     prompt="reviewer",
     model=lambda models: models.reviewers[0],  # `Reviews` rotates the lenses through them all.
     tools=lambda box: box.reading,  # `Reviews` adds a `report` that is bound to the review.
+    ending_tools=("report",),
 )
 
 
