@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, field_validator
 from pydantic_core import PydanticCustomError
 
+from coase.records.runs import RunMode
+
 Amount = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Text = Annotated[str, Field(min_length=1)]
@@ -72,7 +74,7 @@ class HarnessSettings(SettingsSection):
 
 
 class RunSettings(SettingsSection):
-    mode: Literal["tree", "solo", "peers"] = "tree"
+    mode: RunMode = "tree"
     workers: PositiveInt = 8
     verify: Text | None = None
     setup: str | None = None

@@ -10,7 +10,7 @@ from coase.git.snapshot import CommitSnapshot
 from coase.records.errors import CoaseError
 from coase.records.files import File
 from coase.records.runs import USER
-from coase.records.text import printable
+from coase.records.text import one_line, printable
 from coase.trunk.draft import Draft
 
 _TRAILER = re.compile(r"^Coase-\w+: .*\n?", re.MULTILINE)
@@ -95,7 +95,7 @@ def _commit_message(work: RunWork, group: _TaskCommit, *, last: bool) -> str:
     text, progress = group.messages[-1], work.state.tasks.get(group.task or "")
     if len(group.messages) > 1:
         subjects = dict.fromkeys(each.partition("\n")[0] for each in group.messages)
-        title = " ".join(printable(progress.task.title).split()) if progress else group.task
+        title = one_line(progress.task.title, None) if progress else group.task
         text = f"{title}\n\n" + "\n".join(f"- {subject}" for subject in subjects)
     trailers = {
         RUN_TRAILER: (group.task or last) and work.state.run,

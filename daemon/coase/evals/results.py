@@ -5,14 +5,15 @@ import json
 import os
 import re
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from coase.api.status import RoleCost
 from coase.records.errors import CoaseError
 from coase.records.record import Record
-from coase.records.runs import RunPhase
+from coase.records.runs import RunMode, RunPhase
 from coase.records.tasks import StopReason
 from coase.records.text import count
+from coase.swarm.roles.registry import ROOT_ROLES
 
 FORMAT = 1
 FILE = "results.json"
@@ -21,19 +22,24 @@ FILE = "results.json"
 class Cell(Record):
     """One combination of mode, models and workers in the matrix."""
 
-    mode: Literal["tree", "solo", "peers"]
+    mode: RunMode
     planner: str
     worker: str
     workers: int
 
+    @property
+    def works_alone(self) -> bool:
+        """Whether the planner's model does everything, so that the workers do not matter."""
+        return ROOT_ROLES[self.mode].works_alone
+
     def __str__(self) -> str:
-        if self.mode == "solo":
-            return f"solo: {self.planner}"
+        if self.works_alone:
+            return f"{self.mode}: {self.planner}"
         return f"{self.mode}: {self.planner} + {self.worker}, {count(self.workers, 'worker')}"
 
     def trial(self, repeat: int) -> str:
         """The name of a trial, and of its folder. It stays the same when the matrix grows."""
-        models = [self.planner] if self.mode == "solo" else [self.planner, self.worker]
+        models = [self.planner] if self.works_alone else [self.planner, self.worker]
         names = [re.sub(r"\W+", "-", each.rpartition("/")[2])[:40] for each in models]
         identity = ascii((self.mode, self.planner, self.worker, self.workers))
         digest = hashlib.sha256(identity.encode()).hexdigest()[:6]
@@ -76,9 +82,8 @@ class Trial(Record):
     @property
     def is_over(self) -> bool:
         """Whether the run ended by itself, and was not interrupted from outside."""
-        return self.state in ("verified", "failed", "stopped") and (
-            self.stop_reason != "human_interrupt"
-        )
+        ended = self.state in ("verified", "failed", "stopped")
+        return ended and self.stop_reason != "human_interrupt"
 
 
 class EvalResults(Record):

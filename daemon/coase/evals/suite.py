@@ -19,9 +19,10 @@ from coase.config.places import CONFIG_NAME
 from coase.config.settings import Amount, Settings, SettingsSection, Text
 from coase.evals.results import Cell
 from coase.records.errors import CoaseError, ConsentError, did_you_mean
-from coase.records.runs import Document
+from coase.records.runs import Document, RunMode
 from coase.records.text import decode
 from coase.spec.loading import load_documents
+from coase.swarm.roles.registry import ROOT_ROLES
 
 
 class GraderConfig(SettingsSection):
@@ -38,7 +39,7 @@ class Matrix(SettingsSection):
 
     planner: list[Text] = []
     worker: list[Text] = []
-    mode: list[Literal["tree", "solo", "peers"]] = []
+    mode: list[RunMode] = []
     workers: list[PositiveInt] = []
 
 
@@ -104,7 +105,7 @@ class Suite:
         )
         cells = (
             Cell(mode=mode, planner=planner, worker=planner, workers=1)
-            if mode == "solo"
+            if ROOT_ROLES[mode].works_alone
             else Cell(mode=mode, planner=planner, worker=worker, workers=workers)
             for mode, planner, worker, workers in combinations
         )

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -14,6 +14,7 @@ from coase.config.places import Places
 from coase.mcp.pending import PendingStart
 from coase.records import steering
 from coase.records.errors import CoaseError
+from coase.records.runs import RunMode
 from coase.records.tasks import Receipt
 from coase.records.text import abridge
 from coase.reports.lines import plain_text
@@ -49,7 +50,7 @@ class McpTools:
             list[str] | None, Field(description="The spec: files, folders or FILE:FIRST-LAST.")
         ] = None,
         text: Annotated[str | None, Field(description="The spec itself, in Markdown.")] = None,
-        mode: Literal["tree", "solo", "peers"] | None = None,
+        mode: RunMode | None = None,
         workers: int | None = None,
         usd: Usd = None,
         minutes: Minutes = None,

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from coase.records.record import Record
 
+RunMode: TypeAlias = Literal["tree", "solo", "peers"]
 RunPhase: TypeAlias = Literal["running", "paused", "verified", "failed", "stopped", "interrupted"]
 ChangeKind: TypeAlias = Literal[
     "work",  # An agent's draft, landed by its `finish`.

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 _MARKS = (
@@ -56,9 +56,9 @@ def printable(text: str) -> str:
     return _CONTROL.sub("", _ESCAPE.sub("", text))
 
 
-def one_line(text: str, limit: int = 100) -> str:
+def one_line(text: str, limit: int | None = 100) -> str:
     line = " ".join(printable(text).split())
-    return line if len(line) <= limit else f"{line[: limit - 1].rstrip()}…"
+    return line if limit is None or len(line) <= limit else f"{line[: limit - 1].rstrip()}…"
 
 
 def abridge(text: str, limit: int) -> str:
@@ -75,7 +75,17 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
-def short_list(names: Collection[str], limit: int = 5) -> str:
-    """The first few names in sorted order, for a sentence: `a, b and 3 more`."""
+def first_few(names: Sequence[str], limit: int = 5) -> str:
+    """The first names, for a sentence: `a, b and 3 more`."""
     more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(sorted(names)[:limit]) + more
+    return ", ".join(names[:limit]) + more
+
+
+def short_list(names: Collection[str]) -> str:
+    """The first few names in sorted order."""
+    return first_few(sorted(names))
+
+
+def fence_for(text: str) -> str:
+    """A Markdown code fence that is longer than any inside the text."""
+    return max(re.findall("`{2,}", text), key=len, default="``") + "`"

@@ -7,7 +7,7 @@ import jinja2
 from markupsafe import Markup
 
 from coase.records import amounts
-from coase.records.text import abridge, count, printable
+from coase.records.text import abridge, count, one_line, printable
 from coase.reports import charts
 
 # GitHub acts on these even when they are escaped: it notifies people, and closes issues.
@@ -52,12 +52,8 @@ def _printable(value: object) -> object:
     return value if isinstance(value, Markup) else printable(str(value))
 
 
-def _one_line(value: object) -> str:
-    return " ".join(printable(str(value)).split())
-
-
 def _as_code(value: object) -> Markup:
-    text = _one_line(value)
+    text = one_line(str(value), None)
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return Markup(f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`")
 
@@ -66,7 +62,7 @@ def prose(value: object) -> str:
     """Escape text as one line of Markdown that keeps its code spans and has no other markup."""
     if isinstance(value, Markup):
         return value
-    text, position = _one_line(value), 0
+    text, position = one_line(str(value), None), 0
     pieces: list[str] = []
     for found in _CODE.finditer(text):
         between = _MARKUP.sub(r"\\\g<0>", text[position : found.start()])

@@ -1,12 +1,12 @@
 """Formats a plan, a task's receipts and its transcripts as pages for an editor."""
 
-import re
 from collections.abc import Iterator, Mapping
 
 from coase.config.places import Places
 from coase.records.amounts import money
+from coase.records.runs import Question
 from coase.records.tasks import ROOT, Receipt, Task
-from coase.records.text import abridge, printable
+from coase.records.text import abridge, fence_for, printable
 from coase.reports.facts import receipt_facts, task_facts
 from coase.reports.lines import plain_text, section
 from coase.reports.transcripts import TranscriptRenderer
@@ -23,20 +23,11 @@ def plan_page(places: Places, run: str, environ: Mapping[str, str]) -> str:
         "Budget left": money(state.configuration.usd - state.cost.usd),
         "Check": state.verify and f"`{state.verify}`",
     }
-    questions = [
-        _facts(
-            {
-                each.id: each.text,
-                "Answer" if each.answer else "Assumes": each.answer or each.assumption,
-            }
-        )
-        for each in state.questions.values()
-    ]
     decisions = [f"### {each.title}\n\n{each.path}\n\n{each.text}" for each in decided]
     return _page(
         f"# Plan for {', '.join(each.path for each in state.start.documents[:3])}",
         _facts(terms),
-        *_section("Questions", questions),
+        *_section("Questions", [_question(each) for each in state.questions.values()]),
         *_section("Decisions", decisions),
         *_section("Tasks", [_planned(each.task) for each in state.tasks.descendants(ROOT)]),
         *_section("Set aside", [_facts(state.set_aside)] * bool(state.set_aside)),
@@ -59,6 +50,11 @@ def transcript_page(places: Places, run: str, task: str) -> str:
     return plain_text([[get_task(places, run, task).task.title], *lines])
 
 
+def _question(asked: Question) -> str:
+    label = "Answer" if asked.answer else "Assumes"
+    return _facts({asked.id: asked.text, label: asked.answer or asked.assumption})
+
+
 def _planned(task: Task) -> str:
     facts = {"under": task.parent if task.parent != ROOT else None} | task_facts(task)
     return f"### {task.id}: {task.title}\n\n{_cut(task.brief)}\n\n{_labelled(facts)}"
@@ -67,8 +63,9 @@ def _planned(task: Task) -> str:
 def _receipt(receipt: Receipt) -> Iterator[str]:
     yield f"## Attempt {receipt.attempt}: {receipt.state.replace('_', ' ')}"
     yield _labelled(receipt_facts(receipt))
-    if receipt.verifier and receipt.verifier.output.strip():
-        yield _fenced(receipt.verifier.output)
+    if receipt.verifier and (output := _cut(receipt.verifier.output).rstrip()):
+        fence = fence_for(output)
+        yield f"{fence}\n{output}\n{fence}"
 
 
 def _labelled(facts: Mapping[str, str | None]) -> str:
@@ -95,9 +92,3 @@ def _facts(facts: Mapping[str, str | None]) -> str:
 
 def _cut(text: str) -> str:
     return abridge(text, _MAX_CHARACTERS)
-
-
-def _fenced(text: str) -> str:
-    text = _cut(text).rstrip()
-    fence = max(re.findall("`{2,}", text), key=len, default="``") + "`"
-    return f"{fence}\n{text}\n{fence}"

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from coase.records.text import fence_for
 from coase.spec.headings import split_lines
 
 # Matches the start of a prose line that Markdown would read as a heading, a fence or HTML.
@@ -27,7 +28,7 @@ class Conversion:
         self._add(_MARKUP.sub(r"\1\\", line), origin)
 
     def add_code(self, text: str, origin: int) -> None:
-        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+        fence = fence_for(text)
         self.add_blank_line()
         for line in (fence, *split_lines(text), fence):
             self._add(line, origin)

@@ -8,7 +8,7 @@ from lsprotocol import types as lsp
 
 from coase.design.decisions import Decision
 from coase.design.markers import Citation
-from coase.records.text import abridge
+from coase.records.text import abridge, fence_for
 from coase_lsp.decision_history import committed_version
 from coase_lsp.project import Project
 from coase_lsp.server import Server
@@ -56,7 +56,7 @@ async def _staleness_notice(project: Project, citation: Citation, decision: Deci
     if not changes:
         return f"**Only the version has changed since v{citation.version}.**"
     diff = abridge(re.sub(r"(?m)^@@.*", " ...", "\n".join(changes)), _MAX_CHARACTERS)
-    fence = max(re.findall("`{2,}", diff), key=len, default="``") + "`"
+    fence = fence_for(diff)
     return f"**Changed since v{citation.version}:**\n\n{fence}diff\n{diff}\n{fence}\n\n---"
 
 

@@ -9,13 +9,13 @@ from lsprotocol import types as lsp
 from coase.api.enquiries import Casualty, PlacedMerge, PlacedQuestion, Spot, Survey
 from coase.api.status import Status
 from coase.design.markers import Breaking
-from coase.records.text import printable
+from coase.records.text import first_few, printable
 from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
 from coase_lsp.server import SOURCE
 from coase_lsp.swarm.anchors import Anchor
 from coase_lsp.swarm.targets import command
-from coase_lsp.swarm.ui import escape_markdown, name_list
+from coase_lsp.swarm.ui import escape_markdown
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,7 +162,7 @@ def _merge(placed: PlacedMerge, spot: Spot, run: str) -> _Annotation:
     return _Annotation(
         spot,
         "arbiter-merge",
-        f"An arbiter merged {incoming} with {name_list(earlier) or 'the trunk'} here.",
+        f"An arbiter merged {incoming} with {first_few(earlier) or 'the trunk'} here.",
         hover="\n\n".join(
             [*intents, f"**The arbiter's reason**  \n{escape_markdown(placed.merge.summary)}"]
         ),

@@ -8,13 +8,13 @@ from anyio import to_thread
 from lsprotocol import types as lsp
 
 from coase.api.source_map import SpecCoverage
-from coase.records.text import count, one_line
+from coase.records.text import count, first_few, one_line
 from coase.syntax.source import Source
 from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
 from coase_lsp.swarm.headings import Heading, HeadingState, HeadingStates, compare_headings
 from coase_lsp.swarm.targets import command
-from coase_lsp.swarm.ui import escape_markdown, name_list
+from coase_lsp.swarm.ui import escape_markdown
 
 _WORDS: dict[HeadingState, str] = {
     "planning": "Being planned",
@@ -68,7 +68,7 @@ class HeadingAnnotations:
             for button in self._buttons(document, each):
                 yield lsp.CodeLens(document.span(each.row), button)
         if reading.removed and self._can_rebuild:
-            title = one_line(f"Rebuild without {name_list(reading.removed, 3)}", _LENS_CHARACTERS)
+            title = one_line(f"Rebuild without {first_few(reading.removed, 3)}", _LENS_CHARACTERS)
             yield lsp.CodeLens(document.span(0), _rebuild(title, document))
 
     def actions(self, document: EditorDocument, at: lsp.Range) -> Iterator[lsp.CodeAction]:

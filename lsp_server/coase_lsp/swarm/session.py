@@ -18,13 +18,14 @@ from coase.config.consent import grant
 from coase.config.places import Places
 from coase.records.errors import CoaseError, ConsentError
 from coase.records.runs import Caller
+from coase.records.text import first_few
 from coase_lsp.project import Project
 from coase_lsp.swarm.annotations import RunAnnotations
 from coase_lsp.swarm.coverage import HeadingAnnotations
 from coase_lsp.swarm.run_actions import is_prose
 from coase_lsp.swarm.sidebar import Sidebar
 from coase_lsp.swarm.targets import CommandArgs
-from coase_lsp.swarm.ui import EditorUI, name_list
+from coase_lsp.swarm.ui import EditorUI
 
 _Answer = TypeVar("_Answer")
 _Reply = TypeVar("_Reply", bound=wire.Message)
@@ -57,7 +58,7 @@ class WorkspaceSession:
     def require_saved(self, paths: Collection[str]) -> None:
         if unsaved := sorted(self.project.unsaved.intersection(paths)):
             raise CoaseError(
-                f"{name_list(unsaved)} has edits that are not saved. Save or undo them."
+                f"{first_few(unsaved)} has edits that are not saved. Save or undo them."
             )
 
     async def current(self, args: CommandArgs) -> Status:

@@ -134,8 +134,3 @@ def escape_markdown(text: str) -> str:
     """Escapes a model's text, so that it makes no link, image or HTML."""
     escaped = _PUNCTUATION.sub(r"\\\g<0>", printable(text))
     return "  \n".join(line.strip() for line in escaped.strip().split("\n"))
-
-
-def name_list(names: Sequence[str], most: int = 5) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -14,7 +14,7 @@ from coase.cli.views.updates import Updates
 from coase.config.places import NoRepositoryError, Places
 from coase.config.settings import BudgetSettings, RunSettings, SettingsSection
 from coase.records.errors import CoaseError
-from coase.records.runs import Order
+from coase.records.runs import Order, RunMode
 from coase.service import orders
 from coase.service.runs import current_workspace
 
@@ -31,7 +31,7 @@ def command(
         ),
     ],
     mode: Annotated[
-        Literal["tree", "solo", "peers"] | None,
+        RunMode | None,
         typer.Option(help="Planners over workers (the default), one agent, or equals."),
     ] = None,
     workers: Annotated[

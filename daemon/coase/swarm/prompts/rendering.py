@@ -1,7 +1,6 @@
 """Renders Jinja templates from `templates/` and `roles/`. A missing value is an error."""
 
 import difflib
-import re
 
 import jinja2
 
@@ -9,7 +8,7 @@ from coase.agents.reading import lines_of, listing, numbered
 from coase.git.patches import changed_lines
 from coase.git.snapshot import CommitSnapshot
 from coase.records.files import Edits, File
-from coase.records.text import abridge, decode
+from coase.records.text import abridge, decode, fence_for
 
 _MAX_SPANS = 8
 _MIN_OMITTED_BYTES = 200  # A shorter file could match other text by chance.
@@ -20,8 +19,7 @@ def render(template: str, /, **facts: object) -> str:
 
 
 def _fenced(text: str) -> str:
-    """Wrap the text in a code fence that is longer than any fence inside it."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    fence = fence_for(text)
     return f"{fence}\n{text.rstrip()}\n{fence}"
 
 

@@ -6,13 +6,13 @@ from lsprotocol import types as lsp
 from coase.api.enquiries import AskReversal, AskSides, Comparison, FileChange, PlacedMerge, enquire
 from coase.records.errors import CoaseError
 from coase.records.steering import AcceptMerge, RejectMerge
+from coase.records.text import first_few
 from coase.syntax.merging.files import Merged, merge_file
 from coase_lsp.documents import EditorDocument
 from coase_lsp.swarm.commands.results import show_comparison
 from coase_lsp.swarm.commands.steering import steer
 from coase_lsp.swarm.session import WorkspaceSession
 from coase_lsp.swarm.targets import CommandArgs
-from coase_lsp.swarm.ui import name_list
 
 _Operation = lsp.TextDocumentEdit | lsp.CreateFile | lsp.RenameFile | lsp.DeleteFile
 
@@ -53,12 +53,12 @@ async def reject(session: WorkspaceSession, args: CommandArgs) -> None:
 def _consequences(placed: PlacedMerge, as_edit: bool) -> list[str]:
     *earlier, incoming = placed.merge.tasks
     facts = [
-        f"Takes the change of {incoming} out of: {name_list(placed.files, 10)}"
+        f"Takes the change of {incoming} out of: {first_few(placed.files, 10)}"
         if placed.files
         else "",
-        f"Keeps: {name_list(earlier) or 'the trunk'}, and all later work",
+        f"Keeps: {first_few(earlier) or 'the trunk'}, and all later work",
         f"Reopens: {incoming}",
-        f"May also reopen, if they then fail: {name_list(placed.dependents)}"
+        f"May also reopen, if they then fail: {first_few(placed.dependents)}"
         * bool(placed.dependents),
         "The run is applied, so this comes as an edit for you to commit." * as_edit,
     ]
@@ -69,7 +69,7 @@ async def _undo_in_the_workspace(session: WorkspaceSession, query: AskReversal) 
     server, undo = session.ui.server, await enquire(session.places, query, Comparison)
     if undo.omitted:
         raise CoaseError(
-            f"An edit cannot restore {name_list(undo.omitted)}. Use `git revert` instead."
+            f"An edit cannot restore {first_few(undo.omitted)}. Use `git revert` instead."
         )
     edit = lsp.WorkspaceEdit(changes={})
     operations = [op for file in undo.files for op in await _operations(session, file)]

@@ -8,9 +8,9 @@ from coase.api import enquiries as ask
 from coase.api import wire
 from coase.api.enquiries import Comparison, enquire
 from coase.records.tasks import ROOT
+from coase.records.text import first_few
 from coase_lsp.swarm.session import WorkspaceSession
 from coase_lsp.swarm.targets import CommandArgs
-from coase_lsp.swarm.ui import name_list
 
 
 async def show_plan(session: WorkspaceSession, args: CommandArgs) -> None:
@@ -52,7 +52,7 @@ async def show_task(
 async def show_comparison(session: WorkspaceSession, query: wire.Message) -> None:
     ui, comparison = session.ui, await enquire(session.places, query, Comparison)
     if comparison.omitted:
-        ui.say(f"Changed too, but binary or too large to show: {name_list(comparison.omitted)}.")
+        ui.say(f"Changed too, but binary or too large to show: {first_few(comparison.omitted)}.")
     elif not comparison.files:
         ui.say("There is no verified change to show yet.")
     if comparison.files and ui.is_extended:

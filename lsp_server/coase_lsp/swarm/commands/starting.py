@@ -16,14 +16,13 @@ from coase.records.amounts import money
 from coase.records.errors import CoaseError
 from coase.records.runs import Document, Order
 from coase.records.steering import FlagMegafile
-from coase.records.text import count
+from coase.records.text import count, first_few
 from coase.spec.loading import load_documents, parse_document
 from coase_lsp.server import path_of_uri
 from coase_lsp.swarm.commands.steering import launch, steer
 from coase_lsp.swarm.run_actions import OUT_OF_DATE
 from coase_lsp.swarm.session import WorkspaceSession
 from coase_lsp.swarm.targets import CommandArgs
-from coase_lsp.swarm.ui import name_list
 
 _UPDATE = """\
 The decision `{id}` has changed, and these citations of it are out of date:
@@ -63,7 +62,7 @@ async def rebuild(session: WorkspaceSession, args: CommandArgs) -> None:
         session,
         _order(session, args, documents, mode=None).model_copy(update={"changed": True}),
         f"Rebuild what changed in {documents[0].path}?",
-        [f"{name}: {name_list(titles, 10)}" for name, titles in lists.items() if titles],
+        [f"{name}: {first_few(titles, 10)}" for name, titles in lists.items() if titles],
         confirm=args.confirm,
     )
 
@@ -151,14 +150,14 @@ async def _confirm_order(
     if (survey := await session.refresh_survey()) and survey.on_branch and not survey.applied:
         facts.append("It builds on the last run's branch, which you have not applied.")
     if dirty and order.include_dirty:
-        facts.append(f"It starts from your uncommitted changes: {name_list(dirty)}.")
+        facts.append(f"It starts from your uncommitted changes: {first_few(dirty)}.")
     choices = ["Run", "Plan first"] if terms.can_plan else ["Run"]
     chosen = await ui.confirm(title, facts, choices[1:] if order.plan_only else choices)
     if chosen is None:
         return None
     order = order.model_copy(update={"plan_only": chosen == "Plan first"})
     if dirty and not order.include_dirty:
-        facts = [name_list(dirty), "They stay uncommitted either way."]
+        facts = [first_few(dirty), "They stay uncommitted either way."]
         question = "Should the run start from your uncommitted changes?"
         if not (chosen := await ui.confirm(question, facts, ["Include", "Leave out"])):
             return None
