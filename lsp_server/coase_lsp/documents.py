@@ -2,26 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Self
 
 from lsprotocol import types as lsp
 
-from coase.design.markers import Citation
+from coase.design.markers import Citation, Marker
+from coase.records.findings import Finding
 from coase.records.text import Decoded
 from coase.syntax.source import Source, TextPosition, common_prefix_and_suffix
 
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
-
-
-class Located(Protocol):
-    """A marker or a finding."""
-
-    @property
-    def line(self) -> int: ...
-    @property
-    def column(self) -> int: ...
-    @property
-    def length(self) -> int: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,9 +27,7 @@ class EditorDocument:
     """None for a file that is not open."""
 
     @classmethod
-    def of(
-        cls, uri: str, path: str, text: str, encoding: str, version: int | None
-    ) -> "EditorDocument":
+    def of(cls, uri: str, path: str, text: str, encoding: str, version: int | None) -> Self:
         return cls(uri, Source(path, text), encoding, Decoded(text).newline, version)
 
     @property
@@ -50,12 +38,10 @@ class EditorDocument:
     def content(self) -> bytes:
         return self.source.text.encode(errors="replace")
 
-    def at_path(self, path: str) -> "EditorDocument":
+    def at_path(self, path: str) -> Self:
         return replace(self, source=Source(path, self.source.text))
 
-    def changed(
-        self, changes: Sequence[lsp.TextDocumentContentChangeEvent], version: int
-    ) -> "EditorDocument":
+    def changed(self, changes: Sequence[lsp.TextDocumentContentChangeEvent], version: int) -> Self:
         document = self
         for change in changes:
             text = change.text
@@ -85,7 +71,7 @@ class EditorDocument:
             self.position(TextPosition(row, column)), self.position(TextPosition(row, end))
         )
 
-    def range_of(self, located: Located) -> lsp.Range:
+    def range_of(self, located: Marker | Finding) -> lsp.Range:
         return self.span(located.line - 1, located.column - 1, located.length)
 
     def id_range(self, citation: Citation) -> lsp.Range:

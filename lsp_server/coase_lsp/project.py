@@ -40,9 +40,8 @@ class Project:
         self._checked_catalog: Catalog | None = None
 
     def uri(self, path: str) -> str:
-        return (
-            self.buffers[path].uri if path in self.buffers else (self._editor_root / path).as_uri()
-        )
+        buffer = self.buffers.get(path)
+        return buffer.uri if buffer else (self._editor_root / path).as_uri()
 
     def document(self, path: str) -> EditorDocument:
         """The editor's buffer, or else the file on disk. Empty if there is neither."""
@@ -50,9 +49,8 @@ class Project:
 
     def saved(self, path: str) -> EditorDocument:
         decoded = decode(self.disk.read(path) or b"")
-        return EditorDocument.of(
-            self.uri(path), path, decoded.text if decoded else "", self._encoding, None
-        )
+        text = decoded.text if decoded else ""
+        return EditorDocument.of(self.uri(path), path, text, self._encoding, None)
 
     def findings(self, path: str) -> list[Finding]:
         return self._findings.get(path, [])

@@ -2,16 +2,7 @@
 
 import logging
 import os
-from collections.abc import (
-    Awaitable,
-    Callable,
-    Collection,
-    Coroutine,
-    Generator,
-    Iterable,
-    Mapping,
-    Sequence,
-)
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Generator, Iterable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, TypeVarTuple
@@ -68,7 +59,7 @@ class Server(LanguageServer):
         self.lens_listeners: list[Callable[[Project], None]] = []
         self.buffer_listeners: list[Callable[[Project, str], None]] = []
         """Called with the path of a buffer that was opened, edited or closed. Must be quick."""
-        self.options: Mapping[str, Any] = {}
+        self.options: dict[str, Any] = {}
         """The editor's `initializationOptions`."""
         self.services: list[Service] = []
         """Background tasks that run for each project, from when it opens until it closes."""
@@ -104,9 +95,8 @@ class Server(LanguageServer):
         for uri in list(self.unassigned):
             if located := self.locate(uri):
                 project, path = located
-                self.publish(
-                    project, {path} | project.update_buffer(self.unassigned.pop(uri).at_path(path))
-                )
+                affected = project.update_buffer(self.unassigned.pop(uri).at_path(path))
+                self.publish(project, {path} | affected)
 
     async def query(
         self,
@@ -162,20 +152,23 @@ class Server(LanguageServer):
 
     async def go_to(self, location: lsp.Location) -> None:
         """Open the location, or name it in a message if the editor cannot be asked to."""
-        window = self.client_capabilities.window
-        if window and window.show_document and window.show_document.support:
+        if self.can_show_documents:
             params = lsp.ShowDocumentParams(location.uri, take_focus=True, selection=location.range)
             await self.window_show_document_async(params)
         else:
             place = f"{path_of_uri(location.uri)}:{location.range.start.line + 1}"
             self.show_message(f"See {place}.", lsp.MessageType.Info)
 
+    @property
+    def can_show_documents(self) -> bool:
+        window = self.client_capabilities.window
+        return bool(window and window.show_document and window.show_document.support)
+
     def supports(self, operation: lsp.ResourceOperationKind) -> bool:
         """Whether the editor can create or rename a file as part of an edit."""
         workspace = self.client_capabilities.workspace
         edits = workspace and workspace.workspace_edit
-        supported: Sequence[str] = (edits and edits.resource_operations) or ()
-        return operation in supported
+        return bool(edits and operation in (edits.resource_operations or ()))
 
 
 def without_links(message: str) -> str:

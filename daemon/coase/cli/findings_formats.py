@@ -41,6 +41,9 @@ def as_github(findings: Sequence[Finding]) -> str:
     return "".join(map(_annotation, findings))
 
 
+FORMATTERS = {"json": as_json, "sarif": as_sarif, "github": as_github}
+
+
 def _sarif_result(finding: Finding) -> dict[str, object]:
     region = {"startLine": finding.line, "startColumn": finding.column}
     if finding.length:

@@ -18,6 +18,7 @@ from coase.reports.lines import Line, Span
 def live_view(screen: Screen, updates: Updates, hint: str) -> Iterator[Callable[[Status], None]]:
     """Yields a function that draws a status. The frame is erased when the block ends."""
     console = screen.console
+    live = Live(console=console, auto_refresh=False, transient=True, vertical_overflow="crop")
 
     def draw(status: Status) -> None:
         screen.show(updates.for_user(status))
@@ -26,17 +27,12 @@ def live_view(screen: Screen, updates: Updates, hint: str) -> Iterator[Callable[
             row.truncate(console.width, overflow="ellipsis")
         live.update(Group(*rows), refresh=True)
 
-    with Live(
-        console=console, auto_refresh=False, transient=True, vertical_overflow="crop"
-    ) as live:
+    with live:
         yield draw
 
 
 def frame(status: Status, height: int, hint: str) -> list[Line]:
     """Returns fewer lines than the terminal has, since lines that scroll off cannot be redrawn."""
-    footer: list[Line] = [
-        [],
-        headline(status),
-        [Span(f"{count_by_state(status.tasks)}. {hint}", "dim")],
-    ]
+    tally = Span(f"{count_by_state(status.tasks)}. {hint}", "dim")
+    footer: list[Line] = [[], headline(status), [tally]]
     return [[], *task_tree(status.tasks, max(1, height - len(footer) - 2)), *footer]

@@ -57,11 +57,9 @@ def _apply(work: RunWork, worktree: UserWorktree, *, squash: bool) -> Applied:
 
     move = _plan_move(work, worktree, ref, sync_point, result)
     if method in ("fast-forward", "rewrite"):
-        new = (
-            work.end.commit
-            if sync_point.shares_history
-            else write_task_commits(work, sync_point.run_commit, result, old)
-        )
+        new = work.end.commit
+        if not sync_point.shares_history:
+            new = write_task_commits(work, sync_point.run_commit, result, old)
         move = replace(move, commit=(old, new))
     if blocked := worktree.move(move):
         advice = " Commit or stash them, and apply again." if blocked.paths else ""
@@ -70,9 +68,8 @@ def _apply(work: RunWork, worktree: UserWorktree, *, squash: bool) -> Applied:
         merging = work.end.commit if method == "merge" else None
         rescue_ref = f"refs/coase/{work.state.run}/refused"
         commit_or_undo(worktree, move, _commit_message(work, method), merging, rescue_ref)
-    return Applied(
-        name, method, tuple(result.edits), start != ref, _absorbed_files(work, sync_point, result)
-    )
+    absorbed = _absorbed_files(work, sync_point, result)
+    return Applied(name, method, tuple(result.edits), start != ref, absorbed)
 
 
 def apply_to_new_branch(work: RunWork, name: str, *, squash: bool) -> Applied:
@@ -83,10 +80,8 @@ def apply_to_new_branch(work: RunWork, name: str, *, squash: bool) -> Applied:
         raise CoaseError(f"Git does not allow `{name}` as the name of a branch. Choose another.")
     if work.repository.resolve(ref) or UserWorktree(git.root).worktrees_on(ref):
         raise CoaseError(f"There is already a branch `{name}`. Choose another name.")
-    head = work.origin.head
-    sync_point = SyncPoint(
-        work.snapshot(work.origin.base), work.snapshot(head), shares_history=False
-    )
+    base, head = work.origin.base, work.origin.head
+    sync_point = SyncPoint(work.snapshot(base), work.snapshot(head), shares_history=False)
     result = work.rebase_onto(sync_point.branch_commit, sync_point, name)
     if not result.edits:
         raise CoaseError(f"Run {work.state.run} only undid changes that were never committed.")
@@ -94,9 +89,8 @@ def apply_to_new_branch(work: RunWork, name: str, *, squash: bool) -> Applied:
     tip = write_task_commits(work, sync_point.run_commit, result, head, message)
     git("update-ref", "-m", f"coase apply {work.state.run}", ref, tip, "")
     method: ApplyMethod = "squash" if squash else "rewrite"
-    return Applied(
-        name, method, tuple(result.edits), absorbed=_absorbed_files(work, sync_point, result)
-    )
+    absorbed = _absorbed_files(work, sync_point, result)
+    return Applied(name, method, tuple(result.edits), absorbed=absorbed)
 
 
 def _refuse_if_empty(work: RunWork) -> None:

@@ -134,9 +134,8 @@ class RunBranch:
             raise CoaseError("it shares no history with the run. Rename it to get a new one")
         base = self._repository.snapshot(fork)
         edits = self._repository.snapshot(commit).edits_since(base)
-        subject = self._worktree.git(
-            "log", "-1", "--no-show-signature", "--format=%s", commit, "--"
-        )
+        options = ("-1", "--no-show-signature", "--format=%s")
+        subject = self._worktree.git("log", *options, commit, "--")
         return Draft(base, edits), f'Merge "{subject}"'
 
     def _advance(self, old: str | None, new: str, unsaved: frozenset[str]) -> Blocked | None:

@@ -45,9 +45,8 @@ def _included_but_not_on_disk(repository: Repository, origin: Origin) -> list[st
     if not origin.included:
         return []
     worktree, head = UserWorktree(repository.root), origin.head or EMPTY_TREE
-    on_disk = differences(
-        worktree.git, "diff-tree", head, commit_disk_state(worktree, head, origin.included)
-    )
+    disk = commit_disk_state(worktree, head, origin.included)
+    on_disk = differences(worktree.git, "diff-tree", head, disk)
     return [path for path in origin.included if path not in on_disk]
 
 

@@ -19,10 +19,8 @@ def rebase_preferring_draft(git: Git, draft: Draft, onto: CommitSnapshot) -> Dra
 
 def resolve_preferring_draft(git: Git, conflict: Conflict) -> Draft:
     """Keep the draft's side of every conflict. The tip's other lines and files stay."""
-    return force_edits(
-        conflict.partial,
-        {each.path: _merge_preferring_draft(git, each) for each in conflict.clashes},
-    )
+    resolved = {each.path: _merge_preferring_draft(git, each) for each in conflict.clashes}
+    return force_edits(conflict.partial, resolved)
 
 
 def force_edits(draft: Draft, edits: Edits) -> Draft:

@@ -34,19 +34,15 @@ def files_before_and_after(
         base = work.snapshot(work.origin.base)
         others = [path for path in paths if not target.agrees_with(base, path)]
         intermediate = work.repository.batch().commit(disk, merged.edits, "")
-        merged = force_edits(
-            merged, _merge_paths(intermediate, sync_point.branch_commit, target, others).edits
-        )
+        from_target = _merge_paths(intermediate, sync_point.branch_commit, target, others)
+        merged = force_edits(merged, from_target.edits)
     else:
         carried = [path for path in paths if not disk.agrees_with(head, path)]
         merged = _merge_paths(disk, sync_point.run_commit, work.end, carried)
         if work.state.start.here and sync_point.run_commit.commit == work.origin.base:
             # Switching away from the run's branch removed the included changes from the disk.
-            gone = [
-                p
-                for p in paths
-                if p not in carried and head.agrees_with(sync_point.branch_commit, p)
-            ]
+            unchanged = (p for p in paths if head.agrees_with(sync_point.branch_commit, p))
+            gone = [path for path in unchanged if path not in carried]
             merged = force_edits(merged, {path: work.end.file(path) for path in gone})
             carried += gone
     moving = [

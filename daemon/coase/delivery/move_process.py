@@ -130,9 +130,8 @@ def _execute(places: Places, move: Move, index: ScratchIndex, expected: str) -> 
         if written:
             index.git("read-tree", "-m", "-u", "--no-recurse-submodules", *move.files)
         if move.index != move.files:
-            index.stage_from_tree(
-                move.index[1], {*written, *differences(git, "diff-tree", *move.index)}
-            )
+            staged = differences(git, "diff-tree", *move.index)
+            index.stage_from_tree(move.index[1], {*written, *staged})
         if index.file.exists():
             index.file.replace(real_index)
     if move.head[0] != move.head[1]:

@@ -54,9 +54,8 @@ def _build_trees(
     trees: list[tuple[_TaskCommit, str]] = []
     for group in groups:
         moved = rebase_preferring_draft(work.git, Draft(since, group.edits), result.base)
-        draft = force_edits(
-            Draft(tip), {path: moved.file(path) for path in (*group.edits, *moved.edits)}
-        )
+        edits = {path: moved.file(path) for path in (*group.edits, *moved.edits)}
+        draft = force_edits(Draft(tip), edits)
         if draft.edits:
             tip = batch.commit(tip, draft.edits, "")
             trees.append((group, tip.tree))

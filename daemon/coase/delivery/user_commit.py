@@ -56,9 +56,8 @@ def run_hook(git: Git, name: str, *arguments: str) -> None:
 def _commit(worktree: UserWorktree, tree: str, message: str, merging: str | None) -> None:
     merge_head = worktree.places.git_dir / "MERGE_HEAD"
     with copied_index(worktree.places) as index:
-        index.stage_from_tree(
-            tree, index.differences(tree)
-        )  # What else the user has staged stays staged.
+        # What else the user has staged stays staged.
+        index.stage_from_tree(tree, index.differences(tree))
         git = replace(index.git, interactive=True)
         try:
             if merging:
@@ -79,13 +78,8 @@ def _is_committed(git: Git, parent: str | None, message: str) -> bool:
 def _undo_move(worktree: UserWorktree, move: Move, rescue_ref: str) -> str:
     """Reverse the move, and return a sentence on the state that the user is left in."""
     commit = worktree.git.try_run("rev-parse", "--verify", "--quiet", move.head[0])
-    reverse = Move(
-        "coase apply: refused",
-        move.head[::-1],
-        (commit, commit),
-        move.index[::-1],
-        move.files[::-1],
-    )
+    head, index, files = move.head[::-1], move.index[::-1], move.files[::-1]
+    reverse = Move("coase apply: refused", head, (commit, commit), index, files)
     outcome = "Nothing has changed."
     if (blocked := worktree.move(reverse)) and blocked.paths:
         rescued = commit_disk_state(worktree, reverse.files[0], blocked.paths)

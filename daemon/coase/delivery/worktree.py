@@ -85,9 +85,14 @@ class UserWorktree:
             finally:
                 self._lock_fd = None
 
-    def move(self, move: Move, unsaved: Collection[str] = ()) -> Blocked | None:
+    def move(
+        self, move: Move, unsaved: Collection[str] = (), *, resuming: bool = False
+    ) -> Blocked | None:
         """Carry out the move. Local changes to other paths stay as they are, staged or not."""
-        return self._move_with_retries(move, unsaved, resuming=False)
+        pauses = list(_RETRY_PAUSES)
+        while (blocked := self._try_move(move, unsaved, resuming)) and blocked.transient and pauses:
+            time.sleep(pauses.pop(0))
+        return blocked
 
     def recover(self) -> Blocked | None:
         """Finish a move that a power cut interrupted, unless the user has moved `HEAD` since."""
@@ -100,17 +105,9 @@ class UserWorktree:
                 commit = self.git.try_run("rev-parse", "--verify", "--quiet", move.head[1])
                 if commit in move.commit:
                     rest = replace(move, commit=(commit, move.commit[1]))
-                    return self._move_with_retries(rest, (), resuming=True)
+                    return self.move(rest, resuming=True)
             intent.unlink(missing_ok=True)
         return None
-
-    def _move_with_retries(
-        self, move: Move, unsaved: Collection[str], *, resuming: bool
-    ) -> Blocked | None:
-        pauses = list(_RETRY_PAUSES)
-        while (blocked := self._try_move(move, unsaved, resuming)) and blocked.transient and pauses:
-            time.sleep(pauses.pop(0))
-        return blocked
 
     def _try_move(self, move: Move, unsaved: Collection[str], resuming: bool) -> Blocked | None:
         if git_version() < _OLDEST_GIT:

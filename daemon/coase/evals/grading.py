@@ -84,14 +84,11 @@ class Grader:
         """Score the base, the last commit, and a sample of those between."""
         state, repository = history.state, Repository(places.root)
         settings = self._settings(places, state.configuration.overrides)
-        chosen = [
-            TimedCommit(0, 0, state.base),
-            *sample_evenly(history.landings, self.config.points),
-        ]
+        sample = sample_evenly(history.landings, self.config.points)
         points = []
         setup = state.chosen_check.setup if state.chosen_check else None
         async with self._pool(places, settings, setup) as pool:
-            for landing in chosen:
+            for landing in (TimedCommit(0, 0, state.base), *sample):
                 try:
                     score = await self._score(pool, repository.snapshot(landing.commit))
                     points.append(GradedCommit(**landing._asdict(), score=score))

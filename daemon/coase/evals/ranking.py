@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -28,23 +27,23 @@ class CellSummary:
 
     @property
     def usd(self) -> float:
-        return self._mean(lambda each: each.usd)
+        return fmean(each.usd for each in self.trials)
 
     @property
     def unpriced_calls(self) -> int:
-        return math.ceil(self._mean(lambda each: each.unpriced_calls))
+        return math.ceil(fmean(each.unpriced_calls for each in self.trials))
 
     @property
     def seconds(self) -> float:
-        return self._mean(lambda each: each.seconds)
+        return fmean(each.seconds for each in self.trials)
 
     @property
     def lines(self) -> float:
-        return self._mean(lambda each: each.lines)
+        return fmean(each.lines for each in self.trials)
 
     @property
     def conflicts(self) -> float:
-        return round(self._mean(lambda each: sum(each.conflicts.values())), 1)
+        return round(fmean(sum(each.conflicts.values()) for each in self.trials), 1)
 
     @property
     def verified(self) -> int:
@@ -76,9 +75,6 @@ class CellSummary:
         if len(priced) < len(self.trials):
             return None
         return {role: fmean(each.get(role, 0) for each in priced) for role in self.by_role}
-
-    def _mean(self, figure: Callable[[Trial], float]) -> float:
-        return fmean(map(figure, self.trials))
 
 
 def rank_cells(results: EvalResults) -> list[CellSummary]:

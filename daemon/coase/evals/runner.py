@@ -186,10 +186,8 @@ class EvalRunner:
             return
         trials.clean_up(places)
         if history := trials.read_history(places):
-            trial, known = (
-                trials.measure(places, history, cell, repeat),
-                self._find_trial(cell, repeat),
-            )
+            trial = trials.measure(places, history, cell, repeat)
+            known = self._find_trial(cell, repeat)
             if known and known.tip == trial.tip:
                 trial = trial.model_copy(update={"points": known.points, "grader": known.grader})
             self._save_trial(trial)

@@ -66,9 +66,8 @@ def parse(path: Path, dialect: str) -> Iterator[Case]:
             raise ValueError(f"{path}:{rest[0][0]}: `{rest[0][1]}` begins no sqllogictest record.")
         body = [line for _, line in rest[1:]]
         rule = body.index("----") if "----" in body else len(body)
-        yield Case(
-            rest[0][0], words, "\n".join(body[:rule]), body[rule + 1 :] if body[rule:] else None
-        )
+        expected = body[rule + 1 :] if body[rule:] else None
+        yield Case(rest[0][0], words, "\n".join(body[:rule]), expected)
 
 
 class SQLiteEngine:
@@ -227,9 +226,8 @@ def main(arguments: Sequence[str]) -> int:
 
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
     for path in paths:
-        yield from (
-            sorted([*path.rglob("*.test"), *path.rglob("*.slt")]) if path.is_dir() else [path]
-        )
+        inside = [*path.rglob("*.test"), *path.rglob("*.slt")] if path.is_dir() else [path]
+        yield from sorted(inside)
 
 
 if __name__ == "__main__":

@@ -54,9 +54,7 @@ def measure(places: Places, history: RunHistory, cell: Cell, repeat: int) -> Tri
     """Collect all of a trial's figures except its scores."""
     report, state = RunReport.gather(places, history), history.state
     files = changes_between(Repository(places.root), state.base, state.tip)
-    code = (
-        each for each in files if not (each.path.endswith(_NOT_CODE) or is_lock_file(each.path))
-    )
+    code = (f for f in files if not (f.path.endswith(_NOT_CODE) or is_lock_file(f.path)))
     return Trial(
         cell=cell,
         repeat=repeat,

@@ -1,7 +1,8 @@
-"""The MCP tools. Each public method is one, and its docstring is what the assistant reads."""
+"""The MCP tools. Each public method of `McpTools` is one, described by its docstring."""
 
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +12,6 @@ from pydantic import Field
 from coase.api.client import Client, Tell
 from coase.api.status import Status
 from coase.config.places import Places
-from coase.mcp.pending import PendingStart
 from coase.records import steering
 from coase.records.errors import CoaseError
 from coase.records.runs import RunMode
@@ -38,10 +38,33 @@ Minutes = Annotated[float | None, Field(description="The longest that the whole 
 READ_ONLY = {"watch_run", "list_runs", "receipts", "decisions", "transcript"}
 
 
+class _PendingStart:
+    """Starts or resumes a run in a thread, since setup can outlast an assistant's patience."""
+
+    def __init__(self, request: Callable[[Tell], Status | str]) -> None:
+        self.messages: list[str] = []
+        self._result: Future[Status | str] = Future()
+        # It dies with the server, and the daemon then gives up a run that has not yet started.
+        threading.Thread(target=self._send, args=(request,), daemon=True).start()
+
+    def ends_within(self, seconds: float) -> bool:
+        return bool(wait([self._result], seconds).done)
+
+    def result(self) -> Status | str:
+        """Raises the daemon's refusal, if it refused."""
+        return self._result.result()
+
+    def _send(self, request: Callable[[Tell], Status | str]) -> None:
+        try:
+            self._result.set_result(request(self.messages.append))
+        except Exception as error:
+            self._result.set_exception(error)
+
+
 class McpTools:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._pending: PendingStart | None = None  # One whose result the assistant has not had.
+        self._pending: _PendingStart | None = None  # One whose result the assistant has not had.
         self._starting = threading.Lock()
 
     def start_run(
@@ -152,10 +175,10 @@ class McpTools:
         with self._starting:
             if self._pending:  # Or an impatient assistant would pay for the same run twice.
                 raise CoaseError("You have not seen how the last start went. Call `watch_run`.")
-            pending = self._pending = PendingStart(request)
+            pending = self._pending = _PendingStart(request)
         return self._outcome(pending, PATIENCE_SECONDS)
 
-    def _outcome(self, pending: PendingStart, seconds: float) -> object:
+    def _outcome(self, pending: _PendingStart, seconds: float) -> object:
         if not pending.ends_within(seconds):
             detail = "Setup and the first check are running. Call `watch_run`."
             return {"run": None, "state": "starting", "detail": detail, "told": pending.messages}

@@ -87,9 +87,8 @@ class BuildHistory:
             if id not in built or sections_differ(built[id].section, spec.sections[id])
         )
         present = {id for _, id in keys.values()}
-        gone = (
-            self.sections[key] for key in self._vanished(documents, keys) if key[1] not in present
-        )
+        vanished = self._vanished(documents, keys)
+        gone = (self.sections[key] for key in vanished if key[1] not in present)
         removed = {each.section.id: each for each in gone}
         before = {id: built[id] for id in sections if id in built} | removed
         return Rebuild(
@@ -119,9 +118,8 @@ class BuildHistory:
 def plan_rebuild(
     repository: Repository, journal: Journal, documents: Sequence[Document]
 ) -> Rebuild:
-    builds = BuildHistory.of(
-        repository, runs_with_documents(journal, {each.path for each in documents})
-    )
+    runs = runs_with_documents(journal, {each.path for each in documents})
+    builds = BuildHistory.of(repository, runs)
     rebuild, applied = builds.outstanding(documents), bool(builds.sections)
     if applied and not (rebuild.sections or rebuild.removed):
         raise NothingToDo("The spec has not changed since it was built.")

@@ -86,7 +86,7 @@ def running_total(times: Sequence[float], end: float) -> list[Point]:
 
 
 def _round_step(maximum: float) -> float:
-    """The smallest of 1, 2 or 5 times a power of ten that reaches `most` in a few steps."""
+    """The smallest of 1, 2 or 5 times a power of ten that reaches `maximum` in a few steps."""
     power = 10.0 ** math.floor(math.log10(maximum / _MAX_STEPS))
     return next(each * power for each in (1, 2, 5, 10) if each * power * _MAX_STEPS >= maximum)
 

@@ -89,9 +89,8 @@ class _RunCoverage:
                 break
             reason = self.state.set_aside.get(each)
             if reason is not None and (each == id or each in self._fully_set_aside):
-                return SectionOutcome(
-                    self.state, section, self._without_delegators(tasks), "set_aside", reason
-                )
+                workers = self._without_delegators(tasks)
+                return SectionOutcome(self.state, section, workers, "set_aside", reason)
         workers = self._without_delegators(tasks if self._declared else self._covering[None])
         return SectionOutcome(self.state, section, workers, *self._standing(workers))
 

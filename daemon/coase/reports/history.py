@@ -34,14 +34,10 @@ class RunHistory:
 
     state: RunState
     calls: list[BilledCall] = field(default_factory=list)
-    spending: list[tuple[float, float]] = field(
-        default_factory=list
-    )  # A time, and the total by then.
+    spending: list[tuple[float, float]] = field(default_factory=list)  # Seconds, and USD by then.
     landings: list[TimedCommit] = field(default_factory=list)  # Those that changed a file.
     conflicts: list[float] = field(default_factory=list)  # One for each file in a collision.
-    state_changes: defaultdict[str, list[StateChange]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
+    state_changes: dict[str, list[StateChange]] = field(default_factory=lambda: defaultdict(list))
 
     @classmethod
     def read(cls, journal: Journal, run: str) -> Self:

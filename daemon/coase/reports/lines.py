@@ -49,13 +49,12 @@ def header(*names: str) -> Line:
 
 def fact_table(facts: Mapping[str, str | None]) -> Iterator[Line]:
     """Puts each label beside its text, and leaves out the empty ones."""
-    return table(
-        [
-            [Span("" if index else label, "dim"), line]
-            for label, text in facts.items()
-            for index, line in enumerate((text or "").splitlines())
-        ]
-    )
+    rows: list[Line] = [
+        [Span("" if index else label, "dim"), line]
+        for label, text in facts.items()
+        for index, line in enumerate((text or "").splitlines())
+    ]
+    return table(rows)
 
 
 def indented(lines: Iterable[Line], by: int = 2) -> Iterator[Line]:

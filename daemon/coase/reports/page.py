@@ -1,4 +1,4 @@
-"""Renders a run as a self-contained HTML page."""
+"""Renders a run as a self-contained HTML page, or as the Markdown description of a pull request."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -42,22 +42,30 @@ def run_page(report: RunReport) -> str:
     )
 
 
+def pull_request_description(report: RunReport) -> str:
+    state, tasks = report.state, report.state.tasks
+    work = [each for each in (tasks[ROOT], *tasks.descendants(ROOT)) if state.work_of(each.id)]
+    return rendering.markdown(
+        "description.md.j2",
+        report=report,
+        status=report.status,
+        state=state,
+        built=[each for each in work if each.state == "verified"],
+        unbuilt=[each for each in tasks.descendants(ROOT) if each.state != "verified"],
+    )
+
+
 def _timeline(history: RunHistory, time: Axis) -> Iterator[TimelineRow]:
     tasks = history.state.tasks
     for progress in (tasks[ROOT], *tasks.descendants(ROOT)):
         state_changes = history.state_changes[progress.id]
         ends = [*(each.seconds for each in state_changes[1:]), history.state.clock]
-        bars = [
-            TimelineBar(
-                start / time.end, (end - start) / time.end if _has_duration(state) else 0, state
-            )
-            for (start, state), end in zip(state_changes, ends, strict=True)
-        ]
+        bars = []
+        for (start, state), end in zip(state_changes, ends, strict=True):
+            lasts = state in UNFINISHED or state in ("landed", "needs_review")
+            length = (end - start) / time.end if lasts else 0
+            bars.append(TimelineBar(start / time.end, length, state))
         yield TimelineRow(progress, len(list(tasks.ancestors(progress.id))), bars)
-
-
-def _has_duration(state: TaskState) -> bool:
-    return state in UNFINISHED or state in ("landed", "needs_review")
 
 
 def _activity_chart(history: RunHistory, time: Axis) -> Chart:

@@ -48,11 +48,9 @@ class RunReport:
     @property
     def asked(self) -> list[Section]:
         """The sections that the run was to build."""
-        start = self.state.start
-        spec = Spec(start.documents)
-        return [
-            spec.sections[id] for id in start.sections_to_build(spec.wanted) if id in spec.sections
-        ]
+        spec = Spec(self.state.start.documents)
+        ids = self.state.start.sections_to_build(spec.wanted)
+        return [spec.sections[id] for id in ids if id in spec.sections]
 
     @property
     def title(self) -> str:

@@ -1,14 +1,17 @@
-"""A run's state, summed up for its clients."""
+"""Summarises a run's state as the `Status` that clients get."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from coase.api import status as shown
 from coase.journal.progress import TaskProgress
 from coase.journal.state import RunState
-from coase.reports.lenses import findings_by_lens
+from coase.records.events import Reviewed
+from coase.records.runs import Remark
 
 _FILES_SHOWN = 5
+_NEAR_LINES = 3  # Two reviewers seldom point at the same line for one fault.
 
 
 def summarise(state: RunState, seconds: float) -> shown.Status:
@@ -44,7 +47,7 @@ def summarise(state: RunState, seconds: float) -> shown.Status:
         hottest_files=dict(state.collisions.most_common(_FILES_SHOWN)),
         largest_files=dict((+Counter(state.sizes)).most_common(_FILES_SHOWN)),
         reverts=_reverts(state),
-        findings=findings_by_lens(state.reviews),
+        findings=_findings_by_lens(state.reviews),
         flaky={command: tuple(sorted(tests)) for command, tests in state.flaky.items()},
         set_aside=state.set_aside,
         excused=state.start.excused,
@@ -86,3 +89,23 @@ def _reverts(state: RunState) -> tuple[shown.Revert, ...]:
         shown.Revert(task=state.landings.get(change, undo).task, change=change, commit=undo.commit)
         for change, undo in state.undos.items()
     )
+
+
+def _findings_by_lens(reviews: Sequence[Reviewed]) -> dict[str, shown.LensFindings]:
+    """A finding is a lens's `alone` if no other lens remarked near it on the same draft."""
+    by_draft: defaultdict[tuple[str, str], list[Reviewed]] = defaultdict(list)
+    for review in reviews:
+        by_draft[review.task, review.review].append(review)
+    counts = {review.lens: {"found": 0, "severe": 0, "alone": 0} for review in reviews}
+    for review in reviews:
+        same_draft, tally = by_draft[review.task, review.review], counts[review.lens]
+        others = [r for each in same_draft if each.lens != review.lens for r in each.remarks]
+        for remark in review.remarks:
+            tally["found"] += 1
+            tally["severe"] += remark.severity == "severe"
+            tally["alone"] += not any(_are_near(remark, other) for other in others)
+    return {lens: shown.LensFindings(**tally) for lens, tally in counts.items()}
+
+
+def _are_near(one: Remark, other: Remark) -> bool:
+    return one.path == other.path and abs(one.line - other.line) <= _NEAR_LINES

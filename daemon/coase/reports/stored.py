@@ -1,4 +1,4 @@
-"""The status of a run that has stopped, stored so that reading it takes no fold over its events."""
+"""The status of a run that has stopped, stored so that reading it replays no events."""
 
 import contextlib
 import json
@@ -10,13 +10,13 @@ from coase.journal.store import Journal
 
 # @design(journal-is-truth v1)
 def store_status(journal: Journal, status: Status) -> None:
-    """It must be of all the run's events. Since they say the same, a failure loses nothing."""
+    """The status must reflect every event. A failed write loses nothing: the events remain."""
     with contextlib.suppress(OSError):
         journal.save_summary(status.run, wire.version(), json.dumps(status.model_dump()))
 
 
 def stored_status(journal: Journal, run: str) -> Status | None:
-    """None where the events have to be read: after a crash, an upgrade or a later event."""
+    """Returns None if the events must be read: after a crash, an upgrade or a later event."""
     body = journal.summary(run, wire.version())
     try:
         return Status.model_validate(json.loads(body)) if body else None

@@ -47,9 +47,8 @@ class TaskLines:
         tip, renames = self._repository.snapshot(state.tip), self._renames(state.tip)
         for path in {path for each in landings for path in each.changed}:
             now, file = renames.get(path, path), tip.file(path)
-            if file and (
-                kept := surviving_lines(_lines_of(file.content), self._current_lines(now))
-            ):
+            kept = file and surviving_lines(_lines_of(file.content), self._current_lines(now))
+            if kept:
                 for line, commit in self._blame(state, path):
                     if commit in authors and line in kept:
                         self._authors[now, kept[line]] = authors[commit]

@@ -1,5 +1,6 @@
 """Traces a line of a file to the task that wrote it, with its sections, decisions and reviews."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -15,12 +16,14 @@ from coase.journal.state import RunState
 from coase.journal.store import Journal
 from coase.records.errors import CoaseError
 from coase.records.events import Reviewed
-from coase.records.runs import USER, Merge
+from coase.records.runs import USER, Merge, Remark
 from coase.records.tasks import Receipt, Task
 from coase.records.text import count
 from coase.reports.task_lines import surviving_lines
 from coase.spec.sections import Section, Spec
 
+SECTIONS_SHOWN = 8
+UNDONE = "The line came back when this task's change was undone."
 _RUNS_SEARCHED = 20
 _UNCOMMITTED = "0" * 40
 
@@ -47,6 +50,12 @@ class Explanation:
     undo: bool  # The line came back when the task's change was undone.
     usd: float
     unpriced_calls: int
+
+    def reviews_by_lens(self) -> Iterator[tuple[str, str, list[Remark]]]:
+        """Yields each lens, a tally such as `2 findings in 1 round`, and the findings."""
+        for lens, rounds in Counter(each.lens for each in self.reviews).items():
+            found = [r for each in self.reviews if each.lens == lens for r in each.remarks]
+            yield lens, f"{count(len(found), 'finding')} in {count(rounds, 'round')}", found
 
 
 class _Location(NamedTuple):
@@ -111,20 +120,13 @@ class _Tracer:
 
     def _blame(self, location: _Location) -> _Location | None:
         """The commit that wrote the line, and where the line was in it."""
-        options = ("--porcelain", "--ignore-revs-file=", f"-L{location.line},{location.line}")
+        options = ["--porcelain", "--ignore-revs-file=", f"-L{location.line},{location.line}"]
         unsaved = None if location.commit else self._unsaved
-        revision = (
-            [location.commit] if location.commit else ["--contents=-"] * (unsaved is not None)
-        )
-        arguments = (
-            "-c",
-            "core.quotePath=false",
-            "blame",
-            *options,
-            *revision,
-            "--",
-            location.path,
-        )
+        if unsaved is not None:
+            options.append("--contents=-")
+        elif location.commit:
+            options.append(location.commit)
+        arguments = ("-c", "core.quotePath=false", "blame", *options, "--", location.path)
         try:
             header, *fields = self._git(*arguments, input=unsaved or b"").split("\n")
         except GitError:  # Such as for a file that git does not track.

@@ -15,10 +15,8 @@ from coase.config.places import Places
 from coase.records.errors import CoaseError
 from coase.server.daemon import serve
 
-_MAX_OPEN_FILES = (
-    65_536,
-    10_240,
-)  # macOS may refuse more than the second, whatever its hard limit.
+# macOS may refuse more than the second, whatever its hard limit.
+_MAX_OPEN_FILES = (65_536, 10_240)
 # Each call in flight holds hundreds of objects, none of them garbage. At Python's thresholds, a
 # thousand agents would be stopped several times a turn for a full collection that frees nothing.
 COLLECTION_THRESHOLDS = (10_000, 1, 100)

@@ -83,11 +83,9 @@ class RequestHandler:
                 async with self._progress_sender() as send_progress, self._until_client_leaves():
                     ledger = await runs.resume(request.run, request.caller, send_progress)
             case wire.Pause():
-                ledger = runs.ledger(request.run)
-                await runs.pause(ledger.run)
+                ledger = await runs.pause(request.run)
             case wire.Stop():
-                ledger = runs.ledger(request.run)
-                await runs.stop(ledger.run)
+                ledger = await runs.stop(request.run)
             case wire.Steer():
                 said = await runs.steer(request.run, request.caller, request.action)
                 return wire.Sentence(text=said)

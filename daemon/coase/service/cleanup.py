@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
 import anyio
@@ -27,21 +27,15 @@ _DAY_SECONDS = 24 * 60 * 60
 
 
 def collect_garbage(
-    places: Places,
-    runs: Sequence[str],
-    say: Callable[[str], None],
-    *,
-    days: int,
-    unapplied: bool,
-    dry_run: bool,
-) -> None:
-    """Removes the checkouts, and these runs or else those older than `days`."""
+    places: Places, runs: Sequence[str], *, days: int, unapplied: bool, dry_run: bool
+) -> Iterator[str]:
+    """Removes the checkouts, and these runs or else those older than `days`. Yields sentences."""
     with contextlib.nullcontext() if dry_run else _without_daemon(places):
         named = [find_run(places, each) for each in runs]
-        _clear_cache(places, say, dry_run)  # First, since deleting a run needs free space.
-        _clear_nodes(places, say, dry_run)
+        yield _clear_cache(places, dry_run)  # First, since deleting a run needs free space.
+        yield from _clear_nodes(places, dry_run)
         if places.journal.exists():
-            _delete_runs(places, named, say, days, unapplied, dry_run)
+            yield from _delete_runs(places, named, days, unapplied, dry_run)
         if not dry_run:
             with UserWorktree(places.root).locked():
                 for leftover in places.state.glob(f"{SCRATCH_PREFIX}*"):  # From a killed daemon.
@@ -58,13 +52,8 @@ def _without_daemon(places: Places) -> BinaryIO:
 
 
 def _delete_runs(
-    places: Places,
-    named: list[str],
-    say: Callable[[str], None],
-    days: int,
-    unapplied: bool,
-    dry_run: bool,
-) -> None:
+    places: Places, named: list[str], days: int, unapplied: bool, dry_run: bool
+) -> Iterator[str]:
     repository, worktree, recent = Repository(places.root), UserWorktree(places.root), 0
     with open_journal(places) as journal:
         # The latest run stays unless it is named, since `run --changed` starts from it.
@@ -73,38 +62,37 @@ def _delete_runs(
             if not named and time.time() - state.started_at < days * _DAY_SECONDS:
                 recent += 1
             elif worktree.worktrees_on(BRANCHES + state.branch):
-                say(f"Kept run {run}: its branch is checked out.")
+                yield f"Kept run {run}: its branch is checked out."
             elif not unapplied and (reason := unapplied_work(repository, state)):
-                say(f"Kept run {run}: {reason}. --unapplied removes it.")
+                yield f"Kept run {run}: {reason}. --unapplied removes it."
             else:
                 if not dry_run:
                     delete_run(repository, journal, state)
-                say(f"{_removed(dry_run)} run {run}.")
+                yield f"{_removed(dry_run)} run {run}."
     if recent:
-        say(f"Kept the latest run, and {recent:,} more from the last {count(days, 'day')}.")
+        yield f"Kept the latest run, and {recent:,} more from the last {count(days, 'day')}."
 
 
-def _clear_cache(places: Places, say: Callable[[str], None], dry_run: bool) -> None:
+def _clear_cache(places: Places, dry_run: bool) -> str:
     if not places.cache.exists():
-        say("There are no checkouts to remove.")
-        return
+        return "There are no checkouts to remove."
     cleared = size(places.cache)
     if not dry_run:
         remove(places.cache)
-    say(f"{_removed(dry_run)} {cleared / 1e6:,.1f} MB of checkouts and downloaded packages.")
+    return f"{_removed(dry_run)} {cleared / 1e6:,.1f} MB of checkouts and downloaded packages."
 
 
-def _clear_nodes(places: Places, say: Callable[[str], None], dry_run: bool) -> None:
+def _clear_nodes(places: Places, dry_run: bool) -> Iterator[str]:
     if not (name := node_cache_name(places)):
         return
     try:
         cleared = anyio.run(maintenance.clear, name, places, os.environ, dry_run)
     except CoaseError as error:
-        say(f"Kept the checkouts on the cluster. {error}")
+        yield f"Kept the checkouts on the cluster. {error}"
         return
     if cleared is not None:
         amount = f"{cleared / 1e6:,.1f} MB"
-        say(f"{_removed(dry_run)} {amount} of checkouts and git objects on the cluster.")
+        yield f"{_removed(dry_run)} {amount} of checkouts and git objects on the cluster."
 
 
 def _removed(dry_run: bool) -> str:

@@ -61,9 +61,8 @@ def _compare(
         versions = old.file(path), new.file(path)
         size = sum(len(file.content) for file in versions if file)
         texts = [file and decode(file.content) for file in versions]
-        if size > room or any(
-            file and not text for file, text in zip(versions, texts, strict=True)
-        ):
+        is_binary = any(file and not text for file, text in zip(versions, texts, strict=True))
+        if size > room or is_binary:
             omitted.append(path)
         else:
             room -= size

@@ -4,7 +4,7 @@ import re
 import shutil
 import socket
 import subprocess
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
@@ -17,12 +17,7 @@ from coase.checkouts.cluster import maintenance
 from coase.checkouts.sandbox.selection import sandbox_problem
 from coase.config.consent import require_no_sandbox_consent, require_trust
 from coase.config.loading import load_layers
-from coase.config.places import (
-    CONFIG_NAME,
-    NoRepositoryError,
-    Places,
-    user_config_file,
-)
+from coase.config.places import CONFIG_NAME, NoRepositoryError, Places, user_config_file
 from coase.config.settings import Endpoint, Settings, is_harness
 from coase.models.catalog import resolve_model
 from coase.records.errors import CoaseError, ConsentError
@@ -61,12 +56,12 @@ def diagnose(folder: Path, environ: Mapping[str, str]) -> Iterator[Diagnosis]:
     yield Diagnosis("settings", "ok", _files_read(root, environ))
     settings = layers.settings
     if settings.cluster.address:
-        yield from _guarded("cluster", lambda: _cluster(settings, environ))
+        yield from _guarded("cluster", _cluster(settings, environ))
     yield _sandbox(settings, environ)
     if places:
-        yield from _guarded("check", lambda: _commands(root, settings))
-        yield from _guarded("state", lambda: _state(places))
-    yield from _guarded("models", lambda: _models(root, settings, environ))
+        yield from _guarded("check", _commands(root, settings))
+        yield from _guarded("state", _state(places))
+    yield from _guarded("models", _models(root, settings, environ))
 
 
 def _files_read(root: Path, environ: Mapping[str, str]) -> str:
@@ -76,9 +71,9 @@ def _files_read(root: Path, environ: Mapping[str, str]) -> str:
     return ", over ".join(found) or f"no {CONFIG_NAME}; none is needed"
 
 
-def _guarded(topic: str, examine: Callable[[], Iterator[Diagnosis]]) -> Iterator[Diagnosis]:
+def _guarded(topic: str, diagnoses: Iterator[Diagnosis]) -> Iterator[Diagnosis]:
     try:
-        yield from examine()
+        yield from diagnoses
     except (CoaseError, OSError) as error:
         yield Diagnosis(topic, "problem", str(error))
 

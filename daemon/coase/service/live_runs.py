@@ -30,7 +30,6 @@ from coase.reports.builds import plan_rebuild
 from coase.reports.status import summarise
 from coase.reports.stored import store_status
 from coase.swarm.run.launcher import ActiveRun, RunLauncher
-from coase.swarm.run.services import RunServices
 from coase.swarm.run.session import INTERRUPTED, PAUSED, STOPPED
 from coase.swarm.run.steering import Steering
 
@@ -79,8 +78,7 @@ class LiveRuns:
         """Start a run, and return once its base has been checked."""
         rebuild = await to_thread.run_sync(self._plan_rebuild, order) if order.changed else None
         run = f"{time.strftime('%y%m%d-%H%M')}-{secrets.token_hex(2)}"
-        ledger = Ledger(self._journal, run)
-        self._ledgers[run] = ledger
+        self._ledgers[run] = ledger = Ledger(self._journal, run)
         async with self._open_locks[run]:
             await self._group.start(self._run_session, ledger, order, rebuild, on_progress)
         return ledger
@@ -92,11 +90,11 @@ class LiveRuns:
                 await self._group.start(self._run_session, ledger, caller, None, on_progress)
         return ledger
 
-    async def pause(self, run: str | None) -> None:
-        await self._end(self.ledger(run), PAUSED, graceful=True)
+    async def pause(self, run: str | None) -> Ledger:
+        return await self._end(self.ledger(run), PAUSED, graceful=True)
 
-    async def stop(self, run: str | None) -> None:
-        await self._end(self.ledger(run), STOPPED, graceful=False)
+    async def stop(self, run: str | None) -> Ledger:
+        return await self._end(self.ledger(run), STOPPED, graceful=False)
 
     async def steer(self, run: str | None, caller: Caller, action: s.Action) -> str:
         ledger = self.ledger(run)
@@ -112,23 +110,21 @@ class LiveRuns:
             launcher = RunLauncher(self._places, ledger, lambda _: None)
             with _unwrap_groups():
                 async with launcher.open_idle(caller) as services:
-                    self._protect_unsaved_files(services)
+                    services.branch.unsaved = Unsaved(self._places)
                     return await steering.apply(action, services)
 
     def _plan_rebuild(self, order: Order) -> Rebuild:
         with Journal(self._places.journal) as journal:  # A connection serves one thread.
             return plan_rebuild(Repository(self._places.root), journal, order.documents)
 
-    def _protect_unsaved_files(self, services: RunServices) -> None:
-        services.branch.unsaved = Unsaved(self._places)
-
-    async def _end(self, ledger: Ledger, ending: RunEnded, *, graceful: bool) -> None:
+    async def _end(self, ledger: Ledger, ending: RunEnded, *, graceful: bool) -> Ledger:
         if ledger.state.phase == "running" and ledger.run not in self._active:
             async with self._open_locks[ledger.run]:  # Wait for its launch to end.
                 pass
         if active := self._active.get(ledger.run):
             active.session.end(ending, graceful=graceful)
         await ledger.until(lambda: ledger.state.phase != "running")
+        return ledger
 
     async def _run_session(
         self,
@@ -146,7 +142,7 @@ class LiveRuns:
             with _unwrap_groups():
                 async with launcher.open_active(caller, rebuild) as active:
                     self._active[ledger.run] = active
-                    self._protect_unsaved_files(active.services)
+                    active.services.branch.unsaved = Unsaved(self._places)
                     task_status.started()
                     ending = await active.session.run(active.services, active.loops)
         except Exception as error:
@@ -179,10 +175,10 @@ def _ending_for_error(run: str, error: Exception) -> RunEnded:
     if is_disk_failure(error):
         advice = "Free some space, or repair the disk. Nothing is lost."
         return RunEnded.by_error("disk", f"{error}. {advice}")
+    if isinstance(error, ClusterError):
+        return RunEnded.by_error("cluster", str(error))
     if isinstance(error, CoaseError):
-        return RunEnded.by_error(
-            "cluster" if isinstance(error, ClusterError) else "other", str(error)
-        )
+        return RunEnded.by_error("other", str(error))
     _log.exception("Run %s", run)
     detail = f"Coase itself failed: {error!r}. The daemon's log has the details."
     return RunEnded.by_error("internal", detail)

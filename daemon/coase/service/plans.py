@@ -10,7 +10,6 @@ from coase.design.decisions import Decision, parse_decision
 from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.journal.store import Journal
-from coase.models.prices import Prices
 from coase.records.tasks import Task
 from coase.records.text import count
 from coase.reports.repricing import prices_of
@@ -53,7 +52,7 @@ def _estimate(places: Places, journal: Journal, state: RunState, environ: Mappin
     if len(past := _past_costs(journal, model)) >= _ENOUGH_TASKS:
         low, *_, high = statistics.quantiles(past, n=10, method="inclusive")
         basis = f"going by what {len(past):,} earlier tasks cost here"
-    elif prices := _prices(places, model, environ):
+    elif prices := prices_of(model, load_layers(places.root, environ=environ).settings.endpoints):
         rates = prices.tiers[0]
         low, high = (i * rates.input + o * rates.output for i, o in (_SHORT_TASK, _LONG_TASK))
         basis = f"at the price of {model}, if each takes 60,000 to 600,000 tokens"
@@ -77,7 +76,3 @@ def _past_costs(journal: Journal, model: str) -> list[float]:
 def _is_delegated_work(state: RunState, task: Task) -> bool:
     has_planner = task.parent is not None and state.tasks[task.parent].task.delegates
     return has_planner and not (task.delegates or task.trigger)
-
-
-def _prices(places: Places, model: str, environ: Mapping[str, str]) -> Prices | None:
-    return prices_of(model, load_layers(places.root, environ=environ).settings.endpoints)

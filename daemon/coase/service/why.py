@@ -1,6 +1,5 @@
 """Traces a line to the task that wrote it, with its sections, decisions, reviews and check."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from coase.api.source_map import Lead, Leads, ToDecision, ToPage, ToSection
@@ -9,11 +8,9 @@ from coase.git.repository import Repository
 from coase.records.amounts import cost, short_commit
 from coase.records.text import count
 from coase.reports.builds import section_keys
-from coase.reports.why import Explanation, explain
+from coase.reports.why import SECTIONS_SHOWN, UNDONE, Explanation, explain
 from coase.service.runs import open_journal
 from coase.spec.sections import Spec
-
-_SECTIONS_SHOWN = 8
 
 
 def explain_line(
@@ -36,9 +33,7 @@ def line_leads(places: Places, path: str, line: int, unsaved: str | None) -> Lea
     task = Lead(
         label=f"Task: {found.task.title}",
         note=found.receipt.state.replace("_", " ") if found.receipt else "",
-        detail="The line came back when this task's change was undone."
-        if found.undo
-        else (found.receipt.summary if found.receipt else ""),
+        detail=UNDONE if found.undo else (found.receipt.summary if found.receipt else ""),
         to=transcript,
     )
     decisions = (
@@ -64,23 +59,18 @@ def _sections(places: Places, found: Explanation, receipt: ToPage) -> Iterator[L
     with open_journal(places) as journal:
         documents = journal.start_of(found.run).documents
     keys = section_keys(documents, Spec(documents))
-    for each in found.sections[:_SECTIONS_SHOWN]:
+    for each in found.sections[:SECTIONS_SHOWN]:
         to = ToSection(path=each.path, section=keys[each.id][1], text=each.text)
         yield Lead(label=f"Spec: {each.title}", note=each.path, to=to)
-    if more := found.sections[_SECTIONS_SHOWN:]:
+    if more := found.sections[SECTIONS_SHOWN:]:
         yield Lead(label=f"Spec: {count(len(more), 'more section')}", to=receipt)
 
 
 def _reviews_and_merge(found: Explanation, transcript: ToPage) -> Iterator[Lead]:
     """A task's transcript has its reviewers' and its arbiters' too."""
-    for lens, rounds in Counter(each.lens for each in found.reviews).items():
-        remarks = [remark for each in found.reviews if each.lens == lens for remark in each.remarks]
-        yield Lead(
-            label=f"Review: {lens}",
-            note=f"{count(len(remarks), 'finding')} in {count(rounds, 'round')}",
-            detail="; ".join(map(str, remarks)),
-            to=transcript,
-        )
+    for lens, tally, remarks in found.reviews_by_lens():
+        detail = "; ".join(map(str, remarks))
+        yield Lead(label=f"Review: {lens}", note=tally, detail=detail, to=transcript)
     if merge := found.merge:
         label = f"Merge: {' + '.join(merge.tasks)}"
         yield Lead(label=label, note=merge.state, detail=merge.summary, to=transcript)

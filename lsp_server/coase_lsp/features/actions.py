@@ -11,9 +11,7 @@ from coase_lsp.server import Server
 
 def register(server: Server) -> None:
     def gather(project: Project, document: EditorDocument, at: lsp.Range) -> list[lsp.CodeAction]:
-        return [
-            action for source in server.action_sources for action in source(project, document, at)
-        ]
+        return [each for source in server.action_sources for each in source(project, document, at)]
 
     @server.feature(lsp.TEXT_DOCUMENT_CODE_ACTION)
     async def actions(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:

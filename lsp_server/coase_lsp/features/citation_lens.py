@@ -57,9 +57,8 @@ async def _show_one(server: Server, choices: dict[str, lsp.Location]) -> None:
     if len(names) > 1:
         hint = " (Find References lists them all)" if len(choices) > len(names) else ""
         items = [lsp.MessageActionItem(name) for name in names]
-        question = lsp.ShowMessageRequestParams(
-            lsp.MessageType.Info, f"Go to a citation{hint}", items
-        )
+        text = f"Go to a citation{hint}"
+        question = lsp.ShowMessageRequestParams(lsp.MessageType.Info, text, items)
         answer = await server.window_show_message_request_async(question)
         if answer is None:
             return

@@ -66,10 +66,8 @@ class _FileWatcher:
                 await self._has_pending.wait()
                 changed, self._pending, self._has_pending = self._pending, set(), anyio.Event()
                 rules_changed = any(path.endswith((CONFIG_NAME, *IGNORE_FILES)) for path in changed)
-                everything = (
-                    rules_changed or "." in changed or len(changed) > _MAX_CHANGES_BEFORE_RELOAD
-                )
-                await self._read(None if everything else changed)
+                too_many = len(changed) > _MAX_CHANGES_BEFORE_RELOAD
+                await self._read(None if rules_changed or too_many or "." in changed else changed)
 
     async def _watch_disk(self, task_status: TaskStatus[None]) -> None:
         root = self._project.root

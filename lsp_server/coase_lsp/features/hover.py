@@ -26,10 +26,8 @@ def register(server: Server) -> None:
         citation = project.citation_at(document, params.position)
         decision = project.index.catalog.resolve(citation.id, document.path) if citation else None
         if citation is None or decision is None:
-            sources = (
-                source(project, document, params.position) for source in server.hover_sources
-            )
-            text = "\n\n---\n\n".join(chain.from_iterable(sources))
+            parts = (source(project, document, params.position) for source in server.hover_sources)
+            text = "\n\n---\n\n".join(chain.from_iterable(parts))
             return lsp.Hover(lsp.MarkupContent(lsp.MarkupKind.Markdown, text)) if text else None
         notice = await _staleness_notice(project, citation, decision)
         content = lsp.MarkupContent(lsp.MarkupKind.Markdown, describe(decision, notice))

@@ -66,16 +66,8 @@ def _proposal(project: Project, request: NewDecision) -> Decision | None:
     if not (re.fullmatch(ID_PATTERN, request.id) and is_free and project.index.is_decision(path)):
         return None
     topic = request.id.replace("-", " ")
-    text = "The decision, and why."
-    return Decision(
-        request.id,
-        path,
-        topic.capitalize(),
-        topic,
-        DecisionStatus.PROPOSED,
-        request.version,
-        text=text,
-    )
+    title, status, text = topic.capitalize(), DecisionStatus.PROPOSED, "The decision, and why."
+    return Decision(request.id, path, title, topic, status, request.version, text=text)
 
 
 def _action(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from lsprotocol import types as lsp
 
@@ -18,8 +19,7 @@ from coase_lsp.swarm.targets import command
 from coase_lsp.swarm.ui import escape_markdown
 
 
-@dataclass(frozen=True, slots=True)
-class _Button:
+class _Button(NamedTuple):
     lens: str
     action: str
     command: str
@@ -58,16 +58,11 @@ class RunAnnotations:
             for annotation in _open_annotations(status, survey):
                 spot = annotation.spot
                 annotations[spot.path].append(annotation)
-                anchors[spot] = self._anchors.get(spot) or Anchor(
-                    survey.texts[spot.version], spot.lines
-                )
-        changed = {
-            path
-            for path in {*annotations, *self._annotations}
-            if annotations.get(path) != self._annotations.get(path)
-        }
-        self._annotations, self._anchors = dict(annotations), anchors
-        return changed
+                text = survey.texts[spot.version]
+                anchors[spot] = self._anchors.get(spot) or Anchor(text, spot.lines)
+        old, new = self._annotations, dict(annotations)
+        self._annotations, self._anchors = new, anchors
+        return {path for path in {*old, *new} if old.get(path) != new.get(path)}
 
     def location(self, spot: Spot) -> lsp.Location:
         document, anchor = self._project.document(spot.path), self._anchors.get(spot)
@@ -79,10 +74,8 @@ class RunAnnotations:
 
     def lenses(self, document: EditorDocument) -> Iterator[lsp.CodeLens]:
         for annotation, at in self._placed(document):
-            for each in annotation.buttons:
-                button = command(
-                    each.lens, each.command, document.uri, confirm=True, **annotation.subject
-                )
+            for title, _, name in annotation.buttons:
+                button = command(title, name, document.uri, confirm=True, **annotation.subject)
                 yield lsp.CodeLens(document.span(at.start.line), button)
 
     def actions(
@@ -90,19 +83,10 @@ class RunAnnotations:
     ) -> Iterator[lsp.CodeAction]:
         for annotation, place in self._placed(document):
             if place.start.line <= at.end.line and at.start.line <= place.end.line:
-                for each in annotation.buttons:
-                    yield lsp.CodeAction(
-                        each.action,
-                        lsp.CodeActionKind.QuickFix,
-                        [self._diagnostic(annotation, place)],
-                        command=command(
-                            each.action,
-                            each.command,
-                            document.uri,
-                            confirm=confirm,
-                            **annotation.subject,
-                        ),
-                    )
+                for _, title, name in annotation.buttons:
+                    fix = command(title, name, document.uri, confirm=confirm, **annotation.subject)
+                    fixed = [self._diagnostic(annotation, place)]
+                    yield lsp.CodeAction(title, lsp.CodeActionKind.QuickFix, fixed, command=fix)
 
     def hover(self, document: EditorDocument, at: lsp.Position) -> Iterator[str]:
         for annotation, place in self._placed(document):
@@ -159,13 +143,12 @@ def _merge(placed: PlacedMerge, spot: Spot, run: str) -> _Annotation:
         f"{escape_markdown(each.brief)}"
         for each in placed.intents
     )
+    reason = f"**The arbiter's reason**  \n{escape_markdown(placed.merge.summary)}"
     return _Annotation(
         spot,
         "arbiter-merge",
         f"An arbiter merged {incoming} with {first_few(earlier) or 'the trunk'} here.",
-        hover="\n\n".join(
-            [*intents, f"**The arbiter's reason**  \n{escape_markdown(placed.merge.summary)}"]
-        ),
+        hover="\n\n".join([*intents, reason]),
         buttons=_MERGE_BUTTONS,
         subject={"run": run, "merge": placed.merge.id},
     )

@@ -40,13 +40,13 @@ class HeadingAnnotations:
         self._can_rebuild = True
         self._project = project
         self._specs: Mapping[str, SpecCoverage] = {}
-        self._states_by_source: WeakKeyDictionary[Source, HeadingStates] = WeakKeyDictionary()
+        self._states: WeakKeyDictionary[Source, HeadingStates] = WeakKeyDictionary()
         self._lock = anyio.Lock()
 
     def update(self, specs: Mapping[str, SpecCoverage], *, can_rebuild: bool) -> None:
         self._can_rebuild = can_rebuild
         if specs != self._specs:
-            self._specs, self._states_by_source = specs, WeakKeyDictionary()
+            self._specs, self._states = specs, WeakKeyDictionary()
 
     async def prepare(self, path: str) -> None:
         """Computes the headings' states on demand, in a thread, so that typing is not delayed."""
@@ -54,21 +54,21 @@ class HeadingAnnotations:
             return
         async with self._lock:
             while (buffer := self._project.buffers.get(path)) and path in self._specs:
-                readings, source = self._states_by_source, buffer.source
-                if source in readings:
+                known, source = self._states, buffer.source
+                if source in known:
                     return
-                readings[source] = await to_thread.run_sync(
+                known[source] = await to_thread.run_sync(
                     compare_headings, source, self._specs[path]
                 )
 
     def lenses(self, document: EditorDocument) -> Iterator[lsp.CodeLens]:
-        if not (reading := self._states_by_source.get(document.source)):
+        if not (states := self._states.get(document.source)):
             return
-        for each in reading.headings:
+        for each in states.headings:
             for button in self._buttons(document, each):
                 yield lsp.CodeLens(document.span(each.row), button)
-        if reading.removed and self._can_rebuild:
-            title = one_line(f"Rebuild without {first_few(reading.removed, 3)}", _LENS_CHARACTERS)
+        if states.removed and self._can_rebuild:
+            title = one_line(f"Rebuild without {first_few(states.removed, 3)}", _LENS_CHARACTERS)
             yield lsp.CodeLens(document.span(0), _rebuild(title, document))
 
     def actions(self, document: EditorDocument, at: lsp.Range) -> Iterator[lsp.CodeAction]:
@@ -81,26 +81,19 @@ class HeadingAnnotations:
             buttons.append(command("Show its tasks", "coase.showTasks", document.uri, **subject))
         if version and version.files:
             buttons.append(command("Go to its code", "coase.showCode", document.uri, **subject))
-        if self._can_rebuild and (
-            heading.to_rebuild or self._states_by_source[document.source].removed
-        ):
+        if self._can_rebuild and (heading.to_rebuild or self._states[document.source].removed):
             buttons.append(_rebuild(_REBUILD, document))
         yield from (lsp.CodeAction(each.title, command=each) for each in buttons)
 
     def hover(self, document: EditorDocument, at: lsp.Position) -> Iterator[str]:
         if heading := self._heading_at(document, at.line):
-            run = (
-                f" \N{MIDDLE DOT} run {escape_markdown(heading.version.run)}"
-                if heading.version
-                else ""
-            )
+            version = heading.version
+            run = f" \N{MIDDLE DOT} run {escape_markdown(version.run)}" if version else ""
             yield f"**{_WORDS[heading.state]}**{run}\n\n{escape_markdown(_reason(heading))}".strip()
 
     def _heading_at(self, document: EditorDocument, row: int) -> Heading | None:
-        reading = self._states_by_source.get(document.source)
-        return (
-            next((each for each in reading.headings if each.row == row), None) if reading else None
-        )
+        states = self._states.get(document.source)
+        return next((each for each in states.headings if each.row == row), None) if states else None
 
     def _buttons(self, document: EditorDocument, heading: Heading) -> Iterator[lsp.Command]:
         version, subject = heading.version, {"section": heading.id}

@@ -15,7 +15,7 @@ from coase_lsp.swarm.targets import CommandArgs
 
 _FRAME_SECONDS = 0.4
 _SECONDS_PER_TASK = 0.001  # A long status is read less often, so that few keystrokes wait for it.
-_REST_FACTOR = 3  # A busy run changes an enquiry's grounds all the time, and each costs a process.
+_REST_FACTOR = 3  # A busy run keeps making answers stale, and each query costs a process.
 
 
 async def follow(session: WorkspaceSession) -> None:

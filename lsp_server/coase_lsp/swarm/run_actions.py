@@ -45,12 +45,9 @@ def _is_spec(project: Project, path: str, globs: list[str] | tuple[str, ...]) ->
 def _heading_lenses(document: EditorDocument) -> Iterator[lsp.CodeLens]:
     for heading in definitions(document.source):
         if heading.depth <= _DEEPEST_LENS:
-            section = lsp.Range(
-                lsp.Position(heading.line - 1, 0), lsp.Position(heading.end_line, 0)
-            )
-            run = command(
-                "Run swarm on this section", "coase.run", document.uri, range=section, confirm=True
-            )
+            at = lsp.Range(lsp.Position(heading.line - 1, 0), lsp.Position(heading.end_line, 0))
+            title = "Run swarm on this section"
+            run = command(title, "coase.run", document.uri, range=at, confirm=True)
             yield lsp.CodeLens(document.span(heading.line - 1), run)
 
 

@@ -7,6 +7,8 @@ from coase_lsp.project import Project
 from coase_lsp.swarm.annotations import RunAnnotations
 from coase_lsp.swarm.ui import EditorUI
 
+_NO_RUN: dict[str, object] = {"run": None, "merges": [], "questions": []}
+
 
 class Sidebar:
     def __init__(self, ui: EditorUI, project: Project, annotations: RunAnnotations) -> None:
@@ -26,13 +28,9 @@ class Sidebar:
         tasks = [
             _task(task)
             for index, task in enumerate(self._tasks)
-            if status and (index >= len(known) or task != known[index])
+            if index >= len(known) or task != known[index]
         ]
-        rest = (
-            self._describe(status, survey)
-            if status
-            else {"run": None, "merges": [], "questions": []}
-        )
+        rest = self._describe(status, survey) if status else _NO_RUN
         if tasks or rest != self._rest:
             self._rest = rest
             self._ui.send("coase/status", {"root": self._project.uri(""), "tasks": tasks, **rest})
@@ -78,10 +76,8 @@ def _run(status: Status, survey: Survey | None) -> dict[str, object]:
 
 def _task(task: TaskStatus) -> dict[str, object]:
     shown = task.model_dump(include={"id", "parent", "title", "state", "blocker"})
-    return shown | {
-        "model": task.model or task.next_model,
-        "spent": cost(task) if task.attempts else None,
-    }
+    spent = cost(task) if task.attempts else None
+    return shown | {"model": task.model or task.next_model, "spent": spent}
 
 
 def next_steps(status: Status, survey: Survey | None) -> list[str]:

@@ -94,12 +94,10 @@ class EditorUI:
         file = folder / name.replace("/", "-")
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         file.write_text(text, encoding="utf-8", errors="replace")
-        window = self.server.client_capabilities.window
-        if not (window and window.show_document and window.show_document.support):
+        if not self.server.can_show_documents:
             return self.say(f"It is written to {file}.")
-        await self.server.window_show_document_async(
-            lsp.ShowDocumentParams(file.as_uri(), take_focus=True)
-        )
+        params = lsp.ShowDocumentParams(file.as_uri(), take_focus=True)
+        await self.server.window_show_document_async(params)
         return None
 
     @contextlib.asynccontextmanager

@@ -23,5 +23,6 @@ def command(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
 ) -> None:
     """Remove checkouts and old runs. `why` and `run --changed` then no longer know those runs."""
-    places = current_workspace()
-    collect_garbage(places, runs or [], say, days=days, unapplied=unapplied, dry_run=dry_run)
+    places, named = current_workspace(), runs or []
+    for sentence in collect_garbage(places, named, days=days, unapplied=unapplied, dry_run=dry_run):
+        say(sentence)

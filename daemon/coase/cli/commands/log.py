@@ -12,17 +12,12 @@ from coase.reports.transcripts import TranscriptRenderer
 from coase.service.runs import current_workspace
 from coase.service.tasks import get_log
 
+_TASK = "A task's id, or that of its reviewer or arbiter. By default the root."
 _LIMIT = 2000  # Characters of each text, without --full.
 
 
 def command(
-    task: Annotated[
-        str,
-        typer.Argument(
-            metavar="TASK",
-            help="A task's id, or that of its reviewer or arbiter. By default the root.",
-        ),
-    ] = ROOT,
+    task: Annotated[str, typer.Argument(metavar="TASK", help=_TASK)] = ROOT,
     run: InRun = None,
     full: Annotated[
         bool, typer.Option("--full", help="Shorten nothing, and add the system prompt.")

@@ -8,9 +8,8 @@ import typer
 from coase.cli.options import Run
 from coase.cli.screen import say, show
 from coase.records.errors import CoaseError
-from coase.reports.description import pull_request_description
 from coase.reports.lines import paragraph
-from coase.reports.page import run_page
+from coase.reports.page import pull_request_description, run_page
 from coase.service.reporting import get_report
 from coase.service.runs import current_workspace
 

@@ -12,52 +12,30 @@ from coase.cli.prompts import can_ask, confirm
 from coase.cli.views.labels import name_list
 from coase.cli.views.updates import Updates
 from coase.config.places import NoRepositoryError, Places
-from coase.config.settings import BudgetSettings, RunSettings, SettingsSection
+from coase.config.settings import Settings
 from coase.records.errors import CoaseError
 from coase.records.runs import Order, RunMode
 from coase.service import orders
 from coase.service.runs import current_workspace
 
-
-def _default(section: type[SettingsSection], key: str) -> str:
-    return f"{section.model_fields[key].default:g} unless configured."
+_DEFAULTS = Settings()
+_WORKERS = f"How many work at once. {_DEFAULTS.run.workers:g} unless configured."
+_BUDGET = f"The most that it may spend. {_DEFAULTS.budget.usd:g} unless configured."
+_MINUTES = f"The longest that it may take. {_DEFAULTS.budget.minutes:g} unless configured."
+_SPEC = "A file, FILE:FIRST-LAST, a folder, or - for standard input."
+_VERIFY = "The check that the result must pass. By default detected."
 
 
 def command(
-    spec: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="SPEC", help="A file, FILE:FIRST-LAST, a folder, or - for standard input."
-        ),
-    ],
+    spec: Annotated[list[str], typer.Argument(metavar="SPEC", help=_SPEC)],
     mode: Annotated[
         RunMode | None,
         typer.Option(help="Planners over workers (the default), one agent, or equals."),
     ] = None,
-    workers: Annotated[
-        int | None,
-        typer.Option(
-            metavar="N", help=f"How many work at once. {_default(RunSettings, 'workers')}"
-        ),
-    ] = None,
-    budget: Annotated[
-        float | None,
-        typer.Option(
-            metavar="USD", help=f"The most that it may spend. {_default(BudgetSettings, 'usd')}"
-        ),
-    ] = None,
-    minutes: Annotated[
-        float | None,
-        typer.Option(
-            metavar="N", help=f"The longest that it may take. {_default(BudgetSettings, 'minutes')}"
-        ),
-    ] = None,
-    verify: Annotated[
-        str | None,
-        typer.Option(
-            metavar="CMD", help="The check that the result must pass. By default detected."
-        ),
-    ] = None,
+    workers: Annotated[int | None, typer.Option(metavar="N", help=_WORKERS)] = None,
+    budget: Annotated[float | None, typer.Option(metavar="USD", help=_BUDGET)] = None,
+    minutes: Annotated[float | None, typer.Option(metavar="N", help=_MINUTES)] = None,
+    verify: Annotated[str | None, typer.Option(metavar="CMD", help=_VERIFY)] = None,
     here: Annotated[
         bool,
         typer.Option("--here", help="Check the run's branch out, so files arrive as they land."),
@@ -127,10 +105,8 @@ def _offer_repository(folder: Path) -> Places:
 
 
 def _wants_uncommitted(root: Path, order: Order) -> bool:
-    paths = orders.uncommitted_changes(root, order)
-    question = (
-        f"You have uncommitted changes: {name_list(paths, 200)}.\nShould the run start from them?"
-    )
+    paths = name_list(orders.uncommitted_changes(root, order), 200)
+    question = f"You have uncommitted changes: {paths}.\nShould the run start from them?"
     return bool(paths) and confirm(question, default=True)
 
 

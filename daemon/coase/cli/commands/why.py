@@ -1,7 +1,6 @@
 """`coase why`."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -12,15 +11,14 @@ from coase.cli.screen import say, show
 from coase.cli.views.labels import state_label
 from coase.records.amounts import cost, short_commit
 from coase.records.errors import CoaseError
-from coase.records.text import count, one_line
+from coase.records.text import one_line
 from coase.reports.facts import check_result
 from coase.reports.lines import Line, Span, fact_table, indented
-from coase.reports.why import Explanation
+from coase.reports.why import SECTIONS_SHOWN, UNDONE, Explanation
 from coase.service.runs import current_workspace
 from coase.service.why import explain_line
 
 _PLACE = re.compile(r"(.+?):(\d{1,9})(?::\d+)?:?")  # A column may follow, as compilers print one.
-_SECTIONS_SHOWN = 8
 
 
 def command(
@@ -44,20 +42,19 @@ def _lines(found: Explanation) -> Iterator[Line]:
     title = one_line(found.task.title) if found.task else ""
     state = [state_label(found.receipt.state)] if found.receipt else []
     yield [Span(found.task_id, "bold"), f"  {title}  ", *state]
-    yield from indented(
-        fact_table({name: "\n".join(lines) for name, lines in _facts(found).items()})
-    )
+    facts = {name: "\n".join(lines) for name, lines in _facts(found).items()}
+    yield from indented(fact_table(facts))
 
 
 def _facts(found: Explanation) -> dict[str, list[str]]:
     receipt, merge = found.receipt, found.merge
     check = receipt and receipt.verifier
     sections = [f"{each.id}  {each.title}  ({each.path}:{each.line})" for each in found.sections]
-    if len(sections) > _SECTIONS_SHOWN:
-        sections[_SECTIONS_SHOWN:] = [f"and {len(sections) - _SECTIONS_SHOWN:,} more"]
+    if len(sections) > SECTIONS_SHOWN:
+        sections[SECTIONS_SHOWN:] = [f"and {len(sections) - SECTIONS_SHOWN:,} more"]
     return {
         "run": [f"{found.run}, commit {short_commit(found.commit)}"],
-        "undone": ["The line came back when this task's change was undone."] if found.undo else [],
+        "undone": [UNDONE] if found.undo else [],
         "summary": receipt.summary.splitlines() if receipt else [],
         "spec": sections,
         "decisions": [f"{each.id} v{each.version}  {each.title}" for each in found.decisions],
@@ -69,8 +66,7 @@ def _facts(found: Explanation) -> dict[str, list[str]]:
 
 
 def _reviews(found: Explanation) -> Iterator[str]:
-    for lens, rounds in Counter(each.lens for each in found.reviews).items():
-        remarks = [remark for each in found.reviews if each.lens == lens for remark in each.remarks]
-        yield f"{lens}: {count(len(remarks), 'finding')} in {count(rounds, 'round')}"
+    for lens, tally, remarks in found.reviews_by_lens():
+        yield f"{lens}: {tally}"
         for each in remarks:
             yield f"  {each.severity}, {each.path}:{each.line}: {one_line(each.text)}"

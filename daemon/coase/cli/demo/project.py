@@ -45,19 +45,13 @@ def replay_settings(recording: Recording, url: str) -> Overrides:
     """The replies fit these settings, so none is left to the user's own file."""
     settings: Overrides = Settings().model_dump(by_alias=True, exclude_none=True)
     names = {each: f"openai/{each}" for each in (*_ROLES, *_LENSES)}
-    endpoint = {
-        "api_base": url,
-        "input_price": 0,
-        "output_price": 0,
-        "context_window": 200_000,
-        "tools": "native",
-    }
+    free = {"input_price": 0, "output_price": 0}
+    endpoint = {"api_base": url, "context_window": 200_000, "tools": "native", **free}
     settings["endpoints"] = dict.fromkeys(names.values(), endpoint)
     settings["models"] = {role: names[role] for role in _ROLES}
     settings["models"]["reviewers"] = [names[lens] for lens in _LENSES]
     settings["review"]["lenses"] = [lens for lens in _LENSES if lens in recording.models]
-    settings["run"] |= {"setup": "", "format": ""}
-    settings["run"]["verify"] = recording.verify
+    settings["run"] |= {"setup": "", "format": "", "verify": recording.verify}
     if sandbox_problem():  # The commands are our own, so there is nothing to ask the user.
         settings["sandbox"]["mode"] = "off"
     return settings

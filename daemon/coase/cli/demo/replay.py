@@ -77,29 +77,23 @@ def serving(recording: Recording) -> Iterator[str]:
 def _completion(request: Json, reply: Json) -> Json:
     turn = len(request["messages"])
     calls = [
-        {
-            "id": f"call_{turn}_{number}",
-            "type": "function",
-            "function": {
-                "name": call["tool"],
-                "arguments": json.dumps({key: call[key] for key in call if key != "tool"}),
-            },
-        }
+        {"id": f"call_{turn}_{number}", "type": "function", "function": _function(call)}
         for number, call in enumerate(reply.get("call", ()))
     ]
     message = {"role": "assistant", "content": reply.get("text"), "tool_calls": calls or None}
     sent, written = (len(json.dumps(each)) // 4 for each in (request, message))
+    usage = {"prompt_tokens": sent, "completion_tokens": written, "total_tokens": sent + written}
+    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}
     return {
         "id": f"replay-{turn}",
         "object": "chat.completion",
         "created": 0,
         "model": request["model"],
-        "choices": [
-            {"index": 0, "message": message, "finish_reason": "tool_calls" if calls else "stop"}
-        ],
-        "usage": {
-            "prompt_tokens": sent,
-            "completion_tokens": written,
-            "total_tokens": sent + written,
-        },
+        "choices": [choice],
+        "usage": usage,
     }
+
+
+def _function(call: Json) -> Json:
+    arguments = {key: value for key, value in call.items() if key != "tool"}
+    return {"name": call["tool"], "arguments": json.dumps(arguments)}

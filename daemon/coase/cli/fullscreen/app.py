@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import anyio
 from anyio import to_thread
@@ -14,18 +15,39 @@ from textual.widgets import Footer, Static, TabbedContent, TabPane
 from coase.api.client import Client
 from coase.api.status import Status
 from coase.cli.fullscreen import panes
-from coase.cli.fullscreen.view_state import ViewState, load_view
 from coase.cli.fullscreen.widgets import MergeList, Prompt, TaskTree, TextPane
 from coase.config.places import Places
+from coase.journal.state import RunState
 from coase.records import steering
 from coase.records.errors import CoaseError
 from coase.records.tasks import UNFINISHED
 from coase.records.text import printable
 from coase.service import control
+from coase.service.runs import get_status, load_state
+from coase.service.tasks import AgentLog, get_log
 
 _TABS = ("transcript", "board", "merges", "spend")
 _PAUSE_SECONDS = 0.5
 _REST_PER_READ = 4  # So that watching takes at most a fifth of a core from a large run.
+
+
+@dataclass(frozen=True, slots=True)
+class _ViewState:
+    """Holds only what the open tab needs, since a large run's whole state is slow to read."""
+
+    status: Status
+    log: AgentLog | None = None
+    state: RunState | None = None
+
+
+def _load_view(places: Places, run: str, tab: str, task: str) -> _ViewState:
+    """It blocks, so it runs in a thread."""
+    status = get_status(places, run)
+    if tab == "transcript":
+        return _ViewState(status, log=get_log(places, run, task))
+    if tab in ("board", "merges"):
+        return _ViewState(status, state=load_state(places, run))
+    return _ViewState(status)
 
 
 class WatchApp(App[CoaseError | OSError]):
@@ -76,7 +98,7 @@ class WatchApp(App[CoaseError | OSError]):
 
     def on_mount(self) -> None:
         self._stale = anyio.Event()
-        self._draw(ViewState(self.status))
+        self._draw(_ViewState(self.status))
         self._follow()
 
     @on(TaskTree.NodeHighlighted)
@@ -91,7 +113,7 @@ class WatchApp(App[CoaseError | OSError]):
             self._stale, began = anyio.Event(), time.monotonic()
             wanted = self._places, self.status.run, self._tabs.active, self._tasks.selected.id
             try:
-                view = await to_thread.run_sync(load_view, *wanted, abandon_on_cancel=True)
+                view = await to_thread.run_sync(_load_view, *wanted, abandon_on_cancel=True)
             except (CoaseError, OSError) as error:
                 self.exit(error)
                 return
@@ -100,7 +122,7 @@ class WatchApp(App[CoaseError | OSError]):
             with anyio.move_on_after(_PAUSE_SECONDS + _REST_PER_READ * (time.monotonic() - began)):
                 await self._stale.wait()
 
-    def _draw(self, view: ViewState) -> None:
+    def _draw(self, view: _ViewState) -> None:
         self.status = status = view.status
         self._banner.update(panes.content(panes.banner(status)))
         self._tasks.show(status.tasks)
@@ -186,19 +208,21 @@ class WatchApp(App[CoaseError | OSError]):
         self._send(lambda: control.pause(self._places, self.status.run))
 
     def action_stop(self) -> None:
-        def stop(answer: str | None) -> None:
-            if answer is not None:
-                self._send(lambda: control.stop(self._places, self.status.run))
-
-        self.push_screen(Prompt("Stop the run now, and keep its work?", None), stop)
+        question = "Stop the run now, and keep its work?"
+        self._confirm(question, lambda: control.stop(self._places, self.status.run))
 
     def action_resume(self) -> None:
-        def resume(answer: str | None) -> None:
-            if answer is not None:
-                client = Client(self._places)
-                self._send(lambda: control.resume(client, self.status.run, lambda _: None))
+        self._confirm(
+            "Resume the run? It will spend again.",
+            lambda: control.resume(Client(self._places), self.status.run, lambda _: None),
+        )
 
-        self.push_screen(Prompt("Resume the run? It will spend again.", None), resume)
+    def _confirm(self, question: str, request: Callable[[], Status]) -> None:
+        def send(answer: str | None) -> None:
+            if answer is not None:
+                self._send(request)
+
+        self.push_screen(Prompt(question, None), send)
 
     def _ask(
         self, question: str, hint: str | None, action_for: Callable[[str], steering.Action | str]

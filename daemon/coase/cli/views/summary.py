@@ -38,13 +38,8 @@ _ERRORS: dict[ErrorCause | None, str] = {
 
 
 def headline(status: Status) -> Line:
-    spent = f"{cost(status.cost)} of {money(status.budget.usd)}"
-    return [
-        Span(f"Run {status.run}", "bold"),
-        "  ",
-        state_label(status.state),
-        f"  {duration(status.seconds)}  {spent}",
-    ]
+    spent = f"  {duration(status.seconds)}  {cost(status.cost)} of {money(status.budget.usd)}"
+    return [Span(f"Run {status.run}", "bold"), "  ", state_label(status.state), spent]
 
 
 def overview(status: Status, *, every_task: bool = False) -> Iterator[Line]:

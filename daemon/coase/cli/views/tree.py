@@ -25,11 +25,9 @@ _URGENCY: tuple[TaskState, ...] = (
 
 def task_tree(tasks: Sequence[TaskStatus], max_lines: int | None = None) -> list[Line]:
     """At most `max_lines` lines. The last then counts the tasks that were left out."""
-    kept = (
-        tasks
-        if max_lines is None or len(tasks) <= max_lines
-        else _most_urgent(tasks, max_lines - 1)
-    )
+    kept = tasks
+    if max_lines is not None and len(tasks) > max_lines:
+        kept = _most_urgent(tasks, max_lines - 1)
     rows = [_row(task, prefix) for task, prefix in _with_prefixes(kept)]
     lines = list(table(rows, right={2}))
     if len(kept) < len(tasks):

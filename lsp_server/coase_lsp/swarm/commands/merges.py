@@ -1,5 +1,7 @@
 """Commands to accept, reject or compare an arbiter's merge."""
 
+from collections.abc import Iterator
+
 from anyio import to_thread
 from lsprotocol import types as lsp
 
@@ -38,7 +40,7 @@ async def reject(session: WorkspaceSession, args: CommandArgs) -> None:
         session.require_saved(placed.files)
     if args.confirm:
         title = f"Reject the merge in {placed.merge.path}?"
-        if not await ui.confirm(title, _consequences(placed, as_edit), ["Reject"]):
+        if not await ui.confirm(title, list(_consequences(placed, as_edit)), ["Reject"]):
             return
         if ui.is_extended and reason is None:
             prompt = f"{placed.merge.tasks[-1]} is told this when it tries again."
@@ -50,19 +52,16 @@ async def reject(session: WorkspaceSession, args: CommandArgs) -> None:
         await steer(session, args, RejectMerge(merge=placed.merge.id, reason=reason or None))
 
 
-def _consequences(placed: PlacedMerge, as_edit: bool) -> list[str]:
+def _consequences(placed: PlacedMerge, as_edit: bool) -> Iterator[str]:
     *earlier, incoming = placed.merge.tasks
-    facts = [
-        f"Takes the change of {incoming} out of: {first_few(placed.files, 10)}"
-        if placed.files
-        else "",
-        f"Keeps: {first_few(earlier) or 'the trunk'}, and all later work",
-        f"Reopens: {incoming}",
-        f"May also reopen, if they then fail: {first_few(placed.dependents)}"
-        * bool(placed.dependents),
-        "The run is applied, so this comes as an edit for you to commit." * as_edit,
-    ]
-    return list(filter(None, facts))
+    if placed.files:
+        yield f"Takes the change of {incoming} out of: {first_few(placed.files, 10)}"
+    yield f"Keeps: {first_few(earlier) or 'the trunk'}, and all later work"
+    yield f"Reopens: {incoming}"
+    if placed.dependents:
+        yield f"May also reopen, if they then fail: {first_few(placed.dependents)}"
+    if as_edit:
+        yield "The run is applied, so this comes as an edit for you to commit."
 
 
 async def _undo_in_the_workspace(session: WorkspaceSession, query: AskReversal) -> None:
@@ -71,16 +70,16 @@ async def _undo_in_the_workspace(session: WorkspaceSession, query: AskReversal) 
         raise CoaseError(
             f"An edit cannot restore {first_few(undo.omitted)}. Use `git revert` instead."
         )
-    edit = lsp.WorkspaceEdit(changes={})
     operations = [op for file in undo.files for op in await _operations(session, file)]
     edits = [each for each in operations if isinstance(each, lsp.TextDocumentEdit)]
     if server.supports(lsp.ResourceOperationKind.Create) or len(edits) < len(operations):
         edit = lsp.WorkspaceEdit(document_changes=operations)
     else:
-        edit.changes = {
+        changes = {
             each.text_document.uri: [e for e in each.edits if isinstance(e, lsp.TextEdit)]
             for each in edits
         }
+        edit = lsp.WorkspaceEdit(changes=changes)
     done = await server.workspace_apply_edit_async(lsp.ApplyWorkspaceEditParams(edit, undo.title))
     if not done.applied:
         raise CoaseError("The editor did not make the edit, so the merge is still pending.")

@@ -44,9 +44,8 @@ async def show_task(
     if page == "receipt":
         await _show_page(session, f"Receipt of {task}.md", ask.AskReceipts(run=run, task=task))
     else:
-        await _show_page(
-            session, f"Transcript of {task}.txt", ask.AskTranscript(run=run, task=task)
-        )
+        query = ask.AskTranscript(run=run, task=task)
+        await _show_page(session, f"Transcript of {task}.txt", query)
 
 
 async def show_comparison(session: WorkspaceSession, query: wire.Message) -> None:

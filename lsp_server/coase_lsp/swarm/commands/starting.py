@@ -14,7 +14,7 @@ from coase.api.status import Status
 from coase.config.places import CONFIG_NAME
 from coase.records.amounts import money
 from coase.records.errors import CoaseError
-from coase.records.runs import Document, Order
+from coase.records.runs import Document, Order, RunMode
 from coase.records.steering import FlagMegafile
 from coase.records.text import count, first_few
 from coase.spec.loading import load_documents, parse_document
@@ -41,7 +41,7 @@ async def run(session: WorkspaceSession, args: CommandArgs) -> None:
     documents = await _spec(session, args)
     first, lines = documents[0], documents[0].selection
     what = f"lines {lines[0]} to {lines[1]} of {first.path}" if lines else first.path
-    order = _order(session, args, documents, mode=None)
+    order = _order(session, args, documents)
     await _start(session, order, f"Run the swarm on {what}?", confirm=args.confirm)
 
 
@@ -58,20 +58,15 @@ async def rebuild(session: WorkspaceSession, args: CommandArgs) -> None:
         "Not built yet": outlook.unbuilt,
         "Removed": outlook.removed,
     }
-    await _start(
-        session,
-        _order(session, args, documents, mode=None).model_copy(update={"changed": True}),
-        f"Rebuild what changed in {documents[0].path}?",
-        [f"{name}: {first_few(titles, 10)}" for name, titles in lists.items() if titles],
-        confirm=args.confirm,
-    )
+    scope = [f"{name}: {first_few(titles, 10)}" for name, titles in lists.items() if titles]
+    order = _order(session, args, documents).model_copy(update={"changed": True})
+    title = f"Rebuild what changed in {documents[0].path}?"
+    await _start(session, order, title, scope, confirm=args.confirm)
 
 
 async def update_citations(session: WorkspaceSession, args: CommandArgs) -> None:
     project, id = session.project, args.decision or ""
-    stale = [
-        each for each in project.index.findings() if each.code in OUT_OF_DATE and each.subject == id
-    ]
+    stale = [f for f in project.index.findings() if f.code in OUT_OF_DATE and f.subject == id]
     if not stale:
         raise CoaseError(f"No citation of `{id}` is out of date.")
     session.require_saved({*project.index.catalog.files, *(each.path for each in stale)})
@@ -103,7 +98,7 @@ def _order(
     session: WorkspaceSession,
     args: CommandArgs,
     documents: tuple[Document, ...],
-    mode: str | None,
+    mode: RunMode | None = None,
 ) -> Order:
     """A quick fix gives a `mode`, and always includes uncommitted changes."""
     caller = session.caller(
