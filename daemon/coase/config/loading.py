@@ -3,7 +3,7 @@
 import re
 import tomllib
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -72,15 +72,19 @@ def _validate(table: Table, name: str, text: str) -> None:
     try:
         Settings.model_validate(table)
     except ValidationError as error:
-        problems = (f"{name}{_line_of(each, text)}: {_explain(each)}" for each in error.errors())
+        problems = (
+            f"{name}{_line_of(each, text)}: {explain_error(each, _suggest)}"
+            for each in error.errors()
+        )
         raise CoaseError("\n".join(problems)) from None
 
 
-def _explain(error: ErrorDetails) -> str:
+def explain_error(error: ErrorDetails, suggest: Callable[[list[str], str], str]) -> str:
+    """Words a validation error. For an unknown key, `suggest` gets its tables and its name."""
     *parents, _ = path = [str(part) for part in error["loc"] if isinstance(part, str)]
     key = ".".join(path)
     if error["type"] == "extra_forbidden":
-        return f"unknown key `{key}`.{_suggest(parents, path[-1])}"
+        return f"unknown key `{key}`.{suggest(parents, path[-1])}"
     if error["type"] in ("model_type", "dict_type"):
         return f"`{key}` should be a table, such as `[{key}]`."
     return f"`{key}` {error['msg'].partition(' ')[2]}, not {error['input']!r}."

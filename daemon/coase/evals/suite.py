@@ -14,7 +14,7 @@ from pydantic import Field, PositiveInt, ValidationError
 from pydantic_core import ErrorDetails
 
 from coase.config.consent import require_trust
-from coase.config.loading import SettingsLayers, load_layers, overlay
+from coase.config.loading import SettingsLayers, explain_error, load_layers, overlay
 from coase.config.places import CONFIG_NAME
 from coase.config.settings import Amount, Settings, SettingsSection, Text
 from coase.evals.results import Cell
@@ -141,16 +141,10 @@ def _read_table(path: Path) -> dict[str, Any]:
 
 
 def _describe_error(error: ErrorDetails) -> str:
-    *above, name = path = [part for part in error["loc"] if isinstance(part, str)]
-    key = ".".join(path)
-    match error["type"]:
-        case "missing":
-            return f"`{key}` is missing. `coase eval --help` shows a whole suite."
-        case "extra_forbidden":
-            return f"unknown key `{key}`.{did_you_mean(name, _keys_at(above))}"
-        case "model_type" | "dict_type":
-            return f"`{key}` should be a table, such as `[{key}]`."
-    return f"`{key}` {error['msg'].partition(' ')[2]}, not {error['input']!r}."
+    if error["type"] == "missing":
+        key = ".".join(part for part in error["loc"] if isinstance(part, str))
+        return f"`{key}` is missing. `coase eval --help` shows a whole suite."
+    return explain_error(error, lambda tables, name: did_you_mean(name, _keys_at(tables)))
 
 
 def _keys_at(path: list[str]) -> list[str]:
