@@ -1,7 +1,9 @@
 """The file tools, on files with varied encodings, line endings and modes."""
 
 import codecs
+import gc
 import json
+import weakref
 
 import pytest
 from hypothesis import given, settings
@@ -159,3 +161,20 @@ def test_a_schema_is_inline_and_a_quoted_list_is_understood():
 
     assert not any(word in json.dumps(tool.spec.parameters) for word in ("$ref", "anyOf", "null"))
     assert tool.parse(json.dumps({"tasks": json.dumps(tasks)}))["tasks"][0].id == "a"
+
+
+def test_a_tool_that_is_made_for_each_agent_shares_its_schema_and_is_freed():
+    def make_tool(answer):
+        async def report(agent, findings: list[str]):
+            return answer
+
+        return Tool(report)
+
+    first, second = make_tool("first"), make_tool("second")
+    functions = [weakref.ref(first.function), weakref.ref(second.function)]
+    assert first.spec.parameters is second.spec.parameters
+
+    del first, second
+    gc.collect()
+
+    assert [function() for function in functions] == [None, None]

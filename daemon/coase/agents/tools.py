@@ -1,13 +1,13 @@
 """Turns a typed function into a tool, with a schema, validation and a description."""
 
 import contextlib
-import functools
 import inspect
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias
 
+from cachetools import cached
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from coase.models.messages import ToolSpec
@@ -46,7 +46,7 @@ class ToolArguments(BaseModel):
 class Tool:
     def __init__(self, function: ToolFunction, name: str | None = None) -> None:
         self.function = function
-        self._arguments, schema = _arguments_model(getattr(function, "__func__", function))
+        self._arguments, schema = _arguments_model(function)
         self.spec = ToolSpec(name or function.__name__, inspect.getdoc(function) or "", schema)
 
     def parse(self, text: str) -> dict[str, Any]:
@@ -87,7 +87,8 @@ class Tool:
         return f"Nothing was done. Call it as {self.spec.name}({', '.join(names)})."
 
 
-@functools.cache
+# Some tools are closures, made for each agent. As keys, they would keep those agents' data alive.
+@cached({}, key=lambda function: inspect.unwrap(function).__code__)
 def _arguments_model(function: ToolFunction) -> tuple[type[ToolArguments], dict[str, Any]]:
     fields: dict[str, Any] = {
         name: (each.annotation, ... if each.default is each.empty else each.default)
