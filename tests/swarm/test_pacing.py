@@ -1,6 +1,6 @@
 import anyio
 
-from coase.swarm.run.pacing import StartPacer
+from coase.swarm.run.scheduler import StartPacer
 
 
 async def test_a_few_tasks_start_at_once_and_the_rest_are_spaced_out():

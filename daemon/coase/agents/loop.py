@@ -17,7 +17,7 @@ from coase.records.errors import did_you_mean
 from coase.records.events import Event
 from coase.records.next_steps import NextStep
 from coase.records.runs import DAEMON, USER
-from coase.records.tasks import Outcome
+from coase.records.tasks import Outcome, failed_outcome
 from coase.records.text import abridge
 from coase.records.turns import AgentEnded, CallAnswered, MailRead, Replied, Told
 
@@ -157,10 +157,5 @@ def _sender_name(sender: str) -> str:
 
 
 def _rejected_outcome(agent: Agent, error: Exception) -> Outcome:
-    return Outcome(
-        state="failed",
-        failure_class="model",
-        stop_reason="error_threshold",
-        blocker=f"{agent.model} rejected the request: {error}",
-        next_step=NextStep(kind="retry_with_model", subject=agent.task),
-    )
+    step = NextStep(kind="retry_with_model", subject=agent.task)
+    return failed_outcome("model", f"{agent.model} rejected the request: {error}", step)

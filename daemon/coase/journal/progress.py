@@ -67,17 +67,16 @@ class TaskProgress:
 
     def start(self, model: str, base: str, context: Context) -> None:
         self.state, self.attempting = "active", True
-        self.receipts.append(
-            Receipt(
-                task=self.id,
-                attempt=len(self.receipts) + 1,
-                owner=model,
-                scope=self.task.scope,
-                base=base,
-                context=context,
-                state="active",
-            )
+        receipt = Receipt(
+            task=self.id,
+            attempt=len(self.receipts) + 1,
+            owner=model,
+            scope=self.task.scope,
+            base=base,
+            context=context,
+            state="active",
         )
+        self.receipts.append(receipt)
 
     def end(self, outcome: Outcome, tip: str) -> None:
         if not self.attempting:  # It ends without having started, and still leaves a receipt.
@@ -110,9 +109,8 @@ class TaskProgress:
 
     def add_shown_decisions(self, versions: dict[str, int]) -> None:
         context = self.receipts[-1].context
-        self.update_receipt(
-            context=context.model_copy(update={"decisions": context.decisions | versions})
-        )
+        shown = Context(sections=context.sections, decisions=context.decisions | versions)
+        self.update_receipt(context=shown)
 
     def reopen(self, event: events.TaskReopened) -> None:
         if event.failure_class:
@@ -157,6 +155,12 @@ class RunTasks(dict[str, TaskProgress]):
         for child in self[task].children:
             yield self[child]
             yield from self.descendants(child)
+
+    def unfinished(self) -> list[TaskProgress]:
+        return [each for each in self.values() if each.unfinished]
+
+    def has_unfinished_below(self, task: str) -> bool:
+        return any(each.unfinished for each in self.descendants(task))
 
     def triggered_by(self, trigger: Trigger) -> list[TaskProgress]:
         return [each for each in self.values() if each.task.trigger == trigger]

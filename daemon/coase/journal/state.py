@@ -80,9 +80,8 @@ class RunState:
     @property
     def verify(self) -> str | None:
         """The run's own check."""
-        return self.configuration.verify or (
-            self.chosen_check.verify if self.chosen_check else None
-        )
+        chosen = self.chosen_check.verify if self.chosen_check else None
+        return self.configuration.verify or chosen
 
     def model_for(self, progress: TaskProgress) -> str | None:
         """Return the model of the task's next attempt: the user's last choice, or its role's."""

@@ -4,9 +4,9 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from coase.config.disk_space import is_disk_full
 from coase.journal.upgrades import upgrade
@@ -53,7 +53,7 @@ class Entry(NamedTuple):
     clock: float  # Seconds that the run had been running.
 
 
-class Journal:
+class Journal(AbstractContextManager["Journal"]):
     """Events by run, in order. Only the daemon writes, and any process may read meanwhile."""
 
     def __init__(self, path: Path) -> None:
@@ -98,9 +98,6 @@ class Journal:
             [found] = self._db.execute("PRAGMA user_version").fetchone()
         return int(found)
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
         self._db.close()
 
@@ -141,11 +138,8 @@ class Journal:
 
     def sync(self) -> None:
         """Flush appended events to disk, so that they survive a power cut. Thread-safe."""
-        descriptor = os.open(f"{self._path}-wal", os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        with Path(f"{self._path}-wal").open("rb") as log:
+            os.fsync(log.fileno())
 
     def entries(self, run: str, agent: str = "") -> Iterator[Entry]:
         """The run's own events, or one agent's."""
@@ -156,9 +150,8 @@ class Journal:
         for kind, body, at, clock in rows.fetchall():
             if kind not in Event.kinds:
                 raise CoaseError(f"A newer Coase wrote run {run} (`{kind}`). Upgrade Coase.")
-            yield Entry(
-                Event.kinds[kind].model_validate(upgrade(kind, json.loads(body))), at, clock
-            )
+            event = Event.kinds[kind].model_validate(upgrade(kind, json.loads(body)))
+            yield Entry(event, at, clock)
 
     def start_of(self, run: str) -> RunStarted:
         """The first event of an existing run, without reading its other events."""

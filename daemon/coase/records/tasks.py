@@ -153,10 +153,17 @@ class Outcome(Record):
     notes: tuple[str, ...] = ()
 
 
+def failed_outcome(
+    kind: FailureClass, blocker: str, step: NextStep, reason: StopReason = "error_threshold"
+) -> Outcome:
+    return Outcome(
+        state="failed", failure_class=kind, stop_reason=reason, blocker=blocker, next_step=step
+    )
+
+
 def suspension(reason: StopReason | None) -> Outcome:
     """The outcome of an attempt that is under way when its run ends."""
-    advice = NextStep(kind="resume_attempt")
-    return Outcome(state="queued", stop_reason=reason, next_step=advice)
+    return Outcome(state="queued", stop_reason=reason, next_step=NextStep(kind="resume_attempt"))
 
 
 class Receipt(Outcome):

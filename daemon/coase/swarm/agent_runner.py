@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from coase.agents.agent import Agent, Role
@@ -16,7 +16,7 @@ from coase.records.events import Event
 from coase.records.tasks import ROOT, Outcome
 from coase.records.text import decode
 from coase.swarm.coordination.guide import Guide
-from coase.swarm.prompts.rendering import render
+from coase.swarm.prompts.rendering import Facts, render
 from coase.swarm.roles.definition import RoleDefinition
 from coase.swarm.roles.role_models import RoleModels
 from coase.trunk.draft import Draft
@@ -28,27 +28,20 @@ if TYPE_CHECKING:
 _TASK_LINE = "\0task\0"
 
 
+@dataclass(eq=False)
 class AgentRunner:
-    toolbox: "Toolbox"
+    toolbox: "Toolbox" = field(init=False)
     """Set by the wiring, after construction, because some tools start agents themselves."""
 
-    def __init__(
-        self,
-        ledger: Ledger,
-        trunk: Trunk,
-        guide: Guide,
-        gateway: ModelGateway,
-        loop: AgentLoop,
-        harness_runner: HarnessRunner,
-        models: RoleModels,
-    ) -> None:
-        self._ledger = ledger
-        self._trunk = trunk
-        self._guide = guide
-        self._gateway = gateway
-        self._loop = loop
-        self._harness_runner = harness_runner
-        self._models = models
+    _ledger: Ledger
+    _trunk: Trunk
+    _guide: Guide
+    _gateway: ModelGateway
+    _loop: AgentLoop
+    _harness_runner: HarnessRunner
+    _models: RoleModels
+
+    def __post_init__(self) -> None:
         self._shared_role = functools.cache(self._build_role)
 
     async def prepare(self, model: str) -> None:
@@ -79,24 +72,19 @@ class AgentRunner:
     ) -> Role:
         root_tools = definition.root_tools(self.toolbox) if is_root else ()
         tools = [*definition.tools(self.toolbox), *root_tools, *extra_tools]
-        prompt = render(definition.prompt, **facts)
+        prompt = render(definition.prompt or definition.name, **facts)
         return Role(definition.name, prompt, tools, definition.ending_tools)
 
-    def brief(
-        self, agent: Agent, template: str, facts: Mapping[str, object], *events: Event
-    ) -> None:
+    def brief(self, agent: Agent, template: str, facts: Facts, *events: Event) -> None:
         """Start an agent. The shared preamble comes first, so that providers can cache it."""
         context_size = self._gateway.max_prompt_characters(agent.model)
         file = self._trunk.tip.file("AGENTS.md")
-        rules = file and decode(file.content)
+        decoded = file and decode(file.content)
+        guide, rules = self._guide.index(), decoded and decoded.text
         # A resume may change the kinds of question, so they are not listed in the tool itself.
         kinds = sorted(self._models.friends) if "ask" in agent.role.tools else ()
         shared = render(
-            "preamble",
-            guide=self._guide.index(),
-            rules=rules and rules.text,
-            kinds=kinds,
-            context_size=context_size,
+            "preamble", guide=guide, rules=rules, kinds=kinds, context_size=context_size
         )
         own = render(template, task_line=_TASK_LINE, context_size=context_size, **facts)
         text = f"{shared}\n\n{own}"
@@ -105,7 +93,7 @@ class AgentRunner:
         agent.start(text.replace(_TASK_LINE, f"Task: {agent.task}", 1).lstrip("\n"), *events)
 
     async def consult(
-        self, agent: Agent, template: str, facts: Mapping[str, object], draft: Draft | None = None
+        self, agent: Agent, template: str, facts: Facts, draft: Draft | None = None
     ) -> Outcome:
         """Brief an agent and run it to its end. If it has already ended, no model is called."""
         if not agent.started:

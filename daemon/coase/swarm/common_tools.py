@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Annotated
 
 import anyio
@@ -13,7 +14,7 @@ from coase.agents.tools import ToolError, ToolResult
 from coase.journal.ledger import Ledger
 from coase.records.errors import did_you_mean
 from coase.records.next_steps import NextStep
-from coase.records.tasks import Outcome
+from coase.records.tasks import Outcome, failed_outcome
 from coase.spec.sections import Spec
 from coase.swarm.agent_runner import AgentRunner
 from coase.swarm.roles.explorer import EXPLORER
@@ -23,14 +24,12 @@ _SPEC_CHARACTERS = 24_000
 _MAX_MATCHES = 60
 
 
+@dataclass(eq=False)
 class CommonTools:
-    def __init__(
-        self, ledger: Ledger, spec: Spec, runner: AgentRunner, friends: Mapping[str, str]
-    ) -> None:
-        self._ledger = ledger
-        self._spec = spec
-        self._runner = runner
-        self._friends = friends  # Models by kind of question.
+    _ledger: Ledger
+    _spec: Spec
+    _runner: AgentRunner
+    _friends: Mapping[str, str]  # Models by kind of question.
 
     async def spec(
         self,
@@ -61,9 +60,8 @@ class CommonTools:
             for _, line in matching_lines(compiled, sections[id].text)
         )
         found = list(itertools.islice(lines, _MAX_MATCHES + 1))
-        found[_MAX_MATCHES:] = ["[There are more. Narrow the search.]"] * (
-            len(found) > _MAX_MATCHES
-        )
+        if len(found) > _MAX_MATCHES:
+            found[-1] = "[There are more. Narrow the search.]"
         return "\n".join(found) or f"Nothing in the spec matches `{pattern}`."
 
     async def transcript(self, agent: Agent, task: str) -> str:
@@ -108,13 +106,8 @@ class CommonTools:
         """Stop, when the task cannot be done as it stands. Say what is in the way, what you
         tried, and what would have to change.
         """
-        outcome = Outcome(
-            state="failed",
-            failure_class="stuck",
-            stop_reason="gave_up",
-            blocker=reason,
-            next_step=NextStep(kind="unblock", subject=agent.task),
-        )
+        step = NextStep(kind="unblock", subject=agent.task)
+        outcome = failed_outcome("stuck", reason, step, "gave_up")
         return ToolResult("Your attempt has ended. Your work is kept.", outcome)
 
 

@@ -7,7 +7,7 @@ from coase.agents.agent import Agent
 from coase.journal.progress import TaskProgress
 from coase.records.events import TaskReopened
 from coase.records.next_steps import NextStep
-from coase.records.tasks import Outcome, StopReason
+from coase.records.tasks import Outcome, failed_outcome
 
 MAX_FAILED_ATTEMPTS = 4
 # A claim has no agent of its own, so it can be neither retried nor approved.
@@ -24,17 +24,13 @@ class ProgressSupervisor:
     def verdict(self, agent: Agent) -> Outcome | None:
         marks = agent.transcript.marks
         if idle_turns(marks) >= _IDLE_LIMIT:
-            return _stuck(
-                "no_progress",
-                f"Its last {_IDLE_LIMIT} turns changed nothing and found nothing new.",
-                NextStep(kind="read_log", subject=agent.task),
-            )
+            blocker = f"Its last {_IDLE_LIMIT} turns changed nothing and found nothing new."
+            step = NextStep(kind="read_log", subject=agent.task)
+            return failed_outcome("stuck", blocker, step, "no_progress")
         if len(marks) >= self._max_turns:
-            return _stuck(
-                "turn_cap",
-                f"It used all {self._max_turns} turns of its attempt.",
-                NextStep(kind="retry_with_turns", subject=agent.task),
-            )
+            blocker = f"It used all {self._max_turns} turns of its attempt."
+            step = NextStep(kind="retry_with_turns", subject=agent.task)
+            return failed_outcome("stuck", blocker, step, "turn_cap")
         return None
 
     def warning(self, agent: Agent) -> str | None:
@@ -71,13 +67,3 @@ def _signature(failure: TaskReopened) -> tuple[object, ...]:
     # Numbers in a check's output are mostly times, lines and addresses.
     output = evidence and (evidence.command, re.sub(r"0x[0-9a-f]+|\d+", "", evidence.output))
     return failure.failure_class, output
-
-
-def _stuck(reason: StopReason, blocker: str, next_step: NextStep) -> Outcome:
-    return Outcome(
-        state="failed",
-        failure_class="stuck",
-        stop_reason=reason,
-        blocker=blocker,
-        next_step=next_step,
-    )

@@ -16,7 +16,7 @@ from coase.checkouts.pool import Pool
 from coase.journal.ledger import Ledger
 from coase.records.events import RunEnded
 from coase.records.next_steps import NextStep
-from coase.records.tasks import ON_TRUNK, Outcome
+from coase.records.tasks import ON_TRUNK, Outcome, failed_outcome
 from coase.records.turns import AgentEnded
 
 _MAX_SESSIONS = 3  # In one attempt, until the run is resumed.
@@ -103,13 +103,8 @@ class HarnessRunner:
 
 
 def _lost_outcome(agent: Agent, error: HarnessError) -> Outcome:
-    return Outcome(
-        state="failed",
-        failure_class="model",
-        stop_reason="error_threshold",
-        blocker=f"{agent.model} was started {_MAX_SESSIONS} times, and never finished. {error}",
-        next_step=NextStep(kind="retry_harness", subject=agent.task),
-    )
+    blocker = f"{agent.model} was started {_MAX_SESSIONS} times, and never finished. {error}"
+    return failed_outcome("model", blocker, NextStep(kind="retry_harness", subject=agent.task))
 
 
 def _unusable_ending(agent: Agent, error: HarnessError) -> RunEnded:

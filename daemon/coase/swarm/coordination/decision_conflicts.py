@@ -67,12 +67,9 @@ class DecisionConflictFinder:
 
     def _reconciliation(self, decisions: list[Decision]) -> list[Event]:
         ids = {each.id for each in decisions}
-        reconcilers = (
-            each for each in self._state.tasks.values() if role_of(each.task).settles_decisions
-        )
-        if len(ids) < 2 or any(
-            ids <= set(each.task.decisions) and each.unfinished for each in reconcilers
-        ):
+        unfinished = (each.task for each in self._state.tasks.unfinished())
+        reconcilers = (task for task in unfinished if role_of(task).settles_decisions)
+        if len(ids) < 2 or any(ids <= set(task.decisions) for task in reconcilers):
             return []
         if not any(each.owner for each in decisions):  # People resolve conflicts among their own.
             return []
@@ -97,11 +94,8 @@ def most_similar(decision: Decision, others: Sequence[Decision]) -> list[Decisio
         shared = len(words & theirs) / (len(words | theirs) or 1)
         return shared + _SCOPE_BONUS * may_overlap(decision.scope, other.scope)
 
-    return [
-        each
-        for each in heapq.nlargest(_CANDIDATES, others, similarity)
-        if similarity(each) >= _MIN_SIMILARITY
-    ]
+    closest = heapq.nlargest(_CANDIDATES, others, similarity)
+    return [each for each in closest if similarity(each) >= _MIN_SIMILARITY]
 
 
 def _words(decision: Decision) -> set[str]:

@@ -35,12 +35,9 @@ class DecisionUpdater:
 
     def _notify_agents(self) -> None:
         for progress in self._tasks.values():
-            if (
-                not (progress.attempting and progress.receipt)
-                or role_of(progress.task).settles_decisions
-            ):
+            if not progress.attempting or role_of(progress.task).settles_decisions:
                 continue
-            for id in progress.receipt.context.decisions:
+            for id in progress.receipts[-1].context.decisions:
                 current = self._trunk.index.catalog.current(id)
                 shown = progress.receipts[-1].context.decisions
                 if current and shown.get(current.id) != current.version:
@@ -68,23 +65,15 @@ class DecisionUpdater:
             }
             paths = [path for path in findings if path not in assigned]
             for start in range(0, len(paths), _FILES_PER_TASK):
-                self._open(
-                    decision,
-                    trigger,
-                    {path: findings[path] for path in paths[start : start + _FILES_PER_TASK]},
+                batch = {path: findings[path] for path in paths[start : start + _FILES_PER_TASK]}
+                task = Task(
+                    id=self._tasks.unused_id(f"update-{decision.id}"),
+                    parent=ROOT,
+                    role=WORKER.name,
+                    title=f"Follow {decision.id} v{decision.version}",
+                    brief=render("update", decision=decision, findings=batch),
+                    scope=tuple(batch),
+                    decisions=(decision.id,),
+                    trigger=trigger,
                 )
-
-    def _open(
-        self, decision: Decision, trigger: FollowDecision, findings: dict[str, list[str]]
-    ) -> None:
-        task = Task(
-            id=self._tasks.unused_id(f"update-{decision.id}"),
-            parent=ROOT,
-            role=WORKER.name,
-            title=f"Follow {decision.id} v{decision.version}",
-            brief=render("update", decision=decision, findings=findings),
-            scope=tuple(findings),
-            decisions=(decision.id,),
-            trigger=trigger,
-        )
-        self._ledger.record(e.TaskOpened(task=task))
+                self._ledger.record(e.TaskOpened(task=task))

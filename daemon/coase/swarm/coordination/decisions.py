@@ -40,6 +40,7 @@ Text = Annotated[
     ),
 ]
 Scope = Annotated[list[str] | None, Field(description="Globs of the files that it concerns.")]
+Supersedes = Annotated[list[str] | None, Field(description="The ids that it replaces.")]
 
 
 class DecisionTools:
@@ -67,9 +68,7 @@ class DecisionTools:
         topic: Topic,
         text: Text,
         scope: Scope = None,
-        supersedes: Annotated[
-            list[str] | None, Field(description="The ids that it replaces.")
-        ] = None,
+        supersedes: Supersedes = None,
     ) -> ToolResult:
         """Record the decision that stands.
 
@@ -77,24 +76,15 @@ class DecisionTools:
         cites it needs no change. Code that cites a superseded decision is updated by tasks opened
         for it.
         """
-        owner = f"{self._state.run}/{agent.task}"
+        path, owner = f"{self._folder}/{id}.md", f"{self._state.run}/{agent.task}"
         proposal = Decision(
-            id,
-            f"{self._folder}/{id}.md",
-            title,
-            topic,
-            scope=tuple(scope or ()),
-            owner=owner,
-            text=text,
+            id, path, title, topic, scope=tuple(scope or ()), owner=owner, text=text
         )
         async with self._writing:
             decision = self._resolve(agent, proposal)
             if f"decision:{agent.call_id}" not in self._state.landings:
-                await self._land(
-                    agent,
-                    decision,
-                    [self._supersede(each) for each in supersedes or () if each != id],
-                )
+                superseded = [self._supersede(each) for each in supersedes or () if each != id]
+                await self._land(agent, decision, superseded)
         return self._tool_result(agent, self._trunk.index.decisions[decision.id])
 
     def _resolve(self, agent: Agent, proposal: Decision) -> Decision:
@@ -104,12 +94,9 @@ class DecisionTools:
         existing = self._trunk.index.decisions.get(proposal.id)
         if existing is None:
             return proposal
-        if _words(existing) == _words(proposal) and is_in_force(existing):
-            return (
-                replace(existing, scope=proposal.scope or existing.scope)
-                if existing.owner
-                else existing
-            )
+        if existing.text.split() == proposal.text.split() and is_in_force(existing):
+            scope = proposal.scope or existing.scope
+            return replace(existing, scope=scope) if existing.owner else existing
         if existing.owner is None:
             raise ToolError(
                 f"A person wrote `{existing.id}`, and only a person may change it. Follow it. "
@@ -118,19 +105,16 @@ class DecisionTools:
         if self._may_revise(agent, existing):
             return replace(proposal, path=existing.path, version=existing.version + 1)
         id = f"{proposal.id}-{agent.task.lower()}"
-        return self._resolve(
-            agent, replace(proposal, id=id, path=f"{self._folder}/{id}.md", topic=existing.topic)
-        )
+        rival = replace(proposal, id=id, path=f"{self._folder}/{id}.md", topic=existing.topic)
+        return self._resolve(agent, rival)
 
     def _may_revise(self, agent: Agent, decision: Decision) -> bool:
         run, _, task = (decision.owner or "").partition("/")
-        if (
-            run != self._state.run
-            or task not in self._state.tasks
-            or role_of(self._state.tasks[agent.task].task).settles_decisions
-        ):
+        tasks = self._state.tasks
+        if run != self._state.run or task not in tasks:
             return True
-        return agent.task in (task, *(each.id for each in self._state.tasks.ancestors(task)))
+        lineage = (task, *(each.id for each in tasks.ancestors(task)))
+        return agent.task in lineage or role_of(tasks[agent.task].task).settles_decisions
 
     def _supersede(self, id: str) -> Decision:
         existing = self._trunk.index.decisions
@@ -156,14 +140,8 @@ class DecisionTools:
             draft = Draft(tip).changed(edits)
         except ValueError as error:
             raise ToolError(f"{error}.") from None
-        change = Change(
-            f"decision:{agent.call_id}",
-            agent.task,
-            draft,
-            f"Decide: {decision.title}",
-            agent.model,
-            kind="decision",
-        )
+        id, message = f"decision:{agent.call_id}", f"Decide: {decision.title}"
+        change = Change(id, agent.task, draft, message, agent.model, kind="decision")
         if not isinstance(await self._trunk.submit(change), Landed):
             raise ToolError("The user changed that decision just now. Read it, and try again.")
 
@@ -177,7 +155,3 @@ class DecisionTools:
             )
         shown = DecisionsShown(task=agent.task, versions={decision.id: decision.version})
         return ToolResult(text, events=[shown])
-
-
-def _words(decision: Decision) -> list[str]:
-    return decision.text.split()

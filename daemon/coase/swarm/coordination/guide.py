@@ -1,7 +1,7 @@
 """The Field Guide: notes about the repository that agents keep for later agents."""
 
 from pathlib import Path
-from typing import Annotated, Protocol
+from typing import Annotated
 
 import anyio
 from pydantic import Field
@@ -21,12 +21,6 @@ _LINE_CHARACTERS = 200  # A longer line counts as several, or the budget would m
 Page = Annotated[
     str, Field(pattern=r"^\w[\w-]{0,60}(\.md)?$", description="A name, such as `testing`.")
 ]
-
-
-class GuideStore(Protocol):
-    def pages(self) -> dict[str, str]: ...
-
-    async def save(self, author: Agent, page: str, text: str) -> None: ...
 
 
 class TrunkGuideStore:
@@ -51,14 +45,8 @@ class TrunkGuideStore:
             draft = Draft(self._trunk.tip).changed(edits)
         except ValueError as error:
             raise ToolError(f"{error}.") from None
-        change = Change(
-            f"guide:{author.call_id}",
-            author.task,
-            draft,
-            "Update the Field Guide",
-            author.model,
-            kind="guide",
-        )
+        id, message = f"guide:{author.call_id}", "Update the Field Guide"
+        change = Change(id, author.task, draft, message, author.model, kind="guide")
         if not isinstance(await self._trunk.submit(change), Landed):
             raise ToolError("Someone changed the same lines just now. Try again.")
 
@@ -80,7 +68,7 @@ class LocalGuideStore:
 
 
 class Guide:
-    def __init__(self, store: GuideStore, budget: int) -> None:
+    def __init__(self, store: TrunkGuideStore | LocalGuideStore, budget: int) -> None:
         self._store = store
         self._budget = budget
         self._writing = anyio.Lock()  # One writer at a time, so that every addition survives.

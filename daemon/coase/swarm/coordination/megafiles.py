@@ -90,29 +90,25 @@ class Megafiles:
         tip = self._trunk.tip
         if not (file := tip.file(path)):
             raise CoaseError(f"There is no file {path} on the run's branch.")
-        flagged = (
-            file.content if self._flag_in(path) else with_megafile_flag(path, file.content, reason)
-        )
+        has_flag = self._flag_in(path)
+        flagged = file.content if has_flag else with_megafile_flag(path, file.content, reason)
         if flagged is None:
             raise CoaseError(f"{path} cannot hold a comment, so it cannot be flagged.")
         if not self._trunk.holds.take(holder, [path], "it is being split", _HOLD_SECONDS):
             raise CoaseError(f"{path} is being merged just now. Flag it a little later.")
         draft = Draft(tip).changed({path: File(flagged, file.mode)})
-        await self._trunk.submit(
-            Change(f"flag:{holder}", holder, draft, f"Flag {path} as a megafile", kind="flag")
-        )
+        message = f"Flag {path} as a megafile"
+        await self._trunk.submit(Change(f"flag:{holder}", holder, draft, message, kind="flag"))
 
     async def _unflag(self, split: TaskProgress, path: str) -> None:
         """Remove the flag, however the split ended, and then release the waiting changes."""
         tip = self._trunk.tip
         if split is self._splits(path)[-1] and self._flag_in(path) and (file := tip.file(path)):
-            draft = Draft(tip).changed(
-                {path: File(without_megafile_flag(path, file.content), file.mode)}
-            )
+            unflagged = File(without_megafile_flag(path, file.content), file.mode)
+            draft = Draft(tip).changed({path: unflagged})
             id = f"unflag:{split.id}.{len(split.receipts)}"
-            await self._trunk.submit(
-                Change(id, split.id, draft, f"Lift the megafile flag of {path}", kind="unflag")
-            )
+            message = f"Lift the megafile flag of {path}"
+            await self._trunk.submit(Change(id, split.id, draft, message, kind="unflag"))
         self._trunk.holds.release(split.id)
 
     def _measure(self) -> list[str]:
@@ -122,9 +118,8 @@ class Megafiles:
         paths = list({path: None for landing in recent for path in landing.changed})
         self._measured = len(landings)
         sizes = {path: _count_lines(self._trunk.tip.file(path)) for path in paths}
-        if resized := {
-            path: size for path, size in sizes.items() if self._state.sizes.get(path, 0) != size
-        }:
+        known = self._state.sizes
+        if resized := {path: size for path, size in sizes.items() if known.get(path, 0) != size}:
             self._ledger.record(e.FilesMeasured(lines=resized))
         return paths
 
@@ -144,10 +139,8 @@ class Megafiles:
         return f"changes have collided in it {collisions} times" if contended else None
 
     def _flag_in(self, path: str) -> MegafileFlag | None:
-        return next(
-            (each for each in self._trunk.index.markers(path) if isinstance(each, MegafileFlag)),
-            None,
-        )
+        markers = self._trunk.index.markers(path)
+        return next((each for each in markers if isinstance(each, MegafileFlag)), None)
 
     def _splits(self, path: str) -> list[TaskProgress]:
         return self._state.tasks.triggered_by(SplitFile(path=path))

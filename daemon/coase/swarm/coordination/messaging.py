@@ -83,6 +83,5 @@ class MessagingTools:
         question = Question(
             id=id, task=agent.task, text=text, assumption=assumption, section=section
         )
-        return ToolResult(
-            f"Asked, as {id}. Go on with your assumption.", events=[Asked(question=question)]
-        )
+        answer = f"Asked, as {id}. Go on with your assumption."
+        return ToolResult(answer, events=[Asked(question=question)])

@@ -41,21 +41,16 @@ class MergeFailed:
     reason: str
 
 
+@dataclass(eq=False)
 class Arbitration:
-    def __init__(
-        self,
-        ledger: Ledger,
-        trunk: Trunk,
-        checker: DraftChecker,
-        runner: AgentRunner,
-        review: Literal["after", "before", "off"],
-    ) -> None:
-        self._ledger = ledger
-        self._state = ledger.state
-        self._trunk = trunk
-        self._checker = checker
-        self._runner = runner
-        self._review = review
+    _ledger: Ledger
+    _trunk: Trunk
+    _checker: DraftChecker
+    _runner: AgentRunner
+    _review: Literal["after", "before", "off"]
+
+    def __post_init__(self) -> None:
+        self._state = self._ledger.state
 
     async def resolve(
         self, call_id: str, change: Change, summary: str, conflict: Conflict | None
@@ -115,9 +110,8 @@ class Arbitration:
     async def _validate(self, arbiter: Agent, change: Change) -> str | None:
         collision = self._state.conflicts[change.id]
         if locks := [path for path in collision.paths if is_lock_file(path)]:
-            arbiter.draft = (
-                await self._checker.relock(arbiter.draft, locks, arbiter.id) or arbiter.draft
-            )
+            relocked = await self._checker.relock(arbiter.draft, locks, arbiter.id)
+            arbiter.draft = relocked or arbiter.draft
         arbiter.draft = await self._checker.format(arbiter.draft, arbiter.id)
         if reasons := await self._trunk.inspect(self._merged(arbiter, change, "")):
             return render("gate_refused", reasons=reasons)
@@ -137,12 +131,8 @@ class Arbitration:
 
     def _merged(self, arbiter: Agent, change: Change, summary: str) -> Change:
         message = f"{change.message}\n\nMerged by an arbiter on {arbiter.model}: {summary}"
-        return replace(
-            change,
-            draft=arbiter.draft,
-            message=message,
-            constraints=Constraints(holder=change.task),
-        )
+        constraints = Constraints(holder=change.task)
+        return replace(change, draft=arbiter.draft, message=message, constraints=constraints)
 
     async def _merge_again(self, arbiter: Agent, change: Change, conflict: Conflict) -> str:
         """Give the arbiter a new conflict with a newer tip. A hold prevents a third one."""
@@ -196,9 +186,8 @@ class Arbitration:
         self._propose(merged, summary, merged.draft.base.commit, result)
         if pending := [each for each in self._merges(merged) if each.state == "pending"]:
             paths = [each.path for each in pending]
-            self._trunk.holds.take(
-                merged.task, paths, "a merge waits for the user", _REVIEW_HOLD_SECONDS
-            )
+            reason = "a merge waits for the user"
+            self._trunk.holds.take(merged.task, paths, reason, _REVIEW_HOLD_SECONDS)
             blocker = "Its merge waits for you."
             step = NextStep(kind="review_merge", subject=pending[0].id)
             self._ledger.record(
@@ -244,6 +233,5 @@ class Arbitration:
 def _changed_lines(old: File | None, new: File | None) -> tuple[tuple[int, int], ...]:
     before, after = ((file.content if file else b"").split(b"\n") for file in (old, new))
     opcodes = difflib.SequenceMatcher(None, before, after).get_opcodes()
-    return tuple(
-        (start + 1, max(end, start + 1)) for kind, _, _, start, end in opcodes if kind != "equal"
-    )
+    changed = ((start, end) for kind, _, _, start, end in opcodes if kind != "equal")
+    return tuple((start + 1, max(end, start + 1)) for start, end in changed)

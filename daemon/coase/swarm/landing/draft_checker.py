@@ -23,18 +23,15 @@ class Checked:
     failure: str | None
 
 
+@dataclass(eq=False)
 class DraftChecker:
-    def __init__(
-        self, state: RunState, trunk: Trunk, pool: Pool, checks: Checks, formatter: str | None
-    ) -> None:
-        self._state = state
-        self._trunk = trunk
-        self._pool = pool
-        self._checks = checks
-        self._formatter = formatter
+    _state: RunState
+    _trunk: Trunk
+    _pool: Pool
+    _checks: Checks
+    _formatter: str | None
 
     async def rebase_to_tip(self, draft: Draft, owner: str) -> Rebased | Conflict:
-        """Move a draft to the tip."""
         tip = self._trunk.tip
         if by_path := rebase_by_path(draft, tip):
             return by_path
@@ -54,21 +51,18 @@ class DraftChecker:
         """Run the formatter. If it fails, the draft stays as is: the gate or check will say why."""
         if not (self._formatter and draft.edits):
             return draft
-        ran = await self._pool.format(
-            draft, self._formatter, owner=owner, timeout=self._checks.seconds
-        )
+        timeout = self._checks.seconds
+        ran = await self._pool.format(draft, self._formatter, owner=owner, timeout=timeout)
         return draft if failures(ran) else draft.changed(ran.edits)
 
     async def check(self, draft: Draft, command: str, owner: str, *, must_pass: bool) -> Checked:
         """Run a check. Unless `must_pass`, it need only be no worse than on the draft's base."""
         ran = await self._checks.retry(draft, command, owner)
-        failing = failures(ran)
-        if failing and (self._state.open_breakages or not must_pass):
+        failing, breakages = failures(ran), self._state.open_breakages
+        if failing and (breakages or not must_pass):
             before = await self._checks.result(Draft(draft.base), command, owner)
             failing = new_failures(before, ran) - self._state.flaky.get(command, set())
             if ran.setup_failed and not before.setup_failed:
                 failing = failures(ran)
-        failure = (
-            failure_report(command, ran, failing, self._state.open_breakages) if failing else None
-        )
+        failure = failure_report(command, ran, failing, breakages) if failing else None
         return Checked(draft.changed(ran.edits), ran, failure)

@@ -1,20 +1,21 @@
 """The `finish` tool, which checks, reviews and lands an agent's draft."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from coase.agents.agent import Agent
-from coase.agents.tools import ToolResult
+from coase.agents.tools import ToolFunction, ToolResult
 from coase.design.decisions import Decision
-from coase.journal.ledger import Ledger
+from coase.journal.state import RunState
 from coase.records.next_steps import NextStep
 from coase.records.runs import DAEMON
 from coase.records.tasks import Outcome, Task
 from coase.swarm.landing.arbitration import Arbitration, MergeFailed, MergeRejected
 from coase.swarm.landing.draft_checker import DraftChecker
-from coase.swarm.landing.reviews import Reviews, Statement
+from coase.swarm.landing.reviews import Reviews
 from coase.swarm.landing.tampering import weakened_tests
 from coase.swarm.prompts.rendering import render
 from coase.swarm.slots import WorkerSlots
@@ -25,15 +26,42 @@ from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Conflict, Landed, Rebased, Refused
 from coase.trunk.trunk import Trunk
 
-Summary = Annotated[
+_Summary = Annotated[
     str,
     Field(
         description="What you changed and why, in a few sentences: it becomes the commit message, "
         "and tells those who build on your work what they need to know."
     ),
 ]
-OutsideScope = Annotated[str | None, Field(description="Why you changed files outside your scope.")]
-Uncited = Annotated[str | None, Field(description="Why a binding decision is cited nowhere.")]
+_WhyOutside = Annotated[str | None, Field(description="Why you changed files outside your scope.")]
+_WhyUncited = Annotated[str | None, Field(description="Why a binding decision is cited nowhere.")]
+
+
+@dataclass(frozen=True)
+class Statement:
+    """An author's description of its change, from the arguments of `finish`."""
+
+    summary: str
+    outside_scope: str | None
+    uncited: str | None
+
+
+def finish_tool(
+    method: Callable[[Any, Agent, Statement], Awaitable[str | ToolResult]],
+) -> ToolFunction:
+    """Make a method the `finish` tool of a role that writes code. All take the same arguments."""
+
+    async def finish(
+        self: object,
+        agent: Agent,
+        summary: _Summary,
+        outside_scope: _WhyOutside = None,
+        uncited: _WhyUncited = None,
+    ) -> str | ToolResult:
+        return await method(self, agent, Statement(summary, outside_scope, uncited))
+
+    finish.__doc__ = method.__doc__
+    return finish
 
 
 @dataclass(frozen=True)
@@ -69,38 +97,24 @@ class _Candidate:
         return Outcome.model_validate(vars(self.statement) | {"notes": self.notes} | fields)
 
 
+@dataclass(eq=False)
 class Lander:
-    def __init__(
-        self,
-        ledger: Ledger,
-        trunk: Trunk,
-        slots: WorkerSlots,
-        checker: DraftChecker,
-        reviews: Reviews,
-        arbitration: Arbitration,
-        breakages: Breakages,
-    ) -> None:
-        self._state = ledger.state
-        self._trunk = trunk
-        self._slots = slots
-        self._checker = checker
-        self._reviews = reviews
-        self._arbitration = arbitration
-        self._breakages = breakages
+    _state: RunState
+    _trunk: Trunk
+    _slots: WorkerSlots
+    _checker: DraftChecker
+    _reviews: Reviews
+    _arbitration: Arbitration
+    _breakages: Breakages
 
-    async def finish(
-        self,
-        agent: Agent,
-        summary: Summary,
-        outside_scope: OutsideScope = None,
-        uncited: Uncited = None,
-    ) -> str | ToolResult:
+    @finish_tool
+    async def finish(self, agent: Agent, statement: Statement) -> str | ToolResult:
         """Hand in your work. It is merged with what others have landed, checked and reviewed.
 
         If it is refused you are told why; fix that and call `finish` again.
         """
         task = self._state.tasks[agent.task].task
-        match await self.land(agent, task, Statement(summary, outside_scope, uncited)):
+        match await self.land(agent, task, statement):
             case SentBack(reason):
                 return reason
             case Outcome() as outcome:
@@ -117,9 +131,9 @@ class Lander:
         elif candidate.change.id in self._state.landings:
             result = await self._submit(candidate)
         else:
-            stopped = await self._validate(candidate) or (
-                None if approved else await self._review(candidate)
-            )
+            stopped: Outcome | SentBack | None = await self._validate(candidate)
+            if not (stopped or approved):
+                stopped = await self._review(candidate)
             result = stopped or await self._submit(candidate)
         return self._send_back(candidate, result) if isinstance(result, SentBack) else result
 
@@ -133,16 +147,8 @@ class Lander:
             uncited=statement.uncited,
             holder=task.id,
         )
-        message = f"{task.title}\n\n{statement.summary}"
-        return Change(
-            f"work:{agent.call_id}",
-            task.id,
-            agent.draft,
-            message,
-            agent.model,
-            constraints,
-            kind="work",
-        )
+        id, message = f"work:{agent.call_id}", f"{task.title}\n\n{statement.summary}"
+        return Change(id, task.id, agent.draft, message, agent.model, constraints, kind="work")
 
     def _binding_decisions(self, task: Task) -> list[Decision]:
         return list(filter(None, map(self._trunk.index.catalog.current, task.decisions)))
@@ -163,19 +169,15 @@ class Lander:
             return SentBack(render("gate_refused", reasons=reasons))
         if not (command := candidate.task.check or self._state.verify):
             return SentBack("The run has no check yet. Set one with `configure`.")
-        checked = await self._checker.check(
-            candidate.draft, command, owner, must_pass=bool(candidate.task.check)
-        )
+        must_pass = bool(candidate.task.check)
+        checked = await self._checker.check(candidate.draft, command, owner, must_pass=must_pass)
         candidate.draft = checked.draft
         if added_markers(candidate.change):
             return None
         if checked.failure:
             return SentBack(checked.failure)
-        if (
-            candidate.task.check
-            and (failing := failures(checked.ran))
-            and self._has_unseen_breakage(candidate.agent)
-        ):
+        failing = failures(checked.ran)
+        if must_pass and failing and self._has_unseen_breakage(candidate.agent):
             # A breakage excuses the failure, but its author may be able to adapt at once.
             report = failure_report(command, checked.ran, failing, self._state.open_breakages)
             return SentBack(f"{report}\n\nAdapt if you can. If it is not yours to, `finish` again.")
@@ -194,26 +196,20 @@ class Lander:
                 await holds.wait(paths, candidate.task.id)
 
     async def _review(self, candidate: _Candidate) -> Outcome | SentBack | None:
-        review = await self._reviews.of_change(
-            candidate.agent,
-            candidate.task,
-            candidate.draft,
-            candidate.statement,
-            candidate.notes,
-            self._binding_decisions(candidate.task),
-        )
+        task, decisions = candidate.task, self._binding_decisions(candidate.task)
+        facts = {"statement": candidate.statement, "notes": candidate.notes, "decisions": decisions}
+        review = await self._reviews.of_change(candidate.agent, task, candidate.draft, facts)
         if review.remarks and not review.final:
             return SentBack(render("findings", remarks=review.remarks))
         candidate.notes += tuple(f"Open review finding: {each}" for each in review.remarks)
         if not review.severe:
             return None
-        id = candidate.task.id
         return candidate.outcome(
             state="needs_review",
             failure_class="review",
             stop_reason="error_threshold",
             blocker=f"A severe review finding is still open: {review.severe[0]}",
-            next_step=NextStep(kind="approve", subject=id),
+            next_step=NextStep(kind="approve", subject=task.id),
         )
 
     async def _submit(self, candidate: _Candidate) -> Outcome | SentBack:
@@ -256,9 +252,8 @@ class Lander:
                 return _landed(candidate, result)
             case MergeRejected(reason):
                 moved = await self._checker.rebase_to_tip(candidate.draft, candidate.agent.id)
-                candidate.draft = candidate.moved = (
-                    moved.draft if isinstance(moved, Rebased) else moved.partial
-                )
+                draft = moved.draft if isinstance(moved, Rebased) else moved.partial
+                candidate.draft = candidate.moved = draft
                 return SentBack(render("rejected", reason=reason))
             case MergeFailed(reason):
                 return candidate.outcome(

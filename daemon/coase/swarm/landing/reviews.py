@@ -1,7 +1,7 @@
 """Runs reviews: one new agent for each lens, in parallel."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -10,7 +10,6 @@ from pydantic import Field
 
 from coase.agents.agent import Agent
 from coase.agents.tools import ToolArguments, ToolResult
-from coase.design.decisions import Decision
 from coase.git.snapshot import CommitSnapshot
 from coase.journal.ledger import Ledger
 from coase.records.events import Noticed, Reviewed
@@ -18,7 +17,9 @@ from coase.records.runs import Remark
 from coase.records.tasks import Outcome, Task
 from coase.spec.sections import Spec
 from coase.swarm.agent_runner import AgentRunner
+from coase.swarm.prompts.rendering import Facts
 from coase.swarm.roles.reviewer import REVIEWER
+from coase.swarm.roles.role_models import RoleModels
 from coase.trunk.draft import Draft
 
 
@@ -27,15 +28,6 @@ class ReportedFinding(ToolArguments):
     line: int = 1
     severity: Literal["severe", "minor"]
     text: Annotated[str, Field(description="What is wrong, and an input or a case that shows it.")]
-
-
-@dataclass(frozen=True)
-class Statement:
-    """An author's description of its change, from the arguments of `finish`."""
-
-    summary: str
-    outside_scope: str | None = None
-    uncited: str | None = None
 
 
 @dataclass(frozen=True)
@@ -48,50 +40,28 @@ class ReviewResult:
         return [each for each in self.remarks if each.severity == "severe"]
 
 
+@dataclass(eq=False)
 class Reviews:
-    def __init__(
-        self,
-        ledger: Ledger,
-        spec: Spec,
-        runner: AgentRunner,
-        lenses: Mapping[str, str],
-        models: Sequence[str],
-        rounds: int,
-    ) -> None:
-        self._ledger = ledger
-        self._spec = spec
-        self._runner = runner
-        self._lenses = lenses
-        self._models = {lens: models[index % len(models)] for index, lens in enumerate(lenses)}
-        self._rounds = rounds
+    _ledger: Ledger
+    _spec: Spec
+    _runner: AgentRunner
+    _models: RoleModels
+    _rounds: int
 
     async def of_change(
-        self,
-        author: Agent,
-        task: Task,
-        draft: Draft,
-        statement: Statement,
-        notes: Sequence[str],
-        decisions: Sequence[Decision],
+        self, author: Agent, task: Task, draft: Draft, facts: Facts
     ) -> ReviewResult:
         """Run one round. Minor findings go to the author once, severe ones until the last round."""
-        lenses = [lens for lens in self._lenses if lens != "codebase"]
+        lenses = [lens for lens in self._models.lenses if lens != "codebase"]
         earlier = self._earlier_rounds(task.id, author.call_id)
         if not lenses or not draft.edits or (earlier and not ReviewResult(earlier[-1]).severe):
             return ReviewResult()
         sections = self._ledger.state.tasks[task.id].receipts[-1].context.sections
-        facts = {
-            "spec": functools.partial(self._spec.brief, sections),
-            "decisions": decisions,
-            "draft": draft,
-            "statement": statement,
-            "notes": notes,
-            "earlier": earlier,
-        }
+        spec = functools.partial(self._spec.brief, sections)
+        facts = {**facts, "spec": spec, "draft": draft, "earlier": earlier}
         async with anyio.create_task_group() as group:
             for lens in lenses:
-                history = author.transcript if lens == "transcript" else None
-                shown = {**facts, "history": history}
+                shown = {**facts, "history": author.transcript if lens == "transcript" else None}
                 group.start_soon(self._review, author, task, lens, draft, "review_change", shown)
         result = ReviewResult(self._remarks(author.call_id))
         last = len(earlier) + 1 >= self._rounds
@@ -101,11 +71,8 @@ class Reviews:
         self, planner: Agent, task: Task, paths: Sequence[str], base: CommitSnapshot
     ) -> Sequence[Remark]:
         """Review the code that a planner's tasks wrote, once in each of its attempts."""
-        if (
-            "codebase" not in self._lenses
-            or not paths
-            or self._earlier_rounds(task.id, planner.call_id)
-        ):
+        has_lens = "codebase" in self._models.lenses
+        if not (has_lens and paths) or self._earlier_rounds(task.id, planner.call_id):
             return ()
         draft = planner.draft
         files = {path: file for path in paths if (file := draft.file(path))}
@@ -114,13 +81,7 @@ class Reviews:
         return self._remarks(planner.call_id)
 
     async def _review(
-        self,
-        author: Agent,
-        task: Task,
-        lens: str,
-        draft: Draft,
-        template: str,
-        shown: Mapping[str, object],
+        self, author: Agent, task: Task, lens: str, draft: Draft, template: str, shown: Facts
     ) -> None:
         review, attempt = author.call_id, len(self._ledger.state.tasks[task.id].receipts)
 
@@ -132,10 +93,9 @@ class Reviews:
             )
             return ToolResult("Reported.", Outcome(state="landed"), [event])
 
-        model, prompt = self._models[lens], self._lenses[lens]
-        reviewer = self._runner.agent(
-            f"{review}/{lens}", task.id, REVIEWER, report, model=model, lens=prompt
-        )
+        id, prompt = f"{review}/{lens}", self._models.lenses[lens]
+        model = self._models.reviewer_for(lens)
+        reviewer = self._runner.agent(id, task.id, REVIEWER, report, model=model, lens=prompt)
         outcome = await self._runner.consult(reviewer, template, {"task": task, **shown}, draft)
         if outcome.state != "landed":
             notice = f"The {lens} review of `{task.id}` gave no report. {outcome.blocker}"

@@ -1,6 +1,7 @@
 """Decides whether a task or the whole run is done, from checks that the daemon runs itself."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from coase.journal.ledger import Ledger
 from coase.records.findings import Severity
@@ -12,15 +13,12 @@ from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
 
 
+@dataclass(eq=False)
 class CompletionChecker:
-    def __init__(
-        self, ledger: Ledger, trunk: Trunk, checks: Checks, control_loops: Sequence[ControlLoop]
-    ) -> None:
-        self._ledger = ledger
-        self._state = ledger.state
-        self._trunk = trunk
-        self._checks = checks
-        self._control_loops = control_loops
+    _ledger: Ledger
+    _trunk: Trunk
+    _checks: Checks
+    _control_loops: Sequence[ControlLoop]
 
     async def catch_up(self) -> bool:
         """Run every control loop once. Return whether they recorded nothing."""
@@ -31,10 +29,9 @@ class CompletionChecker:
 
     async def verify_run_when_idle(self) -> Evidence | str:
         """Wait for all other tasks to end, then verify the run. Repeat if anything changed."""
+        tasks = self._ledger.state.tasks
         while True:
-            await self._ledger.until_debounced(
-                lambda: not any(each.unfinished for each in self._state.tasks.descendants(ROOT))
-            )
+            await self._ledger.until_debounced(lambda: not tasks.has_unfinished_below(ROOT))
             revision = self._ledger.revision
             if await self.catch_up():
                 proof = await self.verify_run()
@@ -43,13 +40,12 @@ class CompletionChecker:
 
     async def verify_run(self) -> Evidence | str:
         """Return the evidence that the tip is verified, or the reason why it is not."""
-        if not (command := self._state.verify):
+        if not (command := self._ledger.state.verify):
             return "The run has no check yet. Set one with `configure`."
-        if errors := [
-            each for each in self._trunk.index.findings() if each.severity is Severity.ERROR
-        ]:
+        findings = self._trunk.index.findings()
+        if errors := [each for each in findings if each.severity is Severity.ERROR]:
             return render("checker_failed", errors=errors)
-        return await self.run_check(command, excused=self._state.start.excused)
+        return await self.run_check(command, excused=self._ledger.state.start.excused)
 
     async def run_check(self, command: str, excused: Sequence[str] = ()) -> Evidence | str:
         tip = Draft(self._trunk.tip)

@@ -31,13 +31,11 @@ class Delegation:
         Returns their receipts once all have ended, or as soon as one fails or writes to you.
         """
         if not any(each.call == agent.call_id for each in self._tasks.values()):
-            plan = self._validator.validate(agent.task, tasks, self._trunk.index.decisions)
+            plan = self._validator.validate(agent.task, tasks)
             self._ledger.record(*(e.TaskOpened(task=each, call=agent.call_id) for each in plan))
         # Several calls in one reply are one plan, so only the last of them waits.
-        if {call["function"]["name"] for call in agent.transcript.pending[1:]} & {
-            "delegate",
-            "wait",
-        }:
+        later_calls = {call["function"]["name"] for call in agent.transcript.pending[1:]}
+        if later_calls & {"delegate", "wait"}:
             return ToolResult("Opened.")
         return await self.wait(agent)
 
@@ -66,9 +64,8 @@ class Delegation:
         if any(each.note.endswith(note) for each in progress.reopenings):
             raise ToolError("It has already had that note, and failed. Change the plan instead.")
         reopened = e.TaskReopened(task=task, note=f"Your planner asks you to try again:\n{note}")
-        return ToolResult(
-            f"`{task}` is reopened.", events=[reopened, *reopen_dependents(self._tasks, task)]
-        )
+        events = [reopened, *reopen_dependents(self._tasks, task)]
+        return ToolResult(f"`{task}` is reopened.", events=events)
 
     async def retire(self, agent: Agent, task: str, reason: str) -> ToolResult:
         """Stop requiring a finished task's check to pass, when later work rightly changes what
@@ -80,31 +77,20 @@ class Delegation:
         return ToolResult("Retired.", events=[e.CheckRetired(task=task, reason=reason), notice])
 
     async def wait_until_needed(self, planner: Agent) -> None:
-        """Return once every task below has ended, or a failure or a message needs the planner."""
+        await self._ledger.until_debounced(
+            lambda: not self._tasks.has_unfinished_below(planner.task) or self.has_news(planner)
+        )
 
-        def needed() -> bool:
-            task = planner.task
-            return (
-                bool(planner.unread_mail)
-                or not self.has_unfinished_tasks(task)
-                or self.has_unreported_failure(task)
-            )
-
-        await self._ledger.until_debounced(needed)
-
-    def has_unfinished_tasks(self, planner: str) -> bool:
-        return any(each.unfinished for each in self._tasks.descendants(planner))
-
-    def has_unreported_failure(self, planner: str) -> bool:
-        return any(not each.on_trunk for each in self._unreported(planner))
+    def has_news(self, planner: Agent) -> bool:
+        """Whether a message, or a failure that it has not been shown, needs the planner."""
+        failures = (each for each in self._unreported(planner.task) if not each.on_trunk)
+        return bool(planner.unread_mail) or any(failures)
 
     def report(self, planner: str) -> ToolResult:
         ended = list(self._unreported(planner))
         running = [each for each in self._tasks.descendants(planner) if each.unfinished]
-        trunk = self._trunk
-        text = render(
-            "receipts", ended=ended, running=running, snapshot=trunk.snapshot, tip=trunk.tip
-        )
+        snapshot, tip = self._trunk.snapshot, self._trunk.tip
+        text = render("receipts", ended=ended, running=running, snapshot=snapshot, tip=tip)
         return ToolResult(text, events=[e.ReceiptsShown(tasks=tuple(each.id for each in ended))])
 
     def _unreported(self, planner: str) -> Iterator[TaskProgress]:

@@ -1,5 +1,6 @@
 """Peers mode: the tools with which peers claim and land work, and the code that starts them."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
@@ -13,9 +14,8 @@ from coase.records import events as e
 from coase.records.next_steps import NextStep
 from coase.records.paths import may_overlap
 from coase.records.runs import DAEMON, TEAM
-from coase.records.tasks import ROOT, Context, Outcome, Task
-from coase.swarm.landing.lander import Lander, OutsideScope, SentBack, Summary, Uncited
-from coase.swarm.landing.reviews import Statement
+from coase.records.tasks import ROOT, Context, Outcome, Task, failed_outcome
+from coase.swarm.landing.lander import Lander, SentBack, Statement, finish_tool
 from coase.swarm.planning.completion import CompletionChecker
 from coase.swarm.planning.planner_finish import success
 from coase.swarm.prompts.rendering import render
@@ -28,37 +28,26 @@ from coase.trunk.merging import rebase
 from coase.trunk.outcomes import Rebased
 from coase.trunk.trunk import Trunk
 
+Title = Annotated[str, Field(min_length=1, max_length=300, description="The commit's subject.")]
+Scope = Annotated[list[str], Field(min_length=1, description="Globs of the files to change.")]
+Check = Annotated[Command | None, Field(description="A quick command that proves it.")]
 
+
+@dataclass(eq=False)
 class Peers:
     """A claim is a child task of its peer, which works on it in its own history and draft."""
 
-    def __init__(
-        self,
-        ledger: Ledger,
-        trunk: Trunk,
-        lander: Lander,
-        completion: CompletionChecker,
-        count: int,
-    ) -> None:
-        self._ledger = ledger
-        self._tasks = ledger.state.tasks
-        self._trunk = trunk
-        self._lander = lander
-        self._completion = completion
-        self._count = count
+    _ledger: Ledger
+    _trunk: Trunk
+    _lander: Lander
+    _completion: CompletionChecker
+    _count: int
+
+    def __post_init__(self) -> None:
+        self._tasks = self._ledger.state.tasks
 
     async def claim(
-        self,
-        agent: Agent,
-        title: Annotated[
-            str, Field(min_length=1, max_length=300, description="The commit's subject.")
-        ],
-        scope: Annotated[
-            list[str], Field(min_length=1, description="Globs of the files to change.")
-        ],
-        check: Annotated[
-            Command | None, Field(description="A quick command that proves it.")
-        ] = None,
+        self, agent: Agent, title: Title, scope: Scope, check: Check = None
     ) -> ToolResult:
         """Say what you will do next, in place of your last claim, and see the others' claims."""
         peer = self._tasks[agent.task]
@@ -73,55 +62,36 @@ class Peers:
             check=check,
         )
         others = self._claims_of_others(peer.id)
-        overlaps = [
-            each for each in others if each.unfinished and may_overlap(each.task.scope, scope)
-        ]
+        active = (each for each in others if each.unfinished)
+        overlaps = [each for each in active if may_overlap(each.task.scope, scope)]
         moved = rebase(agent.draft, self._trunk.tip)
         changed = agent.replace_draft(moved.draft) if isinstance(moved, Rebased) else []
         warning = f"`{peer.id}` has claimed files that you are working on, for: {title}"
+        rivals = (each.task.parent or ROOT for each in overlaps)
+        base, context = agent.draft.base.commit, peer.receipts[-1].context
         events = [
             *self._withdraw_claim(peer),
             e.TaskOpened(task=task, call=agent.call_id),
-            e.AttemptStarted(
-                task=id,
-                model=agent.model,
-                base=agent.draft.base.commit,
-                context=peer.receipts[-1].context,
-            ),
+            e.AttemptStarted(task=id, model=agent.model, base=base, context=context),
             e.Posted(author=peer.id, kind="CLAIM", text=f"{title} ({', '.join(scope)})"),
-            *(
-                e.Messaged(sender=DAEMON, to=each.task.parent or ROOT, text=warning)
-                for each in overlaps
-            ),
+            *(e.Messaged(sender=DAEMON, to=rival, text=warning) for rival in rivals),
         ]
         team = self._ledger.state.mail[TEAM][-10:]
-        return ToolResult(
-            render("claimed", others=others, overlaps=overlaps, changed=changed, team=team),
-            events=events,
-        )
+        text = render("claimed", others=others, overlaps=overlaps, changed=changed, team=team)
+        return ToolResult(text, events=events)
 
-    async def finish(
-        self,
-        agent: Agent,
-        summary: Summary,
-        outside_scope: OutsideScope = None,
-        uncited: Uncited = None,
-    ) -> str | ToolResult:
+    @finish_tool
+    async def finish(self, agent: Agent, statement: Statement) -> str | ToolResult:
         """Land the work of your claim. If it is refused you are told why."""
         if not (claim := self._current_claim(self._tasks[agent.task])):
             raise ToolError("You have no claim. Call `claim` first.")
-        outcome = await self._lander.land(
-            agent, claim.task, Statement(summary, outside_scope, uncited)
-        )
+        outcome = await self._lander.land(agent, claim.task, statement)
         if isinstance(outcome, SentBack):
             return outcome.reason
         events: list[e.Event] = []
         if outcome.state == "landed":
-            events.append(
-                e.Posted(
-                    author=agent.task, kind="PATCH_SUMMARY", text=f"{claim.task.title}: {summary}"
-                )
-            )
+            summary = f"{claim.task.title}: {statement.summary}"
+            events.append(e.Posted(author=agent.task, kind="PATCH_SUMMARY", text=summary))
         else:
             kept = await self._trunk.save_draft(claim.id, agent.draft, claim.task.title)
             outcome = outcome.model_copy(update={"result": kept, "next_step": TELL_THE_PEERS})
@@ -145,23 +115,14 @@ class Peers:
 
     async def coordinate(self) -> Outcome:
         """Run the root's attempt: start the peers, and recall them while that lands anything."""
-        peers = [f"peer-{number}" for number in range(1, self._count + 1)]
+        titles = {f"peer-{number}": f"Peer {number}" for number in range(1, self._count + 1)}
         brief = "Build what the spec asks for, with your peers."
+        peers = [
+            Task(id=id, parent=ROOT, role=PEER.name, title=title, brief=brief, scope=("**",))
+            for id, title in titles.items()
+        ]
         self._ledger.record(
-            *(
-                e.TaskOpened(
-                    task=Task(
-                        id=id,
-                        parent=ROOT,
-                        role=PEER.name,
-                        title=f"Peer {id[5:]}",
-                        brief=brief,
-                        scope=("**",),
-                    )
-                )
-                for id in peers
-                if id not in self._tasks
-            )
+            *(e.TaskOpened(task=each) for each in peers if each.id not in self._tasks)
         )
         tip = self._trunk.tip
         started = e.AttemptStarted(task=ROOT, model="", base=tip.commit, context=Context())
@@ -173,15 +134,9 @@ class Peers:
             if not isinstance(proof, str):
                 return success(ROOT, "All peers are done.", tip.commit, proof)
             if tip.tree == last_tree:
+                step = NextStep(kind="instruct_peers_and_resume")
                 blocker = f"No peer makes progress. {proof}"
-                advice = NextStep(kind="instruct_peers_and_resume")
-                return Outcome(
-                    state="failed",
-                    failure_class="check",
-                    stop_reason="no_progress",
-                    blocker=blocker,
-                    next_step=advice,
-                )
+                return failed_outcome("check", blocker, step, "no_progress")
             last_tree = tip.tree
             note = f"All peers have left, but the run is not done.\n\n{proof}"
             self._ledger.record(*recall_peers(self._tasks, note)[: self._count])
@@ -195,9 +150,8 @@ class Peers:
 
     def _withdraw_claim(self, peer: TaskProgress) -> list[e.Event]:
         claim = self._current_claim(peer)
-        outcome = Outcome(
-            state="killed", stop_reason="gave_up", blocker="Its peer withdrew the claim."
-        )
+        blocker = "Its peer withdrew the claim."
+        outcome = Outcome(state="killed", stop_reason="gave_up", blocker=blocker)
         return [e.AttemptEnded(task=claim.id, outcome=outcome)] if claim else []
 
 

@@ -1,5 +1,6 @@
 """A planner's `finish` tool: waits for its tasks, then checks, and reviews what they built."""
 
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from pydantic import Field
@@ -23,23 +24,14 @@ SetAside = Annotated[
 ]
 
 
+@dataclass(eq=False)
 class PlannerFinish:
-    def __init__(
-        self,
-        ledger: Ledger,
-        trunk: Trunk,
-        spec: Spec,
-        delegation: Delegation,
-        completion: CompletionChecker,
-        reviews: Reviews,
-    ) -> None:
-        self._ledger = ledger
-        self._state = ledger.state
-        self._trunk = trunk
-        self._spec = spec
-        self._delegation = delegation
-        self._completion = completion
-        self._reviews = reviews
+    _ledger: Ledger
+    _trunk: Trunk
+    _spec: Spec
+    _delegation: Delegation
+    _completion: CompletionChecker
+    _reviews: Reviews
 
     async def finish(
         self,
@@ -55,34 +47,26 @@ class PlannerFinish:
             if isinstance(answer, str) or not self._is_outdated(agent, tip):
                 return answer
         report = self._delegation.report(agent.task)
-        return ToolResult(
-            f"Not finished, since there is news.\n\n{report.text}", events=report.events
-        )
+        return replace(report, text=f"Not finished, since there is news.\n\n{report.text}")
 
     async def _conclude(self, agent: Agent, summary: str) -> str | ToolResult:
-        task = self._state.tasks[agent.task].task
+        task = self._ledger.state.tasks[agent.task].task
         proof = await self._verify(agent.task, task.check)
         if isinstance(proof, str):
             return f"{proof}\n\nDelegate what is missing, then call `finish` again."
-        below = self._state.tasks.descendants(task.id)
+        below = self._ledger.state.tasks.descendants(task.id)
         paths = {path for each in below if each.on_trunk for path in each.receipts[-1].changed}
-        base = self._trunk.snapshot(self._state.base)
+        base = self._trunk.snapshot(self._ledger.state.base)
         if remarks := await self._reviews.of_subtree(agent, task, sorted(paths), base):
             return render("codebase_findings", remarks=remarks)
-        return ToolResult(
-            "Your work is done.", success(agent.task, summary, self._trunk.tip.commit, proof)
-        )
+        outcome = success(agent.task, summary, self._trunk.tip.commit, proof)
+        return ToolResult("Your work is done.", outcome)
 
     def _is_outdated(self, planner: Agent, tip: str) -> bool:
         """Return whether the user wrote, steered or committed during the check and review."""
-        task, delegation = planner.task, self._delegation
-        moved = task == ROOT and self._trunk.tip.commit != tip
-        return bool(
-            moved
-            or planner.unread_mail
-            or delegation.has_unfinished_tasks(task)
-            or delegation.has_unreported_failure(task)
-        )
+        moved = planner.task == ROOT and self._trunk.tip.commit != tip
+        reopened = self._ledger.state.tasks.has_unfinished_below(planner.task)
+        return moved or reopened or self._delegation.has_news(planner)
 
     def _set_aside(self, reasons: dict[str, str]) -> None:
         try:
@@ -98,7 +82,7 @@ class PlannerFinish:
         """Wait for the tasks to end. Return false if a message or a failure comes first."""
         while True:
             await self._delegation.wait_until_needed(planner)
-            if planner.unread_mail or self._delegation.has_unreported_failure(planner.task):
+            if self._delegation.has_news(planner):
                 return False
             if planner.task != ROOT or await self._completion.catch_up():
                 return True
@@ -117,7 +101,7 @@ class PlannerFinish:
         wanted = self._sections_to_cover(planner)
         if sum(self._spec.sections[id].has_content for id in wanted) < 2:
             return []
-        tasks = self._state.tasks
+        tasks = self._ledger.state.tasks
         # A planner that finished past a failed task has not built all that it was given.
         covered = [
             id
@@ -125,11 +109,11 @@ class PlannerFinish:
             if all(part.on_trunk or part.dismissal for part in (each, *tasks.descendants(each.id)))
             for id in each.task.covers
         ]
-        return self._spec.uncovered(wanted, covered, self._state.set_aside)
+        return self._spec.uncovered(wanted, covered, self._ledger.state.set_aside)
 
     def _sections_to_cover(self, planner: str) -> set[str]:
-        tasks = self._state.tasks
-        asked = set(self._state.start.sections_to_build(self._spec.wanted))
+        tasks = self._ledger.state.tasks
+        asked = set(self._ledger.state.start.sections_to_build(self._spec.wanted))
         if planner == ROOT:
             return asked
         children = [tasks[id].task for id in tasks[planner].children]

@@ -1,15 +1,14 @@
 """Validates the arguments of a planner's `delegate` call, and turns them into tasks."""
 
 import graphlib
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Literal
+from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from pydantic import Field
 
 from coase.agents.commands import Command
 from coase.agents.tools import ToolArguments, ToolError
 from coase.config.settings import BudgetSettings
-from coase.design.decisions import Decision
 from coase.journal.state import RunState
 from coase.records.errors import did_you_mean
 from coase.records.runs import DAEMON, TEAM, USER
@@ -17,65 +16,53 @@ from coase.records.tasks import Task
 from coase.spec.sections import Spec
 from coase.swarm.roles.planner import PLANNER
 from coase.swarm.roles.worker import WORKER
+from coase.trunk.trunk import Trunk
 
 _RESERVED_IDS = (USER, DAEMON, TEAM, "verifier", "judge")
 
 
-def _described(description: str) -> object:
-    return Field(description=description)
-
-
 class Assignment(ToolArguments):
-    id: Annotated[
-        str, Field(pattern=r"^[A-Za-z0-9][\w-]{0,63}$", description="A slug, new in this run.")
-    ]
-    title: Annotated[
-        str, Field(min_length=1, max_length=300, description="One line: the commit's subject.")
-    ]
-    brief: Annotated[
-        str,
-        Field(
-            min_length=1,
-            max_length=50_000,
-            description="The goal, what done means, and what it would otherwise have to guess.",
-        ),
-    ]
-    scope: Annotated[list[str], _described("Globs of the files that it may change, its tests too.")]
-    check: Annotated[
-        Command | None,
-        _described("A quick command that fails now and passes when the task is done."),
-    ] = None
-    after: Annotated[
-        list[str] | None, _described("Tasks whose code it needs before it can start.")
-    ] = None
-    decisions: Annotated[
-        list[str] | None, _described("Decisions that its code must follow and cite.")
-    ] = None
-    covers: Annotated[
-        list[str] | None, _described("The ids of the spec sections that it builds.")
-    ] = None
-    kind: Annotated[
-        Literal["work", "plan"], _described("`plan` gives it to a planner to divide.")
-    ] = "work"
-    fork: Annotated[bool, _described("Show it your whole history. Costly.")] = False
+    id: str = Field(pattern=r"^[A-Za-z0-9][\w-]{0,63}$", description="A slug, new in this run.")
+    title: str = Field(min_length=1, max_length=300, description="One line: the commit's subject.")
+    brief: str = Field(
+        min_length=1,
+        max_length=50_000,
+        description="The goal, what done means, and what it would otherwise have to guess.",
+    )
+    scope: list[str] = Field(description="Globs of the files that it may change, its tests too.")
+    check: Command | None = Field(
+        None, description="A quick command that fails now and passes when the task is done."
+    )
+    after: list[str] | None = Field(
+        None, description="Tasks whose code it needs before it can start."
+    )
+    decisions: list[str] | None = Field(
+        None, description="Decisions that its code must follow and cite."
+    )
+    covers: list[str] | None = Field(
+        None, description="The ids of the spec sections that it builds."
+    )
+    kind: Literal["work", "plan"] = Field(
+        "work", description="`plan` gives it to a planner to divide."
+    )
+    fork: bool = Field(False, description="Show it your whole history. Costly.")
 
 
 class PlanValidator:
-    def __init__(self, state: RunState, spec: Spec, limits: BudgetSettings) -> None:
+    def __init__(self, state: RunState, trunk: Trunk, spec: Spec, limits: BudgetSettings) -> None:
         self._state = state
+        self._trunk = trunk
         self._spec = spec
         self._limits = limits
 
-    def validate(
-        self, planner: str, plan: Sequence[Assignment], decisions: Mapping[str, Decision]
-    ) -> list[Task]:
+    def validate(self, planner: str, plan: Sequence[Assignment]) -> list[Task]:
         """Return the plan's tasks, or raise one `ToolError` that lists its problems."""
         ids = [each.id for each in plan]
         known = {*self._state.tasks, *ids}
         problems = [
             f"`{each.id}`: {problem}"
             for each in plan
-            for problem in self._task_problems(planner, each, ids, known, decisions)
+            for problem in self._task_problems(planner, each, ids, known)
         ]
         problems = problems or list(self._plan_problems(planner, plan))
         if problems:
@@ -83,13 +70,9 @@ class PlanValidator:
         return [self._to_task(planner, each) for each in plan]
 
     def _task_problems(
-        self,
-        planner: str,
-        each: Assignment,
-        ids: list[str],
-        known: set[str],
-        decisions: Mapping[str, Decision],
+        self, planner: str, each: Assignment, ids: list[str], known: set[str]
     ) -> Iterator[str]:
+        decisions = self._trunk.index.decisions
         if each.id in self._state.tasks or each.id in _RESERVED_IDS or ids.count(each.id) > 1:
             yield "that id is taken. Choose another, or `retry` a task that failed."
         if not each.scope:
@@ -115,10 +98,9 @@ class PlanValidator:
             yield f"The run has room for {max(room, 0)} more tasks. Make fewer and larger ones."
         waits_for = {each.id: [*each.after, *each.children] for each in tasks if each.unfinished}
         waits_for[planner] += [each.id for each in plan]
+        waits_for |= {each.id: each.after or [] for each in plan}
         try:
-            graphlib.TopologicalSorter(
-                waits_for | {each.id: each.after or [] for each in plan}
-            ).prepare()
+            graphlib.TopologicalSorter(waits_for).prepare()
         except graphlib.CycleError as error:
             yield f"These would wait for each other for ever: {', '.join(error.args[1][1:])}."
 

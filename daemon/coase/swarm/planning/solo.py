@@ -1,37 +1,30 @@
 """The solo agent's `finish` tool: lands its draft, and ends the run if it is then verified."""
 
+from dataclasses import dataclass
+
 from coase.agents.agent import Agent
 from coase.agents.tools import ToolResult
 from coase.journal.state import RunState
 from coase.records.tasks import ROOT, Outcome
-from coase.swarm.landing.lander import Lander, OutsideScope, SentBack, Summary, Uncited
-from coase.swarm.landing.reviews import Statement
+from coase.swarm.landing.lander import Lander, SentBack, Statement, finish_tool
 from coase.swarm.planning.completion import CompletionChecker
 from coase.swarm.planning.planner_finish import success
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
 
 
+@dataclass(eq=False)
 class SoloFinish:
-    def __init__(
-        self, state: RunState, trunk: Trunk, lander: Lander, completion: CompletionChecker
-    ) -> None:
-        self._state = state
-        self._trunk = trunk
-        self._lander = lander
-        self._completion = completion
+    _state: RunState
+    _trunk: Trunk
+    _lander: Lander
+    _completion: CompletionChecker
 
-    async def finish(
-        self,
-        agent: Agent,
-        summary: Summary,
-        outside_scope: OutsideScope = None,
-        uncited: Uncited = None,
-    ) -> str | ToolResult:
+    @finish_tool
+    async def finish(self, agent: Agent, statement: Statement) -> str | ToolResult:
         """Land your work and end the run. If the run's check does not pass yet, what you have
         done still lands, provided that it breaks nothing, and you go on.
         """
-        statement = Statement(summary, outside_scope, uncited)
         outcome = await self._lander.land(agent, self._state.tasks[ROOT].task, statement)
         if isinstance(outcome, SentBack):
             return outcome.reason

@@ -96,12 +96,9 @@ class BriefingBuilder:
         return [id for id in below if id in chosen] or below
 
     def _spec_limit(self, task: Task, context_size: int) -> int:
-        brief_is_enough = not (
-            role_of(task).sees_whole_project or self._state.tasks.covers(task.id)
-        )
-        return min(
-            context_size // 4, _WHOLE_SPEC_CHARACTERS if brief_is_enough else _MAX_SPEC_CHARACTERS
-        )
+        needs_spec = role_of(task).sees_whole_project or self._state.tasks.covers(task.id)
+        limit = _MAX_SPEC_CHARACTERS if needs_spec else _WHOLE_SPEC_CHARACTERS
+        return min(context_size // 4, limit)
 
 
 def _list_files(tip: CommitSnapshot, is_complete: bool) -> str | None:

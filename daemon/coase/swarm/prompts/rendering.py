@@ -1,6 +1,8 @@
 """Renders Jinja templates from `templates/` and `roles/`. A missing value is an error."""
 
 import difflib
+from collections.abc import Mapping
+from typing import TypeAlias
 
 import jinja2
 
@@ -9,6 +11,8 @@ from coase.git.patches import changed_lines
 from coase.git.snapshot import CommitSnapshot
 from coase.records.files import Edits, File
 from coase.records.text import abridge, decode, fence_for
+
+Facts: TypeAlias = Mapping[str, object]  # A template's variables.
 
 _MAX_SPANS = 8
 _MIN_OMITTED_BYTES = 200  # A shorter file could match other text by chance.

@@ -4,7 +4,6 @@ from coase.swarm.roles.definition import RoleDefinition
 
 ARBITER = RoleDefinition(
     name="arbiter",
-    prompt="arbiter",
     model=lambda models: models.arbiter,
     # `Arbitration` adds a `finish` that is bound to the conflict.
     tools=lambda box: [*box.reading, *box.common, *box.writing],

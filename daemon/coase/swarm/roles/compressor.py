@@ -4,7 +4,6 @@ from coase.swarm.roles.definition import RoleDefinition
 
 COMPRESSOR = RoleDefinition(
     name="compressor",
-    prompt="compressor",
     model=lambda models: models.compressor,
     ending_tools=(),
 )

@@ -4,7 +4,6 @@ from coase.swarm.roles.definition import RoleDefinition
 
 DECOMPOSER = RoleDefinition(
     name="decomposer",
-    prompt="decomposer",
     model=lambda models: models.decomposer,
     tools=lambda box: [*box.reading, *box.common, *box.writing, box.lander.finish],
     writes_code=True,

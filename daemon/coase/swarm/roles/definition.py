@@ -18,8 +18,8 @@ ToolChoice: TypeAlias = Callable[["Toolbox"], Sequence["Tool | ToolFunction"]]
 class RoleDefinition:
     name: str
     """The name in the journal, in JSON, and in the table of costs."""
-    prompt: str
-    """The template of the system prompt, in this package, without `.md.j2`."""
+    prompt: str | None = None
+    """The system prompt is `NAME.md.j2` in this package. Set this to use another name."""
     model: Callable[["RoleModels"], str]
     tools: ToolChoice = lambda _: ()
     """In the order that the model sees them."""

@@ -5,7 +5,6 @@ from coase.swarm.roles.definition import RoleDefinition
 
 EXPLORER = RoleDefinition(
     name="explorer",
-    prompt="explorer",
     model=lambda models: helper_for(models.planner, models.worker),
     tools=lambda box: box.reading,
     ending_tools=(),

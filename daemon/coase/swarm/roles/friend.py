@@ -4,7 +4,6 @@ from coase.swarm.roles.definition import RoleDefinition
 
 FRIEND = RoleDefinition(
     name="friend",
-    prompt="friend",
     model=lambda models: models.friend,
     tools=lambda box: box.reading,
     ending_tools=(),

@@ -4,7 +4,6 @@ from coase.swarm.roles.definition import RoleDefinition
 
 PEER = RoleDefinition(
     name="peer",
-    prompt="peer",
     model=lambda models: models.worker,
     tools=lambda box: [
         *box.reading,

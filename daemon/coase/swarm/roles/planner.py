@@ -4,7 +4,6 @@ from coase.swarm.roles.definition import RoleDefinition
 
 PLANNER = RoleDefinition(
     name="planner",
-    prompt="planner",
     model=lambda models: models.planner,
     tools=lambda box: [
         *box.reading,

@@ -5,7 +5,6 @@ from coase.swarm.roles.definition import RoleDefinition
 
 RECONCILER = RoleDefinition(
     name="reconciler",
-    prompt="reconciler",
     model=lambda models: models.reconciler,
     tools=lambda box: [
         *box.reading,

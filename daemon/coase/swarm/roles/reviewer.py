@@ -12,7 +12,6 @@ _BUILT_IN_LENSES = ("transcript", "output", "codebase")
 
 REVIEWER = RoleDefinition(
     name="reviewer",
-    prompt="reviewer",
     model=lambda models: models.reviewers[0],  # `Reviews` rotates the lenses through them all.
     tools=lambda box: box.reading,  # `Reviews` adds a `report` that is bound to the review.
     ending_tools=("report",),

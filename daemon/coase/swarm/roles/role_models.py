@@ -31,6 +31,10 @@ class RoleModels:
         models["friends"] = {kind.lower(): each for kind, each in settings.models.friends.items()}
         return cls(**models, lenses=read_lenses(settings.review, root), note=choice.note)
 
+    def reviewer_for(self, lens: str) -> str:
+        """The lenses take the reviewers' models in turn."""
+        return self.reviewers[list(self.lenses).index(lens) % len(self.reviewers)]
+
     @property
     def in_use(self) -> set[str]:
         """Every model that the run may call."""

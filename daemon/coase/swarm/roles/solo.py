@@ -4,7 +4,6 @@ from coase.swarm.roles.definition import RoleDefinition
 
 SOLO = RoleDefinition(
     name="solo",
-    prompt="solo",
     model=lambda models: models.planner,
     tools=lambda box: [
         *box.reading,

@@ -4,7 +4,6 @@ from coase.swarm.roles.definition import RoleDefinition
 
 TEAM_ROOT = RoleDefinition(
     name="team",
-    prompt="",
     model=lambda models: models.planner,  # Shown beside the task, and never called.
     coordinator=lambda box: box.peers.coordinate(),
 )

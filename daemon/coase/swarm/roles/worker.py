@@ -4,7 +4,6 @@ from coase.swarm.roles.definition import RoleDefinition
 
 WORKER = RoleDefinition(
     name="worker",
-    prompt="worker",
     model=lambda models: models.worker,
     tools=lambda box: [*box.reading, *box.common, *box.writing, box.lander.finish],
     writes_code=True,

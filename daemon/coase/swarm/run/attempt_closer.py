@@ -49,7 +49,6 @@ class AttemptCloser:
         if not transcript.edits:
             return outcome
         draft = Draft(self._trunk.snapshot(transcript.base), transcript.edits)
-        commit = await self._trunk.save_draft(
-            progress.id, draft, f"Unfinished: {progress.task.title}"
-        )
+        message = f"Unfinished: {progress.task.title}"
+        commit = await self._trunk.save_draft(progress.id, draft, message)
         return outcome.model_copy(update={"result": commit, "changed": tuple(sorted(draft.edits))})

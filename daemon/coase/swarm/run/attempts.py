@@ -1,5 +1,7 @@
 """Runs one attempt at a task: briefs or reopens its agent, and returns the outcome."""
 
+from dataclasses import dataclass
+
 from coase.agents.agent import Agent
 from coase.agents.gateway import ModelGateway
 from coase.journal.ledger import Ledger
@@ -7,11 +9,10 @@ from coase.journal.progress import TaskProgress
 from coase.records import events as e
 from coase.records.errors import CoaseError
 from coase.records.next_steps import NextStep
-from coase.records.tasks import Context, Outcome
+from coase.records.tasks import Context, Outcome, failed_outcome
 from coase.records.turns import AgentEnded, Compressed, MailRead, Told
 from coase.swarm.agent_runner import AgentRunner
-from coase.swarm.landing.lander import Lander, SentBack
-from coase.swarm.landing.reviews import Statement
+from coase.swarm.landing.lander import Lander, SentBack, Statement
 from coase.swarm.planning.delegation import Delegation
 from coase.swarm.planning.solo import SoloFinish
 from coase.swarm.prompts.briefing import BriefingBuilder
@@ -23,46 +24,29 @@ from coase.trunk.outcomes import Conflict
 from coase.trunk.trunk import Trunk
 
 
+@dataclass(eq=False)
 class AttemptRunner:
-    def __init__(
-        self,
-        ledger: Ledger,
-        trunk: Trunk,
-        gateway: ModelGateway,
-        runner: AgentRunner,
-        briefings: BriefingBuilder,
-        delegation: Delegation,
-        lander: Lander,
-        solo: SoloFinish,
-    ) -> None:
-        self._ledger = ledger
-        self._state = ledger.state
-        self._trunk = trunk
-        self._gateway = gateway
-        self._runner = runner
-        self._briefings = briefings
-        self._delegation = delegation
-        self._lander = lander
-        self._solo = solo
+    _ledger: Ledger
+    _trunk: Trunk
+    _gateway: ModelGateway
+    _runner: AgentRunner
+    _briefings: BriefingBuilder
+    _delegation: Delegation
+    _lander: Lander
+    _solo: SoloFinish
 
     async def run(self, progress: TaskProgress) -> Outcome:
         """Begin an attempt, or continue an interrupted one."""
         role = role_of(progress.task)
         if role.coordinator:
             return await role.coordinator(self._runner.toolbox)
-        model = self._state.model_for(progress)
+        model = self._ledger.state.model_for(progress)
         agent = self._runner.agent(progress.id, progress.id, role, model=model)
         try:
             await self._runner.prepare(agent.model)
         except CoaseError as error:
             advice = NextStep(kind="retry_with_model", subject=progress.id)
-            return Outcome(
-                state="failed",
-                failure_class="model",
-                stop_reason="error_threshold",
-                blocker=str(error),
-                next_step=advice,
-            )
+            return failed_outcome("model", str(error), advice)
         if progress.attempting:
             self._ledger.record(e.TaskContinued(task=progress.id))
         elif agent.started:
@@ -77,7 +61,7 @@ class AttemptRunner:
         if role_of(progress.task).writes_code:
             agent.draft = Draft(self._trunk.tip)
         briefing = self._briefings.build(progress, self._gateway.max_prompt_characters(agent.model))
-        messages = self._state.mail[agent.id]
+        messages = self._ledger.state.mail[agent.id]
         notes = [each.note for each in progress.reopenings if each.note]
         facts = briefing.facts | {"messages": messages, "notes": notes}
         read = MailRead(agent=agent.id, count=len(messages))
@@ -91,7 +75,7 @@ class AttemptRunner:
         keeps_base = not role_of(progress.task).writes_code or progress.reopenings[-1].approved
         changed, lost = ([], None) if keeps_base else self._rebase_draft(agent)
         report = self._delegation.report(progress.id) if progress.task.delegates else None
-        messages = self._state.mail[agent.id]
+        messages = self._ledger.state.mail[agent.id]
         text = render(
             "reopened",
             note=progress.reopenings[-1].note,
@@ -114,17 +98,13 @@ class AttemptRunner:
     def _rebase_draft(self, agent: Agent) -> tuple[list[str], str | None]:
         """Return the paths that changed, and a patch of the agent's edits that no longer apply."""
         old, tip = agent.draft, self._trunk.tip
-        latest = self._state.work_of(agent.task)[:1]
-        if (
-            latest
-            and self._state.landings[latest[0]].commit
-            == self._state.tasks[agent.task].receipts[-1].result
-        ):
+        work = self._ledger.state.work_of(agent.task)
+        result = self._ledger.state.tasks[agent.task].receipts[-1].result
+        if work and self._ledger.state.landings[work[0]].commit == result:
             return agent.replace_draft(Draft(tip)), None  # Its work is still on the trunk.
         if isinstance(moved := rebase(old, tip), Conflict):
-            lost = {
-                each.path: old.edits[each.path] for each in moved.clashes if each.path in old.edits
-            }
+            paths = (each.path for each in moved.clashes)
+            lost = {path: old.edits[path] for path in paths if path in old.edits}
             return agent.replace_draft(moved.partial), Draft(old.base, lost).patch()
         return agent.replace_draft(moved.draft), None
 

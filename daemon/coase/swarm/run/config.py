@@ -13,11 +13,13 @@ from coase.config.settings import Settings
 from coase.git.repository import Repository
 from coase.models.choice import secrets_in
 from coase.records.errors import CoaseError
+from coase.records.events import CheckChosen
 from coase.records.runs import Caller
 
 
 @dataclass(frozen=True)
 class RunConfig:
+    places: Places
     settings: Settings
     overrides: dict[str, Any]
     environ: Mapping[str, str]
@@ -39,12 +41,18 @@ class RunConfig:
             require_no_sandbox_consent(problem, caller.environ)
             sandbox = settings.sandbox.model_copy(update={"mode": "off"})
             settings = settings.model_copy(update={"sandbox": sandbox})
-        return cls(settings, overrides, caller.environ, secrets_in(settings, caller.environ))
-
-    def create_pool(self, places: Places, repository: Repository, chosen_setup: str | None) -> Pool:
-        run, sandbox, cluster = self.settings.run, self.settings.sandbox, self.settings.cluster
-        pool = Pool(
-            places, repository, run, sandbox, self.environ, self.secrets, cluster=cluster.address
+        return cls(
+            places, settings, overrides, caller.environ, secrets_in(settings, caller.environ)
         )
-        pool.setup = chosen_setup if run.setup is None else run.setup
+
+    def create_pool(self, repository: Repository, chosen: CheckChosen | None) -> Pool:
+        run, sandbox, address = (
+            self.settings.run,
+            self.settings.sandbox,
+            self.settings.cluster.address,
+        )
+        pool = Pool(
+            self.places, repository, run, sandbox, self.environ, self.secrets, cluster=address
+        )
+        pool.setup = chosen.setup if chosen and run.setup is None else run.setup
         return pool

@@ -1,14 +1,12 @@
 """Opens a new, resumed or idle run. A launch that fails before the first event records nothing."""
 
-import functools
 from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
 from anyio import to_thread
 
 from coase.agents.harness.catalog import HarnessCatalog
-from coase.checkouts.pool import Pool
 from coase.config.disk_space import require_disk_space
 from coase.config.places import Places
 from coase.delivery.origin import capture_origin
@@ -26,9 +24,9 @@ from coase.swarm.roles.role_models import RoleModels
 from coase.swarm.run import preflight
 from coase.swarm.run.config import RunConfig
 from coase.swarm.run.services import RunServices, open_services
-from coase.swarm.run.session import RunSession
-from coase.swarm.run.wiring import RunLoops, wire_run
-from coase.swarm.verifying.checks import Checks
+from coase.swarm.run.session import RunLoops, RunSession
+from coase.swarm.run.wiring import wire_run
+from coase.swarm.verifying.checks import Checks, failures
 
 
 @dataclass(frozen=True)
@@ -52,56 +50,46 @@ class RunLauncher:
     ) -> AsyncIterator[ActiveRun]:
         """Start the run if the caller is an `Order`, and otherwise resume it."""
         config = await self._load_config(caller)
-        settings = config.settings
-        role_models = await to_thread.run_sync(
-            RoleModels.choose, settings, caller.environ, self._places.root
-        )
-        self._on_progress(
-            role_models.note
-            or f"Planning with {role_models.planner}, working with {role_models.worker}."
-        )
+        settings, environ, root = config.settings, caller.environ, self._places.root
+        models = await to_thread.run_sync(RoleModels.choose, settings, environ, root)
+        default_note = f"Planning with {models.planner}, working with {models.worker}."
+        self._on_progress(models.note or default_note)
         budget = BudgetGuard(self._ledger, settings.budget.usd)
-        models = ModelClient(settings, caller.environ, budget, self._ledger)
-        harnesses = HarnessCatalog(settings, caller.environ, self._places.root)
-        await harnesses.prepare(role_models.in_use)
+        client = ModelClient(settings, environ, budget, self._ledger)
+        harnesses = HarnessCatalog(settings, environ, root)
+        await harnesses.prepare(models.in_use)
         async with AsyncExitStack() as stack:
-            stack.push_async_callback(models.aclose)
-            await models.prepare(role_models.in_use)
-            pool = await stack.enter_async_context(self._create_pool(config))
+            stack.push_async_callback(client.aclose)
+            await client.prepare(models.in_use)
+            pool = config.create_pool(self._repository, self._state.chosen_check)
+            await stack.enter_async_context(pool)
             for note in pool.notes:
                 self._on_progress(note)
             checks = Checks(pool, settings.run.check_timeout or preflight.BASELINE_TIMEOUT_SECONDS)
             if isinstance(caller, Order):
-                await self._start(caller, rebuild, config, role_models, checks)
+                await self._start(caller, rebuild, config, models, checks)
             else:
-                self._resume(config, role_models)
+                self._resume(config, models)
             checks.seconds = self._check_timeout(config)
-            services = await stack.enter_async_context(self._open_services(config, pool, checks))
-            await preflight.add_gitignore(
-                services.trunk, self._repository.snapshot(self._state.base)
+            services = await stack.enter_async_context(
+                open_services(self._repository, self._ledger, config, pool, checks)
             )
+            base = self._repository.snapshot(self._state.base)
+            await preflight.add_gitignore(services.trunk, base)
             spec = await to_thread.run_sync(Spec, self._state.start.documents)
-            session = RunSession(self._ledger, models, budget)
-            halt = functools.partial(session.end, graceful=True)
-            loops = wire_run(
-                self._ledger,
-                spec,
-                settings,
-                services,
-                role_models,
-                session.gateway,
-                harnesses,
-                halt,
-            )
+            session = RunSession(self._ledger, client, budget)
+            loops = wire_run(self._ledger, spec, settings, services, models, session, harnesses)
             yield ActiveRun(session, services, loops)
 
     @asynccontextmanager
     async def open_idle(self, caller: Caller) -> AsyncIterator[RunServices]:
         """Open a stopped run without agents. On exit, update its branch and receipts."""
         config = await self._load_config(caller)
-        async with self._create_pool(config) as pool:
+        async with config.create_pool(self._repository, self._state.chosen_check) as pool:
             checks = Checks(pool, self._check_timeout(config))
-            async with self._open_services(config, pool, checks) as services:
+            async with open_services(
+                self._repository, self._ledger, config, pool, checks
+            ) as services:
                 yield services
                 await services.branch.catch_up()
                 await services.verifier.catch_up()
@@ -114,26 +102,16 @@ class RunLauncher:
         self._ledger.add_secrets(config.secrets)
         return config
 
-    def _create_pool(self, config: RunConfig) -> Pool:
-        chosen = self._state.chosen_check
-        return config.create_pool(self._places, self._repository, chosen.setup if chosen else None)
-
-    def _open_services(
-        self, config: RunConfig, pool: Pool, checks: Checks
-    ) -> AbstractAsyncContextManager[RunServices]:
-        return open_services(self._places, self._repository, self._ledger, config, pool, checks)
-
     def _check_timeout(self, config: RunConfig) -> float:
-        return config.settings.run.check_timeout or preflight.check_timeout(
-            self._state.configuration.check_seconds
-        )
+        default = preflight.check_timeout(self._state.configuration.check_seconds)
+        return config.settings.run.check_timeout or default
 
     async def _start(
         self,
         order: Order,
         rebuild: Rebuild | None,
         config: RunConfig,
-        role_models: RoleModels,
+        models: RoleModels,
         checks: Checks,
     ) -> None:
         run = config.settings.run
@@ -141,8 +119,8 @@ class RunLauncher:
         if order.plan_only and not role.delegates:
             raise CoaseError(f"`--plan-only` needs a planner, and `{run.mode}` mode has none.")
         origin = await to_thread.run_sync(
-            functools.partial(
-                capture_origin, self._repository, include_dirty=order.include_dirty, here=order.here
+            lambda: capture_origin(
+                self._repository, include_dirty=order.include_dirty, here=order.here
             )
         )
         base = self._repository.snapshot(origin.base)
@@ -152,7 +130,8 @@ class RunLauncher:
                 "Peers have no planner to choose a check. Give one with `--verify CMD`."
             )
         baseline = await preflight.take_baseline(checks, base, verify, self._on_progress)
-        for line in preflight.describe_start(order, origin, baseline):
+        failing = failures(baseline)
+        for line in preflight.describe_start(order, origin, failing):
             self._on_progress(line)
         started = e.RunStarted(
             documents=order.documents,
@@ -161,44 +140,37 @@ class RunLauncher:
             here=order.here,
             plan_only=order.plan_only,
             rebuild=rebuild,
-            failing=tuple(sorted(baseline.failing)),
-            excused=tuple(sorted(baseline.failing)) if order.excuse_failing else (),
+            failing=tuple(sorted(failing)),
+            excused=tuple(sorted(failing)) if order.excuse_failing else (),
         )
-        title = f"Build {', '.join(each.name for each in order.documents[:3])}"
         root = Task(
             id=ROOT,
             parent=None,
             role=role.name,
             delegates=role.delegates,
-            title=title,
+            title=f"Build {', '.join(each.name for each in order.documents[:3])}",
             brief="Build what the spec asks for.",
             scope=("**",),
         )
-        self._ledger.record(
-            started,
-            _configuration(config, role_models, verify, baseline.seconds),
-            e.TaskOpened(task=root),
-        )
+        configured = _configuration(config, models, verify, baseline.seconds)
+        self._ledger.record(started, configured, e.TaskOpened(task=root))
 
-    def _resume(self, config: RunConfig, role_models: RoleModels) -> None:
+    def _resume(self, config: RunConfig, models: RoleModels) -> None:
         earlier, root = self._state.configuration, self._state.tasks[ROOT]
         verify = config.settings.run.verify or earlier.verify
-        events = [
-            e.RunResumed(),
-            _configuration(config, role_models, verify, earlier.check_seconds),
-        ]
+        events = [e.RunResumed(), _configuration(config, models, verify, earlier.check_seconds)]
         if not root.unfinished:
             events.append(e.TaskReopened(task=ROOT, note="The user has resumed the run."))
         self._ledger.record(*events)
 
 
 def _configuration(
-    config: RunConfig, role_models: RoleModels, verify: str | None, check_seconds: float
+    config: RunConfig, models: RoleModels, verify: str | None, check_seconds: float
 ) -> e.RunConfigured:
     return e.RunConfigured(
         overrides=config.overrides,
-        models={"planner": role_models.planner, "worker": role_models.worker},
-        task_models={name: role.model(role_models) for name, role in TASK_ROLES.items()},
+        models={"planner": models.planner, "worker": models.worker},
+        task_models={name: role.model(models) for name, role in TASK_ROLES.items()},
         verify=verify,
         check_seconds=check_seconds,
         usd=config.settings.budget.usd,

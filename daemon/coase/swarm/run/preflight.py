@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from coase.checkouts.ecosystems.base import ProjectCommands
 from coase.checkouts.ecosystems.detection import detect
@@ -14,7 +13,7 @@ from coase.records.errors import CoaseError
 from coase.records.files import File
 from coase.records.runs import DAEMON, Order, Origin
 from coase.records.text import abridge, count
-from coase.swarm.verifying.checks import WHOLE_CHECK, Checks, failures, list_tests
+from coase.swarm.verifying.checks import WHOLE_CHECK, Checks, list_tests
 from coase.trunk.change import Change
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
@@ -23,12 +22,6 @@ BASELINE_TIMEOUT_SECONDS = 3600
 _MIN_TIMEOUT_SECONDS = 300
 _COMMAND_NOT_FOUND = 127
 _NON_CODE_FILE = re.compile(r"(?i)\.(md|txt|rst|html?|pdf)$|(^|/)(coase\.toml|licen[cs]e|readme)$")
-
-
-@dataclass(frozen=True)
-class Baseline:
-    seconds: float
-    failing: frozenset[str]
 
 
 def detect_project(snapshot: CommitSnapshot) -> ProjectCommands:
@@ -46,7 +39,7 @@ def check_timeout(first_run_seconds: float) -> float:
 
 async def take_baseline(
     checks: Checks, base: CommitSnapshot, verify: str | None, on_progress: Callable[[str], None]
-) -> Baseline:
+) -> CommandResult:
     on_progress(f"Running `{verify}` on the base." if verify else "Preparing a checkout.")
     result = await checks.result(Draft(base), verify or "true")
     output = abridge(result.output, 3000).rstrip()
@@ -62,7 +55,7 @@ async def take_baseline(
             f"The check `{verify}` cannot run in a checkout:\n{output}\nInstall its program "
             "or declare it as a dependency, or name another check with `--verify`."
         )
-    return Baseline(result.seconds, failures(result))
+    return result
 
 
 def _program_is_missing(result: CommandResult, command: str) -> bool:
@@ -72,22 +65,19 @@ def _program_is_missing(result: CommandResult, command: str) -> bool:
     )
 
 
-def describe_start(order: Order, origin: Origin, baseline: Baseline) -> list[str]:
+def describe_start(order: Order, origin: Origin, failing: frozenset[str]) -> list[str]:
     """Return warnings about uncommitted changes and tests that already fail."""
     lines = []
     read_anyway = {CONFIG_NAME, *(each.path for each in order.documents)}
     if left_out := set(origin.left_out) - read_anyway:
         paths = list_tests(left_out, 10)
         lines.append(f"Uncommitted changes are left out; `--include-dirty` includes them:{paths}")
-    if baseline.failing:
-        failure = (
-            "The check fails"
-            if WHOLE_CHECK in baseline.failing
-            else f"{count(len(baseline.failing), 'test')} failed"
-        )
+    if failing:
+        failed_tests = f"{count(len(failing), 'test')} failed"
+        failure = "The check fails" if WHOLE_CHECK in failing else failed_tests
         must_fix = "to be fixed, unless you pass `--excuse-failing`"
         handling = "excused" if order.excuse_failing else must_fix
-        lines.append(f"{failure} on the base: {handling}.{list_tests(baseline.failing)}")
+        lines.append(f"{failure} on the base: {handling}.{list_tests(failing)}")
     return lines
 
 
@@ -95,6 +85,5 @@ async def add_gitignore(trunk: Trunk, base: CommitSnapshot) -> None:
     """Give a new project a `.gitignore`, or its first command would commit build output."""
     if all(_NON_CODE_FILE.search(path) for path in base.paths()):
         draft = Draft(base).changed({".gitignore": File(DEFAULT_GITIGNORE.encode())})
-        await trunk.submit(
-            Change("gitignore", DAEMON, draft, "Ignore build output and environments")
-        )
+        message = "Ignore build output and environments"
+        await trunk.submit(Change("gitignore", DAEMON, draft, message))

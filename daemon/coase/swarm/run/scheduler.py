@@ -2,7 +2,9 @@
 
 import contextlib
 import logging
+import math
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 import anyio
 from anyio.abc import TaskGroup
@@ -12,29 +14,43 @@ from coase.journal.ledger import Ledger
 from coase.journal.progress import TaskProgress
 from coase.records.errors import ClusterError
 from coase.records.next_steps import NextStep
-from coase.records.tasks import ROOT, Outcome
+from coase.records.tasks import ROOT, Outcome, failed_outcome
 from coase.swarm.roles.registry import role_of
 from coase.swarm.run.attempt_closer import AttemptCloser
-from coase.swarm.run.pacing import StartPacer
 from coase.swarm.slots import WorkerSlots
 
 _log = logging.getLogger(__name__)
+_BURST_SIZE = 32
+_INTERVAL_SECONDS = 0.015  # About the CPU time of one turn.
 
 
+class StartPacer:
+    """Limits the rate at which tasks start, after a first burst.
+
+    Agents that start together also take their turns together, which starves the event loop.
+    """
+
+    def __init__(self) -> None:
+        self._last_start = -math.inf
+
+    async def wait_to_start(self) -> None:
+        now = anyio.current_time()
+        burst_start = now - _BURST_SIZE * _INTERVAL_SECONDS
+        self._last_start = max(self._last_start, burst_start) + _INTERVAL_SECONDS
+        if self._last_start > now:
+            await anyio.sleep_until(self._last_start)
+
+
+@dataclass(eq=False)
 class Scheduler:
-    def __init__(
-        self,
-        ledger: Ledger,
-        slots: WorkerSlots,
-        attempt_closer: AttemptCloser,
-        attempt: Callable[[TaskProgress], Awaitable[Outcome]],
-    ) -> None:
-        self._ledger = ledger
-        self._state = ledger.state
-        self._tasks = ledger.state.tasks
-        self._slots = slots
-        self._attempt_closer = attempt_closer
-        self._attempt = attempt
+    _ledger: Ledger
+    _slots: WorkerSlots
+    _attempt_closer: AttemptCloser
+    _attempt: Callable[[TaskProgress], Awaitable[Outcome]]
+
+    def __post_init__(self) -> None:
+        self._state = self._ledger.state
+        self._tasks = self._ledger.state.tasks
         self._pacer = StartPacer()
         self._running: dict[str, anyio.CancelScope] = {}
 
@@ -42,7 +58,7 @@ class Scheduler:
         async with anyio.create_task_group() as group:
             while True:
                 revision = self._ledger.revision
-                for progress in [each for each in self._tasks.values() if each.unfinished]:
+                for progress in self._tasks.unfinished():
                     await self._advance(progress, group)
                 await self._ledger.changed_since(revision)
 
@@ -51,11 +67,8 @@ class Scheduler:
         """Whether, under `--plan-only`, every planner is waiting for its tasks."""
         if not self._state.only_planning:
             return False
-        unfinished = [each for each in self._tasks.values() if each.unfinished]
-        planning = (each for each in unfinished if self._is_ready(each))
-        return all(
-            any(task.unfinished for task in self._tasks.descendants(each.id)) for each in planning
-        )
+        planning = filter(self._is_ready, self._tasks.unfinished())
+        return all(self._tasks.has_unfinished_below(each.id) for each in planning)
 
     async def _advance(self, progress: TaskProgress, group: TaskGroup) -> None:
         if scope := self._running.get(progress.id):
@@ -72,10 +85,8 @@ class Scheduler:
             group.start_soon(self._run_task, progress, scope)
 
     def _failed_dependency(self, progress: TaskProgress) -> TaskProgress | None:
-        earlier = (self._tasks[id] for id in progress.after)
-        return next(
-            (each for each in earlier if not (each.unfinished or _unblocks_dependents(each))), None
-        )
+        ended = (self._tasks[id] for id in progress.after if not self._tasks[id].unfinished)
+        return next((each for each in ended if not _unblocks_dependents(each)), None)
 
     def _is_ready(self, progress: TaskProgress) -> bool:
         task, role = progress.task, role_of(progress.task)
@@ -85,12 +96,10 @@ class Scheduler:
             return False
         if progress.attempting:
             return True
-        if any(
-            self._state.landings[change].task == task.id for change in self._state.pending_undos
-        ):
+        if any(self._state.landings[id].task == task.id for id in self._state.pending_undos):
             return False
         # A reopened planner has nothing to do until its tasks have ended.
-        if role.delegates and any(each.unfinished for each in self._tasks.descendants(task.id)):
+        if role.delegates and self._tasks.has_unfinished_below(task.id):
             return not progress.receipts
         return all(_unblocks_dependents(self._tasks[id]) for id in progress.after)
 
@@ -115,15 +124,10 @@ class Scheduler:
             if is_disk_failure(error) or _contains(error, ClusterError):
                 raise
             _log.exception("Task %s of run %s", progress.id, self._state.run)
-            return Outcome(
-                state="failed",
-                failure_class="internal",
-                stop_reason="error_threshold",
-                blocker=f"Coase itself failed: {error!r}. The daemon's log has the details.",
-                next_step=NextStep(kind="resume")
-                if progress.id == ROOT
-                else NextStep(kind="retry", subject=progress.id),
-            )
+            blocker = f"Coase itself failed: {error!r}. The daemon's log has the details."
+            retry = NextStep(kind="retry", subject=progress.id)
+            step = NextStep(kind="resume") if progress.id == ROOT else retry
+            return failed_outcome("internal", blocker, step)
 
 
 def _contains(error: BaseException, kind: type[Exception]) -> bool:

@@ -8,7 +8,6 @@ import anyio
 import anyio.to_thread
 
 from coase.checkouts.pool import Pool
-from coase.config.places import Places
 from coase.delivery.branch import RunBranch
 from coase.git.repository import Repository
 from coase.journal.ledger import Ledger
@@ -42,25 +41,20 @@ class RunServices:
 
 @asynccontextmanager
 async def open_services(
-    places: Places,
-    repository: Repository,
-    ledger: Ledger,
-    config: RunConfig,
-    pool: Pool,
-    checks: Checks,
+    repository: Repository, ledger: Ledger, config: RunConfig, pool: Pool, checks: Checks
 ) -> AsyncIterator[RunServices]:
     """The trunk lands changes for as long as this is open."""
     settings = config.settings
-    trunk = await anyio.to_thread.run_sync(
-        Trunk, repository, ledger, Gate(settings, config.secrets)
-    )
+    gate = Gate(settings, config.secrets)
+    trunk = await anyio.to_thread.run_sync(Trunk, repository, ledger, gate)
     undoer = Undoer(ledger, trunk)
     breakages = Breakages(ledger, undoer, settings.budget.breakage_minutes)
     bisector = Bisector(ledger.state, repository, checks)
+    verifier = Verifier(ledger, trunk, checks, bisector, undoer, breakages)
     guide_store = (
         TrunkGuideStore(trunk, settings.guide.path)
         if settings.guide.commit
-        else LocalGuideStore(places.state / "guide")
+        else LocalGuideStore(config.places.state / "guide")
     )
     services = RunServices(
         trunk=trunk,
@@ -72,9 +66,7 @@ async def open_services(
         undoer=undoer,
         breakages=breakages,
         megafiles=Megafiles(ledger, trunk, settings.check.megafile_lines),
-        verifier=ControlLoop(
-            ledger, Verifier(ledger, trunk, checks, bisector, undoer, breakages).reconcile_state
-        ),
+        verifier=ControlLoop(ledger, verifier.reconcile_state),
     )
     async with anyio.create_task_group() as group:
         group.start_soon(trunk.serve)

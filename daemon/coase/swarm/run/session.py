@@ -1,5 +1,7 @@
 """Runs a run's loops from its start or resumption until it stops, and decides how it ended."""
 
+from dataclasses import dataclass
+
 import anyio
 
 from coase.agents.gateway import ModelGateway
@@ -9,8 +11,9 @@ from coase.models.client import ModelClient
 from coase.models.errors import AccountError, BudgetSpentError
 from coase.records.events import Noticed, RunEnded
 from coase.records.tasks import ROOT
+from coase.swarm.control_loop import ControlLoop
+from coase.swarm.run.scheduler import Scheduler
 from coase.swarm.run.services import RunServices
-from coase.swarm.run.wiring import RunLoops
 
 STOPPED = RunEnded(phase="stopped", stop_reason="human_interrupt")
 PAUSED = RunEnded(phase="paused", stop_reason="human_interrupt")
@@ -19,6 +22,12 @@ _PLANNED = RunEnded(phase="paused", stop_reason=None, detail="The plan is ready.
 
 _TICK_SECONDS = 0.5
 _WARNING_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class RunLoops:
+    scheduler: Scheduler
+    control_loops: list[ControlLoop]
 
 
 class RunSession:
@@ -53,11 +62,13 @@ class RunSession:
                 await self._budget.wait_until_idle()
             group.cancel_scope.cancel()
         async with self.steering_lock:
-            ending = self._final_ending()
+            assert self.ending
+            ending = self.ending
+            if ending.phase == "verified" and self._state.tasks.unfinished():
+                ending = STOPPED  # The user reopened a task in the run's last moment.
         interrupted = ending == INTERRUPTED  # By `coase daemon stop`, a logout or a shutdown.
-        await services.attempt_closer.suspend(
-            "human_interrupt" if interrupted else ending.stop_reason
-        )
+        reason = "human_interrupt" if interrupted else ending.stop_reason
+        await services.attempt_closer.suspend(reason)
         if ending.stop_reason not in ("human_interrupt", None):
             # Verify the work that has landed, unless the user stops the run meanwhile.
             self._wait_scope = anyio.CancelScope()
@@ -65,14 +76,6 @@ class RunSession:
                 await services.verifier.catch_up()
         await services.branch.catch_up()
         return ending
-
-    def _final_ending(self) -> RunEnded:
-        assert self.ending
-        if self.ending.phase == "verified" and any(
-            each.unfinished for each in self._state.tasks.values()
-        ):
-            return STOPPED  # The user reopened a task in the run's last moment.
-        return self.ending
 
     async def _watch_progress(self, loops: RunLoops) -> None:
         limits, root = self._state.configuration, self._state.tasks[ROOT]
@@ -92,20 +95,12 @@ class RunSession:
         if root.state == "verified":
             self.end(RunEnded(phase="verified", stop_reason="goal_met", detail=receipt.summary))
         else:
-            self.end(
-                RunEnded(
-                    phase="failed", stop_reason=receipt.stop_reason, detail=receipt.blocker or ""
-                )
-            )
+            detail = receipt.blocker or ""
+            self.end(RunEnded(phase="failed", stop_reason=receipt.stop_reason, detail=detail))
 
     def _halt(self, error: BudgetSpentError | AccountError) -> None:
         if isinstance(error, AccountError):
-            self.end(
-                RunEnded.by_error("account", str(error)),
-                graceful=True,
-            )
+            ending = RunEnded.by_error("account", str(error))
         else:
-            self.end(
-                RunEnded(phase="stopped", stop_reason="budget_cap", detail=str(error)),
-                graceful=True,
-            )
+            ending = RunEnded(phase="stopped", stop_reason="budget_cap", detail=str(error))
+        self.end(ending, graceful=True)

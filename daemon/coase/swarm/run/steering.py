@@ -13,6 +13,7 @@ from coase.swarm.planning.peers import recall_peers
 from coase.swarm.prompts.rendering import render
 from coase.swarm.roles.registry import role_of
 from coase.swarm.run.services import RunServices
+from coase.swarm.run.session import STOPPED
 from coase.swarm.supervisor import TELL_THE_PEERS
 
 
@@ -33,9 +34,8 @@ class Steering:
             case s.Approve(task=task):
                 return self._with_resume_hint(self._approve(task))
             case s.AcceptMerge(merge=id):
-                self._ledger.record(
-                    e.MergeJudged(merge=self._pending_merge(id).id, state="accepted")
-                )
+                merge = self._pending_merge(id)
+                self._ledger.record(e.MergeJudged(merge=merge.id, state="accepted"))
                 return f"Merge {id} is accepted."
 
     async def apply(
@@ -46,9 +46,7 @@ class Steering:
             case s.Skip(task=task):
                 return self._with_resume_hint(await self._skip(task, services))
             case s.RejectMerge(merge=id, reason=reason):
-                return self._with_resume_hint(
-                    await self._reject(self._pending_merge(id), reason, services)
-                )
+                return self._with_resume_hint(await self._reject(id, reason, services))
             case s.FlagMegafile(path=path, reason=reason):
                 try:
                     path = repo_path(path)
@@ -61,9 +59,7 @@ class Steering:
             return result
         if self._state.phase == "verified":
             detail = "You gave it more to do after it was verified."
-            self._ledger.record(
-                e.RunEnded(phase="stopped", stop_reason="human_interrupt", detail=detail)
-            )
+            self._ledger.record(STOPPED.model_copy(update={"detail": detail}))
             result += " That reopens a run that was verified."
         return result + s.how_to_resume(self._state.run)
 
@@ -104,7 +100,6 @@ class Steering:
             raise CoaseError(
                 f"`{retry.task}` is {progress.state}. Only a task that did not land can be retried."
             )
-        self._require_agent(progress)
         note = "The user asks you to try again." + (f"\n{retry.note}" if retry.note else "")
         self._reopen(e.TaskReopened(task=retry.task, note=note, model=retry.model))
         return f"`{retry.task}` gets another attempt."
@@ -112,30 +107,23 @@ class Steering:
     def _approve(self, task: str) -> str:
         if (progress := self._find_task(task)).state != "needs_review":
             raise CoaseError(f"`{task}` is {progress.state}, and waits for no approval.")
-        self._require_agent(progress)
-        self._reopen(
-            e.TaskReopened(task=task, note="The user overrules the reviewers.", approved=True)
-        )
+        note = "The user overrules the reviewers."
+        self._reopen(e.TaskReopened(task=task, note=note, approved=True))
         return f"`{task}` is approved, and lands if its check passes."
 
-    def _require_agent(self, progress: TaskProgress) -> None:
-        parent = progress.task.parent
-        if parent and role_of(self._state.tasks[parent].task).claims_work:
-            raise CoaseError(f"`{progress.id}` is a claim. {TELL_THE_PEERS}")
-
     def _reopen(self, event: e.TaskReopened) -> None:
-        self._ledger.record(event, *reopen_dependents(self._state.tasks, event.task))
+        tasks = self._state.tasks
+        if (parent := tasks[event.task].task.parent) and role_of(tasks[parent].task).claims_work:
+            raise CoaseError(f"`{event.task}` is a claim. {TELL_THE_PEERS}")
+        self._ledger.record(event, *reopen_dependents(tasks, event.task))
 
     async def _skip(self, task: str, services: RunServices) -> str:
         progress = self._find_task(task)
         if task == ROOT or progress.on_trunk:
-            raise CoaseError(
-                f"`{task}` cannot be skipped: "
-                + ("use `coase stop`." if task == ROOT else "it has landed.")
-            )
-        skipped = [
-            each for each in (progress, *self._state.tasks.descendants(task)) if not each.on_trunk
-        ]
+            reason = "use `coase stop`." if task == ROOT else "it has landed."
+            raise CoaseError(f"`{task}` cannot be skipped: {reason}")
+        subtree = (progress, *self._state.tasks.descendants(task))
+        skipped = [each for each in subtree if not each.on_trunk]
         self._ledger.record(
             *(e.TaskDismissed(task=each.id, reason="The user skipped it.") for each in skipped),
             *reopen_dependents(self._state.tasks, task),
@@ -145,17 +133,17 @@ class Steering:
                 await services.attempt_closer.dismiss(each)
         return f"`{task}` is skipped, and the tasks after it go on without it."
 
-    async def _reject(self, merge: Merge, reason: str | None, services: RunServices) -> str:
+    async def _reject(self, id: str, reason: str | None, services: RunServices) -> str:
         """The files of one change were merged together, so they are rejected together."""
+        merge = self._pending_merge(id)
         siblings = (each for each in self._state.merges.values() if each.change == merge.change)
         events: list[e.Event] = [
             e.MergeJudged(merge=each.id, state="rejected", reason=reason) for each in siblings
         ]
         task = merge.tasks[-1]
         if merge.change in self._state.landings:
-            reopening = e.TaskReopened(
-                task=task, note=render("rejected", reason=reason), failure_class="rejected"
-            )
+            note = render("rejected", reason=reason)
+            reopening = e.TaskReopened(task=task, note=note, failure_class="rejected")
             events += services.undoer.request([merge.change], reopening)
         self._ledger.record(*events)
         await services.undoer.run_pending()

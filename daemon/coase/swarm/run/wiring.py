@@ -1,12 +1,10 @@
 """Constructs the objects that an active run needs, and connects them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import functools
 
 from coase.agents.agent import Role
 from coase.agents.commands import CommandTools
 from coase.agents.compression import Compressor
-from coase.agents.gateway import ModelGateway
 from coase.agents.harness.catalog import HarnessCatalog
 from coase.agents.harness.runner import HarnessRunner
 from coase.agents.loop import AgentLoop
@@ -14,7 +12,6 @@ from coase.agents.reading import outline, read, search
 from coase.agents.writing import delete, edit, write
 from coase.config.settings import Settings
 from coase.journal.ledger import Ledger
-from coase.records.events import RunEnded
 from coase.spec.sections import Spec
 from coase.swarm.agent_runner import AgentRunner
 from coase.swarm.common_tools import CommonTools
@@ -43,16 +40,9 @@ from coase.swarm.run.attempts import AttemptRunner
 from coase.swarm.run.preflight import detect_project
 from coase.swarm.run.scheduler import Scheduler
 from coase.swarm.run.services import RunServices
+from coase.swarm.run.session import RunLoops, RunSession
 from coase.swarm.slots import WorkerSlots
 from coase.swarm.supervisor import ProgressSupervisor
-
-
-@dataclass(frozen=True)
-class RunLoops:
-    """The loops that `RunSession` keeps running."""
-
-    scheduler: Scheduler
-    control_loops: list[ControlLoop]
 
 
 def wire_run(
@@ -61,15 +51,15 @@ def wire_run(
     settings: Settings,
     services: RunServices,
     models: RoleModels,
-    gateway: ModelGateway,
+    session: RunSession,
     harnesses: HarnessCatalog,
-    halt: Callable[[RunEnded], None],
 ) -> RunLoops:
     state, trunk, pool, checks = ledger.state, services.trunk, services.pool, services.checks
 
     # Running an agent, on a model or on a harness.
+    gateway, halt = session.gateway, functools.partial(session.end, graceful=True)
     supervisor = ProgressSupervisor(settings.budget.max_turns)
-    summariser = Role(COMPRESSOR.name, render(COMPRESSOR.prompt), [])
+    summariser = Role(COMPRESSOR.name, render(COMPRESSOR.name), [])
     compressor = Compressor(gateway, summariser, COMPRESSOR.model(models))
     loop = AgentLoop(ledger, gateway, compressor, supervisor)
     harness_runner = HarnessRunner(ledger, harnesses, pool, loop, halt)
@@ -81,9 +71,9 @@ def wire_run(
         formatter = detect_project(trunk.snapshot(state.base)).format
     slots = WorkerSlots(ledger, settings.run.workers)
     checker = DraftChecker(state, trunk, pool, checks, formatter)
-    reviews = Reviews(ledger, spec, runner, models.lenses, models.reviewers, settings.review.rounds)
+    reviews = Reviews(ledger, spec, runner, models, settings.review.rounds)
     arbitration = Arbitration(ledger, trunk, checker, runner, settings.merge.review)
-    lander = Lander(ledger, trunk, slots, checker, reviews, arbitration, services.breakages)
+    lander = Lander(state, trunk, slots, checker, reviews, arbitration, services.breakages)
 
     # Planning, and deciding that the run is done.
     control_loops = [
@@ -93,7 +83,7 @@ def wire_run(
         services.verifier,
     ]
     completion = CompletionChecker(ledger, trunk, checks, control_loops)
-    delegation = Delegation(ledger, trunk, PlanValidator(state, spec, settings.budget))
+    delegation = Delegation(ledger, trunk, PlanValidator(state, trunk, spec, settings.budget))
     solo_finish = SoloFinish(state, trunk, lander, completion)
 
     # The tools that each role picks from.

@@ -66,11 +66,10 @@ class Bisector:
         low, high = 0, len(suspects) - 1
         while low < high:
             middle = (low + high) // 2
-            found, _ = await self._broken(
-                check, await self._trunk_after(suspects[middle], landings)
-            )
+            draft = await self._trunk_after(suspects[middle], landings)
+            found = check.broken(await self._checks.result(draft, check.command))
             low, high = (low, middle) if _overlap(found, tests) else (middle + 1, high)
-        return await self._confirm(check, suspects, low, landings, tests)
+        return await self._confirm(check, landings, low, tests)
 
     async def never_passes(self, command: str, tip: Draft) -> bool:
         """Whether a check that is known to be flaky now fails on every rerun."""
@@ -80,16 +79,12 @@ class Bisector:
         return True
 
     async def _confirm(
-        self,
-        check: RequiredCheck,
-        suspects: list[Landing],
-        index: int,
-        landings: list[Landing],
-        tests: frozenset[str],
+        self, check: RequiredCheck, landings: list[Landing], index: int, tests: frozenset[str]
     ) -> Regression | Flaky:
+        suspects = _without_undone_pairs(landings)
         after = await self._trunk_after(suspects[index], landings)
-        found, ran = await self._broken(check, after)
-        tests = _overlap(found, tests) or tests
+        ran = await self._checks.result(after, check.command)
+        tests = _overlap(check.broken(ran), tests) or tests
         if self._is_intentional(suspects[index]):  # It will not be undone, so it needs no proof.
             regression = Regression(suspects[index], tests, ran)
             self._intentional[check.command, check.since] = regression
@@ -114,12 +109,6 @@ class Bisector:
             if unexpected := tests - _overlap(found, tests) if failing else _overlap(found, tests):
                 return unexpected
         return frozenset()
-
-    async def _broken(
-        self, check: RequiredCheck, draft: Draft
-    ) -> tuple[frozenset[str], CommandResult]:
-        ran = await self._checks.result(draft, check.command)
-        return check.broken(ran), ran
 
     def _landings_between(self, since: str, tip: str) -> list[Landing]:
         later = (each for each in self._state.landings.since(since) if each.changed)

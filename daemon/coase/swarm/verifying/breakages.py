@@ -56,14 +56,13 @@ class Breakages:
         if len(repairs) >= _MAX_REPAIRS:
             self._undo(breakage, f"{_MAX_REPAIRS} repairs left `{command}` failing")
             return
+        output = describe_result(ran, 6000)
         task = Task(
             id=self._state.tasks.unused_id(f"repair-{breakage.id}"),
             parent=ROOT,
             role=WORKER.name,
             title=f"Adapt to the breaking change `{breakage.id}`",
-            brief=render(
-                "repair", breakage=breakage, command=command, output=describe_result(ran, 6000)
-            ),
+            brief=render("repair", breakage=breakage, command=command, output=output),
             scope=("**",),
             check=check,
             trigger=RepairBreakage(change=breakage.change),
@@ -91,9 +90,8 @@ class Breakages:
                 events.append(e.TaskDismissed(task=repair.id, reason=note))
             elif repair.on_trunk:
                 reopening = e.TaskReopened(task=repair.id, note=note, failure_class="regression")
-                events += self._undoer.request(
-                    self._state.work_of(repair.id), reopening, final=True
-                )
+                work = self._state.work_of(repair.id)
+                events += self._undoer.request(work, reopening, final=True)
         # The author is reopened once. A second unrepaired breakage fails its task.
         breakages = self._state.breakages.values()
         again = any(each.task == breakage.task and each.state == "undone" for each in breakages)

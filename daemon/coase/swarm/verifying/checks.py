@@ -36,9 +36,8 @@ class Checks:
     async def retry(self, draft: Draft, command: str, owner: str = VERIFIER) -> CommandResult:
         """Use a cached pass, but rerun a cached failure."""
         cached = self._results.get(self._key(draft, command, owner))
-        return (
-            cached if cached and not failures(cached) else await self.rerun(draft, command, owner)
-        )
+        usable = cached if cached and not failures(cached) else None
+        return usable or await self.rerun(draft, command, owner)
 
     async def rerun(self, draft: Draft, command: str, owner: str = VERIFIER) -> CommandResult:
         ran = await self._pool.check(draft, command, owner=owner, timeout=self.seconds)

@@ -31,10 +31,7 @@ class Undoer:
     ) -> list[e.Event]:
         """The events that request undoing these changes, and reopen or fail their task."""
         requests = [e.UndoOrdered(change=each) for each in changes if self._is_on_trunk(each)]
-        return [
-            *requests,
-            *self._reopen_or_fail(self._state.tasks[reopening.task], reopening, final),
-        ]
+        return [*requests, *self._reopen_or_fail(reopening, final)]
 
     def can_undo(self, landing: Landing) -> bool:
         """Only a worker's work is undone: never the user's commits, a decision or another undo."""
@@ -67,29 +64,18 @@ class Undoer:
         undo_task = _undo_task_id(landing)
         if undo_task in self._state.tasks:
             return not self._state.tasks[undo_task].unfinished
-        inverse, title = (
-            self._trunk.revert_draft(landing.commit),
-            self._state.tasks[landing.task].task.title,
-        )
-        message = f"Undo: {title}\n\nThis reverts commit {landing.commit}."
-        outcome = await self._trunk.submit(
-            Change(
-                f"undo:{landing.change}",
-                landing.task,
-                inverse,
-                message,
-                kind="undo",
-                undoes=landing.change,
-            )
-        )
-        if not isinstance(outcome, Conflict):
+        inverse = self._trunk.revert_draft(landing.commit)
+        title = f"Undo: {self._state.tasks[landing.task].task.title}"
+        id, message = f"undo:{landing.change}", f"{title}\n\nThis reverts commit {landing.commit}."
+        change = Change(id, landing.task, inverse, message, kind="undo", undoes=landing.change)
+        if not isinstance(await self._trunk.submit(change), Conflict):
             return True
         # Later work has changed the same lines, so an agent must undo it and keep that work.
         task = Task(
             id=undo_task,
             parent=ROOT,
             role=WORKER.name,
-            title=f"Undo: {title}",
+            title=title,
             brief=render("undo", task=landing.task, patch=inverse.patch()),
             scope=landing.changed,
             check="true",
@@ -99,9 +85,8 @@ class Undoer:
             self._ledger.record(e.TaskOpened(task=task))
         return False
 
-    def _reopen_or_fail(
-        self, progress: TaskProgress, reopening: e.TaskReopened, final: bool
-    ) -> list[e.Event]:
+    def _reopen_or_fail(self, reopening: e.TaskReopened, final: bool) -> list[e.Event]:
+        progress = self._state.tasks[reopening.task]
         if progress.unfinished:
             return [e.Messaged(sender=DAEMON, to=progress.id, text=reopening.note)]
         owner = self._state.tasks[progress.task.parent or ROOT]

@@ -1,7 +1,9 @@
 """The ratchet: checks the tip, verifies landed tasks and undoes regressions."""
 
+from dataclasses import dataclass
+
 from coase.agents.commands import describe_result
-from coase.checkouts.results import CommandResult
+from coase.journal.landings import Landing
 from coase.journal.ledger import Ledger
 from coase.journal.progress import TaskProgress
 from coase.records import events as e
@@ -17,25 +19,19 @@ from coase.trunk.trunk import Trunk
 
 
 # @design(proof-by-check v1)
+@dataclass(eq=False)
 class Verifier:
     """Checks the tip in passes. Each pass covers everything that landed since the last one."""
 
-    def __init__(
-        self,
-        ledger: Ledger,
-        trunk: Trunk,
-        checks: Checks,
-        bisector: Bisector,
-        undoer: Undoer,
-        breakages: Breakages,
-    ) -> None:
-        self._ledger = ledger
-        self._state = ledger.state
-        self._trunk = trunk
-        self._checks = checks
-        self._bisector = bisector
-        self._undoer = undoer
-        self._breakages = breakages
+    _ledger: Ledger
+    _trunk: Trunk
+    _checks: Checks
+    _bisector: Bisector
+    _undoer: Undoer
+    _breakages: Breakages
+
+    def __post_init__(self) -> None:
+        self._state = self._ledger.state
         self._last_inputs: object = None
         self._busy: set[str] = set()  # Tasks whose work the pass under way does not see.
 
@@ -47,10 +43,6 @@ class Verifier:
                 return
             await self._check_tip(Draft(self._trunk.tip))
             self._last_inputs = inputs
-
-    def accepts(self, ran: CommandResult) -> bool:
-        """Whether the run's own check passed, except for the tests that the user excused."""
-        return failures(ran) <= set(self._state.start.excused)
 
     def _pass_inputs(self) -> object:
         """Everything that a pass depends on. While it is unchanged, no new pass is needed."""
@@ -68,7 +60,7 @@ class Verifier:
             for each in self._state.open_breakages
             if each.task == ROOT or not self._state.tasks[each.task].attempting
         ]
-        self._busy = {each.id for each in self._state.tasks.values() if each.unfinished}
+        self._busy = {each.id for each in self._state.tasks.unfinished()}
         all_pass = True
         for check, owners in await self._required_checks(tasks):
             all_pass &= await self._enforce(check, owners, tip)
@@ -77,11 +69,8 @@ class Verifier:
         if not all_pass:
             self._breakages.expire()
             return
-        results = {
-            each.id: await self._passing_evidence(each, tip)
-            for each in tasks
-            if each.state == "landed"
-        }
+        landed = (each for each in tasks if each.state == "landed")
+        results = {each.id: await self._passing_evidence(each, tip) for each in landed}
         verified = [
             e.TaskVerified(task=id, evidence=passing)
             for id, passing in results.items()
@@ -120,9 +109,8 @@ class Verifier:
         """Run one check, and handle its failures. Returns whether it lets the tip turn green."""
         ran = await self._checks.result(tip, check.command)
         broken, flaky = check.broken(ran), self._flaky(check.command)
-        if not (
-            WHOLE_CHECK in broken & flaky and await self._bisector.never_passes(check.command, tip)
-        ):
+        wholly_flaky = WHOLE_CHECK in broken & flaky
+        if not (wholly_flaky and await self._bisector.never_passes(check.command, tip)):
             broken -= flaky
         if not broken:
             return True
@@ -130,37 +118,28 @@ class Verifier:
             case Flaky(tests) if tests <= flaky:
                 return True
             case Flaky(tests):
-                notice = (
-                    f"`{check.command}` is flaky, so nobody is blamed for it.{list_tests(tests)}"
-                )
+                notice = f"`{check.command}` is flaky, so nobody is blamed for it."
                 flake = e.FlakeSeen(command=check.command, tests=tuple(tests))
-                self._ledger.record(flake, e.Noticed(text=notice))
+                self._ledger.record(flake, e.Noticed(text=notice + list_tests(tests)))
                 return False  # The next pass ignores those tests.
-            case Regression() as regression if breakage := self._excusing_breakage(
-                regression, owners
-            ):
+            case Regression() as regression:
+                if not (breakage := self._excusing_breakage(regression.culprit, owners)):
+                    return self._handle_regression(check.command, regression, owners, tip)
                 self._breakages.repair(breakage, check.command, ran, self._busy)
                 if check.before and regression.culprit:  # It excuses only what it broke itself.
-                    await self._enforce(
-                        RequiredCheck(check.command, regression.culprit.commit, regression.ran),
-                        [],
-                        tip,
-                    )
+                    rest = RequiredCheck(check.command, regression.culprit.commit, regression.ran)
+                    await self._enforce(rest, [], tip)
                 return False
-            case Regression() as regression:
-                return self._handle_regression(check.command, regression, owners, tip)
 
     def _excusing_breakage(
-        self, regression: Regression, owners: list[TaskProgress]
+        self, culprit: Landing | None, owners: list[TaskProgress]
     ) -> Breakage | None:
         """The open breakage that accounts for a regression, if there is one."""
         breakages = {each.change: each for each in self._state.open_breakages}
-        if regression.culprit and regression.culprit.change in breakages:
-            return breakages[regression.culprit.change]
+        if culprit and culprit.change in breakages:
+            return breakages[culprit.change]
         # During a breakage, a task may land with its own check failing.
-        own_fault = not regression.culprit or regression.culprit.task in {
-            each.id for each in owners
-        }
+        own_fault = not culprit or culprit.task in {each.id for each in owners}
         return next(reversed(breakages.values()), None) if own_fault and owners else None
 
     def _handle_regression(
@@ -170,19 +149,16 @@ class Verifier:
         culprit = regression.culprit
         if culprit and self._undoer.can_undo(culprit):
             if not self._state.tasks[culprit.task].attempting:  # Otherwise a later pass does it.
-                reopening = self._reopening(
+                reopening = _reopening(
                     culprit.task, command, regression, culprit.commit, undone=True
                 )
+                undo = self._undoer.request([culprit.change], reopening)
                 notice = f"`{culprit.task}` broke `{command}`, and its change is undone."
-                self._ledger.record(
-                    *self._undoer.request([culprit.change], reopening), e.Noticed(text=notice)
-                )
+                self._ledger.record(*undo, e.Noticed(text=notice))
             return False
         # The user's commits and undos stay on the trunk, so the tasks that they broke must adapt.
         for owner in owners:
-            reopening = self._reopening(
-                owner.id, command, regression, tip.base.commit, undone=False
-            )
+            reopening = _reopening(owner.id, command, regression, tip.base.commit, undone=False)
             self._ledger.record(*self._undoer.request([], reopening))
         if not owners:
             tests = list_tests(regression.tests)
@@ -190,27 +166,23 @@ class Verifier:
             self._ledger.record(e.Noticed(text=notice))
         return True
 
-    def _reopening(
-        self, task: str, command: str, regression: Regression, commit: str, *, undone: bool
-    ) -> e.TaskReopened:
-        note = render(
-            "regression",
-            command=command,
-            tests=list_tests(regression.tests),
-            output=describe_result(regression.ran),
-            undone=undone,
-        )
-        failure = evidence(command, regression.ran, commit)
-        return e.TaskReopened(task=task, note=note, failure_class="regression", evidence=failure)
-
     async def _passing_evidence(self, progress: TaskProgress, tip: Draft) -> Evidence | None:
         if not (command := progress.task.check or self._state.verify):
             return None
         ran = await self._checks.result(tip, command)
         if failures(ran) and failures(ran) <= self._flaky(command):
             ran = await self._checks.retry(tip, command)
-        passed = not failures(ran) if progress.task.check else self.accepts(ran)
-        return evidence(command, ran, tip.base.commit) if passed else None
+        excused = () if progress.task.check else self._state.start.excused  # By the user.
+        return evidence(command, ran, tip.base.commit) if failures(ran) <= set(excused) else None
 
     def _flaky(self, command: str) -> set[str]:
         return self._state.flaky.get(command, set())
+
+
+def _reopening(
+    task: str, command: str, regression: Regression, commit: str, *, undone: bool
+) -> e.TaskReopened:
+    tests, output = list_tests(regression.tests), describe_result(regression.ran)
+    note = render("regression", command=command, tests=tests, output=output, undone=undone)
+    failure = evidence(command, regression.ran, commit)
+    return e.TaskReopened(task=task, note=note, failure_class="regression", evidence=failure)
