@@ -30,13 +30,11 @@ class HarnessProcess:
     redact: Callable[[str], str]
 
 
+@dataclass(eq=False)
 class Lease:
-    def __init__(
-        self, checkout: LocalCheckout, owner: str, setup: Callable[[], str | None]
-    ) -> None:
-        self._checkout = checkout
-        self._owner = owner
-        self._setup = setup
+    _checkout: LocalCheckout
+    _owner: str
+    _setup: Callable[[], str | None]
 
     async def sync(self, draft: Draft, check: str) -> CommandResult:
         """Writes the draft's files and runs setup for that check. Uncollected changes are lost."""

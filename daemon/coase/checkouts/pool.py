@@ -2,17 +2,19 @@
 
 import contextlib
 import dataclasses
-import functools
 import os
 import sys
 from collections.abc import AsyncIterator, Collection, Iterable, Mapping
+from functools import partial
 from typing import Any, Self
 
 import anyio
+from anyio import to_thread
 
 from coase.checkouts.allocator import CheckoutAllocator
-from coase.checkouts.cluster.connection import ClusterConnection, describe
-from coase.checkouts.cluster.remote import RemoteAllocator
+from coase.checkouts.cluster.driver_client import DriverClient
+from coase.checkouts.cluster.remote import RemoteAllocator, RemoteCheckout
+from coase.checkouts.cluster.uploads import build_node_config
 from coase.checkouts.ecosystems.registry import formattable_paths, relock_command, takes_paths
 from coase.checkouts.jobs import Job, JobKind, PoolConfig, ResourceLimits
 from coase.checkouts.lease import Lease
@@ -65,17 +67,16 @@ class Pool:
         )
         self.notes: list[str] = []
         """Lines that tell the user where commands run."""
-        self._run = run
-        self._connect = ClusterConnection.open(cluster, places, config, limits) if cluster else None
+        self._config, self._cluster, self._workers = config, cluster, run.workers
+        self._build_node_config = partial(build_node_config, places, config, limits)
         self._stack = contextlib.AsyncExitStack()
         cores = max(2, os.cpu_count() or 0)
         # Twice the cores, since commands also wait: for the disk, a database or a download.
         size = min(run.workers, max(2 * cores, run.parallel_checks or 0))
-        for_agents = functools.partial(LocalCheckout, config, for_verifier=False)
+        for_agents = partial(LocalCheckout, config, for_verifier=False)
         self._agents: CheckoutAllocator[Any] = CheckoutAllocator(for_agents, size)
-        self._verifier: CheckoutAllocator[Any] = CheckoutAllocator(
-            functools.partial(LocalCheckout, config, for_verifier=True), 1
-        )
+        for_verifier = partial(LocalCheckout, config, for_verifier=True)
+        self._verifier: CheckoutAllocator[Any] = CheckoutAllocator(for_verifier, 1)
         # A harness waits for commands and for other harnesses, so it must never block either.
         self._harnesses = CheckoutAllocator(for_agents, sys.maxsize)
         at_once = run.workers if cluster else cores  # A cluster's own size is the limit there.
@@ -84,11 +85,17 @@ class Pool:
         self._agents_checks = anyio.Semaphore(run.parallel_checks or at_once)
 
     async def __aenter__(self) -> Self:
-        if self._connect:  # Harnesses stay on this machine, where their logins are.
-            cluster = await self._stack.enter_async_context(self._connect)
-            self._agents = RemoteAllocator(cluster, self._run.workers, for_verifier=False)
-            self._verifier = RemoteAllocator(cluster, 1, for_verifier=True)
-            self.notes = describe(cluster.driver.address, cluster.survey)
+        if self._cluster:  # Harnesses stay on this machine, where their logins are.
+            config = self._config
+            connect = DriverClient.open(self._cluster, config.environ, sandboxed=config.sandboxed)
+            async with self._stack:
+                driver = await self._stack.enter_async_context(connect)
+                node_config = await to_thread.run_sync(self._build_node_config)
+                self.notes = await driver.describe()
+                self._stack = self._stack.pop_all()  # The driver stays open unless that failed.
+            make = partial(RemoteCheckout, driver, config, node_config)
+            self._agents = RemoteAllocator(partial(make, verifier=False), self._workers, driver)
+            self._verifier = RemoteAllocator(partial(make, verifier=True), 1, driver)
         return self
 
     async def __aexit__(self, *exception: object) -> None:
@@ -118,17 +125,15 @@ class Pool:
         arguments = tuple(f"./{path}" for path in paths)  # So that none looks like an option.
         if takes_paths(command) and "$@" not in command:
             command = f'{command.rstrip()} "$@"'
-        return _keep_only(
-            paths, await self._submit(JobKind.RUN, draft, command, owner, timeout, arguments)
-        )
+        result = await self._submit(JobKind.RUN, draft, command, owner, timeout, *arguments)
+        return _keep_only(paths, result)
 
     async def relock(self, draft: Draft, paths: Collection[str], *, owner: str) -> CommandResult:
         """Updates these lock files to match the manifests. `edits` is empty on failure."""
         if not paths:
             return CommandResult(0, "")
-        result = await self._submit(
-            JobKind.RELOCK, draft, relock_command(paths), owner, _RELOCK_SECONDS
-        )
+        command = relock_command(paths)
+        result = await self._submit(JobKind.RELOCK, draft, command, owner, _RELOCK_SECONDS)
         return _keep_only(paths if result.exit_code == 0 else (), result)
 
     @contextlib.asynccontextmanager
@@ -138,13 +143,7 @@ class Pool:
             yield Lease(checkout, owner, lambda: self.setup)
 
     async def _submit(
-        self,
-        kind: JobKind,
-        draft: Draft,
-        command: str,
-        owner: str,
-        timeout: float,
-        arguments: tuple[str, ...] = (),
+        self, kind: JobKind, draft: Draft, command: str, owner: str, timeout: float, *arguments: str
     ) -> CommandResult:
         if problem := _command_problem(command) or _command_problem(self.setup or ""):
             return CommandResult(_CANNOT_RUN, problem)
@@ -156,9 +155,8 @@ class Pool:
 
 
 def _keep_only(paths: Iterable[str], result: CommandResult) -> CommandResult:
-    return dataclasses.replace(
-        result, edits={each: result.edits[each] for each in paths if each in result.edits}
-    )
+    edits = {path: result.edits[path] for path in paths if path in result.edits}
+    return dataclasses.replace(result, edits=edits)
 
 
 def _command_problem(command: str) -> str | None:

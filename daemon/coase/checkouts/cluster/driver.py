@@ -9,6 +9,7 @@ import contextlib
 import importlib.metadata
 import os
 import socket
+import subprocess
 import sys
 import threading
 import time
@@ -20,7 +21,6 @@ from ray.exceptions import GetTimeoutError, RayError
 
 from coase.checkouts.cluster import messages as m
 from coase.checkouts.cluster import node_tasks
-from coase.checkouts.cluster.relay import Relay
 from coase.checkouts.processes.framing import frame, receive
 from coase.records.errors import ClusterError
 
@@ -37,7 +37,7 @@ class RayDriver:
     def __init__(self, address: str, sandboxed: bool) -> None:
         self._address = address
         self._requirements = importlib.metadata.version("coase"), sandboxed
-        self._actors: Any = ray.remote(_Actor)
+        self._actors: Any = ray.remote(_Relay)
         self._survey_lock = threading.Lock()
         self._inspections: dict[str, Any] = {}
         self._usable: dict[str, str] = {}  # Names, by id.
@@ -48,27 +48,24 @@ class RayDriver:
             request = receive(channel.fileno())
             try:
                 reply = self._answer(request, channel)
-            except ClusterError as error:
+            except (ClusterError, m.NotPlacedError) as error:
                 reply = error
             except Exception as error:
                 reply = ClusterError(f"Ray failed at {self._address}: {_error_summary(error)}")
             if reply is not None:
                 channel.sendall(frame(reply))
 
-    def _answer(
-        self, request: m.SurveyRequest | m.ClearRequest | m.PlacementRequest, channel: socket.socket
-    ) -> object:
+    def _answer(self, request: object, channel: socket.socket) -> object:
         match request:
             case m.SurveyRequest():
                 with self._survey_lock:
                     return self._survey()
-            case m.ClearRequest(workspace, dry_run):
-                sizes = [
-                    _run_on_node(id, node_tasks.clear, workspace, dry_run) for id in self._usable
-                ]
+            case m.ClearRequest():
+                sizes = [_run_on_node(id, node_tasks.clear, *request) for id in self._usable]
                 return sum(ray.get(sizes))
             case m.PlacementRequest():
-                return self._host_checkout(request, channel)
+                self._host_checkout(request, channel)
+        return None
 
     def _survey(self) -> m.ClusterSurvey:
         if not ray.is_initialized():
@@ -81,22 +78,18 @@ class RayDriver:
         inspections = [self._inspections[id] for id in live]
         answered = ray.wait(inspections, num_returns=len(live), timeout=seconds)[0] if live else []
         nodes = {}
-        for (id, node), inspection in zip(live.items(), inspections, strict=True):
-            problem = (
-                _inspection_result(inspection) if inspection in answered else "It does not answer."
-            )
+        for id, node in live.items():
+            problem = _inspection_result(self._inspections[id], answered)
             nodes[id] = m.NodeStatus(node["NodeName"], int(node["Resources"]["CPU"]), problem)
         self._usable = {id: node.name for id, node in nodes.items() if not node.problem}
         available = int(ray.available_resources().get("CPU", 0)) + sum(self._reserved.values())
         capacity = min(available, sum(nodes[id].cpus for id in self._usable))
         return m.ClusterSurvey(tuple(sorted(nodes.values(), key=lambda node: node.name)), capacity)
 
-    def _host_checkout(
-        self, request: m.PlacementRequest, channel: socket.socket
-    ) -> m.NotPlaced | None:
-        """Places an actor and relays to it. Returns None once the checkout's process is gone."""
+    def _host_checkout(self, request: m.PlacementRequest, channel: socket.socket) -> None:
+        """Places an actor, and relays to it until the checkout's process is gone."""
         if not (usable := self._usable):
-            return m.NotPlaced(timed_out=False)
+            raise m.NotPlacedError
         actor = self._actors.options(
             num_cpus=request.cpus,
             label_selector={_NODE_ID: f"in({','.join(usable)})"},
@@ -105,17 +98,13 @@ class RayDriver:
         ).remote()
         self._reserved[channel] = request.cpus
         try:
-            placement = _placement(actor, usable, request.seconds)
-            if isinstance(placement, m.NotPlaced):
-                return placement
-            channel.sendall(frame(placement))
+            channel.sendall(frame(_placement(actor, usable, request.seconds)))
             _relay(channel, actor)
         except RayError:
             pass
         finally:
             ray.kill(actor)
             del self._reserved[channel]
-        return None
 
 
 def _connect(address: str) -> None:
@@ -152,28 +141,57 @@ def _run_on_node(node: str, function: Any, *arguments: object) -> Any:
     return ray.remote(function).options(**options).remote(*arguments)
 
 
-def _inspection_result(inspection: Any) -> str | None:
+def _inspection_result(inspection: Any, answered: list[Any]) -> str | None:
     try:
-        problem: str | None = ray.get(inspection)
+        return ray.get(inspection) if inspection in answered else "It does not answer."
     except RayError as error:
         return f"Coase does not start there: {_error_summary(error)}"
-    return problem
 
 
-class _Actor(Relay):
+class _Relay:
+    """The Ray actor: a pipe to one checkout's process on its node, which ends when the actor does.
+
+    One thread may read while another writes.
+    """
+
+    def __init__(self) -> None:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "coase.checkouts.cluster.node_agent"],
+            cwd="/",
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        )
+        assert process.stdin and process.stdout
+        self._input, self._output = process.stdin, process.stdout
+        process.wait()  # It forks, and continues as an orphan.
+
     def node(self) -> str:
         return ray.get_runtime_context().get_node_id()
 
+    def read(self) -> bytes:
+        """Returns no bytes once the process has exited."""
+        return os.read(self._output.fileno(), m.CHUNK_BYTES)
 
-def _placement(actor: Any, usable: dict[str, str], seconds: float) -> m.Placed | m.NotPlaced:
-    """Polls with a timeout, because a call to an actor that cannot be placed never returns."""
+    def write(self, data: bytes) -> None:
+        with contextlib.suppress(BrokenPipeError):  # Its last reply can still be read.
+            self._input.write(data)
+            self._input.flush()
+
+    def disconnect(self) -> None:
+        with contextlib.suppress(BrokenPipeError):
+            self._input.close()
+
+
+def _placement(actor: Any, usable: dict[str, str], seconds: float) -> str:
+    """Names the actor's node. Polls, because a call to an unplaceable actor never returns."""
     node, deadline = actor.node.remote(), time.monotonic() + seconds
     while time.monotonic() < deadline:
         with contextlib.suppress(GetTimeoutError):
-            return m.Placed(usable[ray.get(node, timeout=1)])
+            return usable[ray.get(node, timeout=1)]
         if not usable.keys() <= _live_nodes().keys():
-            return m.NotPlaced(timed_out=False)
-    return m.NotPlaced(timed_out=True)
+            raise m.NotPlacedError
+    raise m.NotPlacedError(timed_out=True)
 
 
 def _relay(channel: socket.socket, actor: Any) -> None:

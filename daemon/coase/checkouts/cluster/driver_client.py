@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import math
 import socket
 import subprocess
 import sys
@@ -16,7 +17,9 @@ from coase.checkouts.cluster.messages import ClearRequest, ClusterSurvey, Survey
 from coase.checkouts.processes.framing import frame
 from coase.checkouts.processes.local import DISCONNECT_ERRORS, close_process, read_reply
 from coase.records.errors import ClusterError
+from coase.records.text import count
 
+SURVEY_SECONDS = 2
 _ANSWER_SECONDS = 150
 _GRACE_SECONDS = 10
 _INHERITED_VARIABLES = ("HOME", "PATH", "TMPDIR")
@@ -62,6 +65,9 @@ class DriverClient:
         self.address = address
         self._control = control
         self._send_lock = anyio.Lock()
+        self._survey = ClusterSurvey((), 0)
+        self._surveyed_at = -math.inf
+        self._survey_lock = anyio.Lock(fast_acquire=True)
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -94,6 +100,21 @@ class DriverClient:
             yield cls(address, await stack.enter_async_context(control))
 
     async def survey(self) -> ClusterSurvey:
+        """Returns a recent survey of the nodes. Raises `ClusterError` if none is usable."""
+        async with self._survey_lock:
+            if anyio.current_time() > self._surveyed_at + SURVEY_SECONDS:
+                self._survey = await self._new_survey()
+                self._surveyed_at = anyio.current_time()
+        _require_nodes(self.address, self._survey)
+        return self._survey
+
+    def invalidate_survey(self) -> None:
+        self._surveyed_at = -math.inf
+
+    async def describe(self) -> list[str]:
+        return _describe(self.address, await self.survey())
+
+    async def _new_survey(self) -> ClusterSurvey:
         with anyio.move_on_after(_ANSWER_SECONDS):
             return cast(ClusterSurvey, await self._ask(SurveyRequest()))
         raise ClusterError(
@@ -102,7 +123,8 @@ class DriverClient:
         )
 
     async def clear(self, workspace: str, *, dry_run: bool) -> int:
-        """Clears a workspace from the last survey's usable nodes. Returns the bytes it took."""
+        """Clears a workspace from the usable nodes. Returns the bytes it took."""
+        await self.survey()
         return cast(int, await self._ask(ClearRequest(workspace, dry_run)))
 
     async def channel(self) -> DriverChannel:
@@ -126,6 +148,31 @@ class DriverClient:
                 f"The connection to the Ray cluster at {self.address} was lost. "
                 "See whether `ray status` reaches it."
             ) from None
+
+
+def _require_nodes(address: str, survey: ClusterSurvey) -> None:
+    if not survey.nodes:
+        raise ClusterError(
+            f"The Ray cluster at {address} has no node with a CPU. Start one, "
+            'or set `cluster.address = ""` to run commands on this machine.'
+        )
+    if all(node.problem for node in survey.nodes):
+        reasons = "".join(f"\n  {line}" for line in _describe(address, survey)[1:])
+        raise ClusterError(f"No node of the Ray cluster at {address} can run commands.{reasons}")
+
+
+def _describe(address: str, survey: ClusterSurvey) -> list[str]:
+    """Returns a line for the cluster, and a line for each reason that nodes are left out."""
+    usable = [node for node in survey.nodes if not node.problem]
+    cpus = count(sum(node.cpus for node in usable), "CPU")
+    unusable: dict[str, list[str]] = {}
+    for node in survey.nodes:
+        if node.problem:
+            unusable.setdefault(node.problem, []).append(node.name)
+    return [
+        f"Commands run at {address}, on {count(len(usable), 'node')} with {cpus}.",
+        *(f"Left out: {', '.join(names)}. {problem}" for problem, names in unusable.items()),
+    ]
 
 
 async def _socket_pair() -> tuple[UNIXSocketStream, socket.socket]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from coase.checkouts.cluster.connection import describe, require_nodes
 from coase.checkouts.cluster.driver_client import DriverClient
 from coase.config.consent import require_trust
 from coase.config.loading import load_layers
@@ -14,9 +13,7 @@ async def inspect(settings: Settings, environ: Mapping[str, str]) -> list[str]:
     """Describes the cluster as a starting run would, or raises the same error."""
     address, sandboxed = settings.cluster.address, settings.sandbox.mode != "off"
     async with DriverClient.open(address, environ, sandboxed=sandboxed) as driver:
-        survey = await driver.survey()
-    require_nodes(address, survey)
-    return describe(address, survey)
+        return await driver.describe()
 
 
 async def clear(name: str, places: Places, environ: Mapping[str, str], dry_run: bool) -> int | None:
@@ -26,5 +23,4 @@ async def clear(name: str, places: Places, environ: Mapping[str, str], dry_run: 
         return None
     require_trust(layers, places.root, environ)
     async with DriverClient.open(address, environ, sandboxed=False) as driver:
-        require_nodes(address, await driver.survey())
         return await driver.clear(name, dry_run=dry_run)

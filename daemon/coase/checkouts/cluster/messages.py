@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from coase.checkouts.jobs import ResourceLimits
 from coase.records.files import File
@@ -9,21 +10,18 @@ from coase.records.files import File
 CHUNK_BYTES = 1 << 20
 
 
-@dataclass(frozen=True, slots=True)
-class SurveyRequest:
+class SurveyRequest(NamedTuple):
     """The reply is a `ClusterSurvey`."""
 
 
-@dataclass(frozen=True, slots=True)
-class NodeStatus:
+class NodeStatus(NamedTuple):
     name: str
     cpus: int
     problem: str | None
     """Why the node cannot hold checkouts, and how to fix that."""
 
 
-@dataclass(frozen=True, slots=True)
-class ClusterSurvey:
+class ClusterSurvey(NamedTuple):
     """The nodes that have CPUs."""
 
     nodes: tuple[NodeStatus, ...]
@@ -31,35 +29,28 @@ class ClusterSurvey:
     """The number of their CPUs that are free or reserved by this driver."""
 
 
-@dataclass(frozen=True, slots=True)
-class ClearRequest:
+class ClearRequest(NamedTuple):
     """Removes a workspace's cache from the nodes. The reply is its size in bytes."""
 
     workspace: str
     dry_run: bool
 
 
-@dataclass(frozen=True, slots=True)
-class PlacementRequest:
-    """The reply is `Placed` or `NotPlaced`. After `Placed`, the channel leads to the checkout."""
+class PlacementRequest(NamedTuple):
+    """The reply is a node's name, and the channel then leads to a checkout on that node."""
 
     cpus: int
     seconds: float
 
 
-@dataclass(frozen=True, slots=True)
-class Placed:
-    node: str
+@dataclass(eq=False)
+class NotPlacedError(Exception):
+    """A job did not start, because it timed out waiting for a CPU or its node left the cluster."""
+
+    timed_out: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class NotPlaced:
-    timed_out: bool
-    """If False, a node left the cluster during placement."""
-
-
-@dataclass(frozen=True, slots=True)
-class NodeConfig:
+class NodeConfig(NamedTuple):
     """The part of a pool's settings that is sent to nodes, which use their own for the rest."""
 
     workspace: str
@@ -74,8 +65,7 @@ class NodeConfig:
     limits: ResourceLimits | None
 
 
-@dataclass(frozen=True, slots=True)
-class PackRequest:
+class PackRequest(NamedTuple):
     """The reply is chunks, ending with an empty one. `folder` names a submodule, or is empty."""
 
     folder: str
@@ -83,8 +73,7 @@ class PackRequest:
     known: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class LfsRequest:
+class LfsRequest(NamedTuple):
     """The reply is like that to a `PackRequest`."""
 
     folder: str

@@ -29,12 +29,8 @@ class WorkspaceMirror(WorkspaceSource):
         self, cache: Path, node_config: NodeConfig, download: Download, folder: str = ""
     ) -> None:
         """`folder` names a submodule."""
-        self._cache, self._node_config, self._download, self._folder = (
-            cache,
-            node_config,
-            download,
-            folder,
-        )
+        self._cache, self._node_config = cache, node_config
+        self._download, self._folder = download, folder
         # A clone that has been deepened has history behind commits that are here already.
         name = hashlib.sha256(os.fsencode(folder) + b"\0" + node_config.shallow).hexdigest()[:16]
         self._git = Git(cache / "mirrors" / name)
@@ -55,9 +51,8 @@ class WorkspaceMirror(WorkspaceSource):
         return super().snapshot(commit)
 
     def submodule(self, path: str) -> WorkspaceSource:
-        return WorkspaceMirror(
-            self._cache, self._node_config, self._download, f"{self._folder}{path}/"
-        )
+        folder = f"{self._folder}{path}/"
+        return WorkspaceMirror(self._cache, self._node_config, self._download, folder)
 
     def lfs_path(self, name: str) -> Path:
         if not (stored := super().lfs_path(name)).exists():

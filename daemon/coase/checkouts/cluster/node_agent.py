@@ -5,9 +5,8 @@ import dataclasses
 import os
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
-from coase.checkouts.cluster.messages import LfsRequest, NodeConfig, PackRequest
+from coase.checkouts.cluster.messages import LfsRequest, PackRequest
 from coase.checkouts.cluster.mirror import WorkspaceMirror
 from coase.checkouts.jobs import PoolConfig, ResourceLimits
 from coase.checkouts.processes import checkout_process
@@ -26,24 +25,20 @@ def serve() -> None:
         # Folders are reused as on any machine, but a number must differ across all the nodes.
         slot, _ = lock_free_slot(cache, for_verifier=for_verifier)
         mirror = WorkspaceMirror(cache, node_config, _download)
-        config = _pool_config(node_config, cache, mirror.repository.root)
+        config = PoolConfig(
+            workspace=mirror.repository.root,
+            cache=cache,
+            packages=cache / "packages",
+            environ={**os.environ, **node_config.variables},
+            secrets=secret_variables(os.environ),
+            copied=node_config.globs,
+            sandboxed=node_config.sandboxed,
+            network=node_config.network,
+            ports=node_config.ports,
+            passed=tuple(node_config.variables),  # Never the node's own values.
+            limits=node_config.limits or ResourceLimits(),
+        )
         checkout_process.serve_jobs(dataclasses.replace(slot, number=number), config, mirror, first)
-
-
-def _pool_config(node_config: NodeConfig, cache: Path, mirror: Path) -> PoolConfig:
-    return PoolConfig(
-        workspace=mirror,
-        cache=cache,
-        packages=cache / "packages",
-        environ={**os.environ, **node_config.variables},
-        secrets=secret_variables(os.environ),
-        copied=node_config.globs,
-        sandboxed=node_config.sandboxed,
-        network=node_config.network,
-        ports=node_config.ports,
-        passed=tuple(node_config.variables),  # The node's own values are never passed.
-        limits=node_config.limits or ResourceLimits(),
-    )
 
 
 def _download(request: PackRequest | LfsRequest) -> Iterator[bytes]:

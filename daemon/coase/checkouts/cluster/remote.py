@@ -3,6 +3,8 @@
 import dataclasses
 import logging
 import os
+import weakref
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from typing import cast
 
@@ -10,10 +12,9 @@ import anyio
 
 from coase.checkouts.allocator import CheckoutAllocator
 from coase.checkouts.cluster import messages as m
-from coase.checkouts.cluster.connection import SURVEY_SECONDS, ClusterConnection
-from coase.checkouts.cluster.driver_client import DriverChannel
+from coase.checkouts.cluster.driver_client import SURVEY_SECONDS, DriverChannel, DriverClient
 from coase.checkouts.cluster.uploads import upload
-from coase.checkouts.jobs import Job
+from coase.checkouts.jobs import Job, PoolConfig
 from coase.checkouts.processes.local import DISCONNECT_ERRORS
 from coase.checkouts.redaction import Redactor
 from coase.checkouts.results import CommandResult
@@ -27,13 +28,6 @@ _MAX_LOSSES = 3
 _log = logging.getLogger(__name__)
 
 
-class _NotStartedError(Exception):
-    """The checkout was already lost, or could not be placed, so the job did not start."""
-
-    def __init__(self, *, timed_out: bool = False) -> None:
-        self.timed_out = timed_out
-
-
 class _CheckoutLostError(Exception):
     """The checkout was lost during the job. The argument names its node."""
 
@@ -41,15 +35,17 @@ class _CheckoutLostError(Exception):
 class RemoteCheckout:
     """A checkout behind one Ray actor. Any error or cancellation closes it permanently."""
 
-    def __init__(self, cluster: ClusterConnection, *, for_verifier: bool) -> None:
+    def __init__(
+        self, driver: DriverClient, config: PoolConfig, node_config: m.NodeConfig, verifier: bool
+    ) -> None:
         self.owner: str | None = None
         self.is_closed = False
         self.node: str | None = None
-        self._cluster = cluster
-        self._for_verifier = for_verifier
+        self._driver, self._config, self._node_config = driver, config, node_config
+        self._for_verifier = verifier
         self._channel: DriverChannel | None = None
         # The local slot only reserves a number that is unique across all machines.
-        self._slot, self._lock = lock_free_slot(cluster.config.cache, for_verifier=for_verifier)
+        self._slot, self._lock = lock_free_slot(config.cache, for_verifier=verifier)
 
     async def run_job(self, job: Job) -> CommandResult:
         try:
@@ -74,37 +70,32 @@ class RemoteCheckout:
 
     async def _exchange(self, job: Job) -> CommandResult:
         if self._channel and self._channel.is_disconnected:
-            raise _NotStartedError
+            raise m.NotPlacedError
         channel = self._channel or await self._place()
         await channel.send(job)
         while isinstance(reply := await channel.receive(), m.PackRequest | m.LfsRequest):
-            await upload(self._cluster.config.workspace, reply, channel.send)
+            await upload(self._config.workspace, reply, channel.send)
         result = cast(CommandResult, reply)
-        keys = Redactor(self._cluster.config.secrets, (), ())  # The node does not know them.
+        keys = Redactor(self._config.secrets, (), ())  # The node does not know them.
         return dataclasses.replace(result, output=keys.redact(result.output))
 
     async def _place(self) -> DriverChannel:
-        self._channel = channel = await self._cluster.driver.channel()
+        self._channel = channel = await self._driver.channel()
         # The verifier reserves no CPU, so that agents can never keep it from running.
         await channel.send(m.PlacementRequest(0 if self._for_verifier else 1, PLACEMENT_SECONDS))
-        placement = cast(m.Placed | m.NotPlaced, await channel.receive())
-        if isinstance(placement, m.NotPlaced):
-            raise _NotStartedError(timed_out=placement.timed_out)
-        self.node = placement.node
-        await channel.send((self._cluster.node_config, self._slot.number, self._for_verifier))
+        self.node = cast(str, await channel.receive())
+        await channel.send((self._node_config, self._slot.number, self._for_verifier))
         return channel
 
 
 class RemoteAllocator(CheckoutAllocator[RemoteCheckout]):
     """Follows the cluster's capacity, and retries a job elsewhere if its checkout is lost."""
 
-    def __init__(self, cluster: ClusterConnection, size: int, *, for_verifier: bool) -> None:
-        super().__init__(self._new_checkout, size)
-        self._cluster = cluster
-        self._size = size
-        self._for_verifier = for_verifier
+    def __init__(self, make: Callable[[], RemoteCheckout], size: int, driver: DriverClient) -> None:
+        super().__init__(make, size)
+        self._size, self._driver = size, driver
         self._queue = anyio.Lock()
-        self._checkouts: list[RemoteCheckout] = []
+        self._checkouts = weakref.WeakSet[RemoteCheckout]()
 
     async def run_job(
         self, job: Job, limiter: AbstractAsyncContextManager[object]
@@ -116,10 +107,14 @@ class RemoteAllocator(CheckoutAllocator[RemoteCheckout]):
             except _CheckoutLostError as lost:
                 _log.info("A checkout on %s was lost. Its command is run again.", lost)
                 losses.append(str(lost))
-            except _NotStartedError as error:
+            except m.NotPlacedError as error:
                 if error.timed_out and not any(b.node and not b.is_closed for b in self._checkouts):
-                    raise self._no_capacity_error() from None
-            self._cluster.invalidate_survey()
+                    raise ClusterError(
+                        f"The Ray cluster at {self._driver.address} had no room for a checkout in "
+                        f"{PLACEMENT_SECONDS} s. Free a CPU there, or add a node: `ray status` "
+                        "shows their use."
+                    ) from None
+            self._driver.invalidate_survey()
         raise ClusterError(
             f"`{abridge(job.command, 200)}`, for {job.owner}, lost its checkout {len(losses)} "
             f"times, on {', '.join(dict.fromkeys(losses))}. The command may be the cause, by using "
@@ -130,18 +125,12 @@ class RemoteAllocator(CheckoutAllocator[RemoteCheckout]):
         """The first job in the queue polls the cluster's capacity while it waits."""
         async with self._queue:
             while True:
+                survey = await self._driver.survey()
                 # Even with no free CPU, one job still asks for a checkout.
-                self._capacity.total_tokens = min(self._size, await self._cluster.capacity() or 1)
+                self._capacity.total_tokens = min(self._size, survey.capacity or 1)
                 with anyio.move_on_after(SURVEY_SECONDS):
                     return await super()._wait_for_capacity(ticket)
 
-    def _new_checkout(self) -> RemoteCheckout:
-        self._checkouts = [each for each in self._checkouts if not each.is_closed]
-        self._checkouts.append(RemoteCheckout(self._cluster, for_verifier=self._for_verifier))
-        return self._checkouts[-1]
-
-    def _no_capacity_error(self) -> ClusterError:
-        return ClusterError(
-            f"The Ray cluster at {self._cluster.driver.address} had no room for a checkout in "
-            f"{PLACEMENT_SECONDS} s. Free a CPU there, or add a node: `ray status` shows their use."
-        )
+    def _take(self, owner: str) -> RemoteCheckout:
+        self._checkouts.add(checkout := super()._take(owner))
+        return checkout

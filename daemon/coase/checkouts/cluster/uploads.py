@@ -22,14 +22,7 @@ Send = Callable[[bytes], Awaitable[None]]
 
 _NAME_FILE = "name-on-nodes"
 # A partial clone would otherwise download its whole history first.
-_PACK_COMMAND = (
-    "pack-objects",
-    "--quiet",
-    "--stdout",
-    "--revs",
-    "--thin",
-    "--missing=allow-promisor",
-)
+_PACK_OPTIONS = ("--quiet", "--stdout", "--revs", "--thin", "--missing=allow-promisor")
 
 
 def node_cache_name(places: Places) -> str | None:
@@ -91,7 +84,7 @@ async def _send_pack(git: Git, request: PackRequest, send: Send) -> None:
     if not (wanted := [id for id in request.wanted if id in present]):
         return
     revisions = [*wanted, *(f"^{id}" for id in request.known if id in present)]
-    argv = ["git", "-C", str(git.root), *_PACK_COMMAND, "--delta-base-offset"]
+    argv = ["git", "-C", str(git.root), "pack-objects", *_PACK_OPTIONS, "--delta-base-offset"]
     async with await anyio.open_process(argv, env=git.environment) as packer:
         assert packer.stdin and packer.stdout and packer.stderr
         await packer.stdin.send("".join(f"{each}\n" for each in revisions).encode())

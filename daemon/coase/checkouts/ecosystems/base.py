@@ -4,16 +4,18 @@ import json
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from coase.checkouts.ecosystems.junit import parse_junit
 from coase.checkouts.jobs import PoolConfig
 from coase.checkouts.slots import CheckoutSlot
 from coase.records.text import decode
 
 Variables = Mapping[str, str | Path]
+Precedence = Literal["always", "first_match", "fallback"]
+"""Decides whose commands are chained in a project that matches several ecosystems: those of every
+`always` match, of one `first_match` and, if none of them has a check, of one `fallback`.
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,28 +55,6 @@ def table(data: object, *keys: str) -> dict[str, Any]:
     for key in keys:
         data = data.get(key) if isinstance(data, dict) else None
     return data if isinstance(data, dict) else {}
-
-
-class Precedence(Enum):
-    """Decides whose commands are used in a project that matches several ecosystems."""
-
-    ALWAYS = auto()  # Chained with the others' commands.
-    FIRST_MATCH = auto()  # Also chained, but only the first such ecosystem that matches.
-    FALLBACK = auto()  # The first that matches gives the check, if no other ecosystem has one.
-
-
-@dataclass(frozen=True, kw_only=True)
-class TestRunner:
-    """Describes how to get per-test results from one test runner."""
-
-    report_globs: tuple[str, ...] = ()
-    """The places in the project where the runner writes reports."""
-    report_name: str | None = None
-    """The file in the checkout's scratch folder that the runner is asked to write."""
-    request_report: Callable[[Path, Mapping[str, str]], Variables] = lambda _path, _variables: {}
-    """Given that file and the user's variables, returns the variables that ask for it."""
-    parse: Callable[[bytes], list[tuple[str, bool]] | None] = parse_junit
-    """Returns each test's name and whether it passed, or None if the file is not a report."""
 
 
 @dataclass(frozen=True)
@@ -123,7 +103,7 @@ class Ecosystem:
     """Describes a language or a build tool. A module defines one, named `ECOSYSTEM`."""
 
     detect: Callable[[ProjectFiles], ProjectCommands | None] = lambda _files: None
-    precedence: Precedence = Precedence.ALWAYS
+    precedence: Precedence = "always"
     activate: str | None = None
     """The command that enters the environment of a project in a subfolder, after its setup."""
 
@@ -160,7 +140,12 @@ class Ecosystem:
     """The suffixes that formatters accept, by their names joined with `|`."""
     whole_project_commands: tuple[str, ...] = ()
     """A format command that starts with one of these takes no paths."""
-    test_runners: tuple[TestRunner, ...] = ()
+    report_globs: tuple[str, ...] = ()
+    """The places in the project where test runners write JUnit XML reports."""
+    report_name: str | None = None
+    """The file in the checkout's scratch folder that a test runner is asked to write."""
+    request_report: Callable[[Path, Mapping[str, str]], Variables] = lambda _path, _variables: {}
+    """Given that file and the user's variables, returns the variables that ask for it."""
 
     inherited_variables: tuple[str, ...] = ()
     """Patterns for the user's variables that every command gets."""

@@ -1,8 +1,12 @@
-"""The C and C++ compilers. Make and CMake have their own modules."""
+"""C and C++, with CMake. Make has its own module."""
 
-from coase.checkouts.ecosystems.base import Ecosystem
+from coase.checkouts.ecosystems.base import Ecosystem, ProjectCommands
+
+_VERIFY = "cmake -B build && cmake --build build && ctest --test-dir build --output-on-failure"
 
 ECOSYSTEM = Ecosystem(
+    detect=lambda files: ProjectCommands(_VERIFY) if files.has("CMakeLists.txt") else None,
+    precedence="fallback",
     always_ignored=("*.o", "a.out"),
     gitignore=("*.o",),
     formatters={"clang-format": (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp")},

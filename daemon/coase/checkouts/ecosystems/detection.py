@@ -28,12 +28,12 @@ def detect(paths: Collection[str], read: Callable[[str], bytes | None]) -> Proje
 
 def _detect(files: ProjectFiles) -> ProjectCommands:
     def matches(precedence: Precedence) -> list[ProjectCommands]:
-        found = (each.detect(files) for each in ECOSYSTEMS if each.precedence is precedence)
+        found = (each.detect(files) for each in ECOSYSTEMS if each.precedence == precedence)
         return list(filter(None, found))
 
-    parts = matches(Precedence.ALWAYS) + matches(Precedence.FIRST_MATCH)[:1]
+    parts = matches("always") + matches("first_match")[:1]
     if not any(part.verify for part in parts):
-        parts += matches(Precedence.FALLBACK)[:1]
+        parts += matches("fallback")[:1]
     return ProjectCommands(
         verify=_chain(part.verify for part in parts),
         setup=_chain(part.setup for part in parts),

@@ -2,13 +2,10 @@
 
 import os
 
-from coase.checkouts.ecosystems.base import CheckoutContext, Ecosystem, TestRunner, Tooling
+from coase.checkouts.ecosystems.base import CheckoutContext, Ecosystem, Tooling
 
 _REPORT = "junit.xml"
-_USUAL_REPORTS = (
-    *("*.xml", "build/*.xml", "reports/*.xml"),
-    *("test-reports/*.xml", "test-results/*.xml", "test-results/*/*.xml"),
-)
+_REPORT_FOLDERS = (".", "build", "reports", "test-reports", "test-results", "test-results/*")
 
 
 def _tooling(context: CheckoutContext) -> Tooling:
@@ -38,13 +35,14 @@ ECOSYSTEM = Ecosystem(
     always_ignored=(".DS_Store",),
     gitignore=(".env", ".DS_Store", "/build/", "/dist/"),
     formatters={"shfmt": (".sh", ".bash")},
-    test_runners=(TestRunner(report_name=_REPORT, report_globs=_USUAL_REPORTS),),
+    report_globs=tuple(f"{folder}/*.xml" for folder in _REPORT_FOLDERS),
+    report_name=_REPORT,
     inherited_variables=("LANG", "LANGUAGE", r"LC_\w+", "TZ", "USER", "LOGNAME"),
     index_variables=(
         "(HTTPS?|ALL|NO)_PROXY",
         "SSL_CERT_(FILE|DIR)|CURL_CA_BUNDLE|GIT_SSL_CAINFO|NIX_SSL_CERT_FILE",
     ),
-    toolchain_variables=("ASDF_DATA_DIR", "MISE_DATA_DIR"),
+    toolchain_variables=("ASDF_DATA_DIR", "MISE_DATA_DIR", "DOTNET_ROOT"),
     toolchain_paths=(".asdf", ".tool-versions", ".local/share/mise", ".config/mise/config.toml"),
     tooling=_tooling,
 )

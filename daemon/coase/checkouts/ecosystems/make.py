@@ -1,22 +1,24 @@
-"""Make."""
+"""The command runners `make` and `just`, whose targets have the same syntax."""
 
 import re
 
-from coase.checkouts.ecosystems.base import Ecosystem, Precedence, ProjectCommands, ProjectFiles
+from coase.checkouts.ecosystems.base import Ecosystem, ProjectCommands, ProjectFiles
+
+_FILES = {"make": ("GNUmakefile", "Makefile", "makefile"), "just": ("justfile",)}
 
 
-def detect_test_target(files: ProjectFiles, program: str, *names: str) -> ProjectCommands | None:
-    """Looks for a `test` or `check` target in the named files, which have Make's syntax."""
-    text = "\n".join(map(files.text, names))
-    for target in ("test", "check"):
-        if re.search(rf"^{target}\s*:(?!=)", text, re.MULTILINE):
-            return ProjectCommands(f"{program} {target}")
+def _detect(files: ProjectFiles) -> ProjectCommands | None:
+    for program, names in _FILES.items():
+        text = "\n".join(map(files.text, names))
+        for target in ("test", "check"):
+            if re.search(rf"^{target}\s*:(?!=)", text, re.MULTILINE):
+                return ProjectCommands(f"{program} {target}")
     return None
 
 
 ECOSYSTEM = Ecosystem(
-    detect=lambda files: detect_test_target(files, "make", "GNUmakefile", "Makefile", "makefile"),
-    precedence=Precedence.FALLBACK,
+    detect=_detect,
+    precedence="fallback",
     implicit_inputs={"make": "Makefile"},
-    whole_project_commands=("make",),
+    whole_project_commands=("make", "just"),
 )

@@ -14,18 +14,7 @@ from coase.checkouts.ecosystems.base import (
 )
 
 _SCRIPT_SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
-_PRETTIER_SUFFIXES = (
-    *_SCRIPT_SUFFIXES,
-    ".json",
-    ".css",
-    ".scss",
-    ".less",
-    ".html",
-    ".vue",
-    ".md",
-    ".yaml",
-    ".yml",
-)
+_OTHER_SUFFIXES = (".json", ".css", ".scss", ".less", ".html", ".vue", ".md", ".yaml", ".yml")
 _NPM_REGISTRY = re.compile(r"^[ \t]*(?:@\S+:)?registry\s*=(.*)", re.MULTILINE)
 _NPM_LOGIN = re.compile(r"^[ \t]*(//[^/\s]+)/.*", re.MULTILINE)
 _NPM_CA = re.compile(r"^[ \t]*cafile\s*=\s*(.*\S)", re.MULTILINE)
@@ -99,7 +88,7 @@ ECOSYSTEM = Ecosystem(
     always_ignored=("node_modules", "*.tsbuildinfo"),
     gitignore=("node_modules/",),
     formatters={
-        "prettier": _PRETTIER_SUFFIXES,
+        "prettier": (*_SCRIPT_SUFFIXES, *_OTHER_SUFFIXES),
         "biome|deno": (*_SCRIPT_SUFFIXES, ".json", ".css"),
         "eslint": _SCRIPT_SUFFIXES,
     },

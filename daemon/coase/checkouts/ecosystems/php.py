@@ -1,6 +1,6 @@
 """PHP, with Composer."""
 
-from coase.checkouts.ecosystems.base import Ecosystem, Precedence, ProjectCommands, ProjectFiles
+from coase.checkouts.ecosystems.base import Ecosystem, ProjectCommands, ProjectFiles
 
 
 def _detect(files: ProjectFiles) -> ProjectCommands | None:
@@ -10,7 +10,7 @@ def _detect(files: ProjectFiles) -> ProjectCommands | None:
 
 ECOSYSTEM = Ecosystem(
     detect=_detect,
-    precedence=Precedence.FIRST_MATCH,
+    precedence="first_match",
     manifests=("composer.json",),
     lock_files={"composer.lock": "composer update --no-install --minimal-changes"},
 )

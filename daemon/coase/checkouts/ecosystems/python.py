@@ -17,7 +17,6 @@ from coase.checkouts.ecosystems.base import (
     Ecosystem,
     ProjectCommands,
     ProjectFiles,
-    TestRunner,
     Tooling,
     Variables,
     table,
@@ -270,7 +269,8 @@ ECOSYSTEM = Ecosystem(
     gitignore=(".venv/", "__pycache__/", "*.egg-info/", ".coverage", *_TOOL_CACHES),
     bytecode_folders={".py": "__pycache__"},  # It misses a change of equal size within a second.
     formatters={"ruff|black|isort|yapf|autopep8": (".py", ".pyi")},
-    test_runners=(TestRunner(report_name="pytest.xml", request_report=_request_pytest_report),),
+    report_name="pytest.xml",
+    request_report=_request_pytest_report,
     inherited_variables=("PYENV_VERSION",),
     index_variables=(
         r"(PIP|UV)_(\w*INDEX\w*|FIND_LINKS|\w*MIRROR|PROXY|OFFLINE|\w*TIMEOUT)",

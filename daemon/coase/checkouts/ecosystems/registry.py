@@ -12,9 +12,8 @@ from coase.records.text import decode
 
 # The order decides how commands are chained, and which ecosystem is the first to match.
 _MODULES = (
-    *("generic", "python", "node", "rust", "go", "c", "dotnet", "jvm"),
-    *("maven", "gradle", "ruby", "php", "elixir", "swift"),
-    *("make", "just", "cmake"),
+    *("generic", "python", "node", "rust", "go"),
+    *("jvm", "ruby", "php", "elixir", "swift", "make", "c"),
 )
 ECOSYSTEMS: list[Ecosystem] = [
     importlib.import_module(f"{__package__}.{name}").ECOSYSTEM for name in _MODULES

@@ -1,12 +1,6 @@
 """Ruby, with Bundler."""
 
-from coase.checkouts.ecosystems.base import (
-    Ecosystem,
-    Precedence,
-    ProjectCommands,
-    ProjectFiles,
-    Tooling,
-)
+from coase.checkouts.ecosystems.base import Ecosystem, ProjectCommands, ProjectFiles, Tooling
 
 
 def _detect(files: ProjectFiles) -> ProjectCommands | None:
@@ -18,7 +12,7 @@ def _detect(files: ProjectFiles) -> ProjectCommands | None:
 
 ECOSYSTEM = Ecosystem(
     detect=_detect,
-    precedence=Precedence.FIRST_MATCH,
+    precedence="first_match",
     manifests=("Gemfile", "*.gemspec"),
     lock_files={"Gemfile.lock": "bundle lock"},
     formatters={"rubocop|standardrb": (".rb",)},

@@ -9,7 +9,6 @@ from coase.checkouts.ecosystems.base import (
     Ecosystem,
     ProjectCommands,
     ProjectFiles,
-    TestRunner,
     Tooling,
 )
 
@@ -20,10 +19,8 @@ def _detect(files: ProjectFiles) -> ProjectCommands | None:
     if not files.has("Cargo.toml"):
         return None
     workspace = " --workspace" if "workspace" in files.parse("Cargo.toml") else ""
-    formatted = files.has("rustfmt.toml", ".rustfmt.toml")
-    return ProjectCommands(
-        f"cargo test{workspace}", "cargo fetch", "cargo fmt --all" if formatted else None
-    )
+    format = "cargo fmt --all" if files.has("rustfmt.toml", ".rustfmt.toml") else None
+    return ProjectCommands(f"cargo test{workspace}", "cargo fetch", format)
 
 
 def _tooling(context: CheckoutContext) -> Tooling:
@@ -47,7 +44,7 @@ ECOSYSTEM = Ecosystem(
     gitignore=("/target/",),
     formatters={"rustfmt|cargo": (".rs",)},
     whole_project_commands=("cargo",),
-    test_runners=(TestRunner(report_globs=("target/nextest/*/*.xml",)),),
+    report_globs=("target/nextest/*/*.xml",),
     inherited_variables=("RUSTUP_TOOLCHAIN",),
     index_variables=(r"CARGO_(HTTP_\w+|NET_\w+|REGISTRIES_\w+_INDEX)",),
     toolchain_variables=("RUSTUP_HOME",),

@@ -35,10 +35,11 @@ class GitDir:
         self._folder = tree / ".git"
         self._synced_for: tuple[str, str] | None = None
         self._clean_stamps: list[disk.Stamp | None] = []
+        ignored = [*ALWAYS_IGNORED, *(f"/{path}" for path in copied)]
         self._files = {
             "config": _CONFIG,
             "packed-refs": tags(repository),  # Builds take their version from `git describe`.
-            "info/exclude": ALWAYS_IGNORED + os.fsencode("".join(f"/{path}\n" for path in copied)),
+            "info/exclude": os.fsencode("\n".join(ignored) + "\n"),
             "objects/info/alternates": os.fsencode(repository.objects_dir) + b"\n",
         }
         if shallow := shallow_commits(repository):

@@ -1,22 +1,17 @@
 """Decides which new files in a checkout are ignored instead of collected."""
 
-import contextlib
 import functools
 import posixpath
-import re
 from collections.abc import Callable
-
-from pathspec import GitIgnoreSpec
-from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from coase.checkouts.ecosystems.registry import ECOSYSTEMS, ENVIRONMENT_MARKERS
 from coase.records.files import File
+from coase.workspace.ignores import IgnoreRules
 
-ALWAYS_IGNORED = "".join(
-    f"{line}\n" for each in ECOSYSTEMS for line in each.always_ignored
-).encode()
+ALWAYS_IGNORED = [pattern for each in ECOSYSTEMS for pattern in each.always_ignored]
 """Ignored in every project, unless its own .gitignore says otherwise."""
 
+_DEFAULT_RULES = IgnoreRules(ALWAYS_IGNORED)
 _CACHE_MARKERS = ("CACHEDIR.TAG", *ENVIRONMENT_MARKERS)
 
 
@@ -29,7 +24,7 @@ class CheckoutIgnores:
 
     def __init__(self, read: Callable[[str], File | None]) -> None:
         self._read = read
-        self._rules: dict[str, GitIgnoreSpec] = {}
+        self._rules: dict[str, IgnoreRules] = {}
         self._folders = {"": False}
 
     def file(self, path: str) -> bool:
@@ -45,25 +40,18 @@ class CheckoutIgnores:
         return self._folders[path]
 
     def _matches(self, path: str, suffix: str) -> bool:
-        folder = path
-        while folder:  # The nearest .gitignore with a matching rule decides.
-            folder = posixpath.dirname(folder)
-            verdict = self._rules_in(folder).check_file(path[len(folder) :].lstrip("/") + suffix)
-            if verdict.include is not None:
-                return verdict.include
-        return _parse(ALWAYS_IGNORED).match_file(path + suffix)
+        folder, name = posixpath.split(path)
+        return self._rules_in(folder).is_ignored(path + suffix, name + suffix)
 
-    def _rules_in(self, folder: str) -> GitIgnoreSpec:
+    def _rules_in(self, folder: str) -> IgnoreRules:
         if folder not in self._rules:
+            inherited = self._rules_in(posixpath.dirname(folder)) if folder else _DEFAULT_RULES
             file = self._read(posixpath.join(folder, ".gitignore"))
-            self._rules[folder] = _parse(file.content if file else b"")
+            self._rules[folder] = _parse(file.content, folder, inherited) if file else inherited
         return self._rules[folder]
 
 
 @functools.lru_cache(maxsize=256)
-def _parse(content: bytes) -> GitIgnoreSpec:
-    patterns: list[GitIgnoreSpecPattern] = []
-    for line in content.decode("utf-8-sig", "surrogateescape").splitlines():
-        with contextlib.suppress(ValueError, re.error):  # Git skips a line that it cannot read.
-            patterns.append(GitIgnoreSpecPattern(line))
-    return GitIgnoreSpec(patterns)
+def _parse(content: bytes, folder: str, inherited: IgnoreRules) -> IgnoreRules:
+    lines = content.decode("utf-8-sig", "surrogateescape").splitlines()
+    return IgnoreRules(lines, folder and folder + "/", inherited)

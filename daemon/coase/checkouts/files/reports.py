@@ -1,15 +1,18 @@
 """Reads each test's result from the reports that a check wrote."""
 
 from collections.abc import Mapping
+from xml.etree.ElementTree import ParseError
+
+from defusedxml import ElementTree
 
 from coase.checkouts import disk
-from coase.checkouts.ecosystems.base import TestRunner, Variables
+from coase.checkouts.ecosystems.base import Variables
 from coase.checkouts.ecosystems.registry import ECOSYSTEMS
 from coase.checkouts.files.tree import CheckoutTree
 from coase.checkouts.slots import CheckoutSlot
 
-_MAX_REPORT_BYTES = 100 << 20
-_RUNNERS = [runner for each in ECOSYSTEMS for runner in each.test_runners]
+_MAX_BYTES = 100 << 20
+_GLOBS = [glob for each in ECOSYSTEMS for glob in each.report_globs]
 
 
 class ReportReader:
@@ -18,7 +21,7 @@ class ReportReader:
     def __init__(self, slot: CheckoutSlot) -> None:
         self._root = slot.tree
         self._requested = {
-            slot.scratch / name: each for each in _RUNNERS if (name := each.report_name)
+            slot.scratch / each.report_name: each for each in ECOSYSTEMS if each.report_name
         }
         self._old = self._find()
         for path in self._requested:
@@ -33,13 +36,9 @@ class ReportReader:
 
     def read(self, tree: CheckoutTree) -> dict[str, bool] | None:
         """Returns whether each test passed, or None if the check wrote no report."""
-        found = self._find()
-        files = [
-            (each, disk.read(path, _MAX_REPORT_BYTES)) for path, each in self._requested.items()
-        ]
-        for path, changed in sorted(found.keys() - self._old.keys()):
-            files.append((found[path, changed], tree.read(path, _MAX_REPORT_BYTES)))
-        parsed = (runner.parse(file.content) for runner, file in files if file)
+        files = [disk.read(path, _MAX_BYTES) for path in self._requested]
+        files += [tree.read(path, _MAX_BYTES) for path, _ in sorted(self._find() - self._old)]
+        parsed = (_parse_junit(file.content) for file in files if file)
         reports = [cases for cases in parsed if cases is not None]
         tests: dict[str, bool] = {}
         for cases in reports:
@@ -47,12 +46,28 @@ class ReportReader:
                 tests[name] = passed and tests.get(name, True)
         return tests if reports else None
 
-    def _find(self) -> dict[tuple[str, int], TestRunner]:
-        """Finds the reports in the tree, keyed by path and change time."""
+    def _find(self) -> set[tuple[str, int]]:
+        """Finds the path and change time of each report in the tree."""
         return {
-            (str(path.relative_to(self._root)), found.st_ctime_ns): runner
-            for runner in _RUNNERS
-            for glob in runner.report_globs
+            (str(path.relative_to(self._root)), found.st_ctime_ns)
+            for glob in _GLOBS
             for path in self._root.glob(glob)
             if (found := disk.status(path))
         }
+
+
+def _parse_junit(content: bytes) -> list[tuple[str, bool]] | None:
+    """Returns each test that ran and whether it passed, or None if this is not JUnit XML."""
+    try:
+        root = ElementTree.fromstring(content)
+    except (ParseError, ValueError, LookupError):
+        return None
+    if root.tag not in ("testsuites", "testsuite"):
+        return None
+    cases = []
+    for case in root.iter("testcase"):
+        outcomes = {child.tag for child in case}
+        passed = outcomes.isdisjoint(("failure", "error"))
+        if not passed or "skipped" not in outcomes:
+            cases.append(("::".join(filter(None, map(case.get, ("classname", "name")))), passed))
+    return cases

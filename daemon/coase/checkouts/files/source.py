@@ -40,10 +40,8 @@ class WorkspaceSource:
         if not globs:
             return {}
         root = self.repository.root
-        listed = subprocess.run(
-            ["git", "ls-files", "--others", "-z"], cwd=root, capture_output=True, check=False
-        )
-        paths = [path for path in os.fsdecode(listed.stdout).split("\0") if matches(path, globs)]
+        found = subprocess.run(["git", "ls-files", "--others", "-z"], cwd=root, capture_output=True)
+        paths = [path for path in os.fsdecode(found.stdout).split("\0") if matches(path, globs)]
         files = {path: disk.read(os.path.realpath(root / path), float("inf")) for path in paths}
         return {path: file for path, file in files.items() if file}
 

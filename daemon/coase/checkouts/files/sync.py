@@ -13,11 +13,12 @@ from coase.checkouts.files.tree import MAX_FILE_BYTES, CheckoutTree
 from coase.checkouts.redaction import Redactor
 from coase.records.files import SUBMODULE, Edits, File
 from coase.records.paths import repo_path
+from coase.records.text import short_list
 from coase.trunk.draft import Draft
 
 MAX_NEW_FILES = 5000
 MAX_NEW_BYTES = 100 << 20
-_MAX_LISTED_PATHS = 5
+_TOO_MANY = "too many new files at once (list build output in .gitignore)"
 
 
 @dataclass
@@ -30,10 +31,9 @@ class CollectedChanges:
     def leave_out(self, path: str, reason: str) -> None:
         self.left_out.setdefault(reason, []).append(path)
 
-    def notes(self) -> list[str]:
-        return [
-            f"Not kept, {reason}: {_list_paths(paths)}" for reason, paths in self.left_out.items()
-        ]
+    def notes(self) -> str:
+        lists = ((reason, short_list(paths)) for reason, paths in self.left_out.items())
+        return "".join(f"\n[Not kept, {reason}: {paths}]" for reason, paths in lists)
 
 
 class FileSync:
@@ -53,9 +53,8 @@ class FileSync:
         self._copied = copied
         self._redactor = redactor
         self._submodules: dict[str, dict[str, File]] = {}
-        self._setup_output: dict[
-            str, tuple[File | None, File | None]
-        ] = {}  # Before and after setup.
+        # Each file as it was before setup, and after.
+        self._setup_output: dict[str, tuple[File | None, File | None]] = {}
         paths = list(draft.paths())
         for path in {*paths, *copied, *self._update_submodules(paths)}:
             if file := self._expected(path):
@@ -101,9 +100,7 @@ class FileSync:
         too_many = len(sizes) > MAX_NEW_FILES or new_bytes > MAX_NEW_BYTES
         for path in paths:
             if too_many and path in sizes:
-                changes.leave_out(
-                    path, "too many new files at once (list build output in .gitignore)"
-                )
+                changes.leave_out(path, _TOO_MANY)
             else:
                 self._collect_file(path, changes)
         return changes
@@ -111,13 +108,10 @@ class FileSync:
     def _collect_file(self, path: str, changes: CollectedChanges) -> None:
         before, size = self._draft.file(path), self.tree.size(path)
         file = self.tree.read(path, max(MAX_FILE_BYTES, len(before.content) if before else 0))
-        oversized = file is None and size > 0
-        if not oversized and (
-            file == before or (path not in self._setup_output and file == self._expected(path))
-        ):
-            return
-        if oversized:
+        if file is None and size > 0:
             changes.leave_out(path, f"over {MAX_FILE_BYTES >> 20} MB")
+        elif file == before or (path not in self._setup_output and file == self._expected(path)):
+            return
         elif self._submodule_of(path):
             changes.leave_out(path, "inside a submodule")
         elif file and is_lfs_pointer(before):
@@ -174,8 +168,3 @@ def _git_can_store(path: str) -> bool:
         return repo_path(path) == path
     except ValueError:
         return False
-
-
-def _list_paths(paths: list[str]) -> str:
-    more = len(paths) - _MAX_LISTED_PATHS
-    return ", ".join(paths[:_MAX_LISTED_PATHS]) + (f" and {more:,} more" if more > 0 else "")

@@ -140,9 +140,8 @@ class CheckoutTree:
     def _drop_bytecode(self, path: str) -> None:
         folder, name = posixpath.split(path)
         for suffix, cache_name in _BYTECODE_FOLDERS:
-            if name.endswith(suffix) and self._is_folder(
-                cache := posixpath.join(folder, cache_name)
-            ):
+            cache = posixpath.join(folder, cache_name)
+            if name.endswith(suffix) and self._is_folder(cache):
                 for compiled in (self._root / cache).iterdir():
                     if compiled.name.startswith(name.removesuffix(suffix) + "."):
                         disk.remove(compiled)

@@ -9,7 +9,6 @@ from coase.checkouts.files.reports import ReportReader
 from coase.checkouts.files.source import WorkspaceSource
 from coase.checkouts.files.sync import CollectedChanges, FileSync
 from coase.checkouts.jobs import HarnessCommand, HarnessLaunch, Job, JobKind, PoolConfig
-from coase.checkouts.processes.launcher import Launcher
 from coase.checkouts.processes.setup_state import SetupState
 from coase.checkouts.processes.shell import Shell
 from coase.checkouts.redaction import Redactor
@@ -29,18 +28,13 @@ _ON_DEMAND = [pair for each in ECOSYSTEMS for pair in each.installed_on_demand.i
 
 class Checkout:
     def __init__(
-        self,
-        slot: CheckoutSlot,
-        config: PoolConfig,
-        source: WorkspaceSource,
-        launcher: Launcher,
-        first: Job,
+        self, slot: CheckoutSlot, config: PoolConfig, source: WorkspaceSource, first: Job
     ) -> None:
         for folder in (slot.tree, slot.scratch, config.packages):
             folder.mkdir(parents=True, exist_ok=True)
         self._slot, self._config, self._source = slot, config, source
         self._draft = Draft(source.snapshot(first.commit), first.edits)
-        self._shell = Shell(slot, config, source.repository.objects_dir, launcher)
+        self._shell = Shell(slot, config, source.repository.objects_dir)
         copied = source.copied_files(config.copied)
         self._redactor = Redactor(config.secrets, copied.values(), self._shell.settings())
         self._files = FileSync(slot.tree, source, self._draft, copied, self._redactor)
@@ -68,9 +62,8 @@ class Checkout:
             return self._check(job)
         if job.kind is JobKind.PREPARE:
             return CommandResult(0, "")
-        return self._finish(
-            self._shell.run(job.command, job.arguments, job.timeout), self._collect()
-        )
+        result = self._shell.run(job.command, job.arguments, job.timeout)
+        return self._finish(result, self._collect())
 
     def prepare_harness(self, harness: HarnessCommand) -> tuple[HarnessLaunch, Redactor]:
         """Returns the harness's sandboxed command, and the redactor for its output."""
@@ -114,9 +107,8 @@ class Checkout:
         self._files.tree.changes()  # The command may have replaced a folder with a symlink.
         tests = reports.read(self._files.tree)
         tests = tests and {self._clean(name): passed for name, passed in tests.items()}
-        return self._finish(
-            replace(result, tests=tests), CollectedChanges(self._files.new_lock_files())
-        )
+        lock_files = CollectedChanges(self._files.new_lock_files())
+        return self._finish(replace(result, tests=tests), lock_files)
 
     def _collect(self) -> CollectedChanges:
         changes = self._files.collect()
@@ -126,8 +118,8 @@ class Checkout:
         return changes
 
     def _finish(self, result: CommandResult, changes: CollectedChanges) -> CommandResult:
-        notes = "".join(f"\n[{note}]" for note in changes.notes())
-        return replace(result, output=self._clean(result.output + notes), edits=changes.edits)
+        output = self._clean(result.output + changes.notes())
+        return replace(result, output=output, edits=changes.edits)
 
     def _clean(self, output: str) -> str:
         text = self._redactor.redact(printable(_OVERWRITTEN.sub("", output)))

@@ -16,7 +16,7 @@ from coase.checkouts.files.source import WorkspaceSource
 from coase.checkouts.jobs import HarnessCommand, Job, PoolConfig
 from coase.checkouts.processes.checkout import Checkout
 from coase.checkouts.processes.framing import frame, receive
-from coase.checkouts.processes.launcher import DaemonDisconnectedError, Launcher
+from coase.checkouts.processes.launcher import DaemonDisconnectedError
 from coase.checkouts.results import CommandResult
 from coase.checkouts.slots import CheckoutSlot
 from coase.config.disk_space import disk_full_message, is_disk_full
@@ -38,15 +38,13 @@ def serve() -> None:
 
 def serve_jobs(slot: CheckoutSlot, config: PoolConfig, source: WorkspaceSource, job: Job) -> None:
     """Replies to this job and each later one with its result, until the pipe closes."""
-    pipe = sys.stdin.fileno()
-    checkout = Checkout(slot, config, source, Launcher(config.limits, lifeline=pipe), job)
+    checkout = Checkout(slot, config, source, job)
     while True:
-        send(
-            checkout.prepare_harness(job)
-            if isinstance(job, HarnessCommand)
-            else _raise_if_disk_full(checkout.run_job(job), config)
-        )
-        job = receive(pipe)
+        if isinstance(job, HarnessCommand):
+            send(checkout.prepare_harness(job))
+        else:
+            send(_raise_if_disk_full(checkout.run_job(job), config.cache))
+        job = receive(sys.stdin.fileno())
 
 
 @contextlib.contextmanager
@@ -58,14 +56,12 @@ def reporting_errors(cache: Path) -> Iterator[None]:
         send(OSError(errno.ENOSPC, disk_full_message(cache)) if is_disk_full(cache) else error)
 
 
-def _raise_if_disk_full(result: CommandResult, config: PoolConfig) -> CommandResult:
+def _raise_if_disk_full(result: CommandResult, cache: Path) -> CommandResult:
     """On a full disk a correct change fails its check, and a command's files are truncated."""
     # A tool that ran out of space has often removed its files, so the disk is not quite full.
     mentions_full_disk = result.exit_code != 0 and _NO_SPACE.search(result.output)
-    if is_disk_full(config.cache) or (
-        mentions_full_disk and is_disk_full(config.cache, _BUILD_SPACE_BYTES)
-    ):
-        raise OSError(errno.ENOSPC, disk_full_message(config.cache))
+    if is_disk_full(cache) or (mentions_full_disk and is_disk_full(cache, _BUILD_SPACE_BYTES)):
+        raise OSError(errno.ENOSPC, disk_full_message(cache))
     return result
 
 

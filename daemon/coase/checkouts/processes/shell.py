@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -19,15 +20,15 @@ from coase.checkouts.sandbox.selection import sandbox_type
 from coase.checkouts.sandbox.toolchains import Toolchains
 from coase.checkouts.slots import CheckoutSlot
 
+_SHELL = ("/bin/sh", "-c")
 _INHERITED = re.compile("|".join(name for each in ECOSYSTEMS for name in each.inherited_variables))
 _INDEX = re.compile("|".join(name for each in ECOSYSTEMS for name in each.index_variables), re.I)
 
 
 class Shell:
-    def __init__(
-        self, slot: CheckoutSlot, config: PoolConfig, objects: Path, launcher: Launcher
-    ) -> None:
-        self._slot, self._config, self._launcher = slot, config, launcher
+    def __init__(self, slot: CheckoutSlot, config: PoolConfig, objects: Path) -> None:
+        self._slot, self._config = slot, config
+        self._launcher = Launcher(config.limits, lifeline=sys.stdin.fileno())  # The daemon's pipe.
         self._index_variables = _matching(_INDEX, config.environ)
         context = CheckoutContext(config, slot, self._index_variables)
         self._toolings = [each.tooling(context) for each in ECOSYSTEMS]
@@ -52,18 +53,14 @@ class Shell:
 
     def run_setup(self, command: str, timeout: float) -> CommandResult:
         """Runs online, and without `CI`, which stops pnpm and yarn from updating a lock file."""
-        return self._launch(
-            ["/bin/sh", "-c", command], self._network_variables(True), timeout, True
-        )
+        return self._launch([*_SHELL, command], self._network_variables(True), timeout, True)
 
     def run(
         self, command: str, arguments: Sequence[str], timeout: float, *extra: Variables
     ) -> CommandResult:
         online = self._config.network or not self._config.sandboxed
         variables = _merge(self._command_variables(online), {"CI": "1"}, *extra)
-        return self._launch(
-            ["/bin/sh", "-c", command, "sh", *arguments], variables, timeout, online
-        )
+        return self._launch([*_SHELL, command, "sh", *arguments], variables, timeout, online)
 
     def prepare_harness(self, harness: HarnessCommand) -> HarnessLaunch:
         """A harness is online whatever the settings say, because it has to reach its model."""

@@ -1,8 +1,23 @@
 """Chooses the sandbox for this machine."""
 
-from coase.checkouts.sandbox.base import Sandbox
+from collections.abc import Mapping, Sequence
+
+from coase.checkouts.sandbox.base import Sandbox, SandboxPolicy
 from coase.checkouts.sandbox.bubblewrap import Bubblewrap
-from coase.checkouts.sandbox.unconfined import NoSandbox
+
+
+class NoSandbox(Sandbox):
+    """Lets a command do everything that the user can."""
+
+    def __init__(self, policy: SandboxPolicy, environ: Mapping[str, str]) -> None:
+        pass
+
+    @classmethod
+    def problem(cls) -> None:
+        return None
+
+    def wrap(self, argv: Sequence[str]) -> list[str]:
+        return list(argv)
 
 
 def sandbox_type(*, sandboxed: bool) -> type[Sandbox]:

@@ -11,7 +11,6 @@ from coase.checkouts.jobs import PoolConfig
 _VARIABLES = [name for each in ECOSYSTEMS for name in each.toolchain_variables]
 _HOME_PATHS = [path for each in ECOSYSTEMS for path in each.toolchain_paths]
 _DEPENDENCY_FOLDERS = [name for each in ECOSYSTEMS for name in each.dependency_folders]
-_LOCAL_PROGRAMS = Path("/usr/local/bin")
 
 
 class Toolchains:
@@ -28,9 +27,7 @@ class Toolchains:
             and os.access(folder, os.X_OK)
             and not self._belongs_to_user(folder)
         ]
-        self.variables = {
-            name: config.environ[name] for name in _VARIABLES if name in config.environ
-        }
+        self.variables = {k: v for k, v in config.environ.items() if k in _VARIABLES}
         self._interpreters = [program for each in toolings for program in each.interpreters]
 
     def paths(self) -> list[Path]:
@@ -55,11 +52,8 @@ class Toolchains:
 
     def _linked(self) -> Iterator[Path]:
         """Yields the programs that were put on PATH with `ln -s`."""
-        for folder in (
-            self._config.home / "bin",
-            self._config.home / ".local/bin",
-            _LOCAL_PROGRAMS,
-        ):
+        home = self._config.home
+        for folder in (home / "bin", home / ".local/bin", Path("/usr/local/bin")):
             links = filter(Path.is_symlink, folder.glob("*")) if folder in self.path else ()
             for program in map(Path, map(os.path.realpath, links)):
                 if os.access(program, os.X_OK) and not self._belongs_to_user(program.parent):
