@@ -138,10 +138,10 @@ async def test_a_run_from_the_shell_shows_its_breakage_and_its_daemons_death(ope
     scripts = project.scripts
     scripts.plan(task("core", "core.py", covers=["turnstile"]))
     scripts["worker:core"] = [rewrite("core.py", broken), FINISH]
-    mend = write("use.py", "import core\n\ncore.size('m')\n")
+    repair = write("use.py", "import core\n\ncore.size('m')\n")
     scripts["worker"] = [
         call("read", path="use.py"),
-        scripts.once(project.proceed.is_set, mend),
+        scripts.once(project.proceed.is_set, repair),
         FINISH,
     ]
     project.proceed.clear()

@@ -23,8 +23,8 @@ exit $failed
 def test_of_two_changes_that_fail_together_the_later_goes_back_to_its_author(swarm, scripts):
     swarm.create(verify=NOT_BOTH)
     scripts.plan(*race(swarm, write("a", "a"), write("b", "b"), check="true"))
-    mended = [call("delete", path="b"), write("c", "c"), FINISH]
-    scripts["worker:second"].append(when_told("a and b clash", mended))
+    fixed = [call("delete", path="b"), write("c", "c"), FINISH]
+    scripts["worker:second"].append(when_told("a and b clash", fixed))
 
     assert swarm.run().phase == "verified"
 

@@ -29,7 +29,9 @@ _WRITES_BETWEEN_KILLS = 60  # An undisturbed run makes about 400.
 
 
 def _live(*arguments):
-    from tests.support.mortal import live  # Already loaded, in the process that forks this one.
+    from tests.support.killed_daemon import (
+        live,  # Already loaded, in the process that forks this one.
+    )
 
     live(*arguments)
 
@@ -69,7 +71,7 @@ class Trial:
         write = rng.randint(1, _WRITES_BETWEEN_KILLS) if rng else 0
         delay = rng.choice([-1, 0, rng.uniform(0, 0.05)]) if rng else 0
         forks = multiprocessing.get_context("forkserver")
-        forks.set_forkserver_preload(["tests.support.mortal"])
+        forks.set_forkserver_preload(["tests.support.killed_daemon"])
         process = forks.Process(target=_live, args=(self.root, self._environ, write, delay))
         process.start()
         process.join(150)
