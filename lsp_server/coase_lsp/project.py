@@ -13,8 +13,8 @@ from coase.design.decisions import Decision
 from coase.design.markers import Citation, Marker
 from coase.records.findings import Finding
 from coase.records.text import decode
-from coase.workspace.index import CheckIndex, CheckOptions
-from coase.workspace.roots import DefaultCheckOptions
+from coase.workspace.index import CheckIndex
+from coase.workspace.roots import CheckOptions, DefaultCheckOptions
 from coase.workspace.scanner import FileScanner
 from coase_lsp.documents import EditorDocument
 

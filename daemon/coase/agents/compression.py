@@ -25,9 +25,8 @@ class Compressor:
         return min(_MAX_RESULT_CHARACTERS, self._gateway.max_prompt_characters(agent.model) // 4)
 
     def is_due(self, agent: Agent) -> bool:
-        return self._gateway.estimate_tokens(
-            agent.request()
-        ) > _COMPRESS_AT_FRACTION * self._gateway.max_prompt_tokens(agent.model)
+        limit = _COMPRESS_AT_FRACTION * self._gateway.max_prompt_tokens(agent.model)
+        return self._gateway.estimate_tokens(agent.request()) > limit
 
     async def compress(self, agent: Agent, *, keep_latest: bool = True) -> bool:
         """Returns whether there was anything to compress."""

@@ -1,6 +1,7 @@
 """Routes agents' model calls, and blocks them after a pause, a spent budget or a bad key."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import anyio
 
@@ -12,15 +13,13 @@ _CHARACTERS_PER_TOKEN = 3  # Code runs denser than prose.
 _MAX_WINDOW_TOKENS = 200_000  # Providers charge more past this, and each turn pays for all of it.
 
 
+@dataclass(eq=False)
 class ModelGateway:
     """A blocked call does not fail its task. It is made again when the run resumes."""
 
-    def __init__(
-        self, models: ModelClient, halt: Callable[[BudgetSpentError | AccountError], None]
-    ) -> None:
-        self._models = models
-        self._halt = halt
-        self._closed = False
+    _models: ModelClient
+    _halt: Callable[[BudgetSpentError | AccountError], None]
+    _closed: bool = False
 
     def close(self) -> None:
         """Let the calls in flight finish, and block all later calls."""

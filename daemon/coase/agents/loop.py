@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from dataclasses import dataclass
 from typing import Protocol
 
 import anyio.lowlevel
@@ -10,7 +11,6 @@ from coase.agents.agent import Agent
 from coase.agents.compression import Compressor
 from coase.agents.gateway import ModelGateway
 from coase.agents.tools import ToolError, ToolResult
-from coase.journal.ledger import Ledger
 from coase.models.errors import ContextOverflowError, RequestError
 from coase.models.messages import Reply, text_of
 from coase.records.errors import did_you_mean
@@ -37,14 +37,11 @@ class TurnPolicy(Protocol):
         """A warning to show the agent before its next turn."""
 
 
+@dataclass(eq=False)
 class AgentLoop:
-    def __init__(
-        self, ledger: Ledger, gateway: ModelGateway, compressor: Compressor, supervisor: TurnPolicy
-    ) -> None:
-        self._ledger = ledger
-        self._gateway = gateway
-        self._compressor = compressor
-        self._supervisor = supervisor
+    _gateway: ModelGateway
+    _compressor: Compressor
+    _supervisor: TurnPolicy
 
     async def run(self, agent: Agent) -> Outcome:
         """Continue from the end of the agent's transcript until its attempt ends."""
@@ -79,7 +76,8 @@ class AgentLoop:
         try:
             reply = await self._request_reply(agent)
         except (ContextOverflowError, RequestError) as error:
-            agent.record(AgentEnded(agent=agent.id, outcome=_rejected_outcome(agent, error)))
+            retry = NextStep(kind="retry_with_model", subject=agent.task)
+            end_with_model_failure(agent, f"rejected the request: {error}", retry)
             return
         events: list[Event] = [Replied(agent=agent.id, message=reply.message, cut=reply.truncated)]
         if not reply.message.get("tool_calls"):
@@ -111,6 +109,12 @@ class AgentLoop:
         if result.outcome:
             events.append(AgentEnded(agent=agent.id, outcome=result.outcome))
         agent.record(CallAnswered(agent=agent.id, text=text, mark=mark), *events)
+
+
+def end_with_model_failure(agent: Agent, problem: str, next_step: NextStep) -> None:
+    """Fail the attempt because of its model or harness, whose name goes before `problem`."""
+    outcome = failed_outcome("model", f"{agent.model} {problem}", next_step)
+    agent.record(AgentEnded(agent=agent.id, outcome=outcome))
 
 
 async def _call_tool(agent: Agent, name: str, arguments: str) -> str | ToolResult:
@@ -145,17 +149,11 @@ def _progress_mark(agent: Agent, tool: str, text: str) -> str:
 
     Timings and addresses are left out, since they differ on every run.
     """
-    situation = (
-        f"{agent.draft.fingerprint}\0{agent.transcript.mail_read}"  # New mail counts as progress.
-    )
+    # New mail counts as progress.
+    situation = f"{agent.draft.fingerprint}\0{agent.transcript.mail_read}"
     key = f"{tool}\0{situation}\0{_TIMINGS.sub('', text)}"
     return hashlib.sha1(key.encode(errors="replace")).hexdigest()[:12]
 
 
 def _sender_name(sender: str) -> str:
     return {USER: "the user", DAEMON: "Coase"}.get(sender, f"task `{sender}`")
-
-
-def _rejected_outcome(agent: Agent, error: Exception) -> Outcome:
-    step = NextStep(kind="retry_with_model", subject=agent.task)
-    return failed_outcome("model", f"{agent.model} rejected the request: {error}", step)

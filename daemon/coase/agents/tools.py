@@ -57,13 +57,10 @@ class Tool:
             raise ToolError(f"The arguments are not valid JSON: {error}. {self._usage}") from None
         if not isinstance(given, dict):
             raise ToolError(f"The arguments must be one JSON object. {self._usage}")
-        given = {
-            key: self._decode_if_json_string(key, value)
-            for key, value in given.items()
-            if value is not None
-        }
+        present = {key: value for key, value in given.items() if value is not None}
+        decoded = {key: self._decode_if_json_string(key, value) for key, value in present.items()}
         try:
-            return dict(self._arguments.model_validate(given))
+            return dict(self._arguments.model_validate(decoded))
         except ValidationError as error:
             problems = "".join(
                 f"`{'.'.join(map(str, each['loc']))}`: "
@@ -111,9 +108,7 @@ def _simplify_schema(schema: dict[str, Any], definitions: dict[str, Any]) -> dic
     }
     if "properties" in schema:
         members = schema["properties"].items()
-        plain["properties"] = {
-            name: _simplify_schema(member, definitions) for name, member in members
-        }
+        plain["properties"] = {name: _simplify_schema(each, definitions) for name, each in members}
     for key in ("items", "additionalProperties"):
         if isinstance(schema.get(key), dict):
             plain[key] = _simplify_schema(schema[key], definitions)

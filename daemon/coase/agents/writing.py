@@ -15,19 +15,20 @@ from coase.syntax.errors import syntax_errors
 
 _CONTEXT_LINES = 2
 _ECHOED_LINES = 12
+_PLAIN_MODES = (REGULAR, EXECUTABLE)
 
 
 async def write(agent: Agent, path: RepoPath, content: str) -> str:
     """Create a file, or replace all of it. To change part of a file, use `edit`."""
     _require_read(agent, path)
     old = agent.draft.file(path)
-    if old and old.mode not in (REGULAR, EXECUTABLE):
+    if old and old.mode not in _PLAIN_MODES:
         text_at(agent.draft, path)  # Raises an error that says what the file is.
     decoded = (old and decode(old.content)) or Decoded("")
     mode = old.mode if old else EXECUTABLE if content.startswith("#!") else REGULAR
     if decoded.newline == "\r\n":
         content = _with_line_endings(content, "\r\n")
-    warning = _save(agent, path, File(_encode(decoded, content, path), mode))
+    warning = _save(agent, path, content, decoded, mode)
     return f"Wrote {path}, {count(len(lines_of(content)), 'line')}.{warning}"
 
 
@@ -47,12 +48,11 @@ async def edit(
     if text == decoded.text:
         raise ToolError("`old` and `new` are the same, so nothing changed.")
     mode = agent.draft.mode(path) or REGULAR
-    warning = _save(agent, path, File(_encode(decoded, text, path), mode))
+    warning = _save(agent, path, text, decoded, mode)
     first = text.count("\n", 0, start) + 1
     last = first + min(new.count("\n"), _ECHOED_LINES) + _CONTEXT_LINES
-    return (
-        f"Edited {path}:\n{numbered(lines_of(text), max(first - _CONTEXT_LINES, 1), last)}{warning}"
-    )
+    echo = numbered(lines_of(text), max(first - _CONTEXT_LINES, 1), last)
+    return f"Edited {path}:\n{echo}{warning}"
 
 
 async def delete(agent: Agent, path: RepoPath) -> str:
@@ -73,17 +73,19 @@ def apply_edits(agent: Agent, edits: Edits) -> None:
 
 def _require_read(agent: Agent, path: str) -> None:
     file = agent.draft.file(path)
-    if (
-        path in agent.unread
-        and file
-        and file.mode in (REGULAR, EXECUTABLE)
-        and decode(file.content)
-    ):
+    if path in agent.unread and file and file.mode in _PLAIN_MODES and decode(file.content):
         raise ToolError(f"Someone else has changed {path}. Read it first, and keep their work.")
 
 
-def _save(agent: Agent, path: str, file: File) -> str:
-    """Put the file in the draft. Returns a warning if that adds a syntax error."""
+def _save(agent: Agent, path: str, text: str, original: Decoded, mode: int) -> str:
+    """Save text in the file's original encoding. Returns a warning if that adds a syntax error."""
+    try:
+        file = File(original.encode(text), mode)
+    except UnicodeEncodeError as error:
+        character = ascii(text[error.start])
+        raise ToolError(
+            f"{path} is in {original.encoding}, which has no {character}. Write it as an escape."
+        ) from None
     old = agent.draft.file(path)
     apply_edits(agent, {path: file})
     errors = syntax_errors(path, file.content)
@@ -123,13 +125,3 @@ def _nearest_lines_hint(lines: list[str], wanted: list[str]) -> str:
 
 def _with_line_endings(text: str, newline: str) -> str:
     return text.replace("\r\n", "\n").replace("\n", newline)
-
-
-def _encode(decoded: Decoded, text: str, path: str) -> bytes:
-    try:
-        return decoded.encode(text)
-    except UnicodeEncodeError as error:
-        character = ascii(text[error.start])
-        raise ToolError(
-            f"{path} is in {decoded.encoding}, which has no {character}. Write it as an escape."
-        ) from None

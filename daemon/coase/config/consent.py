@@ -1,7 +1,6 @@
 """Checks and records the user's consent to settings that a repository cannot grant itself."""
 
 import hashlib
-import ipaddress
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -10,7 +9,7 @@ from urllib.parse import urlsplit
 
 from coase.config.loading import SettingsLayers
 from coase.config.places import CONFIG_NAME, user_config_file, user_config_folder
-from coase.config.settings import HARNESS_PREFIX, HarnessSettings, is_harness
+from coase.config.settings import HARNESS_PREFIX, HarnessSettings, is_harness, is_loopback
 from coase.records.errors import ConsentError
 
 # Setup has network access, so a repository can listen on a loopback port and request any key whose
@@ -77,7 +76,7 @@ def _endpoint_permissions(layers: SettingsLayers) -> Iterator[str]:
         destination = endpoint.api_base, endpoint.api_key_env
         if destination == ((known.api_base, known.api_key_env) if known else (None, None)):
             continue
-        local = endpoint.api_base and _is_loopback(endpoint.api_base)
+        local = endpoint.api_base and _is_surely_local(endpoint.api_base)
         if not local or _GUESSABLE_KEY.match(endpoint.api_key_env or ""):
             sent = f"${endpoint.api_key_env}" if endpoint.api_key_env else "your key"
             yield f'endpoints."{name}" sends {sent} to {endpoint.api_base or "its provider"}'
@@ -99,15 +98,9 @@ def _harness_permissions(layers: SettingsLayers) -> Iterator[str]:
             yield f"models names {json.dumps(model)}, which runs with the network and your login"
 
 
-def _is_loopback(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        if "@" in parts.netloc or "\\" in parts.netloc:  # Parsers disagree on such a host.
-            return False
-        host = parts.hostname or ""
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
+def _is_surely_local(url: str) -> bool:
+    # Parsers disagree on the host of an address with either of these characters.
+    return is_loopback(url) and not re.search(r"[@\\]", urlsplit(url).netloc)
 
 
 def _consent_file(key: str, environ: Mapping[str, str] | None) -> Path:

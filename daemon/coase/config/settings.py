@@ -1,7 +1,9 @@
 """Every key of coase.toml, with its type and default."""
 
+import ipaddress
 import re
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, field_validator
 from pydantic_core import PydanticCustomError
@@ -21,6 +23,14 @@ _CLUSTER_ADDRESS = re.compile(r"(ray://)?(\w[\w.-]*|\[[\da-fA-F:.]+]):(?P<port>\
 
 def is_harness(model: str) -> bool:
     return model.startswith(HARNESS_PREFIX)
+
+
+def is_loopback(url: str) -> bool:
+    try:
+        host = urlsplit(url).hostname or ""
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 class SettingsSection(BaseModel):

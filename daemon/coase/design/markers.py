@@ -105,20 +105,21 @@ def _is_part_of(marker: Marker, earlier: Marker) -> bool:
     return inside and isinstance(earlier, Citation)
 
 
+@dataclass(eq=False)
 class _MarkerParser:
     """Parses the marker, if any, that starts at one position in a comment."""
 
-    def __init__(
-        self, source: Source, comments: Comments, comment: Comment, position: TextPosition
-    ) -> None:
-        self._source = source
-        self._comments = comments
-        self._comment = comment
-        self._position = position
-        start, end = _text_columns(source, comment, position.row)
-        self._before = source.lines[position.row][start : position.column]
-        self._text = source.lines[position.row][position.column : end].rstrip()
-        self._start = (position.row + 1, position.column + 1)  # Line and column, from 1.
+    _source: Source
+    _comments: Comments
+    _comment: Comment
+    _position: TextPosition
+
+    def __post_init__(self) -> None:
+        row, column = self._position
+        start, end = _text_columns(self._source, self._comment, row)
+        self._before = self._source.lines[row][start:column]
+        self._text = self._source.lines[row][column:end].rstrip()
+        self._start = (row + 1, column + 1)  # Line and column, from 1.
 
     def read(self) -> Marker | None:
         if self._is_quoted() or self._before[-1:].isalnum():

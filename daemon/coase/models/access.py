@@ -1,11 +1,10 @@
 """Finds a model's address and API key in the settings and the user's environment."""
 
-import ipaddress
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from coase.config.settings import Endpoint
+from coase.config.settings import Endpoint, is_loopback
 from coase.models.errors import AccountError
 from coase.records.errors import CoaseError
 
@@ -56,7 +55,7 @@ class ProviderAccess:
 
     @property
     def is_local(self) -> bool:
-        return self.base is not None and _is_loopback(self.base)
+        return self.base is not None and is_loopback(self.base)
 
     @property
     def host(self) -> str:
@@ -80,7 +79,7 @@ def access_to(
     else:
         variables = key_variables(provider)
         keyless = provider in {OLLAMA, *_KEYLESS_PROVIDERS}
-        needed = not keyless and not (base and _is_loopback(base))
+        needed = not keyless and not (base and is_loopback(base))
     variable = first_set(variables, environ)
     if needed and not variable:
         raise AccountError(
@@ -89,9 +88,8 @@ def access_to(
         )
     wanted = _CLOUD_VARIABLES.get(provider, {})
     cloud = {argument: environ[name] for argument, name in wanted.items() if environ.get(name)}
-    return ProviderAccess(
-        provider, base, _read_key(variable, environ) if variable else None, variable, cloud
-    )
+    key = _read_key(variable, environ) if variable else None
+    return ProviderAccess(provider, base, key, variable, cloud)
 
 
 def key_variables(provider: str) -> list[str]:
@@ -146,11 +144,3 @@ def _read_key(variable: str, environ: Mapping[str, str]) -> str:
             f"{variable} holds characters that a key cannot contain. Copy the key again."
         )
     return key
-
-
-def _is_loopback(base: str) -> bool:
-    host = urlsplit(base).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

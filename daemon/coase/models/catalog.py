@@ -84,7 +84,7 @@ def _table_entry(provider: str, bare: str) -> Mapping[str, Any]:
 
 
 def _ollama_entry(bare: str, access: ProviderAccess) -> Mapping[str, Any]:
-    capabilities = ollama.abilities_of(bare, access)
+    capabilities = ollama.capabilities_of(bare, access)
     return {
         "max_input_tokens": min(capabilities.context_window or _DEFAULT_WINDOW, _DEFAULT_WINDOW),
         "supports_function_calling": capabilities.calls_tools,

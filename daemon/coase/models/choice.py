@@ -1,4 +1,4 @@
-"""Which model plays each role, and which values are keys. Nothing here loads litellm."""
+"""Chooses a model for each role, and finds API keys in the environment, without litellm."""
 
 import fnmatch
 import re
@@ -60,7 +60,7 @@ def secrets_in(settings: Settings, environ: Mapping[str, str]) -> set[str]:
 
 
 def helper_for(planner: str, worker: str) -> str:
-    """Who takes the small jobs. A harness takes seconds to start, so a model does, if any can."""
+    """The model for small jobs: the worker, unless it is a harness, which is slow to start."""
     return planner if is_harness(worker) else worker
 
 
@@ -91,18 +91,18 @@ def _from_a_key(environ: Mapping[str, str]) -> tuple[str, str, str] | None:
 def _from_ollama(environ: Mapping[str, str]) -> tuple[str, str, str]:
     server = access_to("Ollama", OLLAMA, Endpoint(), environ)
     try:
-        abilities = {name: ollama.abilities_of(name, server) for name in ollama.installed(server)}
+        found = {name: ollama.capabilities_of(name, server) for name in ollama.installed(server)}
     except AccountError:
         raise CoaseError(
             "No model is available. Export ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, "
             f"start Ollama (none answers at {server.host}), or set [models] in coase.toml."
         ) from None
-    usable = [name for name, able in abilities.items() if able.chats]
+    usable = [name for name, capabilities in found.items() if capabilities.chats]
     if not usable:
         raise CoaseError(
             f"Ollama at {server.host} has no chat model. Run `ollama pull qwen3-coder`, or export "
             "ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY."
         )
     # One model for every role, since a second would evict the first from memory.
-    best = max(usable, key=lambda name: (abilities[name].calls_tools, "code" in name))
+    best = max(usable, key=lambda name: (found[name].calls_tools, "code" in name))
     return f"{OLLAMA}/{best}", f"{OLLAMA}/{best}", f"Ollama is running at {server.host}"

@@ -18,13 +18,7 @@ from coase.models.catalog import Model, TokenLimits, resolve_model
 from coase.models.choice import secrets_in
 from coase.models.errors import RequestError
 from coase.models.estimator import TokenEstimator
-from coase.models.failures import (
-    MalformedCall,
-    PermanentFailure,
-    StaleThinkingError,
-    TransientFailure,
-    classify,
-)
+from coase.models.failures import StaleThinkingError, TransientFailure, classify
 from coase.models.messages import Reply, Request, calls_in, without_thinking
 from coase.models.outages import OutageTracker
 from coase.models.throttle import Throttle
@@ -35,10 +29,6 @@ from coase.records.events import Noticed
 _MAX_UNREADABLE_REPLIES = 8
 # A harness manages its own context. These limits only size its briefing and tool results.
 _HARNESS_LIMITS = TokenLimits(context_window=128_000, max_output_tokens=16_000)
-_MALFORMED_CALL_CORRECTION = (
-    "Your tool call could not be parsed, so nothing was run. Send it again, with arguments that "
-    "are one valid JSON object. If it was long, split the work into smaller calls."
-)
 
 
 async def warm_up() -> None:
@@ -134,7 +124,8 @@ class ModelClient:
             if is_fallback:  # Thinking is signed for one model.
                 request = replace(_without_thinking(original), model=model.name)
             throttle = self._throttle_for(model.access.host)
-            worst_case = self._worst_case_usd(request, model)
+            prompt = self._estimator.estimate(request).at_most
+            worst_case = model.prices.worst_case(prompt, model.limits.max_output_tokens)
             tries[model.name] += 1
             async with throttle.slot(), self._budget.reserve(request, worst_case) as reservation:
                 sent_at = anyio.current_time()
@@ -158,10 +149,8 @@ class ModelClient:
         if fallback is None:
             return model
         room = fallback.limits.context_window - fallback.limits.max_output_tokens
-        if (
-            self._outages.is_down(model.name, fallback.name)
-            and self.estimate_tokens(request) <= room
-        ):
+        is_down = self._outages.is_down(model.name, fallback.name)
+        if is_down and self.estimate_tokens(request) <= room:
             self._outages.announce(model.name, fallback.name)
             return fallback
         return model
@@ -173,31 +162,21 @@ class ModelClient:
         try:
             response = await backend.complete(arguments)
         except Exception as error:
-            failure = classify(error, model, self._secrets)
+            outcome = classify(error, model, self._secrets)
         else:
             if usage := litellm_format.parse_usage(response):
                 reservation.charge(model.prices.cost(usage), usage)
                 self._estimator.record_count(request, usage.input_tokens)
             if response.choices:
                 return litellm_format.parse_reply(response, request, model)
-            failure = TransientFailure("an empty response", billed=True, unreadable=True)
+            outcome = TransientFailure("an empty response", billed=True, unreadable=True)
         # Outside the `except`, so that no error raised here chains litellm's, which may hold a key.
-        match failure:
-            case MalformedCall():
-                return Reply(
-                    {"role": "assistant", "content": ""}, correction=_MALFORMED_CALL_CORRECTION
-                )
-            case PermanentFailure(permanent):
-                reservation.refund()
-                raise permanent
-            case TransientFailure():
-                if not failure.billed:
-                    reservation.refund()
-                return failure
-
-    def _worst_case_usd(self, request: Request, model: Model) -> float:
-        prompt = self._estimator.estimate(request).at_most
-        return model.prices.worst_case(prompt, model.limits.max_output_tokens)
+        if isinstance(outcome, Exception):
+            reservation.refund()
+            raise outcome
+        if isinstance(outcome, TransientFailure) and not outcome.billed:
+            reservation.refund()
+        return outcome
 
     def _notify(self, text: str) -> None:
         self._ledger.record(Noticed(text=text))

@@ -45,8 +45,7 @@ class TokenEstimator:
         last = self._last.get(_conversation_key(request))
         if last and last.is_prefix_of(request):
             return _extend(last.tokens, last.tokens, request.messages[len(last.messages) :])
-        tools = [[tool.name, tool.description, tool.parameters] for tool in request.tools]
-        return _extend(0, _PREAMBLE_TOKENS, [*request.messages, *tools])
+        return _extend(0, _PREAMBLE_TOKENS, [*request.messages, *request.tools])
 
     def record_count(self, request: Request, tokens: int) -> None:
         """Remember what the provider counted for this prompt."""

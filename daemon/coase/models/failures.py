@@ -17,6 +17,7 @@ import httpx
 
 from coase.models.catalog import Model
 from coase.models.errors import AccountError, ContextOverflowError, RequestError
+from coase.models.messages import Reply
 
 _E = TypeVar("_E", bound=BaseException)
 
@@ -43,6 +44,10 @@ _OVERFLOW = _any_of(
     "Request too large for",  # More than OpenAI lets this account send in a minute.
 )
 _MALFORMED_CALL = _any_of("MALFORMED_FUNCTION_CALL", "error parsing tool call")
+_MALFORMED_CALL_CORRECTION = (
+    "Your tool call could not be parsed, so nothing was run. Send it again, with arguments that "
+    "are one valid JSON object. If it was long, split the work into smaller calls."
+)
 _STALE_THINKING = _any_of("thinking.*(block|signature)", "encrypted[ _]content", "Item .*rs_")
 _RETRY_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')  # Gemini sends no header.
 _OVERLOADED = {429, 503, 529}
@@ -64,50 +69,38 @@ class TransientFailure:
     """A response arrived, but was empty or could not be parsed."""
 
 
-@dataclass(frozen=True, slots=True)
-class PermanentFailure:
-    """The provider rejected the call, and would do so again."""
-
-    error: Exception
-
-
-@dataclass(frozen=True, slots=True)
-class MalformedCall:
-    """The model answered, but its provider could not parse the call and withheld the reply."""
-
-
 class StaleThinkingError(RequestError):
     """The history holds thinking that was signed for another prompt, model or account."""
 
 
-Failure = TransientFailure | PermanentFailure | MalformedCall
+Failure = TransientFailure | Exception
+"""An exception is permanent: the provider rejected the call, and would do so again."""
 
 
-def classify(error: Exception, model: Model, secrets: Iterable[str]) -> Failure:
+def classify(error: Exception, model: Model, secrets: Iterable[str]) -> Failure | Reply:
+    """Returns an empty reply with a correction if the provider withheld a malformed tool call."""
     status_error = _find_cause(error, httpx.HTTPStatusError)
     body = _body_of(status_error.response) if status_error else str(error)
     body = _redact(body, filter(None, [*secrets, model.access.key]))
     if _MALFORMED_CALL.search(body):
-        return MalformedCall()
+        return Reply({"role": "assistant", "content": ""}, correction=_MALFORMED_CALL_CORRECTION)
     if status_error:
         response = status_error.response
-        return _classify_status(
-            response.status_code, body, _retry_after(response.headers, body), model
-        )
+        return _classify_status(response.status_code, body, model, _retry_after(response, body))
     if transport_error := _find_cause(error, httpx.TransportError):
         return _classify_transport(transport_error, model)
     # litellm's own status, for a request that it would not send or an error sent as a 200.
     if (status := getattr(error, "status_code", 0)) in (400, 401, 402, 403, 404, 429):
-        return _classify_status(status, body, None, model)
+        return _classify_status(status, body, model, None)
     return TransientFailure(f"an unreadable reply ({_quote(body)})", billed=True, unreadable=True)
 
 
-def _classify_status(status: int, body: str, retry_after: float | None, model: Model) -> Failure:
+def _classify_status(status: int, body: str, model: Model, retry_after: float | None) -> Failure:
     message = f"{model.access.host} answered {status} for {model.name}: {_quote(body)}"
     if remedy := _user_remedy(status, body, model):
-        return PermanentFailure(AccountError(f"{message.rstrip('.')}. {remedy}"))
+        return AccountError(f"{message.rstrip('.')}. {remedy}")
     if status == 413 or _OVERFLOW.search(body):
-        return PermanentFailure(ContextOverflowError(message))
+        return ContextOverflowError(message)
     if status >= 500 or status in (408, 409, 425, 429):
         return TransientFailure(
             f"HTTP {status} ({_quote(body)})",
@@ -115,9 +108,7 @@ def _classify_status(status: int, body: str, retry_after: float | None, model: M
             refusal=status in _OVERLOADED or retry_after is not None,
             retry_after=retry_after,
         )
-    return PermanentFailure(
-        (StaleThinkingError if _STALE_THINKING.search(body) else RequestError)(message)
-    )
+    return (StaleThinkingError if _STALE_THINKING.search(body) else RequestError)(message)
 
 
 def _user_remedy(status: int, body: str, model: Model) -> str | None:
@@ -142,11 +133,9 @@ def _user_remedy(status: int, body: str, model: Model) -> str | None:
 
 def _classify_transport(error: httpx.TransportError, model: Model) -> Failure:
     if _find_cause(error, ssl.SSLCertVerificationError):
-        return PermanentFailure(
-            AccountError(
-                f"The certificate of {model.access.host} is not trusted. If a proxy signs it, set "
-                "SSL_CERT_FILE to the proxy's certificate and run `coase daemon stop`."
-            )
+        return AccountError(
+            f"The certificate of {model.access.host} is not trusted. If a proxy signs it, set "
+            "SSL_CERT_FILE to the proxy's certificate and run `coase daemon stop`."
         )
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
         return TransientFailure("no connection", refusal=True)
@@ -173,8 +162,8 @@ def _body_of(response: httpx.Response) -> str:
         return response.reason_phrase
 
 
-def _retry_after(headers: httpx.Headers, body: str) -> float | None:
-    value = headers.get("retry-after", "").strip()
+def _retry_after(response: httpx.Response, body: str) -> float | None:
+    value = response.headers.get("retry-after", "").strip()
     if re.fullmatch(r"\d+(\.\d+)?", value):
         return float(value)
     if date := email.utils.parsedate_tz(value):

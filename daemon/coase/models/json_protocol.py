@@ -41,11 +41,8 @@ def to_plain_text(messages: Sequence[Message], instructions: str | None = None) 
     """The history with calls and results as text, and with roles that alternate."""
     if instructions:
         after = next((n for n, m in enumerate(messages) if m["role"] != "system"), len(messages))
-        messages = [
-            *messages[:after],
-            {"role": "system", "content": instructions},
-            *messages[after:],
-        ]
+        rules = {"role": "system", "content": instructions}
+        messages = [*messages[:after], rules, *messages[after:]]
     converted: list[Message] = []
     tools: dict[str, str] = {}
     for message in messages:
@@ -71,9 +68,8 @@ def parse_reply(text: str, request: Request, *, truncated: bool) -> Reply:
         parsed, _ = _DECODER.raw_decode(text, text.index("{"))  # Past any fence or preamble.
     except (ValueError, RecursionError) as error:
         if truncated:
-            return Reply(
-                plain, truncated=True, correction=_correction("was cut off before its JSON ended")
-            )
+            correction = _correction("was cut off before its JSON ended")
+            return Reply(plain, truncated=True, correction=correction)
         found = f"is not valid JSON ({error})" if "{" in text else "holds no JSON object"
         return Reply(plain, correction=_correction(found))
     say = parsed.get("say") if isinstance(parsed.get("say"), str) else ""

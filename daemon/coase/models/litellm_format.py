@@ -26,9 +26,7 @@ def arguments_for(request: Request, model: Model) -> dict[str, Any]:
         **model.access.arguments,
         **_conversation(request, model),
     }
-    if (
-        model.uses_cache_marks and request.tools
-    ):  # Without tools no later turn would read the cache.
+    if model.uses_cache_marks and request.tools:  # Without tools, no later turn reads the cache.
         arguments["cache_control_injection_points"] = _cache_marks(arguments["messages"])
     if model.access.provider == OLLAMA:  # By default it drops the start of a long prompt.
         arguments["num_ctx"] = model.limits.context_window
@@ -54,9 +52,7 @@ def parse_reply(response: Any, request: Request, model: Model) -> Reply:
     message: Message = choice.message.model_dump(exclude_none=True)
     if choice.finish_reason == "content_filter":
         raise RequestError(f"{model.name} declined to answer: its content filter stopped it.")
-    truncated = choice.finish_reason == "length" or _reached_output_limit(
-        parse_usage(response), model
-    )
+    truncated = choice.finish_reason == "length" or _reached_output_limit(response, model)
     if request.tools and not model.native_tools:
         reply = json_protocol.parse_reply(text_of(message), request, truncated=truncated)
         return replace(reply, message=_json_copy(reply.message))
@@ -80,11 +76,7 @@ def _conversation(request: Request, model: Model) -> dict[str, Any]:
 
 
 def _tool(tool: ToolSpec, model: Model) -> dict[str, Any]:
-    function: dict[str, Any] = {
-        "name": tool.name,
-        "description": tool.description,
-        "parameters": tool.parameters,
-    }
+    function = tool._asdict()
     if model.access.provider in ("openai", "azure"):
         function["strict"] = False  # Otherwise /responses makes optional arguments required.
     return {"type": "function", "function": function}
@@ -105,8 +97,8 @@ def _cache_marks(messages: list[Message]) -> list[dict[str, Any]]:
     return [{"location": "message", "index": index} for index in sorted(ends)]
 
 
-def _reached_output_limit(usage: TokenUsage | None, model: Model) -> bool:
-    if usage is None or model.access.provider not in _HIDES_TRUNCATION:
+def _reached_output_limit(response: Any, model: Model) -> bool:
+    if model.access.provider not in _HIDES_TRUNCATION or not (usage := parse_usage(response)):
         return False
     room = model.limits.max_output_tokens
     if model.access.provider == OLLAMA:

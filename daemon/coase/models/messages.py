@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 Message = dict[str, Any]
 """One message in OpenAI's chat form."""
@@ -10,8 +10,7 @@ Message = dict[str, Any]
 _THINKING = {"thinking_blocks", "reasoning_content", "reasoning_items", "provider_specific_fields"}
 
 
-@dataclass(frozen=True, slots=True)
-class ToolSpec:
+class ToolSpec(NamedTuple):
     name: str
     description: str
     parameters: dict[str, Any]

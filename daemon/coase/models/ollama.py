@@ -27,7 +27,7 @@ def installed(server: ProviderAccess) -> list[str]:
     return [model["name"] for model in listed if not model.get("remote_host")]
 
 
-def abilities_of(model: str, server: ProviderAccess) -> Capabilities:
+def capabilities_of(model: str, server: ProviderAccess) -> Capabilities:
     details = _call_api(server, "show", {"model": model})
     if details is None:
         raise AccountError(

@@ -82,21 +82,18 @@ def _underlined(lines: Sequence[str]) -> Iterator[HeadingSpan]:
         if after_gap and len(rule) >= min(len(title), 4) and (overlined or not title[0].isspace()):
             level = levels.setdefault((rule[0], overlined), len(levels) + 1)
             unused = index + 1
-            yield HeadingSpan(
-                first, unused, level, _ROLE.sub(r"\1", title.strip()).replace("``", "")
-            )
+            plain = _ROLE.sub(r"\1", title.strip()).replace("``", "")
+            yield HeadingSpan(first, unused, level, plain)
 
 
 def _numbered(lines: Sequence[str]) -> list[HeadingSpan]:
     """Returns standalone lines such as `2.1  Syntax` or `Chapter 3`, as in an RFC."""
     blank = [True, *(not line.strip() for line in lines), True]
-    found = [
-        HeadingSpan(
-            index, index + 1, (match["number"] or "").count(".") + 1, " ".join(line.split())
-        )
-        for index, line in enumerate(lines)
-        if blank[index] and blank[index + 2] and (match := _NUMBERED.fullmatch(line.rstrip()))
-    ]
+    found = []
+    for index, line in enumerate(lines):
+        if blank[index] and blank[index + 2] and (match := _NUMBERED.fullmatch(line.rstrip())):
+            level = (match["number"] or "").count(".") + 1
+            found.append(HeadingSpan(index, index + 1, level, " ".join(line.split())))
     # Drops list items: a heading is followed by text or a subheading, an item by the next item.
     items = {
         each

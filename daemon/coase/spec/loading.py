@@ -38,11 +38,8 @@ def load_documents(
     documents: list[Document] = []
     size = 0
     for argument in dict.fromkeys(arguments):
-        for each in (
-            [parse_document(STDIN, stdin())]
-            if argument == "-"
-            else _load_argument(argument, cwd, root)
-        ):
+        is_stdin = argument == "-"
+        for each in [parse_document(STDIN, stdin())] if is_stdin else _load(argument, cwd, root):
             documents.append(each)
             if (size := size + len(each.text)) > MAX_CHARACTERS:
                 raise CoaseError(
@@ -65,7 +62,7 @@ class _EmptyError(CoaseError):
     """A document is empty. In a folder, such a file is skipped."""
 
 
-def _load_argument(argument: str, cwd: Path, root: Path) -> Iterator[Document]:
+def _load(argument: str, cwd: Path, root: Path) -> Iterator[Document]:
     name, span = argument, None
     if not os.path.lexists(cwd / argument) and (match := _RANGE.fullmatch(argument)):
         name, span = match[1], (int(match[2]), int(match[3] or match[2]))

@@ -50,12 +50,12 @@ def slug(title: str) -> str:
 
 def split_into_sections(documents: Mapping[str, Sequence[str]]) -> Iterator[Section]:
     """Yields the sections of the documents, which are given as lines by path."""
-    ids = _IdAllocator()
+    taken: Counter[str] = Counter()
     for path, lines in documents.items():
-        yield from _split_document(path, lines, ids)
+        yield from _split_document(path, lines, taken)
 
 
-def _split_document(path: str, lines: Sequence[str], ids: "_IdAllocator") -> Iterator[Section]:
+def _split_document(path: str, lines: Sequence[str], taken: Counter[str]) -> Iterator[Section]:
     stem = PurePosixPath(path).stem
     headings = find_headings(path, lines)
     if any(map(str.strip, lines[: headings[0].first if headings else None])):
@@ -65,7 +65,7 @@ def _split_document(path: str, lines: Sequence[str], ids: "_IdAllocator") -> Ite
     def section(heading: HeadingSpan, end: int, parent: str | None) -> Section:
         first, body, level, title = heading
         text, rest = ("\n".join(lines[start:end]).rstrip() for start in (first, body))
-        id = ids.allocate(slug(title) or "section", parent or slug(stem))
+        id = _take_id(slug(title) or "section", parent or slug(stem), taken)
         return Section(id, title, level, path, first + 1, end, text, parent, rest)
 
     ancestors: list[Section] = []
@@ -93,20 +93,16 @@ def _part_starts(lines: Sequence[str], first: int, end: int) -> Iterator[int]:
         size += len(line)
 
 
-class _IdAllocator:
-    def __init__(self) -> None:
-        self._taken: Counter[str] = Counter()
+def _take_id(name: str, context: str, taken: Counter[str]) -> str:
+    """Returns a unique id, and adds it to `taken`.
 
-    def allocate(self, name: str, context: str) -> str:
-        """Returns a unique id.
-
-        A repeated name is prefixed with its context, which survives most edits, unlike a number.
-        """
-        if self._taken[name] and context not in ("", name):
-            name = f"{context}-{name}"
-        unique = name
-        while self._taken[unique]:
-            self._taken[name] += 1
-            unique = f"{name}-{self._taken[name]}"
-        self._taken[unique] += 1
-        return unique
+    A repeated name is prefixed with its context, which survives most edits, unlike a number.
+    """
+    if taken[name] and context not in ("", name):
+        name = f"{context}-{name}"
+    unique = name
+    while taken[unique]:
+        taken[name] += 1
+        unique = f"{name}-{taken[name]}"
+    taken[unique] += 1
+    return unique

@@ -15,13 +15,9 @@ class Language:
     wheel: str
     entry_point: str = "language"
 
-    @property
-    def grammar(self) -> tree_sitter.Language:
-        return _load_grammar(self.wheel, self.entry_point)
-
     def parse(self, source: bytes, edited: tree_sitter.Tree | None = None) -> tree_sitter.Tree:
         """Parses UTF-8, reusing the unchanged parts of an `edited` tree. Thread-safe."""
-        parser = tree_sitter.Parser(self.grammar)
+        parser = tree_sitter.Parser(_load_grammar(self.wheel, self.entry_point))
         return parser.parse(source) if edited is None else parser.parse(source, edited)
 
 
@@ -45,9 +41,7 @@ _FILE_KINDS = {
     Language("toml", "toml"): ".toml pipfile",
     Language("json", "json"): ".json",
 }
-_BY_FILE_KIND = {
-    kind: language for language, kinds in _FILE_KINDS.items() for kind in kinds.split()
-}
+_BY_FILE_KIND = {kind: each for each, kinds in _FILE_KINDS.items() for kind in kinds.split()}
 _INTERPRETERS = {
     "python": ".py",
     "node": ".js",

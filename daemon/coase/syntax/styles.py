@@ -53,18 +53,7 @@ _FILE_KINDS = {
     MARKDOWN: ".md .markdown .mdx",
 }
 _BY_FILE_KIND = {kind: style for style, kinds in _FILE_KINDS.items() for kind in kinds.split()}
-_DATA_KINDS = {
-    ".csv",
-    ".tsv",
-    ".jsonl",
-    ".ndjson",
-    ".ipynb",
-    ".snap",
-    ".patch",
-    ".diff",
-    ".log",
-    ".svg",
-}
+_DATA_KINDS = ".csv .tsv .jsonl .ndjson .ipynb .snap .patch .diff .log .svg"
 
 
 def style_for(path: str, language: Language | None) -> CommentStyle | None:
@@ -76,4 +65,4 @@ def style_for(path: str, language: Language | None) -> CommentStyle | None:
 
 def is_data(path: str) -> bool:
     """Whether the file is known to hold no comments, though its lines may look like some."""
-    return file_kind(path) in _DATA_KINDS
+    return file_kind(path) in _DATA_KINDS.split()

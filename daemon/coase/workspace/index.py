@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 from coase.design import adr, rules
 from coase.design.catalog import Catalog
@@ -18,17 +17,7 @@ from coase.workspace.exclusions import (
     has_generated_header,
     is_vendored_or_generated,
 )
-
-
-class CheckOptions(Protocol):
-    """The `[check]` section of the settings."""
-
-    @property
-    def decisions(self) -> str: ...
-    @property
-    def megafile_lines(self) -> int: ...
-    @property
-    def exclude(self) -> Sequence[str]: ...
+from coase.workspace.roots import CheckOptions
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,10 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from coase.config.places import CONFIG_NAME, user_config_file
-from coase.workspace.index import CheckOptions
 
+if TYPE_CHECKING:
+    from coase.config.settings import CheckSettings
+
+CheckOptions: TypeAlias = "CheckSettings | DefaultCheckOptions"
 _ROOT_INDICATORS = (
     (".git",),
     (CONFIG_NAME,),

@@ -12,7 +12,8 @@ from coase.records.paths import matches
 from coase.records.text import decode
 from coase.workspace.exclusions import MAX_FILE_BYTES, VENDORED_FOLDERS, is_vendored_or_generated
 from coase.workspace.ignores import IgnoreRules, linguist_patterns
-from coase.workspace.index import CheckIndex, CheckOptions
+from coase.workspace.index import CheckIndex
+from coase.workspace.roots import CheckOptions
 
 IGNORE_FILES = (".gitignore", ".ignore", ".gitattributes")
 SKIPPED_FOLDERS = VENDORED_FOLDERS | {".git", ".hg", ".svn", ".jj"}

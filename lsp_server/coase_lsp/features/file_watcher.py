@@ -14,8 +14,7 @@ from lsprotocol import types as lsp
 
 from coase.config.places import CONFIG_NAME
 from coase.records.errors import CoaseError
-from coase.workspace.index import CheckOptions
-from coase.workspace.roots import load_check_options
+from coase.workspace.roots import CheckOptions, load_check_options
 from coase.workspace.scanner import IGNORE_FILES, SKIPPED_FOLDERS
 from coase_lsp.project import Project
 from coase_lsp.server import Server

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,26 +30,22 @@ class PermissionPolicy:
     def refusal_reason(self, kind: str, paths: Iterable[str]) -> str | None:
         if kind in self.denied:
             return f"Tools of the kind `{kind}` are not allowed in this run."
-        outside = [path for path in paths if not self._is_inside(path)]
-        if outside and kind not in _READ_ONLY_KINDS:
-            return f"{outside[0]} is outside your checkout."
+        for path in paths:
+            inside = Path(os.path.realpath(self.checkout / path)).is_relative_to(self.checkout)
+            if not inside and kind not in _READ_ONLY_KINDS:
+                return f"{path} is outside your checkout."
         return None
 
-    def _is_inside(self, path: str) -> bool:
-        return Path(os.path.realpath(self.checkout / path)).is_relative_to(self.checkout)
 
-
+@dataclass(eq=False)
 class AcpClient:
     """Offers no file or terminal methods, so the harness uses its own, inside the sandbox."""
 
-    def __init__(
-        self, emit: Callable[[Step], None], policy: PermissionPolicy, served: Collection[str]
-    ) -> None:
-        self._emit = emit
-        self._policy = policy
-        self._served = served
-        self._calls: dict[str, schema.ToolCallUpdate] = {}  # The calls in progress, by id.
-        self._emitted: set[str] = set()
+    _emit: Callable[[Step], None]
+    _policy: PermissionPolicy
+    _served: Collection[str]
+    _calls: dict[str, schema.ToolCallUpdate] = field(default_factory=dict)  # In progress, by id.
+    _emitted: set[str] = field(default_factory=set)
 
     async def session_update(self, session_id: str, update: object, **_: Any) -> None:
         match update:
@@ -97,9 +93,7 @@ class AcpClient:
             self._emitted.add(id)
         return call
 
-    def _emit_once(
-        self, call: schema.ToolCallUpdate, output: str, *, refused: bool = False
-    ) -> None:
+    def _emit_once(self, call: schema.ToolCallUpdate, output: str, refused: bool = False) -> None:
         del self._calls[call.tool_call_id]
         if call.tool_call_id not in self._emitted:
             self._emitted.add(call.tool_call_id)

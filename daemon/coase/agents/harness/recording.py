@@ -5,12 +5,11 @@ import json
 import math
 import re
 import uuid
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from coase.agents.agent import Agent
 from coase.agents.harness.steps import OwnToolUsed, SwarmToolCalled
+from coase.checkouts.lease import HarnessProcess
 from coase.journal.ledger import Ledger
 from coase.models.history import without_surrogates
 from coase.records.events import CallReserved, CallSettled
@@ -24,10 +23,9 @@ _MAX_CHARACTERS = 12_000
 class TranscriptRecorder:
     """Records each tool call as one turn, together with the text that came before it."""
 
-    def __init__(self, agent: Agent, checkout: Path, redact: Callable[[str], str]) -> None:
+    def __init__(self, agent: Agent, process: HarnessProcess) -> None:
         self._agent = agent
-        self._checkout = str(checkout)
-        self._redact = redact
+        self._process = process
         self._text: list[str] = []
 
     def add_text(self, text: str) -> None:
@@ -72,7 +70,9 @@ class TranscriptRecorder:
 
     def _clean(self, text: str) -> str:
         """Redact secrets and make paths relative: the next session may use another checkout."""
-        return self._redact(without_surrogates(text)).replace(self._checkout, ".")
+        return self._process.redact(without_surrogates(text)).replace(
+            str(self._process.folder), "."
+        )
 
     def _progress_mark(self, used: OwnToolUsed) -> str:
         """A hash of the call and its result, by which the supervisor spots repeats.

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import anyio
 import anyio.to_thread
@@ -11,38 +12,29 @@ from coase.agents.harness.catalog import HarnessCatalog
 from coase.agents.harness.checkout_sync import CheckoutSync
 from coase.agents.harness.recording import CostRecorder
 from coase.agents.harness.steps import HarnessError, HarnessLostError
-from coase.agents.loop import AgentLoop
+from coase.agents.loop import AgentLoop, end_with_model_failure
 from coase.checkouts.pool import Pool
 from coase.journal.ledger import Ledger
 from coase.records.events import RunEnded
 from coase.records.next_steps import NextStep
-from coase.records.tasks import ON_TRUNK, Outcome, failed_outcome
-from coase.records.turns import AgentEnded
+from coase.records.tasks import ON_TRUNK, Outcome
 
 _MAX_SESSIONS = 3  # In one attempt, until the run is resumed.
 _RESTART_DELAY_SECONDS = 0.5
 
 
+@dataclass(eq=False)
 class HarnessRunner:
     """The counterpart of `AgentLoop` for harnesses.
 
-    `halt` ends the run, for a spent budget or an unusable harness: neither is the task's failure.
+    `_halt` ends the run, for a spent budget or an unusable harness: neither is the task's failure.
     """
 
-    def __init__(
-        self,
-        ledger: Ledger,
-        harnesses: HarnessCatalog,
-        pool: Pool,
-        loop: AgentLoop,
-        halt: Callable[[RunEnded], None],
-    ) -> None:
-        self._ledger = ledger
-        self._state = ledger.state
-        self._harnesses = harnesses
-        self._pool = pool
-        self._loop = loop
-        self._halt = halt
+    _ledger: Ledger
+    _harnesses: HarnessCatalog
+    _pool: Pool
+    _loop: AgentLoop
+    _halt: Callable[[RunEnded], None]
 
     async def prepare(self, model: str) -> None:
         await self._harnesses.prepare([model])
@@ -60,10 +52,8 @@ class HarnessRunner:
             elif len(errors) < _MAX_SESSIONS:
                 await anyio.sleep(_RESTART_DELAY_SECONDS * len(errors))
                 errors += filter(None, [await self._run_session(agent)])
-            elif isinstance(errors[-1], HarnessLostError):
-                agent.record(AgentEnded(agent=agent.id, outcome=_lost_outcome(agent, errors[-1])))
             else:
-                await self._stop(_unusable_ending(agent, errors[-1]))
+                await self._give_up(agent, errors[-1])
         return transcript.outcome
 
     async def _run_session(self, agent: Agent) -> HarnessError | None:
@@ -73,7 +63,8 @@ class HarnessRunner:
         from coase.agents.harness.step_loop import StepLoop
 
         harness, costs = self._harnesses[agent.model], CostRecorder(self._ledger, agent)
-        check = self._state.tasks[agent.task].task.check or self._state.verify or ""
+        state = self._ledger.state
+        check = state.tasks[agent.task].task.check or state.verify or ""
         async with self._pool.lease(agent.id) as lease:
             files = CheckoutSync(agent, lease, check)
             await files.update()
@@ -90,26 +81,23 @@ class HarnessRunner:
 
     def _may_spend(self) -> bool:
         """Only reported costs count, and they come late, so a harness can overrun the budget."""
-        return self._state.cost.usd < self._state.configuration.usd
+        return self._ledger.state.cost.usd < self._ledger.state.configuration.usd
 
     def _budget_spent(self) -> RunEnded:
-        usd, budget = self._state.cost.usd, self._state.configuration.usd
+        usd, budget = self._ledger.state.cost.usd, self._ledger.state.configuration.usd
         detail = f"${usd:.2f} of the ${budget:.2f} budget is spent."
         return RunEnded(phase="stopped", stop_reason="budget_cap", detail=detail)
+
+    async def _give_up(self, agent: Agent, error: HarnessError) -> None:
+        """A harness that keeps getting lost fails the attempt. An unusable one ends the run."""
+        if isinstance(error, HarnessLostError):
+            problem = f"was started {_MAX_SESSIONS} times, and never finished. {error}"
+            retry = NextStep(kind="retry_harness", subject=agent.task)
+            end_with_model_failure(agent, problem, retry)
+        else:
+            detail = f"{agent.model} cannot work. {error}"
+            await self._stop(RunEnded.by_error("harness", detail, NextStep(kind="fix_harness")))
 
     async def _stop(self, ending: RunEnded) -> None:
         self._halt(ending)
         await anyio.sleep_forever()
-
-
-def _lost_outcome(agent: Agent, error: HarnessError) -> Outcome:
-    blocker = f"{agent.model} was started {_MAX_SESSIONS} times, and never finished. {error}"
-    return failed_outcome("model", blocker, NextStep(kind="retry_harness", subject=agent.task))
-
-
-def _unusable_ending(agent: Agent, error: HarnessError) -> RunEnded:
-    return RunEnded.by_error(
-        "harness",
-        f"{agent.model} cannot work. {error}",
-        NextStep(kind="fix_harness"),
-    )

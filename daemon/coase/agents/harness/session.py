@@ -1,9 +1,11 @@
 """One ACP session with a harness, from the start of its process to its exit."""
 
 import contextlib
-import dataclasses
 import math
 from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import cast
 
 import acp
@@ -16,13 +18,7 @@ from pydantic import ValidationError
 from coase.agents.harness.acp_client import AcpClient, PermissionPolicy
 from coase.agents.harness.catalog import Harness
 from coase.agents.harness.json_lines import JsonLines
-from coase.agents.harness.steps import (
-    HarnessLostError,
-    HarnessUnusableError,
-    PromptEnded,
-    SessionFailed,
-    Step,
-)
+from coase.agents.harness.steps import HarnessLostError, HarnessUnusableError, PromptEnded, Step
 from coase.agents.harness.tool_server import SERVER_NAME, ToolServer
 from coase.checkouts.lease import HarnessProcess, Lease
 from coase.models.messages import ToolSpec
@@ -33,31 +29,19 @@ _STDERR_SECONDS = 5
 _PROTOCOL_ERRORS = (acp.RequestError, ValidationError, ConnectionError)
 
 
+@dataclass(eq=False)
 class HarnessSession:
-    """Sends prompts and yields steps. Errors are not raised: they arrive as `SessionFailed`."""
+    """Sends prompts and yields steps. Errors are not raised: a `HarnessError` is a step."""
 
-    def __init__(
-        self,
-        connection: ClientSideConnection,
-        process: HarnessProcess,
-        tools: ToolServer,
-        group: TaskGroup,
-        emit: Callable[[Step], None],
-        steps: ObjectReceiveStream[Step],
-        timeout: float,
-    ) -> None:
-        self.folder = process.folder
-        self.redact = process.redact
-        self.served_tools = [spec.name for spec in tools.specs]
-        self._connection = connection
-        self._process = process
-        self._tools = tools
-        self._group = group
-        self._emit = emit
-        self._steps = steps
-        self._timeout = timeout
-        self._id: str | None = None
-        self._interruptible = False
+    process: HarnessProcess
+    tools: ToolServer
+    _connection: ClientSideConnection
+    _group: TaskGroup
+    _emit: Callable[[Step], None]
+    _steps: ObjectReceiveStream[Step]
+    _timeout: float
+    _id: str | None = None
+    _interruptible: bool = False
 
     def prompt(self, text: str) -> None:
         """Send a prompt in the background. The previous prompt must have ended."""
@@ -73,7 +57,7 @@ class HarnessSession:
         with anyio.move_on_after(self._timeout):
             return await self._steps.receive()
         error_type = HarnessUnusableError if self._id is None else HarnessLostError
-        return SessionFailed(error_type(f"It sent nothing for {self._timeout:g} seconds."))
+        return error_type(f"It sent nothing for {self._timeout:g} seconds.")
 
     async def _send_prompt(self, text: str) -> None:
         try:
@@ -82,19 +66,17 @@ class HarnessSession:
             block = schema.TextContentBlock(type="text", text=text)
             await self._connection.prompt(session_id=self._id, prompt=[block])
         except HarnessUnusableError as error:
-            self._emit(SessionFailed(error))
+            self._emit(error)
         except _PROTOCOL_ERRORS as error:
             lost = self._id and isinstance(error, ConnectionError)
-            reason = abridge(self.redact(printable(await self._explain(error))), 2000)
-            self._emit(
-                SessionFailed(HarnessLostError(reason) if lost else HarnessUnusableError(reason))
-            )
+            reason = abridge(self.process.redact(printable(await self._explain(error))), 2000)
+            self._emit(HarnessLostError(reason) if lost else HarnessUnusableError(reason))
         else:
             self._interruptible = False
             self._emit(PromptEnded())
 
     async def _open(self) -> str:
-        program, *arguments = self._tools.command
+        program, *arguments = self.tools.command
         server = schema.McpServerStdio(name=SERVER_NAME, command=program, args=arguments, env=[])
         with anyio.move_on_after(_START_SECONDS):
             initialized = await self._connection.initialize(protocol_version=acp.PROTOCOL_VERSION)
@@ -102,7 +84,8 @@ class HarnessSession:
                 raise HarnessUnusableError(
                     f"It speaks version {version} of the protocol, not {acp.PROTOCOL_VERSION}."
                 )
-            opened = await self._connection.new_session(cwd=str(self.folder), mcp_servers=[server])
+            folder = str(self.process.folder)
+            opened = await self._connection.new_session(cwd=folder, mcp_servers=[server])
             return opened.session_id
         raise HarnessUnusableError(f"It did not start within {_START_SECONDS} seconds.")
 
@@ -113,7 +96,7 @@ class HarnessSession:
             return f"Its answer does not follow the protocol: {error}"
         stderr = b""
         with anyio.move_on_after(_STDERR_SECONDS):
-            async for chunk in self._process.errors:
+            async for chunk in self.process.errors:
                 stderr += chunk
         return f"It exited. {stderr.decode(errors='replace')}".strip()
 
@@ -125,18 +108,20 @@ async def open_session(
     """Start the harness in the leased checkout. On exit, all of its processes are ended."""
     sender, steps = anyio.create_memory_object_stream[Step](math.inf)
     emit = sender.send_nowait
-    with sender, steps, ToolServer(specs, emit) as tools:
+    # Not in the cache folder, since a socket's path has only about 100 bytes.
+    with sender, steps, TemporaryDirectory(prefix="coase-tools-", dir="/tmp") as folder:
+        tools = ToolServer(specs, emit, Path(folder, "socket"))
         readable = (*harness.command.readable, tools.socket.parent)
-        command = dataclasses.replace(harness.command, readable=readable)
+        command = replace(harness.command, readable=readable)
         async with lease.start_harness(command) as process:
             policy = PermissionPolicy(process.folder, harness.denied)
-            client = cast(acp.Client, AcpClient(emit, policy, [each.name for each in tools.specs]))
+            client = cast(acp.Client, AcpClient(emit, policy, tools.names))
             connection = ClientSideConnection(client, JsonLines(process.output, process.input))
             try:
                 async with anyio.create_task_group() as group:
                     await group.start(tools.serve)
                     yield HarnessSession(
-                        connection, process, tools, group, emit, steps, harness.timeout
+                        process, tools, connection, group, emit, steps, harness.timeout
                     )
                     group.cancel_scope.cancel()
             finally:

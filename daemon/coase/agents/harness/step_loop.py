@@ -1,23 +1,16 @@
 """Drives a harness session: sends prompts, and handles each step fully before the next."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from importlib import resources
 
 import anyio
 
 from coase.agents.agent import Agent
+from coase.agents.harness import steps
 from coase.agents.harness.checkout_sync import CheckoutSync
 from coase.agents.harness.recording import CostRecorder, TranscriptRecorder
 from coase.agents.harness.session import HarnessSession
-from coase.agents.harness.steps import (
-    CostReported,
-    HarnessError,
-    OwnToolUsed,
-    PromptEnded,
-    SessionFailed,
-    SwarmToolCalled,
-    TextReceived,
-)
 from coase.agents.harness.tool_server import ANSWER_DEFERRED
 from coase.agents.loop import EMPTY_REPLY, AgentLoop
 from coase.records.text import abridge
@@ -27,45 +20,40 @@ _HISTORY_CHARACTERS = 120_000
 _FINAL_COST_SECONDS = 10
 
 
+@dataclass(eq=False)
 class StepLoop:
-    def __init__(
-        self,
-        agent: Agent,
-        session: HarnessSession,
-        files: CheckoutSync,
-        costs: CostRecorder,
-        loop: AgentLoop,
-    ) -> None:
-        self._agent = agent
-        self._transcript = agent.transcript
-        self._session = session
-        self._files = files
-        self._costs = costs
-        self._loop = loop
-        self._recorder = TranscriptRecorder(agent, session.folder, session.redact)
+    _agent: Agent
+    _session: HarnessSession
+    _files: CheckoutSync
+    _costs: CostRecorder
+    _loop: AgentLoop
+
+    def __post_init__(self) -> None:
+        self._transcript = self._agent.transcript
+        self._recorder = TranscriptRecorder(self._agent, self._session.process)
         self._queued: list[str] = []  # Text for the next prompt.
 
-    async def run(self, may_spend: Callable[[], bool]) -> HarnessError | None:
+    async def run(self, may_spend: Callable[[], bool]) -> steps.HarnessError | None:
         """Handle steps until the attempt ends, the budget is spent or the session fails."""
         self._loop.deliver_notices(self._agent)
         self._prompt(_first_prompt(self._agent, self._session))
         while not self._transcript.outcome and may_spend():
             match await self._session.next():
-                case TextReceived(text):
+                case steps.TextReceived(text):
                     self._recorder.add_text(text)
-                case CostReported(usd):
+                case steps.CostReported(usd):
                     self._costs.report(usd)
-                case OwnToolUsed() as used:
+                case steps.OwnToolUsed() as used:
                     await self._on_own_tool(used)
-                case SwarmToolCalled() as called:
+                case steps.SwarmToolCalled() as called:
                     await self._on_swarm_tool(called)
-                case PromptEnded():
+                case steps.PromptEnded():
                     await self._on_prompt_end()
-                case SessionFailed(error):
+                case steps.HarnessError() as error:
                     return error
         return None
 
-    async def _on_own_tool(self, used: OwnToolUsed) -> None:
+    async def _on_own_tool(self, used: steps.OwnToolUsed) -> None:
         self._costs.mark_unreported()
         await self._files.collect()
         self._recorder.record_own_tool(used)
@@ -74,7 +62,7 @@ class StepLoop:
             self._queued += notices
             await self._session.interrupt()
 
-    async def _on_swarm_tool(self, called: SwarmToolCalled) -> None:
+    async def _on_swarm_tool(self, called: steps.SwarmToolCalled) -> None:
         self._costs.mark_unreported()
         await self._files.collect()
         self._recorder.record_swarm_call(called)
@@ -106,10 +94,11 @@ class StepLoop:
     async def _wait_for_final_cost(self) -> None:
         """Most harnesses report their cost only when a prompt ends."""
         with anyio.move_on_after(_FINAL_COST_SECONDS):
-            while isinstance(step := await self._session.next(), TextReceived | CostReported):
-                if isinstance(step, CostReported):
+            trailing = steps.TextReceived, steps.CostReported
+            while isinstance(step := await self._session.next(), trailing):
+                if isinstance(step, steps.CostReported):
                     self._costs.report(step.usd)
-            self._costs.end_prompt(completed=isinstance(step, PromptEnded))
+            self._costs.end_prompt(completed=isinstance(step, steps.PromptEnded))
 
     def _may_continue(self) -> bool:
         return not (self._transcript.outcome or self._loop.enforce_limits(self._agent))
@@ -130,11 +119,11 @@ def _first_prompt(agent: Agent, session: HarnessSession) -> str:
     transcript = agent.transcript
     assert transcript.start
     addendum = _ADDENDUM.format(
-        checkout=session.folder,
+        checkout=session.process.folder,
         files="Change them with your own tools."
         if "write" in agent.role.tools
         else "Only read them: any change is thrown away.",
-        tools=", ".join(f"`{name}`" for name in session.served_tools) or "none",
+        tools=", ".join(f"`{name}`" for name in session.tools.names) or "none",
     )
     parts = [agent.role.prompt, addendum.strip(), transcript.start.opening]
     if history := transcript.as_text():

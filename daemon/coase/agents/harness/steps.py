@@ -48,16 +48,6 @@ class PromptEnded:
     """The harness has stopped working on the last prompt."""
 
 
-@dataclass(frozen=True, slots=True)
-class SessionFailed:
-    error: "HarnessError"
-
-
-Step: TypeAlias = (
-    TextReceived | OwnToolUsed | SwarmToolCalled | CostReported | PromptEnded | SessionFailed
-)
-
-
 class HarnessError(Exception):
     """The session has failed and cannot continue."""
 
@@ -68,3 +58,8 @@ class HarnessLostError(HarnessError):
 
 class HarnessUnusableError(HarnessError):
     """The harness does not start, or answers with an error such as a usage limit."""
+
+
+Step: TypeAlias = (
+    TextReceived | OwnToolUsed | SwarmToolCalled | CostReported | PromptEnded | HarnessError
+)

@@ -2,10 +2,9 @@
 
 import contextlib
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import anyio
 from anyio.abc import SocketStream, TaskStatus
@@ -45,20 +44,13 @@ while chunk := daemon.recv(1 << 16):
 class ToolServer:
     """Listens on its own socket, in a folder that only its harness's sandbox can see."""
 
-    def __init__(self, specs: Sequence[ToolSpec], emit: Callable[[Step], None]) -> None:
-        self.specs = [spec for spec in specs if spec.name not in _BUILT_IN_TOOLS]
+    def __init__(self, specs: Sequence[ToolSpec], emit: Callable[[Step], None], socket: Path):
+        self._specs = [spec for spec in specs if spec.name not in _BUILT_IN_TOOLS]
         self._emit = emit
         self._server = Server[Any](SERVER_NAME, on_list_tools=self._list, on_call_tool=self._call)
-        # Not in the cache folder, since a socket's path has only about 100 bytes.
-        self._folder = tempfile.TemporaryDirectory(prefix="coase-tools-", dir="/tmp")
-        self.socket = Path(self._folder.name, "socket")
-        self.command = [str(Path(sys.executable).resolve()), "-ISc", _RELAY, str(self.socket)]
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._folder.cleanup()
+        self.names = [spec.name for spec in self._specs]
+        self.socket = socket
+        self.command = [str(Path(sys.executable).resolve()), "-ISc", _RELAY, str(socket)]
 
     async def serve(self, *, task_status: TaskStatus[None]) -> None:
         async with await anyio.create_unix_listener(self.socket) as listener:
@@ -81,14 +73,11 @@ class ToolServer:
                 group.cancel_scope.cancel()
 
     async def _list(self, context: object, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(
-            tools=[
-                types.Tool(
-                    name=each.name, description=each.description, input_schema=each.parameters
-                )
-                for each in self.specs
-            ]
-        )
+        tools = [
+            types.Tool(name=each.name, description=each.description, input_schema=each.parameters)
+            for each in self._specs
+        ]
+        return types.ListToolsResult(tools=tools)
 
     async def _call(
         self, context: object, params: types.CallToolRequestParams
@@ -100,9 +89,8 @@ class ToolServer:
                 await call.answered.wait()
         finally:
             call.waiting = False
-        return types.CallToolResult(
-            content=[types.TextContent(text=call.answer or ANSWER_DEFERRED)]
-        )
+        answer = types.TextContent(text=call.answer or ANSWER_DEFERRED)
+        return types.CallToolResult(content=[answer])
 
 
 async def _send_all(replies: MemoryObjectReceiveStream[SessionMessage], lines: JsonLines) -> None:

@@ -61,7 +61,7 @@ def wire_run(
     supervisor = ProgressSupervisor(settings.budget.max_turns)
     summariser = Role(COMPRESSOR.name, render(COMPRESSOR.name), [])
     compressor = Compressor(gateway, summariser, COMPRESSOR.model(models))
-    loop = AgentLoop(ledger, gateway, compressor, supervisor)
+    loop = AgentLoop(gateway, compressor, supervisor)
     harness_runner = HarnessRunner(ledger, harnesses, pool, loop, halt)
     runner = AgentRunner(ledger, trunk, services.guide, gateway, loop, harness_runner, models)
 

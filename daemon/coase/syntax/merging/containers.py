@@ -7,15 +7,8 @@ from itertools import takewhile
 
 from tree_sitter import Node
 
+from coase.syntax.merging import names
 from coase.syntax.merging.dialect import Dialect, MemberRole, Shape
-from coase.syntax.merging.names import (
-    declaration,
-    holds_list,
-    is_comment,
-    lookup_by_type,
-    node_bytes,
-    scope,
-)
 
 _BRACKETS = ("{", "(", "[")
 _CLOSERS = ("}", ")", "]", "#endif", "enum_body_declarations")
@@ -73,10 +66,10 @@ def read_container(
     dialect: Dialect, source: bytes, parent: Node | None, node: Node
 ) -> Container | None:
     """Returns None if the node is not a container, or has a layout that cannot be rebuilt."""
-    shape = lookup_by_type(dialect.shapes, parent, node)
-    if shape is None or (node.type in dialect.groups and not holds_list(dialect, node)):
+    shape = names.lookup_by_type(dialect.shapes, parent, node)
+    if shape is None or (node.type in dialect.groups and not names.holds_list(dialect, node)):
         return None
-    if shape is Shape.ARRAY and not any(map(_SET_NAME.search, scope(dialect, node)[:2])):
+    if shape is Shape.ARRAY and not any(map(_SET_NAME.search, names.scope(dialect, node)[:2])):
         return None
     if parent is None:
         start, children, end = 0, node.children, len(source)
@@ -127,10 +120,14 @@ def _interior(
     else:
         # Comments before a block's first statement are its siblings in the tree.
         before = [child for child in parent.children if child.end_byte <= node.start_byte]
-        comments = [*takewhile(is_comment, reversed(before))]
+        comments = [*takewhile(names.is_comment, reversed(before))]
         children = comments[::-1] + children
         start = before[-len(comments) - 1].end_byte if before[len(comments) :] else node.start_byte
-    if children and is_comment(children[0]) and b"\n" not in source[start : children[0].start_byte]:
+    if (
+        children
+        and names.is_comment(children[0])
+        and b"\n" not in source[start : children[0].start_byte]
+    ):
         start = _text_end(source, children.pop(0))
     for index, child in enumerate(children):
         if child.type in _CLOSERS or (child.type == ";" and node.type == "enum_class_body"):
@@ -152,10 +149,12 @@ def _read_members(outer: Container, children: list[Node]) -> list[Member] | None
         if not node.is_named:
             if not (last and _attach_punctuation(outer, last, node)):
                 return None
-        elif last and last.node and is_comment(node) and b"\n" not in source[last.end : start]:
+        elif (
+            last and last.node and names.is_comment(node) and b"\n" not in source[last.end : start]
+        ):
             last.trailing_end = end
         else:
-            is_prefix = is_comment(node) or node.type in outer.dialect.prefixes
+            is_prefix = names.is_comment(node) or node.type in outer.dialect.prefixes
             member = Member(None if is_prefix else node, start, end, end)
             if last and last.node is None and _attaches_to_next(outer, last, member):
                 member.start = members.pop().start
@@ -181,7 +180,7 @@ def _attaches_to_next(outer: Container, prefix: Member, member: Member) -> bool:
     if not is_attribute and outer.source.count(b"\n", prefix.end, member.start) > 1:
         return False
     if prefix.start == 0 and member.node:  # A shebang or a licence stays above any new import.
-        return declaration(outer.dialect, outer.node, member.node)[0] > MemberRole.IMPORT
+        return names.declaration(outer.dialect, outer.node, member.node)[0] > MemberRole.IMPORT
     return True
 
 
@@ -189,7 +188,7 @@ def _misplaced_comments(source: bytes, node: Node) -> list[Node]:
     """Returns comments that the TOML grammar puts in a table although they precede the next one."""
     if node.type not in ("table", "table_array_element"):
         return []
-    comments = takewhile(is_comment, reversed(node.children))
+    comments = takewhile(names.is_comment, reversed(node.children))
     return [*takewhile(lambda each: source[each.start_byte - 1] == ord("\n"), comments)][::-1]
 
 
@@ -201,4 +200,4 @@ def _text_end(source: bytes, node: Node) -> int:
     """Returns where a node's text ends, without the newline that some grammars include."""
     if _misplaced_comments(source, node):
         node = _own_children(source, node)[-1]
-    return node.start_byte + len(node_bytes(node).rstrip())
+    return node.start_byte + len(names.node_bytes(node).rstrip())

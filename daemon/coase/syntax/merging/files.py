@@ -6,10 +6,15 @@ from typing import Literal
 from coase.records.text import decode
 from coase.syntax.languages import language_for
 from coase.syntax.merging.file_format import encodings_conflict, normalize
-from coase.syntax.merging.lines import LineRegion, join_regions, line_regions, with_conflict_markers
 from coase.syntax.merging.order import AmbiguousMerge
 from coase.syntax.merging.parsed_file import ParsedFile
 from coase.syntax.merging.prechecks import words
+from coase.syntax.merging.regions import (
+    LineRegion,
+    join_regions,
+    line_regions,
+    with_conflict_markers,
+)
 from coase.syntax.merging.trees import merge_trees
 from coase.syntax.merging.validation import (
     MergeProblem,
@@ -85,19 +90,12 @@ def _merge_text(versions: Versions | None, parts: list[LineRegion]) -> Merged | 
     if any(each.root.has_error for each in files):
         note = f"a version does not parse as {versions.ours.language.name}"
         return replace(problem, reason=f"{problem.reason}, and {note}")
-    if (text := _merge_trees(files)) is None:
-        return problem
-    return check_tree_merge(versions, replace(versions.ours, source=text)) or Merged(text, "syntax")
-
-
-def _merge_trees(files: tuple[ParsedFile, ...]) -> bytes | None:
-    base, ours, theirs = (each.top for each in files)
-    if base is None or ours is None or theirs is None:
-        return None
     try:
-        return merge_trees(base, ours, theirs)
+        text = merge_trees(*(each.top for each in files))
     except AmbiguousMerge:
-        return None
+        return problem
+    merged = replace(versions.ours, source=text)
+    return check_tree_merge(versions, merged) or Merged(text, "syntax")
 
 
 def _regions_to_mark(parts: list[LineRegion], problem: MergeProblem) -> list[LineRegion]:

@@ -27,12 +27,8 @@ def lay_out(
     for index, (slot, gap) in enumerate(zip(slots, _gaps(sources, slots), strict=True)):
         text, trailer = texts[index]
         takes_comma = sources[0].has_commas and slot.entries[0].member.node
-        pieces += [
-            gap,
-            text,
-            b"," if takes_comma and (index < last or ends_in_comma) else b"",
-            trailer,
-        ]
+        comma = b"," if takes_comma and (index < last or ends_in_comma) else b""
+        pieces += [gap, text, comma, trailer]
     return b"".join([*pieces, _changed_value([source.last_gap for source in sources])])
 
 

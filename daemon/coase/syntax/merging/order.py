@@ -1,19 +1,27 @@
 """Decides which members a merged container has, and in what order."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from coase.syntax.merging.dialect import MemberRole
 from coase.syntax.merging.diff import diff
 from coase.syntax.merging.entries import MemberEntry
-from coase.syntax.merging.keys import Key, keys
 from coase.syntax.merging.regions import Region, regions
 
 
 class AmbiguousMerge(Exception):
     """Raised when the syntax trees do not show a single safe way to keep both sides' changes."""
+
+
+class Key(NamedTuple):
+    """Matches a member across the three versions."""
+
+    identity: Hashable
+    unique: bool
+    reorderable: bool
 
 
 class MemberSlot(NamedTuple):
@@ -33,7 +41,7 @@ def arrange(
     base: list[MemberEntry], ours: list[MemberEntry], theirs: list[MemberEntry]
 ) -> list[MemberSlot]:
     versions = base, ours, theirs
-    keyed = keys(versions)
+    keyed = _keys(versions)
     old, *sides = by_key = [
         {key: entry for key, entry in zip(*pair, strict=True) if key.unique}
         for pair in zip(keyed, versions, strict=True)
@@ -52,6 +60,34 @@ def arrange(
             raise AmbiguousMerge  # The two sides put the member in different places.
         slots.setdefault(key if key.unique else len(slots), slot)
     return list(slots.values())
+
+
+def _keys(versions: Sequence[list[MemberEntry]]) -> list[list[Key]]:
+    """Keys each entry by its loosest identity that no version has twice, or else by its text."""
+    choices = {entry: entry.identities() for version in versions for entry in version}
+    first = {entry: next(identities) for entry, identities in choices.items()}
+    chosen = dict(first)
+    repeated: set[Hashable] = set()
+    while True:
+        for version in versions:
+            counts = Counter(chosen[entry] for entry in version)
+            repeated.update(identity for identity, times in counts.items() if times > 1)
+        stricter = {
+            entry: identity
+            for entry, identities in choices.items()
+            if chosen[entry] in repeated and (identity := next(identities, None))
+        }
+        if not stricter:
+            break
+        chosen |= stricter
+
+    def key(entry: MemberEntry) -> Key:
+        unique = chosen[entry] not in repeated
+        # The last assignment to a name wins, so their order matters, unlike imports or overloads.
+        reassigns = entry.role is MemberRole.VARIABLE and chosen[entry] != first[entry]
+        return Key(chosen[entry], unique, unique and entry.reorderable and not reassigns)
+
+    return [list(map(key, version)) for version in versions]
 
 
 def _check_removals(base: dict[Key, MemberEntry], sides: list[dict[Key, MemberEntry]]) -> None:

@@ -9,7 +9,7 @@ from itertools import pairwise, takewhile
 from operator import eq
 from typing import NamedTuple
 
-from coase.syntax.merging.lines import LineRegion
+from coase.syntax.merging.regions import LineRegion
 
 _WORD = re.compile(rb"""[\w\x80-\xff]+|["'][^\w\s"']+["']""")
 # Keywords that most additions contain, in positions where they cannot be the defined name.

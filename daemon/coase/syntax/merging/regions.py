@@ -1,8 +1,8 @@
-"""Splits three versions of a sequence into regions that each side kept or changed."""
+"""Merges three versions of a sequence, such as lines, by the regions that each side changed."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from coase.syntax.merging.diff import diff, upward_slack
 
@@ -23,6 +23,9 @@ class Region(Generic[T]):
     def result(self) -> Sequence[T]:
         """The merged items of a region that is not in conflict."""
         return pick_changed(self.base, self.ours, self.theirs)
+
+
+LineRegion: TypeAlias = Region[bytes]
 
 
 def pick_changed(base: T, ours: T, theirs: T) -> T:
@@ -61,6 +64,30 @@ def regions(base: Sequence[T], ours: Sequence[T], theirs: Sequence[T]) -> list[R
     if kept := base[done:]:
         found.append(Region(kept, kept, kept))
     return found
+
+
+def line_regions(base: bytes, ours: bytes, theirs: bytes) -> list[LineRegion]:
+    return regions(*(text.splitlines(keepends=True) for text in (base, ours, theirs)))
+
+
+def join_regions(parts: list[LineRegion]) -> bytes | None:
+    """Returns the merged text, or None if any region is in conflict."""
+    if any(part.is_conflict for part in parts):
+        return None
+    return b"".join(b"".join(part.result) for part in parts)
+
+
+def with_conflict_markers(parts: list[LineRegion], conflicts: list[LineRegion]) -> bytes:
+    """Returns the merged text, with git's markers around each of the `conflicts`."""
+    chosen = set(map(id, conflicts))
+    lines: list[bytes] = []
+    for part in parts:
+        if id(part) in chosen:
+            lines += [b"<<<<<<< ours\n", *part.ours, b"=======\n"]
+            lines += [*part.theirs, b">>>>>>> theirs\n"]
+        else:
+            lines += part.result
+    return b"".join(lines)
 
 
 def _side_hunks(base: Sequence[T], side: Sequence[T], number: int) -> Iterator[_SideHunk]:

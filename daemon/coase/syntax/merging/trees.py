@@ -6,25 +6,26 @@ from coase.syntax.merging.containers import Container
 from coase.syntax.merging.dialect import MemberRole
 from coase.syntax.merging.entries import HOLE, MemberEntry, entries
 from coase.syntax.merging.layout import lay_out
-from coase.syntax.merging.lines import join_regions, line_regions
 from coase.syntax.merging.order import AmbiguousMerge, MemberSlot, arrange
-from coase.syntax.merging.regions import Region, pick_changed
+from coase.syntax.merging.regions import Region, join_regions, line_regions, pick_changed
 
 _MAX_DEPTH = 24  # Each level may scan its text again, and takes room on the stack.
 
 
-def merge_trees(base: Container, ours: Container, theirs: Container) -> bytes:
+def merge_trees(base: Container | None, ours: Container | None, theirs: Container | None) -> bytes:
     """Merges three files, given their outermost containers.
 
     Raises `AmbiguousMerge` unless there is a single clear way to keep both sides' changes.
     """
+    if base is None or ours is None or theirs is None:
+        raise AmbiguousMerge
     tops = base, ours, theirs
     skeletons = (top.source[: top.start] + HOLE + top.source[top.end :] for top in tops)
     return _fill_holes(_merge_text(*skeletons), [_merge_containers(base, ours, theirs, 0)])
 
 
 def _merge_containers(base: Container, ours: Container, theirs: Container, depth: int) -> bytes:
-    if not _is_conflict(base.text, ours.text, theirs.text):
+    if not Region(base.text, ours.text, theirs.text).is_conflict:
         return pick_changed(base.text, ours.text, theirs.text)
     slots = arrange(entries(base), entries(ours), entries(theirs))
     if not slots or depth > _MAX_DEPTH:
@@ -46,7 +47,7 @@ def _merge_slot(slot: MemberSlot, depth: int) -> tuple[bytes, bytes]:
 
 
 def _merge_member(base: MemberEntry, ours: MemberEntry, theirs: MemberEntry, depth: int) -> bytes:
-    if not _is_conflict(base.text, ours.text, theirs.text):
+    if not Region(base.text, ours.text, theirs.text).is_conflict:
         return pick_changed(base.text, ours.text, theirs.text)
     try:
         matched = _match_containers(base, ours, theirs)
@@ -90,13 +91,9 @@ def _fill_holes(skeleton: bytes, containers: list[bytes]) -> bytes:
 
 
 def _merge_text(base: bytes, ours: bytes, theirs: bytes) -> bytes:
-    if not _is_conflict(base, ours, theirs):
+    if not Region(base, ours, theirs).is_conflict:
         return pick_changed(base, ours, theirs)
     merged = join_regions(line_regions(base + b"\n", ours + b"\n", theirs + b"\n"))
     if merged is None:
         raise AmbiguousMerge
     return merged.removesuffix(b"\n")
-
-
-def _is_conflict(base: bytes, ours: bytes, theirs: bytes) -> bool:
-    return Region(base, ours, theirs).is_conflict

@@ -6,17 +6,9 @@ from dataclasses import dataclass
 
 from coase.records.text import printable
 from coase.syntax.errors import syntax_errors
-from coase.syntax.merging.lines import LineRegion
+from coase.syntax.merging import prechecks
 from coase.syntax.merging.parsed_file import ParsedFile, count_definitions
-from coase.syntax.merging.prechecks import (
-    OneSidedChange,
-    are_independent,
-    could_duplicate_name,
-    could_restore_removed,
-    moves_into_other_block,
-    one_sided_changes,
-    side_boundaries,
-)
+from coase.syntax.merging.regions import LineRegion
 
 _WORD = re.compile(rb"\w+")
 _MAX_BOUNDARIES = 8  # With more, one walk of the whole tree is cheaper than checking each.
@@ -44,20 +36,20 @@ def check_line_merge(
     versions: Versions, merged: ParsedFile, parts: list[LineRegion]
 ) -> MergeProblem | None:
     """Returns the problem with a clean line merge, if any. Parses only when necessary."""
-    changes = one_sided_changes(parts)
-    if moves_into_other_block(merged.source, changes):
+    changes = prechecks.one_sided_changes(parts)
+    if prechecks.moves_into_other_block(merged.source, changes):
         return MergeProblem("one side's lines would end up in another block")
-    if could_restore_removed(parts, changes) and (
+    if prechecks.could_restore_removed(parts, changes) and (
         problem := _check_moved_names(versions, merged) or _check_moved_lines(versions, merged)
     ):
         return problem
     # Data files have keys that are not words, and several spellings of one dependency.
     is_data = merged.language.name in ("json", "toml")
-    could_duplicate = is_data or could_duplicate_name(merged.source, changes)
+    could_duplicate = is_data or prechecks.could_duplicate_name(merged.source, changes)
     worth_checking = could_duplicate and _may_duplicate(merged, changes)
     if worth_checking and (problem := _check_duplicates(versions, merged)):
         return problem
-    needs_parse = is_data or not are_independent(merged.source, changes)
+    needs_parse = is_data or not prechecks.are_independent(merged.source, changes)
     return _check_syntax(versions, merged) if needs_parse else None
 
 
@@ -72,8 +64,9 @@ def check_tree_merge(versions: Versions, merged: ParsedFile) -> MergeProblem | N
     return next(filter(None, (check(versions, merged) for check in checks)), None)
 
 
-def _may_duplicate(merged: ParsedFile, changes: list[OneSidedChange]) -> bool:
-    spans = [(max(first.end - 1, 0), second.start) for first, second in side_boundaries(changes)]
+def _may_duplicate(merged: ParsedFile, changes: list[prechecks.OneSidedChange]) -> bool:
+    boundaries = prechecks.side_boundaries(changes)
+    spans = [(max(first.end - 1, 0), second.start) for first, second in boundaries]
     if len(spans) > _MAX_BOUNDARIES:
         return bool(merged.duplicates)
     around = {each.node.id: each for span in spans for each in merged.containers_around(*span)}
@@ -94,9 +87,8 @@ def _check_duplicates(versions: Versions, merged: ParsedFile) -> MergeProblem | 
         return None
     for _, name in merged.duplicates - (versions.ours.duplicates | versions.theirs.duplicates):
         if name.startswith(b"= "):
-            return MergeProblem(
-                f"both sides give an enum member the value {_quoted(name[2:])}", name
-            )
+            value = _quoted(name.removeprefix(b"= "))
+            return MergeProblem(f"both sides give an enum member the value {value}", name)
         return MergeProblem(f"both sides define {_quoted(name)}", name)
     return None
 
