@@ -8,7 +8,7 @@ from coase.records.runs import Question
 from coase.records.tasks import ROOT, Receipt, Task
 from coase.records.text import abridge, fence_for, printable
 from coase.reports.facts import receipt_facts, task_facts
-from coase.reports.lines import plain_text, section
+from coase.reports.lines import Line, plain_text, section
 from coase.reports.transcripts import TranscriptRenderer
 from coase.service.plans import get_plan
 from coase.service.tasks import get_log, get_task
@@ -43,7 +43,8 @@ def receipts_page(places: Places, run: str, task: str) -> str:
 def transcript_page(places: Places, run: str, task: str) -> str:
     """Plain text: the task's own agent, then its reviewers, arbiters and advisers."""
     renderer, own = TranscriptRenderer(_MAX_CHARACTERS), get_log(places, run, task)
-    lines = list(renderer.render(own.messages[1:]))
+    lines: list[Line] = [[f"{task} ({own.role})"]] if own.role else []
+    lines += renderer.render(own.messages[1:])
     for agent in own.assistants:
         log = get_log(places, run, agent)
         lines += section(f"{agent} ({log.role})", renderer.render(log.messages[1:]))
