@@ -17,15 +17,6 @@ class RoleUsage:
     unpriced_calls: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Charge:
-    """The amount that one event adds to a task's cost."""
-
-    task: str
-    usd: float
-    unpriced_calls: int
-
-
 @dataclass(slots=True)
 class RunCost:
     """A run's spending. A harness's call counts as unpriced, and is missing from `usd`, until the
@@ -40,13 +31,15 @@ class RunCost:
     def unpriced_calls(self) -> int:
         return sum(usage.unpriced_calls for usage in self.by_role.values())
 
-    def reserve(self, reserved: CallReserved) -> Charge:
+    def reserve(self, reserved: CallReserved) -> int:
+        """Return the change in the number of unpriced calls."""
         self.in_flight[reserved.call] = reserved
         if unpriced := int(is_harness(reserved.model)):
             self.by_role[reserved.role].unpriced_calls += 1
-        return Charge(reserved.task, 0.0, unpriced)
+        return unpriced
 
-    def settle(self, settled: CallSettled) -> Charge:
+    def settle(self, settled: CallSettled) -> int:
+        """Return the change in the number of unpriced calls."""
         reserved = self.in_flight.pop(settled.call)
         if settled.billed:
             usage = self.by_role[reserved.role]
@@ -58,4 +51,4 @@ class RunCost:
             self.usd += settled.usd
         if priced := int(is_harness(reserved.model) and (settled.usd > 0 or not settled.billed)):
             self.by_role[reserved.role].unpriced_calls -= 1
-        return Charge(reserved.task, settled.usd, -priced)
+        return -priced

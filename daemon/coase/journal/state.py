@@ -110,105 +110,23 @@ class RunState:
     def apply(self, entry: Entry) -> None:
         self.clock = entry.clock
         self.started_at = self.started_at or entry.at
-        for handle in (
-            self._apply_cost,
-            self._apply_trunk,
-            self._apply_task,
-            self._apply_run,
-            self._apply_message,
-        ):
-            if handle(entry.event):
-                return
-
-    # Each of these returns whether the event was one that it handles.
-
-    def _apply_cost(self, event: e.Event) -> bool:
-        match event:
+        # Each group of cases passes the events that it does not handle to the next group.
+        match event := entry.event:
             case e.CallReserved():
-                charge = self.cost.reserve(event)
+                self._charge(event.task, 0.0, self.cost.reserve(event))
             case e.CallSettled():
-                charge = self.cost.settle(event)
+                task = self.cost.in_flight[event.call].task
+                self._charge(task, event.usd, self.cost.settle(event))
             case _:
-                return False
-        progress = self.tasks.get(charge.task)
-        if progress and (receipt := progress.receipt) and (charge.usd or charge.unpriced_calls):
-            unpriced = max(receipt.unpriced_calls + charge.unpriced_calls, 0)
-            progress.update_receipt(usd=receipt.usd + charge.usd, unpriced_calls=unpriced)
-        return True
+                self._apply_trunk(event)
 
-    def _apply_run(self, event: e.Event) -> bool:
-        match event:
-            case e.RunStarted():
-                self.start, self.only_planning = event, event.plan_only
-                self.base = self.tip = self.green = event.origin.base
-            case e.RunConfigured():
-                self.configuration = event
-            case e.CheckChosen():
-                self.chosen_check = event
-            case e.RunResumed():
-                self.only_planning &= self.phase != "planned"
-                self.phase, self.stop_reason, self.detail = "running", None, ""
-                self.error_cause = None
-                self.resumptions += 1
-            case e.RunEnded():
-                self._end(event)
-            case e.Noticed():
-                self.notices.append(with_next_step(event.text, event.next_step))
-            case e.SectionsSetAside():
-                self.set_aside |= event.reasons
-            case _:
-                return False
-        return True
+    def _charge(self, task: str, usd: float, unpriced_calls: int) -> None:
+        progress = self.tasks.get(task)
+        if progress and (receipt := progress.receipt) and (usd or unpriced_calls):
+            unpriced = max(receipt.unpriced_calls + unpriced_calls, 0)
+            progress.update_receipt(usd=receipt.usd + usd, unpriced_calls=unpriced)
 
-    def _end(self, event: e.RunEnded) -> None:
-        self.phase = "planned" if event.plan_ready else event.phase
-        self.stop_reason, self.error_cause = event.stop_reason, event.error_cause
-        self.detail = with_next_step(event.detail, event.next_step, "\n")
-        if (event.phase, event.stop_reason) == ("failed", "error_threshold"):
-            self.error_cause = self.tasks[ROOT].receipts[-1].failure_class
-        for progress in self.tasks.values():
-            progress.interrupt(event, self.error_cause)
-
-    def _apply_task(self, event: e.Event) -> bool:  # noqa: C901 - one flat case for each event
-        tasks = self.tasks
-        match event:
-            case e.TaskOpened():
-                tasks.open(event.task, event.call)
-            case e.AttemptStarted():
-                tasks[event.task].start(event.model, event.base, event.context)
-            case e.TaskBlocked():
-                tasks[event.task].update_receipt(
-                    state="blocked", blocker=event.blocker, next_step=event.next_step
-                )
-            case e.TaskContinued():
-                cleared = dict.fromkeys(("blocker", "stop_reason", "error_cause", "next_step"))
-                tasks[event.task].update_receipt(state="active", **cleared)
-            case e.AttemptSuspended():
-                tasks[event.task].update_receipt(**dict(event.outcome))
-            case e.AttemptEnded():
-                tasks[event.task].end(event.outcome, self.tip)
-            case e.TaskFailed():
-                tasks[event.task].conclude(event.outcome)
-            case e.TaskDismissed():
-                tasks[event.task].dismiss(event.reason)
-            case e.DecisionsShown():
-                tasks[event.task].add_shown_decisions(event.versions)
-            case e.TaskVerified():
-                tasks[event.task].update_receipt(
-                    state="verified", verifier=event.evidence, next_step=None
-                )
-            case e.TaskReopened():
-                tasks[event.task].reopen(event)
-            case e.ReceiptsShown():
-                for task in event.tasks:
-                    tasks[task].shown = True
-            case e.CheckRetired():
-                tasks[event.task].retired = event.reason
-            case _:
-                return False
-        return True
-
-    def _apply_trunk(self, event: e.Event) -> bool:  # noqa: C901 - one flat case for each event
+    def _apply_trunk(self, event: e.Event) -> None:  # noqa: C901 - one flat case for each event
         match event:
             case e.ChangeLanded():
                 self.landings.add(landing := Landing.of(event))
@@ -244,10 +162,79 @@ class RunState:
             case e.BreakageClosed(change=id):
                 self.breakages[id] = self.breakages[id].model_copy(update={"state": event.state})
             case _:
-                return False
-        return True
+                self._apply_task(event)
 
-    def _apply_message(self, event: e.Event) -> bool:
+    def _apply_task(self, event: e.Event) -> None:  # noqa: C901 - one flat case for each event
+        tasks = self.tasks
+        match event:
+            case e.TaskOpened():
+                tasks.open(event.task, event.call)
+            case e.AttemptStarted():
+                tasks[event.task].start(event.model, event.base, event.context)
+            case e.TaskBlocked():
+                tasks[event.task].update_receipt(
+                    state="blocked", blocker=event.blocker, next_step=event.next_step
+                )
+            case e.TaskContinued():
+                cleared = dict.fromkeys(("blocker", "stop_reason", "error_cause", "next_step"))
+                tasks[event.task].update_receipt(state="active", **cleared)
+            case e.AttemptSuspended():
+                tasks[event.task].update_receipt(**dict(event.outcome))
+            case e.AttemptEnded():
+                tasks[event.task].end(event.outcome, self.tip)
+            case e.TaskFailed():
+                tasks[event.task].conclude(event.outcome)
+            case e.TaskDismissed():
+                tasks[event.task].dismiss(event.reason)
+            case e.DecisionsShown():
+                tasks[event.task].add_shown_decisions(event.versions)
+            case e.TaskVerified():
+                tasks[event.task].update_receipt(
+                    state="verified", verifier=event.evidence, next_step=None
+                )
+            case e.TaskReopened():
+                tasks[event.task].reopen(event)
+            case e.ReceiptsShown():
+                for task in event.tasks:
+                    tasks[task].shown = True
+            case e.CheckRetired():
+                tasks[event.task].retired = event.reason
+            case _:
+                self._apply_run(event)
+
+    def _apply_run(self, event: e.Event) -> None:
+        match event:
+            case e.RunStarted():
+                self.start, self.only_planning = event, event.plan_only
+                self.base = self.tip = self.green = event.origin.base
+            case e.RunConfigured():
+                self.configuration = event
+            case e.CheckChosen():
+                self.chosen_check = event
+            case e.RunResumed():
+                self.only_planning &= self.phase != "planned"
+                self.phase, self.stop_reason, self.detail = "running", None, ""
+                self.error_cause = None
+                self.resumptions += 1
+            case e.RunEnded():
+                self._end(event)
+            case e.Noticed():
+                self.notices.append(with_next_step(event.text, event.next_step))
+            case e.SectionsSetAside():
+                self.set_aside |= event.reasons
+            case _:
+                self._apply_message(event)
+
+    def _end(self, event: e.RunEnded) -> None:
+        self.phase = "planned" if event.plan_ready else event.phase
+        self.stop_reason, self.error_cause = event.stop_reason, event.error_cause
+        self.detail = with_next_step(event.detail, event.next_step, "\n")
+        if (event.phase, event.stop_reason) == ("failed", "error_threshold"):
+            self.error_cause = self.tasks[ROOT].receipts[-1].failure_class
+        for progress in self.tasks.values():
+            progress.interrupt(event, self.error_cause)
+
+    def _apply_message(self, event: e.Event) -> None:
         match event:
             case e.Posted():
                 self.board.append(event)
@@ -261,6 +248,3 @@ class RunState:
                 self.reviews.append(event)
             case e.DecisionCompared():
                 self.compared_decisions.add((event.decision, event.version))
-            case _:
-                return False
-        return True

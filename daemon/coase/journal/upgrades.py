@@ -9,20 +9,12 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from coase.records import tasks
 from coase.records.next_steps import NextStep
-from coase.records.tasks import (
-    FollowDecision,
-    ReconcileDecisions,
-    RepairBreakage,
-    RunErrorCause,
-    SplitFile,
-    Trigger,
-    UndoChange,
-)
 
 Fields: TypeAlias = dict[str, Any]
 
-_ERROR_WORDS: dict[RunErrorCause, str] = {
+_ERROR_WORDS: dict[tasks.RunErrorCause, str] = {
     "internal": r"^Coase itself failed",
     "disk": r"Nothing is lost\.$",
     "harness": r"^\S+ cannot work\.",
@@ -75,19 +67,19 @@ def _task_opened(fields: Fields) -> None:
         task["trigger"] = _trigger(cause)
 
 
-def _trigger(cause: str) -> Trigger:
+def _trigger(cause: str) -> tasks.Trigger:
     match cause.partition(":"):
         case "rivals", _, _:
-            return ReconcileDecisions()
+            return tasks.ReconcileDecisions()
         case "megafile", _, path:
-            return SplitFile(path=path)
+            return tasks.SplitFile(path=path)
         case "undo", _, change:
-            return UndoChange(change=change)
+            return tasks.UndoChange(change=change)
         case "decision", _, citation:
             decision, _, version = citation.rpartition(" v")
-            return FollowDecision(decision=decision, version=int(version))
+            return tasks.FollowDecision(decision=decision, version=int(version))
         case _:
-            return RepairBreakage(change=cause)
+            return tasks.RepairBreakage(change=cause)
 
 
 def _outcome(fields: Fields) -> None:

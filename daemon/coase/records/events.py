@@ -6,32 +6,9 @@ fields with defaults, and rename nothing. `journal.upgrades` derives new fields 
 
 from typing import Any, ClassVar, Literal, Self
 
+from coase.records import runs, tasks
 from coase.records.next_steps import NextStep
 from coase.records.record import Record
-from coase.records.runs import (
-    Breakage,
-    BreakageState,
-    ChangeKind,
-    Document,
-    Merge,
-    MergeState,
-    Origin,
-    PostKind,
-    Question,
-    Rebuild,
-    Remark,
-    RunPhase,
-)
-from coase.records.tasks import (
-    Context,
-    ErrorCause,
-    Evidence,
-    FailureClass,
-    Outcome,
-    RunErrorCause,
-    StopReason,
-    Task,
-)
 
 
 class Event(Record):
@@ -46,12 +23,12 @@ class Event(Record):
 
 
 class RunStarted(Event):
-    documents: tuple[Document, ...] = ()
-    origin: Origin
+    documents: tuple[runs.Document, ...] = ()
+    origin: runs.Origin
     mode: str = "tree"
     here: bool = False
     plan_only: bool = False
-    rebuild: Rebuild | None = None
+    rebuild: runs.Rebuild | None = None
     failing: tuple[str, ...] = ()  # The tests that failed on the base.
     excused: tuple[str, ...] = ()  # Those of them that need not pass.
 
@@ -86,15 +63,17 @@ class RunResumed(Event):
 class RunEnded(Event):
     """The run is no longer running. Unless it is verified, it can be resumed."""
 
-    phase: RunPhase
-    stop_reason: StopReason | None
-    error_cause: ErrorCause | None = None
+    phase: runs.RunPhase
+    stop_reason: tasks.StopReason | None
+    error_cause: tasks.ErrorCause | None = None
     detail: str = ""
     next_step: NextStep | None = None
     plan_ready: bool = False  # A `--plan-only` run paused because its plan is complete.
 
     @classmethod
-    def by_error(cls, cause: RunErrorCause, detail: str, next_step: NextStep | None = None) -> Self:
+    def by_error(
+        cls, cause: tasks.RunErrorCause, detail: str, next_step: NextStep | None = None
+    ) -> Self:
         """A pause for an error that is no task's fault."""
         return cls(
             phase="paused",
@@ -136,7 +115,7 @@ class CallSettled(Event):
 
 
 class TaskOpened(Event):
-    task: Task
+    task: tasks.Task
     call: str | None = None  # The tool call that opened it.
 
 
@@ -144,7 +123,7 @@ class AttemptStarted(Event):
     task: str
     model: str
     base: str
-    context: Context
+    context: tasks.Context
 
 
 class TaskBlocked(Event):
@@ -163,19 +142,19 @@ class AttemptSuspended(Event):
     """The run ended in mid-attempt."""
 
     task: str
-    outcome: Outcome
+    outcome: tasks.Outcome
 
 
 class AttemptEnded(Event):
     task: str
-    outcome: Outcome
+    outcome: tasks.Outcome
 
 
 class TaskFailed(Event):
     """The task's landed work turned out to be wrong, and the task gets no further attempt."""
 
     task: str
-    outcome: Outcome
+    outcome: tasks.Outcome
 
 
 class TaskDismissed(Event):
@@ -187,14 +166,14 @@ class TaskDismissed(Event):
 
 class TaskVerified(Event):
     task: str
-    evidence: Evidence
+    evidence: tasks.Evidence
 
 
 class TaskReopened(Event):
     task: str
     note: str  # The message for its agent.
-    failure_class: FailureClass | None = None  # Set if the last attempt turned out to have failed.
-    evidence: Evidence | None = None
+    failure_class: tasks.FailureClass | None = None  # Set if the last attempt turned out to fail.
+    evidence: tasks.Evidence | None = None
     model: str | None = None
     after: tuple[str, ...] = ()
     approved: bool = False  # The user overrules its open review findings.
@@ -230,7 +209,7 @@ class ChangeLanded(Event):
     parent: str
     merge: Literal["none", "clean", "syntax"] = "none"
     changed: tuple[str, ...] = ()
-    kind: ChangeKind = "other"
+    kind: runs.ChangeKind = "other"
     undoes: str | None = None  # For an undo, the id of the change that it reverts.
 
 
@@ -279,22 +258,22 @@ class FlakeSeen(Event):
 
 
 class MergeProposed(Event):
-    merge: Merge
+    merge: runs.Merge
 
 
 class MergeJudged(Event):
     merge: str
-    state: MergeState
+    state: runs.MergeState
     reason: str | None = None
 
 
 class BreakageOpened(Event):
-    breakage: Breakage
+    breakage: runs.Breakage
 
 
 class BreakageClosed(Event):
     change: str
-    state: BreakageState
+    state: runs.BreakageState
 
 
 # Messages, questions and reviews
@@ -302,7 +281,7 @@ class BreakageClosed(Event):
 
 class Posted(Event):
     author: str
-    kind: PostKind
+    kind: runs.PostKind
     text: str
 
 
@@ -313,7 +292,7 @@ class Messaged(Event):
 
 
 class Asked(Event):
-    question: Question
+    question: runs.Question
 
 
 class Answered(Event):
@@ -326,7 +305,7 @@ class Reviewed(Event):
     task: str
     attempt: int = 1
     lens: str
-    remarks: tuple[Remark, ...]
+    remarks: tuple[runs.Remark, ...]
 
 
 class DecisionCompared(Event):
