@@ -29,8 +29,8 @@ from coase.records.runs import Caller, Order, Rebuild
 from coase.reports.builds import plan_rebuild
 from coase.reports.status import summarise
 from coase.reports.stored import store_status
-from coase.swarm.run.launcher import ActiveRun, RunLauncher
-from coase.swarm.run.session import INTERRUPTED, PAUSED, STOPPED
+from coase.swarm.run.launcher import RunLauncher
+from coase.swarm.run.session import INTERRUPTED, PAUSED, STOPPED, RunSession
 from coase.swarm.run.steering import Steering
 
 _log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ class LiveRuns:
         self._journal = journal
         self._group = group
         self._ledgers: dict[str, Ledger] = {}
-        self._active: dict[str, ActiveRun] = {}
+        self._active: dict[str, RunSession] = {}
         # Only one request at a time may open a run.
         self._open_locks: defaultdict[str, anyio.Lock] = defaultdict(anyio.Lock)
 
@@ -57,8 +57,8 @@ class LiveRuns:
             try:
                 yield runs
             finally:
-                for active in runs._active.values():
-                    active.session.end(INTERRUPTED)
+                for session in runs._active.values():
+                    session.end(INTERRUPTED)
                 for ledger in runs._ledgers.values():  # Steering changes runs that have stopped.
                     runs._store_status(ledger)
 
@@ -103,9 +103,9 @@ class LiveRuns:
         async with self._open_locks[ledger.run]:
             if not isinstance(action, s.Skip | s.RejectMerge | s.FlagMegafile):
                 return steering.record(action)
-            if (active := self._active.get(ledger.run)) and not active.session.ending:
-                async with active.session.steering_lock:
-                    return await steering.apply(action, active.services)
+            if (session := self._active.get(ledger.run)) and not session.ending:
+                async with session.steering_lock:
+                    return await steering.apply(action, session.services)
             await ledger.until(lambda: ledger.state.phase != "running")
             launcher = RunLauncher(self._places, ledger, lambda _: None)
             with _unwrap_groups():
@@ -121,8 +121,8 @@ class LiveRuns:
         if ledger.state.phase == "running" and ledger.run not in self._active:
             async with self._open_locks[ledger.run]:  # Wait for its launch to end.
                 pass
-        if active := self._active.get(ledger.run):
-            active.session.end(ending, graceful=graceful)
+        if session := self._active.get(ledger.run):
+            session.end(ending, graceful=graceful)
         await ledger.until(lambda: ledger.state.phase != "running")
         return ledger
 
@@ -140,11 +140,11 @@ class LiveRuns:
         try:
             launcher = RunLauncher(self._places, ledger, on_progress)
             with _unwrap_groups():
-                async with launcher.open_active(caller, rebuild) as active:
-                    self._active[ledger.run] = active
-                    active.services.branch.unsaved = Unsaved(self._places)
+                async with launcher.open_active(caller, rebuild) as session:
+                    self._active[ledger.run] = session
+                    session.services.branch.unsaved = Unsaved(self._places)
                     task_status.started()
-                    ending = await active.session.run(active.services, active.loops)
+                    ending = await session.run()
         except Exception as error:
             ending = _ending_for_error(ledger.run, error)
             if ledger.run not in self._active:

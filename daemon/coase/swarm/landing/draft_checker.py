@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import anyio.to_thread
 
 from coase.checkouts.ecosystems.registry import is_lock_file
-from coase.checkouts.pool import Pool
 from coase.checkouts.results import CommandResult
 from coase.journal.state import RunState
 from coase.swarm.verifying.checks import Checks, failure_report, failures, new_failures
@@ -27,7 +26,6 @@ class Checked:
 class DraftChecker:
     _state: RunState
     _trunk: Trunk
-    _pool: Pool
     _checks: Checks
     _formatter: str | None
 
@@ -44,7 +42,7 @@ class DraftChecker:
 
     async def relock(self, draft: Draft, paths: Collection[str], owner: str) -> Draft | None:
         """Regenerate conflicting lock files from the merged manifests. Returns None on failure."""
-        ran = await self._pool.relock(draft, list(paths), owner=owner)
+        ran = await self._checks.pool.relock(draft, list(paths), owner=owner)
         return None if failures(ran) else draft.changed(ran.edits)
 
     async def format(self, draft: Draft, owner: str) -> Draft:
@@ -52,7 +50,7 @@ class DraftChecker:
         if not (self._formatter and draft.edits):
             return draft
         timeout = self._checks.seconds
-        ran = await self._pool.format(draft, self._formatter, owner=owner, timeout=timeout)
+        ran = await self._checks.pool.format(draft, self._formatter, owner=owner, timeout=timeout)
         return draft if failures(ran) else draft.changed(ran.edits)
 
     async def check(self, draft: Draft, command: str, owner: str, *, must_pass: bool) -> Checked:

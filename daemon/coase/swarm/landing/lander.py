@@ -36,6 +36,8 @@ _Summary = Annotated[
 _WhyOutside = Annotated[str | None, Field(description="Why you changed files outside your scope.")]
 _WhyUncited = Annotated[str | None, Field(description="Why a binding decision is cited nowhere.")]
 
+_UNREAD_MESSAGE = "Not landed yet. Read the message below, then call `finish` again."
+
 
 @dataclass(frozen=True)
 class Statement:
@@ -62,16 +64,6 @@ def finish_tool(
 
     finish.__doc__ = method.__doc__
     return finish
-
-
-@dataclass(frozen=True)
-class SentBack:
-    """The draft did not land, and its author must continue."""
-
-    reason: str
-
-
-_UNREAD_MESSAGE = SentBack("Not landed yet. Read the message below, then call `finish` again.")
 
 
 @dataclass
@@ -113,17 +105,18 @@ class Lander:
 
         If it is refused you are told why; fix that and call `finish` again.
         """
-        task = self._state.tasks[agent.task].task
-        match await self.land(agent, task, statement):
-            case SentBack(reason):
-                return reason
-            case Outcome() as outcome:
-                return ToolResult(outcome.blocker or "Your work has landed.", outcome)
+        outcome = await self.land(agent, self._state.tasks[agent.task].task, statement)
+        if isinstance(outcome, str):
+            return outcome
+        return ToolResult(outcome.blocker or "Your work has landed.", outcome)
 
     async def land(
         self, agent: Agent, task: Task, statement: Statement, *, approved: bool = False
-    ) -> Outcome | SentBack:
-        """Land the agent's draft. A call that is repeated after a crash continues where it was."""
+    ) -> Outcome | str:
+        """Land the agent's draft, or return the reason why its author must continue.
+
+        A call that is repeated after a crash continues where it was.
+        """
         candidate = _Candidate(agent, task, statement, self._change(agent, task, statement))
         candidate.notes = tuple(weakened_tests(agent.draft))
         if candidate.change.id in self._state.conflicts:
@@ -131,11 +124,11 @@ class Lander:
         elif candidate.change.id in self._state.landings:
             result = await self._submit(candidate)
         else:
-            stopped: Outcome | SentBack | None = await self._validate(candidate)
+            stopped: Outcome | str | None = await self._validate(candidate)
             if not (stopped or approved):
                 stopped = await self._review(candidate)
             result = stopped or await self._submit(candidate)
-        return self._send_back(candidate, result) if isinstance(result, SentBack) else result
+        return self._send_back(candidate, result) if isinstance(result, str) else result
 
     def _change(self, agent: Agent, task: Task, statement: Statement) -> Change:
         receipt = self._state.tasks[task.id].receipts[-1]
@@ -153,7 +146,7 @@ class Lander:
     def _binding_decisions(self, task: Task) -> list[Decision]:
         return list(filter(None, map(self._trunk.index.catalog.current, task.decisions)))
 
-    async def _validate(self, candidate: _Candidate) -> SentBack | None:
+    async def _validate(self, candidate: _Candidate) -> str | None:
         """Rebase, format, gate and check the draft. A conflicting draft is checked on its own base,
         so that the arbiter gets two working sides.
         """
@@ -166,21 +159,21 @@ class Lander:
             candidate.change = replace(candidate.change, merged=moved.merge)
         candidate.draft = await self._checker.format(candidate.draft, owner)
         if reasons := await self._trunk.inspect(candidate.change):
-            return SentBack(render("gate_refused", reasons=reasons))
+            return render("gate_refused", reasons=reasons)
         if not (command := candidate.task.check or self._state.verify):
-            return SentBack("The run has no check yet. Set one with `configure`.")
+            return "The run has no check yet. Set one with `configure`."
         must_pass = bool(candidate.task.check)
         checked = await self._checker.check(candidate.draft, command, owner, must_pass=must_pass)
         candidate.draft = checked.draft
         if added_markers(candidate.change):
             return None
         if checked.failure:
-            return SentBack(checked.failure)
+            return checked.failure
         failing = failures(checked.ran)
         if must_pass and failing and self._has_unseen_breakage(candidate.agent):
             # A breakage excuses the failure, but its author may be able to adapt at once.
             report = failure_report(command, checked.ran, failing, self._state.open_breakages)
-            return SentBack(f"{report}\n\nAdapt if you can. If it is not yours to, `finish` again.")
+            return f"{report}\n\nAdapt if you can. If it is not yours to, `finish` again."
         return None
 
     def _has_unseen_breakage(self, agent: Agent) -> bool:
@@ -195,12 +188,12 @@ class Lander:
             async with self._slots.blocked(candidate.agent.task, blocker):
                 await holds.wait(paths, candidate.task.id)
 
-    async def _review(self, candidate: _Candidate) -> Outcome | SentBack | None:
+    async def _review(self, candidate: _Candidate) -> Outcome | str | None:
         task, decisions = candidate.task, self._binding_decisions(candidate.task)
         facts = {"statement": candidate.statement, "notes": candidate.notes, "decisions": decisions}
         review = await self._reviews.of_change(candidate.agent, task, candidate.draft, facts)
         if review.remarks and not review.final:
-            return SentBack(render("findings", remarks=review.remarks))
+            return render("findings", remarks=review.remarks)
         candidate.notes += tuple(f"Open review finding: {each}" for each in review.remarks)
         if not review.severe:
             return None
@@ -212,7 +205,7 @@ class Lander:
             next_step=NextStep(kind="approve", subject=task.id),
         )
 
-    async def _submit(self, candidate: _Candidate) -> Outcome | SentBack:
+    async def _submit(self, candidate: _Candidate) -> Outcome | str:
         if candidate.change.id not in self._state.landings:
             await self._wait_for_holds(candidate)
             # Coase's own notices are not worth a second check and review.
@@ -223,7 +216,7 @@ class Lander:
             case Landed() as landed:
                 return _landed(candidate, landed)
             case Refused(reasons):
-                return SentBack(render("gate_refused", reasons=reasons))
+                return render("gate_refused", reasons=reasons)
             case Conflict():
                 pass
         match await self._checker.rebase_to_tip(candidate.draft, candidate.agent.id):
@@ -233,9 +226,7 @@ class Lander:
             case Conflict() as conflict:
                 return await self._arbitrate(candidate, conflict)
 
-    async def _arbitrate(
-        self, candidate: _Candidate, conflict: Conflict | None
-    ) -> Outcome | SentBack:
+    async def _arbitrate(self, candidate: _Candidate, conflict: Conflict | None) -> Outcome | str:
         def has_landed() -> bool:
             return candidate.change.id in self._state.landings
 
@@ -254,7 +245,7 @@ class Lander:
                 moved = await self._checker.rebase_to_tip(candidate.draft, candidate.agent.id)
                 draft = moved.draft if isinstance(moved, Rebased) else moved.partial
                 candidate.draft = candidate.moved = draft
-                return SentBack(render("rejected", reason=reason))
+                return render("rejected", reason=reason)
             case MergeFailed(reason):
                 return candidate.outcome(
                     state="failed",
@@ -264,12 +255,12 @@ class Lander:
                     next_step=NextStep(kind="retry_on_tip", subject=candidate.task.id),
                 )
 
-    def _send_back(self, candidate: _Candidate, sent_back: SentBack) -> SentBack:
+    def _send_back(self, candidate: _Candidate, reason: str) -> str:
         changed = candidate.agent.replace_draft(candidate.moved) if candidate.moved else []
         formatted = candidate.draft.differing_paths(candidate.agent.draft)
         candidate.agent.draft = candidate.draft
         changes = render("moved", changed=changed, formatted=formatted, lost=None)
-        return SentBack(f"{sent_back.reason}\n\n{changes}".strip())
+        return f"{reason}\n\n{changes}".strip()
 
 
 def _landed(candidate: _Candidate, landed: Landed) -> Outcome:

@@ -1,9 +1,16 @@
-"""Decides whether a task or the whole run is done, from checks that the daemon runs itself."""
+"""Sets the run's check if it has none, and runs checks to decide whether a task or run is done."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
+from pydantic import Field
+
+from coase.agents.agent import Agent
+from coase.agents.commands import Command
+from coase.agents.tools import ToolError
 from coase.journal.ledger import Ledger
+from coase.records.events import CheckChosen, Noticed
 from coase.records.findings import Severity
 from coase.records.tasks import ROOT, Evidence
 from coase.swarm.control_loop import ControlLoop
@@ -19,6 +26,28 @@ class CompletionChecker:
     _trunk: Trunk
     _checks: Checks
     _control_loops: Sequence[ControlLoop]
+    _user_setup: str | None
+
+    async def configure(
+        self,
+        agent: Agent,
+        verify: Annotated[Command, Field(description="The usual command to run all tests.")],
+        setup: Annotated[
+            Command | None,
+            Field(
+                description="Installs dependencies. Leave it out for Python, Node, Rust and Go, "
+                "whose manifests are installed by themselves."
+            ),
+        ] = None,
+    ) -> str:
+        """Set the command that decides whether the run is verified. The user sees it."""
+        if user_check := self._ledger.state.configuration.verify:
+            raise ToolError(f"The run has its check, which only the user can change: {user_check}")
+        notice = f"The check is `{verify}`" + (f", after `{setup}`." if setup else ".")
+        self._ledger.record(CheckChosen(verify=verify, setup=setup), Noticed(text=notice))
+        if self._user_setup is None:
+            self._checks.pool.setup = setup
+        return notice
 
     async def catch_up(self) -> bool:
         """Run every control loop once. Return whether they recorded nothing."""

@@ -15,7 +15,7 @@ from coase.records.next_steps import NextStep
 from coase.records.paths import may_overlap
 from coase.records.runs import DAEMON, TEAM
 from coase.records.tasks import ROOT, Context, Outcome, Task, failed_outcome
-from coase.swarm.landing.lander import Lander, SentBack, Statement, finish_tool
+from coase.swarm.landing.lander import Lander, Statement, finish_tool
 from coase.swarm.planning.completion import CompletionChecker
 from coase.swarm.planning.planner_finish import success
 from coase.swarm.prompts.rendering import render
@@ -86,8 +86,8 @@ class Peers:
         if not (claim := self._current_claim(self._tasks[agent.task])):
             raise ToolError("You have no claim. Call `claim` first.")
         outcome = await self._lander.land(agent, claim.task, statement)
-        if isinstance(outcome, SentBack):
-            return outcome.reason
+        if isinstance(outcome, str):
+            return outcome
         events: list[e.Event] = []
         if outcome.state == "landed":
             summary = f"{claim.task.title}: {statement.summary}"

@@ -6,7 +6,7 @@ from coase.agents.agent import Agent
 from coase.agents.tools import ToolResult
 from coase.journal.state import RunState
 from coase.records.tasks import ROOT, Outcome
-from coase.swarm.landing.lander import Lander, SentBack, Statement, finish_tool
+from coase.swarm.landing.lander import Lander, Statement, finish_tool
 from coase.swarm.planning.completion import CompletionChecker
 from coase.swarm.planning.planner_finish import success
 from coase.trunk.draft import Draft
@@ -26,8 +26,8 @@ class SoloFinish:
         done still lands, provided that it breaks nothing, and you go on.
         """
         outcome = await self._lander.land(agent, self._state.tasks[ROOT].task, statement)
-        if isinstance(outcome, SentBack):
-            return outcome.reason
+        if isinstance(outcome, str):
+            return outcome
         if outcome.state != "landed":
             return ToolResult(outcome.blocker or "", outcome)
         ending = await self.conclude(agent, outcome)

@@ -3,7 +3,6 @@
 import functools
 import itertools
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from coase.agents.reading import listing
 from coase.design.catalog import is_in_force
@@ -16,6 +15,7 @@ from coase.records.paths import may_overlap
 from coase.records.runs import TEAM
 from coase.records.tasks import Context, Task
 from coase.spec.sections import Spec
+from coase.swarm.prompts.rendering import Facts
 from coase.swarm.roles.registry import role_of
 from coase.trunk.trunk import Trunk
 
@@ -24,12 +24,6 @@ _FEW_FILES = 60
 _MAX_LISTED = 100
 _WHOLE_SPEC_CHARACTERS = 16_000
 _MAX_SPEC_CHARACTERS = 120_000
-
-
-@dataclass(frozen=True)
-class Briefing:
-    facts: dict[str, object]
-    context: Context
 
 
 class BriefingBuilder:
@@ -42,7 +36,7 @@ class BriefingBuilder:
         # Agents that start together share one listing.
         self._list_files = functools.lru_cache(maxsize=2)(_list_files)
 
-    def build(self, progress: TaskProgress, context_size: int) -> Briefing:
+    def build(self, progress: TaskProgress, context_size: int) -> tuple[Facts, Context]:
         """`context_size` is the number of characters that fit in the agent's context."""
         task, state = progress.task, self._state
         ancestors = [each.task for each in state.tasks.ancestors(task.id)][::-1]
@@ -58,13 +52,15 @@ class BriefingBuilder:
             "decisions": decisions,
             "other_decisions": [each for each in self._in_force() if each not in decisions],
             "earlier": [state.tasks[id] for id in progress.after],
+            "notes": [each.note for each in progress.reopenings if each.note],
+            "messages": state.mail[task.id],
             "board": state.board[-_RECENT_MESSAGES:],
             "team": state.mail[TEAM][-_RECENT_MESSAGES:],
             "files": self._list_files(self._trunk.tip, role_of(task).sees_whole_project),
             "fork": self._ledger.transcript(ancestors[-1].id) if task.fork else None,
             "network": self._network,
         }
-        return Briefing(facts, context)
+        return facts, context
 
     def unseen_team_messages(self, seen: str) -> list[Messaged]:
         """Return the recent messages to the team that are not in the text `seen`."""

@@ -16,7 +16,7 @@ PLANNER = RoleDefinition(
         box.delegation.retire,
         box.planner_finish.finish,
     ],
-    root_tools=lambda box: [] if box.state.configuration.verify else [box.check_chooser.configure],
+    root_tools=lambda box: [] if box.state.configuration.verify else [box.completion.configure],
     sees_whole_project=True,
     delegates=True,
     reports_to_planner=True,

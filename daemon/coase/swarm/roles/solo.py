@@ -11,7 +11,7 @@ SOLO = RoleDefinition(
         *box.writing,
         box.decisions.decide,
         box.messaging.question,
-        box.check_chooser.configure,
+        box.completion.configure,
         box.solo_finish.finish,
     ],
     sees_whole_project=True,

@@ -8,7 +8,7 @@ from coase.journal.state import RunState
 from coase.swarm.coordination.decisions import DecisionTools
 from coase.swarm.coordination.messaging import MessagingTools
 from coase.swarm.landing.lander import Lander
-from coase.swarm.planning.check_choice import CheckChooser
+from coase.swarm.planning.completion import CompletionChecker
 from coase.swarm.planning.delegation import Delegation
 from coase.swarm.planning.peers import Peers
 from coase.swarm.planning.planner_finish import PlannerFinish
@@ -25,7 +25,7 @@ class Toolbox:
     state: RunState
     messaging: MessagingTools
     decisions: DecisionTools
-    check_chooser: CheckChooser
+    completion: CompletionChecker
     delegation: Delegation
     lander: Lander
     planner_finish: PlannerFinish

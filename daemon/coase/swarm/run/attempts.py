@@ -12,7 +12,7 @@ from coase.records.next_steps import NextStep
 from coase.records.tasks import Context, Outcome, failed_outcome
 from coase.records.turns import AgentEnded, Compressed, MailRead, Told
 from coase.swarm.agent_runner import AgentRunner
-from coase.swarm.landing.lander import Lander, SentBack, Statement
+from coase.swarm.landing.lander import Lander, Statement
 from coase.swarm.planning.delegation import Delegation
 from coase.swarm.planning.solo import SoloFinish
 from coase.swarm.prompts.briefing import BriefingBuilder
@@ -60,12 +60,10 @@ class AttemptRunner:
     def _begin(self, agent: Agent, progress: TaskProgress) -> None:
         if role_of(progress.task).writes_code:
             agent.draft = Draft(self._trunk.tip)
-        briefing = self._briefings.build(progress, self._gateway.max_prompt_characters(agent.model))
-        messages = self._ledger.state.mail[agent.id]
-        notes = [each.note for each in progress.reopenings if each.note]
-        facts = briefing.facts | {"messages": messages, "notes": notes}
-        read = MailRead(agent=agent.id, count=len(messages))
-        self._runner.brief(agent, "task", facts, read, _attempt_started(agent, briefing.context))
+        context_size = self._gateway.max_prompt_characters(agent.model)
+        facts, context = self._briefings.build(progress, context_size)
+        read = MailRead(agent=agent.id, count=len(self._ledger.state.mail[agent.id]))
+        self._runner.brief(agent, "task", facts, read, _attempt_started(agent, context))
 
     def _reopen(self, agent: Agent, progress: TaskProgress) -> None:
         """Continue the agent's history in a new attempt, with its draft rebased on the tip."""
@@ -115,17 +113,15 @@ class AttemptRunner:
         last = progress.receipts[-2]
         statement = Statement(last.summary, last.outside_scope, last.uncited)
         outcome = await self._lander.land(agent, progress.task, statement, approved=True)
-        if isinstance(outcome, SentBack):
-            agent.record(Told(agent=agent.id, text=outcome.reason))
-            return
-        notes = (*outcome.notes, "The user approved it over open review findings.")
-        outcome = outcome.model_copy(update={"notes": notes})
-        must_verify_run = role_of(progress.task).works_alone and outcome.state == "landed"
-        match await self._solo.conclude(agent, outcome) if must_verify_run else outcome:
-            case str(remaining):
-                agent.record(Told(agent=agent.id, text=remaining))
-            case Outcome() as ending:
-                agent.record(AgentEnded(agent=agent.id, outcome=ending))
+        if isinstance(outcome, Outcome):
+            notes = (*outcome.notes, "The user approved it over open review findings.")
+            outcome = outcome.model_copy(update={"notes": notes})
+            if role_of(progress.task).works_alone and outcome.state == "landed":
+                outcome = await self._solo.conclude(agent, outcome)
+        if isinstance(outcome, str):
+            agent.record(Told(agent=agent.id, text=outcome))
+        else:
+            agent.record(AgentEnded(agent=agent.id, outcome=outcome))
 
 
 def _attempt_started(agent: Agent, context: Context) -> e.AttemptStarted:

@@ -41,16 +41,12 @@ class RunConfig:
             require_no_sandbox_consent(problem, caller.environ)
             sandbox = settings.sandbox.model_copy(update={"mode": "off"})
             settings = settings.model_copy(update={"sandbox": sandbox})
-        return cls(
-            places, settings, overrides, caller.environ, secrets_in(settings, caller.environ)
-        )
+        secrets = secrets_in(settings, caller.environ)
+        return cls(places, settings, overrides, caller.environ, secrets)
 
     def create_pool(self, repository: Repository, chosen: CheckChosen | None) -> Pool:
-        run, sandbox, address = (
-            self.settings.run,
-            self.settings.sandbox,
-            self.settings.cluster.address,
-        )
+        run, sandbox = self.settings.run, self.settings.sandbox
+        address = self.settings.cluster.address
         pool = Pool(
             self.places, repository, run, sandbox, self.environ, self.secrets, cluster=address
         )

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
 
 from anyio import to_thread
 
@@ -24,16 +23,12 @@ from coase.swarm.roles.role_models import RoleModels
 from coase.swarm.run import preflight
 from coase.swarm.run.config import RunConfig
 from coase.swarm.run.services import RunServices, open_services
-from coase.swarm.run.session import RunLoops, RunSession
+from coase.swarm.run.session import RunSession
 from coase.swarm.run.wiring import wire_run
 from coase.swarm.verifying.checks import Checks, failures
 
-
-@dataclass(frozen=True)
-class ActiveRun:
-    session: RunSession
-    services: RunServices
-    loops: RunLoops
+_BASELINE_TIMEOUT_SECONDS = 3600
+_MIN_TIMEOUT_SECONDS = 300
 
 
 class RunLauncher:
@@ -47,7 +42,7 @@ class RunLauncher:
     @asynccontextmanager
     async def open_active(
         self, caller: Caller, rebuild: Rebuild | None = None
-    ) -> AsyncIterator[ActiveRun]:
+    ) -> AsyncIterator[RunSession]:
         """Start the run if the caller is an `Order`, and otherwise resume it."""
         config = await self._load_config(caller)
         settings, environ, root = config.settings, caller.environ, self._places.root
@@ -65,21 +60,21 @@ class RunLauncher:
             await stack.enter_async_context(pool)
             for note in pool.notes:
                 self._on_progress(note)
-            checks = Checks(pool, settings.run.check_timeout or preflight.BASELINE_TIMEOUT_SECONDS)
+            checks = Checks(pool, settings.run.check_timeout or _BASELINE_TIMEOUT_SECONDS)
             if isinstance(caller, Order):
                 await self._start(caller, rebuild, config, models, checks)
             else:
                 self._resume(config, models)
             checks.seconds = self._check_timeout(config)
             services = await stack.enter_async_context(
-                open_services(self._repository, self._ledger, config, pool, checks)
+                open_services(self._repository, self._ledger, config, checks)
             )
             base = self._repository.snapshot(self._state.base)
             await preflight.add_gitignore(services.trunk, base)
             spec = await to_thread.run_sync(Spec, self._state.start.documents)
-            session = RunSession(self._ledger, client, budget)
-            loops = wire_run(self._ledger, spec, settings, services, models, session, harnesses)
-            yield ActiveRun(session, services, loops)
+            session = RunSession(self._ledger, services, client, budget)
+            wire_run(session, self._ledger, spec, settings, models, harnesses)
+            yield session
 
     @asynccontextmanager
     async def open_idle(self, caller: Caller) -> AsyncIterator[RunServices]:
@@ -87,9 +82,7 @@ class RunLauncher:
         config = await self._load_config(caller)
         async with config.create_pool(self._repository, self._state.chosen_check) as pool:
             checks = Checks(pool, self._check_timeout(config))
-            async with open_services(
-                self._repository, self._ledger, config, pool, checks
-            ) as services:
+            async with open_services(self._repository, self._ledger, config, checks) as services:
                 yield services
                 await services.branch.catch_up()
                 await services.verifier.catch_up()
@@ -103,7 +96,8 @@ class RunLauncher:
         return config
 
     def _check_timeout(self, config: RunConfig) -> float:
-        default = preflight.check_timeout(self._state.configuration.check_seconds)
+        """The default allows for a growing suite and a busy machine."""
+        default = max(_MIN_TIMEOUT_SECONDS, 10 * self._state.configuration.check_seconds)
         return config.settings.run.check_timeout or default
 
     async def _start(

@@ -18,8 +18,6 @@ from coase.trunk.change import Change
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
 
-BASELINE_TIMEOUT_SECONDS = 3600
-_MIN_TIMEOUT_SECONDS = 300
 _COMMAND_NOT_FOUND = 127
 _NON_CODE_FILE = re.compile(r"(?i)\.(md|txt|rst|html?|pdf)$|(^|/)(coase\.toml|licen[cs]e|readme)$")
 
@@ -30,11 +28,6 @@ def detect_project(snapshot: CommitSnapshot) -> ProjectCommands:
         return file.content if file else None
 
     return detect(list(snapshot.paths()), read)
-
-
-def check_timeout(first_run_seconds: float) -> float:
-    """Return a timeout that allows for a growing suite and a busy machine."""
-    return max(_MIN_TIMEOUT_SECONDS, 10 * first_run_seconds)
 
 
 async def take_baseline(

@@ -2,12 +2,10 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 
 import anyio
 import anyio.to_thread
 
-from coase.checkouts.pool import Pool
 from coase.delivery.branch import RunBranch
 from coase.git.repository import Repository
 from coase.journal.ledger import Ledger
@@ -25,49 +23,37 @@ from coase.trunk.gate import Gate
 from coase.trunk.trunk import Trunk
 
 
-@dataclass(frozen=True)
 class RunServices:
-    trunk: Trunk
-    branch: RunBranch
-    pool: Pool
-    checks: Checks
-    guide: Guide
-    attempt_closer: AttemptCloser
-    undoer: Undoer
-    breakages: Breakages
-    megafiles: Megafiles
-    verifier: ControlLoop
+    def __init__(
+        self, repo: Repository, ledger: Ledger, config: RunConfig, trunk: Trunk, checks: Checks
+    ) -> None:
+        settings = config.settings
+        self.trunk = trunk
+        self.checks = checks
+        self.branch = RunBranch(repo, trunk, ledger)
+        self.attempt_closer = AttemptCloser(ledger, trunk)
+        self.megafiles = Megafiles(ledger, trunk, settings.check.megafile_lines)
+        self.undoer = Undoer(ledger, trunk)
+        self.breakages = Breakages(ledger, self.undoer, settings.budget.breakage_minutes)
+        bisector = Bisector(ledger.state, repo, checks)
+        verifier = Verifier(ledger, trunk, checks, bisector, self.undoer, self.breakages)
+        self.verifier = ControlLoop(ledger, verifier.reconcile_state)
+        guide_store = (
+            TrunkGuideStore(trunk, settings.guide.path)
+            if settings.guide.commit
+            else LocalGuideStore(config.places.state / "guide")
+        )
+        self.guide = Guide(guide_store, settings.guide.lines)
 
 
 @asynccontextmanager
 async def open_services(
-    repository: Repository, ledger: Ledger, config: RunConfig, pool: Pool, checks: Checks
+    repo: Repository, ledger: Ledger, config: RunConfig, checks: Checks
 ) -> AsyncIterator[RunServices]:
     """The trunk lands changes for as long as this is open."""
-    settings = config.settings
-    gate = Gate(settings, config.secrets)
-    trunk = await anyio.to_thread.run_sync(Trunk, repository, ledger, gate)
-    undoer = Undoer(ledger, trunk)
-    breakages = Breakages(ledger, undoer, settings.budget.breakage_minutes)
-    bisector = Bisector(ledger.state, repository, checks)
-    verifier = Verifier(ledger, trunk, checks, bisector, undoer, breakages)
-    guide_store = (
-        TrunkGuideStore(trunk, settings.guide.path)
-        if settings.guide.commit
-        else LocalGuideStore(config.places.state / "guide")
-    )
-    services = RunServices(
-        trunk=trunk,
-        branch=RunBranch(repository, trunk, ledger),
-        pool=pool,
-        checks=checks,
-        guide=Guide(guide_store, settings.guide.lines),
-        attempt_closer=AttemptCloser(ledger, trunk),
-        undoer=undoer,
-        breakages=breakages,
-        megafiles=Megafiles(ledger, trunk, settings.check.megafile_lines),
-        verifier=ControlLoop(ledger, verifier.reconcile_state),
-    )
+    gate = Gate(config.settings, config.secrets)
+    trunk = await anyio.to_thread.run_sync(Trunk, repo, ledger, gate)
+    services = RunServices(repo, ledger, config, trunk, checks)
     async with anyio.create_task_group() as group:
         group.start_soon(trunk.serve)
         await services.branch.open()

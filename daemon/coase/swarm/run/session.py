@@ -1,7 +1,5 @@
 """Runs a run's loops from its start or resumption until it stops, and decides how it ended."""
 
-from dataclasses import dataclass
-
 import anyio
 
 from coase.agents.gateway import ModelGateway
@@ -24,14 +22,15 @@ _TICK_SECONDS = 0.5
 _WARNING_SHARE = 0.8
 
 
-@dataclass(frozen=True)
-class RunLoops:
+class RunSession:
+    # The wiring sets these after construction, because their agents use the session's gateway.
     scheduler: Scheduler
     control_loops: list[ControlLoop]
 
-
-class RunSession:
-    def __init__(self, ledger: Ledger, models: ModelClient, budget: BudgetGuard) -> None:
+    def __init__(
+        self, ledger: Ledger, services: RunServices, models: ModelClient, budget: BudgetGuard
+    ) -> None:
+        self.services = services
         self.gateway = ModelGateway(models, self._halt)
         self.steering_lock = anyio.Lock()  # Keeps the trunk open during a user's request.
         self._ledger = ledger
@@ -50,13 +49,13 @@ class RunSession:
         if not graceful:
             self._wait_scope.cancel()
 
-    async def run(self, services: RunServices, loops: RunLoops) -> RunEnded:
+    async def run(self) -> RunEnded:
         async with anyio.create_task_group() as group:
-            group.start_soon(loops.scheduler.serve)
-            for control_loop in loops.control_loops:
+            group.start_soon(self.scheduler.serve)
+            for control_loop in self.control_loops:
                 group.start_soon(control_loop.serve)
-            group.start_soon(services.branch.follow)
-            group.start_soon(self._watch_progress, loops)
+            group.start_soon(self.services.branch.follow)
+            group.start_soon(self._watch_progress)
             await self._ending_set.wait()
             with self._wait_scope:
                 await self._budget.wait_until_idle()
@@ -68,23 +67,23 @@ class RunSession:
                 ending = STOPPED  # The user reopened a task in the run's last moment.
         interrupted = ending == INTERRUPTED  # By `coase daemon stop`, a logout or a shutdown.
         reason = "human_interrupt" if interrupted else ending.stop_reason
-        await services.attempt_closer.suspend(reason)
+        await self.services.attempt_closer.suspend(reason)
         if ending.stop_reason not in ("human_interrupt", None):
             # Verify the work that has landed, unless the user stops the run meanwhile.
             self._wait_scope = anyio.CancelScope()
             with self._wait_scope:
-                await services.verifier.catch_up()
-        await services.branch.catch_up()
+                await self.services.verifier.catch_up()
+        await self.services.branch.catch_up()
         return ending
 
-    async def _watch_progress(self, loops: RunLoops) -> None:
+    async def _watch_progress(self) -> None:
         limits, root = self._state.configuration, self._state.tasks[ROOT]
         warned = self._state.cost.usd >= _WARNING_SHARE * limits.usd
         while root.unfinished:
             if self._ledger.clock >= 60 * limits.minutes:
                 detail = f"Its {limits.minutes:g} minutes are over."
                 self.end(RunEnded(phase="stopped", stop_reason="wall_clock", detail=detail))
-            elif loops.scheduler.plan_is_ready:
+            elif self.scheduler.plan_is_ready:
                 self.end(_PLANNED, graceful=True)
             if not warned and (warned := self._state.cost.usd >= _WARNING_SHARE * limits.usd):
                 spent = f"${self._state.cost.usd:.2f} of the ${limits.usd:.2f} budget is spent."

@@ -24,7 +24,6 @@ from coase.swarm.landing.arbitration import Arbitration
 from coase.swarm.landing.draft_checker import DraftChecker
 from coase.swarm.landing.lander import Lander
 from coase.swarm.landing.reviews import Reviews
-from coase.swarm.planning.check_choice import CheckChooser
 from coase.swarm.planning.completion import CompletionChecker
 from coase.swarm.planning.delegation import Delegation
 from coase.swarm.planning.peers import Peers
@@ -39,22 +38,21 @@ from coase.swarm.roles.toolbox import Toolbox
 from coase.swarm.run.attempts import AttemptRunner
 from coase.swarm.run.preflight import detect_project
 from coase.swarm.run.scheduler import Scheduler
-from coase.swarm.run.services import RunServices
-from coase.swarm.run.session import RunLoops, RunSession
+from coase.swarm.run.session import RunSession
 from coase.swarm.slots import WorkerSlots
 from coase.swarm.supervisor import ProgressSupervisor
 
 
 def wire_run(
+    session: RunSession,
     ledger: Ledger,
     spec: Spec,
     settings: Settings,
-    services: RunServices,
     models: RoleModels,
-    session: RunSession,
     harnesses: HarnessCatalog,
-) -> RunLoops:
-    state, trunk, pool, checks = ledger.state, services.trunk, services.pool, services.checks
+) -> None:
+    state, services = ledger.state, session.services
+    trunk, checks, pool = services.trunk, services.checks, services.checks.pool
 
     # Running an agent, on a model or on a harness.
     gateway, halt = session.gateway, functools.partial(session.end, graceful=True)
@@ -70,19 +68,19 @@ def wire_run(
     if formatter is None:
         formatter = detect_project(trunk.snapshot(state.base)).format
     slots = WorkerSlots(ledger, settings.run.workers)
-    checker = DraftChecker(state, trunk, pool, checks, formatter)
+    checker = DraftChecker(state, trunk, checks, formatter)
     reviews = Reviews(ledger, spec, runner, models, settings.review.rounds)
     arbitration = Arbitration(ledger, trunk, checker, runner, settings.merge.review)
     lander = Lander(state, trunk, slots, checker, reviews, arbitration, services.breakages)
 
     # Planning, and deciding that the run is done.
-    control_loops = [
+    session.control_loops = [
         ControlLoop(ledger, DecisionConflictFinder(ledger, trunk, runner).reconcile_state),
         ControlLoop(ledger, DecisionUpdater(ledger, trunk).reconcile_state),
         ControlLoop(ledger, services.megafiles.reconcile_state),
         services.verifier,
     ]
-    completion = CompletionChecker(ledger, trunk, checks, control_loops)
+    completion = CompletionChecker(ledger, trunk, checks, session.control_loops, settings.run.setup)
     delegation = Delegation(ledger, trunk, PlanValidator(state, trunk, spec, settings.budget))
     solo_finish = SoloFinish(state, trunk, lander, completion)
 
@@ -101,7 +99,7 @@ def wire_run(
         state=state,
         messaging=messaging,
         decisions=DecisionTools(state, trunk, settings.check.decisions),
-        check_chooser=CheckChooser(ledger, pool, settings.run.setup),
+        completion=completion,
         delegation=delegation,
         lander=lander,
         planner_finish=PlannerFinish(ledger, trunk, spec, delegation, completion, reviews),
@@ -115,4 +113,4 @@ def wire_run(
     attempts = AttemptRunner(
         ledger, trunk, gateway, runner, briefings, delegation, lander, solo_finish
     )
-    return RunLoops(Scheduler(ledger, slots, services.attempt_closer, attempts.run), control_loops)
+    session.scheduler = Scheduler(ledger, slots, services.attempt_closer, attempts.run)

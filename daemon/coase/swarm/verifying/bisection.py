@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import dataclass
 
-import anyio.to_thread
+from anyio.to_thread import run_sync
 
 from coase.checkouts.results import CommandResult
 from coase.git.repository import Repository
@@ -123,12 +123,8 @@ class Bisector:
             if each.change in undone_later:
                 old, new = map(self._repository.snapshot, (each.parent, each.commit))
                 if isinstance(moved := rebase(Draft(new, old.edits_since(new)), snapshot), Rebased):
-                    snapshot = await anyio.to_thread.run_sync(
-                        self._repository.commit,
-                        snapshot,
-                        moved.draft.edits,
-                        "A step in a bisection",
-                    )
+                    edits, message = moved.draft.edits, "A step in a bisection"
+                    snapshot = await run_sync(self._repository.commit, snapshot, edits, message)
         return Draft(snapshot)
 
 

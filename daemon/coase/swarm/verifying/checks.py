@@ -26,7 +26,7 @@ class Checks:
 
     def __init__(self, pool: Pool, seconds: float) -> None:
         self.seconds = seconds
-        self._pool = pool
+        self.pool = pool
         self._results: LRUCache[tuple[object, ...], CommandResult] = LRUCache(_CACHED_RESULTS)
 
     async def result(self, draft: Draft, command: str, owner: str = VERIFIER) -> CommandResult:
@@ -40,13 +40,13 @@ class Checks:
         return usable or await self.rerun(draft, command, owner)
 
     async def rerun(self, draft: Draft, command: str, owner: str = VERIFIER) -> CommandResult:
-        ran = await self._pool.check(draft, command, owner=owner, timeout=self.seconds)
+        ran = await self.pool.check(draft, command, owner=owner, timeout=self.seconds)
         self._results[self._key(draft, command, owner)] = ran
         return ran
 
     def _key(self, draft: Draft, command: str, owner: str) -> tuple[object, ...]:
         # A pass in an agent's checkout may depend on an ignored file there, so it verifies nothing.
-        return draft.fingerprint, command, self._pool.setup, owner == VERIFIER
+        return draft.fingerprint, command, self.pool.setup, owner == VERIFIER
 
 
 def failures(ran: CommandResult) -> frozenset[str]:
