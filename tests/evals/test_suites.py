@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from coase.checkouts.results import CommandResult
+from coase.checkouts.jobs import CommandResult
 from coase.evals.files import make_workspace, starting_files
 from coase.evals.grading import Grader
 from coase.evals.page import eval_page

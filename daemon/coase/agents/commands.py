@@ -7,8 +7,8 @@ from pydantic import Field
 from coase.agents.agent import Agent
 from coase.agents.reading import listing
 from coase.agents.writing import apply_edits
+from coase.checkouts.jobs import CommandResult
 from coase.checkouts.pool import Pool
-from coase.checkouts.results import CommandResult
 from coase.records.text import abridge
 
 _MAX_SECONDS = 3600

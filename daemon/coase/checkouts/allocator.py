@@ -7,8 +7,7 @@ from typing import Generic, Protocol, TypeVar
 
 import anyio
 
-from coase.checkouts.jobs import Job
-from coase.checkouts.results import CommandResult
+from coase.checkouts.jobs import CommandResult, Job
 
 
 class CheckoutHandle(Protocol):

@@ -1,6 +1,5 @@
 """Reads and removes files that may be of any type, unreadable or missing."""
 
-import contextlib
 import os
 import re
 import shutil
@@ -64,8 +63,7 @@ def size(folder: Path) -> int:
     sizes = {}
     for parent, _, names in os.walk(folder):
         for name in names:
-            with contextlib.suppress(OSError):
-                found = Path(parent, name).lstat()
+            if found := status(Path(parent, name)):
                 sizes[found.st_ino] = found.st_size
     return sum(sizes.values())
 

@@ -1,8 +1,8 @@
-"""The settings and jobs that the pool sends to a checkout's process."""
+"""The settings and jobs that the pool sends to a checkout's process, and the jobs' results."""
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
@@ -68,6 +68,21 @@ class Job:
     setup: str | None
     owner: str
     timeout: float
+
+
+@dataclass(frozen=True, slots=True)
+class CommandResult:
+    """With `setup_failed`, the code and output are setup's, and the command never started."""
+
+    exit_code: int
+    output: str
+    seconds: float = 0.0
+    """The command's own time, without setup or the wait for a checkout."""
+    timed_out: bool = False
+    edits: Edits = field(default_factory=dict)
+    setup_failed: bool = False
+    tests: Mapping[str, bool] | None = None
+    """Whether each test passed, if a check wrote a test report."""
 
 
 @dataclass(frozen=True, slots=True)

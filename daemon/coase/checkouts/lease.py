@@ -9,10 +9,9 @@ from pathlib import Path
 import anyio
 from anyio.abc import ByteReceiveStream, ByteSendStream
 
-from coase.checkouts.jobs import HarnessCommand, Job, JobKind
+from coase.checkouts.jobs import CommandResult, HarnessCommand, Job, JobKind
 from coase.checkouts.processes.framing import frame
 from coase.checkouts.processes.local import LocalCheckout, close_process
-from coase.checkouts.results import CommandResult
 from coase.trunk.draft import Draft
 
 _MONITOR = "coase.checkouts.processes.harness_monitor"
@@ -20,8 +19,6 @@ _MONITOR = "coase.checkouts.processes.harness_monitor"
 
 @dataclass(frozen=True, slots=True)
 class HarnessProcess:
-    """A running harness."""
-
     folder: Path
     input: ByteSendStream
     output: ByteReceiveStream

@@ -16,10 +16,9 @@ from coase.checkouts.cluster.driver_client import DriverClient
 from coase.checkouts.cluster.remote import RemoteAllocator, RemoteCheckout
 from coase.checkouts.cluster.uploads import build_node_config
 from coase.checkouts.ecosystems.registry import formattable_paths, relock_command, takes_paths
-from coase.checkouts.jobs import Job, JobKind, PoolConfig, ResourceLimits
+from coase.checkouts.jobs import CommandResult, Job, JobKind, PoolConfig, ResourceLimits
 from coase.checkouts.lease import Lease
 from coase.checkouts.processes.local import LocalCheckout
-from coase.checkouts.results import CommandResult
 from coase.config.places import Places
 from coase.config.settings import RunSettings, SandboxSettings
 from coase.git.repository import Repository

@@ -2,7 +2,7 @@
 
 import re
 
-from coase.checkouts.results import CommandResult
+from coase.checkouts.jobs import CommandResult
 from coase.records.text import abridge
 
 _NUMBER = r"\d+(?:\.\d*)?(?:e-\d+)?|\.\d+"

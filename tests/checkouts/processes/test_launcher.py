@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from coase.checkouts.jobs import ResourceLimits
-from coase.checkouts.processes.checkout import MAX_OUTPUT_CHARACTERS
+from coase.checkouts.processes.checkout_process import MAX_OUTPUT_CHARACTERS
 from tests.support.checkouts import output, run
 from tests.support.programs import need
 

@@ -105,14 +105,25 @@ class DriverClient:
             if anyio.current_time() > self._surveyed_at + SURVEY_SECONDS:
                 self._survey = await self._new_survey()
                 self._surveyed_at = anyio.current_time()
-        _require_nodes(self.address, self._survey)
+        if not self._survey.nodes:
+            raise ClusterError(
+                f"The Ray cluster at {self.address} has no node with a CPU. Start one, "
+                'or set `cluster.address = ""` to run commands on this machine.'
+            )
+        if all(node.problem for node in self._survey.nodes):
+            summary = f"No node of the Ray cluster at {self.address} can run commands."
+            raise ClusterError("\n  ".join([summary, *_left_out(self._survey)]))
         return self._survey
 
     def invalidate_survey(self) -> None:
         self._surveyed_at = -math.inf
 
     async def describe(self) -> list[str]:
-        return _describe(self.address, await self.survey())
+        """Returns a line for the cluster, and a line for each reason that nodes are left out."""
+        survey = await self.survey()
+        usable = [node for node in survey.nodes if not node.problem]
+        nodes, cpus = count(len(usable), "node"), count(sum(node.cpus for node in usable), "CPU")
+        return [f"Commands run at {self.address}, on {nodes} with {cpus}.", *_left_out(survey)]
 
     async def _new_survey(self) -> ClusterSurvey:
         with anyio.move_on_after(_ANSWER_SECONDS):
@@ -150,29 +161,12 @@ class DriverClient:
             ) from None
 
 
-def _require_nodes(address: str, survey: ClusterSurvey) -> None:
-    if not survey.nodes:
-        raise ClusterError(
-            f"The Ray cluster at {address} has no node with a CPU. Start one, "
-            'or set `cluster.address = ""` to run commands on this machine.'
-        )
-    if all(node.problem for node in survey.nodes):
-        reasons = "".join(f"\n  {line}" for line in _describe(address, survey)[1:])
-        raise ClusterError(f"No node of the Ray cluster at {address} can run commands.{reasons}")
-
-
-def _describe(address: str, survey: ClusterSurvey) -> list[str]:
-    """Returns a line for the cluster, and a line for each reason that nodes are left out."""
-    usable = [node for node in survey.nodes if not node.problem]
-    cpus = count(sum(node.cpus for node in usable), "CPU")
+def _left_out(survey: ClusterSurvey) -> list[str]:
     unusable: dict[str, list[str]] = {}
     for node in survey.nodes:
         if node.problem:
             unusable.setdefault(node.problem, []).append(node.name)
-    return [
-        f"Commands run at {address}, on {count(len(usable), 'node')} with {cpus}.",
-        *(f"Left out: {', '.join(names)}. {problem}" for problem, names in unusable.items()),
-    ]
+    return [f"Left out: {', '.join(names)}. {problem}" for problem, names in unusable.items()]
 
 
 async def _socket_pair() -> tuple[UNIXSocketStream, socket.socket]:

@@ -9,28 +9,25 @@ import fcntl
 import hashlib
 import os
 import subprocess
-from collections.abc import Callable, Iterable, Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from coase.checkouts.cluster.messages import LfsRequest, NodeConfig, PackRequest
 from coase.checkouts.files.source import WorkspaceSource
+from coase.checkouts.processes.framing import receive, send
 from coase.git.porcelain import Git, GitError
 from coase.git.snapshot import CommitSnapshot
 from coase.records.files import File
-
-Download = Callable[[PackRequest | LfsRequest], Iterable[bytes]]
 
 _REMEMBERED_COMMITS = 32
 _MAX_PACKS = 40
 
 
 class WorkspaceMirror(WorkspaceSource):
-    def __init__(
-        self, cache: Path, node_config: NodeConfig, download: Download, folder: str = ""
-    ) -> None:
+    def __init__(self, cache: Path, node_config: NodeConfig, folder: str = "") -> None:
         """`folder` names a submodule."""
-        self._cache, self._node_config = cache, node_config
-        self._download, self._folder = download, folder
+        self._cache, self._node_config, self._folder = cache, node_config, folder
         # A clone that has been deepened has history behind commits that are here already.
         name = hashlib.sha256(os.fsencode(folder) + b"\0" + node_config.shallow).hexdigest()[:16]
         self._git = Git(cache / "mirrors" / name)
@@ -47,18 +44,18 @@ class WorkspaceMirror(WorkspaceSource):
         if not self.repository.resolve(commit):
             with self._locked():
                 if not self.repository.resolve(commit) and self._fetch((commit,)):
-                    self._remember(commit)
+                    latest = (*self._listed("received"), commit)[-_REMEMBERED_COMMITS:]
+                    self._store(self._git_dir / "received", ["\n".join(latest).encode()])
         return super().snapshot(commit)
 
     def submodule(self, path: str) -> WorkspaceSource:
-        folder = f"{self._folder}{path}/"
-        return WorkspaceMirror(self._cache, self._node_config, self._download, folder)
+        return WorkspaceMirror(self._cache, self._node_config, f"{self._folder}{path}/")
 
     def lfs_path(self, name: str) -> Path:
         if not (stored := super().lfs_path(name)).exists():
             with self._locked():
                 if not stored.exists():
-                    self._store(stored, self._download(LfsRequest(self._folder, name)))
+                    self._store(stored, _download(LfsRequest(self._folder, name)))
         return stored
 
     def copied_files(self, globs: tuple[str, ...]) -> dict[str, File]:
@@ -89,7 +86,7 @@ class WorkspaceMirror(WorkspaceSource):
     def _fetch(self, wanted: tuple[str, ...]) -> bool:
         known = (*self._listed("received"), *self._listed("packed-refs"))
         pack = self._git_dir / "incoming"
-        if not self._store(pack, self._download(PackRequest(self._folder, wanted, known))):
+        if not self._store(pack, _download(PackRequest(self._folder, wanted, known))):
             return False
         with pack.open("rb") as stream:
             pack.unlink()
@@ -100,10 +97,6 @@ class WorkspaceMirror(WorkspaceSource):
         if len(list(self._git_dir.glob("objects/pack/*.pack"))) > _MAX_PACKS:
             self._git("repack", "-d", "-n", "--quiet", "--geometric=2")
         return True
-
-    def _remember(self, commit: str) -> None:
-        latest = (*self._listed("received"), commit)[-_REMEMBERED_COMMITS:]
-        self._store(self._git_dir / "received", ["\n".join(latest).encode()])
 
     def _listed(self, name: str) -> tuple[str, ...]:
         return _ids((self._git_dir / name).read_bytes())
@@ -116,6 +109,12 @@ class WorkspaceMirror(WorkspaceSource):
             path.parent.mkdir(parents=True, exist_ok=True)
             partial.replace(path)
         return size > 0
+
+
+def _download(request: PackRequest | LfsRequest) -> Iterator[bytes]:
+    send(request)
+    while chunk := receive(sys.stdin.fileno()):
+        yield chunk
 
 
 def _ids(listing: bytes) -> tuple[str, ...]:

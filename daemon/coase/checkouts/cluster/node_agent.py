@@ -4,9 +4,7 @@ import contextlib
 import dataclasses
 import os
 import sys
-from collections.abc import Iterator
 
-from coase.checkouts.cluster.messages import LfsRequest, PackRequest
 from coase.checkouts.cluster.mirror import WorkspaceMirror
 from coase.checkouts.jobs import PoolConfig, ResourceLimits
 from coase.checkouts.processes import checkout_process
@@ -24,7 +22,7 @@ def serve() -> None:
     with checkout_process.reporting_errors(cache):
         # Folders are reused as on any machine, but a number must differ across all the nodes.
         slot, _ = lock_free_slot(cache, for_verifier=for_verifier)
-        mirror = WorkspaceMirror(cache, node_config, _download)
+        mirror = WorkspaceMirror(cache, node_config)
         config = PoolConfig(
             workspace=mirror.repository.root,
             cache=cache,
@@ -39,12 +37,6 @@ def serve() -> None:
             limits=node_config.limits or ResourceLimits(),
         )
         checkout_process.serve_jobs(dataclasses.replace(slot, number=number), config, mirror, first)
-
-
-def _download(request: PackRequest | LfsRequest) -> Iterator[bytes]:
-    checkout_process.send(request)
-    while chunk := receive(sys.stdin.fileno()):
-        yield chunk
 
 
 if __name__ == "__main__":

@@ -14,10 +14,9 @@ from coase.checkouts.allocator import CheckoutAllocator
 from coase.checkouts.cluster import messages as m
 from coase.checkouts.cluster.driver_client import SURVEY_SECONDS, DriverChannel, DriverClient
 from coase.checkouts.cluster.uploads import upload
-from coase.checkouts.jobs import Job, PoolConfig
+from coase.checkouts.jobs import CommandResult, Job, PoolConfig
 from coase.checkouts.processes.local import DISCONNECT_ERRORS
 from coase.checkouts.redaction import Redactor
-from coase.checkouts.results import CommandResult
 from coase.checkouts.slots import lock_free_slot
 from coase.records.errors import ClusterError
 from coase.records.text import abridge

@@ -1,7 +1,6 @@
 """Sends settings, git packs and LFS objects from the user's workspace to nodes."""
 
 import contextlib
-import dataclasses
 import os
 import secrets
 from collections.abc import Awaitable, Callable, Iterable
@@ -17,6 +16,7 @@ from coase.checkouts.jobs import PoolConfig, ResourceLimits
 from coase.config.places import Places
 from coase.git.porcelain import Git, GitError
 from coase.records.errors import CoaseError
+from coase.records.files import File
 
 Send = Callable[[bytes], Awaitable[None]]
 
@@ -42,23 +42,18 @@ def build_node_config(
         places.state.mkdir(mode=0o700, exist_ok=True)
         (places.state / _NAME_FILE).write_text(secrets.token_hex(8))
 
-    def redact_keys(content: bytes) -> bytes:
+    def redact(content: bytes) -> bytes:
         for key in config.secrets:
             content = content.replace(os.fsencode(key), b"[redacted]")
         return content
 
     source = WorkspaceSource(config.workspace)
-    passed = config.passed_variables
+    copied, passed = source.copied_files(config.copied), config.passed_variables
     return NodeConfig(
         workspace=name,
-        variables={
-            each: os.fsdecode(redact_keys(os.fsencode(text))) for each, text in passed.items()
-        },
+        variables={each: os.fsdecode(redact(os.fsencode(text))) for each, text in passed.items()},
         globs=config.copied,
-        copied={
-            path: dataclasses.replace(file, content=redact_keys(file.content))
-            for path, file in source.copied_files(config.copied).items()
-        },
+        copied={path: File(redact(file.content), file.mode) for path, file in copied.items()},
         tags=tags(source.repository),
         shallow=shallow_commits(source.repository),
         sandboxed=config.sandboxed,

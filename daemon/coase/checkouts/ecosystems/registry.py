@@ -63,7 +63,6 @@ def formattable_paths(command: str, edits: Edits) -> list[str]:
         if words.intersection(programs.split("|"))
         for suffix in accepted
     )
-
     return [
         path
         for path, file in edits.items()

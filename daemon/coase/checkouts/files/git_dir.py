@@ -51,17 +51,14 @@ class GitDir:
         if self._synced_for == (commit, owner) and disk.status(head):
             return
         if self._stamps() != self._clean_stamps:
-            self._make()
+            disk.remove(self._folder)
+            for name in _FOLDERS:
+                (self._folder / name).mkdir()
+            for name, content in self._files.items():
+                (self._folder / name).write_bytes(content)
         head.unlink(missing_ok=True)
         head.write_text(f"{commit}\n")
         self._synced_for, self._clean_stamps = (commit, owner), self._stamps()
-
-    def _make(self) -> None:
-        disk.remove(self._folder)
-        for name in _FOLDERS:
-            (self._folder / name).mkdir()
-        for name, content in self._files.items():
-            (self._folder / name).write_bytes(content)
 
     def _stamps(self) -> list[disk.Stamp | None]:
         found = (disk.status(self._folder / name) for name in (*_FOLDERS, *self._files))

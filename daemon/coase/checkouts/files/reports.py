@@ -1,38 +1,32 @@
 """Reads each test's result from the reports that a check wrote."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
 from defusedxml import ElementTree
 
 from coase.checkouts import disk
-from coase.checkouts.ecosystems.base import Variables
 from coase.checkouts.ecosystems.registry import ECOSYSTEMS
 from coase.checkouts.files.tree import CheckoutTree
 from coase.checkouts.slots import CheckoutSlot
 
 _MAX_BYTES = 100 << 20
 _GLOBS = [glob for each in ECOSYSTEMS for glob in each.report_globs]
+_REQUESTS = [(each.report_name, each.request_report) for each in ECOSYSTEMS if each.report_name]
 
 
 class ReportReader:
     """Create this before a check starts, so that it can ignore the reports of earlier checks."""
 
-    def __init__(self, slot: CheckoutSlot) -> None:
+    def __init__(self, slot: CheckoutSlot, user_variables: Mapping[str, str]) -> None:
         self._root = slot.tree
-        self._requested = {
-            slot.scratch / each.report_name: each for each in ECOSYSTEMS if each.report_name
-        }
+        self._requested = {slot.scratch / name: request for name, request in _REQUESTS}
         self._old = self._find()
-        for path in self._requested:
+        self.variables: dict[str, str | Path] = {}  # These make test runners write reports.
+        for path, request in self._requested.items():
             disk.remove(path)
-
-    def variables(self, user_variables: Mapping[str, str]) -> Variables:
-        """Returns the variables that make test runners write reports."""
-        requests = (
-            each.request_report(path, user_variables) for path, each in self._requested.items()
-        )
-        return {name: value for request in requests for name, value in request.items()}
+            self.variables.update(request(path, user_variables))
 
     def read(self, tree: CheckoutTree) -> dict[str, bool] | None:
         """Returns whether each test passed, or None if the check wrote no report."""

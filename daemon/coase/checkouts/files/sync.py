@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from coase.checkouts.ecosystems.registry import is_lock_file
@@ -21,42 +21,23 @@ MAX_NEW_BYTES = 100 << 20
 _TOO_MANY = "too many new files at once (list build output in .gitignore)"
 
 
-@dataclass
-class CollectedChanges:
-    """A command's edits, and the changed paths that were left out, grouped by reason."""
-
-    edits: dict[str, File | None] = field(default_factory=dict)
-    left_out: dict[str, list[str]] = field(default_factory=dict)
-
-    def leave_out(self, path: str, reason: str) -> None:
-        self.left_out.setdefault(reason, []).append(path)
-
-    def notes(self) -> str:
-        lists = ((reason, short_list(paths)) for reason, paths in self.left_out.items())
-        return "".join(f"\n[Not kept, {reason}: {paths}]" for reason, paths in lists)
-
-
+@dataclass(eq=False)
 class FileSync:
     """Starts by comparing every file with the draft, so being killed at any point is harmless."""
 
-    def __init__(
-        self,
-        root: Path,
-        source: WorkspaceSource,
-        draft: Draft,
-        copied: dict[str, File],
-        redactor: Redactor,
-    ) -> None:
-        self.tree = CheckoutTree(root, InotifyWatcher(str(root)))
-        self._source = source
-        self._draft = draft
-        self._copied = copied
-        self._redactor = redactor
+    _root: Path
+    _source: WorkspaceSource
+    _draft: Draft
+    _copied: dict[str, File]
+    _redactor: Redactor
+
+    def __post_init__(self) -> None:
+        self.tree = CheckoutTree(self._root, InotifyWatcher(str(self._root)))
         self._submodules: dict[str, dict[str, File]] = {}
         # Each file as it was before setup, and after.
         self._setup_output: dict[str, tuple[File | None, File | None]] = {}
-        paths = list(draft.paths())
-        for path in {*paths, *copied, *self._update_submodules(paths)}:
+        paths = list(self._draft.paths())
+        for path in {*paths, *self._copied, *self._update_submodules(paths)}:
             if file := self._expected(path):
                 self.tree.adopt(path, file)
 
@@ -92,36 +73,39 @@ class FileSync:
         wanted = {path: self._expected(path) for path in filter(is_lock_file, self._setup_output)}
         return {path: file for path, file in wanted.items() if file != self._draft.file(path)}
 
-    def collect(self) -> CollectedChanges:
-        changes = CollectedChanges()
+    def collect(self) -> tuple[Edits, str]:
+        """Returns a command's edits, and notes that say which changes were left out and why."""
         paths = sorted({*self.tree.changes(), *self._setup_output} - self._copied.keys())
         sizes = {path: self.tree.size(path) for path in paths if not self._draft.mode(path)}
         new_bytes = sum(size for size in sizes.values() if size <= MAX_FILE_BYTES)
         too_many = len(sizes) > MAX_NEW_FILES or new_bytes > MAX_NEW_BYTES
+        edits: dict[str, File | None] = {}
+        left_out: dict[str, list[str]] = {}
         for path in paths:
-            if too_many and path in sizes:
-                changes.leave_out(path, _TOO_MANY)
-            else:
-                self._collect_file(path, changes)
-        return changes
+            reason = _TOO_MANY if too_many and path in sizes else self._collect(path, edits)
+            if reason:
+                left_out.setdefault(reason, []).append(path)
+        notes = (f"\n[Not kept, {why}: {short_list(names)}]" for why, names in left_out.items())
+        return edits, "".join(notes)
 
-    def _collect_file(self, path: str, changes: CollectedChanges) -> None:
+    def _collect(self, path: str, edits: dict[str, File | None]) -> str | None:
+        """Adds the file to `edits` if it has changed, or returns the reason to leave it out."""
         before, size = self._draft.file(path), self.tree.size(path)
         file = self.tree.read(path, max(MAX_FILE_BYTES, len(before.content) if before else 0))
         if file is None and size > 0:
-            changes.leave_out(path, f"over {MAX_FILE_BYTES >> 20} MB")
-        elif file == before or (path not in self._setup_output and file == self._expected(path)):
-            return
-        elif self._submodule_of(path):
-            changes.leave_out(path, "inside a submodule")
-        elif file and is_lfs_pointer(before):
-            changes.leave_out(path, "stored in Git LFS")
-        elif file and self._redactor.leaked(before, file):
-            changes.leave_out(path, "holds a secret")
-        elif not before and not _git_can_store(path):
-            changes.leave_out(path, "not a name that git can store")
-        else:
-            changes.edits[path] = file
+            return f"over {MAX_FILE_BYTES >> 20} MB"
+        if file == before or (path not in self._setup_output and file == self._expected(path)):
+            return None
+        if self._submodule_of(path):
+            return "inside a submodule"
+        if file and is_lfs_pointer(before):
+            return "stored in Git LFS"
+        if file and self._redactor.leaked(before, file):
+            return "holds a secret"
+        if not before and not _git_can_store(path):
+            return "not a name that git can store"
+        edits[path] = file
+        return None
 
     def _restore(self, paths: Iterable[str], *, keep_equal: bool = False) -> None:
         """Resets these paths, and any that commands have changed, to their expected content."""

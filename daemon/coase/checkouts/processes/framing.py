@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import sys
 from typing import Any
 
 HEADER_BYTES = 8
@@ -11,6 +12,12 @@ def frame(message: object) -> bytes:
     """Encodes a message. Pickle is safe, since both ends run this code outside the sandbox."""
     body = pickle.dumps(message)
     return len(body).to_bytes(HEADER_BYTES) + body
+
+
+def send(message: object) -> None:
+    """Sends a message from a child process to the daemon."""
+    sys.stdout.buffer.write(frame(message))
+    sys.stdout.buffer.flush()
 
 
 def receive(pipe: int) -> Any:

@@ -14,13 +14,8 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from coase.checkouts.jobs import ResourceLimits
-from coase.checkouts.results import CommandResult
-
-if TYPE_CHECKING:
-    import psutil
+from coase.checkouts.jobs import CommandResult, ResourceLimits
 
 TIMED_OUT = 124  # The exit code of timeout(1).
 _KEPT_BYTES = 128 << 10  # Of the output's start, and again of its end.
@@ -161,23 +156,23 @@ def _kill_all(process: subprocess.Popen[bytes]) -> None:
                 _kill(_descendants())
 
 
-def _descendants() -> list["psutil.Process"]:
+def _descendants() -> list[int]:
     import psutil  # Most commands end before this is needed, and leave nothing behind.
 
-    return psutil.Process().children(recursive=True)
+    return [child.pid for child in psutil.Process().children(recursive=True)]
 
 
-def _kill(processes: list["psutil.Process"]) -> None:
-    for process in processes:
+def _kill(pids: list[int]) -> None:
+    for pid in pids:
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.kill(process.pid, signal.SIGKILL)
+            os.kill(pid, signal.SIGKILL)
 
 
-def _private_memory(process: "psutil.Process") -> int:
+def _private_memory(pid: int) -> int:
     import psutil
 
     try:
-        memory = process.memory_info()
+        memory = psutil.Process(pid).memory_info()
     except psutil.Error:
         return 0
     return memory.rss - getattr(memory, "shared", 0)

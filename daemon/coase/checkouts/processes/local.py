@@ -10,10 +10,9 @@ import anyio
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from coase.checkouts.jobs import HarnessCommand, HarnessLaunch, Job, PoolConfig
+from coase.checkouts.jobs import CommandResult, HarnessCommand, HarnessLaunch, Job, PoolConfig
 from coase.checkouts.processes.framing import HEADER_BYTES, frame
 from coase.checkouts.redaction import Redactor
-from coase.checkouts.results import CommandResult
 from coase.checkouts.slots import lock_free_slot
 from coase.records.errors import CoaseError
 

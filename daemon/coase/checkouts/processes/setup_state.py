@@ -26,9 +26,8 @@ class SetupState:
     """Identifies a setup by a key: a digest of its command and of the files it depends on."""
 
     def __init__(self, slot: CheckoutSlot) -> None:
-        self._tree = slot.tree
+        self._slot = slot
         self._record = slot.folder / "setup.json"
-        self._number = slot.number
         self._inputs = _Inputs()
         try:
             keys, self._environments, number = json.loads(self._record.read_bytes())
@@ -56,7 +55,7 @@ class SetupState:
         self.invalidate()
         if self._environments is None or not command:
             for path in _ENVIRONMENT_PATHS:
-                disk.remove(self._tree / path.partition("/")[0])
+                disk.remove(self._slot.tree / path.partition("/")[0])
         self._environments = None
 
     def finish(self, draft: Draft, command: str, output: Edits) -> None:
@@ -67,10 +66,10 @@ class SetupState:
         self._environments = list(filter(self._exists, _ENVIRONMENT_PATHS))
         # Setup's output is kept only in memory, so the next daemon can rely only on the key.
         persistent = [key_after] if all(map(is_lock_file, output)) else []
-        self._record.write_text(json.dumps([persistent, self._environments, self._number]))
+        self._record.write_text(json.dumps([persistent, self._environments, self._slot.number]))
 
     def _exists(self, name: str) -> bool:
-        return os.access(self._tree / name, os.F_OK)
+        return os.access(self._slot.tree / name, os.F_OK)
 
 
 @dataclass(frozen=True)

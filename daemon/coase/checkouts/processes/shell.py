@@ -12,9 +12,8 @@ from coase.checkouts import disk
 from coase.checkouts.ecosystems.base import CheckoutContext, Variables
 from coase.checkouts.ecosystems.registry import ECOSYSTEMS
 from coase.checkouts.files.git_dir import git_shim, object_folders
-from coase.checkouts.jobs import HarnessCommand, HarnessLaunch, PoolConfig
+from coase.checkouts.jobs import CommandResult, HarnessCommand, HarnessLaunch, PoolConfig
 from coase.checkouts.processes.launcher import Launcher
-from coase.checkouts.results import CommandResult
 from coase.checkouts.sandbox.base import Sandbox, SandboxPolicy
 from coase.checkouts.sandbox.selection import sandbox_type
 from coase.checkouts.sandbox.toolchains import Toolchains

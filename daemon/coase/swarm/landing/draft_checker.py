@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import anyio.to_thread
 
 from coase.checkouts.ecosystems.registry import is_lock_file
-from coase.checkouts.results import CommandResult
+from coase.checkouts.jobs import CommandResult
 from coase.journal.state import RunState
 from coase.swarm.verifying.checks import Checks, failure_report, failures, new_failures
 from coase.trunk.draft import Draft

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from coase.checkouts.ecosystems.base import ProjectCommands
 from coase.checkouts.ecosystems.detection import detect
 from coase.checkouts.ecosystems.registry import DEFAULT_GITIGNORE
-from coase.checkouts.results import CommandResult
+from coase.checkouts.jobs import CommandResult
 from coase.config.places import CONFIG_NAME
 from coase.git.snapshot import CommitSnapshot
 from coase.records.errors import CoaseError

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from anyio.to_thread import run_sync
 
-from coase.checkouts.results import CommandResult
+from coase.checkouts.jobs import CommandResult
 from coase.git.repository import Repository
 from coase.journal.landings import Landing
 from coase.journal.state import RunState

@@ -3,7 +3,7 @@
 from collections.abc import Set
 
 from coase.agents.commands import describe_result
-from coase.checkouts.results import CommandResult
+from coase.checkouts.jobs import CommandResult
 from coase.design.markers import Breaking, markers_in
 from coase.journal.ledger import Ledger
 from coase.journal.progress import TaskProgress

@@ -5,8 +5,8 @@ from collections.abc import Sequence, Set
 from cachetools import LRUCache
 
 from coase.agents.commands import describe_result
+from coase.checkouts.jobs import CommandResult
 from coase.checkouts.pool import VERIFIER, Pool
-from coase.checkouts.results import CommandResult
 from coase.records.runs import Breakage
 from coase.records.tasks import Evidence
 from coase.records.text import abridge
