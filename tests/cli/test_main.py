@@ -1,4 +1,5 @@
 import importlib.metadata
+import inspect
 import pkgutil
 import sys
 
@@ -6,6 +7,7 @@ import pytest
 
 from coase.cli import commands
 from coase.cli.command_list import COMMANDS
+from coase.cli.commands import steering
 from coase.cli.main import main
 
 
@@ -23,7 +25,13 @@ def coase(monkeypatch, capsys):
 
 
 def test_the_help_lists_every_command_that_there_is(coase):
-    present = {module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)}
+    modules = {module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)}
+    functions = {
+        name
+        for name, function in inspect.getmembers(steering, inspect.isfunction)
+        if function.__module__ == steering.__name__ and not name.startswith("_")
+    }
+    present = (modules - {"steering"}) | (functions - {"steer"})
     status, shown = coase("--help")
     assert status == 0 and present == set(COMMANDS)
     assert all(f"\n  {name} " in shown for name in present)

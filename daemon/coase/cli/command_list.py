@@ -46,6 +46,8 @@ _GROUPS = {
     },
 }
 COMMANDS = [name for group in _GROUPS.values() for name in group]
+# These share the module `commands/steering.py`. Every other command has its own.
+STEERING = ("pause", "stop", "say", "answer", "retry", "approve", "skip")
 # What other tools call them. By spelling alone, `cancel` is nearest to `answer`.
 SYNONYMS = {
     **dict.fromkeys(("abort", "cancel", "kill"), "stop"),

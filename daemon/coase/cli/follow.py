@@ -12,13 +12,12 @@ from coase.api.status import Status
 from coase.cli.prompts import with_consent
 from coase.cli.screen import Screen, show_json
 from coase.cli.views.next_steps import next_steps
-from coase.cli.views.plan import planned_decisions, planned_tasks
 from coase.cli.views.summary import ending
 from coase.cli.views.tree import task_tree
 from coase.cli.views.updates import Updates
 from coase.config.places import Places
 from coase.records.runs import Order
-from coase.reports.lines import paragraph, section
+from coase.reports.lines import section
 from coase.service import control
 
 _TASKS_KEPT = 30  # Of the tree that stays in the terminal once the run has ended.
@@ -28,10 +27,10 @@ class RunFollower:
     """Progress goes to standard error when standard output is for JSON."""
 
     def __init__(
-        self, places: Places, updates: Updates, *, as_json: bool = False, advise: bool = True
+        self, places: Places, *, notices_read: int = 0, as_json: bool = False, advise: bool = True
     ) -> None:
         self._places = places
-        self._updates = updates
+        self._updates = Updates(notices_read)
         self._as_json = as_json
         self._advise = advise
         self._client = Client(places)
@@ -47,8 +46,11 @@ class RunFollower:
         except HungUpError as error:
             self._screen.say(str(error))
             return 1
-        if isinstance(status, str):
-            return self._nothing_to_do(status)
+        if isinstance(status, str):  # There is nothing to do.
+            self._screen.say(status)
+            if self._as_json:
+                show_json({"run": None, "detail": status})
+            return 0
         if not detach:
             status = self._follow(status, "Ctrl-C stops the run and keeps its work.")
         if self._client.hung_up and status.state == "running":
@@ -92,24 +94,13 @@ class RunFollower:
             screen.show(section("Next", next_steps(status)))
             return
         if status.plan_ready:
-            self._show_plan(status.run)
+            from coase.cli.views.plan import plan_lines  # Only a plan needs git.
+            from coase.service.plans import get_plan
+
+            screen.show(plan_lines(get_plan(self._places, status.run, os.environ)))
         elif screen.is_terminal:
             screen.show([[], *task_tree(status.tasks, _TASKS_KEPT)])
         screen.show(ending(status, advise=self._advise))
-
-    def _show_plan(self, run: str) -> None:
-        from coase.service.plans import get_plan  # Only this needs git.
-
-        state, decisions, estimate = get_plan(self._places, run, os.environ)
-        self._screen.show(section("Plan", planned_tasks(state.tasks)))
-        self._screen.show(section("Decisions", planned_decisions(decisions)))
-        self._screen.show(section("Estimate", paragraph(estimate)))
-
-    def _nothing_to_do(self, sentence: str) -> int:
-        self._screen.say(sentence)
-        if self._as_json:
-            show_json({"run": None, "detail": sentence})
-        return 0
 
 
 @contextlib.contextmanager

@@ -9,8 +9,8 @@ from pathlib import Path
 import typer
 
 from coase.cli import command_list
+from coase.cli.options import PlainCommand
 from coase.cli.screen import show, warn
-from coase.cli.usage import PlainCommand
 from coase.records.errors import CoaseError, did_you_mean
 
 
@@ -50,7 +50,10 @@ def _guess(word: str) -> str:
 
 def _run(name: str, arguments: list[str]) -> None:
     """A module's `command` is a function, or a `Typer` if it has commands of its own."""
-    command = importlib.import_module(f"coase.cli.commands.{name.replace('-', '_')}").command
+    if name in command_list.STEERING:
+        command = getattr(importlib.import_module("coase.cli.commands.steering"), name)
+    else:
+        command = importlib.import_module(f"coase.cli.commands.{name.replace('-', '_')}").command
     app = command if isinstance(command, typer.Typer) else typer.Typer(add_completion=False)
     if app is not command:
         app.command(cls=PlainCommand)(command)

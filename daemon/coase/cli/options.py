@@ -1,8 +1,9 @@
-"""Arguments and options that several commands share."""
+"""Arguments and options that several commands share, and their layout in `--help`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperArgument, TyperCommand
 
 Run = Annotated[
     str | None, typer.Argument(metavar="RUN", help="A run's id or branch. By default the latest.")
@@ -10,6 +11,34 @@ Run = Annotated[
 InRun = Annotated[
     str | None, typer.Option("--run", metavar="RUN", help="The run, if not the latest.")
 ]
-TaskId = Annotated[str, typer.Argument(metavar="TASK", help="A task's id, as `status` shows it.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 Detach = Annotated[bool, typer.Option("--detach", help="Return once the run has started.")]
+
+
+class PlainCommand(TyperCommand):
+    """Shows `SPEC...` and `[RUN]`, as a manual does, where typer would show Python types."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return ["[OPTIONS]", *map(_name, self._arguments)]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        options = (each for each in self.get_params(ctx) if not isinstance(each, TyperArgument))
+        sections = {
+            "Arguments": [(_name(each), each.help or "") for each in self._arguments],
+            "Options": [row for each in options if (row := each.get_help_record(ctx))],
+        }
+        for title, rows in sections.items():
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
+    @property
+    def _arguments(self) -> list[TyperArgument]:
+        return [each for each in self.params if isinstance(each, TyperArgument)]
+
+
+def _name(argument: TyperArgument) -> str:
+    name = (argument.metavar or argument.name or "").strip("[].")
+    name = name if argument.metavar else name.upper()
+    name += "..." if argument.nargs == -1 else ""
+    return name if argument.required else f"[{name}]"

@@ -43,22 +43,15 @@ class _PendingStart:
 
     def __init__(self, request: Callable[[Tell], Status | str]) -> None:
         self.messages: list[str] = []
-        self._result: Future[Status | str] = Future()
+        self.future: Future[Status | str] = Future()  # It raises the daemon's refusal, if any.
         # It dies with the server, and the daemon then gives up a run that has not yet started.
         threading.Thread(target=self._send, args=(request,), daemon=True).start()
 
-    def ends_within(self, seconds: float) -> bool:
-        return bool(wait([self._result], seconds).done)
-
-    def result(self) -> Status | str:
-        """Raises the daemon's refusal, if it refused."""
-        return self._result.result()
-
     def _send(self, request: Callable[[Tell], Status | str]) -> None:
         try:
-            self._result.set_result(request(self.messages.append))
+            self.future.set_result(request(self.messages.append))
         except Exception as error:
-            self._result.set_exception(error)
+            self.future.set_exception(error)
 
 
 class McpTools:
@@ -179,11 +172,11 @@ class McpTools:
         return self._outcome(pending, PATIENCE_SECONDS)
 
     def _outcome(self, pending: _PendingStart, seconds: float) -> object:
-        if not pending.ends_within(seconds):
+        if not wait([pending.future], seconds).done:
             detail = "Setup and the first check are running. Call `watch_run`."
             return {"run": None, "state": "starting", "detail": detail, "told": pending.messages}
         self._pending = None
-        if isinstance(result := pending.result(), str):
+        if isinstance(result := pending.future.result(), str):
             return result
         return _status_json(runs.get_status(self._places, result.run)) | {"told": pending.messages}
 

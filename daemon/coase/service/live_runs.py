@@ -7,13 +7,14 @@ import logging
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 import anyio
 from anyio import to_thread
 from anyio.abc import TaskGroup, TaskStatus
 
+from coase.api.client import Tell
 from coase.api.unsaved import Unsaved
 from coase.config.places import Places
 from coase.config.settings import Settings
@@ -34,8 +35,6 @@ from coase.swarm.run.session import INTERRUPTED, PAUSED, STOPPED, RunSession
 from coase.swarm.run.steering import Steering
 
 _log = logging.getLogger(__name__)
-
-OnProgress = Callable[[str], None]
 
 
 class LiveRuns:
@@ -74,7 +73,7 @@ class LiveRuns:
                 _record_ending(ledger, INTERRUPTED)
         return self._ledgers[run]
 
-    async def start(self, order: Order, on_progress: OnProgress) -> Ledger:
+    async def start(self, order: Order, on_progress: Tell) -> Ledger:
         """Start a run, and return once its base has been checked."""
         rebuild = await to_thread.run_sync(self._plan_rebuild, order) if order.changed else None
         run = f"{time.strftime('%y%m%d-%H%M')}-{secrets.token_hex(2)}"
@@ -83,7 +82,7 @@ class LiveRuns:
             await self._group.start(self._run_session, ledger, order, rebuild, on_progress)
         return ledger
 
-    async def resume(self, run: str | None, caller: Caller, on_progress: OnProgress) -> Ledger:
+    async def resume(self, run: str | None, caller: Caller, on_progress: Tell) -> Ledger:
         ledger = self.ledger(run)
         async with self._open_locks[ledger.run]:
             if ledger.state.phase not in ("running", "verified"):
@@ -131,7 +130,7 @@ class LiveRuns:
         ledger: Ledger,
         caller: Caller,
         rebuild: Rebuild | None,
-        on_progress: OnProgress,
+        on_progress: Tell,
         *,
         task_status: TaskStatus[None],
     ) -> None:
@@ -162,9 +161,8 @@ class LiveRuns:
 
 def _record_ending(ledger: Ledger, ending: RunEnded) -> None:
     """End the run. Calls in flight may have been billed, so each is charged its reservation."""
-    calls = [
-        CallSettled(call=each.call, usd=each.usd) for each in ledger.state.cost.in_flight.values()
-    ]
+    in_flight = ledger.state.cost.in_flight.values()
+    calls = [CallSettled(call=each.call, usd=each.usd) for each in in_flight]
     try:
         ledger.record(*calls, ending)
     except OSError:  # The journal then says "running", which reads as "interrupted" later.

@@ -29,30 +29,35 @@ def line_leads(places: Places, path: str, line: int, unsaved: str | None) -> Lea
         return Leads(title=f"No run wrote {path}:{line}.")
     if found.task is None:
         return Leads(title=f"Coase itself wrote {path}:{line}, in run {found.run}.")
+    leads = tuple(_leads(places, found, found.task.title, path))
+    return Leads(title=f"{path}:{line}, from run {found.run}", leads=leads)
+
+
+def _leads(places: Places, found: Explanation, title: str, path: str) -> Iterator[Lead]:
+    # A task's transcript has its reviewers' and its arbiters' too.
     transcript = ToPage(run=found.run, task=found.task_id, page="transcript")
-    task = Lead(
-        label=f"Task: {found.task.title}",
-        note=found.receipt.state.replace("_", " ") if found.receipt else "",
-        detail=UNDONE if found.undo else (found.receipt.summary if found.receipt else ""),
+    receipt, receipt_page = found.receipt, ToPage(run=found.run, task=found.task_id, page="receipt")
+    yield Lead(
+        label=f"Task: {title}",
+        note=receipt.state.replace("_", " ") if receipt else "",
+        detail=UNDONE if found.undo else (receipt.summary if receipt else ""),
         to=transcript,
     )
-    decisions = (
-        Lead(
-            label=f"Decision: {each.title or each.id}",
-            note=f"{each.id} v{each.version}",
-            to=ToDecision(decision=each.id, cited_in=path),
-        )
-        for each in found.decisions
-    )
-    receipt = ToPage(run=found.run, task=found.task_id, page="receipt")
-    leads = (
-        task,
-        *_sections(places, found, receipt),
-        *decisions,
-        *_reviews_and_merge(found, transcript),
-        *_receipt(found, receipt),
-    )
-    return Leads(title=f"{path}:{line}, from run {found.run}", leads=leads)
+    yield from _sections(places, found, receipt_page)
+    for each in found.decisions:
+        to, note = ToDecision(decision=each.id, cited_in=path), f"{each.id} v{each.version}"
+        yield Lead(label=f"Decision: {each.title or each.id}", note=note, to=to)
+    for lens, tally, remarks in found.reviews_by_lens():
+        detail = "; ".join(map(str, remarks))
+        yield Lead(label=f"Review: {lens}", note=tally, detail=detail, to=transcript)
+    if merge := found.merge:
+        label = f"Merge: {' + '.join(merge.tasks)}"
+        yield Lead(label=label, note=merge.state, detail=merge.summary, to=transcript)
+    if receipt:
+        if check := receipt.verifier:
+            note = f"exited {check.exit_code} on {short_commit(check.commit)}"
+            yield Lead(label=f"Check: {check.command}", note=note, to=receipt_page)
+        yield Lead(label=f"Cost: {cost(found)}", note=receipt.owner, to=receipt_page)
 
 
 def _sections(places: Places, found: Explanation, receipt: ToPage) -> Iterator[Lead]:
@@ -64,22 +69,3 @@ def _sections(places: Places, found: Explanation, receipt: ToPage) -> Iterator[L
         yield Lead(label=f"Spec: {each.title}", note=each.path, to=to)
     if more := found.sections[SECTIONS_SHOWN:]:
         yield Lead(label=f"Spec: {count(len(more), 'more section')}", to=receipt)
-
-
-def _reviews_and_merge(found: Explanation, transcript: ToPage) -> Iterator[Lead]:
-    """A task's transcript has its reviewers' and its arbiters' too."""
-    for lens, tally, remarks in found.reviews_by_lens():
-        detail = "; ".join(map(str, remarks))
-        yield Lead(label=f"Review: {lens}", note=tally, detail=detail, to=transcript)
-    if merge := found.merge:
-        label = f"Merge: {' + '.join(merge.tasks)}"
-        yield Lead(label=label, note=merge.state, detail=merge.summary, to=transcript)
-
-
-def _receipt(found: Explanation, page: ToPage) -> Iterator[Lead]:
-    if not found.receipt:
-        return
-    if check := found.receipt.verifier:
-        note = f"exited {check.exit_code} on {short_commit(check.commit)}"
-        yield Lead(label=f"Check: {check.command}", note=note, to=page)
-    yield Lead(label=f"Cost: {cost(found)}", note=found.receipt.owner, to=page)

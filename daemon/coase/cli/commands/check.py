@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from coase.cli import findings_formats, findings_text
+from coase.cli.findings import FORMATTERS, as_lines
 from coase.cli.screen import show, warn
 from coase.records.findings import Severity
 from coase.service.checking import check_paths
@@ -26,9 +26,9 @@ def command(
     for path, reason in sorted(skipped.items()):
         warn(f"Skipped {path}: {reason}.")
     if format == "text":
-        show(findings_text.as_lines(findings, read))
+        show(as_lines(findings, read))
     else:
-        print(findings_formats.FORMATTERS[format](findings), end="")
+        print(FORMATTERS[format](findings), end="")
     failing = (Severity.ERROR, Severity.WARNING) if strict else (Severity.ERROR,)
     if any(finding.severity in failing for finding in findings):
         raise typer.Exit(1)

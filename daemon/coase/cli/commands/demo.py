@@ -1,6 +1,5 @@
 """`coase demo`."""
 
-import os
 import shlex
 import tempfile
 from pathlib import Path
@@ -13,9 +12,7 @@ from coase.cli.demo import project
 from coase.cli.demo.replay import Recording, serving
 from coase.cli.follow import RunFollower
 from coase.cli.screen import say, show
-from coase.cli.views.updates import Updates
 from coase.config.places import Places
-from coase.records.runs import Order
 from coase.reports.lines import Line, Span, paragraph, section, table
 from coase.service.applying import apply_run
 
@@ -49,10 +46,10 @@ def command(
 ) -> None:
     """Build a small program from a bundled spec, in a new repository. It needs no key."""
     places = project.create(folder or Path(tempfile.mkdtemp(prefix="coase-demo-")))
-    show([["The demo's repository is ", Span(str(places.root), "bold"), "."]])
+    say("The demo's repository is ", Span(str(places.root), "bold"), ".")
     if model:
-        order = _order("SPEC.md", project.live_settings(model))
-        raise typer.Exit(RunFollower(places, Updates()).start(order))
+        order = project.order("SPEC.md", project.live_settings(model))
+        raise typer.Exit(RunFollower(places).start(order))
     try:
         _replay(places, "1. A swarm builds SPEC.md", _RECORDED, "SPEC.md", "recorded.toml")
         apply_run(places, None)
@@ -69,12 +66,8 @@ def command(
 def _replay(places: Places, title: str, caveat: str, spec: str, replies: str) -> None:
     show([*section(title, paragraph(caveat, "dim")), []])
     recording = Recording(replies)
-    follower = RunFollower(places, Updates(), advise=False)
+    follower = RunFollower(places, advise=False)
     with serving(recording) as url:
-        order = _order(spec, project.replay_settings(recording, url))
+        order = project.order(spec, project.replay_settings(recording, url))
         if status := follower.start(order):
             raise typer.Exit(status)
-
-
-def _order(spec: str, overrides: project.Overrides) -> Order:
-    return Order(environ=dict(os.environ), overrides=overrides, documents=(project.document(spec),))

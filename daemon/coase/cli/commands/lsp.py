@@ -11,6 +11,6 @@ def command(
     ] = False,
 ) -> None:
     """Run the language server on standard input and output."""
-    from coase_lsp.main import serve  # Slow to import, and `coase --help` loads every command.
+    from coase_lsp.main import serve  # Slow to import, and `--help` does not need it.
 
     raise typer.Exit(serve())

@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from coase.cli.options import AsJson, InRun
+from coase.cli.commands.steering import steer
+from coase.cli.options import AsJson, InRun, PlainCommand
 from coase.cli.screen import say, show, show_json
-from coase.cli.steering import steer
-from coase.cli.usage import PlainCommand
 from coase.cli.views.labels import diff_line, name_list, state_label
 from coase.records.runs import Merge
 from coase.records.steering import AcceptMerge, RejectMerge
@@ -18,7 +17,6 @@ from coase.service.merges import MergePatches, list_merges, merge_patches
 from coase.service.runs import current_workspace
 
 MergeId = Annotated[str, typer.Argument(metavar="ID", help="As `coase merges` lists it.")]
-
 
 command = typer.Typer(add_completion=False, subcommand_metavar="[COMMAND]")
 
@@ -74,7 +72,12 @@ def _merge(patches: MergePatches) -> Iterator[Line]:
     yield [Span(f"Merge {merge.id}", "bold"), "  ", state_label(merge.state), f"  {merge.path}"]
     yield from paragraph(merge.summary)
     yield from paragraph(f"Rejected because: {merge.reason}" if merge.reason else "")
-    yield from _sides(patches)
+    *earlier, incoming = merge.tasks
+    ours = f"On the trunk, from {name_list(earlier)}" if earlier else "On the trunk"
+    yield from section(ours, _diff(patches.ours))
+    yield from section(f"Incoming, from {incoming}", _diff(patches.theirs))
+    result = _diff(patches.result) or [["It kept the trunk as it was."]]
+    yield from section("The result, against the trunk", result)
     if merge.state == "pending":
         which = f"{merge.id} --run {patches.run}"
         steps: list[Line] = [
@@ -82,15 +85,6 @@ def _merge(patches: MergePatches) -> Iterator[Line]:
             [Span(f'coase merges reject {which} --reason "…"', "cyan"), "undo the incoming change"],
         ]
         yield from section("Next", table(steps))
-
-
-def _sides(patches: MergePatches) -> Iterator[Line]:
-    *earlier, incoming = patches.merge.tasks
-    ours = f"On the trunk, from {name_list(earlier)}" if earlier else "On the trunk"
-    yield from section(ours, _diff(patches.ours))
-    yield from section(f"Incoming, from {incoming}", _diff(patches.theirs))
-    result = _diff(patches.result) or [["It kept the trunk as it was."]]
-    yield from section("The result, against the trunk", result)
 
 
 def _diff(patch: str) -> list[Line]:

@@ -36,7 +36,10 @@ def command(
             raise CoaseError(
                 "An eval's report is a page: `coase report --eval FOLDER --html FILE`."
             )
-        _write(html, _eval_page(results))
+        from coase.evals.page import eval_page
+        from coase.evals.results import EvalResults
+
+        _write(html, eval_page(EvalResults.read(results)))
         say(f"Wrote {html}.")
         return
     report = get_report(current_workspace(), run)
@@ -46,13 +49,6 @@ def command(
         say(f"Wrote {html}.")
     else:
         show(paragraph(pull_request_description(report)))
-
-
-def _eval_page(folder: Path) -> str:
-    from coase.evals.page import eval_page
-    from coase.evals.results import EvalResults
-
-    return eval_page(EvalResults.read(folder))
 
 
 def _write(path: Path, page: str) -> None:

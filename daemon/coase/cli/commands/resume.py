@@ -8,7 +8,6 @@ from coase.api.client import Client, Tell
 from coase.api.status import Status
 from coase.cli.follow import RunFollower
 from coase.cli.options import AsJson, Detach, Run
-from coase.cli.views.updates import Updates
 from coase.service import control
 from coase.service.runs import current_workspace, get_status
 
@@ -34,5 +33,5 @@ def command(
     def resume(client: Client, on_progress: Tell) -> Status:
         return control.resume(client, before.run, on_progress, usd=budget, minutes=minutes)
 
-    follower = RunFollower(places, Updates(len(before.notices)), as_json=as_json)
+    follower = RunFollower(places, notices_read=len(before.notices), as_json=as_json)
     raise typer.Exit(follower.launch(resume, detach=detach))

@@ -10,7 +10,6 @@ from coase.cli.follow import RunFollower
 from coase.cli.options import AsJson, Detach
 from coase.cli.prompts import can_ask, confirm
 from coase.cli.views.labels import name_list
-from coase.cli.views.updates import Updates
 from coase.config.places import NoRepositoryError, Places
 from coase.config.settings import Settings
 from coase.records.errors import CoaseError
@@ -85,7 +84,7 @@ def command(
     places = places or _offer_repository(root)
     if not include_dirty and can_ask() and _wants_uncommitted(root, order):
         order = order.model_copy(update={"include_dirty": True})
-    raise typer.Exit(RunFollower(places, Updates(), as_json=as_json).start(order, detach=detach))
+    raise typer.Exit(RunFollower(places, as_json=as_json).start(order, detach=detach))
 
 
 def _workspace_if_any() -> Places | None:

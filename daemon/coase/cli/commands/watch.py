@@ -10,7 +10,6 @@ from coase.cli.options import Run
 from coase.cli.prompts import can_ask
 from coase.cli.screen import Screen, show
 from coase.cli.views.summary import in_brief
-from coase.cli.views.updates import Updates
 from coase.service.runs import current_workspace, get_status
 
 
@@ -27,7 +26,7 @@ def command(
     places = current_workspace()
     status = get_status(places, run)
     if plain or not (can_ask() and Screen(sys.stdout).is_terminal):
-        RunFollower(places, Updates()).watch(status)
+        RunFollower(places).watch(status)
         return
     from coase.cli.fullscreen.app import WatchApp  # Only a terminal loads textual.
 

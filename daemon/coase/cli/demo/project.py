@@ -1,5 +1,6 @@
 """The demo's repository and settings."""
 
+import os
 from importlib import resources
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,7 +13,7 @@ from coase.git.porcelain import Git
 from coase.git.repository import Repository
 from coase.records.errors import CoaseError
 from coase.records.files import File
-from coase.records.runs import Document
+from coase.records.runs import Document, Order
 
 Overrides: TypeAlias = dict[str, dict[str, Any]]
 
@@ -21,8 +22,12 @@ _ROLES = ("planner", "worker", "arbiter", "reconciler", "decomposer", "friend", 
 _LENSES = ("transcript", "output", "codebase")
 
 
-def document(name: str) -> Document:
+def _document(name: str) -> Document:
     return Document(path=name, text=resources.files(__package__).joinpath(name).read_text("utf-8"))
+
+
+def order(spec: str, overrides: Overrides) -> Order:
+    return Order(environ=dict(os.environ), overrides=overrides, documents=(_document(spec),))
 
 
 def create(folder: Path) -> Places:
@@ -31,7 +36,7 @@ def create(folder: Path) -> Places:
     folder.mkdir(parents=True, exist_ok=True)
     git = Git(folder)
     git("init", "--quiet", "--initial-branch=main")
-    files = {name: File(document(name).text.encode()) for name in _SPECS}
+    files = {name: File(_document(name).text.encode()) for name in _SPECS}
     Repository(folder).commit(None, files, "Add the specs", "refs/heads/main")
     git("reset", "--quiet", "--hard")
     return Places.around(folder)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import anyio
 from anyio import to_thread
@@ -31,8 +31,7 @@ _PAUSE_SECONDS = 0.5
 _REST_PER_READ = 4  # So that watching takes at most a fifth of a core from a large run.
 
 
-@dataclass(frozen=True, slots=True)
-class _ViewState:
+class _ViewState(NamedTuple):
     """Holds only what the open tab needs, since a large run's whole state is slow to read."""
 
     status: Status

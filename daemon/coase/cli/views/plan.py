@@ -1,16 +1,20 @@
-"""Shows the tasks and decisions of a `--plan-only` run."""
+"""Shows the tasks, decisions and estimate of a `--plan-only` run."""
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
+from coase.design.decisions import Decision
 from coase.journal.progress import RunTasks
 from coase.records.tasks import Task
 from coase.records.text import one_line
 from coase.reports.facts import task_facts
-from coase.reports.lines import Line, Span, fact_table, indented, paragraph
+from coase.reports.lines import Line, Span, fact_table, indented, paragraph, section
+from coase.service.plans import Plan
 
-if TYPE_CHECKING:
-    from coase.design.decisions import Decision
+
+def plan_lines(plan: Plan) -> Iterator[Line]:
+    yield from section("Plan", planned_tasks(plan.state.tasks))
+    yield from section("Decisions", _decisions(plan.decisions))
+    yield from section("Estimate", paragraph(plan.estimate))
 
 
 def planned_tasks(tasks: RunTasks) -> Iterator[Line]:
@@ -20,7 +24,7 @@ def planned_tasks(tasks: RunTasks) -> Iterator[Line]:
             yield from indented(_planned(progress.task), 2 * depth)
 
 
-def planned_decisions(decisions: Iterable["Decision"]) -> Iterator[Line]:
+def _decisions(decisions: list[Decision]) -> Iterator[Line]:
     for each in decisions:
         yield [Span(each.id, "cyan"), f"  {one_line(each.title)}"]
         yield from indented(paragraph(each.text))
