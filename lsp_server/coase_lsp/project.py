@@ -92,8 +92,12 @@ class Project:
         return next((m for m in self.index.markers(finding.path) if (m.line, m.column) == at), None)
 
     def location_of(self, decision: Decision) -> lsp.Location:
-        title = lsp.Position(self.index.catalog.files[decision.path].line_of("title") - 1, 0)
-        return lsp.Location(self.uri(decision.path), lsp.Range(title, title))
+        file = self.index.catalog.files[decision.path]
+        return self.line_start(decision.path, file.line_of("title"))
+
+    def line_start(self, path: str, line: int) -> lsp.Location:
+        start = lsp.Position(line - 1, 0)
+        return lsp.Location(self.uri(path), lsp.Range(start, start))
 
     def update_buffer(self, document: EditorDocument) -> set[str]:
         self.buffers[document.path] = document

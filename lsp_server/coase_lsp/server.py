@@ -56,7 +56,8 @@ class Server(LanguageServer):
         self.hover_sources: list[HoverSource] = []
         self.prefetchers: list[Callable[[Project, str], Awaitable[None]]] = []
         """Awaited with a path before the sources are asked about it, to do slow work."""
-        self.lens_listeners: list[Callable[[Project], None]] = []
+        self.refresh_lenses: Callable[[Project], None] = lambda project: None
+        """Called when lenses may have changed. The lens feature sets it."""
         self.buffer_listeners: list[Callable[[Project, str], None]] = []
         """Called with the path of a buffer that was opened, edited or closed. Must be quick."""
         self.options: dict[str, Any] = {}
@@ -126,14 +127,9 @@ class Server(LanguageServer):
             params = lsp.PublishDiagnosticsParams(document.uri, found, document.version)
             self.text_document_publish_diagnostics(params)
 
-    def refresh_lenses(self, project: Project) -> None:
-        """A lens source calls this when its lenses may have changed."""
-        for listener in self.lens_listeners:
-            listener(project)
-
-    def spawn(self, work: Callable[[], Awaitable[None]]) -> None:
+    def spawn(self, work: Callable[[*_Extra], Awaitable[None]], *extra: *_Extra) -> None:
         """Run in the background until the server stops."""
-        self._tasks.start_soon(self.run_guarded, work)
+        self._tasks.start_soon(self.run_guarded, work, *extra)
 
     async def run_guarded(
         self, work: Callable[[*_Extra], Awaitable[None]], *extra: *_Extra

@@ -64,7 +64,7 @@ class UseFinder:
         key = (project, name, _family_of(marker_path))
         if key not in self._searches:
             search = self._searches[key] = _Search(name, key[2])
-            self._server.spawn(lambda: self._run(project, search, None))
+            self._server.spawn(self._run, project, search, None)
         self._searches[key].marker_paths.add(marker_path)
         return self._searches[key]
 

@@ -25,12 +25,7 @@ from coase.service.live_runs import LiveRuns
 _FRAME_SECONDS = 0.2
 _FRAME_SHARE = 0.03  # The most of the daemon's time that one follower may take.
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
-_DISCONNECTED = (
-    anyio.BrokenResourceError,
-    anyio.EndOfStream,
-    anyio.IncompleteRead,
-    ConnectionError,
-)
+_HUNG_UP = (anyio.BrokenResourceError, anyio.EndOfStream, anyio.IncompleteRead, ConnectionError)
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +59,7 @@ class RequestHandler:
             return wire.decode(await lines.receive_until(b"\n", wire.MAX_MESSAGE_BYTES))
         except anyio.DelimiterNotFound:
             raise CoaseError(wire.TOO_LARGE) from None
-        except _DISCONNECTED:
+        except _HUNG_UP:
             return None
 
     async def _answer(self, request: wire.Message) -> wire.Message | None:
@@ -108,7 +103,7 @@ class RequestHandler:
         """Cancel the block if the client hangs up."""
 
         async def listen() -> None:
-            with contextlib.suppress(*_DISCONNECTED):
+            with contextlib.suppress(*_HUNG_UP):
                 await self._stream.receive()
             tasks.cancel_scope.cancel()
 
@@ -163,7 +158,7 @@ class RequestHandler:
         await self._write(wire.encode(message))
 
     async def _write(self, line: bytes) -> None:
-        with contextlib.suppress(*_DISCONNECTED):
+        with contextlib.suppress(*_HUNG_UP):
             await self._stream.send(line)
 
 

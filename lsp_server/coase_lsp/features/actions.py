@@ -1,10 +1,17 @@
-"""Collects code actions from every registered source."""
+"""Collects code actions from every source, and offers those that fix the checker's findings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 from lsprotocol import types as lsp
 
+from coase.design.adr import number_of
+from coase.design.catalog import Catalog, is_in_force
+from coase.design.front_matter import with_fields
+from coase.design.marker_edits import with_megafile_flag, without_marker
+from coase.design.markers import Breaking, Citation, MegafileFlag
+from coase.records.findings import Code, Finding
 from coase_lsp.documents import EditorDocument
+from coase_lsp.features.diagnostics import diagnostic_of
 from coase_lsp.project import Project
 from coase_lsp.server import Server
 
@@ -16,8 +23,89 @@ def register(server: Server) -> None:
     @server.feature(lsp.TEXT_DOCUMENT_CODE_ACTION)
     async def actions(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
         found = await server.query(params.text_document.uri, gather, params.range)
-        return [action for action in found or () if _is_wanted(action, params.context.only)]
+        kinds = tuple(params.context.only or ())
+        return [each for each in found or () if not kinds or (each.kind or "").startswith(kinds)]
+
+    server.action_sources += [_fixes, _raise_version, _flag_any_file]
 
 
-def _is_wanted(action: lsp.CodeAction, only: Sequence[str] | None) -> bool:
-    return not only or (action.kind or "").startswith(tuple(only))
+def _fixes(project: Project, document: EditorDocument, at: lsp.Range) -> Iterator[lsp.CodeAction]:
+    for finding in project.findings_on(document.path, at):
+        for action in _fixes_for(project, document, finding):
+            action.diagnostics = [diagnostic_of(finding, document)]
+            yield action
+
+
+def _fixes_for(
+    project: Project, document: EditorDocument, finding: Finding
+) -> Iterator[lsp.CodeAction]:
+    match project.marker_of(finding):
+        case Citation() as citation:
+            yield from _fix_citation(project.index.catalog, document, citation)
+        case Breaking() as breaking:
+            content = without_marker(document.path, document.content, breaking)
+            yield _action(f"Clear the breakage marker `{breaking.id}`", document, content)
+        case MegafileFlag() as flag:
+            content = without_marker(document.path, document.content, flag)
+            yield _action("Lift the megafile flag", document, content)
+        case None if finding.code is Code.MEGAFILE:
+            yield from _flag(document, lsp.CodeActionKind.QuickFix)
+
+
+def _fix_citation(
+    catalog: Catalog, document: EditorDocument, citation: Citation
+) -> Iterator[lsp.CodeAction]:
+    cited = catalog.resolve(citation.id, document.path)
+    if cited is None:
+        nearest = None if citation.plain else catalog.suggest_id(citation.id)
+        verb, target = "Change to", catalog.resolve(nearest, document.path) if nearest else None
+    elif is_in_force(cited):
+        verb, target = "Update the citation to", cited
+    else:
+        verb, target = "Follow the supersession to", catalog.replacement(cited)
+    if target is None:
+        return
+    name = f"{citation.id if target is cited else target.id} v{target.version}"
+    text = f"@design({name})"
+    plain = f"ADR-{number_of(target.id) or 0:0{len(citation.id.removeprefix('ADR-'))}}"
+    if citation.plain and catalog.resolve(plain, document.path) is target:
+        name = text = plain
+    action = _action(f"{verb} `{name}`", document, lsp.TextEdit(document.range_of(citation), text))
+    action.is_preferred = True
+    yield action
+
+
+def _raise_version(
+    project: Project, document: EditorDocument, _: lsp.Range
+) -> Iterator[lsp.CodeAction]:
+    file = project.index.catalog.files.get(document.path)
+    if file and not file.problems and is_in_force(file.decision):
+        version = file.decision.version + 1
+        title = f"Raise the version to {version}, so that its citations must be checked"
+        content = with_fields(document.content, {"version": version})
+        yield _action(title, document, content, lsp.CodeActionKind.RefactorRewrite)
+
+
+def _flag_any_file(
+    project: Project, document: EditorDocument, at: lsp.Range
+) -> Iterator[lsp.CodeAction]:
+    """A file may do too much at any length. Offered on the first line, to stay out of the way."""
+    is_long = any(finding.code is Code.MEGAFILE for finding in project.findings(document.path))
+    if at.start.line == 0 and document.source.language and not is_long:
+        yield from _flag(document, lsp.CodeActionKind.RefactorRewrite)
+
+
+def _flag(document: EditorDocument, kind: str) -> Iterator[lsp.CodeAction]:
+    content = with_megafile_flag(document.path, document.content, "this file does too much")
+    if content and content != document.content:
+        yield _action("Flag this file as a megafile, to be split", document, content, kind)
+
+
+def _action(
+    title: str,
+    document: EditorDocument,
+    change: bytes | lsp.TextEdit,
+    kind: str = lsp.CodeActionKind.QuickFix,
+) -> lsp.CodeAction:
+    edit = document.edit_to(change) if isinstance(change, bytes) else change
+    return lsp.CodeAction(title, kind, edit=lsp.WorkspaceEdit(changes={document.uri: [edit]}))

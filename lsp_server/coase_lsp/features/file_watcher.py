@@ -78,10 +78,8 @@ class _FileWatcher:
                 if seen := [path for path in paths if SKIPPED_FOLDERS.isdisjoint(path.split("/"))]:
                     self.enqueue(seen)
         except* (OSError, RuntimeError) as errors:
-            cause = errors.exceptions[0]
-            self._server.show_message(
-                f"Coase cannot watch {root} ({cause}), so it will poll instead."
-            )
+            problem = f"Coase cannot watch {root} ({errors.exceptions[0]})"
+            self._server.show_message(f"{problem}, so it will poll instead.")
         while True:
             self.enqueue(["."])
             await anyio.sleep(_POLL_SECONDS)
@@ -99,6 +97,7 @@ class _FileWatcher:
             self._server.window_log_message(lsp.LogMessageParams(lsp.MessageType.Info, notice))
         for listener in self._server.disk_listeners:
             await listener(project, changed)
+        self._server.refresh_lenses(project)
 
     async def _options(self) -> CheckOptions:
         try:

@@ -1,19 +1,24 @@
 """Hovers: a citation's decision, with a diff if the citation is stale, or other sources' text."""
 
 import difflib
+import os
 import re
+import subprocess
 from itertools import chain
+from pathlib import Path
 
+import anyio
 from lsprotocol import types as lsp
 
-from coase.design.decisions import Decision
+from coase.design.decisions import Decision, parse_decision
 from coase.design.markers import Citation
 from coase.records.text import abridge, fence_for
-from coase_lsp.decision_history import committed_version
 from coase_lsp.project import Project
 from coase_lsp.server import Server
 
 _MAX_CHARACTERS = 6000
+_MAX_COMMITS = 50
+_GIT_TIMEOUT_SECONDS = 3
 
 
 def register(server: Server) -> None:
@@ -46,7 +51,7 @@ async def _staleness_notice(project: Project, citation: Citation, decision: Deci
         return _without_images(f"**Superseded by `{replacement.id}`:** {replacement.title}")
     if citation.plain or citation.version >= decision.version:
         return ""
-    cited = await committed_version(project.root, decision.path, citation.version)
+    cited = await _committed_version(project.root, decision.path, citation.version)
     cited = cited or project.seen_versions.get((decision.path, citation.version))
     if cited is None:
         return f"**This cites v{citation.version},** whose text is not in git's history."
@@ -66,3 +71,26 @@ def _lines(decision: Decision) -> list[str]:
 def _without_images(markdown: str) -> str:
     """An editor would fetch an image from wherever the repository says, so images become links."""
     return markdown.replace("![", "!\u200b[")
+
+
+async def _committed_version(root: Path, path: str, version: int) -> Decision | None:
+    """The decision as last committed at that version. None if git does not find it in time."""
+    with anyio.move_on_after(_GIT_TIMEOUT_SECONDS):
+        commits = await _git(root, "rev-list", f"--max-count={_MAX_COMMITS}", "HEAD", "--", path)
+        for commit in commits.decode().split():
+            content = await _git(root, "cat-file", "blob", f"{commit}:./{path}")
+            decision = parse_decision(path, content)
+            if content and decision.version == version:
+                return decision
+    return None
+
+
+async def _git(root: Path, *arguments: str) -> bytes:
+    """Run git without fetching. Use only plumbing: a repository's config can name commands."""
+    command = ["git", "--literal-pathspecs", "-c", "core.fsmonitor=false", *arguments]
+    environment = os.environ | {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+    try:
+        done = await anyio.run_process(command, cwd=root, env=environment, stdin=subprocess.DEVNULL)
+    except (OSError, subprocess.CalledProcessError):
+        return b""
+    return done.stdout

@@ -5,9 +5,6 @@ the document loses the focus meanwhile, as to a dialog or a page. So a refresh c
 once the editor has the current lenses.
 """
 
-import functools
-from collections.abc import Collection
-
 import anyio
 from lsprotocol import types as lsp
 
@@ -25,11 +22,7 @@ def register(server: Server) -> None:
     async def lenses(params: lsp.CodeLensParams) -> list[lsp.CodeLens] | None:
         return await server.query(params.text_document.uri, tracker.provide)
 
-    async def on_disk_change(project: Project, _: Collection[str] | None) -> None:
-        tracker.refresh(project)
-
-    server.lens_listeners.append(tracker.refresh)
-    server.disk_listeners.append(on_disk_change)
+    server.refresh_lenses = tracker.refresh
     server.buffer_listeners.append(tracker.on_buffer_change)
 
 
@@ -58,11 +51,11 @@ class _LensTracker:
             self._sent.pop((project, path), None)
 
     def _start_refreshing(self, project: Project, path: str, *, wait_first: bool) -> None:
-        if (project, path) not in self._requested and self._can_refresh:
+        editor = self._server.client_capabilities.workspace
+        can_refresh = editor and editor.code_lens and editor.code_lens.refresh_support
+        if can_refresh and (project, path) not in self._requested:
             self._requested[project, path] = anyio.Event()
-            self._server.spawn(
-                functools.partial(self._refresh_until_current, project, path, wait_first)
-            )
+            self._server.spawn(self._refresh_until_current, project, path, wait_first)
 
     async def _refresh_until_current(self, project: Project, path: str, wait_first: bool) -> None:
         """Retry with backoff, since an editor never asks about a document that is hidden.
@@ -92,8 +85,3 @@ class _LensTracker:
 
     def _gather(self, project: Project, document: EditorDocument) -> list[lsp.CodeLens]:
         return [lens for source in self._server.lens_sources for lens in source(project, document)]
-
-    @property
-    def _can_refresh(self) -> bool:
-        workspace = self._server.client_capabilities.workspace
-        return bool(workspace and workspace.code_lens and workspace.code_lens.refresh_support)

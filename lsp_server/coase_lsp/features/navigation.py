@@ -1,11 +1,18 @@
-"""Go to definition, links and references, between citations and decisions."""
+"""Go to definition, links, references, and the lens that counts a decision's citations."""
+
+from collections.abc import Iterator
 
 from lsprotocol import types as lsp
 
 from coase.design.decisions import Decision
+from coase.records.findings import Code
+from coase.records.text import count
 from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
 from coase_lsp.server import Server
+
+SHOW_CITATIONS = "coase.showCitations"
+_MAX_CHOICES = 20
 
 
 def register(server: Server) -> None:
@@ -21,8 +28,16 @@ def register(server: Server) -> None:
     async def references(params: lsp.ReferenceParams) -> list[lsp.Location] | None:
         return await server.query(params.text_document.uri, _references, params)
 
+    @server.command(SHOW_CITATIONS)
+    async def show_citations(target: lsp.TextDocumentIdentifier) -> None:
+        """The protocol has no way to open a list of references, so this asks, and opens one."""
+        if choices := await server.query(target.uri, _choices):
+            await _show_one(server, choices)
 
-def citations_of(project: Project, decision: Decision) -> list[lsp.Location]:
+    server.lens_sources.append(_citation_count)
+
+
+def _citations_of(project: Project, decision: Decision) -> list[lsp.Location]:
     locations = []
     for path, citations in project.citing(decision).items():
         document = project.document(path)
@@ -58,4 +73,41 @@ def _references(
     if decision is None:
         return None
     declaration = [project.location_of(decision)] if params.context.include_declaration else []
-    return declaration + citations_of(project, decision)
+    return declaration + _citations_of(project, decision)
+
+
+def _citation_count(project: Project, document: EditorDocument) -> Iterator[lsp.CodeLens]:
+    file = project.index.catalog.files.get(document.path)
+    if file is None:
+        return
+    citing = project.citing(file.decision)
+    citations = {(path, each.line, each.column) for path in citing for each in citing[path]}
+    stale = sum(
+        finding.code is Code.STALE_REFERENCE and (path, finding.line, finding.column) in citations
+        for path in citing
+        for finding in project.findings(path)
+    )
+    title = count(len(citations), "citation") + (f", {stale} stale" if stale else "")
+    command = lsp.Command(title, SHOW_CITATIONS, arguments=[{"uri": document.uri}])
+    yield lsp.CodeLens(project.location_of(file.decision).range, command)
+
+
+def _choices(project: Project, document: EditorDocument) -> dict[str, lsp.Location]:
+    file = project.index.catalog.files.get(document.path)
+    if file is None:
+        return {}
+    citing = project.citing(file.decision)
+    names = [f"{path}:{citation.line}" for path in citing for citation in citing[path]]
+    return dict(zip(names, _citations_of(project, file.decision), strict=True))
+
+
+async def _show_one(server: Server, choices: dict[str, lsp.Location]) -> None:
+    names = list(choices)[:_MAX_CHOICES]
+    if len(names) == 1:
+        await server.go_to(choices[names[0]])
+        return
+    hint = " (Find References lists them all)" if len(choices) > len(names) else ""
+    items = [lsp.MessageActionItem(name) for name in names]
+    question = lsp.ShowMessageRequestParams(lsp.MessageType.Info, f"Go to a citation{hint}", items)
+    if answer := await server.window_show_message_request_async(question):
+        await server.go_to(choices[answer.title])

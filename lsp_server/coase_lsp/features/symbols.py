@@ -16,31 +16,23 @@ def register(server: Server) -> None:
         found: list[lsp.SymbolInformation] = []
         for project in list(server.projects.values()):
             await project.loaded.wait()
-            found += [*_decisions(project, words), *_breakages(project, words)]
+            found += _symbols(project, words)
         return found
 
 
-def _decisions(project: Project, words: list[str]) -> Iterator[lsp.SymbolInformation]:
+def _symbols(project: Project, words: list[str]) -> Iterator[lsp.SymbolInformation]:
     for _, file in sorted(project.index.catalog.files.items()):
         decision = file.decision
         if _has_all(f"{decision.id} {decision.title} {decision.topic}", words):
-            location = project.location_of(decision)
-            yield lsp.SymbolInformation(
-                location, decision.id, lsp.SymbolKind.Key, container_name=decision.title
-            )
-
-
-def _breakages(project: Project, words: list[str]) -> Iterator[lsp.SymbolInformation]:
+            location, kind = project.location_of(decision), lsp.SymbolKind.Key
+            yield lsp.SymbolInformation(location, decision.id, kind, container_name=decision.title)
     for path in sorted(project.reported_paths()):
         for finding in project.findings(path):
             if finding.code is Code.BREAKING_CHANGE and _has_all(finding.message, words):
                 document = project.document(path)
-                location = lsp.Location(document.uri, document.range_of(finding))
+                at = lsp.Location(document.uri, document.range_of(finding))
                 yield lsp.SymbolInformation(
-                    location,
-                    finding.subject,
-                    lsp.SymbolKind.Event,
-                    container_name="breaking change",
+                    at, finding.subject, lsp.SymbolKind.Event, container_name="breaking change"
                 )
 
 

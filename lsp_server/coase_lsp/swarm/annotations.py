@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lsprotocol import types as lsp
 
-from coase.api.enquiries import Casualty, PlacedMerge, PlacedQuestion, Spot, Survey
+from coase.api.enquiries import Casualty, PlacedMerge, Spot, Survey
 from coase.api.status import Status
 from coase.design.markers import Breaking
 from coase.records.text import first_few, printable
@@ -101,15 +101,11 @@ class RunAnnotations:
                 yield annotation, lsp.Range(start, document.span(rows[-1]).end)
 
     def _diagnostic(self, annotation: _Annotation, at: lsp.Range) -> lsp.Diagnostic:
-        related = list(self._markers_of(annotation.cause)) if annotation.cause else None
-        return lsp.Diagnostic(
-            at,
-            printable(annotation.message),
-            annotation.severity,
-            annotation.code,
-            source=SOURCE,
-            related_information=related,
-        )
+        message, severity = printable(annotation.message), annotation.severity
+        diagnostic = lsp.Diagnostic(at, message, severity, annotation.code, source=SOURCE)
+        if annotation.cause:
+            diagnostic.related_information = list(self._markers_of(annotation.cause))
+        return diagnostic
 
     def _markers_of(self, casualty: Casualty) -> Iterator[lsp.DiagnosticRelatedInformation]:
         for marker in self._project.index.markers(casualty.source):
@@ -124,9 +120,16 @@ def _open_annotations(status: Status, survey: Survey) -> Iterator[_Annotation]:
     for merge in survey.merges:
         if merge.spot and merge.merge in status.pending_merges:
             yield _merge(merge, merge.spot, status.run)
-    for question in survey.questions:
-        if question.question in status.questions and not question.spot.path.startswith("/"):
-            yield _question(question, status.run)
+    for placed in survey.questions:
+        question = placed.question
+        if question in status.questions and not placed.spot.path.startswith("/"):
+            yield _Annotation(
+                placed.spot,
+                "planner-question",
+                f"{question.text}\nThe planner assumes: {question.assumption}",
+                buttons=[_ANSWER],
+                subject={"run": status.run, "question": question.id},
+            )
     breakages = {each.id for each in status.breakages}
     for each in dict.fromkeys(survey.casualties):
         if each.breakage in breakages:
@@ -151,15 +154,4 @@ def _merge(placed: PlacedMerge, spot: Spot, run: str) -> _Annotation:
         hover="\n\n".join([*intents, reason]),
         buttons=_MERGE_BUTTONS,
         subject={"run": run, "merge": placed.merge.id},
-    )
-
-
-def _question(placed: PlacedQuestion, run: str) -> _Annotation:
-    question = placed.question
-    return _Annotation(
-        placed.spot,
-        "planner-question",
-        f"{question.text}\nThe planner assumes: {question.assumption}",
-        buttons=[_ANSWER],
-        subject={"run": run, "question": question.id},
     )

@@ -1,20 +1,22 @@
 """Registers the run features. Most are imported only when a workspace has a run."""
 
 import importlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import anyio
 from anyio import to_thread
 from lsprotocol import types as lsp
 
 from coase.config.places import NoRepositoryError, Places
+from coase.design.catalog import Catalog
 from coase.records.errors import CoaseError
 from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
 from coase_lsp.server import Server, path_of_uri
-from coase_lsp.swarm import decisions, run_actions, unsaved
+from coase_lsp.swarm import run_actions, unsaved
 from coase_lsp.swarm.targets import COMMANDS, CommandArgs, command
 from coase_lsp.swarm.ui import EditorUI
 
@@ -42,7 +44,7 @@ def register(server: Server) -> None:
     server.prefetchers.append(sessions.prepare)
     run_actions.register(server)  # Later, so that a heading's state comes first among its lenses.
     unsaved.register(server)
-    decisions.register(ui)
+    _register_decision_list(ui)
 
 
 class _Sessions:
@@ -129,3 +131,27 @@ def _has_runs(project: Project) -> bool:
 async def _load(module: str) -> ModuleType:
     """Imports in a thread, since the first import would delay typing."""
     return await to_thread.run_sync(importlib.import_module, f"coase_lsp.swarm.{module}")
+
+
+def _register_decision_list(ui: EditorUI) -> None:
+    """Sends the decisions to the extension's side bar whenever they change."""
+    sent: WeakKeyDictionary[Project, Catalog] = WeakKeyDictionary()
+
+    async def on_disk_change(project: Project, _: Collection[str] | None) -> None:
+        catalog = project.index.catalog
+        if not ui.is_extended or sent.get(project) is catalog:
+            return
+        sent[project] = catalog
+        decisions = [
+            {
+                "id": file.decision.id,
+                "title": file.decision.title,
+                "version": file.decision.version,
+                "status": file.decision.status,
+                "uri": project.uri(path),
+            }
+            for path, file in sorted(catalog.files.items())
+        ]
+        ui.send("coase/decisions", {"root": project.uri(""), "decisions": decisions})
+
+    ui.server.disk_listeners.append(on_disk_change)

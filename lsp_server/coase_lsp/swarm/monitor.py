@@ -1,6 +1,7 @@
 """Follows the workspace's latest run, whoever started it, and shows its progress and ending."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 import anyio
 from lsprotocol import types as lsp
@@ -19,6 +20,7 @@ _REST_FACTOR = 3  # A busy run keeps making answers stale, and each query costs 
 
 
 async def follow(session: WorkspaceSession) -> None:
+    server = session.ui.server
     await session.refresh_status()
     known = None if session.started else session.status  # What came before the editor is no news.
     async with anyio.create_task_group() as tasks:
@@ -27,8 +29,9 @@ async def follow(session: WorkspaceSession) -> None:
         tasks.start_soon(_poll, session, session.refresh_coverage)
         while True:
             if (status := session.status) and _has_run_since(status, known):
-                known = await _show_progress(session, status)
-                tasks.start_soon(session.ui.server.run_guarded, _announce_ending, session, known)
+                args = CommandArgs(session.project.uri(""), run=status.run)
+                known = await _show_progress(session, status, args)
+                tasks.start_soon(server.run_guarded, _announce_ending, session, known, args)
             await anyio.sleep(_FRAME_SECONDS)
 
 
@@ -54,18 +57,14 @@ async def _poll(session: WorkspaceSession, query: Callable[[], Awaitable[object]
     while True:
         began = anyio.current_time()
         await query()
-        busy = session.status and session.status.state == "running"
-        rest = _REST_FACTOR * (anyio.current_time() - began) if busy else 0
+        rest = _REST_FACTOR * (anyio.current_time() - began) if session.is_running else 0
         await anyio.sleep(_FRAME_SECONDS + rest)
 
 
-async def _show_progress(session: WorkspaceSession, status: Status) -> Status:
+async def _show_progress(session: WorkspaceSession, status: Status, args: CommandArgs) -> Status:
     """Returns the run once it has ended, or a later one has taken its place."""
-    ui, args, shown = session.ui, _target(session, status), None
-
-    def stop() -> None:
-        ui.server.spawn(lambda: steering.stop(session, args))
-
+    ui, shown = session.ui, None
+    stop = partial(ui.server.spawn, steering.stop, session, args)
     plain = not ui.is_extended  # Or it has a status bar, with a button to stop.
     async with ui.progress("Coase", stop, wanted=plain) as report:
         while status.state == "running":
@@ -79,12 +78,12 @@ async def _show_progress(session: WorkspaceSession, status: Status) -> Status:
     return status
 
 
-async def _announce_ending(session: WorkspaceSession, status: Status) -> None:
+async def _announce_ending(session: WorkspaceSession, status: Status, args: CommandArgs) -> None:
     paused_by_hand = status.state == "paused" and status.stop_reason == "human_interrupt"
     if status.plan_ready:
-        await _offer_the_plan(session, status, _target(session, status))
+        await _offer_the_plan(session, status, args)
     elif status.state != "running" and not paused_by_hand:
-        await _offer_the_result(session, status, _target(session, status))
+        await _offer_the_result(session, status, args)
 
 
 async def _offer_the_plan(session: WorkspaceSession, status: Status, args: CommandArgs) -> None:
@@ -120,7 +119,3 @@ async def _offer_the_result(session: WorkspaceSession, status: Status, args: Com
 def _progress(status: Status) -> str:
     done, total = status.progress
     return f"{done:,} of {count(total, 'task')}, {cost(status.cost)}"
-
-
-def _target(session: WorkspaceSession, status: Status) -> CommandArgs:
-    return CommandArgs(session.project.uri(""), run=status.run)

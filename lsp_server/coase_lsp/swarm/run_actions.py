@@ -1,6 +1,7 @@
 """Lenses and code actions that start a run: on headings, on a selection, and on findings."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from lsprotocol import types as lsp
 
@@ -25,11 +26,7 @@ _DEEPEST_LENS = 2
 
 
 def register(server: Server) -> None:
-    def lenses(project: Project, document: EditorDocument) -> Iterator[lsp.CodeLens]:
-        if _is_spec(project, document.path, server.options.get("specs") or _SPECS):
-            yield from _heading_lenses(document)
-
-    server.lens_sources.append(lenses)
+    server.lens_sources.append(partial(_heading_lenses, server))
     server.action_sources += [_run_selection, _quick_fixes]
 
 
@@ -37,12 +34,13 @@ def is_prose(path: str) -> bool:
     return path.lower().endswith(_PROSE)
 
 
-def _is_spec(project: Project, path: str, globs: list[str] | tuple[str, ...]) -> bool:
-    named = matches(path.lower(), [glob.lower() for glob in globs])
-    return named and is_prose(path) and not project.index.is_decision(path)
-
-
-def _heading_lenses(document: EditorDocument) -> Iterator[lsp.CodeLens]:
+def _heading_lenses(
+    server: Server, project: Project, document: EditorDocument
+) -> Iterator[lsp.CodeLens]:
+    path, globs = document.path, server.options.get("specs") or _SPECS
+    named_as_spec = matches(path.lower(), [glob.lower() for glob in globs])
+    if not (named_as_spec and is_prose(path)) or project.index.is_decision(path):
+        return
     for heading in definitions(document.source):
         if heading.depth <= _DEEPEST_LENS:
             at = lsp.Range(lsp.Position(heading.line - 1, 0), lsp.Position(heading.end_line, 0))
@@ -64,14 +62,13 @@ def _quick_fixes(
     for finding in project.findings_on(document.path, at):
         if finding.code in OUT_OF_DATE:
             title = f"Have the swarm update these citations of `{finding.subject}`"
-            fix = command(
-                title, "coase.updateCitations", document.uri, decision=finding.subject, confirm=True
-            )
+            name, subject = "coase.updateCitations", {"decision": finding.subject}
         elif finding.code in (Code.MEGAFILE, Code.MEGAFILE_FLAGGED):
             title = "Have the swarm split this file"
-            fix = command(title, "coase.splitFile", document.uri, confirm=True)
+            name, subject = "coase.splitFile", {}
         else:
             continue
+        fix = command(title, name, document.uri, **subject, confirm=True)
         offered[title] = lsp.CodeAction(
             title, lsp.CodeActionKind.QuickFix, [diagnostic_of(finding, document)], command=fix
         )

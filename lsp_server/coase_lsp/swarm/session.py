@@ -21,7 +21,7 @@ from coase.records.runs import Caller
 from coase.records.text import first_few
 from coase_lsp.project import Project
 from coase_lsp.swarm.annotations import RunAnnotations
-from coase_lsp.swarm.coverage import HeadingAnnotations
+from coase_lsp.swarm.headings import HeadingAnnotations
 from coase_lsp.swarm.run_actions import is_prose
 from coase_lsp.swarm.sidebar import Sidebar
 from coase_lsp.swarm.targets import CommandArgs
@@ -92,7 +92,7 @@ class WorkspaceSession:
         async with self._status_lock:
             journal = self.places.journal
             stamp = _stamp(journal), _stamp(journal.with_name(f"{journal.name}-wal"))
-            if stamp[0] and (stamp != self._journal_stamp or self._is_running):
+            if stamp[0] and (stamp != self._journal_stamp or self.is_running):
                 status, self._journal_stamp = await self._read(), stamp
                 if not (status and self.status and status.run == self.status.run):
                     self.survey = self._last_survey_inputs = None
@@ -117,13 +117,13 @@ class WorkspaceSession:
         inputs = self._coverage_inputs(self.status) if self.status and self._prose_paths else None
         if inputs != self._last_coverage_inputs:
             query, self._last_coverage_inputs = AskCoverage(paths=tuple(self._prose_paths)), inputs
-            idle = not self._is_running  # As of now: the answer may predate the run's end.
+            idle = not self.is_running  # As of now: the answer may predate the run's end.
             coverage = await self._query(query, Coverage) if inputs else None
             self.heading_annotations.update(coverage.specs if coverage else {}, can_rebuild=idle)
             self.ui.server.refresh_lenses(self.project)
 
     @property
-    def _is_running(self) -> bool:
+    def is_running(self) -> bool:
         return self.status is not None and self.status.state == "running"
 
     async def _read(self) -> Status | None:

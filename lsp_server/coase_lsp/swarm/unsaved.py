@@ -14,20 +14,20 @@ _POLL_SECONDS = 0.5
 
 
 def register(server: Server) -> None:
-    ledgers: dict[Project, _Buffers] = {}
+    trackers: dict[Project, _Buffers] = {}
 
     async def keep(project: Project) -> None:
-        buffers = ledgers[project] = _Buffers(project)
+        buffers = trackers[project] = _Buffers(project)
         try:
             while True:
                 buffers.review()
                 await anyio.sleep(_POLL_SECONDS)
         finally:
-            del ledgers[project]
+            del trackers[project]
             buffers.announce(frozenset())
 
     def edited(project: Project, path: str) -> None:
-        if buffers := ledgers.get(project):
+        if buffers := trackers.get(project):
             buffers.edited(path)
 
     server.services.append(keep)
@@ -44,12 +44,8 @@ class _Buffers:
 
     def edited(self, path: str) -> None:
         """Publishes on the first edit or the undo of the last, and otherwise does nothing."""
-        buffer = self._project.buffers.get(path)
-        if (
-            not buffer
-            or path not in self._project.unsaved
-            or buffer.source.text == self._saved.get(path)
-        ):
+        buffer, unsaved = self._project.buffers.get(path), self._project.unsaved
+        if not buffer or path not in unsaved or buffer.source.text == self._saved.get(path):
             self.review()
 
     def review(self) -> None:

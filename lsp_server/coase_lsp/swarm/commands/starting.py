@@ -41,7 +41,7 @@ async def run(session: WorkspaceSession, args: CommandArgs) -> None:
     documents = await _spec(session, args)
     first, lines = documents[0], documents[0].selection
     what = f"lines {lines[0]} to {lines[1]} of {first.path}" if lines else first.path
-    order = _order(session, args, documents)
+    order = _order(session, args, documents, mode=None)
     await _start(session, order, f"Run the swarm on {what}?", confirm=args.confirm)
 
 
@@ -59,7 +59,7 @@ async def rebuild(session: WorkspaceSession, args: CommandArgs) -> None:
         "Removed": outlook.removed,
     }
     scope = [f"{name}: {first_few(titles, 10)}" for name, titles in lists.items() if titles]
-    order = _order(session, args, documents).model_copy(update={"changed": True})
+    order = _order(session, args, documents, mode=None).model_copy(update={"changed": True})
     title = f"Rebuild what changed in {documents[0].path}?"
     await _start(session, order, title, scope, confirm=args.confirm)
 
@@ -84,7 +84,7 @@ async def split_file(session: WorkspaceSession, args: CommandArgs) -> None:
     title = f"Have the swarm split {path}?"
     session.require_saved([path])
     await session.refresh_status()
-    if session.status and session.status.state == "running":
+    if session.is_running:
         facts = ["The run in progress holds changes to it until it is split."]
         if not args.confirm or await session.ui.confirm(title, facts, ["Split"]):
             await steer(session, args, FlagMegafile(path=path, reason="the user asked for it"))
@@ -95,10 +95,7 @@ async def split_file(session: WorkspaceSession, args: CommandArgs) -> None:
 
 
 def _order(
-    session: WorkspaceSession,
-    args: CommandArgs,
-    documents: tuple[Document, ...],
-    mode: RunMode | None = None,
+    session: WorkspaceSession, args: CommandArgs, spec: tuple[Document, ...], mode: RunMode | None
 ) -> Order:
     """A quick fix gives a `mode`, and always includes uncommitted changes."""
     caller = session.caller(
@@ -106,7 +103,7 @@ def _order(
     )
     return Order(
         **dict(caller),
-        documents=documents,
+        documents=spec,
         here=True,
         plan_only=args.plan,
         include_dirty=args.dirty or bool(mode),
@@ -117,7 +114,7 @@ async def _start(
     session: WorkspaceSession, order: Order, title: str, scope: Sequence[str] = (), *, confirm: bool
 ) -> None:
     await session.refresh_status()
-    if session.starting.locked() or (session.status and session.status.state == "running"):
+    if session.starting.locked() or session.is_running:
         raise CoaseError("A run is already under way in this workspace. Wait for it, or stop it.")
     async with session.starting:
         agreed = await _confirm_order(session, order, title, scope) if confirm else order
@@ -141,7 +138,14 @@ async def _confirm_order(
         terms = await enquire(session.places, AskTerms(caller=order), Terms)
     read_anyway = {CONFIG_NAME, *(each.path for each in order.documents)}
     dirty = [path for path in terms.uncommitted if path not in read_anyway]
-    facts = [*scope, *_facts(terms)]
+    facts = [
+        *scope,
+        f"Planner: {terms.planner}",
+        f"Workers: {terms.worker}",
+        f"Check: {terms.verify or 'none yet, so the planner sets one'}",
+        f"Budget: at most {money(terms.usd)} and {terms.minutes:g} minutes",
+        "Files arrive here as they land, on a new branch.",
+    ]
     if (survey := await session.refresh_survey()) and survey.on_branch and not survey.applied:
         facts.append("It builds on the last run's branch, which you have not applied.")
     if dirty and order.include_dirty:
@@ -158,16 +162,6 @@ async def _confirm_order(
             return None
         order = order.model_copy(update={"include_dirty": chosen == "Include"})
     return order
-
-
-def _facts(terms: Terms) -> list[str]:
-    return [
-        f"Planner: {terms.planner}",
-        f"Workers: {terms.worker}",
-        f"Check: {terms.verify or 'none yet, so the planner sets one'}",
-        f"Budget: at most {money(terms.usd)} and {terms.minutes:g} minutes",
-        "Files arrive here as they land, on a new branch.",
-    ]
 
 
 async def _spec(session: WorkspaceSession, args: CommandArgs) -> tuple[Document, ...]:

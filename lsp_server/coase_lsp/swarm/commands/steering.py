@@ -49,12 +49,8 @@ async def raise_budget(session: WorkspaceSession, args: CommandArgs) -> None:
 
 async def say(session: WorkspaceSession, args: CommandArgs) -> None:
     to = args.task or ROOT
-    text = args.text or await session.ui.enter(
-        f"Message to {to}",
-        "It is read at the agent's next turn.",
-        instead=f"coase say TEXT --to {to}",
-    )
-    if text:
+    prompt, instead = "It is read at the agent's next turn.", f"coase say TEXT --to {to}"
+    if text := args.text or await session.ui.enter(f"Message to {to}", prompt, instead=instead):
         await steer(session, args, s.Say(text=text, to=to))
 
 

@@ -1,14 +1,12 @@
 """Commands that lead from a section to its tasks and code, and from a line to its origin."""
 
 from anyio import to_thread
-from lsprotocol import types as lsp
 
 from coase.api import source_map as ask
 from coase.api import wire
 from coase.api.enquiries import enquire
 from coase.api.source_map import Lead, Leads, ToDecision, ToLine, ToPage, ToSection
 from coase.records.errors import CoaseError
-from coase_lsp.documents import EditorDocument
 from coase_lsp.swarm.commands.results import show_task
 from coase_lsp.swarm.headings import sections_of
 from coase_lsp.swarm.run_actions import is_prose
@@ -55,16 +53,16 @@ async def _offer(session: WorkspaceSession, query: wire.Message) -> None:
 
 
 async def _follow(session: WorkspaceSession, lead: Lead) -> None:
-    project = session.project
+    project, server = session.project, session.ui.server
     match lead.to:
         case ToLine(path=path, line=line):
-            await _go_to(session, project.document(path), line - 1)
+            await server.go_to(project.line_start(path, line))
         case ToSection() as section:
             await _go_to_section(session, section)
         case ToDecision(decision=id, cited_in=path):
             if (decision := project.index.catalog.resolve(id, path)) is None:
                 raise CoaseError(f"The workspace no longer has the decision `{id}`.")
-            await session.ui.server.go_to(project.location_of(decision))
+            await server.go_to(project.location_of(decision))
         case ToPage(run=run, task=task, page=page):
             await show_task(session, run, task, page)
 
@@ -74,11 +72,6 @@ async def _go_to_section(session: WorkspaceSession, to: ToSection) -> None:
     if is_prose(to.path) and not to.path.startswith("/"):
         document = session.project.document(to.path)
         if section := (await to_thread.run_sync(sections_of, document.source)).get(to.section):
-            return await _go_to(session, document, section.line - 1)
+            return await session.ui.server.go_to(session.project.line_start(to.path, section.line))
     name = f"Section {to.section}, as built.md"
     return await session.ui.show(name, f"{to.text}\n", session.places.cache / "pages")
-
-
-async def _go_to(session: WorkspaceSession, document: EditorDocument, row: int) -> None:
-    start = lsp.Position(row, 0)
-    await session.ui.server.go_to(lsp.Location(document.uri, lsp.Range(start, start)))

@@ -1,4 +1,4 @@
-"""Opens a project for each workspace folder. Folders in one repository share a project."""
+"""Tracks the editor's open folders and documents. Folders in one repository share a project."""
 
 from pathlib import Path
 
@@ -6,11 +6,14 @@ import anyio
 from lsprotocol import types as lsp
 
 from coase.workspace.roots import find_root
+from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
 from coase_lsp.server import Server, Service, path_of_uri
 
 
 def register(server: Server) -> None:
+    _track_documents(server)
+
     @server.feature(lsp.INITIALIZE)
     def initialize(params: lsp.InitializeParams) -> None:
         if isinstance(params.initialization_options, dict):
@@ -26,7 +29,7 @@ def register(server: Server) -> None:
         _sync_projects(server, [folder.uri for folder in server.workspace.folders.values()])
 
 
-def open_project_of(server: Server, uri: str) -> None:
+def _open_project_of(server: Server, uri: str) -> None:
     """If the editor named no folder, open the workspace that the file is in, if any."""
     file = path_of_uri(uri)
     if file and not server.workspace.folders and not server.workspace.root_uri:
@@ -43,9 +46,8 @@ def _sync_projects(server: Server, uris: list[str]) -> None:
         project.scope.cancel()
         server.unassigned |= {document.uri: document for document in project.buffers.values()}
         for path in project.reported_paths() | project.buffers.keys():
-            server.text_document_publish_diagnostics(
-                lsp.PublishDiagnosticsParams(project.uri(path), [])
-            )
+            cleared = lsp.PublishDiagnosticsParams(project.uri(path), [])
+            server.text_document_publish_diagnostics(cleared)
     for root in wanted.keys() - server.projects.keys():
         _open_project(server, root, wanted[root])
     server.assign_documents()
@@ -68,3 +70,39 @@ def _open_project(server: Server, root: Path, inside: Path) -> None:
                     tasks.start_soon(serve, service)
 
     server.spawn(run_services)
+
+
+def _track_documents(server: Server) -> None:
+    def notify_listeners(project: Project, path: str) -> None:
+        for listener in server.buffer_listeners:
+            listener(project, path)
+
+    @server.feature(lsp.TEXT_DOCUMENT_DID_OPEN)
+    def opened(params: lsp.DidOpenTextDocumentParams) -> None:
+        item = params.text_document
+        server.unassigned[item.uri] = EditorDocument.of(
+            item.uri, "", item.text, server.encoding, item.version
+        )
+        _open_project_of(server, item.uri)
+        server.assign_documents()
+        if found := server.find_open(item.uri):
+            notify_listeners(found[0], found[1].path)
+
+    @server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
+    def changed(params: lsp.DidChangeTextDocumentParams) -> None:
+        uri, version = params.text_document.uri, params.text_document.version
+        if found := server.find_open(uri):
+            project, document = found
+            affected = project.update_buffer(document.changed(params.content_changes, version))
+            server.publish(project, {document.path} | affected)
+            notify_listeners(project, document.path)
+        elif uri in server.unassigned:
+            server.unassigned[uri] = server.unassigned[uri].changed(params.content_changes, version)
+
+    @server.feature(lsp.TEXT_DOCUMENT_DID_CLOSE)
+    def closed(params: lsp.DidCloseTextDocumentParams) -> None:
+        server.unassigned.pop(params.text_document.uri, None)
+        if found := server.find_open(params.text_document.uri):
+            project, document = found
+            server.publish(project, {document.path} | project.close(document.path))
+            notify_listeners(project, document.path)
