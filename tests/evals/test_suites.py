@@ -8,11 +8,10 @@ import pytest
 
 from coase.checkouts.jobs import CommandResult
 from coase.evals.files import make_workspace, starting_files
-from coase.evals.grading import Grader
+from coase.evals.grading import Grader, NoScoreError, score_of
 from coase.evals.page import eval_page
 from coase.evals.results import Cell, EvalResults
 from coase.evals.runner import EvalRunner
-from coase.evals.scores import NoScoreError, score_of
 from coase.evals.suite import Suite
 from coase.git.repository import Repository
 from coase.journal.store import Entry

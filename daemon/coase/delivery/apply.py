@@ -1,16 +1,16 @@
-"""Applies a run's work to the branch that the run started on, or to a new branch."""
+"""Applies a run's work to its starting branch or a new one, or switches back without it."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from coase.delivery.included import files_before_and_after
+from coase.delivery.included import files_before_and_after, tree_with_included
 from coase.delivery.move_process import Move
 from coase.delivery.origin import BRANCHES, staged_versions
 from coase.delivery.task_commits import write_task_commits
 from coase.delivery.user_commit import commit_or_undo, run_hook
 from coase.delivery.work import GREEN_TRAILER, RUN_TRAILER, RunWork, SyncPoint
-from coase.delivery.worktree import UserWorktree
 from coase.git.porcelain import GitError
 from coase.records.errors import CoaseError
 from coase.records.tasks import ROOT
@@ -34,18 +34,17 @@ class Applied:
 def apply(work: RunWork, *, squash: bool) -> Applied:
     """Merge the work into the starting branch, or raise `CoaseError` with nothing changed."""
     _refuse_if_empty(work)
-    worktree = UserWorktree(work.repository.root)
-    with worktree.locked():  # The run may be going on, and its branch must stay put meanwhile.
-        worktree.recover()
-        applied = _apply(work, worktree, squash=squash)
+    with work.worktree.locked():  # The run may be going on, and its branch must stay put meanwhile.
+        work.worktree.recover()
+        applied = _apply(work, squash=squash)
     if applied.method:
         with suppress(GitError):  # As in git, this hook cannot change the outcome.
             run_hook(work.git, "post-merge", str(int(squash)))
     return applied
 
 
-def _apply(work: RunWork, worktree: UserWorktree, *, squash: bool) -> Applied:
-    ref, start = _destination_ref(work, worktree), worktree.head
+def _apply(work: RunWork, *, squash: bool) -> Applied:
+    ref, start = _destination_ref(work), work.worktree.head
     name, old = ref.removeprefix(BRANCHES), work.repository.resolve(ref)
     sync_point = work.sync_point(old)
     if work.repository.is_ancestor(work.end.commit, sync_point.run_commit.commit):
@@ -55,19 +54,19 @@ def _apply(work: RunWork, worktree: UserWorktree, *, squash: bool) -> Applied:
     if not result.edits and method in ("squash", "rewrite"):
         return Applied(name, None)
 
-    move = _plan_move(work, worktree, ref, sync_point, result)
+    move = _plan_move(work, ref, sync_point, result)
     if method in ("fast-forward", "rewrite"):
         new = work.end.commit
         if not sync_point.shares_history:
             new = write_task_commits(work, sync_point.run_commit, result, old)
         move = replace(move, commit=(old, new))
-    if blocked := worktree.move(move):
+    if blocked := work.worktree.move(move):
         advice = " Commit or stash them, and apply again." if blocked.paths else ""
         raise CoaseError(f"Nothing was applied, since {blocked.reason}.{advice}")
     if method in ("merge", "squash"):
         merging = work.end.commit if method == "merge" else None
         rescue_ref = f"refs/coase/{work.state.run}/refused"
-        commit_or_undo(worktree, move, _commit_message(work, method), merging, rescue_ref)
+        commit_or_undo(work.worktree, move, _commit_message(work, method), merging, rescue_ref)
     absorbed = _absorbed_files(work, sync_point, result)
     return Applied(name, method, tuple(result.edits), start != ref, absorbed)
 
@@ -78,19 +77,44 @@ def apply_to_new_branch(work: RunWork, name: str, *, squash: bool) -> Applied:
     git, ref = work.git, BRANCHES + name
     if name.startswith(("-", "@")) or git.try_run("check-ref-format", "--branch", name) is None:
         raise CoaseError(f"Git does not allow `{name}` as the name of a branch. Choose another.")
-    if work.repository.resolve(ref) or UserWorktree(git.root).worktrees_on(ref):
+    if work.repository.resolve(ref) or work.worktree.worktrees_on(ref):
         raise CoaseError(f"There is already a branch `{name}`. Choose another name.")
     base, head = work.origin.base, work.origin.head
     sync_point = SyncPoint(work.snapshot(base), work.snapshot(head), shares_history=False)
     result = work.rebase_onto(sync_point.branch_commit, sync_point, name)
     if not result.edits:
         raise CoaseError(f"Run {work.state.run} only undid changes that were never committed.")
-    message = _commit_message(work, "squash") if squash else None
+    message = _commit_message(work, "squash") if squash else ""
     tip = write_task_commits(work, sync_point.run_commit, result, head, message)
     git("update-ref", "-m", f"coase apply {work.state.run}", ref, tip, "")
     method: ApplyMethod = "squash" if squash else "rewrite"
     absorbed = _absorbed_files(work, sync_point, result)
     return Applied(name, method, tuple(result.edits), absorbed=absorbed)
+
+
+def leave_run_branch(work: RunWork, unsaved: Collection[str]) -> None:
+    """Switch back without the work. Unlike `git switch`, this keeps the included changes."""
+    state, origin, worktree = work.state, work.origin, work.worktree
+    if origin.branch is None:
+        raise CoaseError("The run began on no branch. Switch to the one that you want.")
+    ref, own = BRANCHES + origin.branch, BRANCHES + state.branch
+    with worktree.locked():
+        worktree.recover()
+        if worktree.head != own:
+            raise CoaseError(f"You are not on {state.branch}, so there is nothing to leave.")
+        commit = work.repository.resolve(ref)
+        if (origin.head and not commit) or worktree.worktrees_on(ref):
+            raise CoaseError(f"{origin.branch} is gone, or is checked out elsewhere.")
+        head, target = work.snapshot(work.repository.resolve("HEAD")), work.snapshot(commit)
+        move = Move(
+            f"checkout: moving from {state.branch} to {origin.branch}",
+            head=(own, ref),
+            commit=(commit, commit),
+            index=(head.tree, target.tree),
+            files=(head.tree, tree_with_included(work, target)),
+        )
+        if blocked := worktree.move(move, unsaved):
+            raise CoaseError(f"You are still on {state.branch}, since {blocked.reason}.")
 
 
 def _refuse_if_empty(work: RunWork) -> None:
@@ -101,9 +125,9 @@ def _refuse_if_empty(work: RunWork) -> None:
         )
 
 
-def _destination_ref(work: RunWork, worktree: UserWorktree) -> str:
+def _destination_ref(work: RunWork) -> str:
     """The ref to move. If the run started on a detached head, that is the current `HEAD`."""
-    branch, run_ref = work.origin.branch, BRANCHES + work.state.branch
+    worktree, branch, run_ref = work.worktree, work.origin.branch, BRANCHES + work.state.branch
     instead = "or take the work with `coase apply --branch NAME`."
     if operation := worktree.operation:
         raise CoaseError(f"A {operation} is in progress. Finish or abort it, {instead}")
@@ -128,20 +152,18 @@ def _choose_method(old: str | None, sync_point: SyncPoint, *, squash: bool) -> A
     return "fast-forward" if old in (None, sync_point.run_commit.commit) else "merge"
 
 
-def _plan_move(
-    work: RunWork, worktree: UserWorktree, ref: str, sync_point: SyncPoint, result: Draft
-) -> Move:
+def _plan_move(work: RunWork, ref: str, sync_point: SyncPoint, result: Draft) -> Move:
     """A move that brings the result to the index and the files, but keeps the branch's commit."""
     head, old = work.snapshot(work.repository.resolve("HEAD")), work.repository.resolve(ref)
     batch = work.repository.batch()
-    drafts = (result, *files_before_and_after(work, worktree, sync_point, head, result))
+    drafts = (result, *files_before_and_after(work, sync_point, head, result))
     tree, before, after = (batch.commit(each.base, each.edits, "").tree for each in drafts)
     batch.write("apply")
     batch.release()
     # An included change may have been staged, and the run's first commits have that version.
     kept = (work.origin.base, *staged_versions(work.repository, work.origin))
-    reason = f"coase apply {work.state.run}"
-    return Move(reason, (worktree.head, ref), (old, old), (head.tree, tree), (before, after), kept)
+    reason, refs = f"coase apply {work.state.run}", (work.worktree.head, ref)
+    return Move(reason, refs, (old, old), (head.tree, tree), (before, after), kept)
 
 
 def _absorbed_files(work: RunWork, sync_point: SyncPoint, result: Draft) -> tuple[str, ...]:

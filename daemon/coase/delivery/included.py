@@ -1,4 +1,4 @@
-"""Keeps the changes that `--include-dirty` brought into a run uncommitted when it is applied."""
+"""Keeps the `--include-dirty` changes uncommitted when the user applies or leaves a run."""
 
 from collections.abc import Collection
 
@@ -17,18 +17,14 @@ from coase.trunk.outcomes import Conflict
 
 
 def files_before_and_after(
-    work: RunWork,
-    worktree: UserWorktree,
-    sync_point: SyncPoint,
-    head: CommitSnapshot,
-    result: Draft,
+    work: RunWork, sync_point: SyncPoint, head: CommitSnapshot, result: Draft
 ) -> tuple[Draft, Draft]:
     """The work tree before and after applying: HEAD and the result, plus included changes."""
     target, paths = result.base, work.origin.included
     if not paths:
         return Draft(head), result
-    disk = work.snapshot(commit_disk_state(worktree, head.tree, paths))
-    if worktree.head == BRANCHES + work.state.branch:
+    disk = work.snapshot(commit_disk_state(work.worktree, head.tree, paths))
+    if work.worktree.head == BRANCHES + work.state.branch:
         carried = list(paths)
         merged = _merge_paths(disk, head, work.end, carried)
         base = work.snapshot(work.origin.base)
@@ -53,6 +49,18 @@ def files_before_and_after(
     ]
     before = force_edits(Draft(head), {path: disk.file(path) for path in moving})
     return before, force_edits(result, {path: merged.file(path) for path in moving})
+
+
+def tree_with_included(work: RunWork, target: CommitSnapshot) -> str:
+    """The tree of the target, with those included changes that it has not overtaken."""
+    base, then = work.snapshot(work.origin.base), work.snapshot(work.origin.head)
+    edits = {p: base.file(p) for p in work.origin.included if target.agrees_with(then, p)}
+    batch = work.repository.batch()
+    batch.commit(target, {}, "")  # Git has no tree yet for a branch without commits.
+    tree = batch.commit(target, force_edits(Draft(target), edits).edits, "").tree
+    batch.write("back")
+    batch.release()
+    return tree
 
 
 def commit_disk_state(worktree: UserWorktree, tree: str, paths: Collection[str]) -> str:

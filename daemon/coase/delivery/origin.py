@@ -39,8 +39,11 @@ def capture_origin(repository: "Repository", *, include_dirty: bool, here: bool)
     left_out = sorted(path for path in status if path.endswith("/") or not include_dirty)
     if len(left_out) < len(status):
         base = _commit_changes(worktree, head, left_out)
-    else:
-        base = head or _root_commit(worktree.git)
+    elif head:
+        base = head
+    else:  # Git itself knows the empty tree without storing it, but libgit2 does not.
+        empty = worktree.git("hash-object", "-w", "-t", "tree", "--stdin")
+        base = commit_tree(worktree.git, empty, [], "Start")
     included = differences(worktree.git, "diff-tree", head or EMPTY_TREE, base)
     return Origin(
         branch=branch, head=head, base=base, included=tuple(included), left_out=tuple(left_out)
@@ -97,11 +100,6 @@ def _commit_changes(worktree: UserWorktree, head: str | None, left_out: list[str
         elif head and not index.differences(head):
             return head
         return commit_tree(git, index.git("write-tree"), parents, "Include uncommitted changes")
-
-
-def _root_commit(git: Git) -> str:
-    # Git itself knows the empty tree without storing it, but libgit2 does not.
-    return commit_tree(git, git("hash-object", "-w", "-t", "tree", "--stdin"), [], "Start")
 
 
 def commit_tree(git: Git, tree: str, parents: list[str], message: str) -> str:

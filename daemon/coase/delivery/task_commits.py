@@ -24,11 +24,7 @@ class _TaskCommit:
 
 
 def write_task_commits(
-    work: RunWork,
-    since: CommitSnapshot,
-    result: Draft,
-    parent: str | None,
-    message: str | None = None,
+    work: RunWork, since: CommitSnapshot, result: Draft, parent: str | None, message: str = ""
 ) -> str:
     """Write commits that lead from `parent` to the result, and return the last.
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from coase.delivery.conflicts import force_edits, rebase_preferring_draft
 from coase.delivery.origin import BRANCHES
+from coase.delivery.worktree import UserWorktree
 from coase.git.porcelain import Git
 from coase.git.repository import Repository
 from coase.git.snapshot import CommitSnapshot
@@ -41,6 +42,10 @@ class RunWork:
         self.git = Git(repository.root, interactive=True)
         self.branch_tip = repository.resolve(BRANCHES + state.branch)
         self.end = repository.snapshot(self._last_commit())
+
+    @cached_property
+    def worktree(self) -> UserWorktree:
+        return UserWorktree(self.repository.root)
 
     @cached_property
     def _empty_snapshot(self) -> CommitSnapshot:

@@ -1,6 +1,7 @@
-"""Grades commits in sandboxed checkouts that no agent ever uses."""
+"""Grades commits in sandboxed checkouts that no agent ever uses, and reads the grader's score."""
 
 import contextlib
+import re
 import shlex
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from typing import Any, Self
 
 from coase.agents.harness.catalog import exposed_paths
 from coase.checkouts import disk
+from coase.checkouts.jobs import CommandResult
 from coase.checkouts.pool import VERIFIER, Pool
 from coase.checkouts.sandbox.selection import sandbox_problem
 from coase.config.consent import require_trust
@@ -17,18 +19,30 @@ from coase.config.places import Places
 from coase.config.settings import Settings
 from coase.evals.files import Files, digest, held_out_files
 from coase.evals.results import GradedCommit
-from coase.evals.scores import NoScoreError, score_of
 from coase.evals.suite import GraderConfig, Suite
 from coase.git.repository import Repository
 from coase.git.snapshot import CommitSnapshot
 from coase.models.choice import secrets_in
 from coase.records.errors import CoaseError
 from coase.records.files import File
+from coase.records.text import abridge
 from coase.reports.history import RunHistory, TimedCommit
 from coase.trunk.draft import Draft
 
 _RUNNER = "coase_sqllogictest.py"
 _PROBE_SECONDS = 60
+_NUMBER = r"\d+(?:\.\d*)?(?:e-\d+)?|\.\d+"
+_SCORE = re.compile(
+    rf"^[ \t]*score[ \t]*[:=][ \t]*({_NUMBER})[ \t]*(?:(%)|/[ \t]*({_NUMBER}))?[ \t\r]*$",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+class NoScoreError(Exception):
+    """The grader gave no score. The message has the reason and part of the output."""
+
+    def __init__(self, reason: str, result: CommandResult) -> None:
+        super().__init__(f"{reason}\n{abridge(result.output, 1500)}".rstrip())
 
 
 @dataclass(frozen=True)
@@ -123,6 +137,25 @@ class Grader:
                 yield pool
         finally:
             disk.remove(separate.cache)
+
+
+def score_of(result: CommandResult, tests: int | None) -> float:
+    """The score, from 0 to 1. If the XML has fewer than `tests` tests, the rest count as failed."""
+    if result.setup_failed:
+        raise NoScoreError("Setup failed.", result)
+    if result.timed_out:
+        raise NoScoreError("The grader did not end within `grader.timeout`.", result)
+    # A test runner quotes source and what the code printed, either of which may read as a score.
+    output = result.output.rstrip().rpartition("\n")[2] if result.tests else result.output
+    if printed := _SCORE.findall(output):
+        points, percent, maximum = printed[-1]
+        whole = 100 if percent else float(maximum or 1)
+        if not whole or float(points) > whole:
+            raise NoScoreError("The score is not between 0 and 1.", result)
+        return float(points) / whole
+    if result.tests:
+        return sum(result.tests.values()) / max(len(result.tests), tests or 0)
+    raise NoScoreError("The grader printed no `score:` line, and wrote no JUnit XML.", result)
 
 
 def sample_evenly(landings: Sequence[TimedCommit], limit: int) -> list[TimedCommit]:

@@ -2,8 +2,11 @@
 
 from coase.evals.ranking import rank_cells
 from coase.evals.results import EvalResults, Trial
+from coase.records.amounts import percent
 from coase.reports import rendering
 from coase.reports.charts import Axis, Chart, Point, Series
+
+_SCORE_AXIS = Axis(end=1, step=0.25, label=percent)
 
 
 def eval_page(results: EvalResults) -> str:
@@ -19,8 +22,8 @@ def eval_page(results: EvalResults) -> str:
         "eval.html.j2",
         results=results,
         standings=ranked,
-        against_cost=Chart(Axis.of_money(highest_cost), Axis.of_scores(), dots=dots),
-        over_time=Chart(Axis.of_time(longest), Axis.of_scores(), lines, ends),
+        against_cost=Chart(Axis.of_money(highest_cost), _SCORE_AXIS, dots=dots),
+        over_time=Chart(Axis.of_time(longest), _SCORE_AXIS, lines, ends),
     )
 
 

@@ -2,57 +2,29 @@
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from statistics import fmean
 
 from coase.api.status import RoleCost
 from coase.evals.results import Cell, EvalResults, Trial
 
 
-@dataclass(frozen=True, slots=True)
 class CellSummary:
     """A cell's figures, as means over its trials, of which there is at least one."""
 
-    number: int  # The cell's index in the matrix.
-    cell: Cell
-    trials: list[Trial]
-
-    @property
-    def scores(self) -> list[float]:
-        return [each.points[-1].score for each in self.trials]
-
-    @property
-    def score(self) -> float:
-        return fmean(self.scores)
-
-    @property
-    def usd(self) -> float:
-        return fmean(each.usd for each in self.trials)
-
-    @property
-    def unpriced_calls(self) -> int:
-        return math.ceil(fmean(each.unpriced_calls for each in self.trials))
-
-    @property
-    def seconds(self) -> float:
-        return fmean(each.seconds for each in self.trials)
-
-    @property
-    def lines(self) -> float:
-        return fmean(each.lines for each in self.trials)
-
-    @property
-    def conflicts(self) -> float:
-        return round(fmean(sum(each.conflicts.values()) for each in self.trials), 1)
-
-    @property
-    def verified(self) -> int:
-        return sum(each.state == "verified" for each in self.trials)
-
-    @property
-    def hottest_file(self) -> str:
-        conflicts = sum((Counter(each.conflicts) for each in self.trials), Counter[str]())
-        return max(conflicts, key=conflicts.__getitem__, default="")
+    def __init__(self, number: int, cell: Cell, trials: list[Trial]) -> None:
+        self.number = number  # The cell's index in the matrix.
+        self.cell = cell
+        self.trials = trials
+        self.scores = [each.points[-1].score for each in trials]
+        self.score = fmean(self.scores)
+        self.usd = fmean(each.usd for each in trials)
+        self.unpriced_calls = math.ceil(fmean(each.unpriced_calls for each in trials))
+        self.seconds = fmean(each.seconds for each in trials)
+        self.lines = fmean(each.lines for each in trials)
+        self.verified = sum(each.state == "verified" for each in trials)
+        by_file = sum((Counter(each.conflicts) for each in trials), Counter[str]())
+        self.conflicts = round(by_file.total() / len(trials), 1)
+        self.hottest_file = max(by_file, key=by_file.__getitem__, default="")
 
     @property
     def by_role(self) -> dict[str, RoleCost]:
@@ -79,6 +51,6 @@ class CellSummary:
 
 def rank_cells(results: EvalResults) -> list[CellSummary]:
     """Sort by score, then by cost. An unknown cost ranks after a known one."""
-    cells = (CellSummary(n, cell, results.of(cell)) for n, cell in enumerate(results.cells))
-    graded = (each for each in cells if each.trials)
+    cells = ((number, cell, results.of(cell)) for number, cell in enumerate(results.cells))
+    graded = (CellSummary(number, cell, trials) for number, cell, trials in cells if trials)
     return sorted(graded, key=lambda each: (-each.score, each.unpriced_calls > 0, each.usd))

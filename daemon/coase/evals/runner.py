@@ -90,15 +90,15 @@ class EvalRunner:
         )
         for number, (cell, repeat) in enumerate(matrix, 1):
             title = f"[{number}/{len(matrix)}] {cell}"
-            if allowance := self._allowance(cell, repeat):
+            if should_run := self._should_run(cell, repeat):
                 self._log(title)
-                self._run_trial(cell, repeat, allowance)
+                self._run_trial(cell, repeat)
                 if not (trial := self._find_trial(cell, repeat)) or not trial.is_over:
                     self._log(f"The run was cut short. {trial.detail if trial else ''}")
                     return
             trial = self._find_trial(cell, repeat)
             if trial and trial.is_over and trial.grader != self.results.grader:
-                if not allowance:
+                if not should_run:
                     self._log(title)
                 self._grade(trial)
 
@@ -137,10 +137,8 @@ class EvalRunner:
         settings = load_layers(start.root, overlay(self._settings, named), self._environ).settings
         models = choose_models(settings, self._environ).models
         assert models.planner and models.worker
-        run = settings.run
-        return Cell(
-            mode=run.mode, planner=models.planner, worker=models.worker, workers=run.workers
-        )
+        mode, workers = settings.run.mode, settings.run.workers
+        return Cell(mode=mode, planner=models.planner, worker=models.worker, workers=workers)
 
     def _matrix(self) -> list[tuple[Cell, int]]:
         """Every cell once before any twice, so that an eval which stops early still compares."""
@@ -152,21 +150,21 @@ class EvalRunner:
         given = self._suite.settings.get("budget", {}).get("usd")
         return float(given or self.results.budget / len(self._matrix()))
 
-    def _allowance(self, cell: Cell, repeat: int) -> float | None:
-        """The trial's budget, or None if it has nothing left to do or too little money remains."""
+    def _should_run(self, cell: Cell, repeat: int) -> bool:
+        """Whether the trial has something left to do, and enough money remains for it."""
         known = self._find_trial(cell, repeat)
         if known and known.is_over:
             out_of_money = known.stop_reason == "budget_cap" and known.budget < self._trial_budget
             if not out_of_money:
-                return None
+                return False
         left = self.results.budget - self.results.usd + (known.usd if known else 0)
-        return self._trial_budget if self._trial_budget <= left + _ROUNDING_USD else None
+        return 0 < self._trial_budget <= left + _ROUNDING_USD
 
-    def _run_trial(self, cell: Cell, repeat: int, usd: float) -> None:
+    def _run_trial(self, cell: Cell, repeat: int) -> None:
         flags: dict[str, Any] = {
             "models": {"planner": cell.planner, "worker": cell.worker},
             "run": {"mode": cell.mode, "workers": cell.workers},
-            "budget": {"usd": usd},
+            "budget": {"usd": self._trial_budget},
         }
         caller = Caller(environ=self._environ, overrides=overlay(self._settings, flags))
         known, places = self._find_trial(cell, repeat), self._places(cell, repeat)

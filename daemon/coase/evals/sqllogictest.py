@@ -209,7 +209,7 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--timeout", type=float, default=10, help="seconds for each answer")
     given = parser.parse_args(arguments)
     failures, total = [], 0
-    for path in _files(given.paths):
+    for path in itertools.chain.from_iterable(map(_files, given.paths)):
         try:
             cases = list(parse(path, given.dialect))
         except (OSError, ValueError) as error:
@@ -224,10 +224,8 @@ def main(arguments: Sequence[str]) -> int:
     return 1 if failures else 0
 
 
-def _files(paths: Sequence[Path]) -> Iterator[Path]:
-    for path in paths:
-        inside = [*path.rglob("*.test"), *path.rglob("*.slt")] if path.is_dir() else [path]
-        yield from sorted(inside)
+def _files(path: Path) -> list[Path]:
+    return sorted([*path.rglob("*.test"), *path.rglob("*.slt")]) if path.is_dir() else [path]
 
 
 if __name__ == "__main__":

@@ -12,9 +12,8 @@ from coase.evals.results import Cell, Trial
 from coase.git.repository import Repository
 from coase.journal.store import Journal
 from coase.records.runs import Caller, Order
-from coase.reports.changes import changes_between
 from coase.reports.history import RunHistory
-from coase.reports.run_report import RunReport
+from coase.reports.run_report import RunReport, changes_between
 
 _NOT_CODE = (".md", ".rst", ".txt", ".gitignore")
 

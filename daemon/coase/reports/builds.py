@@ -65,10 +65,15 @@ class BuildHistory:
             built = earlier.get(id) or BuiltSection(spec.sections[id])
             runs = (*built.runs, (state.run, id)) if id in asked or not built.runs else built.runs
             self.sections[keys[id]] = replace(built, section=spec.sections[id], runs=runs)
-        for id, files, decisions in _files_and_decisions(state, spec, asked):
-            built = self.sections[keys[id]]
-            files, decisions = built.files | files, built.decisions | decisions
-            self.sections[keys[id]] = replace(built, files=files, decisions=decisions)
+        declared = state.tasks.declare_sections
+        for progress in (each for each in state.tasks.values() if each.on_trunk):
+            covers = spec.expand(state.tasks.covers(progress.id)) if declared else asked
+            changed = {path for receipt in progress.receipts for path in receipt.changed}
+            for id in asked.intersection(covers):
+                built = self.sections[keys[id]]
+                decisions = built.decisions.union(progress.task.decisions)
+                files = built.files | changed
+                self.sections[keys[id]] = replace(built, files=files, decisions=decisions)
 
     def match(self, documents: Sequence[Document], spec: Spec) -> dict[str, BuiltSection]:
         """The last build of each section that has one. A section may have moved to another file."""
@@ -107,9 +112,8 @@ class BuildHistory:
     ) -> Iterator[SectionKey]:
         """Built sections that no longer exist. Leaving a file out of the command removes none."""
         paths, present = {each.path for each in documents}, set(keys.values())
-        for key in self.sections:
-            if key not in present and (key[0] in paths or self._is_deleted(key[0])):
-                yield key
+        absent = (key for key in self.sections if key not in present)
+        return (key for key in absent if key[0] in paths or self._is_deleted(key[0]))
 
     def _is_deleted(self, path: str) -> bool:
         return path != STDIN and not (self.repository.root / path).exists()
@@ -155,15 +159,3 @@ def section_keys(documents: Sequence[Document], spec: Spec) -> dict[str, Section
     alone = (each for document in documents for each in Spec([document]).sections.values())
     names = {(each.path, each.line): each.id for each in alone}
     return {id: (each.path, names[each.path, each.line]) for id, each in spec.sections.items()}
-
-
-def _files_and_decisions(
-    state: RunState, spec: Spec, asked: set[str]
-) -> Iterator[tuple[str, frozenset[str], frozenset[str]]]:
-    """For each requested section and each task that built it: the files and the decisions."""
-    declared = state.tasks.declare_sections
-    for progress in state.tasks.values():
-        covers = spec.expand(state.tasks.covers(progress.id)) if declared else asked
-        files = frozenset(path for receipt in progress.receipts for path in receipt.changed)
-        for id in asked.intersection(covers) if progress.on_trunk else ():
-            yield id, files, frozenset(progress.task.decisions)

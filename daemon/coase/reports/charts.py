@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self, TypeAlias
 
-from coase.records.amounts import percent
-
 Point: TypeAlias = tuple[float, float]
 
 WIDTH, HEIGHT = 520, 250
@@ -44,10 +42,6 @@ class Axis:
     def of_counts(cls, maximum: float) -> Self:
         step = _round_step(max(maximum, _MAX_STEPS))
         return cls(_round_up(maximum, step), step, lambda value: f"{value:,.0f}")
-
-    @classmethod
-    def of_scores(cls) -> Self:
-        return cls(1, 0.25, percent)
 
     @property
     def ticks(self) -> list[Tick]:

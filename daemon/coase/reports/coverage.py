@@ -104,7 +104,7 @@ class _RunCoverage:
         state = self.state
         if state.phase == "verified" and any(each.on_trunk for each in tasks):
             return "unapplied" if self.unapplied else "verified", ""
-        if state.phase == "running" and all(_is_planning(each) for each in tasks):
+        if state.phase == "running" and all(t.unfinished and t.task.delegates for t in tasks):
             return "planning", ""
         if not tasks:
             return "uncovered", ""
@@ -126,7 +126,3 @@ class _RunCoverage:
 
 def _are_building(tasks: Sequence[TaskProgress]) -> bool:
     return any(each.on_trunk or each.unfinished for each in tasks)
-
-
-def _is_planning(progress: TaskProgress) -> bool:
-    return progress.unfinished and progress.task.delegates

@@ -9,23 +9,18 @@ from coase.journal.store import Entry, Journal
 from coase.records import events as e
 from coase.records.tasks import TaskState
 
+BilledCall = tuple[e.CallReserved, e.CallSettled]
 
-class BilledCall(NamedTuple):
-    reserved: e.CallReserved
-    settled: e.CallSettled
+
+class StateChange(NamedTuple):
+    seconds: float  # When the task entered the state.
+    state: TaskState
 
 
 class TimedCommit(NamedTuple):
     seconds: float
     usd: float  # Spent by then.
     commit: str
-
-
-class StateChange(NamedTuple):
-    """A task entered this state at this time."""
-
-    seconds: float
-    state: TaskState
 
 
 @dataclass
@@ -49,7 +44,7 @@ class RunHistory:
     def apply(self, entry: Entry) -> None:
         event, now, cost = entry.event, entry.clock, self.state.cost
         if isinstance(event, e.CallSettled) and event.billed:
-            self.calls.append(BilledCall(cost.in_flight[event.call], event))
+            self.calls.append((cost.in_flight[event.call], event))
             self.spending.append((now, cost.usd + event.usd))
         self.state.apply(entry)
         match event:

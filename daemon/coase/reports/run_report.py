@@ -1,20 +1,35 @@
 """Gathers the data for a run's report from its journal and its repository."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from coase.api.status import Status
 from coase.config.loading import load_layers
 from coase.config.places import Places
 from coase.delivery.unfinished import missing_sections
-from coase.design.decisions import Decision
+from coase.design.adr import may_be_record
+from coase.design.decisions import Decision, parse_decision
+from coase.git.porcelain import Git
 from coase.git.repository import Repository
 from coase.journal.state import RunState
-from coase.reports.changes import ChangedFile, changes_between, decisions_among
+from coase.records.paths import is_test_path, matches
 from coase.reports.history import RunHistory
 from coase.reports.repricing import prices_of, reprice
 from coase.reports.status import summarise
 from coase.spec.sections import Section, Spec
+
+_PROSE = (".md", ".rst")
+
+
+class ChangedFile(NamedTuple):
+    path: str
+    kind: str  # `added`, `changed` or `deleted`.
+    added: int  # Lines. A binary file has none.
+    removed: int
+
+    @property
+    def is_test(self) -> bool:
+        return is_test_path(self.path) and not self.path.endswith(_PROSE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,13 +48,12 @@ class RunReport:
         prices = prices_of(planner, settings.endpoints)
         repository = Repository(places.root)
         files = changes_between(repository, state.base, state.green)
-        return cls(
-            history,
-            summarise(state, state.clock),
-            files,
-            decisions_among(files, repository.snapshot(state.green), settings.check.decisions),
-            reprice(history.calls, planner, prices) if prices else None,
-        )
+        green, folder = repository.snapshot(state.green), [settings.check.decisions]
+        records = (each.path for each in files if may_be_record(each.path))
+        found = ((path, green.file(path)) for path in records if matches(path, folder))
+        decisions = [parse_decision(path, file.content) for path, file in found if file]
+        on_planner = reprice(history.calls, planner, prices) if prices else None
+        return cls(history, summarise(state, state.clock), files, decisions, on_planner)
 
     @property
     def state(self) -> RunState:
@@ -72,3 +86,14 @@ class RunReport:
         """Pairs of a task and the daemon's note on its landed work, such as a weakened test."""
         landed = (each.receipt for each in self.state.tasks.values() if each.on_trunk)
         return [(receipt.task, note) for receipt in landed if receipt for note in receipt.notes]
+
+
+def changes_between(repository: Repository, old: str, new: str) -> list[ChangedFile]:
+    before, after = repository.snapshot(old), repository.snapshot(new)
+    files = []
+    for line in Git(repository.root).fields("diff-tree", "-r", "--numstat", old, new):
+        *counts, path = line.split("\t", 2)
+        kind = "added" if not before.mode(path) else "changed" if after.mode(path) else "deleted"
+        added, removed = (0 if each == "-" else int(each) for each in counts)
+        files.append(ChangedFile(path, kind, added, removed))
+    return files

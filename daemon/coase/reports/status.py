@@ -16,6 +16,12 @@ _NEAR_LINES = 3  # Two reviewers seldom point at the same line for one fault.
 
 def summarise(state: RunState, seconds: float) -> shown.Status:
     """`seconds` is the run's clock, which for a live run is ahead of its last event."""
+    cost, ways, arbitrated = state.cost, state.landings.merges, len(state.merges)
+    by_role = {role: shown.RoleCost(**asdict(usage)) for role, usage in cost.by_role.items()}
+    reverts = (
+        shown.Revert(task=state.landings.get(change, undo).task, change=change, commit=undo.commit)
+        for change, undo in state.undos.items()
+    )
     return shown.Status(
         run=state.run,
         state=state.public_phase,
@@ -35,8 +41,8 @@ def summarise(state: RunState, seconds: float) -> shown.Status:
         started_at=state.started_at,
         seconds=seconds,
         budget=shown.Budget(usd=state.configuration.usd, minutes=state.configuration.minutes),
-        cost=_cost(state),
-        merges=_merge_counts(state),
+        cost=shown.Cost(usd=cost.usd, unpriced_calls=cost.unpriced_calls, by_role=by_role),
+        merges=shown.MergeCounts(clean=ways["clean"], syntax=ways["syntax"], arbiter=arbitrated),
         tasks=tuple(_task(state, each) for each in state.tasks.values()),
         notices=tuple(state.notices),
         questions=tuple(each for each in state.questions.values() if each.answer is None),
@@ -46,7 +52,7 @@ def summarise(state: RunState, seconds: float) -> shown.Status:
         conflicts=state.collisions.total(),
         hottest_files=dict(state.collisions.most_common(_FILES_SHOWN)),
         largest_files=dict((+Counter(state.sizes)).most_common(_FILES_SHOWN)),
-        reverts=_reverts(state),
+        reverts=tuple(reverts),
         findings=_findings_by_lens(state.reviews),
         flaky={command: tuple(sorted(tests)) for command, tests in state.flaky.items()},
         set_aside=state.set_aside,
@@ -71,23 +77,6 @@ def _task(state: RunState, progress: TaskProgress) -> shown.TaskStatus:
         next_action=receipt.next_action if receipt else None,
         model=receipt.owner or None if receipt else None,
         next_model=state.model_for(progress),
-    )
-
-
-def _cost(state: RunState) -> shown.Cost:
-    by_role = {role: shown.RoleCost(**asdict(usage)) for role, usage in state.cost.by_role.items()}
-    return shown.Cost(usd=state.cost.usd, unpriced_calls=state.cost.unpriced_calls, by_role=by_role)
-
-
-def _merge_counts(state: RunState) -> shown.MergeCounts:
-    ways = state.landings.merges
-    return shown.MergeCounts(clean=ways["clean"], syntax=ways["syntax"], arbiter=len(state.merges))
-
-
-def _reverts(state: RunState) -> tuple[shown.Revert, ...]:
-    return tuple(
-        shown.Revert(task=state.landings.get(change, undo).task, change=change, commit=undo.commit)
-        for change, undo in state.undos.items()
     )
 
 

@@ -64,19 +64,13 @@ class _Location(NamedTuple):
     line: int
 
 
-class _LandedLine(NamedTuple):
-    state: RunState
-    landing: Landing
-    path: str
-
-
 def explain(
     repository: Repository, journal: Journal, path: str, line: int, unsaved: bytes | None = None
 ) -> Explanation | None:
     """None if no run wrote the line. A file that is not on disk is looked for in recent runs."""
     tracer = _Tracer(repository, journal, unsaved)
     found = tracer.trace(tracer.locate(path, line))
-    return _build_explanation(repository, *found) if found and found.landing.task != USER else None
+    return found if found and found.task_id != USER else None
 
 
 class _Tracer:
@@ -98,7 +92,7 @@ class _Tracer:
                 raise CoaseError(f"{path} has {count(length, 'line')}, so no line {line}.")
         raise CoaseError(f"There is no file {path}, here or in a recent run.")
 
-    def trace(self, location: _Location, *, guess: bool = True) -> _LandedLine | None:
+    def trace(self, location: _Location, *, guess: bool = True) -> Explanation | None:
         """Blame the line. If that ends at a copy of a run's work, go on from the original."""
         origin = self._blame(location) or location
         message, written = self._commit(origin.commit)
@@ -110,7 +104,7 @@ class _Tracer:
         for state in self._states(run):
             for landing in state.landings.oldest_first():
                 if landing.commit == origin.commit and landing.changed:
-                    return _LandedLine(state, landing, origin.path)
+                    return _build_explanation(self._repository, state, landing, origin.path)
             if run or state.started_at < written + 1:
                 ends = dict.fromkeys(filter(None, (green_trailer(message), state.green, state.tip)))
                 for original in filter(None, (self._same_line(origin, end) for end in ends)):

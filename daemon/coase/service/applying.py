@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from coase.api.unsaved import Unsaved
 from coase.config.places import Places
-from coase.delivery.apply import Applied, ApplyMethod, apply, apply_to_new_branch
-from coase.delivery.leaving import leave_run_branch
+from coase.delivery.apply import Applied, ApplyMethod, apply, apply_to_new_branch, leave_run_branch
 from coase.delivery.unfinished import missing_sections, unverified_changes
 from coase.delivery.work import RunWork
 from coase.git.repository import Repository

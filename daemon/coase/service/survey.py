@@ -8,7 +8,6 @@ from coase.api.enquiries import Casualty, Intent, PlacedMerge, PlacedQuestion, S
 from coase.config.places import Places
 from coase.delivery.origin import BRANCHES
 from coase.delivery.work import RunWork
-from coase.delivery.worktree import UserWorktree
 from coase.git.snapshot import CommitSnapshot
 from coase.journal.state import RunState
 from coase.records.runs import Breakage, Merge
@@ -41,7 +40,7 @@ def survey_run(places: Places, run: str) -> Survey:
 class _Locator:
     def __init__(self, work: RunWork) -> None:
         self.texts: dict[str, str] = {}
-        self.on_branch = UserWorktree(work.repository.root).head == BRANCHES + work.state.branch
+        self.on_branch = work.worktree.head == BRANCHES + work.state.branch
         self._work = work
         self._state = work.state
 
