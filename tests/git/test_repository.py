@@ -88,7 +88,7 @@ def test_commits_to_a_huge_folder_are_stored_as_small_deltas(tmp_path):
         tip = batch.commit(tip, edits({f"{number * 31}.txt": str(number)}), "Edit")
     batch.write("refs/heads/x")
 
-    assert batch.size < 10 * len(tip.root.data())
+    assert batch.pack.size < 10 * len(tip.root.data())
     assert git(tmp_path, "show", f"{tip.commit}:{119 * 31}.txt") == "119"
     assert_sound(tmp_path)
 

@@ -53,7 +53,6 @@ def test_both_sides_are_kept(rebase_over, ours, theirs, result, merge):
 
     assert isinstance(rebased, Rebased)
     assert (files(rebased.draft), rebased.merge) == (edits(result), merge)
-    assert rebased.changed == sorted(ours)
 
 
 CLASHES = {

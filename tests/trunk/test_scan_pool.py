@@ -35,18 +35,18 @@ if "coase.trunk.sidecar" in sys.orig_argv:
 DAEMON_TO_KILL = """
 import sys, anyio
 from coase.records.files import File
-from coase.trunk import sidecar_client
+from coase.trunk import scan_pool
 from coase.trunk.secrets import SecretFinder
 
 async def main():
-    async with sidecar_client.SidecarClient.start(SecretFinder([])) as sidecar:
+    async with scan_pool.SidecarClient.start(SecretFinder([])) as sidecar:
         if sys.argv[1] == "hanging":
             await sidecar.send([("a.py", File(b"hang"))])
         else:
             print("idle", file=sys.stderr, flush=True)
         await anyio.sleep_forever()
 
-sidecar_client._SCAN_TIMEOUT_SECONDS = 5
+scan_pool._SCAN_TIMEOUT_SECONDS = 5
 anyio.run(main)
 """
 

@@ -60,9 +60,8 @@ class PackBuilder:
             self.add(ObjectKind.TREE, tree.id, tree.data())
         elif tree.id not in self._stored:
             delta = _delta(previous, tree, changes)
-            header = _record_header(_OFFSET_DELTA, len(delta)) + _offset_varint(
-                self.size - base.offset
-            )
+            distance = _offset_varint(self.size - base.offset)
+            header = _record_header(_OFFSET_DELTA, len(delta)) + distance
             self._append(tree.id, header + _uncompressed(delta), base.depth + 1)
 
     def encode(self) -> tuple[str, bytes, bytes]:

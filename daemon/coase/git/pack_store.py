@@ -16,6 +16,7 @@ from coase.git.pack import PackBuilder, read_index_ids
 _PACKS_PER_MERGE = 16
 _FINAL_MERGE_BYTES = 64 * 1024 * 1024
 _NICENESS = 10  # No landing waits for a merge of packs.
+_KEEP_FILE_TEXT = "Coase is about to move {ref}\n"
 _STALE_GC_SECONDS = 3600  # An older `gc.pid` was left by a `git gc` that died.
 
 
@@ -36,7 +37,7 @@ class PackStore:
         """
         name, content, index = pack.encode()
         self._folder.mkdir(exist_ok=True)
-        self._path(name, "keep").write_bytes(_keep_file_content(ref))
+        self._path(name, "keep").write_bytes(_KEEP_FILE_TEXT.format(ref=ref).encode())
         self._write(self._path(name, "pack"), content)
         self._write(self._path(name, "idx"), index)  # Last, since readers find a pack by its index.
         self._sync_folder()
@@ -51,17 +52,21 @@ class PackStore:
         """Remove the pins that a crash left."""
         for path in self._folder.glob("pack-*.keep"):
             with contextlib.suppress(FileNotFoundError):
-                if path.read_bytes() == _keep_file_content(ref):
+                if path.read_bytes() == _KEEP_FILE_TEXT.format(ref=ref).encode():
                     self.unpin(path.stem)
 
-    @property
-    def needs_consolidation(self) -> bool:
-        return bool(self._full_generation())
+    def full_generation(self) -> list[str]:
+        """The packs of a generation that has enough to merge. Empty if none has."""
+        by_generation: dict[int, list[str]] = {}
+        with self._lock:
+            for name, generation in self._generations.items():
+                by_generation.setdefault(generation, []).append(name)
+        return next((each for each in by_generation.values() if len(each) >= _PACKS_PER_MERGE), [])
 
     def consolidate(self) -> None:
         """Merge each full generation into one pack, so that their number grows logarithmically."""
-        while (due := self._full_generation()) and not self._gc_is_running():
-            self._replace(due)
+        while (due := self.full_generation()) and not self._gc_is_running():
+            self._merge(due)
 
     def merge_smallest(self) -> None:
         """Merge the smallest packs into one, up to a total size that is quick to copy."""
@@ -71,14 +76,7 @@ class PackStore:
         names.sort(key=sizes.__getitem__)
         fitting = bisect_right(list(accumulate(map(sizes.__getitem__, names))), _FINAL_MERGE_BYTES)
         if fitting > 1 and not self._gc_is_running():
-            self._replace(names[:fitting])
-
-    def _replace(self, names: list[str]) -> None:
-        with self._lock:
-            generation = max(self._generations.pop(name, 0) for name in names)
-        if merged := self._merge(names):
-            with self._lock:
-                self._generations[merged] = generation + 1
+            self._merge(names[:fitting])
 
     def _size(self, name: str) -> int:
         try:
@@ -86,22 +84,14 @@ class PackStore:
         except FileNotFoundError:  # `git gc` removed it.
             return 0
 
-    def _full_generation(self) -> list[str]:
-        by_generation: dict[int, list[str]] = {}
+    def _merge(self, names: list[str]) -> None:
+        """Replace the packs with one. A failure costs only speed: they stay until `git gc` runs."""
         with self._lock:
-            for name, generation in self._generations.items():
-                by_generation.setdefault(generation, []).append(name)
-        return next((each for each in by_generation.values() if len(each) >= _PACKS_PER_MERGE), [])
-
-    def _merge(self, names: list[str]) -> str | None:
-        """Merge the packs and return the new pack's name.
-
-        A failure returns None and costs only speed: the packs stay until `git gc` replaces them.
-        """
+            generation = max(self._generations.pop(name, 0) for name in names)
         try:
             names = self._removable(names)
             if len(names) < 2:
-                return None
+                return
             with tempfile.TemporaryFile() as ids:  # A long run has too many ids to hold in memory.
                 for name in names:
                     with self._path(name, "idx").open("rb") as index:
@@ -110,11 +100,12 @@ class PackStore:
                 merged = self._pack_objects(ids)
             self._sync_folder()
         except (OSError, subprocess.CalledProcessError):
-            return None
+            return
         for name in set(names) - {merged}:
             for suffix in ("idx", "pack", "rev"):
                 self._path(name, suffix).unlink(missing_ok=True)
-        return merged
+        with self._lock:
+            self._generations[merged] = generation + 1
 
     def _removable(self, names: list[str]) -> list[str]:
         """Leave out the packs that `git gc` removed or that `git maintenance` has indexed."""
@@ -172,7 +163,3 @@ class PackStore:
 
     def _path(self, name: str, suffix: str) -> Path:
         return self._folder / f"{name}.{suffix}"
-
-
-def _keep_file_content(ref: str) -> bytes:
-    return f"Coase is about to move {ref}\n".encode()

@@ -26,10 +26,8 @@ def _file_patch(path: str, old: File | None, new: File | None) -> bytes:
     if old == new:
         return b""
     name = path.encode(errors="replace").decode()
-    before, after = (
-        _diff_content(old),
-        _diff_content(new),
-    )  # libgit2 borrows these until the text is made.
+    # libgit2 borrows these until the text is made.
+    before, after = _diff_content(old), _diff_content(new)
     text = pygit2.Patch.create_from(before, after, old_as_path=name, new_as_path=name).data
     # libgit2 is given contents alone, so the modes in its header are not the files'.
     title = text.partition(b"\n")[0] or f"diff --git a/{name} b/{name}".encode()

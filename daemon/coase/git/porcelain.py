@@ -14,11 +14,8 @@ EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 # Inherited when a git hook or alias starts Coase. They would point git at another repository.
 LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
-_BACKGROUND_SETTINGS = (
-    f"core.hooksPath={os.devnull}",
-    "core.splitIndex=false",
-    "core.safecrlf=false",
-)
+_BACKGROUND_CONFIG = f"core.hooksPath={os.devnull}", "core.splitIndex=false", "core.safecrlf=false"
+_BACKGROUND_OPTIONS = [word for each in _BACKGROUND_CONFIG for word in ("-c", each)]
 
 
 class GitError(CoaseError):
@@ -55,14 +52,10 @@ class Git:
         return None if process.returncode else os.fsdecode(output).removesuffix("\n")
 
     def start(self, *arguments: str) -> "subprocess.Popen[bytes]":
-        settings = (
-            ()
-            if self.interactive
-            else [word for each in _BACKGROUND_SETTINGS for word in ("-c", each)]
-        )
+        options = [] if self.interactive else _BACKGROUND_OPTIONS
         try:
             return subprocess.Popen(
-                ["git", "-C", self.root, *settings, *arguments],
+                ["git", "-C", self.root, *options, *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -74,9 +67,7 @@ class Git:
 
     @property
     def environment(self) -> dict[str, str]:
-        inherited = {
-            name: value for name, value in os.environ.items() if name not in LOCATION_VARIABLES
-        }
+        inherited = {key: text for key, text in os.environ.items() if key not in LOCATION_VARIABLES}
         quiet = {} if self.interactive else {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
         return {**inherited, **quiet, **self.variables}
 

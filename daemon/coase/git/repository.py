@@ -5,17 +5,62 @@ from pathlib import Path
 
 import pygit2
 
-from coase.git.batch import Batch
-from coase.git.objects import ObjectStore
+from coase.git.objects import ObjectKind, ObjectStore, object_id
+from coase.git.pack import PackBuilder
 from coase.git.pack_store import PackStore
 from coase.git.patches import patch
-from coase.git.snapshot import CommitSnapshot
-from coase.git.trees import Tree
+from coase.git.snapshot import CommitSnapshot, TreeRewrite
+from coase.git.trees import EMPTY, Tree
 from coase.records.errors import CoaseError
 from coase.records.files import Edits
 
+_IDENTITY = "Coase <coase@coase.invalid>"
 _OWN_REFS = "refs/coase/"
 _LOCK_PAUSES = (0.001, 0.004, 0.015, 0.08, 0.4, 0.5, 1.0)
+
+
+class Batch:
+    """New commits, which Coase can read and build on at once. Git sees them only after `write`."""
+
+    def __init__(self, objects: ObjectStore, packs: PackStore) -> None:
+        self._objects = objects
+        self._packs = packs
+        self.pack = PackBuilder()
+        self._blobs: list[bytes] = []
+        self._written: str | None = None
+
+    def commit(
+        self,
+        parent: CommitSnapshot | None,
+        edits: Edits,
+        message: str,
+        merge_parent: str | None = None,
+    ) -> CommitSnapshot:
+        rewrite = TreeRewrite(self._objects, parent.root if parent else EMPTY, edits)
+        first = parent.commit if parent else None
+        data = _commit_object(rewrite.root.id.hex(), first, merge_parent, message)
+        # Even an object that git has is written, since an unreachable one may be pruned.
+        for blob, content in rewrite.blobs.items():
+            self.pack.add(ObjectKind.BLOB, blob, content)
+        for tree, previous, changes in rewrite.trees:
+            self.pack.add_tree(tree, previous, changes)
+        id = object_id(ObjectKind.COMMIT, data)
+        self.pack.add(ObjectKind.COMMIT, id, data)
+        self._objects.unwritten.update(rewrite.blobs)
+        self._blobs += rewrite.blobs
+        return CommitSnapshot(id.hex(), rewrite.root, self._objects)
+
+    def write(self, ref: str) -> None:
+        """Make the commits durable, and safe from `git gc` until `release`. Blocks."""
+        if len(self.pack):
+            self._written = self._packs.write(self.pack, ref)
+        for blob in self._blobs:
+            self._objects.unwritten.pop(blob, None)
+
+    def release(self) -> None:
+        """Let `git gc` manage the pack. Call this once a ref reaches the commits."""
+        if self._written:
+            self._packs.unpin(self._written)
 
 
 class Repository:
@@ -26,13 +71,12 @@ class Repository:
         self._objects = ObjectStore(root)
         self._common_dir = _common_dir(Path(self._objects.libgit2.path))
         self.objects_dir = self._common_dir / "objects"
-        self._packs = PackStore(self.objects_dir)
+        self.packs = PackStore(self.objects_dir)
 
     def snapshot(self, commit: str) -> CommitSnapshot:
         found = self._commit(commit)
-        return CommitSnapshot(
-            str(found.id), Tree.read(self._objects, found.tree_id.raw), self._objects
-        )
+        root = Tree.read(self._objects, found.tree_id.raw)
+        return CommitSnapshot(str(found.id), root, self._objects)
 
     def resolve(self, ref: str) -> str | None:
         """The commit that a ref, or any other revision, names."""
@@ -59,10 +103,10 @@ class Repository:
         """Finish moving a ref, in case a crash came between writing its batch and moving it."""
         if self.resolve(name) != commit:
             self.set_ref(name, commit)
-        self._packs.unpin_all(name)
+        self.packs.unpin_all(name)
 
     def batch(self) -> Batch:
-        return Batch(self._objects, self._packs)
+        return Batch(self._objects, self.packs)
 
     def commit(
         self,
@@ -81,16 +125,11 @@ class Repository:
         batch.release()
         return snapshot
 
-    @property
-    def needs_consolidation(self) -> bool:
-        """Whether `consolidate` has work to do."""
-        return self._packs.needs_consolidation
-
     def consolidate(self, *, final: bool = False) -> None:
         """Merge the packs written here, if there are many. `final` merges small ones too."""
-        self._packs.consolidate()
+        self.packs.consolidate()
         if final:
-            self._packs.merge_smallest()
+            self.packs.merge_smallest()
         self._objects.reopen()
 
     def parents(self, commit: str) -> list[str]:
@@ -128,3 +167,13 @@ def _common_dir(git_dir: Path) -> Path:
     """The folder with the objects and refs. A linked worktree uses the main worktree's."""
     pointer = git_dir / "commondir"
     return (git_dir / pointer.read_text().strip() if pointer.exists() else git_dir).resolve()
+
+
+def _commit_object(tree: str, first: str | None, second: str | None, message: str) -> bytes:
+    parents = f"parent {first}\n" if first else ""
+    if second and second != first:
+        parents += f"parent {second}\n"
+    signature = f"{_IDENTITY} {int(time.time())} +0000"
+    message = message.replace("\0", "").strip()
+    text = f"tree {tree}\n{parents}author {signature}\ncommitter {signature}\n\n{message}\n"
+    return text.encode(errors="replace")

@@ -129,7 +129,7 @@ class RunState:
     def _apply_trunk(self, event: e.Event) -> None:  # noqa: C901 - one flat case for each event
         match event:
             case e.ChangeLanded():
-                self.landings.add(landing := Landing.of(event))
+                self.landings.add(landing := Landing(**vars(event)))
                 self.tip = event.commit
                 if self.reviews and event.changed and event.kind == "work":
                     self._reviews_at_landing[event.task] = len(self.reviews)

@@ -28,8 +28,7 @@ def split_statements(text: str, indent: int, python: bool) -> list[str]:
 
 def split_blocks(statement: str, indent: int) -> list[str]:
     """Split a Python statement into its own lines and, at odd indexes, its likely blocks."""
-    parts: list[str] = _block_pattern(indent).split(statement)
-    return parts
+    return _block_pattern(indent).split(statement)
 
 
 def statement_rows(source: Source) -> list[int] | None:

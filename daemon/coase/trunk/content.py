@@ -59,7 +59,12 @@ class ContentReport:
 
     def _check_file(self, path: str, file: File, scan: Scan | None) -> list[str]:
         if _is_oversize(file.content):
-            return list(self._size_problems(path, file))
+            if _is_oversize(self._old_content(path, file)):
+                return []
+            return [
+                f"{path}: {len(file.content):,} bytes is over the limit of {MAX_FILE_BYTES:,}. "
+                "If a command made it, delete it and list it in .gitignore."
+            ]
         if scan is None:
             return [
                 f"{path}: the parser crashed or hung on this file, so it could not be checked. "
@@ -70,15 +75,13 @@ class ContentReport:
             return leaks
         if scan.markers is not None:
             self.markers[path] = scan.markers
-        conflicts = list(self._conflict_marker_problems(path, file, scan))
-        return conflicts or list(self._syntax_problems(path, file, scan))
-
-    def _size_problems(self, path: str, file: File) -> Iterator[str]:
-        if not _is_oversize(self._old_content(path, file)):
-            yield (
-                f"{path}: {len(file.content):,} bytes is over the limit of {MAX_FILE_BYTES:,}. "
-                "If a command made it, delete it and list it in .gitignore."
-            )
+        found = scan.conflicts
+        if found and len(found) > len(conflict_markers(self._old_content(path, file))):
+            return [
+                f"{path}:{_line(file, found[0])}: this is a conflict marker. Keep the right lines "
+                "and remove the markers. If one is meant as text, indent it."
+            ]
+        return list(self._syntax_problems(path, file, scan)) if scan.issues else []
 
     def _secret_problems(self, path: str, file: File, scan: Scan) -> Iterator[str]:
         for kind, value in scan.secrets:
@@ -89,22 +92,12 @@ class ContentReport:
                     "EXAMPLE in it."
                 )
 
-    def _conflict_marker_problems(self, path: str, file: File, scan: Scan) -> Iterator[str]:
-        found = scan.conflicts
-        if found and len(found) > len(conflict_markers(self._old_content(path, file))):
-            yield (
-                f"{path}:{_line(file, found[0])}: this is a conflict marker. Keep the right lines "
-                "and remove the markers. If one is meant as text, indent it."
-            )
-
     def _syntax_problems(self, path: str, file: File, scan: Scan) -> Iterator[str]:
-        if not (issues := scan.issues):
-            return
         old = self._old_content(path, file)
         # Errors are counted, since an edit can change how a parser describes one that was there.
         known = Counter(issue.message for issue in syntax_errors(path, old)) if old else Counter()
-        if len(issues) > known.total():
-            added = [issue for issue in issues if issue.message not in known] or issues
+        if len(scan.issues) > known.total():
+            added = [issue for issue in scan.issues if issue.message not in known] or scan.issues
             for each in added[:_MAX_SYNTAX_ISSUES]:
                 yield f"{path}:{each.line}:{each.column}: syntax error: {each.message}. Correct it."
 

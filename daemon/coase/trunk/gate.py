@@ -1,12 +1,19 @@
 """The gate refuses a worker's change that adds a problem. Existing problems are ignored."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterator
 
 from coase.config.places import CONFIG_NAME
 from coase.config.settings import Settings
+from coase.design.catalog import is_in_force
+from coase.design.markers import Breaking, Citation, MalformedMarker, Marker
+from coase.design.rules import marker_finding
+from coase.records.findings import Severity
 from coase.records.paths import matches
-from coase.trunk import citations, fsck
+from coase.syntax.languages import language_for
+from coase.syntax.styles import style_for
+from coase.trunk import fsck
 from coase.trunk.change import Change, Constraints
 from coase.trunk.content import ContentReport
 from coase.trunk.draft import Draft
@@ -46,14 +53,13 @@ class Gate:
         forbidden = {
             path: why for path in draft.edits if (why := self._why_forbidden(draft, path, index))
         }
+        allowed = [path for path in draft.edits if path not in forbidden]
         reasons = [
             *(f"{path}: {why}" for path, why in forbidden.items()),
             *report.problems,
-            *citations.marker_problems(report, constraints, index),
-            *_scope_problems(
-                [path for path in draft.edits if path not in forbidden], constraints, report
-            ),
-            *citations.missing_citations(report, constraints, index),
+            *_marker_problems(report, constraints, index),
+            *_scope_problems(allowed, constraints, report),
+            *_missing_citations(report, constraints, index),
         ]
         return self._refused(reasons)
 
@@ -61,13 +67,12 @@ class Gate:
         """Refuse a change if merging followed a rename to a path that its author may not edit."""
         if change.constraints is None:
             return None
-        return self._refused(
-            [
-                f"{path}: your change reaches this file once it is merged, and {why}"
-                for path in merged.altered_from(change.draft)
-                if (why := self._why_forbidden(merged, path, index))
-            ]
-        )
+        reasons = [
+            f"{path}: your change reaches this file once it is merged, and {why}"
+            for path in merged.altered_from(change.draft)
+            if (why := self._why_forbidden(merged, path, index))
+        ]
+        return self._refused(reasons)
 
     def _refused(self, reasons: list[str]) -> Refused | None:
         if len(reasons) > _MAX_REASONS:
@@ -97,7 +102,7 @@ def _scope_problems(
         p for p in paths if not matches(p, constraints.scope) and not _IN_EVERY_SCOPE.search(p)
     ]
     explained = (constraints.outside_scope or "").strip()
-    if not outside or explained or citations.announces_breakage(report):
+    if not outside or explained or _announces_breakage(report):
         return
     unlisted = len(outside) - _MAX_LISTED_PATHS
     more = f" and {unlisted:,} more" if unlisted > 0 else ""
@@ -106,3 +111,84 @@ def _scope_problems(
         f"({', '.join(constraints.scope)}). Undo these edits, or say in `outside_scope` why the "
         "task needs them."
     )
+
+
+def _marker_problems(
+    report: ContentReport, constraints: Constraints, index: CheckIndex
+) -> list[str]:
+    """Describe each invalid marker that the change adds. Moving an old one is allowed."""
+    invalid = [
+        (marker, problem)
+        for path, markers in report.markers.items()
+        for marker in markers
+        if (problem := _marker_problem(path, marker, constraints, index))
+        and not index.is_skipped(path)
+    ]
+    if not invalid:
+        return []
+    known = Counter(map(_identity, report.old_markers()))
+    problems = []
+    for marker, problem in invalid:
+        known[_identity(marker)] -= 1
+        if known[_identity(marker)] < 0:
+            problems.append(problem)
+    return problems
+
+
+def _announces_breakage(report: ContentReport) -> bool:
+    """Whether the change adds a `@breaking` marker."""
+    markers = (each for found in report.markers.values() for each in found)
+    ids = {each.id for each in markers if isinstance(each, Breaking)}
+    old_ids = (each.id for each in report.old_markers() if isinstance(each, Breaking))
+    return bool(ids and ids.difference(old_ids))
+
+
+def _missing_citations(
+    report: ContentReport, constraints: Constraints, index: CheckIndex
+) -> Iterator[str]:
+    """Describe each binding decision that the change fails to cite.
+
+    A change is exempt if none of its files can hold a comment.
+    """
+    if not constraints.binding or (constraints.uncited or "").strip():
+        return
+    if not any(style_for(path, language_for(path)) for path in report.markers):
+        return
+    cited = {
+        index.catalog.resolve(marker.id, path)
+        for path, markers in report.markers.items()
+        for marker in markers
+        if isinstance(marker, Citation)
+    }
+    for id in constraints.binding:
+        decision = index.decisions.get(id)
+        if decision and is_in_force(decision) and decision not in cited:
+            yield (
+                f"{decision.path}: this decision binds the task, and no changed file cites it. Put "
+                f"`@design({id} v{decision.version})` in a comment beside the code that depends "
+                "on it. If none does, say why in `uncited`."
+            )
+
+
+def _marker_problem(
+    path: str, marker: Marker, constraints: Constraints, index: CheckIndex
+) -> str | None:
+    finding = marker_finding(path, marker, index.catalog)
+    if finding and finding.severity is Severity.ERROR:
+        return str(finding)
+    if not isinstance(marker, Citation) or marker.plain:
+        return None
+    decision = index.catalog.resolve(marker.id, path)
+    if decision and (shown := constraints.shown.get(decision.id, marker.version)) != marker.version:
+        return (
+            f"{path}:{marker.line}: this cites `{marker.id}` v{marker.version}, but you were "
+            f"shown v{shown}. Read {decision.path}, and check the code against it."
+        )
+    return None
+
+
+def _identity(marker: Marker) -> Hashable:
+    """A key that stays the same when the marker moves."""
+    if isinstance(marker, Citation):
+        return marker.id, marker.version
+    return marker.problem if isinstance(marker, MalformedMarker) else type(marker).__name__

@@ -9,9 +9,7 @@ from coase.records.events import HoldReleased, HoldTaken
 
 
 class Holds:
-    """A run's holds. They are journalled and expire by the run's clock, so they survive a pause or
-    a crash.
-    """
+    """A run's holds. Being journalled and on the run's clock, they survive a pause or a crash."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger

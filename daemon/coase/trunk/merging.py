@@ -25,7 +25,7 @@ def rebase_by_path(draft: Draft, onto: CommitSnapshot) -> Rebased | None:
     if not all(map(same_entry, before, map(onto.entry, draft.edits))):
         return None
     rebased = Draft(onto, draft.edits)
-    return None if None in before and rebased.obstacles() else Rebased(rebased, "none", draft.base)
+    return None if None in before and rebased.obstacles() else Rebased(rebased, "none")
 
 
 def hardest_merge(*merges: MergeKind) -> MergeKind:
@@ -56,14 +56,19 @@ class _Rebase:
             self._clashes[path] = Clash(path, base.file(path), None, edits.pop(path), reason)
         if self._clashes:
             return Conflict(self._onto, Draft(self._onto, edits), list(self._clashes.values()))
-        return Rebased(Draft(self._onto, edits), self._merge, base)
+        return Rebased(Draft(self._onto, edits), self._merge)
 
     def _merge_path(self, path: str) -> None:
-        base, ours, theirs = self._sides(path)
-        if base and not (ours and theirs):
+        base = self._draft.base.file(path)
+        ours, theirs = self._onto.file(path), self._draft.file(path)
+        if ours and theirs:
+            merged = self._merge_file(path, base, ours, theirs)
+            if isinstance(merged, File):
+                self._edits[path] = merged
+            else:
+                self._add_clash(Clash(path, base, ours, theirs, merged))
+        elif base:
             self._merge_removed_path(path, base, ours, theirs)
-        elif ours and theirs:
-            self._merge_edited_path(path, base, ours, theirs)
         else:  # The deletion of a file that the draft never had.
             del self._edits[path]
 
@@ -105,13 +110,6 @@ class _Rebase:
             return self._onto.mode(their_path) is None
         return their_path == path and our_path not in self._draft.edits
 
-    def _merge_edited_path(self, path: str, base: File | None, ours: File, theirs: File) -> None:
-        merged = self._merge_file(path, base, ours, theirs)
-        if isinstance(merged, File):
-            self._edits[path] = merged
-        else:
-            self._add_clash(Clash(path, base, ours, theirs, merged))
-
     def _merge_file(self, path: str, base: File | None, ours: File, theirs: File) -> File | str:
         """The merged file, or the reason why the two sides do not merge."""
         if theirs in (base, ours):
@@ -128,24 +126,17 @@ class _Rebase:
             return File(theirs.content, mode)
         if base is None:
             return "both sides added it, with different content"
-        content = self._merge_content(path, old, ours.content, theirs.content)
-        return File(content, mode) if isinstance(content, bytes) else content
-
-    def _merge_content(self, path: str, base: bytes, ours: bytes, theirs: bytes) -> bytes | str:
-        if not all(map(decode, (base, ours, theirs))):
+        if not all(map(decode, (old, ours.content, theirs.content))):
             return "both sides changed it, and it is binary"
-        merged = merge_file(path, base, ours, theirs)
+        merged = merge_file(path, old, ours.content, theirs.content)
         if not isinstance(merged, Merged):
             return merged.reason
         self._merge = hardest_merge(self._merge, "syntax" if merged.method == "syntax" else "clean")
-        return merged.content
+        return File(merged.content, mode)
 
     def _add_clash(self, clash: Clash) -> None:
         self._edits.pop(clash.path, None)
         self._clashes[clash.path] = clash
-
-    def _sides(self, path: str) -> tuple[File | None, File | None, File | None]:
-        return self._draft.base.file(path), self._onto.file(path), self._draft.file(path)
 
     @cached_property
     def _added_by_us(self) -> dict[str, File]:

@@ -55,12 +55,6 @@ class Rebased:
 
     draft: Draft
     merge: MergeKind
-    old_base: CommitSnapshot
-
-    @property
-    def changed(self) -> list[str]:
-        """The paths that the trunk changed between the two bases."""
-        return self.draft.base.changed_since(self.old_base)
 
 
 SubmitResult: TypeAlias = Landed | Refused | Conflict

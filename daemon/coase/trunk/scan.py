@@ -45,7 +45,11 @@ class Scanner:
             return Scan(secrets)
         valid = self._statements.split_if_valid(source)
         issues = [] if valid else syntax_errors_of(source)
-        markers = _markers(source, valid) if may_hold_markers(file.content) else []
+        markers = []
+        if may_hold_markers(file.content):
+            if valid and not source.is_parsed:
+                source = excerpt(source, valid, marker_offsets(source.text))
+            markers = markers_of(source)
         return Scan(secrets, markers, conflict_markers(file.content), issues)
 
 
@@ -54,9 +58,3 @@ def conflict_markers(content: bytes) -> list[int]:
     if b"<<<<<<<" in content or b">>>>>>>" in content:
         return [found.start() for found in _CONFLICT_MARKER.finditer(content)]
     return []
-
-
-def _markers(source: Source, valid: list[str] | None) -> list[Marker]:
-    if valid and not source.is_parsed:
-        source = excerpt(source, valid, marker_offsets(source.text))
-    return markers_of(source)

@@ -5,18 +5,23 @@ gain from the sidecars, and from having two.
 """
 
 import logging
-from collections.abc import Mapping
-from contextlib import suppress
+import pickle
+import socket
+import subprocess
+import sys
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import NoReturn
 
 import anyio
 from anyio import to_thread
+from anyio.abc import UNIXSocketStream
 
 from coase.records.files import File
+from coase.trunk import sidecar
 from coase.trunk.scan import Scan, Scanner
 from coase.trunk.secrets import SecretFinder
-from coase.trunk.sidecar_client import SIDECAR_ERRORS, SidecarClient, scan_timeout
 from coase.trunk.work_queue import WorkQueue
 
 log = logging.getLogger(__name__)
@@ -25,6 +30,12 @@ _WORKERS = 2
 # When a sidecar has this many files to scan, the daemon pauses so as to read many scans at once.
 _LONG_QUEUE, _READ_PAUSE_SECONDS = 8, 0.005
 _SIDECAR_BACKLOG_BYTES = 256 * 1024  # Parsing this much takes about as long as starting a sidecar.
+_BUFFER_BYTES = 1024 * 1024  # Keeps the sidecar busy through the event loop's longest turn.
+_START_TIMEOUT_SECONDS = 30
+_SCAN_TIMEOUT_SECONDS = 30
+_MIN_BYTES_PER_SECOND = 100_000
+# Raised when a sidecar has died or has stopped answering.
+SIDECAR_ERRORS = (anyio.EndOfStream, anyio.BrokenResourceError, TimeoutError)
 
 
 @dataclass(eq=False, slots=True)
@@ -115,27 +126,27 @@ class _ScanWorker:
         try:
             while True:
                 await self.waiting.wait()
-                async with SidecarClient.start(self._secrets) as sidecar:
-                    await self._scan_until_failure(sidecar)
+                async with SidecarClient.start(self._secrets) as client:
+                    await self._scan_until_failure(client)
                 self._record_failure()
                 self._requeue_started()
         except (OSError, *SIDECAR_ERRORS):
             log.exception("No process could be started to scan files, so the daemon scans them.")
 
-    async def _scan_until_failure(self, sidecar: SidecarClient) -> None:
+    async def _scan_until_failure(self, client: "SidecarClient") -> None:
         """Return once the sidecar has died or timed out, and all its answers have been read."""
 
         async def send() -> None:
             with suppress(*SIDECAR_ERRORS):
                 while True:
-                    await sidecar.send(await self._start_waiting())
+                    await client.send(await self._start_waiting())
 
         async with anyio.create_task_group() as group:
             group.start_soon(send)
             with suppress(*SIDECAR_ERRORS):
                 while True:
                     await self._started.wait()
-                    self._finish(*await sidecar.receive(scan_timeout(self._started[0].file)))
+                    self._finish(*await client.receive(scan_timeout(self._started[0].file)))
                     if len(self._started) > _LONG_QUEUE:
                         await anyio.sleep(_READ_PAUSE_SECONDS)
             group.cancel_scope.cancel()
@@ -147,3 +158,67 @@ class _ScanWorker:
         if job.failed_once:
             self._finish(None)
         job.failed_once = True
+
+
+class SidecarClient:
+    """The daemon's connection to one sidecar.
+
+    Scans come back in the order that files were sent. One task may send while another receives, so
+    neither process waits for the other.
+    """
+
+    def __init__(self, stream: UNIXSocketStream) -> None:
+        self._stream = stream
+        self._received = bytearray()
+
+    @classmethod
+    @asynccontextmanager
+    async def start(cls, secrets: SecretFinder) -> AsyncIterator["SidecarClient"]:
+        """Run a sidecar for the block. Raises `OSError` or `SIDECAR_ERRORS` if it cannot start."""
+        ours, theirs = socket.socketpair()
+        with ours, _process(theirs):
+            with suppress(OSError):  # Linux caps a size that is too big; macOS fails.
+                ours.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
+            async with await UNIXSocketStream.from_socket(ours) as stream:
+                client = cls(stream)
+                await stream.send(pickle.dumps(secrets))
+                await client.receive(_START_TIMEOUT_SECONDS)
+                yield client
+
+    async def send(self, files: Iterable[tuple[str, File]]) -> None:
+        requests = [(path, file.content, file.mode, scan_timeout(file)) for path, file in files]
+        await self._stream.send(b"".join(map(pickle.dumps, requests)))
+
+    async def receive(self, timeout: float) -> list[Scan]:
+        """Wait for a scan and return all that are ready. Raises `TimeoutError` if none comes."""
+        with anyio.fail_after(timeout):
+            while not (scans := self._decode_scans()):
+                self._received += await self._stream.receive()
+        return scans
+
+    def _decode_scans(self) -> list[Scan]:
+        scans, received, start = [], self._received, sidecar.LENGTH_BYTES
+        while len(received) >= (end := start + int.from_bytes(received[:start])):
+            scans.append(Scan._make(pickle.loads(received[start:end])))
+            del received[:end]
+        return scans
+
+
+def scan_timeout(file: File) -> int:
+    """The seconds that a sidecar may spend on the file."""
+    return _SCAN_TIMEOUT_SECONDS + len(file.content) // _MIN_BYTES_PER_SECOND
+
+
+@contextmanager
+def _process(end: socket.socket) -> Iterator[None]:
+    with end:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", sidecar.__name__],
+            stdin=end.fileno(),
+            process_group=0,  # Only the daemon should act on a terminal's Ctrl-C.
+        )
+    try:
+        yield
+    finally:
+        process.kill()
+        process.wait()

@@ -1,4 +1,4 @@
-"""The sidecar: a process that scans files for the daemon. `sidecar_client` starts it.
+"""The sidecar: a process that scans files for the daemon. `scan_pool` starts it.
 
 Its standard input is a socket. It reads a pickled `SecretFinder` and then pickled requests, and
 answers each request in order with a length and a pickled scan. It imports the grammars and little

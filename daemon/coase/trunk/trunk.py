@@ -94,7 +94,9 @@ class Trunk:
 
     async def save_draft(self, name: str, draft: Draft, message: str) -> str:
         """Commit a draft to a ref of its own, even while being cancelled. Returns the commit."""
-        ref = f"refs/coase/{self._ledger.run}/drafts/{_ref_name(name)}"
+        # A collision of names is harmless: each saved draft has the last as a parent.
+        valid_name = _INVALID_IN_REF.sub("-", name)[:_MAX_REF_NAME] or "-"
+        ref = f"refs/coase/{self._ledger.run}/drafts/{valid_name}"
         with anyio.CancelScope(shield=True):
             async with self._saving_draft:
                 commit = await to_thread.run_sync(self._save_draft, ref, draft, message)
@@ -134,7 +136,7 @@ class Trunk:
         return same_base and self._repository.snapshot(commit).tree == draft.fingerprint
 
     def _request_consolidation(self) -> None:
-        if self._consolidation_due and self._repository.needs_consolidation:
+        if self._consolidation_due and self._repository.packs.full_generation():
             self._consolidation_due.set()
 
     async def _consolidate(self) -> None:
@@ -146,11 +148,6 @@ class Trunk:
         finally:  # The next daemon cannot tell these packs from the user's.
             with anyio.CancelScope(shield=True):
                 await to_thread.run_sync(partial(self._repository.consolidate, final=True))
-
-
-def _ref_name(name: str) -> str:
-    """Make a valid ref name. A collision is harmless: each saved draft has the last as a parent."""
-    return _INVALID_IN_REF.sub("-", name)[:_MAX_REF_NAME] or "-"
 
 
 def _storable(draft: Draft) -> Edits:

@@ -10,8 +10,7 @@ import anyio.lowlevel
 from anyio import to_thread
 
 from coase.design.markers import Marker
-from coase.git.batch import Batch
-from coase.git.repository import Repository
+from coase.git.repository import Batch, Repository
 from coase.git.snapshot import CommitSnapshot
 from coase.journal.landings import Landing
 from coase.journal.ledger import Ledger
@@ -69,11 +68,8 @@ class _PendingBatch:
 
     @property
     def is_full(self) -> bool:
-        return (
-            self.changes_decision
-            or len(self.submissions) >= _BATCH_CHANGES
-            or self.batch.size >= _BATCH_BYTES
-        )
+        is_large = len(self.submissions) >= _BATCH_CHANGES or self.batch.pack.size >= _BATCH_BYTES
+        return is_large or self.changes_decision
 
     def landing(self, change: str) -> ChangeLanded | None:
         return self.landings.get(change) or self.earlier.get(change)
@@ -114,7 +110,7 @@ class Writer:
 
     async def confirm(self, change: Change) -> Landed:
         """Return the result of an already journalled change, once it is durable and on the ref."""
-        await self.land(Submission(change, Rebased(change.draft, "none", change.draft.base)))
+        await self.land(Submission(change, Rebased(change.draft, "none")))
         return _landed(self._ledger.state.landings[change.id])
 
     async def write_batch(self) -> None:
@@ -129,7 +125,7 @@ class Writer:
             async with anyio.create_task_group() as background:
                 if not pending.changes_decision:
                     background.start_soon(self._keep_filling)
-                failure = await self._publish_and_answer(pending)
+                failure = await self._publish(pending)
                 is_busy = len(self._next.submissions) > 1 and not failure
                 background.cancel_scope.deadline = fill_deadline if is_busy else -math.inf
         if failure:
@@ -143,15 +139,6 @@ class Writer:
             await self._waiting.wait()
             with anyio.CancelScope(shield=True):
                 await self._fill(self._next)
-
-    async def _publish_and_answer(self, pending: _PendingBatch) -> OSError | None:
-        try:
-            await self._publish(pending)
-        except OSError as error:
-            return error
-        for submission in pending.submissions:
-            submission.answered.set()
-        return None
 
     async def _fill(self, pending: _PendingBatch) -> None:
         yield_at = time.monotonic() + _YIELD_SECONDS
@@ -223,18 +210,27 @@ class Writer:
         pending.tip = pending.batch.commit(pending.tip, edits, message, change.merge_parent)
         pending.changes_decision |= any(map(self.index.is_decision, edits))
 
-    async def _publish(self, pending: _PendingBatch) -> None:
-        """Write pack, journal and ref in that order, so the journal names only stored commits."""
-        if pending.landings:
-            await to_thread.run_sync(pending.batch.write, self.ref)
-            self._ledger.record(*pending.landings.values())
-            # No await here, so tasks that the journal wakes see the new tip and index.
-            self.tip = pending.tip
-            for path, (content, markers) in pending.contents.items():
-                self.index.update(path, content, markers)
-        if any(isinstance(each.outcome, Landed) for each in pending.submissions):
-            await self._ledger.sync()
-            await to_thread.run_sync(self._move_ref, pending)
+    async def _publish(self, pending: _PendingBatch) -> OSError | None:
+        """Write pack, journal and ref in that order, so the journal names only stored commits.
+
+        Then answer the submissions. If the disk fails, return its error instead.
+        """
+        try:
+            if pending.landings:
+                await to_thread.run_sync(pending.batch.write, self.ref)
+                self._ledger.record(*pending.landings.values())
+                # No await here, so tasks that the journal wakes see the new tip and index.
+                self.tip = pending.tip
+                for path, (content, markers) in pending.contents.items():
+                    self.index.update(path, content, markers)
+            if any(isinstance(each.outcome, Landed) for each in pending.submissions):
+                await self._ledger.sync()
+                await to_thread.run_sync(self._move_ref, pending)
+        except OSError as error:
+            return error
+        for submission in pending.submissions:
+            submission.answered.set()
+        return None
 
     def _move_ref(self, pending: _PendingBatch) -> None:
         self._repository.set_ref(self.ref, pending.tip.commit)

@@ -37,7 +37,7 @@ class DraftChecker:
         if isinstance(moved, Conflict) and all(is_lock_file(each.path) for each in moved.clashes):
             paths = [each.path for each in moved.clashes]
             if relocked := await self.relock(moved.partial, paths, owner):
-                return Rebased(relocked, "clean", draft.base)
+                return Rebased(relocked, "clean")
         return moved
 
     async def relock(self, draft: Draft, paths: Collection[str], owner: str) -> Draft | None:
