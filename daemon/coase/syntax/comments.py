@@ -8,20 +8,10 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from coase.syntax.source import Source, TextPosition
-from coase.syntax.styles import MARKDOWN, CommentStyle, is_data, style_for
+from coase.syntax.styles import BLOCK_CLOSERS, MARKDOWN, CommentStyle, is_data, style_for
 
 _COMMENT_NODES = {"comment", "line_comment", "block_comment", "multiline_comment"}
 _COMMENT_NODES |= {"html_comment", "documentation_comment"}
-_CLOSERS = {
-    "/*": "*/",
-    "<!--": "-->",
-    "--[[": "]]",
-    "{-": "-}",
-    "(*": "*)",
-    "<#": "#>",
-    "{#": "#}",
-    "=begin": "=end",
-}
 _DOCSTRING_OPENER = re.compile(r"""[rRuU]?("{3}|'{3}|"|')""")
 _LINE_OPENER = re.compile(r"(.)\1*!?")
 _COMMON_PREFIXES = re.compile(r"^[ \t]*(?P<comment>(?:#|//|--|;|%).*)", re.MULTILINE)
@@ -69,7 +59,7 @@ class Comments:
 
     def _comment(self, start: TextPosition, end: TextPosition) -> Comment:
         head = self._source.lines[start.row][start.column :]
-        for opener, closer in _CLOSERS.items():
+        for opener, closer in BLOCK_CLOSERS.items():
             if head.startswith(opener):
                 return Comment(start, end, opener, closer)
         prefix = _LINE_OPENER.match(head)

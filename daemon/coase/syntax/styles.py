@@ -53,6 +53,7 @@ _FILE_KINDS = {
     MARKDOWN: ".md .markdown .mdx",
 }
 _BY_FILE_KIND = {kind: style for style, kinds in _FILE_KINDS.items() for kind in kinds.split()}
+BLOCK_CLOSERS = dict(block for style in _FILE_KINDS for block in style.blocks) | {"=begin": "=end"}
 _DATA_KINDS = ".csv .tsv .jsonl .ndjson .ipynb .snap .patch .diff .log .svg"
 
 

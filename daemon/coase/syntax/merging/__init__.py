@@ -1,7 +1,7 @@
 """Three-way merging of one file's content: by line, then by syntax tree. Start at `files`.
 
 `file_format` normalizes encodings and line endings. `diff` and `regions` are the line merge.
-`trees` is the syntax merge: `containers` and `entries` read a tree with the help of `tables`,
-`order` matches members across versions and sorts them, and `layout` spaces them. `validation`
-checks the result of either merge, and `prechecks` lets it skip parsing most line merges.
+`trees` is the syntax merge: `containers` and `entries` read a tree with the help of `dialect`,
+and `order` matches members across versions and sorts them. `validation` checks the result of
+either merge, and `prechecks` lets it skip parsing most line merges.
 """

@@ -1,7 +1,6 @@
 """Reads a syntax tree as nested containers (bodies, lists, tables) and their members."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
@@ -59,7 +58,18 @@ class Container:
 
     def containers_in(self, member: Member) -> list["Container"]:
         """Returns the outermost containers in a member."""
-        return list(_outermost_containers(self.dialect, self.source, self.node, member.node))
+        found = []
+        pending = [(self.node, member.node)] if member.node else []
+        while pending:
+            parent, node = pending.pop()
+            children = node.named_children
+            if inner := read_container(self.dialect, self.source, parent, node):
+                found.append(inner)
+                children = [child for child in children if child.start_byte >= inner.end]
+            elif node.type in self.dialect.shapes:
+                continue  # The elements of an ordered list cannot be matched across versions.
+            pending += [(node, child) for child in reversed(children) if child.child_count]
+        return found
 
 
 def read_container(
@@ -90,21 +100,6 @@ def read_container(
     return replace(found, members=members)
 
 
-def _outermost_containers(
-    dialect: Dialect, source: bytes, parent: Node, node: Node | None
-) -> Iterator[Container]:
-    pending = [(parent, node)] if node else []
-    while pending:
-        parent, node = pending.pop()
-        children = node.named_children
-        if found := read_container(dialect, source, parent, node):
-            yield found
-            children = [child for child in children if child.start_byte >= found.end]
-        elif node.type in dialect.shapes:
-            continue  # The elements of an ordered list cannot be matched across versions.
-        pending += [(node, child) for child in reversed(children) if child.child_count]
-
-
 def _interior(
     dialect: Dialect, source: bytes, parent: Node, node: Node
 ) -> tuple[int, list[Node], int]:
@@ -123,11 +118,8 @@ def _interior(
         comments = [*takewhile(names.is_comment, reversed(before))]
         children = comments[::-1] + children
         start = before[-len(comments) - 1].end_byte if before[len(comments) :] else node.start_byte
-    if (
-        children
-        and names.is_comment(children[0])
-        and b"\n" not in source[start : children[0].start_byte]
-    ):
+    has_comment = children and names.is_comment(children[0])
+    if has_comment and b"\n" not in source[start : children[0].start_byte]:
         start = _text_end(source, children.pop(0))
     for index, child in enumerate(children):
         if child.type in _CLOSERS or (child.type == ";" and node.type == "enum_class_body"):
@@ -139,9 +131,8 @@ def _read_members(outer: Container, children: list[Node]) -> list[Member] | None
     """Groups child nodes into members. Returns None on unexpected punctuation."""
     source = outer.source
     members: list[Member] = []
-    for node in (
-        each for child in children for each in (child, *_misplaced_comments(source, child))
-    ):
+    nodes = (each for child in children for each in (child, *_misplaced_comments(source, child)))
+    for node in nodes:
         last = members[-1] if members else None
         start, end = node.start_byte, _text_end(source, node)
         if node.type in ("\n", "line_continuation"):

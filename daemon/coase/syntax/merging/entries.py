@@ -98,11 +98,8 @@ class MemberEntry:
 
     def identities(self) -> Iterator[Hashable]:
         """Yields keys that match this member in another version, from loosest to strictest."""
-        if (
-            self.reorderable
-            and self.role <= MemberRole.IMPORT
-            and self.outer.shape is not Shape.COMMA_LIST
-        ):
+        is_import = self.role <= MemberRole.IMPORT and self.outer.shape is not Shape.COMMA_LIST
+        if self.reorderable and is_import:
             yield "import", _PUNCTUATION.sub(b" ", self._code_skeleton).strip()
         elif self.reorderable and self.names:
             yield "name", *self.names

@@ -31,7 +31,7 @@ def encodings_conflict(ours: Decoded, theirs: Decoded) -> bool:
 
     Latin-1 is only a guess at some 8-bit encoding, so nothing is converted to or from it.
     """
-    encodings = {_encoding(side) for side in (ours, theirs) if not _is_ascii(side)}
+    encodings = {_encoding(side) for side in (ours, theirs) if side.mark or not side.text.isascii()}
     return _LATIN_1 in encodings and len(encodings) > 1
 
 
@@ -56,10 +56,6 @@ def normalize(base: Decoded, ours: Decoded, theirs: Decoded) -> tuple[FileFormat
 
 def _encoding(version: Decoded) -> tuple[str, bytes]:
     return version.encoding, version.mark
-
-
-def _is_ascii(version: Decoded) -> bool:
-    return not version.mark and version.text.isascii()
 
 
 def _has_uniform_line_endings(text: bytes) -> bool:

@@ -7,21 +7,11 @@ from coase.records.text import decode
 from coase.syntax.languages import language_for
 from coase.syntax.merging.file_format import encodings_conflict, normalize
 from coase.syntax.merging.order import AmbiguousMerge
-from coase.syntax.merging.parsed_file import ParsedFile
+from coase.syntax.merging.parsed_file import ParsedFile, Versions
 from coase.syntax.merging.prechecks import words
-from coase.syntax.merging.regions import (
-    LineRegion,
-    join_regions,
-    line_regions,
-    with_conflict_markers,
-)
+from coase.syntax.merging.regions import LineRegion, join_regions, line_regions
 from coase.syntax.merging.trees import merge_trees
-from coase.syntax.merging.validation import (
-    MergeProblem,
-    Versions,
-    check_line_merge,
-    check_tree_merge,
-)
+from coase.syntax.merging.validation import MergeProblem, line_merge_problems, tree_merge_problems
 
 _MAX_PARSED_BYTES = 1_000_000
 _MAX_SHEBANG_BYTES = 256
@@ -60,7 +50,7 @@ def merge_file(path: str, base: bytes, ours: bytes, theirs: bytes) -> Merged | F
         outcome = _merge_text(_parse_lazily(path, texts), parts)
     if isinstance(outcome, Merged):
         return replace(outcome, content=file_format.encode(outcome.content))
-    marked = with_conflict_markers(parts, _regions_to_mark(parts, outcome))
+    marked = _with_conflict_markers(parts, outcome)
     return FileConflict(replace(file_format, final_newline=True).encode(marked), outcome.reason)
 
 
@@ -68,43 +58,44 @@ def _parse_lazily(path: str, texts: list[bytes]) -> Versions | None:
     language = language_for(path, texts[1][:_MAX_SHEBANG_BYTES].decode(errors="replace"))
     if language is None or max(map(len, texts)) > _MAX_PARSED_BYTES:
         return None
-    return Versions(path, *(ParsedFile(language, text) for text in texts))
+    return Versions(*(ParsedFile(path, language, text) for text in texts))
 
 
 def _merge_text(versions: Versions | None, parts: list[LineRegion]) -> Merged | MergeProblem:
     text = join_regions(parts)
     if text is None:
         problem = MergeProblem("both sides changed the same lines")
-    elif versions and (
-        found := check_line_merge(versions, replace(versions.ours, source=text), parts)
-    ):
+    elif versions and (found := next(line_merge_problems(versions, text, parts), None)):
         problem = found
     else:
         return Merged(text, "line")
     if not any(part.base for part in parts):
         return MergeProblem("both sides added the file")
     # A lock file solves a whole dependency graph, so a mix of two is not a valid solution.
-    if versions is None or versions.path.endswith(_LOCK_FILES):
+    if versions is None or versions.ours.path.endswith(_LOCK_FILES):
         return problem
-    files = versions.base, versions.ours, versions.theirs
-    if any(each.root.has_error for each in files):
+    if any(each.root.has_error for each in versions):
         note = f"a version does not parse as {versions.ours.language.name}"
         return replace(problem, reason=f"{problem.reason}, and {note}")
     try:
-        text = merge_trees(*(each.top for each in files))
+        text = merge_trees(*(each.top for each in versions))
     except AmbiguousMerge:
         return problem
-    merged = replace(versions.ours, source=text)
-    return check_tree_merge(versions, merged) or Merged(text, "syntax")
+    return next(tree_merge_problems(versions, text), Merged(text, "syntax"))
 
 
-def _regions_to_mark(parts: list[LineRegion], problem: MergeProblem) -> list[LineRegion]:
-    """Returns the regions in conflict or, if there are none, the changes that cause the problem."""
+def _with_conflict_markers(parts: list[LineRegion], problem: MergeProblem) -> bytes:
+    """Marks the regions in conflict or, if there are none, the changes that cause the problem."""
     changed = [part for part in parts if part.ours != part.theirs]
     name = words(problem.name)
-    return (
-        [part for part in changed if part.is_conflict]
-        or [part for part in changed if name and name <= words(b"".join(part.result))]
-        or changed
-        or parts
-    )
+    conflicts = [part for part in changed if part.is_conflict]
+    causes = (part for part in changed if name and name <= words(b"".join(part.result)))
+    marked = set(map(id, conflicts or list(causes) or changed or parts))
+    lines: list[bytes] = []
+    for part in parts:
+        if id(part) in marked:
+            lines += [b"<<<<<<< ours\n", *part.ours, b"=======\n"]
+            lines += [*part.theirs, b">>>>>>> theirs\n"]
+        else:
+            lines += part.result
+    return b"".join(lines)

@@ -3,7 +3,6 @@
 import heapq
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from coase.syntax.merging.dialect import MemberRole
@@ -182,8 +181,8 @@ def _interleave(
 
 
 def _is_sorted(version: list[MemberEntry]) -> bool:
-    names = (_sort_name(entry) for entry in version if entry.member.node)
-    return all(one <= other for one, other in pairwise(names))
+    names = [_sort_name(entry) for entry in version if entry.member.node]
+    return names == sorted(names)
 
 
 def _sort_name(entry: MemberEntry) -> bytes:

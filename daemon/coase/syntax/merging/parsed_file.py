@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from tree_sitter import Node
 
@@ -12,10 +12,9 @@ from coase.syntax.errors import REAL_PARSERS, real_parser_accepts
 from coase.syntax.languages import Language
 from coase.syntax.lazy import lazy
 from coase.syntax.merging.containers import Container, read_container
-from coase.syntax.merging.dialect import Dialect, MemberRole
+from coase.syntax.merging.dialect import DIALECTS, Dialect, MemberRole
 from coase.syntax.merging.entries import MemberEntry, entries
 from coase.syntax.merging.names import is_comment, node_bytes, scope, self_and_ancestors
-from coase.syntax.merging.tables import DIALECTS
 
 Scope: TypeAlias = tuple[bytes, ...]
 ScopedName: TypeAlias = tuple[Scope, bytes]
@@ -26,6 +25,7 @@ _ENUM = re.compile(rb"Enum|Flag")
 
 @dataclass(frozen=True)
 class ParsedFile:
+    path: str
     language: Language
     source: bytes
 
@@ -99,6 +99,12 @@ class ParsedFile:
                 children = (child for child in node.named_children if child.named_child_count)
                 pending += [(node, child, depth + 1) for child in children]
         return found
+
+
+class Versions(NamedTuple):
+    base: ParsedFile
+    ours: ParsedFile
+    theirs: ParsedFile
 
 
 def count_definitions(outer: Container, depth: int = 0) -> Counter[bytes]:

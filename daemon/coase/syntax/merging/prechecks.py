@@ -25,7 +25,7 @@ _PAIRS = ((b"(", b")"), (b"[", b"]"), (b"{", b"}"), (b"/*", b"*/"))
 _QUOTES = (b'"""', b"'''", b"`")
 
 
-class OneSidedChange(NamedTuple):
+class SideChange(NamedTuple):
     """A change that only one side made, with its byte range in the merged text."""
 
     ours: bool
@@ -35,21 +35,19 @@ class OneSidedChange(NamedTuple):
     end: int
 
 
-def one_sided_changes(parts: Sequence[LineRegion]) -> list[OneSidedChange]:
+def one_sided_changes(parts: Sequence[LineRegion]) -> list[SideChange]:
     found = []
     start = 0
     for part in parts:
         new = b"".join(part.result)
         if part.ours != part.theirs:
             old = b"".join(part.base)
-            found.append(OneSidedChange(part.ours != part.base, old, new, start, start + len(new)))
+            found.append(SideChange(part.ours != part.base, old, new, start, start + len(new)))
         start += len(new)
     return found
 
 
-def side_boundaries(
-    changes: list[OneSidedChange],
-) -> Iterator[tuple[OneSidedChange, OneSidedChange]]:
+def side_boundaries(changes: list[SideChange]) -> Iterator[tuple[SideChange, SideChange]]:
     """Yields each pair of consecutive changes that come from different sides."""
     return ((first, second) for first, second in pairwise(changes) if first.ours != second.ours)
 
@@ -58,7 +56,7 @@ def words(text: bytes) -> set[bytes]:
     return {word.strip(b"\"'") for word in _WORD.findall(text)}
 
 
-def could_duplicate_name(merged: bytes, changes: list[OneSidedChange]) -> bool:
+def could_duplicate_name(merged: bytes, changes: list[SideChange]) -> bool:
     """Whether both sides wrote the same word in the same scope, as a duplicate name requires."""
     depth = min(map(_indent, changes), default=0)
     between = (merged[first.end : second.start] for first, second in side_boundaries(changes))
@@ -73,7 +71,7 @@ def could_duplicate_name(merged: bytes, changes: list[OneSidedChange]) -> bool:
     return not written[True].isdisjoint(written[False])
 
 
-def could_restore_removed(parts: Sequence[LineRegion], changes: list[OneSidedChange]) -> bool:
+def could_restore_removed(parts: Sequence[LineRegion], changes: list[SideChange]) -> bool:
     """Whether one side wrote a word from lines that both sides replaced."""
     replaced = [
         line for part in parts if part.base != part.ours == part.theirs for line in part.base
@@ -81,7 +79,7 @@ def could_restore_removed(parts: Sequence[LineRegion], changes: list[OneSidedCha
     return bool(replaced and words(b"".join(replaced)) & words(b"".join(c.new for c in changes)))
 
 
-def moves_into_other_block(merged: bytes, changes: list[OneSidedChange]) -> bool:
+def moves_into_other_block(merged: bytes, changes: list[SideChange]) -> bool:
     """Whether one side's lines come right after a block that the other side began or removed."""
     for first, second in side_boundaries(changes):
         if second.new.strip() and not merged[first.end : second.start].strip():
@@ -92,7 +90,7 @@ def moves_into_other_block(merged: bytes, changes: list[OneSidedChange]) -> bool
     return False
 
 
-def are_independent(merged: bytes, changes: list[OneSidedChange]) -> bool:
+def are_independent(merged: bytes, changes: list[SideChange]) -> bool:
     """Whether brackets and quotes stay balanced, and a whole construct separates the sides."""
     for first, second in side_boundaries(changes):
         indent = min(_indent(first), _indent(second))
@@ -106,7 +104,7 @@ def _imbalance(text: bytes) -> list[int]:
     return brackets + [text.count(quote) % 2 for quote in _QUOTES]
 
 
-def _indent(change: OneSidedChange) -> int:
+def _indent(change: SideChange) -> int:
     return min(_indents(change.old + change.new), default=0)
 
 

@@ -77,19 +77,6 @@ def join_regions(parts: list[LineRegion]) -> bytes | None:
     return b"".join(b"".join(part.result) for part in parts)
 
 
-def with_conflict_markers(parts: list[LineRegion], conflicts: list[LineRegion]) -> bytes:
-    """Returns the merged text, with git's markers around each of the `conflicts`."""
-    chosen = set(map(id, conflicts))
-    lines: list[bytes] = []
-    for part in parts:
-        if id(part) in chosen:
-            lines += [b"<<<<<<< ours\n", *part.ours, b"=======\n"]
-            lines += [*part.theirs, b">>>>>>> theirs\n"]
-        else:
-            lines += part.result
-    return b"".join(lines)
-
-
 def _side_hunks(base: Sequence[T], side: Sequence[T], number: int) -> Iterator[_SideHunk]:
     floor = 0
     for hunk in diff(base, side):
