@@ -92,13 +92,11 @@ def explain_error(error: ErrorDetails, suggest: Callable[[list[str], str], str])
 
 def _suggest(parents: list[str], name: str) -> str:
     """Suggests the same key in another section, a similar key in this one, or lists its keys."""
-    section_types: dict[str, Any] = {
-        key: each.annotation for key, each in Settings.model_fields.items()
-    }
-    for other, section_type in section_types.items():
+    sections: dict[str, Any] = {key: each.annotation for key, each in Settings.model_fields.items()}
+    for other, section_type in sections.items():
         if not typing.get_args(section_type) and name in _keys(section_type):
             return f" Did you mean `{other}.{name}`?"
-    section = section_types[parents[0]] if parents else Settings
+    section = sections[parents[0]] if parents else Settings
     # For a table of tables, such as `endpoints`, the keys are those of the inner table.
     known = _keys((section, *typing.get_args(section))[-1])
     prefix = "".join(f"{part}." for part in parents)

@@ -37,10 +37,7 @@ class Catalog:
             if number is not None and number <= _LARGEST_NUMBER:
                 self._by_number[number].append(decision)
         self.decisions = {id: self._closest(same, "") for id, same in self._by_id.items()}
-
-    @property
-    def has_numbers(self) -> bool:
-        return bool(self._by_number)
+        self.has_numbers = bool(self._by_number)
 
     def resolve(self, name: str, path: str) -> Decision | None:
         """Returns the decision that an id, or a number such as `ADR-7`, means at `path`."""

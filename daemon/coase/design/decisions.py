@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from coase.design import adr
-from coase.design.front_matter import FrontMatter, Problem, Value, render_value, split_front_matter
+from coase.design.front_matter import Problem, Value, render_value, split_front_matter
 from coase.records.errors import did_you_mean
 from coase.records.text import printable
 from coase.syntax.source import Source
@@ -66,32 +66,11 @@ def parse_decision(path: str, content: bytes) -> Decision:
 
 
 def read_decision(path: str, content: bytes) -> DecisionFile:
+    if source := Source.of(path, content):
+        return _DecisionParser(source.text).read(path)
     id = adr.id_of(path)
-    source = Source.of(path, content)
-    if source is None:
-        problem = Problem(1, "This file is not text. Save it as UTF-8.")
-        return DecisionFile(Decision(id, path, id), {"title": 1}, (problem,), native=True)
-    front_matter, body = split_front_matter(source.text)
-    body_line = source.text.count("\n", 0, len(source.text) - len(body)) + 1
-    parser = _DecisionParser(front_matter, body, body_line)
-    title, text = parser.title_and_text()
-    status, successor = parser.status()
-    decision = Decision(
-        id=id,
-        path=path,
-        title=title or id,
-        topic=parser.scalar("topic"),
-        status=status,
-        version=parser.version(),
-        superseded_by=successor,
-        scope=parser.scope(),
-        owner=parser.scalar("owner") or None,
-        text=text,
-    )
-    parser.check_spelling()
-    unnumbered = adr.number_of(id) is None
-    native = bool(_TOPIC_KEY.search(front_matter.raw) or (front_matter.raw and unnumbered))
-    return DecisionFile(decision, parser.lines, tuple(parser.problems) if native else (), native)
+    problem = Problem(1, "This file is not text. Save it as UTF-8.")
+    return DecisionFile(Decision(id, path, id), {"title": 1}, (problem,), native=True)
 
 
 def render_decision(decision: Decision) -> str:
@@ -118,34 +97,52 @@ def _trimmed(text: str) -> str:
 class _DecisionParser:
     """Parses each part of a decision, and collects the problems that it finds."""
 
-    def __init__(self, front_matter: FrontMatter, body: str, body_line: int) -> None:
-        self._fields = front_matter.fields
-        self._body = body
-        self._body_line = body_line
-        self.lines = {key: field.line for key, field in front_matter.fields.items()} | {"title": 1}
-        self.problems = list(front_matter.problems)
+    def __init__(self, text: str) -> None:
+        front_matter, self._body = split_front_matter(text)
+        self._body_line = text.count("\n", 0, len(text) - len(self._body)) + 1
+        self._raw = front_matter.raw
+        self._fields = front_matter.values
+        self._lines = front_matter.lines | {"title": 1}
+        self._problems = front_matter.problems
 
-    def title_and_text(self) -> tuple[str, str]:
+    def read(self, path: str) -> DecisionFile:
+        id = adr.id_of(path)
+        title, text = self._title_and_text()
+        status, successor = self._status()
+        decision = Decision(
+            id=id,
+            path=path,
+            title=title or id,
+            topic=self._scalar("topic"),
+            status=status,
+            version=self._version(),
+            superseded_by=successor,
+            scope=self._scope(),
+            owner=self._scalar("owner") or None,
+            text=text,
+        )
+        self._check_spelling()
+        native = bool(_TOPIC_KEY.search(self._raw) or (self._raw and adr.number_of(id) is None))
+        return DecisionFile(decision, self._lines, tuple(self._problems) if native else (), native)
+
+    def _title_and_text(self) -> tuple[str, str]:
         heading = _TITLE.search(self._body)
-        text = self._body
-        if heading and not text[: heading.start()].strip():
-            text = text[heading.end() :]
-        text = _trimmed(text)
         if heading is None:
-            return self.scalar("title"), text
-        self.lines["title"] = self._body_line + self._body.count("\n", 0, heading.start())
-        return (heading[1] or "").strip(), text
+            return self._scalar("title"), _trimmed(self._body)
+        before, after = self._body[: heading.start()], self._body[heading.end() :]
+        self._lines["title"] = self._body_line + before.count("\n")
+        return (heading[1] or "").strip(), _trimmed(self._body if before.strip() else after)
 
-    def scalar(self, key: str) -> str:
-        value = self._fields[key].value if key in self._fields else ""
+    def _scalar(self, key: str) -> str:
+        value = self._fields.get(key, "")
         if isinstance(value, str):
             return value
         self._report(key, f"`{key}` takes one value, not a list or a table.")
         return ""
 
-    def status(self) -> tuple[DecisionStatus, str | None]:
-        stated = self.scalar("status") or self._status_in_body()
-        named = self.scalar("superseded-by")
+    def _status(self) -> tuple[DecisionStatus, str | None]:
+        stated = self._scalar("status") or self._status_in_body()
+        named = self._scalar("superseded-by")
         successor = adr.id_of(named) if named else adr.successor_in(stated)
         word = re.sub(r"^[\W_]+|[\W_].*", "", stated, flags=re.DOTALL).lower()
         if adr.successor_in(stated) or word == "superceded" or (successor and not word):
@@ -161,20 +158,20 @@ class _DecisionParser:
             self._report("superseded-by", "`superseded-by` needs `status: superseded`.")
         return status, successor
 
-    def version(self) -> int:
-        stated = self.scalar("version") or "1"
+    def _version(self) -> int:
+        stated = self._scalar("version") or "1"
         if found := _VERSION.fullmatch(stated.strip()):
             return int(found[1])
         self._report("version", f"The version must be a whole number from 1, not `{stated}`.")
         return 1
 
-    def scope(self) -> tuple[str, ...]:
-        value = self._fields["scope"].value if "scope" in self._fields else ()
+    def _scope(self) -> tuple[str, ...]:
+        value = self._fields.get("scope", ())
         if value is None:
             self._report("scope", '`scope` takes a list of globs, such as ["src/**"].')
         return (value,) if value and isinstance(value, str) else tuple(value or ())
 
-    def check_spelling(self) -> None:
+    def _check_spelling(self) -> None:
         """Reports typos in keys whose absence changes the meaning. Other keys are allowed."""
         absent = {"status", "version", "superseded-by"} - self._fields.keys()
         for key in self._fields.keys() - {"topic", "status", "version", "scope", "owner"}:
@@ -186,8 +183,8 @@ class _DecisionParser:
         found = None if "topic" in self._fields else adr.stated_status(self._body)
         if found is None:
             return ""
-        self.lines["status"] = self._body_line + found[1]
+        self._lines["status"] = self._body_line + found[1]
         return found[0]
 
     def _report(self, key: str, message: str) -> None:
-        self.problems.append(Problem(self.lines.get(key, 1), message))
+        self._problems.append(Problem(self._lines.get(key, 1), message))

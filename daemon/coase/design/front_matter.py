@@ -20,14 +20,6 @@ _PLAIN_SCALAR = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
-    """A key's value and line. The value is None unless it is a scalar or a list of scalars."""
-
-    value: str | tuple[str, ...] | None
-    line: int
-
-
-@dataclass(frozen=True, slots=True)
 class Problem:
     line: int
     message: str
@@ -35,10 +27,14 @@ class Problem:
 
 @dataclass(slots=True)
 class FrontMatter:
-    """Parsed front matter. Keys are normalized to lower case, with hyphens."""
+    """Parsed front matter. Keys are normalized to lower case, with hyphens.
+
+    A value is None unless it is a scalar or a list of scalars.
+    """
 
     raw: str = ""
-    fields: dict[str, Field] = field(default_factory=dict)
+    values: dict[str, str | tuple[str, ...] | None] = field(default_factory=dict)
+    lines: dict[str, int] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
 
 
@@ -92,29 +88,25 @@ def _with_field(raw: str, key: str, value: Value | None, newline: str) -> str:
         raw,
         re.IGNORECASE | re.MULTILINE,
     )
-    if entry is None:
-        return raw if value is None else f"{raw}{key}: {render_value(value)}{newline}"
-    line = ""
-    if value is not None:
-        line = f"{entry['key']}: {render_value(value)}{entry['comment'] or ''}{newline}"
-    return raw[: entry.start()] + line + raw[entry.end() :]
+    name, comment = (entry["key"], entry["comment"] or "") if entry else (key, "")
+    line = "" if value is None else f"{name}: {render_value(value)}{comment}{newline}"
+    return raw[: entry.start()] + line + raw[entry.end() :] if entry else raw + line
 
 
 def _parse(raw: str, first_line: int) -> FrontMatter:
-    matter = FrontMatter(raw)
     try:
         # Word processors and web pages leave no-break spaces, and YAML refuses tabs.
         root = yaml.compose(re.sub("[\t\xa0]", " ", raw), yaml.SafeLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        matter.problems.append(_yaml_problem(error, first_line))
-        return matter
+        return FrontMatter(raw, problems=[_yaml_problem(error, first_line)])
+    matter = FrontMatter(raw)
     if isinstance(root, yaml.MappingNode):
         for key, value in root.value:
             name = re.sub("[_ ]", "-", str(_value_of(key)).lower())
             line = first_line + key.start_mark.line
-            if name in matter.fields:
+            if name in matter.values:
                 matter.problems.append(Problem(line, f"`{name}` is set twice. Keep one."))
-            matter.fields[name] = Field(_value_of(value), line)
+            matter.values[name], matter.lines[name] = _value_of(value), line
     elif root is not None:
         matter.problems.append(Problem(first_line, "The front matter needs lines of `key: value`."))
     return matter

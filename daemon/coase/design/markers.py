@@ -122,7 +122,9 @@ class _MarkerParser:
         self._start = (row + 1, column + 1)  # Line and column, from 1.
 
     def read(self) -> Marker | None:
-        if self._is_quoted() or self._before[-1:].isalnum():
+        # A marker between backticks is only being mentioned.
+        is_quoted = len(re.findall("`+", self._before)) % 2 == 1 and "`" in self._text
+        if is_quoted or self._before[-1:].isalnum():
             return None
         if plain := _PLAIN.match(self._text):
             return Citation(plain[0], 1, *self._start, plain.end(), self._start[1], plain=True)
@@ -132,10 +134,6 @@ class _MarkerParser:
         if self._text.startswith("@design"):
             return self._citation()
         return self._breaking() if self._text.startswith("@breaking") else self._flag()
-
-    def _is_quoted(self) -> bool:
-        """Whether the marker is between backticks, and so is only being mentioned."""
-        return len(re.findall("`+", self._before)) % 2 == 1 and "`" in self._text
 
     def _citation(self) -> Citation | MalformedMarker:
         found = _DESIGN.match(self._text)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from coase.design.catalog import Catalog, is_in_force
-from coase.design.decisions import Decision, DecisionFile
+from coase.design.decisions import DecisionFile
 from coase.design.front_matter import Problem
 from coase.design.markers import Breaking, Citation, MalformedMarker, Marker, MegafileFlag
 from coase.records.findings import Code, Finding, Severity
@@ -47,10 +47,9 @@ def decision_findings(file: DecisionFile, catalog: Catalog) -> Iterator[Finding]
 
 
 def megafile_finding(path: str, lines: int, limit: int) -> Finding:
-    message = (
-        f"{lines:,} lines, over the limit of {limit:,}. Split it, or flag it with `@megafile`."
-    )
-    return Finding(path, 1, 1, Code.MEGAFILE, Severity.WARNING, message)
+    size = f"{lines:,} lines, over the limit of {limit:,}."
+    advice = "Split it, or flag it with `@megafile`."
+    return Finding(path, 1, 1, Code.MEGAFILE, Severity.WARNING, f"{size} {advice}")
 
 
 def _citation_problem(path: str, citation: Citation, catalog: Catalog) -> tuple[Code, str] | None:
@@ -62,7 +61,11 @@ def _citation_problem(path: str, citation: Citation, catalog: Catalog) -> tuple[
         message = f"No record has the number of `{citation.id}`."
         return (Code.UNKNOWN_DECISION, message) if catalog.has_numbers else None
     if not is_in_force(decision):
-        return Code.SUPERSEDED_DECISION, _not_in_force_message(decision, catalog)
+        message = f"`{decision.id}` is {decision.status}, and no decision in force replaces it."
+        if successor := catalog.replacement(decision):
+            advice = f"Follow {successor.path}, and cite `{successor.id} v{successor.version}`."
+            message = f"`{decision.id}` is superseded by `{successor.id}`. {advice}"
+        return Code.SUPERSEDED_DECISION, message
     # An invalid file is reported once, not at each citation of a version that could not be read.
     is_invalid = catalog.files[decision.path].problems
     if citation.plain or citation.version == decision.version or is_invalid:
@@ -76,13 +79,6 @@ def _unknown_id_message(id: str, catalog: Catalog) -> str:
     nearest = catalog.suggest_id(id)
     advice = f"Did you mean `{nearest}`?" if nearest else "Record it, or correct the id."
     return f"No decision has the id `{id}`. {advice}"
-
-
-def _not_in_force_message(decision: Decision, catalog: Catalog) -> str:
-    if replacement := catalog.replacement(decision):
-        advice = f"Follow {replacement.path}, and cite `{replacement.id} v{replacement.version}`."
-        return f"`{decision.id}` is superseded by `{replacement.id}`. {advice}"
-    return f"`{decision.id}` is {decision.status}, and no decision in force replaces it."
 
 
 def _superseded_by_problems(file: DecisionFile, catalog: Catalog) -> Iterator[Problem]:

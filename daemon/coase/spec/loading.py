@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from coase.records.errors import CoaseError, did_you_mean
@@ -86,11 +87,9 @@ def _load(argument: str, cwd: Path, root: Path) -> Iterator[Document]:
 def _load_folder(folder: Path, root: Path) -> Iterator[Document]:
     found = False
     for path in sorted(_documents_below(folder), key=_reading_order):
-        try:
+        with suppress(_EmptyError):
             yield _load_file(path, root, None)
             found = True
-        except _EmptyError:
-            continue
     if not found:
         kinds = "Markdown, text, reStructuredText, HTML or PDF"
         raise CoaseError(f"{_display_path(folder, root)} has no {kinds} file with text in it.")
@@ -101,16 +100,12 @@ def _documents_below(folder: Path) -> list[Path]:
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name[0] != "." and name != "node_modules"]
         wanted = (name for name in names if name[0] != "." and name.lower().endswith(_SUFFIXES))
+        files = filter(Path.is_file, (Path(parent, name) for name in wanted))
         # A link in a cloned folder must not send some other file of the user's to a model.
-        inside = (Path(parent, name) for name in wanted)
-        paths += [each for each in inside if each.is_file() and _is_within(each, folder)]
+        paths += [each for each in files if each.resolve().is_relative_to(folder.resolve())]
         if len(paths) > MAX_FILES:
             raise CoaseError(f"{folder} has more than {MAX_FILES:,} documents. Name fewer.")
     return paths
-
-
-def _is_within(path: Path, folder: Path) -> bool:
-    return path.resolve().is_relative_to(folder.resolve())
 
 
 def _reading_order(path: Path) -> list[str]:

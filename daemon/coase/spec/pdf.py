@@ -3,7 +3,6 @@
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
@@ -27,43 +26,29 @@ class _Bookmark(NamedTuple):
     height: float = 0.0  # From the bottom of the page, or 0 if it points only to the page.
 
 
-class _Heading(NamedTuple):
-    level: int
-    title: str
-    line: int  # The approximate number of lines above it on its page.
-
-
 def convert_pdf(content: bytes) -> Conversion:
     """Converts a PDF. Each line's origin is its page. Raises `ValueError` if it has no text."""
     try:
         with _PDFIUM_LOCK, closing(pdfium.PdfDocument(content)) as document:
-            pages = list(_pages(document))
+            return _convert(document)
     except pdfium.PdfiumError as error:
         if error.err_code == raw.FPDF_ERR_PASSWORD:
             raise ValueError("it needs a password. Save a copy without one") from error
         raise ValueError("it is damaged. Export it again") from error
-    if not any(line.strip() for lines, _ in pages for line in lines):
-        raise ValueError("it has no text, and may be a scan. Run it through OCR first")
-    conversion = Conversion()
-    for number, (lines, headings) in enumerate(pages, 1):
-        _add_page(conversion, number, lines, headings)
-    return conversion
 
 
-def _pages(document: pdfium.PdfDocument) -> Iterator[tuple[list[str], list[_Heading]]]:
+def _convert(document: pdfium.PdfDocument) -> Conversion:
     if len(document) > MAX_PAGES:
         raise ValueError(f"it has more than {MAX_PAGES:,} pages. Split it")
     bookmarks = _bookmarks(document)
+    conversion, has_text = Conversion(), False
     for index in range(len(document)):
         here = bookmarks.get(index, []) if bookmarks else [_Bookmark(1, f"Page {index + 1}")]
         with closing(document[index]) as page:
-            text = page.get_textpage()
-            above = (text.get_text_bounded(bottom=m.height) if m.height else "" for m in here)
-            headings = [
-                _Heading(mark.level, mark.title, len(before.splitlines()))
-                for mark, before in zip(here, above, strict=True)
-            ]
-            yield _BROKEN_WORD.sub("-", text.get_text_bounded()).splitlines(), headings
+            has_text |= _add_page(conversion, index + 1, page.get_textpage(), here)
+    if not has_text:
+        raise ValueError("it has no text, and may be a scan. Run it through OCR first")
+    return conversion
 
 
 def _bookmarks(document: pdfium.PdfDocument) -> dict[int, list[_Bookmark]]:
@@ -78,11 +63,16 @@ def _bookmarks(document: pdfium.PdfDocument) -> dict[int, list[_Bookmark]]:
 
 
 def _add_page(
-    conversion: Conversion, number: int, lines: list[str], headings: Sequence[_Heading]
-) -> None:
-    """Adds a page. A heading replaces the nearest line with its title, or goes where it points."""
+    conversion: Conversion, number: int, page: pdfium.PdfTextPage, bookmarks: list[_Bookmark]
+) -> bool:
+    """Adds a page, and returns whether it has text.
+
+    A bookmark's heading replaces the nearest line with its title, or goes where it points.
+    """
+    lines = _BROKEN_WORD.sub("-", page.get_text_bounded()).splitlines()
     done = 0
-    for level, title, line in headings:
+    for level, title, height in bookmarks:
+        line = len(page.get_text_bounded(bottom=height).splitlines()) if height else 0
         named = [at for at in range(done, len(lines)) if _title_key(lines[at]) == _title_key(title)]
         start = min(named, key=lambda at: abs(at - line), default=max(done, line))
         for each in lines[done:start]:
@@ -92,6 +82,7 @@ def _add_page(
     for each in lines[done:]:
         conversion.add_prose(each, number)
     conversion.add_blank_line()
+    return any(map(str.strip, lines))
 
 
 def _title_key(title: str) -> str:

@@ -23,7 +23,6 @@ _HEADER_CHARACTERS = 1000
 
 
 def is_vendored_or_generated(path: str) -> bool:
-    """Whether the path is that of a vendored, generated or lock file."""
     folders = path.split("/")[:-1]
     return bool(_GENERATED_NAME.search(path)) or not VENDORED_FOLDERS.isdisjoint(folders)
 

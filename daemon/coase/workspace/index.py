@@ -1,7 +1,6 @@
 """The checker's in-memory index of a workspace. Callers supply the files; it reads none."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 
 from coase.design import adr, rules
 from coase.design.catalog import Catalog
@@ -20,15 +19,6 @@ from coase.workspace.exclusions import (
 from coase.workspace.roots import CheckOptions
 
 
-@dataclass(frozen=True, slots=True)
-class _FileEntry:
-    """The indexed facts about one file. A short file without markers has no entry."""
-
-    markers: Sequence[Marker]
-    excess_lines: int
-    """The file's line count if that is over the limit, or else 0."""
-
-
 # @design(one-checker v1)
 class CheckIndex:
     """Indexes decisions and markers. Files may come in any order; findings are made on demand."""
@@ -37,7 +27,8 @@ class CheckIndex:
         self.settings = settings
         names = [name for name in settings.decisions.split("/") if name not in ("", ".")]
         self._folder = "".join(f"{name}/" for name in names)
-        self._entries: dict[str, _FileEntry] = {}
+        self._markers: dict[str, Sequence[Marker]] = {}  # Only of files that have some.
+        self._line_counts: dict[str, int] = {}  # Only of files that are over the limit.
         self._decisions: dict[str, DecisionFile] = {}
         self._catalog: Catalog | None = None
         self._configured_folders: dict[str, Iterable[str]] = {}
@@ -54,10 +45,7 @@ class CheckIndex:
             self._update_decision(path, None if content is None else _bytes_of(content))
         elif path.endswith(adr.FOLDER_SETTINGS):
             self._update_configured_folders(path, None if content is None else _bytes_of(content))
-        if entry := self._entry_of(path, content, markers):
-            self._entries[path] = entry
-        else:
-            self._entries.pop(path, None)
+        self._update_markers_and_size(path, content, markers)
 
     @property
     def catalog(self) -> Catalog:
@@ -74,7 +62,7 @@ class CheckIndex:
     @property
     def paths(self) -> set[str]:
         """The files that the index holds anything about."""
-        return {*self._entries, *self._decisions, *self._numbered, *self._configured_folders}
+        return {*self._paths_to_check(), *self._numbered, *self._configured_folders}
 
     def is_decision(self, path: str) -> bool:
         """Whether a file at this path is, or would be, read as a decision."""
@@ -84,35 +72,35 @@ class CheckIndex:
         return matches(path, self.settings.exclude) or is_vendored_or_generated(path)
 
     def markers(self, path: str) -> Sequence[Marker]:
-        return entry.markers if (entry := self._entries.get(path)) else ()
+        return self._markers.get(path, ())
 
     def findings(self, path: str | None = None) -> list[Finding]:
         """Returns the findings in one file or in all, ordered by position."""
-        paths = sorted(self._entries.keys() | self._decisions.keys()) if path is None else [path]
+        paths = sorted(self._paths_to_check()) if path is None else [path]
         return [finding for each in paths for finding in self._findings(each)]
 
     def citing(self, decision_id: str) -> dict[str, list[Citation]]:
         """Returns the citations of a decision by path, whether they use its id or its number."""
         found: dict[str, list[Citation]] = {}
-        for path in sorted(self._entries):
-            for marker in self._entries[path].markers:
+        for path in sorted(self._markers):
+            for marker in self._markers[path]:
                 if isinstance(marker, Citation):
                     decision = self.catalog.resolve(marker.id, path)
                     if (decision.id if decision else marker.id) == decision_id:
                         found.setdefault(path, []).append(marker)
         return found
 
+    def _paths_to_check(self) -> set[str]:
+        return {*self._markers, *self._line_counts, *self._decisions}
+
     def _findings(self, path: str) -> list[Finding]:
-        entry, catalog = self._entries.get(path), self.catalog
-        found: list[Finding] = []
+        catalog = self.catalog
+        found = [rules.marker_finding(path, marker, catalog) for marker in self.markers(path)]
         if file := catalog.files.get(path):
             found += rules.decision_findings(file, catalog)
-        if entry:
-            found += filter(None, (rules.marker_finding(path, m, catalog) for m in entry.markers))
-        if entry and entry.excess_lines:
-            limit = self.settings.megafile_lines
-            found.append(rules.megafile_finding(path, entry.excess_lines, limit))
-        return sorted(found)
+        if lines := self._line_counts.get(path):
+            found.append(rules.megafile_finding(path, lines, self.settings.megafile_lines))
+        return sorted(filter(None, found))
 
     def _is_worth_reading(self, content: bytes, markers: Sequence[Marker] | None) -> bool:
         if len(content) > MAX_FILE_BYTES:
@@ -120,21 +108,24 @@ class CheckIndex:
         marked = may_hold_markers(content) if markers is None else bool(markers)
         return marked or content.count(b"\n") >= self.settings.megafile_lines
 
-    def _entry_of(
+    def _update_markers_and_size(
         self, path: str, source: bytes | Source | None, markers: Sequence[Marker] | None
-    ) -> _FileEntry | None:
+    ) -> None:
+        self._markers.pop(path, None)
+        self._line_counts.pop(path, None)
         if isinstance(source, bytes):
             source = Source.of(path, source) if self._is_worth_reading(source, markers) else None
         if source is None or len(source.text) > MAX_FILE_BYTES:
-            return None
+            return
         if self.is_skipped(path) or adr.is_template(path) or has_generated_header(source.text):
-            return None
+            return
         lines = source.text.count("\n") + (not source.text.endswith("\n"))
         # Only code is asked to be short: data and prose are as long as they need to be.
         is_code = style_for(source.path, source.language) not in (None, MARKDOWN)
-        excess = lines if is_code and lines > self.settings.megafile_lines else 0
-        markers = markers_of(source) if markers is None else markers
-        return _FileEntry(markers, excess) if markers or excess else None
+        if is_code and lines > self.settings.megafile_lines:
+            self._line_counts[path] = lines
+        if found := markers_of(source) if markers is None else markers:
+            self._markers[path] = found
 
     def _update_decision(self, path: str, content: bytes | None) -> None:
         self._numbered.pop(path, None)

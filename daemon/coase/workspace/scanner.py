@@ -18,6 +18,7 @@ from coase.workspace.roots import CheckOptions
 IGNORE_FILES = (".gitignore", ".ignore", ".gitattributes")
 SKIPPED_FOLDERS = VENDORED_FOLDERS | {".git", ".hg", ".svn", ".jj"}
 
+_DECISION_SUFFIXES = (".md", ".MD", *FOLDER_SETTINGS)
 _FIRST_READ = 64 * 1024
 _EXCLUDES_FILE = re.compile(r'^\s*excludesfile\s*=\s*"?([^"\n]*[^"\s])', re.IGNORECASE)
 
@@ -41,7 +42,7 @@ class FileScanner:
         """Indexes every file, or the decisions and `only` these paths, even if ignored."""
         index = CheckIndex(self._options)
         for path in self.paths():
-            if only is None or _may_define_decisions(path):
+            if only is None or path.endswith(_DECISION_SUFFIXES):
                 index.update(path, self.read(path))
         for chosen in only or ():
             for path in self._walk(f"{chosen}/") if (self.root / chosen).is_dir() else [chosen]:
@@ -159,13 +160,9 @@ class FileScanner:
         return _lines_of(global_file) + _lines_of(self.root / ".git/info/exclude")
 
 
-def _may_define_decisions(path: str) -> bool:
-    return path.endswith((".md", ".MD", *FOLDER_SETTINGS))
-
-
 def _lines_of(file: Path) -> list[str]:
     try:
-        decoded = decode(file.read_bytes()) if file.is_file() else None
+        text = file.read_text("utf-8-sig", "surrogateescape") if file.is_file() else ""
     except OSError:
         return []
-    return decoded.text.splitlines() if decoded else []
+    return text.splitlines()
