@@ -1,6 +1,7 @@
 """An agent: a role, a transcript and a draft. Its state is rebuilt from the journal."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from coase.agents.tools import Tool, ToolFunction
@@ -32,21 +33,21 @@ class Role:
 
 
 # @design(journal-is-truth v1)
+@dataclass(eq=False, repr=False)
 class Agent:
     """Tools change `draft` and `unread` directly. Changes are journalled with the tool's result."""
 
-    def __init__(
-        self, ledger: Ledger, trunk: Trunk, *, id: str, task: str, role: Role, model: str
-    ) -> None:
-        self.id = id
-        self.task = task
-        self.role = role
-        self.model = model
-        self.transcript = ledger.transcript(id)
+    _ledger: Ledger
+    _trunk: Trunk
+    id: str
+    task: str
+    role: Role
+    model: str
+
+    def __post_init__(self) -> None:
+        self.transcript = self._ledger.transcript(self.id)
         self.unread = self.transcript.unread
         """Files that others have changed, which the agent must read before overwriting."""
-        self._ledger = ledger
-        self._trunk = trunk
 
     @property
     def started(self) -> bool:
@@ -127,6 +128,5 @@ class Agent:
         if not (reset or edits or unread is not None):
             return []
         base = draft.base.commit if reset else None
-        return [
-            DraftChanged(agent=self.id, base=base, files=DraftChanged.pack(edits), unread=unread)
-        ]
+        files = DraftChanged.pack(edits)
+        return [DraftChanged(agent=self.id, base=base, files=files, unread=unread)]

@@ -25,10 +25,9 @@ async def write(agent: Agent, path: RepoPath, content: str) -> str:
     if old and old.mode not in _PLAIN_MODES:
         text_at(agent.draft, path)  # Raises an error that says what the file is.
     decoded = (old and decode(old.content)) or Decoded("")
-    mode = old.mode if old else EXECUTABLE if content.startswith("#!") else REGULAR
     if decoded.newline == "\r\n":
         content = _with_line_endings(content, "\r\n")
-    warning = _save(agent, path, content, decoded, mode)
+    warning = _save(agent, path, content, decoded)
     return f"Wrote {path}, {count(len(lines_of(content)), 'line')}.{warning}"
 
 
@@ -47,8 +46,7 @@ async def edit(
     text = decoded.text[:start] + new + decoded.text[end:]
     if text == decoded.text:
         raise ToolError("`old` and `new` are the same, so nothing changed.")
-    mode = agent.draft.mode(path) or REGULAR
-    warning = _save(agent, path, text, decoded, mode)
+    warning = _save(agent, path, text, decoded)
     first = text.count("\n", 0, start) + 1
     last = first + min(new.count("\n"), _ECHOED_LINES) + _CONTEXT_LINES
     echo = numbered(lines_of(text), max(first - _CONTEXT_LINES, 1), last)
@@ -77,8 +75,10 @@ def _require_read(agent: Agent, path: str) -> None:
         raise ToolError(f"Someone else has changed {path}. Read it first, and keep their work.")
 
 
-def _save(agent: Agent, path: str, text: str, original: Decoded, mode: int) -> str:
+def _save(agent: Agent, path: str, text: str, original: Decoded) -> str:
     """Save text in the file's original encoding. Returns a warning if that adds a syntax error."""
+    old = agent.draft.file(path)
+    mode = old.mode if old else EXECUTABLE if text.startswith("#!") else REGULAR
     try:
         file = File(original.encode(text), mode)
     except UnicodeEncodeError as error:
@@ -86,7 +86,6 @@ def _save(agent: Agent, path: str, text: str, original: Decoded, mode: int) -> s
         raise ToolError(
             f"{path} is in {original.encoding}, which has no {character}. Write it as an escape."
         ) from None
-    old = agent.draft.file(path)
     apply_edits(agent, {path: file})
     errors = syntax_errors(path, file.content)
     if not errors or (old and len(syntax_errors(path, old.content)) >= len(errors)):
@@ -100,9 +99,7 @@ def _find_unique(text: str, old: str, path: str) -> tuple[int, int]:
     pattern = r"\r?\n".join(map(re.escape, old.replace("\r\n", "\n").split("\n")))
     spans = [each.span(1) for each in re.finditer(rf"(?=((?<!\r){pattern}))", text)]
     if not spans:
-        raise ToolError(
-            f"`old` is not in {path}.{_nearest_lines_hint(lines_of(text), lines_of(old))}"
-        )
+        raise ToolError(f"`old` is not in {path}.{_nearest_lines(lines_of(text), lines_of(old))}")
     if len(spans) > 1:
         lines = ", ".join(str(text.count("\n", 0, start) + 1) for start, _ in spans[:10])
         raise ToolError(
@@ -111,7 +108,7 @@ def _find_unique(text: str, old: str, path: str) -> tuple[int, int]:
     return spans[0]
 
 
-def _nearest_lines_hint(lines: list[str], wanted: list[str]) -> str:
+def _nearest_lines(lines: list[str], wanted: list[str]) -> str:
     offset, anchor = max(enumerate(wanted), key=lambda each: len(each[1].strip()))
     stripped = [line.strip()[:200] for line in lines[:20_000]]
     closest = difflib.get_close_matches(anchor.strip()[:200], set(stripped), n=1, cutoff=0)

@@ -1,5 +1,6 @@
 """Finds a model's address and API key in the settings and the user's environment."""
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
@@ -88,7 +89,11 @@ def access_to(
         )
     wanted = _CLOUD_VARIABLES.get(provider, {})
     cloud = {argument: environ[name] for argument, name in wanted.items() if environ.get(name)}
-    key = _read_key(variable, environ) if variable else None
+    key = environ[variable].strip() if variable else None
+    if key and not (key.isascii() and key.isprintable()):
+        raise AccountError(
+            f"{variable} holds characters that a key cannot contain. Copy the key again."
+        )
     return ProviderAccess(provider, base, key, variable, cloud)
 
 
@@ -125,22 +130,11 @@ def _ollama_base(host: str) -> str:
 def _validated_base(model: str, base: str | None) -> str | None:
     if base is None:
         return None
-    try:
+    with contextlib.suppress(ValueError):
         parts = urlsplit(base)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
             return base.rstrip("/")
-    except ValueError:
-        pass
     raise CoaseError(
         f"The address of {model} is not a URL. Set `api_base` under "
         f'[endpoints."{model}"] to one such as "http://127.0.0.1:8080/v1".'
     )
-
-
-def _read_key(variable: str, environ: Mapping[str, str]) -> str:
-    key = environ[variable].strip()
-    if not (key.isascii() and key.isprintable()):
-        raise AccountError(
-            f"{variable} holds characters that a key cannot contain. Copy the key again."
-        )
-    return key

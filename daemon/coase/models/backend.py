@@ -83,7 +83,9 @@ def _load() -> ModuleType:
     logging.getLogger("LiteLLM").setLevel(logging.CRITICAL + 1)
     _bundled_table.update(litellm.model_cost)
     _disable_pricing()
-    _warm_up(litellm)
+    # A mock call, so that a first call's imports and set-up do not block the event loop.
+    messages = [{"role": "user", "content": "Ready?"}]
+    litellm.completion(model="openai/gpt-5.4-mini", messages=messages, mock_response="Yes.")
     # Its objects are never freed, and each full garbage collection would scan them.
     gc.freeze()
     return litellm
@@ -106,12 +108,3 @@ def _disable_pricing() -> None:
     from litellm.litellm_core_utils.litellm_logging import Logging
 
     Logging.response_cost_calculator = lambda *_, **__: None  # type: ignore[method-assign]
-
-
-def _warm_up(litellm: ModuleType) -> None:
-    """Make a mock call, so that a first call's imports and set-up do not block the event loop."""
-    litellm.completion(
-        model="openai/gpt-5.4-mini",
-        messages=[{"role": "user", "content": "Ready?"}],
-        mock_response="Yes.",
-    )

@@ -41,7 +41,7 @@ class BudgetGuard:
     def __init__(self, ledger: Ledger, usd: float) -> None:
         self.usd = usd
         self._ledger = ledger
-        self._reserved: dict[str, float] = {}
+        self._in_flight = 0
         self._settled = anyio.Event()
         # First come, first served. Otherwise a stream of cheap calls would starve a planner's.
         self._queue = anyio.Lock(fast_acquire=True)
@@ -57,25 +57,25 @@ class BudgetGuard:
                 call=call, role=request.role, task=request.task, model=request.model, usd=usd
             )
         )
-        self._reserved[call] = usd
+        self._in_flight += 1
         reservation = Reservation(CallSettled(call=call, usd=usd))
         try:
             yield reservation
         finally:
-            del self._reserved[call]
+            self._in_flight -= 1
             self._settled.set()
             self._settled = anyio.Event()
             self._ledger.record(reservation.settlement)
 
     async def wait_until_idle(self) -> None:
         """Return once no call is in flight."""
-        while self._reserved:
+        while self._in_flight:
             await self._settled.wait()
 
     async def _wait_for_room(self, request: Request, usd: float) -> None:
         async with self._queue:
             while usd > (remaining := self._remaining()):
-                if not self._reserved:
+                if not self._in_flight:
                     raise BudgetSpentError(
                         f"${max(remaining, 0):.2f} of the ${self.usd:.2f} budget is left, and "
                         f"the next call to {request.model} could cost ${usd:.2f}."

@@ -44,7 +44,7 @@ def choose_models(settings: Settings, environ: Mapping[str, str]) -> ModelChoice
         other = "worker" if given.planner else "planner"
         note = f"`models.{other}` is not set, so {only} both plans and works."
         return ModelChoice(_filled(given, only, only), note)
-    planner, worker, reason = _from_a_key(environ) or _from_ollama(environ)
+    planner, worker, reason = _default_models(environ)
     split = "both plans and works" if planner == worker else f"plans and {worker} works"
     note = f"{reason}, so {planner} {split}. Set [models] in coase.toml to choose others."
     return ModelChoice(_filled(given, planner, worker), note)
@@ -81,14 +81,11 @@ def _filled(given: ModelSettings, planner: str, worker: str) -> ModelSettings:
     )
 
 
-def _from_a_key(environ: Mapping[str, str]) -> tuple[str, str, str] | None:
+def _default_models(environ: Mapping[str, str]) -> tuple[str, str, str]:
+    """A planner, a worker and why: from the first provider that has a key, or else from Ollama."""
     for provider, (planner, worker) in DEFAULTS.items():
         if variable := first_set(key_variables(provider), environ):
             return planner, worker, f"{variable} is set"
-    return None
-
-
-def _from_ollama(environ: Mapping[str, str]) -> tuple[str, str, str]:
     server = access_to("Ollama", OLLAMA, Endpoint(), environ)
     try:
         found = {name: ollama.capabilities_of(name, server) for name in ollama.installed(server)}

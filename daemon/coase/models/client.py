@@ -1,7 +1,7 @@
 """The entry point for model calls: applies the budget, throttling, retries and fallbacks."""
 
 import uuid
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
@@ -20,8 +20,7 @@ from coase.models.errors import RequestError
 from coase.models.estimator import TokenEstimator
 from coase.models.failures import StaleThinkingError, TransientFailure, classify
 from coase.models.messages import Reply, Request, calls_in, without_thinking
-from coase.models.outages import OutageTracker
-from coase.models.throttle import Throttle
+from coase.models.throttle import OutageTracker, Throttle
 from coase.records.errors import CoaseError
 from coase.records.events import Noticed
 
@@ -53,7 +52,7 @@ class ModelClient:
         *,
         initial_backoff: float = 0.5,
     ) -> None:
-        self._endpoints = settings.endpoints
+        self._endpoints = defaultdict(Endpoint, settings.endpoints)
         self._environ = environ
         self._secrets = secrets_in(settings, environ)
         self._budget = budget
@@ -100,7 +99,7 @@ class ModelClient:
         self._open_clients.discard(self)
 
     async def _resolve_with_fallback(self, name: str) -> None:
-        if fallback := self._endpoint(name).fallback:
+        if fallback := self._endpoints[name].fallback:
             if is_harness(fallback):
                 raise CoaseError(f'`fallback` under [endpoints."{name}"] cannot be a harness.')
             self._fallbacks[name] = await self._resolve(fallback)
@@ -108,11 +107,8 @@ class ModelClient:
 
     async def _resolve(self, name: str) -> Model:
         return await anyio.to_thread.run_sync(
-            resolve_model, name, self._endpoint(name), self._environ, abandon_on_cancel=True
+            resolve_model, name, self._endpoints[name], self._environ, abandon_on_cancel=True
         )
-
-    def _endpoint(self, name: str) -> Endpoint:
-        return self._endpoints.get(name) or Endpoint()
 
     async def _complete_with_retries(self, original: Request) -> Reply:
         tries: Counter[str] = Counter()

@@ -7,11 +7,11 @@ the messages added since then are measured in bytes.
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cachetools import LRUCache
 
-from coase.models.messages import Message, Request, ToolSpec
+from coase.models.messages import Request
 
 _TYPICAL_BYTES_PER_TOKEN = 3.5
 # Providers add tokens of their own: a preamble on how to call tools, and separators between parts.
@@ -26,31 +26,23 @@ class TokenEstimate:
     at_most: int
 
 
-@dataclass(frozen=True, slots=True)
-class _CountedPrompt:
-    messages: list[Message]
-    tools: list[ToolSpec]
-    tokens: int
-
-    def is_prefix_of(self, request: Request) -> bool:
-        start = request.messages[: len(self.messages)]
-        return list(start) == self.messages and list(request.tools) == self.tools
-
-
 class TokenEstimator:
     def __init__(self) -> None:
-        self._last: LRUCache[tuple[str, str, str], _CountedPrompt] = LRUCache(_MAX_CONVERSATIONS)
+        # Each conversation's last request, and the tokens that the provider counted in it.
+        self._last = LRUCache[tuple[str, str, str], tuple[Request, int]](_MAX_CONVERSATIONS)
 
     def estimate(self, request: Request) -> TokenEstimate:
-        last = self._last.get(_conversation_key(request))
-        if last and last.is_prefix_of(request):
-            return _extend(last.tokens, last.tokens, request.messages[len(last.messages) :])
+        if counted := self._last.get(_conversation_key(request)):
+            last, tokens = counted
+            known = len(last.messages)
+            start = list(request.messages[:known])
+            if start == last.messages and list(request.tools) == last.tools:
+                return _extend(tokens, tokens, request.messages[known:])
         return _extend(0, _PREAMBLE_TOKENS, [*request.messages, *request.tools])
 
     def record_count(self, request: Request, tokens: int) -> None:
-        """Remember what the provider counted for this prompt."""
-        counted = _CountedPrompt(list(request.messages), list(request.tools), tokens)
-        self._last[_conversation_key(request)] = counted
+        copy = replace(request, messages=list(request.messages), tools=list(request.tools))
+        self._last[_conversation_key(request)] = copy, tokens
 
 
 def _conversation_key(request: Request) -> tuple[str, str, str]:

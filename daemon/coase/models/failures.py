@@ -81,7 +81,8 @@ def classify(error: Exception, model: Model, secrets: Iterable[str]) -> Failure 
     """Returns an empty reply with a correction if the provider withheld a malformed tool call."""
     status_error = _find_cause(error, httpx.HTTPStatusError)
     body = _body_of(status_error.response) if status_error else str(error)
-    body = _redact(body, filter(None, [*secrets, model.access.key]))
+    for secret in sorted(filter(None, [*secrets, model.access.key]), key=len, reverse=True):
+        body = body.replace(secret, "[key]")
     if _MALFORMED_CALL.search(body):
         return Reply({"role": "assistant", "content": ""}, correction=_MALFORMED_CALL_CORRECTION)
     if status_error:
@@ -169,12 +170,6 @@ def _retry_after(response: httpx.Response, body: str) -> float | None:
     if date := email.utils.parsedate_tz(value):
         return max(0.0, email.utils.mktime_tz(date) - time.time())
     return float(found[1]) if (found := _RETRY_DELAY.search(body)) else None
-
-
-def _redact(text: str, secrets: Iterable[str]) -> str:
-    for secret in sorted(secrets, key=len, reverse=True):
-        text = text.replace(secret, "[key]")
-    return text
 
 
 def _quote(body: str) -> str:

@@ -38,9 +38,7 @@ def without_surrogates(text: str) -> str:
 
 def _repair_message(message: Message) -> Message:
     text, calls = without_surrogates(text_of(message)), message.get("tool_calls")
-    repaired = {
-        key: value for key, value in message.items() if key not in ("content", "tool_calls")
-    }
+    repaired = {k: v for k, v in message.items() if k not in ("content", "tool_calls")}
     if calls:
         repaired["tool_calls"] = [_repair_call(call) for call in calls]
     if text and not text.isspace():

@@ -43,9 +43,8 @@ class Prices:
         tables = [({**entry, **tier}, int(tier["range"][0])) for tier in ranges if "range" in tier]
         for key in entry:
             if found := _LONG_CONTEXT.fullmatch(key):
-                overrides = {
-                    k.removesuffix(found[1]): entry[k] for k in entry if k.endswith(found[1])
-                }
+                suffix = found[1]
+                overrides = {k.removesuffix(suffix): entry[k] for k in entry if k.endswith(suffix)}
                 tables.append(({**entry, **overrides}, int(found[2]) * 1000))
         tiers = [rates for table, above in tables if (rates := _rates(table, above))]
         return cls(tuple(sorted(tiers, key=lambda rates: rates.above))) if tiers else None

@@ -1,7 +1,8 @@
-"""Rate-limits calls to one provider: no limit until it refuses a call, then an adaptive one."""
+"""Backs off from failing providers: throttles their calls, and tracks which models are down."""
 
 import math
 import random
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
@@ -15,10 +16,12 @@ _MAX_GAP = 5.0
 _LATENCY_SMOOTHING = 1 / 8
 _FAILURES_IN_AN_OUTAGE = 4
 _NOTIFY_AFTER_SECONDS = 10.0
+_LONG_WAIT_SECONDS = 30
+_COOLDOWN_IN_BACKOFFS = 600  # Five minutes. Each switch of model loses the prompt cache.
 
 
 class Throttle:
-    """The pause, concurrency cap and pacing that all callers of one provider share."""
+    """Pauses, caps and paces all calls to one provider. There is no limit until it refuses one."""
 
     def __init__(self, host: str, notify: Callable[[str], None], initial_backoff: float) -> None:
         self._host = host
@@ -86,3 +89,31 @@ class Throttle:
     def _backoff(self, failures: int) -> float:
         doubled = self._initial_backoff * 2.0 ** min(max(failures - 1, 0), 32)
         return min(doubled, _MAX_BACKOFF) * random.uniform(0.5, 1)
+
+
+class OutageTracker:
+    """Tracks which models are down, so that their calls go to a fallback for a while."""
+
+    def __init__(self, notify: Callable[[str], None], initial_backoff: float) -> None:
+        self._notify = notify
+        self._cooldown = _COOLDOWN_IN_BACKOFFS * initial_backoff
+        self._down_until: defaultdict[str, float] = defaultdict(lambda: -math.inf)
+        self._on_fallback: set[str] = set()
+
+    def failed(self, model: str, failure: TransientFailure, tries: int, wait: float) -> None:
+        if tries >= _FAILURES_IN_AN_OUTAGE or wait >= _LONG_WAIT_SECONDS or failure.timed_out:
+            self._down_until[model] = anyio.current_time() + max(self._cooldown, wait)
+
+    def succeeded(self, model: str) -> None:
+        if model in self._on_fallback and self._down_until[model] <= anyio.current_time():
+            self._on_fallback.remove(model)
+            self._notify(f"{model} is in use again.")
+
+    def is_down(self, model: str, fallback: str) -> bool:
+        """If both are failing, only the one that failed last counts as down, so they alternate."""
+        return self._down_until[model] > max(anyio.current_time(), self._down_until[fallback])
+
+    def announce(self, model: str, fallback: str) -> None:
+        if model not in self._on_fallback:
+            self._on_fallback.add(model)
+            self._notify(f"{model} is not answering, so its calls go to {fallback} for now.")

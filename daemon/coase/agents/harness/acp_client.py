@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,29 +20,13 @@ _ToolReport = schema.ToolCallStart | schema.ToolCallProgress | schema.ToolCallUp
 _SERVED_TOOL_NAME = re.compile(rf"(?:\w+\W*?)?{SERVER_NAME}[_./]+(\w+)|(\w+) \({SERVER_NAME}\b")
 
 
-@dataclass(frozen=True, slots=True)
-class PermissionPolicy:
-    """Decides a harness's permission requests without asking the user."""
-
-    checkout: Path
-    denied: Collection[str]
-
-    def refusal_reason(self, kind: str, paths: Iterable[str]) -> str | None:
-        if kind in self.denied:
-            return f"Tools of the kind `{kind}` are not allowed in this run."
-        for path in paths:
-            inside = Path(os.path.realpath(self.checkout / path)).is_relative_to(self.checkout)
-            if not inside and kind not in _READ_ONLY_KINDS:
-                return f"{path} is outside your checkout."
-        return None
-
-
 @dataclass(eq=False)
 class AcpClient:
     """Offers no file or terminal methods, so the harness uses its own, inside the sandbox."""
 
     _emit: Callable[[Step], None]
-    _policy: PermissionPolicy
+    _checkout: Path
+    _denied: Collection[str]  # Kinds of tool.
     _served: Collection[str]
     _calls: dict[str, schema.ToolCallUpdate] = field(default_factory=dict)  # In progress, by id.
     _emitted: set[str] = field(default_factory=set)
@@ -56,7 +40,7 @@ class AcpClient:
             case schema.ToolCallStart() | schema.ToolCallProgress():
                 call = self._merge_report(update)
                 if call.status in ("completed", "failed"):
-                    self._emit_once(call, "\n".join(_output(call)))
+                    self._emit_once(call, _output(call))
                 else:
                     self._emit(TextReceived())
             case _:
@@ -71,10 +55,7 @@ class AcpClient:
     ) -> schema.RequestPermissionResponse:
         """Allow or reject once. A harness would save an "always" in the user's own settings."""
         call = self._merge_report(tool_call)
-        reason = None
-        if not self._is_served(call):
-            reason = self._policy.refusal_reason(call.kind or "other", _paths(call))
-        if reason:
+        if reason := self._refusal_reason(call):
             self._emit_once(call, f"Permission was refused. {reason}", refused=True)
         wanted = "reject_once" if reason else "allow_once"
         chosen = next((each.option_id for each in options if each.kind == wanted), None)
@@ -83,6 +64,18 @@ class AcpClient:
             if chosen is None
             else schema.AllowedOutcome(outcome="selected", option_id=chosen)
         )
+
+    def _refusal_reason(self, call: schema.ToolCallUpdate) -> str | None:
+        """Decide a permission request without asking the user."""
+        if self._is_served(call):
+            return None
+        if (kind := call.kind or "other") in self._denied:
+            return f"Tools of the kind `{kind}` are not allowed in this run."
+        for path in _paths(call):
+            inside = Path(os.path.realpath(self._checkout / path)).is_relative_to(self._checkout)
+            if not inside and kind not in _READ_ONLY_KINDS:
+                return f"{path} is outside your checkout."
+        return None
 
     def _merge_report(self, report: _ToolReport) -> schema.ToolCallUpdate:
         id = report.tool_call_id
@@ -110,9 +103,8 @@ class AcpClient:
 
 
 def _paths(call: schema.ToolCallUpdate) -> list[str]:
-    edits = [
-        each for each in call.content or () if isinstance(each, schema.FileEditToolCallContent)
-    ]
+    content = call.content or ()
+    edits = [each for each in content if isinstance(each, schema.FileEditToolCallContent)]
     return [each.path for each in edits] + [each.path for each in call.locations or ()]
 
 
@@ -122,16 +114,13 @@ def _arguments(call: schema.ToolCallUpdate) -> dict[str, Any]:
     return {"title": call.title or call.name or "", **named}
 
 
-def _output(call: schema.ToolCallUpdate) -> Iterator[str]:
-    if call.status == "failed":
-        yield "It failed."
+def _output(call: schema.ToolCallUpdate) -> str:
     texts = [
         each.content.text
         for each in call.content or ()
         if isinstance(each, schema.ContentToolCallContent)
         and isinstance(each.content, schema.TextContentBlock)
     ]
-    if texts or not (raw := call.raw_output):
-        yield from texts
-    else:
-        yield raw if isinstance(raw, str) else json.dumps(raw, ensure_ascii=False)
+    if not texts and (raw := call.raw_output):
+        texts = [raw if isinstance(raw, str) else json.dumps(raw, ensure_ascii=False)]
+    return "\n".join(["It failed.", *texts] if call.status == "failed" else texts)

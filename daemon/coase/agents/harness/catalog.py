@@ -121,9 +121,8 @@ def _find_program(name: str, program: str, environ: Mapping[str, str], root: Pat
     wanted = _expand_path(program, environ, root) if "/" in program else program
     if found := shutil.which(wanted, path=environ.get("PATH", os.defpath)):
         return str(root / found)
-    install = (
-        f"Run `npm install -g {_NPM_PACKAGES[name]}`" if name in _NPM_PACKAGES else "Install it"
-    )
+    package = _NPM_PACKAGES.get(name)
+    install = f"Run `npm install -g {package}`" if package else "Install it"
     raise CoaseError(
         f"{HARNESS_PREFIX}{name} needs the program `{program}`, which is not found. "
         f"{install}, or set `harnesses.{name}.command`."

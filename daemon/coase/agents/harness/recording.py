@@ -45,9 +45,8 @@ class TranscriptRecorder:
     def record_text_turn(self, nudge: str) -> None:
         """Record a turn with no call: the final answer if the role gives one, else send `nudge`."""
         agent, text = self._agent, self._take_text()
-        reply = Replied(
-            agent=agent.id, message={"role": "assistant", "content": text or "(nothing)"}
-        )
+        message = {"role": "assistant", "content": text or "(nothing)"}
+        reply = Replied(agent=agent.id, message=message)
         if agent.role.answers and text:
             outcome = Outcome(state="landed", summary=text)
             agent.record(reply, AgentEnded(agent=agent.id, outcome=outcome))
@@ -55,10 +54,8 @@ class TranscriptRecorder:
             agent.record(reply, Told(agent=agent.id, text=nudge))
 
     def _reply(self, name: str, arguments: dict[str, Any]) -> Replied:
-        function = {
-            "name": name,
-            "arguments": self._clean(json.dumps(arguments, ensure_ascii=False)),
-        }
+        encoded = self._clean(json.dumps(arguments, ensure_ascii=False))
+        function = {"name": name, "arguments": encoded}
         call = {"id": f"call_{uuid.uuid4().hex[:24]}", "type": "function", "function": function}
         content = {"content": text} if (text := self._take_text()) else {}
         message = {"role": "assistant", "tool_calls": [call], **content}
@@ -70,9 +67,8 @@ class TranscriptRecorder:
 
     def _clean(self, text: str) -> str:
         """Redact secrets and make paths relative: the next session may use another checkout."""
-        return self._process.redact(without_surrogates(text)).replace(
-            str(self._process.folder), "."
-        )
+        redacted = self._process.redact(without_surrogates(text))
+        return redacted.replace(str(self._process.folder), ".")
 
     def _progress_mark(self, used: OwnToolUsed) -> str:
         """A hash of the call and its result, by which the supervisor spots repeats.

@@ -15,7 +15,7 @@ from acp.client.connection import ClientSideConnection
 from anyio.abc import ObjectReceiveStream, TaskGroup
 from pydantic import ValidationError
 
-from coase.agents.harness.acp_client import AcpClient, PermissionPolicy
+from coase.agents.harness.acp_client import AcpClient
 from coase.agents.harness.catalog import Harness
 from coase.agents.harness.json_lines import JsonLines
 from coase.agents.harness.steps import HarnessLostError, HarnessUnusableError, PromptEnded, Step
@@ -114,8 +114,7 @@ async def open_session(
         readable = (*harness.command.readable, tools.socket.parent)
         command = replace(harness.command, readable=readable)
         async with lease.start_harness(command) as process:
-            policy = PermissionPolicy(process.folder, harness.denied)
-            client = cast(acp.Client, AcpClient(emit, policy, tools.names))
+            client = cast(acp.Client, AcpClient(emit, process.folder, harness.denied, tools.names))
             connection = ClientSideConnection(client, JsonLines(process.output, process.input))
             try:
                 async with anyio.create_task_group() as group:

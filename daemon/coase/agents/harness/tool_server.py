@@ -45,10 +45,14 @@ class ToolServer:
     """Listens on its own socket, in a folder that only its harness's sandbox can see."""
 
     def __init__(self, specs: Sequence[ToolSpec], emit: Callable[[Step], None], socket: Path):
-        self._specs = [spec for spec in specs if spec.name not in _BUILT_IN_TOOLS]
+        self._tools = [
+            types.Tool(name=name, description=description, input_schema=parameters)
+            for name, description, parameters in specs
+            if name not in _BUILT_IN_TOOLS
+        ]
         self._emit = emit
         self._server = Server[Any](SERVER_NAME, on_list_tools=self._list, on_call_tool=self._call)
-        self.names = [spec.name for spec in self._specs]
+        self.names = [tool.name for tool in self._tools]
         self.socket = socket
         self.command = [str(Path(sys.executable).resolve()), "-ISc", _RELAY, str(socket)]
 
@@ -73,11 +77,7 @@ class ToolServer:
                 group.cancel_scope.cancel()
 
     async def _list(self, context: object, params: object) -> types.ListToolsResult:
-        tools = [
-            types.Tool(name=each.name, description=each.description, input_schema=each.parameters)
-            for each in self._specs
-        ]
-        return types.ListToolsResult(tools=tools)
+        return types.ListToolsResult(tools=self._tools)
 
     async def _call(
         self, context: object, params: types.CallToolRequestParams
