@@ -1,4 +1,5 @@
 import socket
+from fnmatch import fnmatch
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -8,6 +9,35 @@ pytest_plugins = ["tests.support.swarm"]
 # Left alone, Hypothesis fails a test that a busy machine has held up.
 settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("untimed")
+
+# What `--quick` runs: tests that start no daemon or editor, and a few whole runs in this process.
+QUICK = """
+    api/* config/* design/* git/* journal/* records/* spec/* workspace/*
+    agents/test_files.py agents/harness/test_c*
+    checkouts/ecosystems/test_detection.py checkouts/ecosystems/test_registry.py
+    checkouts/files/test_ignores.py checkouts/test_lease.py checkouts/test_redaction.py
+    cli/test_main.py cli/test_views.py
+    delivery/test_diff.py delivery/test_gc.py delivery/test_origin.py delivery/test_why.py
+    evals/test_sqllogictest.py lsp/test_swarm_anchors.py
+    models/test_budget.py models/test_choice.py models/test_json_protocol.py models/test_prices.py
+    reports/test_status.py safety/test_safety_page.py
+    swarm/test_breakage.py swarm/test_roles.py swarm/test_verifier.py
+    syntax/test_* syntax/merging/test_files.py syntax/merging/test_languages.py
+    syntax/merging/test_trees.py
+    trunk/test_draft.py trunk/test_gate.py trunk/test_holds.py trunk/test_merging.py
+    trunk/test_trunk.py
+"""
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Run the tier that takes under a minute.")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Skips the other files before they are imported, since some take seconds to load."""
+    if config.getoption("quick") and collection_path.match("test_*.py"):
+        return not any(fnmatch(str(collection_path), f"*/tests/{glob}") for glob in QUICK.split())
+    return None
 
 
 @pytest.fixture(scope="session", autouse=True)
