@@ -12,7 +12,7 @@ from coase.design.catalog import Catalog
 from coase.design.decisions import Decision
 from coase.design.markers import Citation, Marker
 from coase.records.findings import Finding
-from coase.records.text import decode
+from coase.records.text import text_of
 from coase.workspace.index import CheckIndex
 from coase.workspace.roots import CheckOptions, DefaultCheckOptions
 from coase.workspace.scanner import FileScanner
@@ -48,8 +48,7 @@ class Project:
         return self.buffers.get(path) or self.saved(path)
 
     def saved(self, path: str) -> EditorDocument:
-        decoded = decode(self.disk.read(path) or b"")
-        text = decoded.text if decoded else ""
+        text = text_of(self.disk.read(path))
         return EditorDocument.of(self.uri(path), path, text, self._encoding, None)
 
     def findings(self, path: str) -> list[Finding]:

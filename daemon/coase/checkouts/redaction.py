@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from coase.records.files import File
-from coase.records.text import decode
+from coase.records.files import File, content_of
+from coase.records.text import text_of
 
 _ASSIGNMENT = re.compile(
     r"""(?<![\w.-])([\w.-]+)["']?[ \t]*[=:][ \t]*"""
@@ -30,11 +30,7 @@ class Redactor:
         self, keys: Iterable[str], copied: Iterable[File], settings: Iterable[str]
     ) -> None:
         """Redacts every value in a copied file, but only passwords and tokens in `settings`."""
-        texts = [
-            decoded.text
-            for file in copied
-            if len(file.content) <= _MAX_SETTINGS_BYTES and (decoded := decode(file.content))
-        ]
+        texts = [text_of(f.content) for f in copied if len(f.content) <= _MAX_SETTINGS_BYTES]
         secrets = {*keys, *(secret for text in (*texts, *settings) for secret in _secrets(text))}
         hidden = {secret for secret in secrets if len(secret) >= _SHORTEST_SECRET}
         hidden |= {
@@ -54,7 +50,7 @@ class Redactor:
 
     def leaked(self, before: File | None, after: File) -> bool:
         """Tests whether a file has gained a secret."""
-        old = before.content if before else b""
+        old = content_of(before)
         return any(each in after.content and each not in old for each in self._distinctive)
 
 

@@ -92,20 +92,22 @@ def explain_error(error: ErrorDetails, suggest: Callable[[list[str], str], str])
 
 def _suggest(parents: list[str], name: str) -> str:
     """Suggests the same key in another section, a similar key in this one, or lists its keys."""
-    sections: dict[str, Any] = {key: each.annotation for key, each in Settings.model_fields.items()}
-    for other, section_type in sections.items():
-        if not typing.get_args(section_type) and name in _keys(section_type):
+    for other, field in Settings.model_fields.items():
+        if not typing.get_args(field.annotation) and name in keys_at(Settings, [other]):
             return f" Did you mean `{other}.{name}`?"
-    section = sections[parents[0]] if parents else Settings
-    # For a table of tables, such as `endpoints`, the keys are those of the inner table.
-    known = _keys((section, *typing.get_args(section))[-1])
+    known = keys_at(Settings, parents)
     prefix = "".join(f"{part}." for part in parents)
     nearest = did_you_mean(name, known).replace("`", f"`{prefix}", 1)
     return nearest or f" Valid keys are {', '.join(known)}."
 
 
-def _keys(section: type[SettingsSection]) -> list[str]:
-    return [field.alias or name for name, field in section.model_fields.items()]
+def keys_at(root: type[SettingsSection], tables: list[str]) -> list[str]:
+    """The keys that are valid inside these nested tables."""
+    kind: Any = root
+    for name in tables:
+        inner = typing.get_args(kind)  # Set for a table of tables, such as `endpoints`.
+        kind = inner[-1] if inner else kind.model_fields[name].annotation
+    return [field.alias or name for name, field in kind.model_fields.items()]
 
 
 def _line_of(error: ErrorDetails, text: str) -> str:

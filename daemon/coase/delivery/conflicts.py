@@ -1,11 +1,12 @@
 """Resolves conflicts without an arbiter, by always preferring one side."""
 
 import tempfile
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from coase.git.porcelain import Git, GitError
 from coase.git.snapshot import CommitSnapshot
 from coase.records.files import EXECUTABLE, REGULAR, Edits, File
+from coase.records.paths import folders_above
 from coase.trunk.draft import Draft
 from coase.trunk.merging import rebase
 from coase.trunk.outcomes import Clash, Conflict
@@ -27,8 +28,7 @@ def force_edits(draft: Draft, edits: Edits) -> Draft:
     """Apply the edits, and delete any file or folder that is in their way."""
     displaced: list[str] = []
     for path in (path for path, file in edits.items() if file and not draft.mode(path)):
-        above = (str(folder) for folder in PurePosixPath(path).parents[:-1])
-        displaced += [*filter(draft.mode, above), *draft.paths(path)]
+        displaced += [*filter(draft.mode, folders_above(path)), *draft.paths(path)]
     return draft.changed({**dict.fromkeys(displaced), **edits})
 
 

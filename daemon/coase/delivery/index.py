@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from coase.config.places import Places
 from coase.git.porcelain import Git, nul_terminated
+from coase.records.paths import folders_above
 
 SCRATCH_PREFIX = "index-"
 ABSENT = "000000"
@@ -94,12 +95,9 @@ def obstacles(root: Path, path: str) -> Iterator[str]:
 
 
 def _file_above(root: Path, path: str) -> str | None:
-    above = ""
-    for name in path.split("/")[:-1]:
-        above += name
+    for above in reversed(list(folders_above(path))):
         if not _is_folder(root / above):
             return above if os.path.lexists(root / above) else None
-        above += "/"
     return None
 
 

@@ -4,7 +4,6 @@ import itertools
 import os
 import re
 import tomllib
-import typing
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +13,7 @@ from pydantic import Field, PositiveInt, ValidationError
 from pydantic_core import ErrorDetails
 
 from coase.config.consent import require_trust
-from coase.config.loading import SettingsLayers, explain_error, load_layers, overlay
+from coase.config.loading import SettingsLayers, explain_error, keys_at, load_layers, overlay
 from coase.config.places import CONFIG_NAME
 from coase.config.settings import Amount, Settings, SettingsSection, Text
 from coase.evals.results import Cell
@@ -144,12 +143,4 @@ def _describe_error(error: ErrorDetails) -> str:
     if error["type"] == "missing":
         key = ".".join(part for part in error["loc"] if isinstance(part, str))
         return f"`{key}` is missing. `coase eval --help` shows a whole suite."
-    return explain_error(error, lambda tables, name: did_you_mean(name, _keys_at(tables)))
-
-
-def _keys_at(path: list[str]) -> list[str]:
-    kind: Any = SuiteConfig
-    for name in path:
-        inner = typing.get_args(kind)  # Set for a table of tables.
-        kind = inner[-1] if inner else kind.model_fields[name].annotation
-    return [field.alias or name for name, field in kind.model_fields.items()]
+    return explain_error(error, lambda path, key: did_you_mean(key, keys_at(SuiteConfig, path)))

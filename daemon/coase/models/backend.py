@@ -1,15 +1,15 @@
 """Loads litellm lazily, offline and with its logging off. No other module imports it."""
 
-import contextlib
 import functools
 import gc
 import logging
 import os
-import resource
 import threading
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
+
+from coase.config.open_files import raise_open_file_limit
 
 _CONNECTIONS = 8192
 
@@ -73,7 +73,7 @@ async def close() -> None:
 
 @functools.cache
 def _load() -> ModuleType:
-    _raise_open_file_limit(_CONNECTIONS)
+    raise_open_file_limit(_CONNECTIONS)
     os.environ.update(_ENVIRONMENT)
     import litellm
 
@@ -89,15 +89,6 @@ def _load() -> ModuleType:
     # Its objects are never freed, and each full garbage collection would scan them.
     gc.freeze()
     return litellm
-
-
-def _raise_open_file_limit(count: int) -> None:
-    """Each call in flight holds a socket, and macOS starts a process with room for 256."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = count if hard == resource.RLIM_INFINITY else min(count, hard)
-    if soft != resource.RLIM_INFINITY and soft < wanted:
-        with contextlib.suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _disable_pricing() -> None:

@@ -20,3 +20,7 @@ class File:
 
 Edits: TypeAlias = Mapping[str, File | None]
 """New content by path. None deletes."""
+
+
+def content_of(file: File | None) -> bytes:
+    return file.content if file else b""

@@ -22,6 +22,9 @@ class Code(StrEnum):
     MEGAFILE_FLAGGED = "megafile-flagged"
 
 
+OUT_OF_DATE = (Code.STALE_REFERENCE, Code.SUPERSEDED_DECISION)
+
+
 @dataclass(frozen=True, slots=True, order=True)
 class Finding:
     """A problem or a notice at one place. Lines and columns count from 1, columns in characters."""

@@ -3,7 +3,7 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 _MAX_NAME_BYTES = 255
 _MAX_PATH_BYTES = 3072  # Leaves room for the checkout's own folder under PATH_MAX.
@@ -19,7 +19,7 @@ def repo_path(path: str) -> str:
     names = [name for name in path.split("/") if name not in ("", ".")]
     if path.startswith("/") or ".." in names or not names:
         raise ValueError(f"`{path}` is not a path relative to the repository's root")
-    if any(_is_git_folder(part) for name in names for part in name.split("\\")):
+    if any(name in (".git", "git~1") for name in canonical_names(path)):
         raise ValueError(f"`{path}` is inside git's own folder")
     if min(path) < " ":
         raise ValueError(f"{path!r} has a control character")
@@ -29,11 +29,18 @@ def repo_path(path: str) -> str:
     return "/".join(names)
 
 
-def _is_git_folder(name: str) -> bool:
-    """Whether any file system takes this name for `.git`: HFS+ and NTFS have other spellings."""
-    if not name.isascii():
-        name = "".join(each for each in name if unicodedata.category(each) != "Cf")
-    return name.partition(":")[0].rstrip(". ").casefold() in (".git", "git~1")
+def canonical_names(path: str) -> list[str]:
+    """The path's names as HFS+ or NTFS would read them, since git guards those on every system."""
+    if not path.isascii():
+        path = "".join(each for each in path if unicodedata.category(each) != "Cf")
+    names = path.casefold().replace("\\", "/").split("/")
+    return [name.partition(":")[0].rstrip(". ") for name in names]
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """Each folder that contains the path, innermost first, without the root."""
+    while path := path.rpartition("/")[0]:
+        yield path
 
 
 def matches(path: str, globs: Iterable[str]) -> bool:

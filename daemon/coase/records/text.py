@@ -51,6 +51,11 @@ def decode(content: bytes) -> Decoded | None:
         return Decoded(content.decode("latin-1"), "latin-1")
 
 
+def text_of(content: bytes | None) -> str:
+    """The text in a file, or "" if the file is missing or binary."""
+    return decoded.text if content and (decoded := decode(content)) else ""
+
+
 def printable(text: str) -> str:
     """Remove terminal escape codes and control characters."""
     return _CONTROL.sub("", _ESCAPE.sub("", text))

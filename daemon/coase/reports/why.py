@@ -16,6 +16,7 @@ from coase.journal.state import RunState
 from coase.journal.store import Journal
 from coase.records.errors import CoaseError
 from coase.records.events import Reviewed
+from coase.records.files import content_of
 from coase.records.runs import USER, Merge, Remark
 from coase.records.tasks import Receipt, Task
 from coase.records.text import count
@@ -161,8 +162,7 @@ class _Tracer:
             saved = self._repository.root / location.path
             content = saved.read_bytes() if self._unsaved is None else self._unsaved
         elif self._repository.resolve(location.commit):
-            file = self._repository.snapshot(location.commit).file(location.path)
-            content = file.content if file else b""
+            content = content_of(self._repository.snapshot(location.commit).file(location.path))
         lines = content.removesuffix(b"\n").split(b"\n") if content else []
         return [line.rstrip() for line in lines]
 

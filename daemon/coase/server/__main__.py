@@ -1,16 +1,15 @@
 """`python -m coase.server ROOT LOCK SOCKET`, as `coase.api.process.launch` starts it."""
 
-import contextlib
 import gc
 import logging
 import os
-import resource
 import socket
 import sys
 from pathlib import Path
 
 import anyio
 
+from coase.config.open_files import raise_open_file_limit
 from coase.config.places import Places
 from coase.records.errors import CoaseError
 from coase.server.daemon import serve
@@ -28,7 +27,7 @@ def main(root: str, lock: str, listener: str) -> None:
     os.write(int(lock), b"%d\n" % os.getpid())
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("coase").setLevel(logging.INFO)
-    _raise_file_limit()
+    raise_open_file_limit(*_MAX_OPEN_FILES)
     gc.set_threshold(*COLLECTION_THRESHOLDS)
     try:
         anyio.run(serve, Places.around(Path(root)), int(lock), socket.socket(fileno=int(listener)))
@@ -36,17 +35,6 @@ def main(root: str, lock: str, listener: str) -> None:
         sys.exit(str(error))
     # All is saved. A normal exit would wait for litellm to load, and keep the lock meanwhile.
     os._exit(0)
-
-
-def _raise_file_limit() -> None:
-    """Allows a connection for each agent that waits for a model."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    for limit in _MAX_OPEN_FILES:
-        wanted = limit if hard == resource.RLIM_INFINITY else min(limit, hard)
-        with contextlib.suppress(ValueError, OSError):
-            if soft != resource.RLIM_INFINITY and soft < wanted:
-                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-            return
 
 
 if __name__ == "__main__":

@@ -13,8 +13,9 @@ from coase.agents.tools import ToolFunction
 from coase.config.settings import is_harness
 from coase.journal.ledger import Ledger
 from coase.records.events import Event
+from coase.records.files import content_of
 from coase.records.tasks import ROOT, Outcome
-from coase.records.text import decode
+from coase.records.text import text_of
 from coase.swarm.coordination.guide import Guide
 from coase.swarm.prompts.rendering import Facts, render
 from coase.swarm.roles.definition import RoleDefinition
@@ -78,9 +79,7 @@ class AgentRunner:
     def brief(self, agent: Agent, template: str, facts: Facts, *events: Event) -> None:
         """Start an agent. The shared preamble comes first, so that providers can cache it."""
         context_size = self._gateway.max_prompt_characters(agent.model)
-        file = self._trunk.tip.file("AGENTS.md")
-        decoded = file and decode(file.content)
-        guide, rules = self._guide.index(), decoded and decoded.text
+        guide, rules = self._guide.index(), text_of(content_of(self._trunk.tip.file("AGENTS.md")))
         # A resume may change the kinds of question, so they are not listed in the tool itself.
         kinds = sorted(self._models.friends) if "ask" in agent.role.tools else ()
         shared = render(

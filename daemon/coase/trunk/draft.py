@@ -7,6 +7,7 @@ from functools import cached_property
 from coase.git.patches import patch
 from coase.git.snapshot import CommitSnapshot, TreeRewrite
 from coase.records.files import SUBMODULE, SYMLINK, Edits, File
+from coase.records.paths import folders_above
 
 _KINDS = {SYMLINK: "a symbolic link", SUBMODULE: "a submodule"}
 
@@ -51,12 +52,12 @@ class Draft:
         added = [path for path, file in self.edits.items() if file and not self.base.mode(path)]
         if not added:
             return {}
-        new_folders = {folder for path in added for folder in _folders_above(path)}
+        new_folders = {folder for path in added for folder in folders_above(path)}
         found = {}
         for path in added:
             if path in new_folders or any(map(self.mode, self.base.paths(path))):
                 found[path] = f"`{path}` is a folder, so it cannot also be a file"
-            for folder in _folders_above(path):
+            for folder in folders_above(path):
                 if mode := self.mode(folder):
                     kind = _KINDS.get(mode, "a file")
                     found[path] = f"`{folder}` is {kind}, so `{path}` cannot be inside it"
@@ -91,8 +92,3 @@ class Draft:
 
     def _has(self, path: str, file: File | None) -> bool:
         return self.edits[path] == file if path in self.edits else self.base.has(path, file)
-
-
-def _folders_above(path: str) -> Iterator[str]:
-    while path := path.rpartition("/")[0]:
-        yield path

@@ -1,10 +1,9 @@
 """Detects files that `git fsck --strict` rejects, and that hosts therefore refuse in a push."""
 
 import re
-import unicodedata
 
 from coase.records.files import SUBMODULE, SYMLINK, File
-from coase.records.paths import repo_path
+from coase.records.paths import canonical_names, repo_path
 
 _MAX_ATTRIBUTES_LINE = 2047
 # Nearly every path: short, and with no name that any file system could take for one of git's.
@@ -32,7 +31,7 @@ def rejection_reason(path: str, file: File) -> str | None:
         return str(error)
     if file.mode == SUBMODULE and not re.fullmatch(rb"(?!0{40})[0-9a-f]{40}", file.content):
         return "the submodule names no commit"
-    *folders, name = _canonical(path).split("/")
+    *folders, name = canonical_names(path)
     if any(_MODULES.fullmatch(each) or _ATTRIBUTES.fullmatch(each) for each in folders):
         return "git reserves the name of its folder for a file"
     if _MODULES.fullmatch(name):
@@ -49,11 +48,3 @@ def _gitmodules_problem(file: File) -> str | None:
     if _UNSAFE_SUBMODULE.search(file.content):
         return "git takes a submodule's name, path, url or update command to be unsafe"
     return None
-
-
-def _canonical(path: str) -> str:
-    """The path as HFS+ or NTFS would read it, since git guards those on every system."""
-    if not path.isascii():
-        path = "".join(each for each in path if unicodedata.category(each) != "Cf")
-    names = path.casefold().replace("\\", "/").split("/")
-    return "/".join([name.partition(":")[0].rstrip(". ") for name in names])

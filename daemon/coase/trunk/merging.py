@@ -4,7 +4,7 @@ from functools import cached_property
 
 from coase.git.snapshot import CommitSnapshot
 from coase.git.trees import same_entry
-from coase.records.files import EXECUTABLE, REGULAR, File
+from coase.records.files import EXECUTABLE, REGULAR, File, content_of
 from coase.records.text import decode
 from coase.syntax.merging.files import Merged, merge_file
 from coase.trunk.draft import Draft
@@ -119,7 +119,7 @@ class _Rebase:
         if any(side and side.mode not in (REGULAR, EXECUTABLE) for side in (base, ours, theirs)):
             return "both sides changed it, and it is a symbolic link or a submodule"
         mode = theirs.mode if ours.mode == (base.mode if base else REGULAR) else ours.mode
-        old = base.content if base else b""
+        old = content_of(base)
         if theirs.content in (old, ours.content):
             return File(ours.content, mode)
         if ours.content == old:

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Sequence
 
+from coase.syntax.merging.diff import Hunk, trim
 from coase.syntax.source import Source, common_prefix_and_suffix
 
 _GAP = 3  # Stretches that are closer than this show as one.
@@ -35,9 +36,7 @@ def _within_one_line(old: str, new: str) -> bool:
 
 def _blocks(old: list[str], new: list[str]) -> list[tuple[range, range]]:
     """Pairs each block of old rows with the new rows that replace it."""
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
-    old_end, new_end = len(old) - tail, len(new) - tail
+    head, old_end, _, new_end = trim(old, new, Hunk(0, len(old), 0, len(new)))
     opcodes = difflib.SequenceMatcher(None, old[head:old_end], new[head:new_end]).get_opcodes()
     middle = [(range(head + a, head + b), range(head + c, head + d)) for _, a, b, c, d in opcodes]
     return [
@@ -45,11 +44,6 @@ def _blocks(old: list[str], new: list[str]) -> list[tuple[range, range]]:
         *middle,
         (range(old_end, len(old)), range(new_end, len(new))),
     ]
-
-
-def _shared(one: list[str], other: list[str]) -> int:
-    differing = (row for row, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differing, min(len(one), len(other)))
 
 
 def _moved(rows: range, blocks: list[tuple[range, range]], source: Source) -> range:

@@ -5,7 +5,7 @@ from functools import partial
 
 from lsprotocol import types as lsp
 
-from coase.records.findings import Code
+from coase.records.findings import OUT_OF_DATE, Code
 from coase.records.paths import matches
 from coase.syntax.outline import definitions
 from coase_lsp.documents import EditorDocument
@@ -13,8 +13,6 @@ from coase_lsp.features.diagnostics import diagnostic_of
 from coase_lsp.project import Project
 from coase_lsp.server import Server
 from coase_lsp.swarm.targets import command
-
-OUT_OF_DATE = (Code.STALE_REFERENCE, Code.SUPERSEDED_DECISION)
 
 _SPECS = (
     "**/{spec,specs,specification,requirements,prd}",

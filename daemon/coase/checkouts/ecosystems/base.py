@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from coase.checkouts.jobs import PoolConfig
 from coase.checkouts.slots import CheckoutSlot
-from coase.records.text import decode
+from coase.records.text import text_of
 
 Variables = Mapping[str, str | Path]
 Precedence = Literal["always", "first_match", "fallback"]
@@ -38,8 +38,7 @@ class ProjectFiles:
         return not self.paths.isdisjoint(names)
 
     def text(self, name: str) -> str:
-        decoded = decode(self.read(name) or b"") if name in self.paths else None
-        return decoded.text if decoded else ""
+        return text_of(self.read(name)) if name in self.paths else ""
 
     def parse(self, name: str) -> dict[str, Any]:
         """Parses JSON or TOML. An invalid file counts as empty: its own tool will report it."""

@@ -13,7 +13,7 @@ from coase.checkouts import disk
 from coase.checkouts.ecosystems.detection import detect
 from coase.checkouts.ecosystems.registry import ECOSYSTEMS, is_lock_file, is_manifest
 from coase.checkouts.slots import CheckoutSlot
-from coase.records.files import Edits
+from coase.records.files import Edits, content_of
 from coase.trunk.draft import Draft
 
 _ENVIRONMENT_PATHS = [path for each in ECOSYSTEMS for path in each.environment_paths]
@@ -121,5 +121,4 @@ def _digest(draft: Draft, paths: Iterable[str]) -> str:
 
 
 def _content(draft: Draft, path: str) -> bytes:
-    file = draft.file(path)
-    return file.content if file else b""
+    return content_of(draft.file(path))

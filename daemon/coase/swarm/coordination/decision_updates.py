@@ -3,7 +3,7 @@
 from coase.design.decisions import Decision
 from coase.journal.ledger import Ledger
 from coase.records import events as e
-from coase.records.findings import Code
+from coase.records.findings import OUT_OF_DATE
 from coase.records.runs import DAEMON
 from coase.records.tasks import ROOT, FollowDecision, Task
 from coase.swarm.prompts.rendering import render
@@ -12,7 +12,6 @@ from coase.swarm.roles.worker import WORKER
 from coase.trunk.trunk import Trunk
 
 _FILES_PER_TASK = 8
-_OUT_OF_DATE = (Code.STALE_REFERENCE, Code.SUPERSEDED_DECISION)
 
 
 class DecisionUpdater:
@@ -50,7 +49,7 @@ class DecisionUpdater:
     def _open_tasks(self) -> None:
         stale: dict[Decision, dict[str, list[str]]] = {}
         for finding in self._trunk.index.findings():
-            out_of_date = finding.code in _OUT_OF_DATE and finding.severity == "error"
+            out_of_date = finding.code in OUT_OF_DATE and finding.severity == "error"
             if out_of_date and (current := self._trunk.index.catalog.current(finding.subject)):
                 stale.setdefault(current, {}).setdefault(finding.path, []).append(str(finding))
         for decision, findings in stale.items():

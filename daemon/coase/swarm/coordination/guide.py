@@ -9,7 +9,7 @@ from pydantic import Field
 from coase.agents.agent import Agent
 from coase.agents.tools import ToolError
 from coase.records.files import File
-from coase.records.text import count, decode
+from coase.records.text import count, text_of
 from coase.trunk.change import Change
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Landed
@@ -125,5 +125,4 @@ def _count_lines(text: str) -> int:
 
 
 def _decode(content: bytes) -> str:
-    decoded = decode(content)
-    return decoded.text.replace("\r\n", "\n") if decoded else ""
+    return text_of(content).replace("\r\n", "\n")

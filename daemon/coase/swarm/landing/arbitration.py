@@ -10,7 +10,7 @@ from coase.checkouts.ecosystems.registry import is_lock_file
 from coase.design.markers import Citation, markers_in
 from coase.journal.ledger import Ledger
 from coase.records import events as e
-from coase.records.files import File
+from coase.records.files import File, content_of
 from coase.records.next_steps import NextStep
 from coase.records.runs import Merge
 from coase.records.tasks import Outcome
@@ -231,7 +231,7 @@ class Arbitration:
 
 
 def _changed_lines(old: File | None, new: File | None) -> tuple[tuple[int, int], ...]:
-    before, after = ((file.content if file else b"").split(b"\n") for file in (old, new))
+    before, after = content_of(old).split(b"\n"), content_of(new).split(b"\n")
     opcodes = difflib.SequenceMatcher(None, before, after).get_opcodes()
     changed = ((start, end) for kind, _, _, start, end in opcodes if kind != "equal")
     return tuple((start + 1, max(end, start + 1)) for start, end in changed)

@@ -2,9 +2,9 @@
 
 import re
 
-from coase.records.files import File
+from coase.records.files import content_of
 from coase.records.paths import is_test_path
-from coase.records.text import count, decode
+from coase.records.text import count, text_of
 from coase.trunk.draft import Draft
 
 _TEST_NAME = re.compile(
@@ -22,10 +22,11 @@ _ASSERTION = re.compile(
 
 def weakened_tests(draft: Draft) -> list[str]:
     """One sentence for each existing test file that the draft deletes, skips in or loosens."""
-    elsewhere = {name for file in draft.edits.values() for name in _test_names(_text(file))}
+    texts = {path: text_of(content_of(file)) for path, file in draft.edits.items()}
+    elsewhere = {name for text in texts.values() for name in _test_names(text)}
     notes = []
     for path, file in draft.edits.items():
-        old, new = _text(draft.base.file(path)), _text(file)
+        old, new = text_of(content_of(draft.base.file(path))), texts[path]
         if not old or not (is_test_path(path) or "#[test]" in old):
             continue
         if file is None:
@@ -56,8 +57,3 @@ def _normalised(text: str) -> str:
     """The text without comment lines, whitespace and quotes, which a formatter may change."""
     code = (line for line in text.splitlines() if not line.lstrip().startswith(("#", "//")))
     return "".join(re.sub(r"[\s'\"]", "", line) + "\n" for line in code)
-
-
-def _text(file: File | None) -> str:
-    decoded = file and decode(file.content)
-    return decoded.text if decoded else ""

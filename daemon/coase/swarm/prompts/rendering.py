@@ -9,7 +9,7 @@ import jinja2
 from coase.agents.reading import lines_of, listing, numbered
 from coase.git.patches import changed_lines
 from coase.git.snapshot import CommitSnapshot
-from coase.records.files import Edits, File
+from coase.records.files import Edits, File, content_of
 from coase.records.text import abridge, decode, fence_for
 
 Facts: TypeAlias = Mapping[str, object]  # A template's variables.
@@ -54,7 +54,7 @@ def _with_changed_lines(path: str, base: CommitSnapshot, tip: CommitSnapshot) ->
 def _diff(old: File | None, new: File | None) -> str:
     if new is None:
         return "(deleted)"
-    before, after = decode(old.content if old else b""), decode(new.content)
+    before, after = decode(content_of(old)), decode(new.content)
     if before is None or after is None:
         return f"(a binary file of {len(new.content):,} bytes)"
     lines = difflib.unified_diff(lines_of(before.text), lines_of(after.text), n=8, lineterm="")

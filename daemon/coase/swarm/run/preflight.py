@@ -10,7 +10,7 @@ from coase.checkouts.jobs import CommandResult
 from coase.config.places import CONFIG_NAME
 from coase.git.snapshot import CommitSnapshot
 from coase.records.errors import CoaseError
-from coase.records.files import File
+from coase.records.files import File, content_of
 from coase.records.runs import DAEMON, Order, Origin
 from coase.records.text import abridge, count
 from coase.swarm.verifying.checks import WHOLE_CHECK, Checks, list_tests
@@ -23,11 +23,7 @@ _NON_CODE_FILE = re.compile(r"(?i)\.(md|txt|rst|html?|pdf)$|(^|/)(coase\.toml|li
 
 
 def detect_project(snapshot: CommitSnapshot) -> ProjectCommands:
-    def read(path: str) -> bytes | None:
-        file = snapshot.file(path)
-        return file.content if file else None
-
-    return detect(list(snapshot.paths()), read)
+    return detect(list(snapshot.paths()), lambda path: content_of(snapshot.file(path)))
 
 
 async def take_baseline(

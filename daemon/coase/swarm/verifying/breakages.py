@@ -8,7 +8,7 @@ from coase.design.markers import Breaking, markers_in
 from coase.journal.ledger import Ledger
 from coase.journal.progress import TaskProgress
 from coase.records import events as e
-from coase.records.files import File
+from coase.records.files import File, content_of
 from coase.records.runs import Breakage
 from coase.records.tasks import ROOT, RepairBreakage, Task
 from coase.swarm.prompts.rendering import render
@@ -114,5 +114,4 @@ def added_markers(change: Change) -> list[tuple[str, Breaking]]:
 
 
 def _markers(path: str, file: File | None) -> list[Breaking]:
-    markers = markers_in(path, file.content) if file else []
-    return [marker for marker in markers if isinstance(marker, Breaking)]
+    return [each for each in markers_in(path, content_of(file)) if isinstance(each, Breaking)]

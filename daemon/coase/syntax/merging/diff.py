@@ -28,7 +28,7 @@ def diff(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Hunk]:
     work_left = _MAX_PASSES * (len(old) + len(new)) + _BASE_WORK
     pending = [Hunk(0, len(old), 0, len(new))]
     while pending:
-        hunk = _trim(old, new, pending.pop())
+        hunk = trim(old, new, pending.pop())
         before, after = old[hunk.start : hunk.end], new[hunk.new_start : hunk.new_end]
         matches: list[tuple[int, int]] = []
         if work_left > 0 and not set(before).isdisjoint(after):
@@ -58,7 +58,8 @@ def upward_slack(old: Sequence[Hashable], new: Sequence[Hashable], hunk: Hunk, f
     return steps
 
 
-def _trim(old: Sequence[Hashable], new: Sequence[Hashable], hunk: Hunk) -> Hunk:
+def trim(old: Sequence[Hashable], new: Sequence[Hashable], hunk: Hunk) -> Hunk:
+    """Returns the hunk without the items that both sides start or end with."""
     start, end, new_start, new_end = hunk
     before, after = old[start:end], new[new_start:new_end]
     head = _common_prefix_length(before, after)
@@ -114,7 +115,7 @@ def _slide_down(old: Sequence[Hashable], new: Sequence[Hashable], hunks: list[Hu
             while end < hunk.start and old[start] == new[new_start]:
                 start, end, new_start, new_end = start + 1, end + 1, new_start + 1, new_end + 1
             if end == hunk.start:
-                hunk = _trim(old, new, Hunk(start, hunk.end, new_start, hunk.new_end))
+                hunk = trim(old, new, Hunk(start, hunk.end, new_start, hunk.new_end))
             else:
                 slid.append(Hunk(start, end, new_start, new_end))
         if hunk.start < hunk.end or hunk.new_start < hunk.new_end:

@@ -14,13 +14,13 @@ from coase.api.status import Status
 from coase.config.places import CONFIG_NAME
 from coase.records.amounts import money
 from coase.records.errors import CoaseError
+from coase.records.findings import OUT_OF_DATE
 from coase.records.runs import Document, Order, RunMode
 from coase.records.steering import FlagMegafile
 from coase.records.text import count, first_few
 from coase.spec.loading import load_documents, parse_document
 from coase_lsp.server import path_of_uri
 from coase_lsp.swarm.commands.steering import launch, steer
-from coase_lsp.swarm.run_actions import OUT_OF_DATE
 from coase_lsp.swarm.session import WorkspaceSession
 from coase_lsp.swarm.targets import CommandArgs
 
