@@ -54,7 +54,7 @@ def apply_run(
         sentences = list(_describe(work, apply(work, squash=squash)))
     else:
         sentences = list(_describe(work, apply_to_new_branch(work, branch, squash=squash)))
-        sentences.append(f"No file changed. `git switch {shlex.quote(branch)}` goes there.")
+        sentences.append(f"Your files are untouched: `git switch {shlex.quote(branch)}` shows it.")
     state = work.state
     return ApplyReport(
         state.run,
@@ -76,13 +76,9 @@ def _require_saved(places: Places, work: RunWork) -> None:
     commits = work.repository.resolve("HEAD"), work.state.base, work.state.tip
     head, base, tip = map(work.snapshot, commits)
     touched = {*work.end.changed_since(base), *tip.changed_since(base)}
-    at_risk = [
-        path for path in touched & set(Unsaved(places)) if not head.agrees_with(work.end, path)
-    ]
-    if at_risk:
-        raise CoaseError(
-            f"Nothing was applied: {short_list(at_risk)} has unsaved edits. Save it first."
-        )
+    unsaved = touched & set(Unsaved(places))
+    if at_risk := [path for path in unsaved if not head.agrees_with(work.end, path)]:
+        raise CoaseError(f"Nothing was applied: {short_list(at_risk)} has unsaved edits. Save it.")
 
 
 def _describe(work: RunWork, applied: Applied) -> Iterator[str]:

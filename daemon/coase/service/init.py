@@ -1,7 +1,6 @@
 """Writes a coase.toml from what a repository's files show."""
 
 import os
-import subprocess
 from pathlib import Path
 
 import tomlkit
@@ -10,6 +9,7 @@ from coase.checkouts.ecosystems.base import ProjectCommands
 from coase.checkouts.ecosystems.detection import detect
 from coase.config.places import CONFIG_NAME
 from coase.config.settings import ModelSettings, Settings
+from coase.git.porcelain import Git
 from coase.models.choice import choose_models
 from coase.records.errors import CoaseError
 
@@ -34,11 +34,8 @@ def detect_commands(root: Path) -> ProjectCommands:
         except OSError:
             return None
 
-    command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    listed = subprocess.run(command, cwd=root, capture_output=True, check=False)
-    if listed.returncode:
-        raise CoaseError(f"git cannot list the files: {os.fsdecode(listed.stderr).strip()}")
-    return detect(set(os.fsdecode(listed.stdout).split("\0")[:-1]), read)
+    listed = Git(root).fields("ls-files", "--cached", "--others", "--exclude-standard")
+    return detect(set(listed), read)
 
 
 def _likely_models() -> ModelSettings:

@@ -1,13 +1,12 @@
 """Builds the order for a new run, which `Client.start` then sends to the daemon."""
 
 import os
-import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from coase.config.loading import load_layers
 from coase.config.places import CONFIG_NAME, Places
-from coase.records.errors import CoaseError
+from coase.git.porcelain import Git
 from coase.records.runs import Order
 from coase.service.control import given_settings
 from coase.spec.loading import load_documents
@@ -45,7 +44,5 @@ def uncommitted_changes(root: Path, order: Order) -> list[str]:
 
 
 def create_repository(folder: Path) -> Places:
-    done = subprocess.run(["git", "init", "--quiet"], cwd=folder, capture_output=True, check=False)
-    if done.returncode:
-        raise CoaseError(f"`git init` failed: {done.stderr.decode(errors='replace').strip()}")
+    Git(folder)("init", "--quiet")
     return Places.around(folder)

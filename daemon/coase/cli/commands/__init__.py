@@ -1,1 +1,1 @@
-"""One module per command. Each exposes `command`, a function or a group."""
+"""One module per command, exposing `command`. The one-request commands share `steering`."""

@@ -42,26 +42,24 @@ def _lines(found: Explanation) -> Iterator[Line]:
     title = one_line(found.task.title) if found.task else ""
     state = [state_label(found.receipt.state)] if found.receipt else []
     yield [Span(found.task_id, "bold"), f"  {title}  ", *state]
-    facts = {name: "\n".join(lines) for name, lines in _facts(found).items()}
-    yield from indented(fact_table(facts))
+    yield from indented(fact_table(_facts(found)))
 
 
-def _facts(found: Explanation) -> dict[str, list[str]]:
+def _facts(found: Explanation) -> dict[str, str | None]:
     receipt, merge = found.receipt, found.merge
-    check = receipt and receipt.verifier
     sections = [f"{each.id}  {each.title}  ({each.path}:{each.line})" for each in found.sections]
     if len(sections) > SECTIONS_SHOWN:
         sections[SECTIONS_SHOWN:] = [f"and {len(sections) - SECTIONS_SHOWN:,} more"]
     return {
-        "run": [f"{found.run}, commit {short_commit(found.commit)}"],
-        "undone": [UNDONE] if found.undo else [],
-        "summary": receipt.summary.splitlines() if receipt else [],
-        "spec": sections,
-        "decisions": [f"{each.id} v{each.version}  {each.title}" for each in found.decisions],
-        "check": [check_result(check)] if check else [],
-        "reviews": list(_reviews(found)),
-        "merge": [f"{merge.id} ({merge.state}): {one_line(merge.summary)}"] if merge else [],
-        "cost": [f"{cost(found)}, {receipt.owner}"] if receipt else [],
+        "run": f"{found.run}, commit {short_commit(found.commit)}",
+        "undone": UNDONE if found.undo else None,
+        "summary": receipt.summary if receipt else None,
+        "spec": "\n".join(sections),
+        "decisions": "\n".join(f"{d.id} v{d.version}  {d.title}" for d in found.decisions),
+        "check": check_result(receipt.verifier) if receipt and receipt.verifier else None,
+        "reviews": "\n".join(_reviews(found)),
+        "merge": f"{merge.id} ({merge.state}): {one_line(merge.summary)}" if merge else None,
+        "cost": f"{cost(found)}, {receipt.owner}" if receipt else None,
     }
 
 

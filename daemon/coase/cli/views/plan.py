@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from coase.design.decisions import Decision
 from coase.journal.progress import RunTasks
-from coase.records.tasks import Task
+from coase.records.tasks import ROOT, Task
 from coase.records.text import one_line
 from coase.reports.facts import task_facts
 from coase.reports.lines import Line, Span, fact_table, indented, paragraph, section
@@ -18,10 +18,9 @@ def plan_lines(plan: Plan) -> Iterator[Line]:
 
 
 def planned_tasks(tasks: RunTasks) -> Iterator[Line]:
-    for top in (each for each in tasks.values() if each.task.parent is None):
-        for progress in tasks.descendants(top.id):
-            depth = len(list(tasks.ancestors(progress.id))) - 1
-            yield from indented(_planned(progress.task), 2 * depth)
+    for progress in tasks.descendants(ROOT):
+        depth = len(list(tasks.ancestors(progress.id))) - 1
+        yield from indented(_planned(progress.task), 2 * depth)
 
 
 def _decisions(decisions: list[Decision]) -> Iterator[Line]:

@@ -46,7 +46,7 @@ def overview(status: Status, *, every_task: bool = False) -> Iterator[Line]:
     yield headline(status)
     yield from _stop_reason(status)
     yield from section("Tasks", task_tree(status.tasks, None if every_task else _TASKS_SHOWN))
-    yield from section("Notices", _notices(status))
+    yield from section("Notices", paragraph("\n".join(status.notices[-_NOTICES_SHOWN:])))
     yield from _results(status)
     yield from section("Coordination", coordination(status))
     yield from _to_do(status)
@@ -82,11 +82,6 @@ def _stop_reason(status: Status) -> Iterator[Line]:
     if status.state != "verified":
         reason = _ERRORS.get(status.error_cause) or _WHY.get(status.stop_reason, "")
         yield from paragraph(abridge(status.detail, 2000) or reason)
-
-
-def _notices(status: Status) -> Iterator[Line]:
-    for notice in status.notices[-_NOTICES_SHOWN:]:
-        yield from paragraph(notice)
 
 
 def _verified(status: Status) -> Iterator[Line]:
