@@ -92,7 +92,9 @@ class Turn:
 
 
 class Scripts(dict):
-    """Scripts by `ROLE:TASK`, or by `ROLE` for any other task.
+    """Scripts by `MODEL:TASK`, or by `MODEL` for any other task.
+
+    `configuration` names each model after its setting, so a role on `models.friend` is `friend`.
 
     A script is a list of steps, indexed by turn so that a repeated request gets the same answer,
     or one function for every turn. A step is a call, a list of calls, an `Answer`, or a function

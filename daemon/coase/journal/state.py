@@ -1,6 +1,7 @@
 """A run's state, computed by applying its events in order."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
@@ -9,6 +10,7 @@ from coase.journal.landings import Landing, Landings
 from coase.journal.progress import RunTasks, TaskProgress
 from coase.journal.store import Entry, Journal
 from coase.records import events as e
+from coase.records.errors import CoaseError, did_you_mean
 from coase.records.next_steps import with_next_step
 from coase.records.runs import Breakage, Merge, Question, RunPhase
 from coase.records.tasks import ROOT, ErrorCause, StopReason
@@ -102,6 +104,19 @@ class RunState:
         """The task's reviews since it last landed work."""
         later = self.reviews[self._reviews_at_landing.get(task, 0) :]
         return [each for each in later if each.task == task]
+
+    def find_task(self, id: str, similar: Iterable[str] = ()) -> TaskProgress:
+        """Looks up an id that the user gave. `similar` adds to the ids that the error suggests."""
+        if id not in self.tasks:
+            nearest = did_you_mean(id, [*self.tasks, *similar])
+            raise CoaseError(f"Run {self.run} has no task `{id}`.{nearest} See `coase status`.")
+        return self.tasks[id]
+
+    def find_merge(self, id: str) -> Merge:
+        if id not in self.merges:
+            nearest = did_you_mean(id, self.merges)
+            raise CoaseError(f"Run {self.run} has no merge `{id}`.{nearest} See `coase merges`.")
+        return self.merges[id]
 
     def apply_ending(self, ending: e.RunEnded) -> None:
         """Apply an ending that the journal lacks, because the daemon died or the disk was full."""

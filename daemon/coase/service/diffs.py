@@ -10,7 +10,6 @@ from coase.git.snapshot import CommitSnapshot
 from coase.records.errors import CoaseError
 from coase.records.text import decode
 from coase.service.applying import load_work
-from coase.service.merges import find_merge
 
 _MAX_BYTES = 8_000_000  # In one comparison.
 # Whatever the user's settings, the output is a patch that `git apply` takes.
@@ -39,14 +38,14 @@ def compare_run(places: Places, run: str | None) -> Comparison:
 
 def compare_merge_sides(places: Places, run: str | None, id: str) -> Comparison:
     work = load_work(places, run)
-    merge = find_merge(work.state, id)
+    merge = work.state.find_merge(id)
     title = f"{merge.path}: {', '.join(merge.tasks[:-1]) or 'the trunk'} ↔ {merge.tasks[-1]}"
     return _compare(title, work.snapshot(merge.ours), work.snapshot(merge.theirs), [merge.path])
 
 
 def compare_merge_undo(places: Places, run: str | None, id: str) -> Comparison:
     work = load_work(places, run)
-    landing = work.state.landings.get(find_merge(work.state, id).change)
+    landing = work.state.landings.get(work.state.find_merge(id).change)
     if landing is None:
         raise CoaseError(f"Merge {id} has not landed, so there is nothing to undo.")
     before, after = work.snapshot(landing.commit), work.snapshot(landing.parent)

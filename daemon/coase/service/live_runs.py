@@ -15,7 +15,6 @@ from anyio import to_thread
 from anyio.abc import TaskGroup, TaskStatus
 
 from coase.api.client import Tell
-from coase.api.unsaved import Unsaved
 from coase.config.places import Places
 from coase.config.settings import Settings
 from coase.git.repository import Repository
@@ -109,7 +108,6 @@ class LiveRuns:
             launcher = RunLauncher(self._places, ledger, lambda _: None)
             with _unwrap_groups():
                 async with launcher.open_idle(caller) as services:
-                    services.branch.unsaved = Unsaved(self._places)
                     return await steering.apply(action, services)
 
     def _plan_rebuild(self, order: Order) -> Rebuild:
@@ -141,7 +139,6 @@ class LiveRuns:
             with _unwrap_groups():
                 async with launcher.open_active(caller, rebuild) as session:
                     self._active[ledger.run] = session
-                    session.services.branch.unsaved = Unsaved(self._places)
                     task_status.started()
                     ending = await session.run()
         except Exception as error:

@@ -3,8 +3,6 @@
 from typing import NamedTuple
 
 from coase.config.places import Places
-from coase.journal.state import RunState
-from coase.records.errors import CoaseError, did_you_mean
 from coase.records.runs import Merge
 from coase.service.runs import load_state
 
@@ -21,19 +19,12 @@ def list_merges(places: Places, run: str | None) -> list[Merge]:
     return list(load_state(places, run).merges.values())
 
 
-def find_merge(state: RunState, id: str) -> Merge:
-    if id not in state.merges:
-        nearest = did_you_mean(id, state.merges)
-        raise CoaseError(f"Run {state.run} has no merge `{id}`.{nearest} See `coase merges`.")
-    return state.merges[id]
-
-
 def merge_patches(places: Places, run: str | None, id: str) -> MergePatches:
     from coase.git.patches import patch  # Listing merges does not need git.
     from coase.git.repository import Repository
 
     state, repository = load_state(places, run), Repository(places.root)
-    merge = find_merge(state, id)
+    merge = state.find_merge(id)
     commits = merge.base, merge.ours, merge.theirs, merge.result
     base, ours, theirs, result = map(repository.snapshot, commits)
     sides = [patch(base, {merge.path: side.file(merge.path)}) for side in (ours, theirs)]

@@ -1,14 +1,11 @@
 """Reads a task's receipts and its agents' transcripts."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from coase.config.places import Places
 from coase.journal.progress import TaskProgress
-from coase.journal.state import RunState
 from coase.journal.transcript import Transcript
 from coase.models.messages import Message
-from coase.records.errors import CoaseError, did_you_mean
 from coase.records.tasks import Receipt
 from coase.service.runs import load_state, open_journal
 
@@ -21,7 +18,7 @@ class AgentLog(NamedTuple):
 
 
 def get_task(places: Places, run: str | None, task: str) -> TaskProgress:
-    return _find_task(load_state(places, run), task)
+    return load_state(places, run).find_task(task)
 
 
 def get_receipts(places: Places, run: str | None, task: str | None) -> list[Receipt]:
@@ -38,17 +35,10 @@ def get_log(places: Places, run: str | None, agent: str) -> AgentLog:
         agents, transcript = journal.agents(run), Transcript.read(journal, run, agent)
     assistants = [each for each in agents if each.startswith(f"{agent}/")]
     if not (start := transcript.start):
-        _find_task(load_state(places, run), agent, agents)
+        load_state(places, run).find_task(agent, agents)
         return AgentLog(run, None, [], assistants)
     opening = [
         {"role": "system", "content": start.system},
         {"role": "user", "content": start.opening},
     ]
     return AgentLog(run, start.role, opening + transcript.messages, assistants)
-
-
-def _find_task(state: RunState, task: str, similar: Iterable[str] = ()) -> TaskProgress:
-    if task not in state.tasks:
-        nearest = did_you_mean(task, [*state.tasks, *similar])
-        raise CoaseError(f"Run {state.run} has no task `{task}`.{nearest} See `coase status`.")
-    return state.tasks[task]

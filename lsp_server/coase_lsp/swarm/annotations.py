@@ -15,7 +15,7 @@ from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
 from coase_lsp.server import SOURCE
 from coase_lsp.swarm.anchors import Anchor
-from coase_lsp.swarm.targets import command
+from coase_lsp.swarm.command_table import command
 from coase_lsp.swarm.ui import escape_markdown
 
 

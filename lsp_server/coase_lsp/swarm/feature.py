@@ -17,7 +17,7 @@ from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
 from coase_lsp.server import Server, path_of_uri
 from coase_lsp.swarm import run_actions, unsaved
-from coase_lsp.swarm.targets import COMMANDS, CommandArgs, command
+from coase_lsp.swarm.command_table import COMMANDS, CommandArgs, command
 from coase_lsp.swarm.ui import EditorUI
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from coase.spec.sections import Section, Spec
 from coase.syntax.source import Source
 from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
-from coase_lsp.swarm.targets import command
+from coase_lsp.swarm.command_table import command
 from coase_lsp.swarm.ui import escape_markdown
 
 HeadingState: TypeAlias = Standing | Literal["changed", "added"]

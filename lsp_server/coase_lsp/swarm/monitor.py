@@ -9,10 +9,10 @@ from lsprotocol import types as lsp
 from coase.api.status import Status
 from coase.records.amounts import cost, money
 from coase.records.text import count
+from coase_lsp.swarm.command_table import CommandArgs
 from coase_lsp.swarm.commands import results, steering
 from coase_lsp.swarm.session import WorkspaceSession
 from coase_lsp.swarm.sidebar import next_steps
-from coase_lsp.swarm.targets import CommandArgs
 
 _FRAME_SECONDS = 0.4
 _SECONDS_PER_TASK = 0.001  # A long status is read less often, so that few keystrokes wait for it.

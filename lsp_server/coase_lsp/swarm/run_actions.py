@@ -12,7 +12,7 @@ from coase_lsp.documents import EditorDocument
 from coase_lsp.features.diagnostics import diagnostic_of
 from coase_lsp.project import Project
 from coase_lsp.server import Server
-from coase_lsp.swarm.targets import command
+from coase_lsp.swarm.command_table import command
 
 _SPECS = (
     "**/{spec,specs,specification,requirements,prd}",

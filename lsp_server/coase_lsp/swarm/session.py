@@ -21,10 +21,10 @@ from coase.records.runs import Caller
 from coase.records.text import first_few
 from coase_lsp.project import Project
 from coase_lsp.swarm.annotations import RunAnnotations
+from coase_lsp.swarm.command_table import CommandArgs
 from coase_lsp.swarm.headings import HeadingAnnotations
 from coase_lsp.swarm.run_actions import is_prose
 from coase_lsp.swarm.sidebar import Sidebar
-from coase_lsp.swarm.targets import CommandArgs
 from coase_lsp.swarm.ui import EditorUI
 
 _Answer = TypeVar("_Answer")

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import anyio
 import typer
+from rich.live import Live
 
 from coase.api.status import Status
 from coase.cli.options import AsJson
@@ -29,7 +30,6 @@ from coase.service.runs import current_workspace
 
 _PAGE = "report.html"
 _HEADINGS = ("CELL", "SCORE", "RANGE", "COST", "TIME", "VERIFIED", "LINES", "CONFLICTS", "HOTTEST")
-_CLEAR_LINE = "\r\x1b[K"
 
 
 def command(
@@ -77,34 +77,21 @@ def command(
     raise typer.Exit(1 if results.outstanding else 0)
 
 
-class _ProgressLine:
-    """Prints messages, and in a terminal one line below them that follows the current run."""
+def _compare(suite: Suite, folder: Path, budget: float) -> EvalResults:
+    screen = Screen(sys.stderr)
+    live = Live(console=screen.console, auto_refresh=False, transient=True)
 
-    def __init__(self) -> None:
-        self._screen = Screen(sys.stderr)
-
-    def tell(self, text: str) -> None:
-        self._rewrite("")
-        self._screen.say(text)
-
-    def show(self, status: Status) -> None:
+    def draw(status: Status) -> None:
         done, total = status.progress
         spent = f"{duration(status.seconds)}  {cost(status.cost)}"
-        self._rewrite(f"  {spent}  {done:,} of {count(total, 'task')} verified")
+        live.update(f"  {spent}  {done:,} of {count(total, 'task')} verified", refresh=True)
 
-    def _rewrite(self, text: str) -> None:
-        if self._screen.is_terminal:
-            print(_CLEAR_LINE + text, end="", file=sys.stderr, flush=True)
-
-
-def _compare(suite: Suite, folder: Path, budget: float) -> EvalResults:
-    progress = _ProgressLine()
-    runner = EvalRunner(suite, folder, os.environ, progress.tell, progress.show)
-    with runner.opened(budget):
+    runner = EvalRunner(suite, folder, os.environ, screen.say, draw)
+    with runner.opened(budget), live:
         try:
             runner.run()
         except KeyboardInterrupt:
-            progress.tell("Stopped, with all work kept.")
+            screen.say("Stopped, with all work kept.")
     return runner.results
 
 

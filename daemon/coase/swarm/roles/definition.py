@@ -26,7 +26,7 @@ class RoleDefinition:
     root_tools: ToolChoice = lambda _: ()
     """Further tools for the agent of the root task."""
     ending_tools: tuple[str, ...] = ("finish",)
-    """The tools that end the agent's work, the usual one first. With none, a text reply ends it."""
+    """The tools that return an `Outcome`, the usual one first. With none, a text reply ends it."""
 
     # The remaining fields apply to the roles that tasks have, which `registry` lists.
 
@@ -37,6 +37,7 @@ class RoleDefinition:
     delegates: bool = False
     """The agent opens tasks for others, and is shown their receipts and the budget."""
     reports_to_planner: bool = False
+    """The briefing names the planner above the task."""
     uses_slot: bool = False
     """Counts against `run.workers`, unless Coase itself opened the task."""
     works_alone: bool = False

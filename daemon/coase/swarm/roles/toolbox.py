@@ -17,7 +17,7 @@ from coase.swarm.planning.solo import SoloFinish
 
 @dataclass(frozen=True, kw_only=True)
 class Toolbox:
-    """Only the functions in a `RoleDefinition` receive this."""
+    """The run's tools, from which each `RoleDefinition.tools` picks its own."""
 
     reading: Sequence[ToolFunction]
     common: Sequence[ToolFunction]  # Read the spec, ask, post, message and give up.

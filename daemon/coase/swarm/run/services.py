@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 import anyio
 import anyio.to_thread
 
+from coase.api.unsaved import Unsaved
 from coase.delivery.branch import RunBranch
 from coase.git.repository import Repository
 from coase.journal.ledger import Ledger
@@ -31,6 +32,7 @@ class RunServices:
         self.trunk = trunk
         self.checks = checks
         self.branch = RunBranch(repo, trunk, ledger)
+        self.branch.unsaved = Unsaved(config.places)
         self.attempt_closer = AttemptCloser(ledger, trunk)
         self.megafiles = Megafiles(ledger, trunk, settings.check.megafile_lines)
         self.undoer = Undoer(ledger, trunk)

@@ -1,10 +1,9 @@
 """Carries out the user's requests on a run. None spends money until the run is running."""
 
 from coase.journal.ledger import Ledger
-from coase.journal.progress import TaskProgress
 from coase.records import events as e
 from coase.records import steering as s
-from coase.records.errors import CoaseError, did_you_mean
+from coase.records.errors import CoaseError
 from coase.records.paths import repo_path
 from coase.records.runs import MAX_MESSAGE_CHARACTERS, TEAM, USER, Merge
 from coase.records.tasks import ROOT
@@ -73,7 +72,7 @@ class Steering:
         if to == TEAM or (to == ROOT and role_of(tasks[ROOT].task).coordinator):
             recipients = [TEAM, *(each.id for each in tasks.values() if each.attempting)]
             recalls = recall_peers(tasks, "The user has written to the team.")
-        elif self._find_task(to).unfinished or to == ROOT:
+        elif self._state.find_task(to).unfinished or to == ROOT:
             recipients = [to]
         else:
             raise CoaseError(
@@ -95,7 +94,7 @@ class Steering:
         return result
 
     def _retry(self, retry: s.Retry) -> str:
-        progress = self._find_task(retry.task)
+        progress = self._state.find_task(retry.task)
         if progress.unfinished or progress.on_trunk:
             raise CoaseError(
                 f"`{retry.task}` is {progress.state}. Only a task that did not land can be retried."
@@ -105,7 +104,7 @@ class Steering:
         return f"`{retry.task}` gets another attempt."
 
     def _approve(self, task: str) -> str:
-        if (progress := self._find_task(task)).state != "needs_review":
+        if (progress := self._state.find_task(task)).state != "needs_review":
             raise CoaseError(f"`{task}` is {progress.state}, and waits for no approval.")
         note = "The user overrules the reviewers."
         self._reopen(e.TaskReopened(task=task, note=note, approved=True))
@@ -118,7 +117,7 @@ class Steering:
         self._ledger.record(event, *reopen_dependents(tasks, event.task))
 
     async def _skip(self, task: str, services: RunServices) -> str:
-        progress = self._find_task(task)
+        progress = self._state.find_task(task)
         if task == ROOT or progress.on_trunk:
             reason = "use `coase stop`." if task == ROOT else "it has landed."
             raise CoaseError(f"`{task}` cannot be skipped: {reason}")
@@ -152,13 +151,7 @@ class Steering:
         return f"The change of `{task}` is out, and the task is reopened."
 
     def _pending_merge(self, id: str) -> Merge:
-        if not (merge := self._state.merges.get(id)):
-            raise CoaseError(f"There is no merge {id}. See `coase merges`.")
+        merge = self._state.find_merge(id)
         if merge.state != "pending":
             raise CoaseError(f"Merge {id} is already {merge.state}.")
         return merge
-
-    def _find_task(self, id: str) -> TaskProgress:
-        if id not in self._state.tasks:
-            raise CoaseError(f"There is no task `{id}`.{did_you_mean(id, self._state.tasks)}")
-        return self._state.tasks[id]

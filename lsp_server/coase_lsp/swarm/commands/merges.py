@@ -11,10 +11,10 @@ from coase.records.steering import AcceptMerge, RejectMerge
 from coase.records.text import first_few
 from coase.syntax.merging.files import Merged, merge_file
 from coase_lsp.documents import EditorDocument
+from coase_lsp.swarm.command_table import CommandArgs
 from coase_lsp.swarm.commands.results import show_comparison
 from coase_lsp.swarm.commands.steering import steer
 from coase_lsp.swarm.session import WorkspaceSession
-from coase_lsp.swarm.targets import CommandArgs
 
 _Operation = lsp.TextDocumentEdit | lsp.CreateFile | lsp.RenameFile | lsp.DeleteFile
 

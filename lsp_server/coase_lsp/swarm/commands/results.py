@@ -9,8 +9,8 @@ from coase.api import wire
 from coase.api.enquiries import Comparison, enquire
 from coase.records.tasks import ROOT
 from coase.records.text import first_few
+from coase_lsp.swarm.command_table import CommandArgs
 from coase_lsp.swarm.session import WorkspaceSession
-from coase_lsp.swarm.targets import CommandArgs
 
 
 async def show_plan(session: WorkspaceSession, args: CommandArgs) -> None:

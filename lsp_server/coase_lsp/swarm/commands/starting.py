@@ -20,9 +20,9 @@ from coase.records.steering import FlagMegafile
 from coase.records.text import count, first_few
 from coase.spec.loading import load_documents, parse_document
 from coase_lsp.server import path_of_uri
+from coase_lsp.swarm.command_table import CommandArgs
 from coase_lsp.swarm.commands.steering import launch, steer
 from coase_lsp.swarm.session import WorkspaceSession
-from coase_lsp.swarm.targets import CommandArgs
 
 _UPDATE = """\
 The decision `{id}` has changed, and these citations of it are out of date:

@@ -11,8 +11,8 @@ from coase.records import steering as s
 from coase.records.amounts import money
 from coase.records.errors import CoaseError
 from coase.records.tasks import ROOT
+from coase_lsp.swarm.command_table import CommandArgs
 from coase_lsp.swarm.session import WorkspaceSession
-from coase_lsp.swarm.targets import CommandArgs
 
 
 async def pause(session: WorkspaceSession, args: CommandArgs) -> None:

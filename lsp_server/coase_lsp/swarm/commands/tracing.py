@@ -7,11 +7,11 @@ from coase.api import wire
 from coase.api.enquiries import enquire
 from coase.api.source_map import Lead, Leads, ToDecision, ToLine, ToPage, ToSection
 from coase.records.errors import CoaseError
+from coase_lsp.swarm.command_table import CommandArgs
 from coase_lsp.swarm.commands.results import show_task
 from coase_lsp.swarm.headings import sections_of
 from coase_lsp.swarm.run_actions import is_prose
 from coase_lsp.swarm.session import WorkspaceSession
-from coase_lsp.swarm.targets import CommandArgs
 from coase_lsp.swarm.ui import PickItem
 
 
