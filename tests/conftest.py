@@ -10,18 +10,18 @@ pytest_plugins = ["tests.support.swarm"]
 settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("untimed")
 
-# What `--quick` runs: tests that start no daemon or editor, and a few whole runs in this process.
+# What `--quick` runs: tests that start no daemon or editor, and call no model.
 QUICK = """
-    api/* config/* design/* git/* journal/* records/* spec/* workspace/*
-    agents/test_files.py agents/harness/test_c*
+    api/* config/* design/* git/* records/* spec/* workspace/*
+    agents/harness/test_c*
     checkouts/ecosystems/test_detection.py checkouts/ecosystems/test_registry.py
     checkouts/files/test_ignores.py checkouts/test_lease.py checkouts/test_redaction.py
     cli/test_main.py cli/test_views.py
-    delivery/test_diff.py delivery/test_gc.py delivery/test_origin.py delivery/test_why.py
+    delivery/test_diff.py delivery/test_origin.py
     evals/test_sqllogictest.py lsp/test_swarm_anchors.py
-    models/test_budget.py models/test_choice.py models/test_json_protocol.py models/test_prices.py
+    models/test_choice.py models/test_json_protocol.py models/test_prices.py
+    journal/test_formats.py journal/test_store.py journal/test_upgrades.py
     reports/test_status.py safety/test_safety_page.py
-    swarm/test_breakage.py swarm/test_roles.py swarm/test_verifier.py
     syntax/test_* syntax/merging/test_files.py syntax/merging/test_languages.py
     syntax/merging/test_trees.py
     trunk/test_draft.py trunk/test_gate.py trunk/test_holds.py trunk/test_merging.py
