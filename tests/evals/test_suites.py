@@ -69,11 +69,11 @@ def killed_eval(suite, *events):
     ("output", "tests", "score"),
     [
         ("score: 0.25", None, 0.25),
-        ("score: 1\nScore = 30%\n", {"a": True}, 0.3),
+        ("score: 1\nScore = 30%\n", {"a": "passed"}, 0.3),
         ("noise\nscore: 3 / 4\r\nbye", None, 0.75),
-        ("the score: 1 of them", {"a": True, "b": False}, 0.25),
-        ("score = 1\n\n    def test_it(score):\n1 failed", {"a": True, "b": False}, 0.25),
-        ("-- Captured stdout --\nScore: 300\n1 failed\n", {"a": True, "b": False}, 0.25),
+        ("the score: 1 of them", {"a": "passed", "b": "failed"}, 0.25),
+        ("score = 1\n\n    def test_it(score):\n1 failed", {"a": "passed", "b": "failed"}, 0.25),
+        ("-- Captured stdout --\nScore: 300\n1 failed\n", {"a": "passed", "b": "failed"}, 0.25),
     ],
 )
 def test_a_score_is_the_last_one_printed_or_else_from_junit(output, tests, score):

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from coase.records.files import Edits
+from coase.records.results import Problem, TestStatus
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,8 +82,10 @@ class CommandResult:
     timed_out: bool = False
     edits: Edits = field(default_factory=dict)
     setup_failed: bool = False
-    tests: Mapping[str, bool] | None = None
-    """Whether each test passed, if a check wrote a test report."""
+    tests: Mapping[str, TestStatus] | None = None
+    """Each test of a check, by name. None if no known runner reported."""
+    problems: frozenset[Problem] = frozenset()
+    """A check's failures outside its named tests."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -153,8 +153,8 @@ def score_of(result: CommandResult, tests: int | None) -> float:
         if not whole or float(points) > whole:
             raise NoScoreError("The score is not between 0 and 1.", result)
         return float(points) / whole
-    if result.tests:
-        return sum(result.tests.values()) / max(len(result.tests), tests or 0)
+    if ran := [status for status in (result.tests or {}).values() if status != "skipped"]:
+        return ran.count("passed") / max(len(ran), tests or 0)
     raise NoScoreError("The grader printed no `score:` line, and wrote no JUnit XML.", result)
 
 

@@ -20,9 +20,10 @@ async def test_pytest_reports_each_test_without_configuration(make_workspace):
         result = await check(pool, workspace.draft(), PYTEST)
         assert (await check(pool, workspace.draft(), "true")).tests is None
     assert result.tests == {
-        "test_a::test_passes": True,
-        "test_a::test_fails": False,
-        "test_b": False,
+        "test_a::test_passes": "passed",
+        "test_a::test_fails": "failed",
+        "test_a::test_is_skipped": "skipped",
+        "test_b": "failed",
     }
     assert not result.edits
 
@@ -39,5 +40,8 @@ async def test_only_reports_that_this_check_wrote_count(make_workspace):
         "echo '<testsuite' > cut.xml; echo '<project/>' > pom.xml; mkfifo pipe.xml"
     )
     async with workspace.pool() as pool:
-        assert (await check(pool, workspace.draft(), write)).tests == {"c::a": True, "c::b": False}
+        assert (await check(pool, workspace.draft(), write)).tests == {
+            "c::a": "passed",
+            "c::b": "failed",
+        }
         assert (await check(pool, workspace.draft(), "true")).tests is None

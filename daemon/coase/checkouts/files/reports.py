@@ -10,8 +10,10 @@ from coase.checkouts import disk
 from coase.checkouts.ecosystems.registry import ECOSYSTEMS
 from coase.checkouts.files.tree import CheckoutTree
 from coase.checkouts.slots import CheckoutSlot
+from coase.records.results import TestStatus
 
 _MAX_BYTES = 100 << 20
+_PRECEDENCE = ("skipped", "passed", "failed")
 _GLOBS = [glob for each in ECOSYSTEMS for glob in each.report_globs]
 _REQUESTS = [(each.report_name, each.request_report) for each in ECOSYSTEMS if each.report_name]
 
@@ -28,16 +30,16 @@ class ReportReader:
             disk.remove(path)
             self.variables.update(request(path, user_variables))
 
-    def read(self, tree: CheckoutTree) -> dict[str, bool] | None:
-        """Returns whether each test passed, or None if the check wrote no report."""
+    def read(self, tree: CheckoutTree) -> dict[str, TestStatus] | None:
+        """Returns each test's status, or None if the check wrote no report."""
         files = [disk.read(path, _MAX_BYTES) for path in self._requested]
         files += [tree.read(path, _MAX_BYTES) for path, _ in sorted(self._find() - self._old)]
         parsed = (_parse_junit(file.content) for file in files if file)
         reports = [cases for cases in parsed if cases is not None]
-        tests: dict[str, bool] = {}
+        tests: dict[str, TestStatus] = {}
         for cases in reports:
-            for name, passed in cases:
-                tests[name] = passed and tests.get(name, True)
+            for name, status in cases:
+                tests[name] = max(status, tests.get(name, status), key=_PRECEDENCE.index)
         return tests if reports else None
 
     def _find(self) -> set[tuple[str, int]]:
@@ -50,18 +52,20 @@ class ReportReader:
         }
 
 
-def _parse_junit(content: bytes) -> list[tuple[str, bool]] | None:
-    """Returns each test that ran and whether it passed, or None if this is not JUnit XML."""
+def _parse_junit(content: bytes) -> list[tuple[str, TestStatus]] | None:
+    """Returns each test and its status, or None if this is not JUnit XML."""
     try:
         root = ElementTree.fromstring(content)
     except (ParseError, ValueError, LookupError):
         return None
     if root.tag not in ("testsuites", "testsuite"):
         return None
-    cases = []
+    cases: list[tuple[str, TestStatus]] = []
     for case in root.iter("testcase"):
         outcomes = {child.tag for child in case}
-        passed = outcomes.isdisjoint(("failure", "error"))
-        if not passed or "skipped" not in outcomes:
-            cases.append(("::".join(filter(None, map(case.get, ("classname", "name")))), passed))
+        name = "::".join(filter(None, map(case.get, ("classname", "name"))))
+        if outcomes & {"failure", "error"}:
+            cases.append((name, "failed"))
+        else:
+            cases.append((name, "skipped" if "skipped" in outcomes else "passed"))
     return cases

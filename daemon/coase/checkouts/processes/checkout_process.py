@@ -119,7 +119,7 @@ class Checkout:
         result = self.shell.run(job.command, job.arguments, job.timeout, reports.variables)
         self._files.tree.changes()  # The command may have replaced a folder with a symlink.
         tests = reports.read(self._files.tree)
-        tests = tests and {self._clean(name): passed for name, passed in tests.items()}
+        tests = tests and {self._clean(name): status for name, status in tests.items()}
         output = self._clean(result.output)
         return replace(result, output=output, edits=self._files.new_lock_files(), tests=tests)
 

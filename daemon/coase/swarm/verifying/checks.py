@@ -79,7 +79,8 @@ def new_failures(before: CommandResult, after: CommandResult) -> frozenset[str]:
 
 
 def _test_names(ran: CommandResult, *, passed: bool) -> set[str]:
-    return {name for name, result in (ran.tests or {}).items() if result == passed}
+    wanted = "passed" if passed else "failed"
+    return {name for name, status in (ran.tests or {}).items() if status == wanted}
 
 
 def evidence(command: str, ran: CommandResult, commit: str) -> Evidence:
