@@ -22,10 +22,12 @@ class Role:
         prompt: str,
         tools: Iterable[Tool | ToolFunction],
         ending_tools: Sequence[str] = (),
+        effort_from: str | None = None,
     ) -> None:
         self.name = name
         self.prompt = prompt
         self.ending_tools = ending_tools
+        self.effort_from = effort_from
         self.answers = not ending_tools  # It ends by replying in plain text.
         wrapped = (each if isinstance(each, Tool) else Tool(each) for each in tools)
         self.tools = {tool.spec.name: tool for tool in wrapped}
@@ -84,7 +86,15 @@ class Agent:
     def request(self) -> Request:
         """The model request for the agent's next turn."""
         history, role = self.transcript.history(), self.role
-        return Request(self.model, role.name, self.task, history, role.specs, not role.answers)
+        return Request(
+            self.model,
+            role.name,
+            self.task,
+            history,
+            role.specs,
+            must_call=not role.answers,
+            effort_from=role.effort_from,
+        )
 
     def context_text(self) -> str:
         """All the text that is in the agent's context now."""

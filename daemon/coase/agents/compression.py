@@ -60,7 +60,8 @@ class Compressor:
             {"role": "system", "content": self._role.prompt},
             {"role": "user", "content": "\n\n".join(filter(None, parts))},
         ]
-        return Request(self._model, self._role.name, agent.task, messages)
+        role = self._role
+        return Request(self._model, role.name, agent.task, messages, effort_from=role.effort_from)
 
 
 def _first_kept_index(transcript: Transcript, allowance: int) -> int:

@@ -16,6 +16,7 @@ Text = Annotated[str, Field(min_length=1)]
 Argument = Annotated[str, Field(pattern=r"^[^\x00]*$")]  # Program arguments cannot contain NUL.
 VariableName = Annotated[str, Field(pattern=r"^\w+$")]
 ToolKind = Literal["read", "search", "edit", "delete", "move", "execute", "fetch", "other"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max", "default"]
 
 HARNESS_PREFIX = "acp:"
 _CLUSTER_ADDRESS = re.compile(r"(ray://)?(\w[\w.-]*|\[[\da-fA-F:.]+]):(?P<port>\d{1,5})", re.ASCII)
@@ -66,7 +67,7 @@ class Endpoint(SettingsSection):
     output_price: Price | None = None
     context_window: PositiveInt | None = None
     max_output_tokens: PositiveInt | None = None
-    timeout: Amount = 600
+    timeout: Amount | None = None
     tools: Literal["native", "json"] | None = None
     fallback: Text | None = None  # The model that takes its calls during an outage.
 
@@ -148,6 +149,7 @@ class ClusterSettings(SettingsSection):
 
 class Settings(SettingsSection):
     models: ModelSettings = Field(default_factory=ModelSettings)
+    effort: dict[str, Effort] = {}  # By the name of a role.
     endpoints: dict[str, Endpoint] = {}
     harnesses: dict[str, HarnessSettings] = {}
     run: RunSettings = Field(default_factory=RunSettings)

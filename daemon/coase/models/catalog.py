@@ -54,7 +54,7 @@ def resolve_model(name: str, endpoint: Endpoint, environ: Mapping[str, str]) -> 
         access=access,
         prices=prices,
         limits=_limits(name, endpoint, entry),
-        timeout=endpoint.timeout,
+        timeout=endpoint.timeout or 600,
         native_tools=endpoint.tools == "native" if endpoint.tools else bool(calls_tools),
         uses_cache_marks=provider == "anthropic"
         or ("claude" in bare and provider != "openai" and "cache_read_input_token_cost" in entry),

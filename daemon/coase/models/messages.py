@@ -36,6 +36,8 @@ class Request:
     tools: Sequence[ToolSpec] = ()
     must_call: bool = False
     """The reply must call a tool. Only the JSON protocol can enforce this."""
+    effort_from: str | None = None
+    """The role whose reasoning effort applies, if `[effort]` does not name `role` itself."""
 
 
 @dataclass(frozen=True, slots=True)

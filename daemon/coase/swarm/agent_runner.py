@@ -74,7 +74,7 @@ class AgentRunner:
         root_tools = definition.root_tools(self.toolbox) if is_root else ()
         tools = [*definition.tools(self.toolbox), *root_tools, *extra_tools]
         prompt = render(definition.prompt or definition.name, **facts)
-        return Role(definition.name, prompt, tools, definition.ending_tools)
+        return Role(definition.name, prompt, tools, definition.ending_tools, definition.effort_from)
 
     def brief(self, agent: Agent, template: str, facts: Facts, *events: Event) -> None:
         """Start an agent. The shared preamble comes first, so that providers can cache it."""

@@ -5,5 +5,6 @@ from coase.swarm.roles.definition import RoleDefinition
 COMPRESSOR = RoleDefinition(
     name="compressor",
     model=lambda models: models.compressor,
+    effort_from="compressor",
     ending_tools=(),
 )

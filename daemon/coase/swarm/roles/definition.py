@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from coase.records.tasks import Outcome
 
@@ -21,6 +21,8 @@ class RoleDefinition:
     prompt: str | None = None
     """The system prompt is `NAME.md.j2` in this package. Set this to use another name."""
     model: Callable[["RoleModels"], str]
+    effort_from: Literal["planner", "worker", "compressor"] = "planner"
+    """The role whose reasoning effort applies, unless `[effort]` names this one."""
     tools: ToolChoice = lambda _: ()
     """In the order that the model sees them."""
     root_tools: ToolChoice = lambda _: ()

@@ -6,6 +6,7 @@ from coase.swarm.roles.definition import RoleDefinition
 EXPLORER = RoleDefinition(
     name="explorer",
     model=lambda models: helper_for(models.planner, models.worker),
+    effort_from="worker",
     tools=lambda box: box.reading,
     ending_tools=(),
 )

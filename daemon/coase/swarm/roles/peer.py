@@ -5,6 +5,7 @@ from coase.swarm.roles.definition import RoleDefinition
 PEER = RoleDefinition(
     name="peer",
     model=lambda models: models.worker,
+    effort_from="worker",
     tools=lambda box: [
         *box.reading,
         *box.common,

@@ -13,6 +13,7 @@ _BUILT_IN_LENSES = ("transcript", "output", "codebase")
 REVIEWER = RoleDefinition(
     name="reviewer",
     model=lambda models: models.reviewers[0],  # `Reviews` rotates the lenses through them all.
+    effort_from="worker",
     tools=lambda box: box.reading,  # `Reviews` adds a `report` that is bound to the review.
     ending_tools=("report",),
 )

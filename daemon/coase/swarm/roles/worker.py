@@ -5,6 +5,7 @@ from coase.swarm.roles.definition import RoleDefinition
 WORKER = RoleDefinition(
     name="worker",
     model=lambda models: models.worker,
+    effort_from="worker",
     tools=lambda box: [*box.reading, *box.common, *box.writing, box.lander.finish],
     writes_code=True,
     reports_to_planner=True,

@@ -18,6 +18,7 @@ from coase.records.errors import CoaseError
 from coase.records.runs import Caller, Order, Rebuild
 from coase.records.tasks import ROOT, Task
 from coase.spec.sections import Spec
+from coase.swarm.roles.names import require_known_roles
 from coase.swarm.roles.registry import ROOT_ROLES, TASK_ROLES
 from coase.swarm.roles.role_models import RoleModels
 from coase.swarm.run import preflight
@@ -46,6 +47,7 @@ class RunLauncher:
         """Start the run if the caller is an `Order`, and otherwise resume it."""
         config = await self._load_config(caller)
         settings, environ, root = config.settings, caller.environ, self._places.root
+        require_known_roles(settings.effort)
         models = await to_thread.run_sync(RoleModels.choose, settings, environ, root)
         default_note = f"Planning with {models.planner}, working with {models.worker}."
         self._on_progress(models.note or default_note)

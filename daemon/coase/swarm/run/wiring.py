@@ -57,7 +57,7 @@ def wire_run(
     # Running an agent, on a model or on a harness.
     gateway, halt = session.gateway, functools.partial(session.end, graceful=True)
     supervisor = ProgressSupervisor(settings.budget.max_turns)
-    summariser = Role(COMPRESSOR.name, render(COMPRESSOR.name), [])
+    summariser = Role(COMPRESSOR.name, render(COMPRESSOR.name), [], (), COMPRESSOR.effort_from)
     compressor = Compressor(gateway, summariser, COMPRESSOR.model(models))
     loop = AgentLoop(gateway, compressor, supervisor)
     harness_runner = HarnessRunner(ledger, harnesses, pool, loop, halt)

@@ -1,0 +1,22 @@
+"""Finds the names of all roles, so that a setting can refer to any of them."""
+
+import importlib
+import pkgutil
+from collections.abc import Iterable
+
+from coase.records.errors import CoaseError, did_you_mean
+from coase.swarm import roles
+from coase.swarm.roles.definition import RoleDefinition
+
+
+def role_names() -> list[str]:
+    modules = pkgutil.iter_modules(roles.__path__, f"{roles.__name__}.")
+    values = (v for each in modules for v in vars(importlib.import_module(each.name)).values())
+    return sorted({value.name for value in values if isinstance(value, RoleDefinition)})
+
+
+def require_known_roles(effort_keys: Iterable[str]) -> None:
+    for key in effort_keys:
+        if key not in (known := role_names()):
+            advice = did_you_mean(key, known) or f" The roles are {', '.join(known)}."
+            raise CoaseError(f"`effort.{key}` names no role.{advice}")
