@@ -19,12 +19,15 @@ from coase.checkouts.ecosystems.registry import formattable_paths, relock_comman
 from coase.checkouts.jobs import CommandResult, Job, JobKind, PoolConfig, ResourceLimits
 from coase.checkouts.lease import Lease
 from coase.checkouts.processes.local import LocalCheckout
+from coase.checkouts.slots import SlotKind
 from coase.config.places import Places
 from coase.config.settings import RunSettings, SandboxSettings
 from coase.git.repository import Repository
+from coase.records.exam import is_examiner
 from coase.trunk.draft import Draft
 
 VERIFIER = "verifier"
+_FOR_EXAMINERS = 2
 _RELOCK_SECONDS = 600
 _MAX_COMMAND_BYTES = 100_000  # Linux takes no argument over 128 KiB.
 _CANNOT_RUN = 126  # The shell's exit code for a command that cannot be executed.
@@ -66,18 +69,23 @@ class Pool:
         )
         self.notes: list[str] = []
         """Lines that tell the user where commands run."""
-        self._config, self._cluster, self._workers = config, cluster, run.workers
+        self._config, self._cluster = config, cluster
         self._build_node_config = partial(build_node_config, places, config, limits)
         self._stack = contextlib.AsyncExitStack()
         cores = max(2, os.cpu_count() or 0)
         # Twice the cores, since commands also wait: for the disk, a database or a download.
         size = min(run.workers, max(2 * cores, run.parallel_checks or 0))
-        for_agents = partial(LocalCheckout, config, for_verifier=False)
-        self._agents: CheckoutAllocator[Any] = CheckoutAllocator(for_agents, size)
-        for_verifier = partial(LocalCheckout, config, for_verifier=True)
-        self._verifier: CheckoutAllocator[Any] = CheckoutAllocator(for_verifier, 1)
+        sizes: dict[SlotKind, int] = {"agents": size, "verifier": 1, "examiners": _FOR_EXAMINERS}
+        self._allocators: dict[SlotKind, CheckoutAllocator[Any]] = {
+            kind: CheckoutAllocator(partial(LocalCheckout, config, kind), size)
+            for kind, size in sizes.items()
+        }
         # A harness waits for commands and for other harnesses, so it must never block either.
-        self._harnesses = CheckoutAllocator(for_agents, sys.maxsize)
+        self._harnesses = {
+            kind: CheckoutAllocator(partial(LocalCheckout, config, kind), sys.maxsize)
+            for kind in sizes
+        }
+        self._sizes_on_nodes = sizes | {"agents": run.workers}
         at_once = run.workers if cluster else cores  # A cluster's own size is the limit there.
         self._checks = anyio.Semaphore(run.parallel_checks or at_once + 1)
         # Agents queue here first, so the verifier waits for one check at most, not for them all.
@@ -93,16 +101,15 @@ class Pool:
                 self.notes = await driver.describe()
                 self._stack = self._stack.pop_all()  # The driver stays open unless that failed.
             make = partial(RemoteCheckout, driver, config, node_config)
-            self._agents = RemoteAllocator(partial(make, verifier=False), self._workers, driver)
-            self._verifier = RemoteAllocator(partial(make, verifier=True), 1, driver)
+            for kind, size in self._sizes_on_nodes.items():
+                self._allocators[kind] = RemoteAllocator(partial(make, kind), size, driver)
         return self
 
     async def __aexit__(self, *exception: object) -> None:
         with anyio.CancelScope(shield=True):
             async with self._stack:
-                await self._agents.close()
-                await self._verifier.close()
-                await self._harnesses.close()
+                for allocator in (*self._allocators.values(), *self._harnesses.values()):
+                    await allocator.close()
 
     async def run(self, draft: Draft, command: str, *, owner: str, timeout: float) -> CommandResult:
         """Runs a command. The result's `edits` holds the changes made by it and by setup."""
@@ -138,7 +145,7 @@ class Pool:
     @contextlib.asynccontextmanager
     async def lease(self, owner: str) -> AsyncIterator[Lease]:
         """Reserves a checkout on this machine until the block ends."""
-        async with self._harnesses.acquire(owner) as checkout:
+        async with self._harnesses[slot_kind(owner)].acquire(owner) as checkout:
             yield Lease(checkout, owner, lambda: self.setup)
 
     async def _submit(
@@ -148,9 +155,14 @@ class Pool:
             return CommandResult(_CANNOT_RUN, problem)
         edits = dict(draft.edits)
         job = Job(kind, draft.base.commit, edits, command, arguments, self.setup, owner, timeout)
-        allocator = self._verifier if owner == VERIFIER else self._agents
         limiter = self._checks if kind is JobKind.CHECK else contextlib.nullcontext()
-        return await allocator.run_job(job, limiter)
+        return await self._allocators[slot_kind(owner)].run_job(job, limiter)
+
+
+def slot_kind(owner: str) -> SlotKind:
+    if owner == VERIFIER:
+        return "verifier"
+    return "examiners" if is_examiner(owner) else "agents"
 
 
 def _keep_only(paths: Iterable[str], result: CommandResult) -> CommandResult:

@@ -5,6 +5,10 @@ import itertools
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, TypeAlias
+
+SlotKind: TypeAlias = Literal["agents", "verifier", "examiners"]
+"""Who uses a folder. Commands leave ignored files behind, so no folder passes between kinds."""
 
 _FOLDER = "checkouts-v1"
 
@@ -13,6 +17,7 @@ _FOLDER = "checkouts-v1"
 class CheckoutSlot:
     number: int
     folder: Path
+    kind: SlotKind
 
     @property
     def tree(self) -> Path:
@@ -28,17 +33,16 @@ class CheckoutSlot:
         return self.folder / "bin"
 
 
-def lock_free_slot(cache: Path, *, for_verifier: bool) -> tuple[CheckoutSlot, int]:
+def lock_free_slot(cache: Path, kind: SlotKind) -> tuple[CheckoutSlot, int]:
     """Locks the lowest free slot. Closing the returned file descriptor unlocks it."""
     home = cache / _FOLDER
     cache.mkdir(mode=0o700, parents=True, exist_ok=True)
     home.mkdir(mode=0o700, exist_ok=True)
-    for number in itertools.count(0 if for_verifier else 1):
+    for number in itertools.count(0 if kind == "verifier" else 1):
         lock = os.open(home / f"{number}.lock", os.O_CREAT | os.O_RDWR, 0o600)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             break
         except BlockingIOError:
             os.close(lock)
-    # The verifier must never reuse a folder in which agents have run arbitrary commands.
-    return CheckoutSlot(number, home / f"{'verifier' if for_verifier else 'agents'}-{number}"), lock
+    return CheckoutSlot(number, home / f"{kind}-{number}", kind), lock

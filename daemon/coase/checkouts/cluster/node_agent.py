@@ -15,13 +15,13 @@ from coase.config.places import cache_home
 
 
 def serve() -> None:
-    """Reads a `NodeConfig`, a slot number and whether this is the verifier, and then jobs."""
-    node_config, number, for_verifier = receive(sys.stdin.fileno())
+    """Reads a `NodeConfig`, a slot's number and kind, and then jobs."""
+    node_config, number, kind = receive(sys.stdin.fileno())
     first = receive(sys.stdin.fileno())
     cache = (cache_home() / node_config.workspace).resolve()
     with checkout_process.reporting_errors(cache):
         # Folders are reused as on any machine, but a number must differ across all the nodes.
-        slot, _ = lock_free_slot(cache, for_verifier=for_verifier)
+        slot, _ = lock_free_slot(cache, kind)
         mirror = WorkspaceMirror(cache, node_config)
         config = PoolConfig(
             workspace=mirror.repository.root,

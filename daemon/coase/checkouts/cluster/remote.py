@@ -17,7 +17,7 @@ from coase.checkouts.cluster.uploads import upload
 from coase.checkouts.jobs import CommandResult, Job, PoolConfig
 from coase.checkouts.processes.local import DISCONNECT_ERRORS
 from coase.checkouts.redaction import Redactor
-from coase.checkouts.slots import lock_free_slot
+from coase.checkouts.slots import SlotKind, lock_free_slot
 from coase.records.errors import ClusterError
 from coase.records.text import abridge
 
@@ -35,16 +35,15 @@ class RemoteCheckout:
     """A checkout behind one Ray actor. Any error or cancellation closes it permanently."""
 
     def __init__(
-        self, driver: DriverClient, config: PoolConfig, node_config: m.NodeConfig, verifier: bool
+        self, driver: DriverClient, config: PoolConfig, node_config: m.NodeConfig, kind: SlotKind
     ) -> None:
         self.owner: str | None = None
         self.is_closed = False
         self.node: str | None = None
         self._driver, self._config, self._node_config = driver, config, node_config
-        self._for_verifier = verifier
         self._channel: DriverChannel | None = None
         # The local slot only reserves a number that is unique across all machines.
-        self._slot, self._lock = lock_free_slot(config.cache, for_verifier=verifier)
+        self._slot, self._lock = lock_free_slot(config.cache, kind)
 
     async def run_job(self, job: Job) -> CommandResult:
         try:
@@ -81,9 +80,10 @@ class RemoteCheckout:
     async def _place(self) -> DriverChannel:
         self._channel = channel = await self._driver.channel()
         # The verifier reserves no CPU, so that agents can never keep it from running.
-        await channel.send(m.PlacementRequest(0 if self._for_verifier else 1, PLACEMENT_SECONDS))
+        # Nor do examiners, whose few checkouts would otherwise wait for the agents' to close.
+        await channel.send(m.PlacementRequest(int(self._slot.kind == "agents"), PLACEMENT_SECONDS))
         self.node = cast(str, await channel.receive())
-        await channel.send((self._node_config, self._slot.number, self._for_verifier))
+        await channel.send((self._node_config, self._slot.number, self._slot.kind))
         return channel
 
 

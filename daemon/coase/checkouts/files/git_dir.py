@@ -1,12 +1,14 @@
-"""A checkout's private `.git`, which shares only its objects with the workspace."""
+"""A checkout's private `.git`, which shares at most its objects with the workspace."""
 
 import os
 import shlex
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 
 from coase.checkouts import disk
 from coase.checkouts.files.ignores import ALWAYS_IGNORED
+from coase.git.porcelain import Git
 from coase.git.repository import Repository
 
 _FOLDERS = ("", "refs", "info", "objects", "objects/info")
@@ -28,22 +30,49 @@ exec {git} "$@"
 """
 
 
+@dataclass(frozen=True)
+class History:
+    """The part of the repository that git shows in a checkout."""
+
+    objects: Path
+    tags: bytes
+    shallow: bytes
+
+    @classmethod
+    def of(cls, repository: Repository) -> "History":
+        return cls(repository.objects_dir, tags(repository), shallow_commits(repository))
+
+    @classmethod
+    def up_to(cls, repository: Repository, commit: str, objects: Path) -> "History":
+        """Copies one commit's files, and its ancestors without theirs, to the folder `objects`."""
+        git = Git(repository.root)
+        ids = git.output("rev-list", commit, "--")
+        ids += git.output("rev-list", "--objects", "--no-object-names", f"{commit}^{{tree}}", "--")
+        disk.remove(objects)
+        (objects / "pack").mkdir(parents=True)
+        pack = git.output("pack-objects", "--quiet", "--include-tag", "--stdout", input=ids)
+        (objects / "pack/base.pack").write_bytes(pack)
+        git("index-pack", str(objects / "pack/base.pack"))
+        listed = ("--format=%(objectname) %(refname)", f"--merged={commit}", "refs/tags")
+        return cls(objects, git.output("for-each-ref", *listed), shallow_commits(repository))
+
+
 class GitDir:
     """Has no index until a command calls `git`, because few commands do: see `git_shim`."""
 
-    def __init__(self, tree: Path, repository: Repository, copied: list[str]) -> None:
+    def __init__(self, tree: Path, history: History, copied: list[str]) -> None:
         self._folder = tree / ".git"
         self._synced_for: tuple[str, str] | None = None
         self._clean_stamps: list[disk.Stamp | None] = []
         ignored = [*ALWAYS_IGNORED, *(f"/{path}" for path in copied)]
         self._files = {
             "config": _CONFIG,
-            "packed-refs": tags(repository),  # Builds take their version from `git describe`.
+            "packed-refs": history.tags,  # Builds take their version from `git describe`.
             "info/exclude": os.fsencode("\n".join(ignored) + "\n"),
-            "objects/info/alternates": os.fsencode(repository.objects_dir) + b"\n",
+            "objects/info/alternates": os.fsencode(history.objects) + b"\n",
         }
-        if shallow := shallow_commits(repository):
-            self._files["shallow"] = shallow
+        if history.shallow:
+            self._files["shallow"] = history.shallow
 
     def sync(self, commit: str, owner: str) -> None:
         """Resets the folder, unless the owner and commit are the same: a stash then survives."""

@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from coase.checkouts.ecosystems.registry import ECOSYSTEMS
-from coase.checkouts.files.git_dir import GitDir
+from coase.checkouts.files.git_dir import GitDir, History
 from coase.checkouts.files.reports import ReportReader
 from coase.checkouts.files.source import WorkspaceSource
 from coase.checkouts.files.sync import FileSync
@@ -49,15 +49,19 @@ class Checkout:
     def __init__(
         self, slot: CheckoutSlot, config: PoolConfig, source: WorkspaceSource, first: Job
     ) -> None:
+        history = History.of(source.repository)
+        if slot.kind == "examiners":  # Both of these would show them the run's work.
+            history = History.up_to(source.repository, first.commit, slot.folder / "objects")
+            config = replace(config, packages=config.packages.with_name("examiners-packages"))
         for folder in (slot.tree, slot.scratch, config.packages):
             folder.mkdir(parents=True, exist_ok=True)
         self._slot, self._config, self._source = slot, config, source
         self._draft = Draft(source.snapshot(first.commit), first.edits)
-        self.shell = Shell(slot, config, source.repository.objects_dir)
+        self.shell = Shell(slot, config, source.repository.objects_dir.parent, history.objects)
         copied = source.copied_files(config.copied)
         self.redactor = Redactor(config.secrets, copied.values(), self.shell.settings())
         self._files = FileSync(slot.tree, source, self._draft, copied, self.redactor)
-        self._git_dir = GitDir(slot.tree, source.repository, list(copied))
+        self._git_dir = GitDir(slot.tree, history, list(copied))
         self._setup = SetupState(slot)
         self._setup.update_inputs(self._draft, self._draft.paths())
         self._installed: set[str] = set()  # The on-demand installs that have run since setup.

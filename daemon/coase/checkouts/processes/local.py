@@ -13,7 +13,7 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from coase.checkouts.jobs import CommandResult, HarnessCommand, HarnessLaunch, Job, PoolConfig
 from coase.checkouts.processes.framing import HEADER_BYTES, frame
 from coase.checkouts.redaction import Redactor
-from coase.checkouts.slots import lock_free_slot
+from coase.checkouts.slots import SlotKind, lock_free_slot
 from coase.records.errors import CoaseError
 
 DISCONNECT_ERRORS = (anyio.IncompleteRead, anyio.BrokenResourceError, ConnectionError)
@@ -23,12 +23,12 @@ _GRACE_SECONDS = 10
 class LocalCheckout:
     """Locks a slot and talks to its process, which shares the lock in case the daemon dies."""
 
-    def __init__(self, config: PoolConfig, *, for_verifier: bool) -> None:
+    def __init__(self, config: PoolConfig, kind: SlotKind) -> None:
         self.owner: str | None = None
         self.is_closed = False  # A failure never closes it: a process that exits is replaced.
         self._config = config
         self._process: Process | None = None
-        self._slot, self._lock = lock_free_slot(config.cache, for_verifier=for_verifier)
+        self._slot, self._lock = lock_free_slot(config.cache, kind)
 
     async def run_job(self, job: Job) -> CommandResult:
         return cast(CommandResult, await self._ask(job))

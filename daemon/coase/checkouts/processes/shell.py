@@ -25,7 +25,10 @@ _INDEX = re.compile("|".join(name for each in ECOSYSTEMS for name in each.index_
 
 
 class Shell:
-    def __init__(self, slot: CheckoutSlot, config: PoolConfig, objects: Path) -> None:
+    def __init__(
+        self, slot: CheckoutSlot, config: PoolConfig, git_dir: Path, objects: Path
+    ) -> None:
+        """Commands can read the git `objects`, but nothing else in the workspace's `git_dir`."""
         self._slot, self._config = slot, config
         self._launcher = Launcher(config.limits, lifeline=sys.stdin.fileno())  # The daemon's pipe.
         self._index_variables = _matching(_INDEX, config.environ)
@@ -39,7 +42,7 @@ class Shell:
             config.passed_variables,
             {"PATH": self._install_shims()},
         )
-        self._hidden = [config.home, config.workspace, objects.parent, config.cache.parent]
+        self._hidden = [config.home, config.workspace, git_dir, config.cache.parent]
         self._readable = [*self._toolchains.paths(), *object_folders(objects), slot.shims]
         self._readable += [path for each in self._toolings for path in each.readable]
         self._sandboxes = {online: self._sandbox(online) for online in (False, True)}
