@@ -1,3 +1,4 @@
+import os
 import socket
 from fnmatch import fnmatch
 
@@ -31,6 +32,15 @@ QUICK = """
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="Run the tier that takes under a minute.")
+
+
+def pytest_configure(config):
+    """No test may find the developer's cloud credentials, or ask a metadata service for any."""
+    for name in [name for name in os.environ if name.startswith(("AWS_", "GOOGLE_", "VERTEXAI_"))]:
+        del os.environ[name]
+    files = ["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG", "CLOUDSDK_CONFIG"]
+    os.environ.update(dict.fromkeys(files, os.devnull))
+    os.environ.update(AWS_EC2_METADATA_DISABLED="true", NO_GCE_CHECK="true")
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -7,6 +7,11 @@ from coase.records.errors import CoaseError
 from tests.models.providers import KEY, Ollama
 
 
+@pytest.fixture
+def no_keys(tmp_path, closed_port):
+    return {"HOME": str(tmp_path), "PATH": str(tmp_path), "OLLAMA_HOST": closed_port}
+
+
 @pytest.mark.parametrize(
     ("variables", "provider"),
     [
@@ -14,6 +19,9 @@ from tests.models.providers import KEY, Ollama
         (["OPENAI_API_KEY", "GEMINI_API_KEY"], "openai"),
         (["GEMINI_API_KEY"], "gemini"),
         (["GOOGLE_API_KEY"], "gemini"),
+        (["OPENROUTER_API_KEY", "DEEPSEEK_API_KEY"], "openrouter"),
+        (["DEEPSEEK_API_KEY", "AWS_PROFILE"], "deepseek"),
+        (["AWS_BEARER_TOKEN_BEDROCK"], "bedrock"),
     ],
 )
 def test_a_key_is_enough_and_the_choice_is_explained(variables, provider):
@@ -68,16 +76,56 @@ def test_a_running_ollama_is_enough_and_its_best_local_model_is_chosen():
     assert choice.note.startswith("Ollama is running at 127.0.0.1:")
 
 
-def test_an_ollama_without_models_gets_advice_to_pull_one():
+def test_an_ollama_without_models_gets_advice_to_pull_one(no_keys):
     with Ollama() as server:
         server.installed = {}
         with pytest.raises(CoaseError, match="ollama pull"):
-            choose_models(Settings(), server.environ)
+            choose_models(Settings(), no_keys | server.environ)
 
 
-def test_with_no_model_available_the_error_lists_every_option(closed_port):
-    with pytest.raises(CoaseError, match=r"ANTHROPIC_API_KEY.*Ollama.*\[models\]"):
-        choose_models(Settings(), {"OLLAMA_HOST": closed_port})
+def test_with_no_model_available_the_error_lists_every_option(no_keys):
+    options = r"(?s)ANTHROPIC_API_KEY.*DEEPSEEK_API_KEY.*AWS_PROFILE.*Ollama.*\[models\]"
+    with pytest.raises(CoaseError, match=options) as refusal:
+        choose_models(Settings(), no_keys)
+    assert "acp:" not in str(refusal.value)
+
+
+def test_with_no_key_the_installed_coding_agents_are_offered(no_keys, tmp_path):
+    for program in ("claude", "gemini"):
+        (tmp_path / program).touch(0o755)
+    with pytest.raises(CoaseError) as refusal:
+        choose_models(Settings(), no_keys | {"XDG_CONFIG_HOME": str(tmp_path)})
+    claude, gemini = [line for line in str(refusal.value).splitlines() if "acp:" in line]
+    assert "`npm install -g @agentclientprotocol/claude-agent-acp`" in claude
+    assert f'`worker = "acp:claude"` under [models] in {tmp_path}/coase/config.toml' in claude
+    assert '`worker = "acp:gemini"`' in gemini and "npm" not in gemini
+
+
+@pytest.mark.parametrize(
+    ("variables", "files"),
+    [
+        ({"AWS_ACCESS_KEY_ID": "AKIA", "AWS_SECRET_ACCESS_KEY": KEY}, {}),
+        ({"AWS_PROFILE": "work"}, {}),
+        ({}, {"credentials": f"[default]\naws_access_key_id=A\naws_secret_access_key={KEY}"}),
+        ({}, {"config": "[default]\r\nsso_session = work\r\n"}),
+    ],
+)
+def test_aws_credentials_are_enough_unless_ollama_runs(no_keys, tmp_path, variables, files):
+    (tmp_path / ".aws").mkdir()
+    for name, text in files.items():
+        (tmp_path / ".aws" / name).write_text(text)
+    assert choose_models(Settings(), no_keys | variables).models.worker.startswith("bedrock/")
+    with Ollama() as server:
+        choice = choose_models(Settings(), no_keys | variables | server.environ)
+    assert choice.models.worker.startswith("ollama_chat/")
+
+
+@pytest.mark.parametrize("config", ["[default]\nregion = eu-west-1", "not a config file"])
+def test_an_aws_config_without_credentials_is_not_enough(no_keys, tmp_path, config):
+    (tmp_path / ".aws").mkdir()
+    (tmp_path / ".aws/config").write_text(config)
+    with pytest.raises(CoaseError, match="No model is available"):
+        choose_models(Settings(), no_keys)
 
 
 @pytest.mark.parametrize(

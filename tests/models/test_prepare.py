@@ -9,6 +9,7 @@ import threading
 import anyio
 import pytest
 
+from coase.models.access import key_variables
 from coase.models.catalog import TokenLimits
 from coase.models.choice import DEFAULTS
 from coase.records.errors import CoaseError
@@ -51,7 +52,8 @@ async def test_an_unusable_model_is_refused_with_advice(
 
 async def test_the_default_models_are_known_to_litellm(ledger):
     names = [name for pair in DEFAULTS.values() for name in pair]
-    async with open_client(ledger, KEYS) as models:
+    keys = {key_variables(provider)[0]: KEY for provider in DEFAULTS}
+    async with open_client(ledger, keys) as models:
         await models.prepare(names)
         assert all(models.limits(name).context_window >= 200_000 for name in names)
 

@@ -1,4 +1,4 @@
-"""Finds a model's address and API key in the settings and the user's environment."""
+"""Finds a model's address and credentials in the settings and the user's environment."""
 
 import contextlib
 from collections.abc import Mapping
@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from coase.config.settings import Endpoint, is_loopback
+from coase.models import google_cloud
+from coase.models.aws import AwsCredentials
 from coase.models.errors import AccountError
 from coase.records.errors import CoaseError
 
@@ -28,13 +30,7 @@ _DEFAULT_BASES = {
 # litellm's arguments for the providers that need more than a key, and the variable for each.
 _CLOUD_VARIABLES = {
     "azure": {"api_version": "AZURE_API_VERSION"},
-    "bedrock": {
-        "aws_access_key_id": "AWS_ACCESS_KEY_ID",
-        "aws_secret_access_key": "AWS_SECRET_ACCESS_KEY",
-        "aws_session_token": "AWS_SESSION_TOKEN",
-        "aws_profile_name": "AWS_PROFILE",
-        "aws_region_name": "AWS_REGION",
-    },
+    "bedrock": {"aws_region_name": "AWS_REGION"},
     "vertex_ai": {
         "vertex_project": "VERTEXAI_PROJECT",
         "vertex_location": "VERTEXAI_LOCATION",
@@ -53,6 +49,7 @@ class ProviderAccess:
     key: str | None = field(default=None, repr=False)
     key_variable: str | None = None
     cloud: Mapping[str, str] = field(default_factory=dict, repr=False)
+    aws: AwsCredentials | None = None
 
     @property
     def is_local(self) -> bool:
@@ -66,12 +63,42 @@ class ProviderAccess:
     @property
     def arguments(self) -> dict[str, str | None]:
         key = self.key or (None if self.provider in _KEYLESS_PROVIDERS else _NO_KEY)
-        return {"api_base": self.base, "api_key": key, **self.cloud}
+        signing = self.aws.arguments if self.aws else {}
+        return {"api_base": self.base, "api_key": key, **signing, **self.cloud}
+
+    @property
+    def secrets(self) -> list[str]:
+        return self.aws.secrets if self.aws else list(filter(None, [self.key]))
+
+    @property
+    def credentials(self) -> str | None:
+        """Where the credentials come from, for messages."""
+        if self.aws:
+            return self.aws.source
+        if self.provider == "vertex_ai":
+            return "your Google Cloud credentials"
+        return self.key_variable and f"${self.key_variable}"
+
+    async def renew(self) -> None:
+        """Call this before each request. Raises `AccountError` if the user must sign in again."""
+        if self.aws:
+            await self.aws.renew()
+
+    def remedy(self, model: str, complaint: str) -> str:
+        """Advice for when the provider refuses the credentials with this text."""
+        if self.aws:
+            return self.aws.remedy(complaint)
+        if self.key_variable:
+            return f"Set {self.key_variable} to a valid key that may use this model."
+        if self.credentials:
+            return f"Check {self.credentials}, and that they may use this model."
+        return f'No key was sent: name its variable with `api_key_env` under [endpoints."{model}"].'
 
 
 def access_to(
     model: str, provider: str, endpoint: Endpoint, environ: Mapping[str, str]
 ) -> ProviderAccess:
+    """Blocking, for a cloud's credentials. Raises `CoaseError` if something is missing."""
     base = _validated_base(model, endpoint.api_base or default_base(provider, environ))
     if endpoint.api_key_env:
         variables, needed = [endpoint.api_key_env], True
@@ -94,7 +121,10 @@ def access_to(
         raise AccountError(
             f"{variable} holds characters that a key cannot contain. Copy the key again."
         )
-    return ProviderAccess(provider, base, key, variable, cloud)
+    if provider == "vertex_ai":
+        google_cloud.require_credentials(model, cloud)
+    aws = AwsCredentials(model, environ) if provider == "bedrock" and not key else None
+    return ProviderAccess(provider, base, key, variable, cloud, aws)
 
 
 def key_variables(provider: str) -> list[str]:

@@ -1,21 +1,31 @@
 """Chooses a model for each role, and finds API keys in the environment, without litellm."""
 
 import fnmatch
+import os
 import re
-from collections.abc import Mapping
+import shutil
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from coase.config.settings import Endpoint, ModelSettings, Settings, is_harness
-from coase.models import ollama
-from coase.models.access import OLLAMA, access_to, first_set, key_variables
+from coase.config.harness_presets import PRESETS
+from coase.config.places import user_config_file
+from coase.config.settings import HARNESS_PREFIX, Endpoint, ModelSettings, Settings, is_harness
+from coase.models import aws, ollama
+from coase.models.access import OLLAMA, ProviderAccess, access_to, first_set, key_variables
 from coase.models.errors import AccountError
 from coase.records.errors import CoaseError
 
-# For each provider, in order of preference: a planner and a worker.
+# For each provider, in order of preference: a planner and a worker. docs/models.md says why.
 DEFAULTS = {
-    "anthropic": ("anthropic/claude-opus-5-5", "anthropic/claude-haiku-4-5"),
-    "openai": ("openai/gpt-6.2-sol", "openai/gpt-5.4-mini"),
+    "anthropic": ("anthropic/claude-opus-5-5", "anthropic/claude-haiku-5-5"),
+    "openai": ("openai/gpt-6.2-sol", "openai/gpt-6-luna"),
     "gemini": ("gemini/gemini-pro-latest", "gemini/gemini-flash-latest"),
+    "openrouter": ("openrouter/openai/gpt-6.2-sol", "openrouter/deepseek/deepseek-v4-flash"),
+    "deepseek": ("deepseek/deepseek-v4-pro", "deepseek/deepseek-flash"),
+    "bedrock": (
+        "bedrock/global.anthropic.claude-opus-5-5",
+        "bedrock/global.anthropic.claude-haiku-5-5",
+    ),
 }
 
 _KEY_VARIABLE = re.compile(
@@ -82,24 +92,50 @@ def _filled(given: ModelSettings, planner: str, worker: str) -> ModelSettings:
 
 
 def _default_models(environ: Mapping[str, str]) -> tuple[str, str, str]:
-    """A planner, a worker and why: from the first provider that has a key, or else from Ollama."""
+    """A planner, a worker and why.
+
+    AWS credentials come last, since most people who have them keep them for something else.
+    """
     for provider, (planner, worker) in DEFAULTS.items():
         if variable := first_set(key_variables(provider), environ):
             return planner, worker, f"{variable} is set"
     server = access_to("Ollama", OLLAMA, Endpoint(), environ)
     try:
-        found = {name: ollama.capabilities_of(name, server) for name in ollama.installed(server)}
+        if best := _best_ollama_model(server):
+            # One model for every role, since a second would evict the first from memory.
+            return best, best, f"Ollama is running at {server.host}"
+        local = f"Run `ollama pull qwen3-coder`: Ollama at {server.host} has no chat model."
     except AccountError:
-        raise CoaseError(
-            "No model is available. Export ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY, "
-            f"start Ollama (none answers at {server.host}), or set [models] in coase.toml."
-        ) from None
+        local = f"Start Ollama: none answers at {server.host}."
+    if reason := aws.configured_source(environ):
+        return *DEFAULTS["bedrock"], reason
+    keys = ", ".join(key_variables(provider)[0] for provider in DEFAULTS if provider != "bedrock")
+    options = [
+        *_harness_offers(environ),
+        f"Export one of {keys}.",
+        "Export AWS_PROFILE or AWS keys, for Bedrock.",
+        local,
+        "Name any other model under [models] in coase.toml.",
+    ]
+    raise CoaseError("\n- ".join(["No model is available. Any one of these will do:", *options]))
+
+
+def _best_ollama_model(server: ProviderAccess) -> str | None:
+    found = {name: ollama.capabilities_of(name, server) for name in ollama.installed(server)}
     usable = [name for name, capabilities in found.items() if capabilities.chats]
-    if not usable:
-        raise CoaseError(
-            f"Ollama at {server.host} has no chat model. Run `ollama pull qwen3-coder`, or export "
-            "ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY."
-        )
-    # One model for every role, since a second would evict the first from memory.
-    best = max(usable, key=lambda name: (found[name].calls_tools, "code" in name))
-    return f"{OLLAMA}/{best}", f"{OLLAMA}/{best}", f"Ollama is running at {server.host}"
+    best = max(usable, key=lambda name: (found[name].calls_tools, "code" in name), default=None)
+    return best and f"{OLLAMA}/{best}"
+
+
+def _harness_offers(environ: Mapping[str, str]) -> Iterator[str]:
+    """How to use each coding agent that is installed, on its own login."""
+    path = environ.get("PATH", os.defpath)
+    for name, preset in PRESETS.items():
+        has_adapter = shutil.which(preset.settings.command[0], path=path)
+        if has_adapter or shutil.which(preset.program, path=path):
+            install = "" if has_adapter else f"run `npm install -g {preset.npm_package}`, and "
+            yield (
+                f"Use {preset.title}, which is installed, on your subscription: {install}set "
+                f'`worker = "{HARNESS_PREFIX}{name}"` under [models] in '
+                f"{user_config_file(environ)}."
+            )

@@ -123,6 +123,7 @@ class ModelClient:
             prompt = self._estimator.estimate(request).at_most
             worst_case = model.prices.worst_case(prompt, model.limits.max_output_tokens)
             tries[model.name] += 1
+            await model.access.renew()
             async with throttle.slot(), self._budget.reserve(request, worst_case) as reservation:
                 sent_at = anyio.current_time()
                 outcome = await self._send(request, model, reservation)

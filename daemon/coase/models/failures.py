@@ -81,7 +81,7 @@ def classify(error: Exception, model: Model, secrets: Iterable[str]) -> Failure 
     """Returns an empty reply with a correction if the provider withheld a malformed tool call."""
     status_error = _find_cause(error, httpx.HTTPStatusError)
     body = _body_of(status_error.response) if status_error else str(error)
-    for secret in sorted(filter(None, [*secrets, model.access.key]), key=len, reverse=True):
+    for secret in sorted([*secrets, *model.access.secrets], key=len, reverse=True):
         body = body.replace(secret, "[key]")
     if _MALFORMED_CALL.search(body):
         return Reply({"role": "assistant", "content": ""}, correction=_MALFORMED_CALL_CORRECTION)
@@ -114,13 +114,11 @@ def _classify_status(status: int, body: str, model: Model, retry_after: float | 
 
 def _user_remedy(status: int, body: str, model: Model) -> str | None:
     """Advice for the user, if only the user can fix this error."""
-    section, variable = f'[endpoints."{model.name}"]', model.access.key_variable
+    section = f'[endpoints."{model.name}"]'
     if status == 402 or _NO_CREDIT.search(body):
         return "Add credit to the account, or raise its spending limit."
     if status in (401, 403) or _BAD_KEY.search(body):
-        if variable:
-            return f"Set {variable} to a valid key that may use this model."
-        return f"No key was sent: name its variable with `api_key_env` under {section}."
+        return model.access.remedy(model.name, body)
     if status in (404, 405) or status < 400:
         return "Check the model's name under [models], and the address that it is reached at."
     if "does not support tools" in body or "--enable-auto-tool-choice" in body:

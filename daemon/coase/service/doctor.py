@@ -98,7 +98,7 @@ def _sandbox(settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
         require_no_sandbox_consent(problem, environ)
     except ConsentError as error:
         return Diagnosis("sandbox", "problem", str(error))
-    return Diagnosis("sandbox", "note", f"{problem} You agreed to go without. {warning}")
+    return Diagnosis("sandbox", "note", f"You agreed to go without one. {warning}\n{problem}")
 
 
 def _commands(root: Path, settings: Settings) -> Iterator[Diagnosis]:

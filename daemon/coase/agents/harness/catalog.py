@@ -1,9 +1,7 @@
 """Turns `acp:NAME` into the command that starts that harness, from presets and settings."""
 
 import fnmatch
-import importlib.util
 import os
-import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -13,42 +11,10 @@ from string import Template
 import anyio.to_thread
 
 from coase.checkouts.jobs import HarnessCommand
+from coase.config.harness_presets import PRESETS
+from coase.config.packages import require_package
 from coase.config.settings import HARNESS_PREFIX, HarnessSettings, Settings, is_harness
 from coase.records.errors import CoaseError, did_you_mean
-
-_NPM_PACKAGES = {
-    "claude": "@agentclientprotocol/claude-agent-acp",
-    "codex": "@agentclientprotocol/codex-acp",
-    "gemini": "@google/gemini-cli",
-    "opencode": "opencode-ai",
-}
-# No preset passes an API key: a harness that found one would bill it, not the subscription.
-_PRESETS = {
-    "claude": HarnessSettings(
-        command=["claude-agent-acp"],
-        env=["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_MODEL"],
-        write=["~/.claude", "~/.claude.json", "$CLAUDE_CONFIG_DIR"],
-    ),
-    "codex": HarnessSettings(
-        command=["codex-acp"], env=["CODEX_HOME"], write=["~/.codex", "$CODEX_HOME"]
-    ),
-    "gemini": HarnessSettings(
-        command=["gemini", "--acp"],
-        env=["GEMINI_MODEL", "GOOGLE_CLOUD_PROJECT"],
-        write=["~/.gemini"],
-    ),
-    "opencode": HarnessSettings(
-        command=["opencode", "acp"],
-        env=["OPENCODE_*", "XDG_DATA_HOME"],
-        variables={
-            "OPENCODE_DISABLE_AUTOUPDATE": "1",
-            # It serves an API on loopback, which anyone on the machine could otherwise use.
-            "OPENCODE_SERVER_PASSWORD": secrets.token_hex(),
-        },
-        read=["~/.config/opencode", "$XDG_CONFIG_HOME/opencode", "$OPENCODE_CONFIG"],
-        write=["~/.local/share/opencode", "$XDG_DATA_HOME/opencode"],
-    ),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,15 +53,14 @@ def locate_harness(
 ) -> Harness:
     """The harness that `acp:NAME` names. Raises `CoaseError` if it cannot be started."""
     name = model.removeprefix(HARNESS_PREFIX)
-    preset = _PRESETS.get(name) or HarnessSettings()
+    preset = PRESETS[name].settings if name in PRESETS else HarnessSettings()
     configured = settings.harnesses.get(name) or HarnessSettings()
     if not (command := configured.command or preset.command):
         raise CoaseError(
-            f"There is no harness `{name}`.{did_you_mean(name, [*_PRESETS, *settings.harnesses])} "
-            f"Name one of {', '.join(_PRESETS)}, or set `harnesses.{name}.command`."
+            f"There is no harness `{name}`.{did_you_mean(name, [*PRESETS, *settings.harnesses])} "
+            f"Name one of {', '.join(PRESETS)}, or set `harnesses.{name}.command`."
         )
-    if not all(map(importlib.util.find_spec, ("acp", "mcp"))):
-        raise CoaseError(f"{model} needs Coase's `acp` extra. Run `pip install 'coase[acp]'`.")
+    require_package(model, "coase[acp]", "acp", "mcp")
     passed = {
         variable: environ[variable]
         for glob in (*preset.env, *configured.env)
@@ -113,7 +78,7 @@ def locate_harness(
 
 def exposed_paths(settings: Settings, environ: Mapping[str, str], root: Path) -> Iterator[Path]:
     """Every path that some harness's sandbox would show, besides its checkout."""
-    for each in (*_PRESETS.values(), *settings.harnesses.values()):
+    for each in (*(preset.settings for preset in PRESETS.values()), *settings.harnesses.values()):
         yield from _existing_paths([*each.read, *each.write], environ, root)
 
 
@@ -121,8 +86,9 @@ def _find_program(name: str, program: str, environ: Mapping[str, str], root: Pat
     wanted = _expand_path(program, environ, root) if "/" in program else program
     if found := shutil.which(wanted, path=environ.get("PATH", os.defpath)):
         return str(root / found)
-    package = _NPM_PACKAGES.get(name)
-    install = f"Run `npm install -g {package}`" if package else "Install it"
+    install = (
+        f"Run `npm install -g {PRESETS[name].npm_package}`" if name in PRESETS else "Install it"
+    )
     raise CoaseError(
         f"{HARNESS_PREFIX}{name} needs the program `{program}`, which is not found. "
         f"{install}, or set `harnesses.{name}.command`."

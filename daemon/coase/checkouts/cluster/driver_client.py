@@ -1,7 +1,6 @@
 """Starts the Ray driver process, and sends it the daemon's requests."""
 
 import contextlib
-import importlib.util
 import math
 import socket
 import subprocess
@@ -16,6 +15,7 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from coase.checkouts.cluster.messages import ClearRequest, ClusterSurvey, SurveyRequest
 from coase.checkouts.processes.framing import frame
 from coase.checkouts.processes.local import DISCONNECT_ERRORS, close_process, read_reply
+from coase.config.packages import require_package
 from coase.records.errors import ClusterError
 from coase.records.text import count
 
@@ -75,11 +75,7 @@ class DriverClient:
         cls, address: str, environ: Mapping[str, str], *, sandboxed: bool
     ) -> AsyncIterator["DriverClient"]:
         """Starts the driver, which connects at the first `survey`. No actor outlives the block."""
-        if not importlib.util.find_spec("ray"):
-            raise ClusterError(
-                "`cluster.address` needs Coase's `cluster` extra. "
-                "Run `pip install 'coase[cluster]'`."
-            )
+        require_package("`cluster.address`", "coase[cluster]", "ray", error=ClusterError)
         argv = [sys.executable, "-P", "-m", "coase.checkouts.cluster.driver", address]
         variables = {
             k: v for k, v in environ.items() if k in _INHERITED_VARIABLES or k.startswith("RAY_")

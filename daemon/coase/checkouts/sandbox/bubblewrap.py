@@ -60,9 +60,11 @@ class Bubblewrap(Sandbox):
             return None
         reason = probe.stderr.decode(errors="replace").strip()
         return (
-            f"bubblewrap cannot make a sandbox here ({reason}). It needs user namespaces: on "
-            "Ubuntu, enable AppArmor's `bwrap-userns-restrict` profile; in a container, allow "
-            "nested namespaces."
+            f"bubblewrap cannot make a sandbox here ({reason}). It needs user namespaces. In a "
+            "container, allow nested ones. On Ubuntu 24.04, install its AppArmor profile:\n"
+            "sudo apt install apparmor-profiles\n"
+            "sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/\n"
+            "sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"
         )
 
     def wrap(self, argv: Sequence[str]) -> list[str]:

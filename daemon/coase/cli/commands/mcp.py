@@ -1,11 +1,11 @@
 """`coase mcp`."""
 
-import importlib.util
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from coase.config.packages import require_package
 from coase.records.errors import CoaseError
 
 
@@ -15,8 +15,7 @@ def command(
     ] = Path(),
 ) -> None:
     """Let your own assistant start and watch runs: an MCP server on standard input and output."""
-    if not importlib.util.find_spec("mcp"):
-        raise CoaseError("`coase mcp` needs Coase's `mcp` extra. Run `pip install 'coase[mcp]'`.")
+    require_package("`coase mcp`", "coase[mcp]", "mcp")
     if not folder.is_dir():
         raise CoaseError(f"{folder} is not a folder. Name one inside the repository.")
     from coase.mcp.server import build_server

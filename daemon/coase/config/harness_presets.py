@@ -1,0 +1,67 @@
+"""The harnesses that work without settings, and what each needs to work for Coase."""
+
+import secrets
+from dataclasses import dataclass
+
+from coase.config.settings import HarnessSettings
+
+
+@dataclass(frozen=True, slots=True)
+class Preset:
+    title: str
+    program: str
+    """What its users type. Where `settings.command` differs, that is an adapter for it."""
+    npm_package: str
+    """Provides `settings.command`."""
+    settings: HarnessSettings
+
+
+# No preset passes an API key: a harness that found one would bill it, not the subscription.
+PRESETS = {
+    "claude": Preset(
+        "Claude Code",
+        "claude",
+        "@agentclientprotocol/claude-agent-acp",
+        HarnessSettings(
+            command=["claude-agent-acp"],
+            env=["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_MODEL"],
+            write=["~/.claude", "~/.claude.json", "$CLAUDE_CONFIG_DIR"],
+        ),
+    ),
+    "codex": Preset(
+        "Codex",
+        "codex",
+        "@agentclientprotocol/codex-acp",
+        HarnessSettings(
+            command=["codex-acp"], env=["CODEX_HOME"], write=["~/.codex", "$CODEX_HOME"]
+        ),
+    ),
+    "gemini": Preset(
+        "Gemini CLI",
+        "gemini",
+        "@google/gemini-cli",
+        HarnessSettings(
+            command=["gemini", "--acp"],
+            env=["GEMINI_MODEL", "GOOGLE_CLOUD_PROJECT"],
+            # In a folder that it does not trust, it connects to no MCP server, so cannot `finish`.
+            variables={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
+            write=["~/.gemini"],
+        ),
+    ),
+    "opencode": Preset(
+        "OpenCode",
+        "opencode",
+        "opencode-ai",
+        HarnessSettings(
+            command=["opencode", "acp"],
+            env=["OPENCODE_*", "XDG_DATA_HOME"],
+            variables={
+                "OPENCODE_DISABLE_AUTOUPDATE": "1",
+                # It serves an API on loopback, which anyone on the machine could otherwise use.
+                "OPENCODE_SERVER_PASSWORD": secrets.token_hex(),
+            },
+            read=["~/.config/opencode", "$XDG_CONFIG_HOME/opencode", "$OPENCODE_CONFIG"],
+            write=["~/.local/share/opencode", "$XDG_DATA_HOME/opencode"],
+        ),
+    ),
+}
