@@ -7,9 +7,10 @@ from typing import Self
 from lsprotocol import types as lsp
 
 from coase.design.markers import Citation, Marker
+from coase.records.affixes import common_prefix_and_suffix
 from coase.records.findings import Finding
 from coase.records.text import Decoded
-from coase.syntax.source import Source, TextPosition, common_prefix_and_suffix
+from coase.syntax.source import Source, TextPosition
 
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 

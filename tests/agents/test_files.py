@@ -75,7 +75,7 @@ async def test_a_rewritten_file_keeps_its_encoding_line_endings_and_mode(rig):
     [
         ("edit", {"path": "src/app.py", "old": "return 2", "new": ""}, "2\t    return 1"),
         ("edit", {"path": "twice", "old": "aa", "new": "b"}, r"2 times \(lines 1, 1\)"),
-        ("edit", {"path": "latin", "old": "caf", "new": "설"}, "latin-1, which has no"),
+        ("edit", {"path": "latin", "old": "caf", "new": "설"}, "which has no"),
         ("read", {"path": "app.py"}, "Did you mean `src/app.py`"),
         ("read", {"path": "src"}, "is a folder"),
         ("read", {"path": "image"}, "binary file of 2 bytes"),

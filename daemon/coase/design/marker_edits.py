@@ -66,7 +66,7 @@ def without_marker(path: str, content: bytes, marker: Breaking | MegafileFlag) -
 
 def encode_with_escapes(decoded: Decoded, text: str) -> bytes:
     """Encodes text in a file's own encoding, escaping characters that the encoding lacks."""
-    return decoded.mark + text.encode(decoded.encoding, "backslashreplace")
+    return decoded.encode(text, "backslashreplace")
 
 
 def _flags(path: str, content: bytes) -> list[MegafileFlag]:

@@ -1,20 +1,20 @@
 """Decodes files so that unedited bytes are written back unchanged, and formats text for display."""
 
 import codecs
+import logging
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),  # Before UTF-16, whose mark is a prefix of this one.
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_SNIFFED_BYTES = 8000  # As far as git looks for a zero byte.
+from coase.records.affixes import common_prefix_and_suffix
+
+GAP = re.compile(r"\[\.\.\. (\d[\d,]{0,20}) characters left out \.\.\.\]")
+_SNIFFED_CHARACTERS = 8000  # As far as git looks for a zero byte.
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+logging.getLogger("bs4.dammit").disabled = True  # It warns about each binary file.
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,31 +24,50 @@ class Decoded:
     text: str
     encoding: str = "utf-8"
     mark: bytes = b""
+    body: bytes = b""  # The bytes after the byte order mark.
 
     @property
     def newline(self) -> str:
         """The line ending that most lines have."""
         return "\r\n" if 2 * self.text.count("\r\n") > self.text.count("\n") else "\n"
 
-    def encode(self, text: str) -> bytes:
+    @property
+    def is_unicode(self) -> bool:
+        return self.encoding.startswith("utf")
+
+    def encode(self, text: str, errors: str = "strict") -> bytes:
         """Raises `UnicodeEncodeError` for a character that the file's encoding lacks."""
-        return self.mark + text.encode(self.encoding)
+        if self.is_unicode:
+            return self.mark + text.encode(self.encoding, errors)
+        # Shift-JIS and Big5 have two codes for some characters, so unedited text is copied.
+        start, tail = common_prefix_and_suffix(self.text, text)
+        known = dict(zip(self.text.split("\n"), self.body.split(b"\n"), strict=False))
+        lines = text[start : len(text) - tail].split("\n")
+        newline = "\n".encode(self.encoding)
+        edited = newline.join(known.get(x) or x.encode(self.encoding, errors) for x in lines)
+        first, last = self._offset(start), self._offset(len(self.text) - tail)
+        return self.mark + self.body[:first] + edited + self.body[last:]
+
+    def _offset(self, characters: int) -> int:
+        """The number of bytes that the text's first characters take."""
+        decoder, sizes = codecs.getincrementaldecoder(self.encoding), range(len(self.body))
+        return bisect_left(sizes, characters, key=lambda n: len(decoder().decode(self.body[:n])))
 
 
 def decode(content: bytes) -> Decoded | None:
-    """The text in a file, or None if the file is binary."""
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            try:
-                return Decoded(content[len(mark) :].decode(encoding), encoding, mark)
-            except UnicodeDecodeError:
-                break
-    if b"\0" in content[:_SNIFFED_BYTES]:
+    """The text in a file, or None if the file is binary.
+
+    The library goes by a byte order mark, then by valid UTF-8, and only then has chardet guess.
+    """
+    from bs4 import UnicodeDammit  # Slow to import, and the quickest commands read no file.
+
+    found = UnicodeDammit(content, user_encodings=["utf-8"])
+    text, body = found.unicode_markup or "", found.markup
+    if "\0" in text[:_SNIFFED_CHARACTERS] or (text and found.contains_replacement_characters):
         return None
-    try:
-        return Decoded(content.decode())
-    except UnicodeDecodeError:
-        return Decoded(content.decode("latin-1"), "latin-1")
+    return Decoded(
+        text, found.original_encoding or "utf-8", content[: len(content) - len(body)], body
+    )
 
 
 def text_of(content: bytes | None) -> str:
@@ -71,8 +90,15 @@ def abridge(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     head = limit // 3
-    gap = f"\n[... {len(text) - limit:,} characters left out ...]\n"
-    return text[:head] + gap + text[head - limit :]
+    missing = len(text) - limit
+    for earlier in GAP.finditer(text, head, head + missing):  # The text was shortened before.
+        missing += int(earlier[1].replace(",", "")) - len(f"\n{earlier[0]}\n")
+    return f"{text[:head]}\n{gap(missing)}\n{text[head - limit :]}"
+
+
+def gap(characters: int) -> str:
+    """The mark that stands for text which was cut. `GAP` matches it."""
+    return f"[... {characters:,} characters left out ...]"
 
 
 def count(number: int, noun: str) -> str:

@@ -23,9 +23,6 @@ _STDIN_HINT = 'To pass the text itself, use `echo "..." | coase run -`.'
 _WEB_PAGES = (".html", ".htm", ".xhtml")
 _SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst", ".rest", ".pdf", *_WEB_PAGES)
 _RANGE = re.compile(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", re.DOTALL)
-_CHARSET = re.compile(rb"""<meta[^>]*charset=["']?([\w-]+)""", re.IGNORECASE)
-# Windows writes quotes and dashes where Latin-1 has control characters.
-_CP1252 = {code: bytes([code]).decode("cp1252", errors="ignore") for code in range(0x80, 0xA0)}
 
 Span = tuple[int, int]
 
@@ -136,19 +133,9 @@ def _decode_or_convert(path: str, content: bytes) -> str | Conversion:
             raise CoaseError(f"Cannot read {path} as a PDF: {error}.") from error
     if (decoded := decode(content)) is None:
         raise CoaseError(f"{path} is not text. Save it as Markdown, plain text, HTML or PDF.")
-    text = _decode_legacy(content) if decoded.encoding == "latin-1" else decoded.text
+    text = decoded.text
     is_page = path.lower().endswith(_WEB_PAGES) or text[:14].lower() == "<!doctype html"
     return convert_html(text) if is_page else text
-
-
-def _decode_legacy(content: bytes) -> str:
-    """Decodes non-Unicode text with its declared encoding, or else as Windows-1252."""
-    declared = _CHARSET.search(content[:2048])
-    try:
-        text = content.decode(declared[1].decode() if declared else "latin-1")
-    except (LookupError, UnicodeError):
-        text = content.decode("latin-1")
-    return text.translate(_CP1252)
 
 
 def _validate_range(path: str, source: str | Conversion, span: Span) -> Span:

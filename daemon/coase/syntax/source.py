@@ -1,10 +1,11 @@
 """A file's text and its syntax tree, which is parsed on demand and incrementally after an edit."""
 
 from collections.abc import Iterator
-from typing import AnyStr, NamedTuple
+from typing import NamedTuple
 
 from tree_sitter import Node, Tree
 
+from coase.records.affixes import common_prefix_and_suffix
 from coase.records.text import decode
 from coase.syntax.languages import language_for
 from coase.syntax.lazy import lazy
@@ -94,12 +95,6 @@ def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
 
-def common_prefix_and_suffix(old: AnyStr, new: AnyStr) -> tuple[int, int]:
-    """Returns the lengths of the common prefix and of the common suffix after it."""
-    start = _common_prefix_length(old, new)
-    return start, _common_prefix_length(old[start:][::-1], new[start:][::-1])
-
-
 def _utf8(text: str) -> bytes:
     return text.encode(errors="replace")  # An editor's buffer can hold half a surrogate pair.
 
@@ -113,18 +108,6 @@ def _edited_tree(old: bytes, tree: Tree, new: bytes) -> Tree:
         start, old_end, new_end, _point(old, start), _point(old, old_end), _point(new, new_end)
     )
     return tree
-
-
-def _common_prefix_length(one: AnyStr, other: AnyStr) -> int:
-    """Uses binary search, which keeps the comparisons in C."""
-    low, high = 0, min(len(one), len(other))
-    while low < high:
-        middle = (low + high + 1) // 2
-        if one.startswith(other[low:middle], low):
-            low = middle
-        else:
-            high = middle - 1
-    return low
 
 
 def _point(data: bytes, offset: int) -> tuple[int, int]:

@@ -3,8 +3,9 @@
 import difflib
 from collections.abc import Sequence
 
+from coase.records.affixes import common_prefix_and_suffix
 from coase.syntax.merging.diff import Hunk, trim
-from coase.syntax.source import Source, common_prefix_and_suffix
+from coase.syntax.source import Source
 
 _GAP = 3  # Stretches that are closer than this show as one.
 

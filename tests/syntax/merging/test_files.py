@@ -58,6 +58,12 @@ def test_latin_1_is_never_mixed_with_utf_8() -> None:
     assert "encodings" in outcome.reason
 
 
+def test_legacy_text_is_merged_byte_for_byte_whatever_each_side_looks_like() -> None:
+    japanese, french = "ファイルを保存する".encode("cp932") + b"\xfb\xfc", b"caf\xe9"
+    outcome = merge_file("a.txt", b"a\nb\nc\n", japanese + b"\nb\nc\n", b"a\nb\n%b\n" % french)
+    assert outcome == Merged(b"%b\nb\n%b\n" % (japanese, french), "line")
+
+
 def test_mixed_line_endings_are_left_alone() -> None:
     outcome = merge_file("a.txt", b"a\r\nb\nc\r\n", b"A\r\nb\nc\r\n", b"a\r\nb\nC\n")
     assert outcome == Merged(b"A\r\nb\nC\n", "line")

@@ -27,9 +27,9 @@ class FileFormat:
 
 
 def encodings_conflict(ours: Decoded, theirs: Decoded) -> bool:
-    """Whether one side is Latin-1 and the other Unicode.
+    """Whether one side is in a legacy encoding and the other in Unicode.
 
-    Latin-1 is only a guess at some 8-bit encoding, so nothing is converted to or from it.
+    A legacy encoding is only a guess, so nothing is converted to or from it.
     """
     encodings = {_encoding(side) for side in (ours, theirs) if side.mark or not side.text.isascii()}
     return _LATIN_1 in encodings and len(encodings) > 1
@@ -43,7 +43,7 @@ def normalize(base: Decoded, ours: Decoded, theirs: Decoded) -> tuple[FileFormat
         encoding = _LATIN_1
     else:
         encoding = pick_changed(*map(_encoding, (base, ours, theirs)))
-    texts = [version.text.encode() for version in (base, ours, theirs)]
+    texts = [_text(version).encode() for version in (base, ours, theirs)]
     crlf = False
     if any(b"\r" in text for text in texts) and all(map(_has_uniform_line_endings, texts)):
         was_crlf = b"\r\n" in texts[0]
@@ -55,7 +55,12 @@ def normalize(base: Decoded, ours: Decoded, theirs: Decoded) -> tuple[FileFormat
 
 
 def _encoding(version: Decoded) -> tuple[str, bytes]:
-    return version.encoding, version.mark
+    return (version.encoding, version.mark) if version.is_unicode else _LATIN_1
+
+
+def _text(version: Decoded) -> str:
+    """Legacy text is merged byte for byte, since the guess can differ from version to version."""
+    return version.text if version.is_unicode else (version.mark + version.body).decode("latin-1")
 
 
 def _has_uniform_line_endings(text: bytes) -> bool:
