@@ -101,7 +101,7 @@ def test_with_json_standard_output_is_the_status_and_no_file_keeps_the_key(shell
 
 def test_ctrl_c_stops_the_run_and_resume_finishes_it(shell, model):
     model.hold()
-    with shell.terminal("run", "SPEC.md") as terminal:
+    with shell.terminal("run", "SPEC.md", "--fix-failing") as terminal:
         terminal.expect("└ a")
         model.wait_for_the_worker()
         terminal.type("\x03")
@@ -122,6 +122,57 @@ def test_ctrl_c_during_the_first_check_starts_nothing(shell):
         terminal.type("\x03")
         assert terminal.exit_status() == 1
     assert "Nothing was started" in terminal.shown and len(shell.json("runs")) == before
+
+
+def test_sigterm_stops_a_run_or_its_resumption_and_the_status_is_printed(shell, model):
+    for command in (("run", "SPEC.md"), ("resume",)):
+        model.hold()
+        with shell.start(*command, "--json") as job:
+            model.wait_for_the_worker()
+            job.terminate()
+            job.terminate()
+            printed = json.loads(job.communicate(timeout=PATIENCE)[0])
+        assert (job.returncode, printed["state"]) == (1, "stopped")
+        assert printed == shell.json("status")
+
+
+def test_sigterm_stops_a_run_whose_output_nobody_reads_any_more(shell, model):
+    model.hold()
+    with shell.start("run", "SPEC.md") as job:
+        eventually(lambda: "] a active" in job.stdout.readline())
+        model.wait_for_the_worker()
+        job.stdout.close()
+        job.terminate()
+    assert shell.json("status")["state"] == "stopped"
+
+
+def test_sigterm_during_the_first_check_starts_nothing_and_says_so_in_json(shell):
+    with shell.start("run", "SPEC.md", "--verify", "sleep 600", "--json") as job:
+        eventually(lambda: "sleep 600" in job.stderr.readline())
+        job.terminate()
+        printed = json.loads(job.communicate(timeout=PATIENCE)[0])
+    assert (job.returncode, printed["run"]) == (1, None)
+
+
+@pytest.mark.parametrize("keys", ["s\n", "\x03", "\x04"])
+def test_a_red_base_is_shown_in_a_terminal_and_stopping_spends_nothing(shell, model, keys):
+    before = len(shell.json("runs")), len(model.server.requests)
+    with shell.terminal("run", "SPEC.md", "--verify", "cat a.txt") as terminal:
+        terminal.expect("[F/e/s]")
+        terminal.type(keys)
+        assert terminal.exit_status() == 1
+    assert "cat: a.txt" in terminal.shown and "Nothing was started" in terminal.shown
+    assert (len(shell.json("runs")), len(model.server.requests)) == before
+
+
+@pytest.mark.parametrize(("keys", "excused"), [("\n", False), ("what?\ne\n", True)])
+def test_a_red_base_is_fixed_or_excused_as_the_user_answers(shell, keys, excused):
+    with shell.terminal("run", "SPEC.md") as terminal:
+        terminal.expect("[F/e/s]")
+        terminal.type(keys)
+        assert terminal.exit_status() == 0
+    assert bool(shell.json("status").get("excused")) == excused
+    assert terminal.shown.count("Running `test -f a.txt`") == 1
 
 
 def test_a_detached_run_can_be_watched_and_steered(shell, model):
@@ -190,7 +241,7 @@ def test_uncommitted_changes_are_asked_about_only_in_a_terminal(shell):
     (shell.folder / "notes.txt").write_text("Mine.\n")
     assert "notes.txt" in shell.coase("run", "SPEC.md")
     assert shell.json("status")["left_out"] == ["notes.txt"]
-    with shell.terminal("run", "SPEC.md") as terminal:
+    with shell.terminal("run", "SPEC.md", "--fix-failing") as terminal:
         terminal.expect("notes.txt")
         terminal.type("y\n")
         assert terminal.exit_status() == 0
@@ -201,7 +252,7 @@ def test_a_repositorys_liberties_need_consent_which_is_remembered(shell):
     (shell.folder / "coase.toml").write_text("sandbox.network = true\n")
     assert "config.toml" in shell.coase("run", "SPEC.md", expect=2)
     for answer, status in (("\n", 2), ("yes\n", 0)):
-        with shell.terminal("run", "SPEC.md") as terminal:
+        with shell.terminal("run", "SPEC.md", "--fix-failing") as terminal:
             terminal.expect("Allow this? [y/N]")
             terminal.type(answer)
             assert terminal.exit_status() == status
@@ -222,7 +273,7 @@ def test_a_folder_without_a_repository_is_offered_one(shell, tmp_path):
     with Shell(tmp_path, tmp_path) as elsewhere:
         elsewhere.environ = shell.environ
         assert "git init" in elsewhere.coase("run", "SPEC.md", expect=2)
-        with elsewhere.terminal("run", "SPEC.md") as terminal:
+        with elsewhere.terminal("run", "SPEC.md", "--fix-failing") as terminal:
             terminal.expect("Run `git init` here?")
             terminal.type("\n")
             assert terminal.exit_status() == 0

@@ -61,7 +61,7 @@ def test_an_eval_compares_cells_resumes_and_regrades_within_its_budget(tmp_path)
         with shell.start("eval", "suite.toml", "--budget", "2") as running:
             scripts.wait(lambda: len(scripts.asked("planner")) == 4)
             assert "Another eval" in shell.coase("eval", "suite.toml", expect=2)
-            running.send_signal(signal.SIGINT)
+            running.send_signal(signal.SIGTERM)
             output, errors = running.communicate(timeout=PATIENCE)
         assert running.returncode == 1 and "1 run to go" in output, errors
 

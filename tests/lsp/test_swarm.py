@@ -193,6 +193,21 @@ async def test_consent_is_asked_for_and_a_start_can_be_cancelled(open_project):
     assert project.branch == "main" and not project.scripts.turns
 
 
+async def test_a_red_base_is_shown_and_asked_about_before_anything_is_spent(open_project):
+    project = open_project(run={"verify": "cat absent.txt"})
+    async with User.on(project.root) as user:
+        user.wishes = ["Run"]
+        await user.do("coase.run", confirm=True)
+        assert "cat: absent.txt" in await user.hears("The check already fails")
+        await user.hears("Nothing was started")
+        assert not project.scripts.turns
+
+        user.wishes = ["Plan first", "Excuse"]
+        await user.do("coase.run", confirm=True)
+        await user.hears("The plan is ready")
+    assert project.shell.json("status")["excused"]
+
+
 async def test_commands_that_cannot_work_say_why(tmp_path):
     async with User.on(tmp_path, {"SPEC.md": "\n\n# One\n"}) as user:
         await user.do("coase.run")

@@ -8,10 +8,11 @@ from coase.api.connection import Connection
 from coase.api.status import Status
 from coase.config.places import Places
 from coase.records.errors import CoaseError
-from coase.records.runs import Caller, Order
+from coase.records.runs import Caller, Order, RedBaseChoice
 from coase.records.steering import Action
 
 Tell: TypeAlias = Callable[[str], None]
+Choose: TypeAlias = Callable[[str], RedBaseChoice | None]
 
 
 class HungUpError(CoaseError):
@@ -39,9 +40,13 @@ class Client:
         """
         return self._snapshots(wire.Follow(run=run))
 
-    def start(self, order: Order, tell: Tell) -> Status | str:
-        """Returns the new run after its first check, or a sentence if there is nothing to do."""
-        return self._call(wire.Start(order=order), tell)
+    def start(self, order: Order, tell: Tell, choose: Choose | None = None) -> Status | str:
+        """Returns the new run after its first check, or a sentence if there is nothing to do.
+
+        If that check fails and is not excused, `choose` gets an account of it before anything is
+        spent. It returns None to hang up.
+        """
+        return self._call(wire.Start(order=order, can_choose=bool(choose)), tell, choose)
 
     def resume(self, run: str | None, caller: Caller, tell: Tell) -> Status:
         return _as_status(self._call(wire.Resume(run=run, caller=caller), tell))
@@ -67,12 +72,19 @@ class Client:
         if connection := self._connection:
             connection.hang_up()
 
-    def _call(self, request: wire.Message, tell: Tell | None = None) -> Status | str:
+    def _call(
+        self, request: wire.Message, tell: Tell | None = None, choose: Choose | None = None
+    ) -> Status | str:
         with lifetime.summon(self.places) as connection:
             for reply in self._replies(connection, request):
                 match reply:
                     case wire.Progress() if tell:
                         tell(reply.text)
+                    case wire.RedBase() if choose and not self.hung_up:
+                        if choice := choose(reply.text):
+                            connection.send(wire.RedBaseAnswer(choice=choice))
+                        else:
+                            self.hang_up()
                     case wire.Snapshot():
                         return reply.status
                     case wire.Sentence():

@@ -44,8 +44,7 @@ class Connection:
 
     def ask(self, request: wire.Message) -> Iterator[wire.Message]:
         """Sends the request and yields replies until the daemon closes. Raises on a refusal."""
-        with contextlib.suppress(ConnectionError):
-            self._socket.sendall(wire.encode(request))
+        self.send(request)
         while reply := self._receive():
             match reply:
                 case wire.Refusal():
@@ -53,6 +52,10 @@ class Connection:
                 case wire.ConsentNeeded():
                     raise ConsentError(reply.text, key=reply.key, question=reply.question)
             yield reply
+
+    def send(self, message: wire.Message) -> None:
+        with contextlib.suppress(ConnectionError):
+            self._socket.sendall(wire.encode(message))
 
     def hang_up(self) -> None:
         """Cancels the request. Replies that the daemon has already sent still arrive."""

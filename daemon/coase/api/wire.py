@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from coase.api.status import Status
 from coase.records.errors import CoaseError
 from coase.records.record import Record
-from coase.records.runs import Caller, Order
+from coase.records.runs import Caller, Order, RedBaseChoice
 from coase.records.steering import Action
 
 PROTOCOL = 1
@@ -77,6 +77,11 @@ class Follow(Message):
 
 class Start(Message):
     order: Order
+    can_choose: bool = False  # Whether the client answers a `RedBase`.
+
+
+class RedBaseAnswer(Message):
+    choice: RedBaseChoice
 
 
 class Resume(Message):
@@ -114,6 +119,12 @@ class Greeting(Message):
 
 class Progress(Message):
     """A line for the user while a request takes its time."""
+
+    text: str
+
+
+class RedBase(Message):
+    """The check fails on the base. The run waits for a `RedBaseAnswer`, or for a hang-up."""
 
     text: str
 

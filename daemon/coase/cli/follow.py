@@ -2,15 +2,14 @@
 
 import contextlib
 import os
-import signal
 import sys
-from collections.abc import Callable, Iterator
-from types import FrameType
+from collections.abc import Callable
 
-from coase.api.client import Client, HungUpError, Tell
+from coase.api.client import Choose, Client, HungUpError, Tell
 from coase.api.status import Status
 from coase.cli.prompts import with_consent
 from coase.cli.screen import Screen, show_json
+from coase.cli.signals import on_ctrl_c, sigterm_as_ctrl_c
 from coase.cli.views.next_steps import next_steps
 from coase.cli.views.summary import ending
 from coase.cli.views.tree import task_tree
@@ -36,42 +35,42 @@ class RunFollower:
         self._client = Client(places)
         self._screen = Screen(sys.stderr if as_json else sys.stdout)
 
-    def start(self, order: Order, *, detach: bool = False) -> int:
-        return self.launch(lambda client, tell: client.start(order, tell), detach=detach)
+    def start(self, order: Order, choose: Choose | None = None, *, detach: bool = False) -> int:
+        return self.launch(lambda client, tell: client.start(order, tell, choose), detach=detach)
 
     def launch(self, begin: Callable[[Client, Tell], Status | str], *, detach: bool) -> int:
         """Starts or resumes a run with `begin`, and follows it. Returns the exit status."""
-        try:
-            status = with_consent(lambda: self._begin(begin))
-        except HungUpError as error:
-            self._screen.say(str(error))
-            return 1
-        if isinstance(status, str):  # There is nothing to do.
-            self._screen.say(status)
+        with sigterm_as_ctrl_c(), on_ctrl_c(self._client.hang_up):
+            try:
+                status = with_consent(lambda: begin(self._client, self._screen.say))
+            except HungUpError as error:
+                self._report_no_run(str(error))
+                return 1
+            if isinstance(status, str):  # There is nothing to do.
+                self._report_no_run(status)
+                return 0
+            try:
+                if not detach:
+                    status = self._follow(status, "Ctrl-C stops the run and keeps its work.")
+                if self._client.hung_up and status.state == "running":
+                    self._screen.say("Stopping, and keeping the work so far…")
+            finally:  # Printing fails if the same signal has ended the rest of a pipeline.
+                if self._client.hung_up and status.state == "running":
+                    status = control.stop(self._places, status.run)
+            self._report(status)
             if self._as_json:
-                show_json({"run": None, "detail": status})
-            return 0
-        if not detach:
-            status = self._follow(status, "Ctrl-C stops the run and keeps its work.")
-        if self._client.hung_up and status.state == "running":
-            self._screen.say("Stopping, and keeping the work so far…")
-            status = control.stop(self._places, status.run)
-        self._report(status)
-        if self._as_json:
-            show_json(status.as_json())
+                show_json(status.as_json())
         detached = detach and not self._client.hung_up
         return 0 if detached or status.state == "verified" or status.plan_ready else 1
 
     def watch(self, status: Status) -> None:
-        self._report(self._follow(status, "Ctrl-C leaves, and the run goes on."))
-
-    def _begin(self, begin: Callable[[Client, Tell], Status | str]) -> Status | str:
-        with _on_ctrl_c(self._client.hang_up):
-            return begin(self._client, self._screen.say)
+        with on_ctrl_c(self._client.hang_up):
+            status = self._follow(status, "Ctrl-C leaves, and the run goes on.")
+        self._report(status)
 
     def _follow(self, status: Status, hint: str) -> Status:
         """Returns the status once the run has ended, or the user has pressed Ctrl-C."""
-        with _on_ctrl_c(self._client.hang_up), self._view(hint) as draw:
+        with self._view(hint) as draw:
             for latest in control.follow(self._client, status):
                 draw(latest)
         return latest
@@ -85,6 +84,11 @@ class RunFollower:
 
     def _print_updates(self, status: Status) -> None:
         self._screen.show([*self._updates.for_user(status), *self._updates.for_tasks(status)])
+
+    def _report_no_run(self, reason: str) -> None:
+        self._screen.say(reason)
+        if self._as_json:
+            show_json({"run": None, "detail": reason})
 
     def _report(self, status: Status) -> None:
         screen = self._screen
@@ -101,19 +105,3 @@ class RunFollower:
         elif screen.is_terminal:
             screen.show([[], *task_tree(status.tasks, _TASKS_KEPT)])
         screen.show(ending(status, advise=self._advise))
-
-
-@contextlib.contextmanager
-def _on_ctrl_c(action: Callable[[], None]) -> Iterator[None]:
-    """The first Ctrl-C takes this action, so that no reply is lost half read. A second exits."""
-
-    def handle(number: int, frame: FrameType | None) -> None:
-        signal.signal(signal.SIGINT, before)
-        action()
-
-    before = signal.getsignal(signal.SIGINT)
-    signal.signal(signal.SIGINT, handle)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, before)

@@ -1,5 +1,6 @@
 """Questions for the user. Without a terminal, nothing is asked."""
 
+import contextlib
 import os
 import sys
 from collections.abc import Callable
@@ -7,8 +8,11 @@ from typing import TypeVar
 
 import typer
 
+from coase.cli.screen import warn
+from coase.cli.signals import on_ctrl_c
 from coase.config.consent import grant
 from coase.records.errors import CoaseError, ConsentError
+from coase.records.runs import RedBaseChoice
 from coase.records.text import printable
 
 T = TypeVar("T")
@@ -19,17 +23,27 @@ def can_ask() -> bool:
 
 
 def confirm(question: str, *, default: bool) -> bool:
-    """Asks on standard error, which leaves standard output to `--json`."""
     while True:
-        print(printable(question), "[Y/n] " if default else "[y/N] ", end="", file=sys.stderr)
-        sys.stderr.flush()
-        if not (answer := sys.stdin.readline()):
-            raise typer.Abort
-        match answer.strip().lower():
+        match _ask(f"{question} {'[Y/n]' if default else '[y/N]'}"):
+            case None:
+                raise typer.Abort
             case "":
                 return default
             case "y" | "yes" | "n" | "no" as word:
                 return word.startswith("y")
+
+
+def choose_for_red_base(account: str) -> RedBaseChoice | None:
+    """Returns None if the user would rather not start."""
+    warn(account)
+    while True:
+        match _ask("Should the run fix what fails, excuse it, or stop? [F/e/s]"):
+            case "" | "f" | "fix":
+                return "fix"
+            case "e" | "excuse":
+                return "excuse"
+            case None | "s" | "stop":
+                return None
 
 
 def with_consent(attempt: Callable[[], T]) -> T:
@@ -43,3 +57,17 @@ def with_consent(attempt: Callable[[], T]) -> T:
             if not confirm(needed.question, default=False):
                 raise CoaseError("Nothing was started.") from None
             grant(needed.key, os.environ)
+
+
+def _ask(question: str) -> str | None:
+    """Asks on standard error, which leaves standard output to `--json`. None at Ctrl-C or -D."""
+    with contextlib.suppress(KeyboardInterrupt), on_ctrl_c(_interrupt):
+        print(printable(question), end=" ", file=sys.stderr, flush=True)
+        if answer := sys.stdin.readline():
+            return answer.strip().lower()
+    print(file=sys.stderr)
+    return None
+
+
+def _interrupt() -> None:
+    raise KeyboardInterrupt

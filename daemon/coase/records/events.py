@@ -31,6 +31,7 @@ class RunStarted(Event):
     rebuild: runs.Rebuild | None = None
     failing: tuple[str, ...] = ()  # The tests that failed on the base.
     excused: tuple[str, ...] = ()  # Those of them that need not pass.
+    base_output: str = ""  # Of the check, if it failed on the base, with the likely causes.
 
     def sections_to_build(self, selected: tuple[str, ...]) -> tuple[str, ...]:
         """The sections that the run is to build, given those that its documents select."""

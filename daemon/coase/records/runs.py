@@ -21,6 +21,7 @@ ChangeKind: TypeAlias = Literal[
 PostKind: TypeAlias = Literal["OBSERVED", "FACT", "FAIL", "CLAIM", "PATCH_SUMMARY"]
 MergeState: TypeAlias = Literal["pending", "accepted", "rejected"]
 BreakageState: TypeAlias = Literal["open", "settled", "undone"]
+RedBaseChoice: TypeAlias = Literal["fix", "excuse"]  # What a run does about earlier failures.
 
 USER = "user"
 DAEMON = "coase"

@@ -8,7 +8,8 @@ import re
 import time
 import traceback
 from collections.abc import AsyncIterator, Callable
-from typing import Literal
+from functools import partial
+from typing import Literal, TypeAlias
 
 import anyio
 from anyio.abc import ByteStream
@@ -18,6 +19,7 @@ from coase.api import process, wire
 from coase.config.places import Places
 from coase.journal.ledger import Ledger
 from coase.records.errors import CoaseError, ConsentError
+from coase.records.runs import RedBaseChoice
 from coase.reports.builds import NothingToDo
 from coase.reports.status import summarise
 from coase.service.live_runs import LiveRuns
@@ -27,6 +29,8 @@ _FRAME_SHARE = 0.03  # The most of the daemon's time that one follower may take.
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL", re.IGNORECASE)
 _HUNG_UP = (anyio.BrokenResourceError, anyio.EndOfStream, anyio.IncompleteRead, ConnectionError)
 
+_Post: TypeAlias = Callable[[wire.Message], None]
+
 log = logging.getLogger(__name__)
 
 
@@ -35,6 +39,9 @@ class RequestHandler:
         self._stream = stream
         self._places = places
         self._runs = runs
+        self._lines = BufferedByteReceiveStream(stream)
+        self._choice: RedBaseChoice = "fix"
+        self._has_chosen = anyio.Event()
 
     async def handle(self) -> Literal["done", "shutdown"]:
         request = None
@@ -54,9 +61,11 @@ class RequestHandler:
         await self._send(
             wire.Greeting(protocol=wire.PROTOCOL, version=wire.version(), pid=pid, busy=busy)
         )
-        lines = BufferedByteReceiveStream(self._stream)
+        return await self._receive()
+
+    async def _receive(self) -> wire.Message | None:
         try:
-            return wire.decode(await lines.receive_until(b"\n", wire.MAX_MESSAGE_BYTES))
+            return wire.decode(await self._lines.receive_until(b"\n", wire.MAX_MESSAGE_BYTES))
         except anyio.DelimiterNotFound:
             raise CoaseError(wire.TOO_LARGE) from None
         except _HUNG_UP:
@@ -72,11 +81,12 @@ class RequestHandler:
                 async with self._until_client_leaves():
                     ledger = await self._follow(runs.ledger(request.run))
             case wire.Start():
-                async with self._progress_sender() as send_progress, self._until_client_leaves():
-                    ledger = await runs.start(request.order, send_progress)
+                async with self._outbox() as post, self._until_client_leaves():
+                    choose = partial(self._ask_about_base, post) if request.can_choose else None
+                    ledger = await runs.start(request.order, partial(_tell, post), choose)
             case wire.Resume():
-                async with self._progress_sender() as send_progress, self._until_client_leaves():
-                    ledger = await runs.resume(request.run, request.caller, send_progress)
+                async with self._outbox() as post, self._until_client_leaves():
+                    ledger = await runs.resume(request.run, request.caller, partial(_tell, post))
             case wire.Pause():
                 ledger = await runs.pause(request.run)
             case wire.Stop():
@@ -87,6 +97,11 @@ class RequestHandler:
             case _:
                 raise CoaseError(f"`{type(request).__name__}` is not a request.")
         return _snapshot(ledger) if ledger else None
+
+    async def _ask_about_base(self, post: _Post, text: str) -> RedBaseChoice:
+        post(wire.RedBase(text=text))
+        await self._has_chosen.wait()
+        return self._choice
 
     async def _follow(self, ledger: Ledger) -> Ledger:
         while ledger.state.phase == "running":
@@ -100,11 +115,12 @@ class RequestHandler:
 
     @contextlib.asynccontextmanager
     async def _until_client_leaves(self) -> AsyncIterator[None]:
-        """Cancel the block if the client hangs up."""
+        """Cancel the block if the client hangs up, or sends anything but an answer."""
 
         async def listen() -> None:
-            with contextlib.suppress(*_HUNG_UP):
-                await self._stream.receive()
+            while isinstance(answer := await self._receive(), wire.RedBaseAnswer):
+                self._choice = answer.choice
+                self._has_chosen.set()
             tasks.cancel_scope.cancel()
 
         async with anyio.create_task_group() as tasks:
@@ -113,25 +129,25 @@ class RequestHandler:
             tasks.cancel_scope.cancel()
 
     @contextlib.asynccontextmanager
-    async def _progress_sender(self) -> AsyncIterator[Callable[[str], None]]:
-        """Yields a function that queues a line of progress. All lines arrive before the reply."""
-        outbox, lines = anyio.create_memory_object_stream[str](math.inf)
+    async def _outbox(self) -> AsyncIterator[_Post]:
+        """Yields a function that queues a message. All of them arrive before the last reply."""
+        outbox, messages = anyio.create_memory_object_stream[wire.Message](math.inf)
         failure = None
 
-        def send_progress(text: str) -> None:
+        def post(message: wire.Message) -> None:
             with contextlib.suppress(anyio.ClosedResourceError):
-                outbox.send_nowait(text)
+                outbox.send_nowait(message)
 
         async def forward() -> None:
-            async for text in lines:
-                await self._send(wire.Progress(text=text))
+            async for message in messages:
+                await self._send(message)
 
-        with lines:
+        with messages:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(forward)
                 with outbox:
                     try:
-                        yield send_progress
+                        yield post
                     except Exception as error:  # Raised here, it would cut the last lines off.
                         failure = error
         if failure:
@@ -160,6 +176,10 @@ class RequestHandler:
     async def _write(self, line: bytes) -> None:
         with contextlib.suppress(*_HUNG_UP):
             await self._stream.send(line)
+
+
+def _tell(post: _Post, text: str) -> None:
+    post(wire.Progress(text=text))
 
 
 def _snapshot(ledger: Ledger) -> wire.Snapshot:

@@ -30,6 +30,7 @@ from coase.reports.builds import plan_rebuild
 from coase.reports.status import summarise
 from coase.reports.stored import store_status
 from coase.swarm.run.launcher import RunLauncher
+from coase.swarm.run.preflight import AskUser
 from coase.swarm.run.session import INTERRUPTED, PAUSED, STOPPED, RunSession
 from coase.swarm.run.steering import Steering
 
@@ -72,20 +73,22 @@ class LiveRuns:
                 _record_ending(ledger, INTERRUPTED)
         return self._ledgers[run]
 
-    async def start(self, order: Order, on_progress: Tell) -> Ledger:
+    async def start(self, order: Order, on_progress: Tell, choose: AskUser | None = None) -> Ledger:
         """Start a run, and return once its base has been checked."""
         rebuild = await to_thread.run_sync(self._plan_rebuild, order) if order.changed else None
         run = f"{time.strftime('%y%m%d-%H%M')}-{secrets.token_hex(2)}"
         self._ledgers[run] = ledger = Ledger(self._journal, run)
+        launcher = RunLauncher(self._places, ledger, on_progress, choose)
         async with self._open_locks[run]:
-            await self._group.start(self._run_session, ledger, order, rebuild, on_progress)
+            await self._group.start(self._run_session, ledger, launcher, order, rebuild)
         return ledger
 
     async def resume(self, run: str | None, caller: Caller, on_progress: Tell) -> Ledger:
         ledger = self.ledger(run)
         async with self._open_locks[ledger.run]:
             if ledger.state.phase not in ("running", "verified"):
-                await self._group.start(self._run_session, ledger, caller, None, on_progress)
+                launcher = RunLauncher(self._places, ledger, on_progress)
+                await self._group.start(self._run_session, ledger, launcher, caller, None)
         return ledger
 
     async def pause(self, run: str | None) -> Ledger:
@@ -126,16 +129,15 @@ class LiveRuns:
     async def _run_session(
         self,
         ledger: Ledger,
+        launcher: RunLauncher,
         caller: Caller,
         rebuild: Rebuild | None,
-        on_progress: Tell,
         *,
         task_status: TaskStatus[None],
     ) -> None:
         """Run until the run stops. A launch error goes to the caller; a later error pauses it."""
         ending = INTERRUPTED
         try:
-            launcher = RunLauncher(self._places, ledger, on_progress)
             with _unwrap_groups():
                 async with launcher.open_active(caller, rebuild) as session:
                     self._active[ledger.run] = session

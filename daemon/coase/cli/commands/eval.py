@@ -15,6 +15,7 @@ from coase.api.status import Status
 from coase.cli.options import AsJson
 from coase.cli.prompts import with_consent
 from coase.cli.screen import Screen, show, show_json
+from coase.cli.signals import sigterm_as_ctrl_c
 from coase.evals.grading import Grader
 from coase.evals.page import eval_page
 from coase.evals.ranking import CellSummary, rank_cells
@@ -87,7 +88,7 @@ def _compare(suite: Suite, folder: Path, budget: float) -> EvalResults:
         live.update(f"  {spent}  {done:,} of {count(total, 'task')} verified", refresh=True)
 
     runner = EvalRunner(suite, folder, os.environ, screen.say, draw)
-    with runner.opened(budget), live:
+    with sigterm_as_ctrl_c(), runner.opened(budget), live:
         try:
             runner.run()
         except KeyboardInterrupt:

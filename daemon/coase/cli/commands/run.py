@@ -8,7 +8,7 @@ import typer
 
 from coase.cli.follow import RunFollower
 from coase.cli.options import AsJson, Detach
-from coase.cli.prompts import can_ask, confirm
+from coase.cli.prompts import can_ask, choose_for_red_base, confirm
 from coase.cli.views.labels import name_list
 from coase.config.places import NoRepositoryError, Places
 from coase.config.settings import Settings
@@ -23,6 +23,7 @@ _BUDGET = f"The most that it may spend. {_DEFAULTS.budget.usd:g} unless configur
 _MINUTES = f"The longest that it may take. {_DEFAULTS.budget.minutes:g} unless configured."
 _SPEC = "A file, FILE:FIRST-LAST, a folder, or - for standard input."
 _VERIFY = "The check that the result must pass. By default detected."
+_FAILING = "What to do about tests that already fail. By default fix them; a terminal is asked."
 
 
 def command(
@@ -43,8 +44,8 @@ def command(
         bool, typer.Option("--include-dirty", help="Start from your uncommitted changes too.")
     ] = False,
     excuse_failing: Annotated[
-        bool, typer.Option("--excuse-failing", help="Tests that already fail need not be fixed.")
-    ] = False,
+        bool | None, typer.Option("--excuse-failing/--fix-failing", help=_FAILING)
+    ] = None,
     plan_only: Annotated[
         bool, typer.Option("--plan-only", help="Print the plan, and pause before any work.")
     ] = False,
@@ -57,8 +58,8 @@ def command(
 ) -> None:
     """Build a spec on a new branch, and follow the run until it ends.
 
-    Your own branch and files stay as they are until `coase apply`. Ctrl-C stops the run and keeps
-    its work; `coase resume` goes on. The exit status is 0 if the run is verified, and otherwise 1.
+    Your own branch and files stay as they are until `coase apply`. Ctrl-C or SIGTERM stops the run
+    and keeps its work; `coase resume` goes on. The exit status is 0 if it is verified, or else 1.
 
     Models are chosen by the provider key in your environment, or under [models] in coase.toml.
     `coase doctor` shows the choice.
@@ -77,14 +78,15 @@ def command(
         minutes=minutes,
         here=here,
         include_dirty=include_dirty,
-        excuse_failing=excuse_failing,
+        excuse_failing=bool(excuse_failing),
         plan_only=plan_only,
         changed=changed,
     )
     places = places or _offer_repository(root)
     if not include_dirty and can_ask() and _wants_uncommitted(root, order):
         order = order.model_copy(update={"include_dirty": True})
-    raise typer.Exit(RunFollower(places, as_json=as_json).start(order, detach=detach))
+    choose = choose_for_red_base if excuse_failing is None and can_ask() else None
+    raise typer.Exit(RunFollower(places, as_json=as_json).start(order, choose, detach=detach))
 
 
 def _workspace_if_any() -> Places | None:

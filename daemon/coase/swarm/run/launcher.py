@@ -33,11 +33,18 @@ _MIN_TIMEOUT_SECONDS = 300
 
 
 class RunLauncher:
-    def __init__(self, places: Places, ledger: Ledger, on_progress: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        places: Places,
+        ledger: Ledger,
+        on_progress: Callable[[str], None],
+        ask_user: preflight.AskUser | None = None,
+    ) -> None:
         self._places = places
         self._ledger = ledger
         self._state = ledger.state
         self._on_progress = on_progress
+        self._ask_user = ask_user
         self._repository = Repository(places.root)
 
     @asynccontextmanager
@@ -127,8 +134,14 @@ class RunLauncher:
             )
         baseline = await preflight.take_baseline(checks, base, verify, self._on_progress)
         failing = failures(baseline)
-        for line in preflight.describe_start(order, origin, failing):
+        for line in preflight.describe_start(order, origin):
             self._on_progress(line)
+        base_output = (
+            preflight.explain_failure(baseline, config.settings.sandbox) if failing else ""
+        )
+        excuse = bool(failing) and await preflight.settle_red_base(
+            order, failing, base_output, self._on_progress, self._ask_user
+        )
         started = e.RunStarted(
             documents=order.documents,
             origin=origin,
@@ -137,7 +150,8 @@ class RunLauncher:
             plan_only=order.plan_only,
             rebuild=rebuild,
             failing=tuple(sorted(failing)),
-            excused=tuple(sorted(failing)) if order.excuse_failing else (),
+            excused=tuple(sorted(failing)) if excuse else (),
+            base_output=base_output,
         )
         root = Task(
             id=ROOT,

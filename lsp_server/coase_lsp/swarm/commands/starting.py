@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Sequence
 from urllib.parse import unquote
 
-from anyio import to_thread
+from anyio import from_thread, to_thread
 from lsprotocol import types as lsp
 
 from coase.api.client import Client, Tell
@@ -15,9 +15,9 @@ from coase.config.places import CONFIG_NAME
 from coase.records.amounts import money
 from coase.records.errors import CoaseError
 from coase.records.findings import OUT_OF_DATE
-from coase.records.runs import Document, Order, RunMode
+from coase.records.runs import Document, Order, RedBaseChoice, RunMode
 from coase.records.steering import FlagMegafile
-from coase.records.text import count, first_few
+from coase.records.text import abridge, count, first_few
 from coase.spec.loading import load_documents, parse_document
 from coase_lsp.server import path_of_uri
 from coase_lsp.swarm.command_table import CommandArgs
@@ -35,6 +35,8 @@ _SPLIT = """\
 Split `{path}` into smaller files, each with one job and well under {limit:,} lines. Keep its \
 behaviour and the names that other code uses. Take out its `@megafile` marker, if it has one.
 """
+_DIALOG_CHARACTERS = 1500
+_RED_BASE: dict[str, RedBaseChoice] = {"Fix": "fix", "Excuse": "excuse"}
 
 
 async def run(session: WorkspaceSession, args: CommandArgs) -> None:
@@ -121,8 +123,14 @@ async def _start(
         if agreed is None:
             return
 
+        def choose(account: str) -> RedBaseChoice | None:
+            question = "The check already fails. Should the run fix that, or excuse it?"
+            facts = [abridge(account, _DIALOG_CHARACTERS)]
+            chosen = from_thread.run(session.ui.confirm, question, facts, list(_RED_BASE))
+            return _RED_BASE.get(chosen or "")
+
         def begin(client: Client, tell: Tell) -> Status | str:
-            outcome = client.start(agreed, tell)
+            outcome = client.start(agreed, tell, choose if confirm else None)
             session.started = outcome.run if isinstance(outcome, Status) else None
             return outcome
 

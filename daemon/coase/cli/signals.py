@@ -1,0 +1,39 @@
+"""What Ctrl-C and SIGTERM do to a command that follows a run."""
+
+import contextlib
+import signal
+from collections.abc import Callable, Iterator
+from types import FrameType
+
+
+@contextlib.contextmanager
+def on_ctrl_c(action: Callable[[], None]) -> Iterator[None]:
+    """The first Ctrl-C takes this action, so that no reply is lost half read. A second exits."""
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        signal.signal(signal.SIGINT, before)
+        action()
+
+    before = signal.getsignal(signal.SIGINT)
+    signal.signal(signal.SIGINT, handle)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+@contextlib.contextmanager
+def sigterm_as_ctrl_c() -> Iterator[None]:
+    """The first SIGTERM acts as Ctrl-C. Later ones do nothing: `timeout` alone sends two."""
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: None)
+        current = signal.getsignal(signal.SIGINT)  # A background job starts with it ignored.
+        (current if callable(current) else signal.default_int_handler)(signal.SIGINT, frame)
+
+    before = signal.getsignal(signal.SIGTERM)
+    signal.signal(signal.SIGTERM, handle)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
