@@ -3,6 +3,7 @@
 import codecs
 import gc
 import json
+import re
 import weakref
 
 import pytest
@@ -14,6 +15,8 @@ from coase.agents.reading import listing, outline, read, search
 from coase.agents.tools import Tool, ToolError
 from coase.agents.writing import delete, edit, write
 from coase.records.files import EXECUTABLE, SYMLINK, File
+from coase.records.text import abridge
+from coase.records.turns import Told
 from coase.swarm.planning.delegation import Delegation
 from coase.trunk.draft import Draft
 from tests.support.repositories import edits, make_repository
@@ -40,7 +43,15 @@ def make_agent(rig, files=None):
 
 async def use(agent, name, **arguments):
     tool = ROLE.tools[name]
-    return await tool.function(agent, **tool.parse(json.dumps(arguments)))
+    if not agent.started:
+        agent.start("Task: a")
+    answer = await tool.function(agent, **tool.parse(json.dumps(arguments)))
+    agent.record(Told(agent=agent.id, text=answer))
+    return answer
+
+
+def without_numbers(page):
+    return "".join(re.findall(r"(?m)^\d+\t(.*\n)", page + "\n"))
 
 
 @pytest.mark.parametrize(
@@ -50,9 +61,10 @@ async def use(agent, name, **arguments):
         (b"zero\none\r\ntwo\r\nthree", b"zero\none\r\n2\r\n3"),
         (codecs.BOM_UTF8 + b"two\nthree\n", codecs.BOM_UTF8 + b"2\n3\n"),
         (b"caf\xe9\ntwo\nthree\n", b"caf\xe9\n2\n3\n"),
+        tuple(f"ファイルを保存する\n{x}".encode("cp932") for x in ("two\nthree", "2\n3")),
         ("설계\r\ntwo\r\nthree".encode("utf-16"), "설계\r\n2\r\n3".encode("utf-16")),
     ],
-    ids=["CRLF", "mixed endings", "a BOM", "Latin-1", "UTF-16"],
+    ids=["CRLF", "mixed endings", "a BOM", "Latin-1", "Shift-JIS", "UTF-16"],
 )
 async def test_an_edit_changes_only_the_edited_lines(rig, before, after):
     agent = make_agent(rig, {"f": File(before, EXECUTABLE)})
@@ -80,7 +92,7 @@ async def test_a_rewritten_file_keeps_its_encoding_line_endings_and_mode(rig):
         ("read", {"path": "src"}, "is a folder"),
         ("read", {"path": "image"}, "binary file of 2 bytes"),
         ("read", {"path": "src/app.py", "start": 9}, "lines 1 to 2"),
-        ("read", {"path": "link/passwd"}, "no file link/passwd"),
+        ("read", {"path": "link/passwd"}, "leads out of the repository"),
         ("write", {"path": "link/x", "content": ""}, "symbolic link"),
         ("write", {"path": "link", "content": ""}, "symbolic link"),
         ("write", {"path": "src", "content": ""}, "is a folder"),
@@ -119,6 +131,98 @@ async def test_a_long_file_is_read_in_pages(rig):
         "1000\tline 1000\n[1500 lines in all. Read on with start=1001.]"
     )
     assert await use(agent, "read", path="f", start=1500, end=9999) == "1500\tline 1500"
+
+
+RATES = "".join(f"RATE_{n} = {n}  # cents for each parcel in zone {n}\n" for n in range(900))
+
+
+@pytest.mark.parametrize("limit", [3000, 12_000, 40_000])
+async def test_pages_fit_the_window_and_add_up_to_the_file(rig, limit):
+    text = RATES + "long " * 500 + "\n" + RATES
+    agent = make_agent(rig, {"f": text})
+    agent.result_limit = limit
+
+    pages = [await use(agent, "read", path="f")]
+    while more := re.search(r"start=(\d+)", pages[-1]):
+        pages.append(await use(agent, "read", path="f", start=more[1]))
+
+    assert max(map(len, pages)) <= limit
+    assert "".join(map(without_numbers, pages)) == text
+
+
+async def test_a_search_or_outline_that_does_not_fit_ends_by_saying_so(rig):
+    agent = make_agent(rig, {"f.py": "".join(f"def f{n}(): ...\n" for n in range(90))})
+    agent.result_limit = 1000
+
+    found, listed = (
+        await use(agent, "search", pattern="def f"),
+        await use(agent, "outline", path="f.py"),
+    )
+
+    assert max(len(found), len(listed)) <= 1000
+    assert found.endswith("Narrow the search.]")
+    assert f"more, from line {len(listed.splitlines()) - 1}." in listed
+
+
+async def test_a_search_shows_a_match_that_is_far_along_its_line(rig):
+    agent = make_agent(rig, {"f": "x" * 5000 + "needle" + "x" * 5000})
+
+    assert "xneedlex" in await use(agent, "search", pattern="needle")
+
+
+@pytest.mark.parametrize(
+    ("text", "end"),
+    [(RATES, None), (RATES, 5), ("clause " * 2000, None)],
+    ids=["page", "range", "line"],
+)
+async def test_a_part_of_a_file_cannot_be_written_over_the_whole(rig, text, end):
+    agent = make_agent(rig, {"f": text})
+    agent.result_limit = 5000
+    copy = without_numbers(await use(agent, "read", path="f", end=end)).partition("[...")[0]
+
+    with pytest.raises(ToolError, match="text that you have not seen"):
+        await use(agent, "write", path="f", content=copy)
+
+    await use(agent, "delete", path="f")
+    assert "Wrote" in await use(agent, "write", path="f", content=copy)
+
+
+async def test_lines_that_were_read_can_be_removed(rig):
+    agent = make_agent(rig, {"f": RATES})
+    first = without_numbers(await use(agent, "read", path="f", end=400))
+    await use(agent, "read", path="f", start=401)
+
+    await use(agent, "write", path="f", content=first)
+
+    assert agent.draft.file("f") == File(first.encode())
+
+
+async def test_output_with_a_gap_cannot_be_saved(rig):
+    agent, output = make_agent(rig, {}), abridge(RATES, 900)
+    agent.start(output)
+
+    with pytest.raises(ToolError, match="not part of any file"):
+        await use(agent, "write", path="copy", content=output)
+    with pytest.raises(ToolError, match="not part of any file"):
+        await use(agent, "edit", path="src/app.py", old="return 1", new=output)
+
+
+async def test_links_within_the_repository_are_followed(rig):
+    links = {"lib": b"src", "docs/main.py": b"../lib/app.py", "loop": b"loop", "git": b".git"}
+    agent = make_agent(rig, {path: File(to, SYMLINK) for path, to in links.items()})
+
+    assert await use(agent, "read", path="docs/main.py", end=1) == (
+        "[docs/main.py is a link to src/app.py.]\n1\tdef main():"
+    )
+    await use(agent, "edit", path="docs/main.py", old="1", new="2")
+    await use(agent, "write", path="lib/new.py", content="")
+    await use(agent, "delete", path="docs/main.py")
+
+    assert await use(agent, "search", pattern="2", path="lib") == "src/app.py:2:     return 2"
+    assert await use(agent, "outline", path="lib") == "src/app.py\nsrc/new.py"
+    for path in ("loop", "git/config"):
+        with pytest.raises(ToolError, match="symbolic link"):
+            await use(agent, "write", path=path, content="")
 
 
 async def test_search_and_outline_see_the_draft(rig):

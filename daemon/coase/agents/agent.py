@@ -12,6 +12,8 @@ from coase.records.turns import AgentStarted, DraftChanged
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
 
+MAX_RESULT_CHARACTERS = 40_000
+
 
 class Role:
     """A kind of agent: its system prompt, its tools, and the names of those that end its work."""
@@ -50,6 +52,8 @@ class Agent:
         self.transcript = self._ledger.transcript(self.id)
         self.unread = self.transcript.unread
         """Files that others have changed, which the agent must read before overwriting."""
+        self.result_limit = MAX_RESULT_CHARACTERS
+        """The loop cuts the middle out of a longer result, so a tool that pages keeps within it."""
 
     @property
     def started(self) -> bool:

@@ -1,6 +1,6 @@
 """Summarises an agent's older turns when its history nears the context limit."""
 
-from coase.agents.agent import Agent, Role
+from coase.agents.agent import MAX_RESULT_CHARACTERS, Agent, Role
 from coase.agents.gateway import ModelGateway
 from coase.journal.transcript import Transcript
 from coase.models.messages import Request, text_of
@@ -8,7 +8,6 @@ from coase.records.text import abridge
 from coase.records.turns import Compressed
 
 _COMPRESS_AT_FRACTION = 0.85
-_MAX_RESULT_CHARACTERS = 40_000
 _HEADING = "# Your work so far\n\nYour earlier turns no longer fit. This summary replaces them.\n\n"
 
 
@@ -22,7 +21,7 @@ class Compressor:
 
     def result_limit(self, agent: Agent) -> int:
         """The most characters that one tool result may take in this agent's context."""
-        return min(_MAX_RESULT_CHARACTERS, self._gateway.max_prompt_characters(agent.model) // 4)
+        return min(MAX_RESULT_CHARACTERS, self._gateway.max_prompt_characters(agent.model) // 4)
 
     def is_due(self, agent: Agent) -> bool:
         limit = _COMPRESS_AT_FRACTION * self._gateway.max_prompt_tokens(agent.model)

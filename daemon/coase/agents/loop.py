@@ -97,6 +97,7 @@ class AgentLoop:
     async def run_pending_call(self, agent: Agent) -> None:
         """Run the agent's first pending tool call, and journal the result."""
         call = agent.transcript.pending[0]["function"]
+        agent.result_limit = self._compressor.result_limit(agent)
         try:
             answer = await _call_tool(agent, call["name"], call["arguments"])
         except ToolError as error:
@@ -104,7 +105,7 @@ class AgentLoop:
         else:
             result = ToolResult(answer) if isinstance(answer, str) else answer
             mark = _progress_mark(agent, call["name"], result.text)
-        text = abridge(result.text or "(nothing)", self._compressor.result_limit(agent))
+        text = abridge(result.text or "(nothing)", agent.result_limit)
         events = list(result.events)
         if result.outcome:
             events.append(AgentEnded(agent=agent.id, outcome=result.outcome))

@@ -1,7 +1,7 @@
 """The tools that read a draft: `read`, `search` and `outline`."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 import anyio.lowlevel
@@ -12,14 +12,15 @@ from coase.agents.agent import Agent
 from coase.agents.tools import RepoPath, ToolError
 from coase.records.errors import did_you_mean
 from coase.records.files import SUBMODULE, SYMLINK
-from coase.records.paths import matches
-from coase.records.text import Decoded, count, decode
+from coase.records.paths import matches, repo_path
+from coase.records.text import Decoded, count, decode, gap
 from coase.syntax.outline import outline as parse_outline
 from coase.trunk.draft import Draft
 
 _PAGE_LINES = 1000
-_PAGE_CHARACTERS = 36_000
+_FOOTER_CHARACTERS = 200
 _LINE_CHARACTERS = 2000
+_MATCH_CHARACTERS = 240
 _MAX_MATCHES = 100
 _MAX_LISTED = 200
 _MATCH_SECONDS = 0.25  # A pattern that backtracks must not stall the other agents.
@@ -32,20 +33,21 @@ async def read(
     agent: Agent, path: RepoPath, start: LineNumber = 1, end: LineNumber | None = None
 ) -> str:
     """Read a file, or its lines from `start` to `end`. The line numbers are not part of it."""
-    lines = lines_of(text_at(agent.draft, path).text)
-    agent.unread -= {path}
+    target = link_target(agent.draft, path)
+    lines = lines_of(text_at(agent.draft, target).text)
+    agent.unread -= {target}
+    header = f"[{path} is a link to {target}.]\n" if target != path else ""
     if not lines:
-        return f"{path} is empty."
+        return f"{header}{path} is empty."
     start = max(start, 1)
     if start > len(lines) or (end and end < start):
         raise ToolError(f"{path} has lines 1 to {len(lines)}.")
     wanted = min(end or len(lines), len(lines))
-    last, size = start, 0
-    while last < min(wanted, start + _PAGE_LINES - 1) and size < _PAGE_CHARACTERS:
-        size += min(len(lines[last - 1]), _LINE_CHARACTERS) + 6
-        last += 1
-    more = f"\n[{len(lines)} lines in all. Read on with start={last + 1}.]" if last < wanted else ""
-    return numbered(lines, start, last) + more
+    rows = (f"{n}\t{lines[n - 1]}" for n in range(start, wanted + 1)[:_PAGE_LINES])
+    page = rows_that_fit(rows, agent.result_limit - len(header))
+    if (following := start + len(page)) <= wanted:
+        page.append(f"[{len(lines)} lines in all. Read on with start={following}.]")
+    return header + "\n".join(page)
 
 
 async def search(agent: Agent, pattern: str, path: PathPattern = ".") -> str:
@@ -56,24 +58,42 @@ async def search(agent: Agent, pattern: str, path: PathPattern = ".") -> str:
         if index % 32 == 31:
             await anyio.lowlevel.checkpoint()
         file = draft.file(name)
-        if file and (decoded := decode(file.content)):
+        if file and file.mode not in (SYMLINK, SUBMODULE) and (decoded := decode(file.content)):
             found += (f"{name}:{n}: {line}" for n, line in matching_lines(compiled, decoded.text))
         if len(found) > _MAX_MATCHES:
-            return "\n".join([*found[:_MAX_MATCHES], "[There are more. Narrow the search.]"])
-    return "\n".join(found) or f"Nothing matches `{pattern}`."
+            break
+    return first_matches(found, _MAX_MATCHES, agent) or f"Nothing matches `{pattern}`."
 
 
 async def outline(agent: Agent, path: PathPattern = ".") -> str:
     """List the files in a folder, or the definitions in a file with their line numbers."""
     draft = agent.draft
-    if (file := draft.file(path)) is None:
+    if (file := draft.file(path := link_target(draft, path))) is None:
         return listing(_matching_paths(draft, path)) or "The repository has no files yet."
-    rows = [
-        f"{'  ' * each.depth}{each.line}-{each.end_line}: {each.signature}"
-        for each in parse_outline(path, file.content)
-    ]
+    definitions = parse_outline(path, file.content)
+    rows = [f"{'  ' * d.depth}{d.line}-{d.end_line}: {d.signature}" for d in definitions]
     size = count(len(lines_of(text_at(draft, path).text)), "line")
-    return "\n".join([f"{path}, {size}", *rows])
+    page = rows_that_fit([f"{path}, {size}", *rows], agent.result_limit)
+    if rest := definitions[len(page) - 1 :]:
+        page.append(f"[And {len(rest):,} more, from line {rest[0].line}. Find one with `search`.]")
+    return "\n".join(page)
+
+
+def rows_that_fit(rows: Iterable[str], limit: int) -> list[str]:
+    """The first rows, leaving room for a footer. Only one that fills the page by itself is cut."""
+    page: list[str] = []
+    room = limit = limit - _FOOTER_CHARACTERS
+    for row in rows:
+        if (room := room - len(row) - 1) < 0:
+            return page or [_truncate(row, limit)]
+        page.append(row)
+    return page
+
+
+def first_matches(found: list[str], most: int, agent: Agent) -> str:
+    page = rows_that_fit(found[:most], agent.result_limit)
+    more = ["[There are more. Narrow the search.]"] if len(page) < len(found) else []
+    return "\n".join([*page, *more])
 
 
 def listing(paths: list[str], limit: int = _MAX_LISTED) -> str:
@@ -97,11 +117,21 @@ def _collapse_folders(paths: list[str], depth: int) -> list[str]:
 
 
 def _matching_paths(draft: Draft, where: str) -> list[str]:
-    where = where.strip() or "."
+    where = link_target(draft, where.strip() or ".")
     paths = sorted(path for path in draft.paths() if matches(path, [where, f"**/{where}"]))
     if not paths and where not in (".", "./", "/"):
         raise ToolError(f"No file is at or under `{where}`. Paths start at the repository's root.")
     return paths
+
+
+def link_target(draft: Draft, path: str) -> str:
+    """The path without its symbolic links. Raises `ToolError` if they leave the repository."""
+    if (target := draft.follow_links(path)) is None:
+        raise ToolError(f"{path} goes through a symbolic link that leads out of the repository.")
+    try:
+        return target if target in (path, ".") else repo_path(target)
+    except ValueError as error:
+        raise ToolError(f"{path} is a symbolic link, and {error}.") from None
 
 
 def text_at(draft: Draft, path: str) -> Decoded:
@@ -148,11 +178,15 @@ def matching_lines(pattern: regex.Pattern[str], text: str) -> Iterator[tuple[int
             number += text.count("\n", start, hit.start())
             start = text.rfind("\n", 0, hit.start()) + 1
             end = text.find("\n", start) + 1 or len(text) + 1
-            yield number, _truncate(text[start : end - 1], 240)
+            skipped = max(hit.start() - start - _MATCH_CHARACTERS // 2, 0)
+            if end - start <= _MATCH_CHARACTERS:
+                skipped = 0
+            shown = _truncate(text[start + skipped : end - 1], _MATCH_CHARACTERS)
+            yield number, f"{gap(skipped)} {shown}" if skipped else shown
             number, start = number + 1, end
     except TimeoutError:
         raise ToolError("That pattern takes too long. Use a simpler one.") from None
 
 
 def _truncate(line: str, limit: int) -> str:
-    return line if len(line) <= limit else f"{line[:limit]} [{len(line) - limit:,} more characters]"
+    return line if len(line) <= limit else f"{line[:limit]} {gap(len(line) - limit)}"

@@ -7,7 +7,8 @@ from typing import Annotated
 from pydantic import Field
 
 from coase.agents.agent import Agent
-from coase.agents.reading import lines_of, numbered, text_at
+from coase.agents.partial_copies import refuse_gaps, refuse_unseen_losses
+from coase.agents.reading import lines_of, link_target, numbered, text_at
 from coase.agents.tools import RepoPath, ToolError
 from coase.records.files import EXECUTABLE, REGULAR, Edits, File
 from coase.records.text import Decoded, count, decode
@@ -20,11 +21,14 @@ _PLAIN_MODES = (REGULAR, EXECUTABLE)
 
 async def write(agent: Agent, path: RepoPath, content: str) -> str:
     """Create a file, or replace all of it. To change part of a file, use `edit`."""
+    path = link_target(agent.draft, path)
     _require_read(agent, path)
     old = agent.draft.file(path)
     if old and old.mode not in _PLAIN_MODES:
         text_at(agent.draft, path)  # Raises an error that says what the file is.
     decoded = (old and decode(old.content)) or Decoded("")
+    refuse_gaps(agent, decoded.text, content)
+    refuse_unseen_losses(agent, path, decoded.text, content)
     if decoded.newline == "\r\n":
         content = _with_line_endings(content, "\r\n")
     warning = _save(agent, path, content, decoded)
@@ -38,7 +42,9 @@ async def edit(
     new: str,
 ) -> str:
     """Replace the one occurrence of `old` in a file with `new`."""
+    path = link_target(agent.draft, path)
     decoded = text_at(agent.draft, path)
+    refuse_gaps(agent, decoded.text, new)
     start, end = _find_unique(decoded.text, old, path)
     # In a file of mixed endings, new lines end as the line that they replace did.
     ending = re.search(r"\r?\n", decoded.text[start:])
@@ -82,7 +88,7 @@ def _save(agent: Agent, path: str, text: str, original: Decoded) -> str:
     try:
         file = File(original.encode(text), mode)
     except UnicodeEncodeError as error:
-        character = ascii(text[error.start])
+        character = ascii(error.object[error.start])
         raise ToolError(
             f"{path} is in {original.encoding}, which has no {character}. Write it as an escape."
         ) from None
@@ -90,7 +96,10 @@ def _save(agent: Agent, path: str, text: str, original: Decoded) -> str:
     errors = syntax_errors(path, file.content)
     if not errors or (old and len(syntax_errors(path, old.content)) >= len(errors)):
         return ""
-    return f"\nWarning: it now has a syntax error at line {errors[0].line}: {errors[0].message}"
+    return (
+        f"\nWarning: it may now have a syntax error at line {errors[0].line}: {errors[0].message}. "
+        "If the code is valid, leave it: the parser does not know every form."
+    )
 
 
 def _find_unique(text: str, old: str, path: str) -> tuple[int, int]:

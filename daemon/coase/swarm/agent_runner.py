@@ -79,7 +79,8 @@ class AgentRunner:
     def brief(self, agent: Agent, template: str, facts: Facts, *events: Event) -> None:
         """Start an agent. The shared preamble comes first, so that providers can cache it."""
         context_size = self._gateway.max_prompt_characters(agent.model)
-        guide, rules = self._guide.index(), text_of(content_of(self._trunk.tip.file("AGENTS.md")))
+        guide = self._guide.index()
+        rules = text_of(content_of(Draft(self._trunk.tip).linked_file("AGENTS.md")))
         # A resume may change the kinds of question, so they are not listed in the tool itself.
         kinds = sorted(self._models.friends) if "ask" in agent.role.tools else ()
         shared = render(

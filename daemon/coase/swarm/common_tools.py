@@ -1,6 +1,8 @@
 """Tools that most roles have: read the spec or a transcript, ask another agent, and give up."""
 
 import itertools
+import re
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated
@@ -9,12 +11,13 @@ import anyio
 from pydantic import Field
 
 from coase.agents.agent import Agent
-from coase.agents.reading import compile_pattern, matching_lines
+from coase.agents.reading import compile_pattern, first_matches, matching_lines
 from coase.agents.tools import ToolError, ToolResult
 from coase.journal.ledger import Ledger
 from coase.records.errors import did_you_mean
 from coase.records.next_steps import NextStep
 from coase.records.tasks import Outcome, failed_outcome
+from coase.records.text import count
 from coase.spec.sections import Spec
 from coase.swarm.agent_runner import AgentRunner
 from coase.swarm.roles.explorer import EXPLORER
@@ -36,6 +39,7 @@ class CommonTools:
         agent: Agent,
         section: Annotated[str | None, Field(description="A section's id.")] = None,
         pattern: Annotated[str | None, Field(description="A regular expression.")] = None,
+        page: Annotated[int, Field(ge=1, description="Of a long section, from 1.")] = 1,
     ) -> str:
         """Read a section of the spec, or search the spec. With no argument, see its outline."""
         try:
@@ -43,16 +47,27 @@ class CommonTools:
         except ValueError as error:
             raise ToolError(str(error)) from None
         if pattern:
-            return self._search(pattern, self._spec.expand(ids or self._spec.sections))
+            return self._search(agent, pattern, self._spec.expand(ids or self._spec.sections))
+        limit = min(_SPEC_CHARACTERS, agent.result_limit)
         if not ids:
-            return self._spec.outline(_SPEC_CHARACTERS)
-        if len(text := self._spec.text(ids)) <= _SPEC_CHARACTERS:
-            return text
-        parts = self._spec.outline(_SPEC_CHARACTERS // 2, ids)
-        start = self._spec.brief(ids[:1], _SPEC_CHARACTERS // 2)
-        return f"{start}\n\nRead the rest in parts:\n{parts}"
+            return self._spec.outline(limit)
+        text = self._spec.text(ids)
+        return text if len(text) <= limit else self._page(ids, page, limit)
 
-    def _search(self, pattern: str, ids: list[str]) -> str:
+    def _page(self, ids: list[str], page: int, limit: int) -> str:
+        """A page of the first section's own text. The last page outlines the others."""
+        text = self._spec.brief(ids[:1], sys.maxsize)
+        # Each page ends with a line, unless one line fills it.
+        pages = re.findall(rf"(?s).{{1,{limit // 2}}}(?:\n|\Z)|.{{{limit // 2}}}", text)
+        if page > len(pages):
+            raise ToolError(f"`{ids[0]}` has {count(len(pages), 'page')}.")
+        if page < len(pages):
+            return f"{pages[page - 1]}\n[{len(pages)} pages in all. Read on with page={page + 1}.]"
+        if len(self._spec.expand(ids)) == 1:
+            return pages[-1]
+        return f"{pages[-1]}\n\nRead the rest in parts:\n{self._spec.outline(limit // 3, ids)}"
+
+    def _search(self, agent: Agent, pattern: str, ids: list[str]) -> str:
         compiled, sections = compile_pattern(pattern), self._spec.sections
         lines = (
             f"[{id}] {line}"
@@ -60,9 +75,8 @@ class CommonTools:
             for _, line in matching_lines(compiled, sections[id].text)
         )
         found = list(itertools.islice(lines, _MAX_MATCHES + 1))
-        if len(found) > _MAX_MATCHES:
-            found[-1] = "[There are more. Narrow the search.]"
-        return "\n".join(found) or f"Nothing in the spec matches `{pattern}`."
+        nothing = f"Nothing in the spec matches `{pattern}`."
+        return first_matches(found, _MAX_MATCHES, agent) or nothing
 
     async def transcript(self, agent: Agent, task: str) -> str:
         """Read what the agent of another task saw and did, when its summary is not enough."""

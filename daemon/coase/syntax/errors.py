@@ -1,6 +1,7 @@
-"""Finds syntax errors for the gate, which must never refuse valid code."""
+"""Finds likely syntax errors. A grammar also rejects some valid code, so none is certain."""
 
 import ast
+import json
 import re
 import tomllib
 import warnings
@@ -67,7 +68,17 @@ def _is_false_alarm(source: Source, root: Node) -> bool:
     name = source.language.name if source.language else ""
     if name in ("c", "cpp") and "#" in source.text:
         return _brackets_balance(root)  # Macros can make almost anything else valid.
+    if name == "json":
+        return _is_json(source.text)
     return name in REAL_PARSERS and real_parser_accepts(name, source.text, ast.PyCF_ONLY_AST)
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _is_ampersand_in_markup(error: Node) -> bool:

@@ -23,6 +23,8 @@ class Constraints:
     """The author's reason for not citing a binding decision."""
     holder: str | None = None
     """The holder whose holds do not block the change."""
+    seen: str = ""
+    """The text that the author has been shown. A parser's complaint in it is not made again."""
 
 
 @dataclass(frozen=True, slots=True)

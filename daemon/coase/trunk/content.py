@@ -13,6 +13,7 @@ from coase.trunk.draft import Draft
 from coase.trunk.renames import find_rename
 from coase.trunk.scan import Scan, conflict_markers
 from coase.trunk.scan_pool import ScanPool
+from coase.trunk.secrets import SecretFinder
 
 MarkersByPath: TypeAlias = Mapping[str, Sequence[Marker]]
 
@@ -26,9 +27,14 @@ class ContentReport:
     The new content is checked first, so the old content is read only if there is a problem.
     """
 
-    def __init__(self, draft: Draft, scans: Mapping[str, Scan | None]) -> None:
+    def __init__(
+        self, draft: Draft, scans: Mapping[str, Scan | None], secrets: SecretFinder
+    ) -> None:
         self._draft = draft
+        self._secrets = secrets
         self.problems: list[str] = []
+        self.complaints: list[str] = []
+        """What a parser objects to. It may be wrong, so the author can overrule it."""
         self.markers: dict[str, Sequence[Marker]] = {}
         """The markers in each text file that the change writes."""
         for path, file in draft.edits.items():
@@ -36,13 +42,13 @@ class ContentReport:
                 self.problems += self._check_file(path, file, scans.get(path))
 
     @classmethod
-    async def of(cls, draft: Draft, scan_pool: ScanPool) -> Self:
+    async def of(cls, draft: Draft, scan_pool: ScanPool, secrets: SecretFinder) -> Self:
         written = {path: file for path, file in draft.edits.items() if file}
         small = {path: file for path, file in written.items() if not _is_oversize(file.content)}
         scans = await scan_pool.scan(small)
         if all((scan := scans.get(path)) and scan.is_clean for path in written):
-            return cls(draft, scans)
-        return await to_thread.run_sync(cls, draft, scans)
+            return cls(draft, scans, secrets)
+        return await to_thread.run_sync(cls, draft, scans, secrets)
 
     async def markers_after(self, merged: Draft, scan_pool: ScanPool) -> MarkersByPath:
         """The markers of the files as they will land, so that the index need not parse them."""
@@ -65,11 +71,17 @@ class ContentReport:
                 f"{path}: {len(file.content):,} bytes is over the limit of {MAX_FILE_BYTES:,}. "
                 "If a command made it, delete it and list it in .gitignore."
             ]
-        if scan is None:
+        if scan is None and may_hold_markers(file.content):
             return [
-                f"{path}: the parser crashed or hung on this file, so it could not be checked. "
-                "Look for a syntax error or very deep nesting, or split the file."
+                f"{path}: the parser crashed or hung on this file, so its markers cannot be read. "
+                "Look for a syntax error or very deep nesting, or move the markers to another file."
             ]
+        if scan is None:
+            self.complaints.append(
+                f"{path}: the parser crashed or hung on this file, so it could not be checked. "
+                "Look for a syntax error or very deep nesting."
+            )
+            scan = Scan(list(self._secrets.find(file.content)), (), conflict_markers(file.content))
         # A syntax error quotes its line, so it is not reported while the file holds a secret.
         if leaks := list(self._secret_problems(path, file, scan)):
             return leaks
@@ -81,7 +93,9 @@ class ContentReport:
                 f"{path}:{_line(file, found[0])}: this is a conflict marker. Keep the right lines "
                 "and remove the markers. If one is meant as text, indent it."
             ]
-        return list(self._syntax_problems(path, file, scan)) if scan.issues else []
+        if scan.issues:
+            self.complaints += self._syntax_complaints(path, file, scan)
+        return []
 
     def _secret_problems(self, path: str, file: File, scan: Scan) -> Iterator[str]:
         for kind, value in scan.secrets:
@@ -92,14 +106,14 @@ class ContentReport:
                     "EXAMPLE in it."
                 )
 
-    def _syntax_problems(self, path: str, file: File, scan: Scan) -> Iterator[str]:
+    def _syntax_complaints(self, path: str, file: File, scan: Scan) -> Iterator[str]:
         old = self._old_content(path, file)
         # Errors are counted, since an edit can change how a parser describes one that was there.
         known = Counter(issue.message for issue in syntax_errors(path, old)) if old else Counter()
         if len(scan.issues) > known.total():
             added = [issue for issue in scan.issues if issue.message not in known] or scan.issues
             for each in added[:_MAX_SYNTAX_ISSUES]:
-                yield f"{path}:{each.line}:{each.column}: syntax error: {each.message}. Correct it."
+                yield f"{path}:{each.line}:{each.column}: syntax error: {each.message}."
 
     def _old_content(self, path: str, file: File) -> bytes:
         """The file's content in the base, under this path or the one that it was renamed from."""

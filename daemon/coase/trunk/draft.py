@@ -1,15 +1,18 @@
 """Drafts, which hold an agent's edits in memory on top of a commit."""
 
+import os
+import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from coase.git.patches import patch
 from coase.git.snapshot import CommitSnapshot, TreeRewrite
-from coase.records.files import SUBMODULE, SYMLINK, Edits, File
+from coase.records.files import SUBMODULE, SYMLINK, Edits, File, content_of
 from coase.records.paths import folders_above
 
 _KINDS = {SYMLINK: "a symbolic link", SUBMODULE: "a submodule"}
+_MAX_LINKS = 40  # As many as Linux follows.
 
 
 # @design(drafts-in-memory v1)
@@ -35,6 +38,24 @@ class Draft:
         prefix = folder and folder + "/"
         yield from (path for path in self.base.paths(folder) if path not in self.edits)
         yield from (path for path, file in self.edits.items() if file and path.startswith(prefix))
+
+    def follow_links(self, path: str) -> str | None:
+        """Where a path leads, or None if its links go out of the repository or round in a loop."""
+        for _ in range(_MAX_LINKS):
+            parts = path.split("/")
+            steps = ("/".join(parts[:depth]) for depth in range(1, len(parts) + 1))
+            link = next((each for each in steps if self.mode(each) == SYMLINK), None)
+            if link is None:
+                return path
+            target = os.fsdecode(content_of(self.file(link))) + path.removeprefix(link)
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(link), target))
+            if path.partition("/")[0] in ("", ".."):
+                return None
+        return None
+
+    def linked_file(self, path: str) -> File | None:
+        """The file at `path`, or the one that a symbolic link there leads to."""
+        return self.file(target) if (target := self.follow_links(path)) else None
 
     def changed(self, edits: Edits) -> "Draft":
         """This draft with more edits. Raises `ValueError` if a file cannot be where it is put."""

@@ -41,7 +41,9 @@ class Gate:
 
     async def read(self, change: Change) -> ContentReport | None:
         """Scan the change's files. None if it is not gated. The scan pool must be serving."""
-        return await ContentReport.of(change.draft, self.scan_pool) if change.constraints else None
+        if change.constraints is None:
+            return None
+        return await ContentReport.of(change.draft, self.scan_pool, self.secrets)
 
     def refusal(
         self, change: Change, report: ContentReport | None, index: CheckIndex
@@ -57,6 +59,7 @@ class Gate:
         reasons = [
             *(f"{path}: {why}" for path, why in forbidden.items()),
             *report.problems,
+            *self._new_complaints(report, constraints),
             *_marker_problems(report, constraints, index),
             *_scope_problems(allowed, constraints, report),
             *_missing_citations(report, constraints, index),
@@ -73,6 +76,13 @@ class Gate:
             if (why := self._why_forbidden(merged, path, index))
         ]
         return self._refused(reasons)
+
+    def _new_complaints(self, report: ContentReport, constraints: Constraints) -> Iterator[str]:
+        """A parser rejects some valid code, so it refuses once and then leaves it to the checks."""
+        for each in report.complaints:
+            complaint = f"{each} Correct it, or if the code is right, `finish` again as it is."
+            if self.secrets.redact(complaint) not in constraints.seen:
+                yield complaint
 
     def _refused(self, reasons: list[str]) -> Refused | None:
         if len(reasons) > _MAX_REASONS:

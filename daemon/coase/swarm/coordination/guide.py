@@ -8,7 +8,7 @@ from pydantic import Field
 
 from coase.agents.agent import Agent
 from coase.agents.tools import ToolError
-from coase.records.files import File
+from coase.records.files import SYMLINK, File
 from coase.records.text import count, text_of
 from coase.trunk.change import Change
 from coase.trunk.draft import Draft
@@ -31,8 +31,8 @@ class TrunkGuideStore:
         self._folder = folder.strip("/")
 
     def pages(self) -> dict[str, str]:
-        tip = self._trunk.tip
-        files = {path: tip.file(path) for path in tip.paths(self._folder) if path.endswith(".md")}
+        tip = Draft(self._trunk.tip)
+        files = {p: tip.linked_file(p) for p in tip.paths(self._folder) if p.endswith(".md")}
         return {
             path[len(self._folder) + 1 :]: _decode(file.content)
             for path, file in files.items()
@@ -40,9 +40,11 @@ class TrunkGuideStore:
         }
 
     async def save(self, author: Agent, page: str, text: str) -> None:
-        edits = {f"{self._folder}/{page}": File(text.encode(errors="replace")) if text else None}
+        tip, path = Draft(self._trunk.tip), f"{self._folder}/{page}"
+        if tip.mode(path) == SYMLINK:
+            raise ToolError(f"{page} is a link to one of the user's files. Name another `page`.")
         try:
-            draft = Draft(self._trunk.tip).changed(edits)
+            draft = tip.changed({path: File(text.encode(errors="replace")) if text else None})
         except ValueError as error:
             raise ToolError(f"{error}.") from None
         id, message = f"guide:{author.call_id}", "Update the Field Guide"

@@ -131,7 +131,7 @@ class Arbitration:
 
     def _merged(self, arbiter: Agent, change: Change, summary: str) -> Change:
         message = f"{change.message}\n\nMerged by an arbiter on {arbiter.model}: {summary}"
-        constraints = Constraints(holder=change.task)
+        constraints = Constraints(holder=change.task, seen=arbiter.context_text())
         return replace(change, draft=arbiter.draft, message=message, constraints=constraints)
 
     async def _merge_again(self, arbiter: Agent, change: Change, conflict: Conflict) -> str:

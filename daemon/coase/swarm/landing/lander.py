@@ -139,6 +139,7 @@ class Lander:
             binding=[each.id for each in self._binding_decisions(task)],
             uncited=statement.uncited,
             holder=task.id,
+            seen=agent.context_text(),
         )
         id, message = f"work:{agent.call_id}", f"{task.title}\n\n{statement.summary}"
         return Change(id, task.id, agent.draft, message, agent.model, constraints, kind="work")

@@ -9,7 +9,7 @@ import jinja2
 from coase.agents.reading import lines_of, listing, numbered
 from coase.git.patches import changed_lines
 from coase.git.snapshot import CommitSnapshot
-from coase.records.files import Edits, File, content_of
+from coase.records.files import SYMLINK, Edits, File, content_of
 from coase.records.text import abridge, decode, fence_for
 
 Facts: TypeAlias = Mapping[str, object]  # A template's variables.
@@ -36,8 +36,14 @@ def _omit_files(text: str, shown: Edits) -> str:
 
 
 def _numbered_contents(file: File) -> str:
+    if file.mode == SYMLINK:
+        return _describe_link(file)
     lines = lines_of(decoded.text) if (decoded := decode(file.content)) else ["(a binary file)"]
     return numbered(lines, 1, len(lines))
+
+
+def _describe_link(link: File) -> str:
+    return f"(a symbolic link to {link.content.decode(errors='replace')})"
 
 
 def _with_changed_lines(path: str, base: CommitSnapshot, tip: CommitSnapshot) -> str:
@@ -54,6 +60,8 @@ def _with_changed_lines(path: str, base: CommitSnapshot, tip: CommitSnapshot) ->
 def _diff(old: File | None, new: File | None) -> str:
     if new is None:
         return "(deleted)"
+    if new.mode == SYMLINK:
+        return _describe_link(new)
     before, after = decode(content_of(old)), decode(new.content)
     if before is None or after is None:
         return f"(a binary file of {len(new.content):,} bytes)"

@@ -1,0 +1,49 @@
+"""What agents' tools show and accept, over a whole run."""
+
+import re
+
+from coase.records.files import SYMLINK, File
+from tests.support.scripts import FINISH, call, task, when_told, write
+from tests.support.swarm import race
+
+NEXT_MONTH = "#!/bin/bash\necho $((10#$1 + 1))\n"  # Valid, but the grammar rejects it.
+DOUBTED = when_told("if the code is right, `finish` again", FINISH)
+
+
+def test_code_that_a_grammar_rejects_lands_when_its_author_insists(swarm, scripts):
+    swarm.create({})
+    scripts.plan(task("a", "*", check='test "$(bash next.sh 08)" = 9'))
+    scripts["worker"] = [write("next.sh", NEXT_MONTH), FINISH, DOUBTED]
+
+    assert swarm.run().phase == "verified"
+
+
+def test_an_arbiter_can_insist_too(swarm, scripts):
+    swarm.create({"next.sh": "echo 1\n"})
+    scripts.plan(*race(swarm, write("next.sh", "echo 2\n"), write("next.sh", "echo 3\n")))
+    scripts["arbiter"] = [write("next.sh", NEXT_MONTH), FINISH, DOUBTED]
+
+    assert (swarm.run().phase, swarm.landed("next.sh")) == ("verified", NEXT_MONTH.strip())
+
+
+def test_a_linked_agents_file_reaches_agents(swarm, scripts):
+    swarm.create({"AGENTS.md": File(b"CLAUDE.md", SYMLINK), "CLAUDE.md": "Prices are in cents.\n"})
+    scripts.plan(task("a", "a"))
+    scripts["worker"] = [when_told("Prices are in cents.", write("a", "")), FINISH]
+
+    assert swarm.run().phase == "verified"
+
+
+def test_a_long_section_and_a_long_file_are_read_without_gaps_in_a_small_window(swarm, scripts):
+    rules = [f"Rule {number} applies to each parcel." for number in range(380)]
+    swarm.create({"rules": "\n".join(rules)}, window=16_000)
+    scripts["planner"] = [[call("spec", section="rules", page=n) for n in (1, 2)]]
+    scripts["planner"][0].append(call("read", path="rules"))
+
+    swarm.run("# Rules\n\n" + "\n".join(rules))
+
+    *pages, read = (each["content"] for each in scripts.turns[1].request["messages"][3:6])
+    for text in ("".join(pages), read):
+        numbers = [int(each) for each in re.findall(r"Rule (\d+) ", text)]
+        assert numbers == list(range(max(len(numbers), 100)))
+    assert "Read on with page=3" in pages[1]
