@@ -87,14 +87,19 @@ async def test_bad_requests_are_refused_in_words_and_start_nothing(tmp_path):
 
 
 async def test_a_slow_start_is_reported_later_and_is_not_made_twice(tmp_path, monkeypatch):
-    make_repository(tmp_path, {"coase.toml": '[models]\nworker = "acp:claude"'})
+    make_repository(
+        tmp_path,
+        {"coase.toml": '[models]\nworker = "acp:claude"', "spec/a.md": "A.", "spec/b.png": ""},
+    )
     monkeypatch.setattr(mcp_tools, "PATIENCE_SECONDS", 0)
     for kind in ("CONFIG", "CACHE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(tmp_path / kind))
 
     with Shell(tmp_path, tmp_path):
         async with Client(build_server(tmp_path)) as client:
-            assert (await ask(client, "start_run", text="Greet."))["state"] == "starting"
+            started = await ask(client, "start_run", paths=["spec"])
+            assert started["state"] == "starting"
+            assert "Left out of the spec: spec/b.png" in started["told"][0]
             assert "Call `watch_run`" in await refusal(client, "start_run", text="Greet.")
             assert "To allow it" in await refusal(client, "watch_run", seconds=120)
 

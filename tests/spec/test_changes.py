@@ -51,3 +51,17 @@ def test_reindenting_code_is_a_change():
 
 def test_a_leading_comparison_sign_is_not_taken_for_a_quote():
     assert changes("# A\nsize\n>= 3\n", "# A\nsize\n= 3\n") == ("a",)
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "differs"),
+    [
+        ("api.yaml", "a:\n  b: 1\n  c: 2\n", "a:\n  b: 1\nc: 2\n", True),
+        ("api.yaml", "a:\n  b: 1\n", "a:\r\n\r\n  b: 1  \r\n", False),
+        ("tasks.md", "# Tasks\n- [ ] Pay\n", "# Tasks\n- [x] Pay\n", False),
+    ],
+)
+def test_a_contracts_indents_count_and_a_tick_does_not(path, old, new, differs):
+    [before], [after] = (Spec([Document(path=path, text=x)]).sections.values() for x in (old, new))
+
+    assert sections_differ(before, after) == differs

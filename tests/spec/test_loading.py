@@ -1,4 +1,5 @@
 import io
+import zipfile
 
 import pypdf
 import pytest
@@ -23,13 +24,18 @@ PAGE = """<!DOCTYPE html><html><head><title>Ignored</title><style>p {}</style></
 
 
 @pytest.fixture
-def load(tmp_path):
+def told():
+    return []
+
+
+@pytest.fixture
+def load(tmp_path, told):
     def load(files, *arguments, cwd=".", stdin=b""):
         for name, content in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
         return loading.load_documents(
-            arguments or list(files), tmp_path / cwd, tmp_path, lambda: stdin
+            arguments or list(files), tmp_path / cwd, tmp_path, lambda: stdin, told.append
         )
 
     return load
@@ -82,13 +88,79 @@ def test_a_range_selects_and_keeps_the_whole_text(load):
     assert documents[0].text == TEXT
 
 
-def test_a_folder_gives_its_documents_in_reading_order(load, tmp_path):
+def test_a_folder_gives_its_documents_in_reading_order_and_names_the_rest(load, tmp_path, told):
     names = ["10-z.md", "2-a.rst", "README.md", "sub/x.txt", "logo.png", ".hidden/y.md"]
     files = {f"spec/{name}": TEXT for name in names} | {"spec/empty.md": "\n", "private.md": TEXT}
     (tmp_path / "spec").mkdir()
     (tmp_path / "spec/link.md").symlink_to("../private.md")
     paths = [each.path.removeprefix("spec/") for each in load(files, "spec")]
     assert paths == ["README.md", "2-a.rst", "10-z.md", "sub/x.txt"]
+    assert told == [
+        "Left out of the spec: spec/.hidden/, spec/empty.md, spec/link.md, spec/logo.png. "
+        "Name one to have it read."
+    ]
+
+
+def test_the_folders_of_spec_kit_kiro_and_openspec_are_read_as_they_are(load, told):
+    wanted = ["proposal.md", "spec.md", "requirements.md", "plan.md", "design.md"]
+    wanted += ["contracts/api.ts", "contracts/openapi.yaml", "schema.sql", "tasks.md"]
+    others = ["changes/archive/old/spec.md", "script.py", ".DS_Store", "~$lling.docx"]
+
+    documents = load({f".kiro/{name}": TEXT for name in (*wanted, *others)}, ".kiro")
+
+    assert [each.path.removeprefix(".kiro/") for each in documents] == wanted
+    assert ": .kiro/changes/archive/, .kiro/script.py. " in told[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "ids"),
+    [
+        (
+            "api.yaml",
+            "# Not a heading\npaths:\n  /notes:\n    get: {}\n  '/notes/{id}':\ncomponents:\n",
+            ["api", "notes", "notes-id", "components"],
+        ),
+        (
+            "api.json",
+            '{\n "paths": {\n  "/notes": {}\n },\n "$defs": {\n}}',
+            ["api", "notes", "defs"],
+        ),
+        (
+            "a.proto",
+            "package a;\n// A note.\nmessage Note {}\nservice Notes {}",
+            ["a", "note", "notes"],
+        ),
+        ("a.sql", "-- Tables\n\nCREATE TABLE IF NOT EXISTS notes(id);", ["a", "notes"]),
+        ("a.feature", "Feature: A\n  # Why\n  @slow\n  Scenario: Add one\n", ["a", "add-one"]),
+        ("contracts/a.py", "# Not a heading\nx = 1\n", ["a"]),
+    ],
+)
+def test_a_contract_is_cut_at_its_own_parts_and_loses_no_line(load, name, text, ids):
+    spec = Spec(load({name: text}))
+
+    assert list(spec.sections) == ids
+    assert "".join(each.text for each in spec.sections.values()).replace("\n", "") == text.replace(
+        "\n", ""
+    )
+    assert spec.uncovered(spec.wanted, ids[:1]) == []
+
+
+def test_a_word_file_is_read_with_its_headings_and_tables(load):
+    def paragraph(text, style="Normal"):
+        return f'<w:p><w:pPr><w:pStyle w:val="{style}"/></w:pPr><w:r><w:t>{text}</w:t></w:r></w:p>'
+
+    rows = (("Item", "Price"), ("Tea", "2 €"))
+    cells = ("".join(f"<w:tc>{paragraph(each)}</w:tc>" for each in row) for row in rows)
+    body = paragraph("Billing", "Heading1") + paragraph("# of days: 30")
+    body += f"<w:tbl>{''.join(f'<w:tr>{each}</w:tr>' for each in cells)}</w:tbl>"
+    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        page = f'<w:document xmlns:w="{namespace}"><w:body>{body}</w:body></w:document>'
+        archive.writestr("word/document.xml", page)
+
+    [document] = load({"spec/billing.docx": file.getvalue()}, "spec")
+
+    assert document.text == "# Billing\n\n\\# of days: 30\n\nItem | Price\nTea | 2 €\n"
 
 
 @pytest.mark.parametrize(
@@ -101,14 +173,15 @@ def test_a_folder_gives_its_documents_in_reading_order(load, tmp_path):
         pytest.param("build me a shop " * 50, "A spec is a file", id="a long sentence"),
         ("empty.md", "empty.md is empty"),
         ("-", "stdin is empty"),
-        ("a.docx", "a.docx is not text"),
+        ("a.docx", "Cannot read a.docx as a Word file: it is damaged"),
+        ("images/a.png", "a.png is not text"),
         ("SPEC.md:5-2", "SPEC.md:5-2 is not a range"),
         ("SPEC.md:0-2", "not a range"),
         ("SPEC.md:2-", "FIRST-LAST"),
         ("SPEC.md:50-60", "SPEC.md has 7 lines"),
         ("SPEC.md:2-2", "has no text"),
         ("SPEC.md/x", "does not exist"),
-        ("images", "images has no Markdown"),
+        ("images", "images has no Markdown.* It has only images/a.png"),
         ("images:1-2", "is a folder"),
         ("", "Name a spec"),
         ("cut.pdf", "Cannot read cut.pdf as a PDF"),

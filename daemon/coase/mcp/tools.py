@@ -1,7 +1,7 @@
 """The MCP tools. Each public method of `McpTools` is one, described by its docstring."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
 from dataclasses import asdict
 from pathlib import Path
@@ -41,8 +41,8 @@ READ_ONLY = {"watch_run", "list_runs", "receipts", "decisions", "transcript"}
 class _PendingStart:
     """Starts or resumes a run in a thread, since setup can outlast an assistant's patience."""
 
-    def __init__(self, request: Callable[[Tell], Status | str]) -> None:
-        self.messages: list[str] = []
+    def __init__(self, request: Callable[[Tell], Status | str], told: Iterable[str]) -> None:
+        self.messages = list(told)
         self.future: Future[Status | str] = Future()  # It raises the daemon's refusal, if any.
         # It dies with the server, and the daemon then gives up a run that has not yet started.
         threading.Thread(target=self._send, args=(request,), daemon=True).start()
@@ -80,11 +80,13 @@ class McpTools:
         places = self._places
         if not (names := [*(paths or ()), *["-"] * bool(text)]):
             raise CoaseError("There is no spec. Give `paths` or `text`.")
+        told: list[str] = []
         order = orders.make_order(
             places.root,
             self._folder,
             names,
             (text or "").encode,
+            told.append,
             mode=mode,
             workers=workers,
             verify=verify,
@@ -92,7 +94,7 @@ class McpTools:
             minutes=minutes,
             plan_only=plan_only,
         )
-        return self._begin(lambda tell: Client(places).start(order, tell))
+        return self._begin(lambda tell: Client(places).start(order, tell), told)
 
     def resume_run(self, run: Run = None, usd: Usd = None, minutes: Minutes = None) -> object:
         """Go on with a run that paused, stopped or failed. This also approves a plan."""
@@ -164,11 +166,11 @@ class McpTools:
     def _places(self) -> Places:
         return Places.around(self._folder)
 
-    def _begin(self, request: Callable[[Tell], Status | str]) -> object:
+    def _begin(self, request: Callable[[Tell], Status | str], told: Iterable[str] = ()) -> object:
         with self._starting:
             if self._pending:  # Or an impatient assistant would pay for the same run twice.
                 raise CoaseError("You have not seen how the last start went. Call `watch_run`.")
-            pending = self._pending = _PendingStart(request)
+            pending = self._pending = _PendingStart(request, told)
         return self._outcome(pending, PATIENCE_SECONDS)
 
     def _outcome(self, pending: _PendingStart, seconds: float) -> object:

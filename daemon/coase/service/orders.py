@@ -17,6 +17,7 @@ def make_order(
     folder: Path,
     specs: Sequence[str],
     read_stdin: Callable[[], bytes],
+    tell: Callable[[str], None],
     *,
     mode: str | None,
     workers: int | None,
@@ -26,7 +27,7 @@ def make_order(
     **flags: bool,
 ) -> Order:
     """Reads the spec, relative to `folder`. Bad input is refused here, before a daemon starts."""
-    documents = load_documents(specs, folder, root, read_stdin)
+    documents = load_documents(specs, folder, root, read_stdin, tell)
     overrides = given_settings(
         run={"mode": mode, "workers": workers, "verify": verify},
         budget={"usd": usd, "minutes": minutes},

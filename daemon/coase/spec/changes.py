@@ -4,16 +4,19 @@ import difflib
 import re
 from collections.abc import Iterator
 
+from coase.spec.contracts import is_contract
 from coase.spec.sections import Section
 
 _FENCE = re.compile(r"\s*(```|~~~)")
 _QUOTE = re.compile(r"^\s*(?:>+(?:\s+|$))+")
 _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
+_TICK = re.compile(rf"^({_ITEM.pattern})\[[xX-]\]")
 
 
 def sections_differ(old: Section, new: Section) -> bool:
-    """Whether the content differs. Rewrapping, line endings and moves do not count."""
-    return old.title != new.title or list(_tokens(old.body)) != list(_tokens(new.body))
+    """Whether the content differs. Rewrapping, line endings, moves and ticks do not count."""
+    tokens = _lines if is_contract(new.path) else _tokens
+    return old.title != new.title or list(tokens(old.body)) != list(tokens(new.body))
 
 
 def section_diff(old: Section, new: Section | None) -> str:
@@ -21,6 +24,10 @@ def section_diff(old: Section, new: Section | None) -> str:
     lines = old.text.split("\n"), new.text.split("\n") if new else []
     changes = list(difflib.unified_diff(*lines, n=1, lineterm=""))[3:]  # After the headers.
     return "\n".join("..." if line.startswith("@@") else line for line in changes)
+
+
+def _lines(text: str) -> Iterator[str]:
+    return filter(None, map(str.rstrip, text.split("\n")))
 
 
 def _tokens(text: str) -> Iterator[str]:
@@ -34,7 +41,7 @@ def _tokens(text: str) -> Iterator[str]:
         if line.strip() and (fence or indented):
             yield line.rstrip()
         else:
-            yield from _QUOTE.sub("", line).split()
+            yield from _TICK.sub(r"\1[ ]", _QUOTE.sub("", line)).split()
         if marker and fence in (None, marker[1]):
             fence = None if fence else marker[1]
         after_blank = not line.strip()

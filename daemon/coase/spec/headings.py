@@ -1,4 +1,4 @@
-"""Finds a document's headings, in Markdown, reStructuredText and plain text."""
+"""Finds a document's headings, in Markdown, reStructuredText, plain text and contracts."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
+
+from coase.spec.contracts import contract_parts, is_contract
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _BLOCKS = MarkdownIt("commonmark").enable("table").disable("inline")
@@ -36,10 +38,13 @@ def split_lines(text: str) -> list[str]:
 
 
 def find_headings(path: str, lines: Sequence[str]) -> list[HeadingSpan]:
+    if is_contract(path):  # It has no lines that are only headings.
+        parts = (HeadingSpan(at, at, 2, title) for at, title in contract_parts(path, lines))
+        return [HeadingSpan(0, 0, 1, PurePosixPath(path).stem), *parts]
     match PurePosixPath(path).suffix.lower():
         case ".rst" | ".rest":
             return list(_underlined(lines))
-        case ".md" | ".markdown" | ".mdx":
+        case ".md" | ".markdown" | ".mdx" | ".docx":
             return list(_markdown(lines))
     # Plain text has no single convention, so use the one that finds the most headings.
     return max(list(_markdown(lines)), list(_underlined(lines)), _numbered(lines), key=len)

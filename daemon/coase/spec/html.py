@@ -35,6 +35,7 @@ class _HtmlConverter(HTMLParser):
         self._hidden: list[str] = []  # The tag that hides the text, once for each nesting.
         self._lists: list[int | None] = []  # For a numbered list, its last number.
         self._verbatim = False
+        self._in_cell = False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         hides = tag in _HIDDEN or (
@@ -45,6 +46,7 @@ class _HtmlConverter(HTMLParser):
         if self._hidden:
             return
         self._boundary(tag)
+        self._in_cell |= tag in ("td", "th")
         self._level = _HEADINGS.get(tag, self._level)
         self._verbatim |= tag == "pre"
         match tag:
@@ -90,8 +92,11 @@ class _HtmlConverter(HTMLParser):
         self._prefix, self._level = "", 0
 
     def _boundary(self, tag: str) -> None:
+        self._in_cell &= tag not in ("tr", "table")
         if tag == "br" and (self._verbatim or self._level):
             self.handle_data("\n")
+        elif tag == "p" and self._in_cell and not self._level:
+            self.handle_data(" ")  # Word puts each cell's text in paragraphs.
         elif self._level and tag in _LINES:
             return  # Pages often wrap a heading's text in other elements.
         elif tag == "pre" or (not self._verbatim and tag in (*_HEADINGS, *_LINES, *_PARAGRAPHS)):

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from coase.records.errors import CoaseError, did_you_mean
 from coase.records.runs import Document
-from coase.records.text import count, decode
+from coase.records.text import count, decode, first_few
 from coase.spec.conversion import Conversion
+from coase.spec.folders import reading_order, walk
 from coase.spec.headings import split_lines
 from coase.spec.html import convert_html
 
@@ -21,46 +22,61 @@ MAX_FILES = 5000
 _USAGE = "A spec is a file, FILE:FIRST-LAST, a folder, or - for standard input."
 _STDIN_HINT = 'To pass the text itself, use `echo "..." | coase run -`.'
 _WEB_PAGES = (".html", ".htm", ".xhtml")
-_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst", ".rest", ".pdf", *_WEB_PAGES)
+_MAX_NAMED = 30
 _RANGE = re.compile(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", re.DOTALL)
 
 Span = tuple[int, int]
 
 
 def load_documents(
-    arguments: Sequence[str], cwd: Path, root: Path, stdin: Callable[[], bytes]
+    arguments: Sequence[str],
+    cwd: Path,
+    root: Path,
+    stdin: Callable[[], bytes],
+    tell: Callable[[str], None] = lambda text: None,
 ) -> tuple[Document, ...]:
-    """Loads the documents that the arguments name. Paths inside `root` are made relative."""
+    """Loads the documents that the arguments name. Paths inside `root` are made relative.
+
+    `tell` gets a message for the user if anything in a folder is left out.
+    """
     if not (arguments and all(arguments)):
         raise CoaseError(f"Name a spec. {_USAGE}")
     documents: list[Document] = []
+    left_out: list[str] = []
     size = 0
     for argument in dict.fromkeys(arguments):
         is_stdin = argument == "-"
         for each in [parse_document(STDIN, stdin())] if is_stdin else _load(argument, cwd, root):
+            if isinstance(each, str):
+                left_out.append(each)
+                continue
             documents.append(each)
             if (size := size + len(each.text)) > MAX_CHARACTERS:
                 raise CoaseError(
                     f"With {each.path}, the spec has more than {MAX_CHARACTERS:,} characters. "
                     "Split it, and build it in several runs."
                 )
+    read = {each.path for each in documents}
+    if names := [name for name in left_out if name not in read]:
+        tell(f"Left out of the spec: {first_few(names, _MAX_NAMED)}. Name one to have it read.")
     return tuple(documents)
 
 
 def parse_document(path: str, content: bytes, span: Span | None = None) -> Document:
-    """Reads a file's content as a spec. HTML and PDF become Markdown; a PDF's `span` is pages."""
+    """Reads a file as a spec. HTML, PDF and Word become Markdown; a PDF's `span` is pages."""
     source = _decode_or_convert(path, content)
     text = source.text if isinstance(source, Conversion) else source
     if not text.strip():
-        raise _EmptyError(f"{path} is empty. Write what you want built in it.")
+        raise _NoTextError(f"{path} is empty. Write what you want built in it.")
     return Document(path=path, text=text, selection=span and _validate_range(path, source, span))
 
 
-class _EmptyError(CoaseError):
-    """A document is empty. In a folder, such a file is skipped."""
+class _NoTextError(CoaseError):
+    """A file is empty or binary. In a folder, such a file is left out."""
 
 
-def _load(argument: str, cwd: Path, root: Path) -> Iterator[Document]:
+def _load(argument: str, cwd: Path, root: Path) -> Iterator[Document | str]:
+    """Yields the documents, and the path of each thing in a folder that is left out."""
     name, span = argument, None
     if not os.path.lexists(cwd / argument) and (match := _RANGE.fullmatch(argument)):
         name, span = match[1], (int(match[2]), int(match[3] or match[2]))
@@ -81,34 +97,27 @@ def _load(argument: str, cwd: Path, root: Path) -> Iterator[Document]:
         raise CoaseError(f"Cannot read {error.filename or name}: {error.strerror}.") from error
 
 
-def _load_folder(folder: Path, root: Path) -> Iterator[Document]:
-    found = False
-    for path in sorted(_documents_below(folder), key=_reading_order):
-        with suppress(_EmptyError):
-            yield _load_file(path, root, None)
-            found = True
-    if not found:
-        kinds = "Markdown, text, reStructuredText, HTML or PDF"
-        raise CoaseError(f"{_display_path(folder, root)} has no {kinds} file with text in it.")
-
-
-def _documents_below(folder: Path) -> list[Path]:
-    paths: list[Path] = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if name[0] != "." and name != "node_modules"]
-        wanted = (name for name in names if name[0] != "." and name.lower().endswith(_SUFFIXES))
-        files = filter(Path.is_file, (Path(parent, name) for name in wanted))
-        # A link in a cloned folder must not send some other file of the user's to a model.
-        paths += [each for each in files if each.resolve().is_relative_to(folder.resolve())]
-        if len(paths) > MAX_FILES:
+def _load_folder(folder: Path, root: Path) -> Iterator[Document | str]:
+    entries: dict[Path, bool] = {}
+    wanted = 0
+    for path, is_wanted in walk(folder):
+        entries[path] = is_wanted
+        if (wanted := wanted + is_wanted) > MAX_FILES:
             raise CoaseError(f"{folder} has more than {MAX_FILES:,} documents. Name fewer.")
-    return paths
-
-
-def _reading_order(path: Path) -> list[str]:
-    """A sort key that puts a folder's introduction first, and `2-b` before `10-a`."""
-    names = [*path.parent.parts, "" if path.stem.lower() in ("readme", "index") else path.name]
-    return [re.sub(r"\d+", lambda number: number[0].zfill(12), name.lower()) for name in names]
+    left_out = []
+    for path in sorted(entries, key=reading_order):
+        if entries[path]:
+            with suppress(_NoTextError):
+                yield _load_file(path, root, None)
+                continue
+        left_out.append(_display_path(path, root) + "/" * path.is_dir())
+    if len(left_out) == len(entries):
+        found = f" It has only {first_few(left_out)}." if left_out else ""
+        raise CoaseError(
+            f"{_display_path(folder, root)} has no Markdown, text, reStructuredText, HTML, PDF, "
+            f"Word or contract file with text in it.{found}"
+        )
+    yield from left_out
 
 
 def _load_file(path: Path, root: Path, span: Span | None) -> Document:
@@ -131,8 +140,15 @@ def _decode_or_convert(path: str, content: bytes) -> str | Conversion:
             return convert_pdf(content)
         except ValueError as error:
             raise CoaseError(f"Cannot read {path} as a PDF: {error}.") from error
+    if content and path.lower().endswith(".docx"):
+        from coase.spec.word import convert_word
+
+        try:
+            return convert_word(content)
+        except ValueError as error:
+            raise CoaseError(f"Cannot read {path} as a Word file: {error}.") from error
     if (decoded := decode(content)) is None:
-        raise CoaseError(f"{path} is not text. Save it as Markdown, plain text, HTML or PDF.")
+        raise _NoTextError(f"{path} is not text. Save it as Markdown, HTML, PDF or Word's .docx.")
     text = decoded.text
     is_page = path.lower().endswith(_WEB_PAGES) or text[:14].lower() == "<!doctype html"
     return convert_html(text) if is_page else text

@@ -9,6 +9,7 @@ import typer
 from coase.cli.follow import RunFollower
 from coase.cli.options import AsJson, Detach
 from coase.cli.prompts import can_ask, choose_for_red_base, confirm
+from coase.cli.screen import warn
 from coase.cli.views.labels import name_list
 from coase.config.places import NoRepositoryError, Places
 from coase.config.settings import Settings
@@ -71,6 +72,7 @@ def command(
         Path.cwd(),
         spec,
         _read_standard_input,
+        warn,
         mode=mode,
         workers=workers,
         verify=verify,

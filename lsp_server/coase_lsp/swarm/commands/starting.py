@@ -182,7 +182,11 @@ async def _spec(session: WorkspaceSession, args: CommandArgs) -> tuple[Document,
     if (file := path_of_uri(args.uri)) is None:
         raise CoaseError(f"{args.uri} is not open, and is not a file.")
     name = f"{file}:{span[0]}-{span[1]}" if span else str(file)
-    return await to_thread.run_sync(load_documents, [name], root, root, bytes)
+    told: list[str] = []
+    documents = await to_thread.run_sync(load_documents, [name], root, root, bytes, told.append)
+    for text in told:
+        session.ui.say(text)
+    return documents
 
 
 def _lines(selection: lsp.Range | None) -> tuple[int, int] | None:
