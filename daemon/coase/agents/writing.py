@@ -4,6 +4,7 @@ import difflib
 import re
 from typing import Annotated
 
+from anyio import to_thread
 from pydantic import Field
 
 from coase.agents.agent import Agent
@@ -13,6 +14,7 @@ from coase.agents.tools import RepoPath, ToolError
 from coase.records.files import EXECUTABLE, REGULAR, Edits, File
 from coase.records.text import Decoded, count, decode
 from coase.syntax.errors import syntax_errors
+from coase.trunk.staging import stage
 
 _CONTEXT_LINES = 2
 _ECHOED_LINES = 12
@@ -31,7 +33,7 @@ async def write(agent: Agent, path: RepoPath, content: str) -> str:
     refuse_unseen_losses(agent, path, decoded.text, content)
     if decoded.newline == "\r\n":
         content = _with_line_endings(content, "\r\n")
-    warning = _save(agent, path, content, decoded)
+    warning = await _save(agent, path, content, decoded)
     return f"Wrote {path}, {count(len(lines_of(content)), 'line')}.{warning}"
 
 
@@ -52,7 +54,7 @@ async def edit(
     text = decoded.text[:start] + new + decoded.text[end:]
     if text == decoded.text:
         raise ToolError("`old` and `new` are the same, so nothing changed.")
-    warning = _save(agent, path, text, decoded)
+    warning = await _save(agent, path, text, decoded)
     first = text.count("\n", 0, start) + 1
     last = first + min(new.count("\n"), _ECHOED_LINES) + _CONTEXT_LINES
     echo = numbered(lines_of(text), max(first - _CONTEXT_LINES, 1), last)
@@ -64,7 +66,7 @@ async def delete(agent: Agent, path: RepoPath) -> str:
     if not agent.draft.mode(path):
         text_at(agent.draft, path)  # Raises an error that says what is there instead.
     _require_read(agent, path)
-    apply_edits(agent, {path: None})
+    await _stage(agent, path, None)
     return f"Deleted {path}."
 
 
@@ -75,13 +77,22 @@ def apply_edits(agent: Agent, edits: Edits) -> None:
         raise ToolError(f"{error}.") from None
 
 
+async def _stage(agent: Agent, path: str, file: File | None) -> str:
+    """Put a file in the draft as git would store it. Returns notes for the agent."""
+    staged = await to_thread.run_sync(stage, agent.draft, {path: file})
+    if reason := staged.left_out.get(path):
+        raise ToolError(f"{path} was not saved: {reason}.")
+    apply_edits(agent, staged.edits)
+    return staged.notes
+
+
 def _require_read(agent: Agent, path: str) -> None:
     file = agent.draft.file(path)
     if path in agent.unread and file and file.mode in _PLAIN_MODES and decode(file.content):
         raise ToolError(f"Someone else has changed {path}. Read it first, and keep their work.")
 
 
-def _save(agent: Agent, path: str, text: str, original: Decoded) -> str:
+async def _save(agent: Agent, path: str, text: str, original: Decoded) -> str:
     """Save text in the file's original encoding. Returns a warning if that adds a syntax error."""
     old = agent.draft.file(path)
     mode = old.mode if old else EXECUTABLE if text.startswith("#!") else REGULAR
@@ -92,11 +103,11 @@ def _save(agent: Agent, path: str, text: str, original: Decoded) -> str:
         raise ToolError(
             f"{path} is in {original.encoding}, which has no {character}. Write it as an escape."
         ) from None
-    apply_edits(agent, {path: file})
+    notes = await _stage(agent, path, file)
     errors = syntax_errors(path, file.content)
     if not errors or (old and len(syntax_errors(path, old.content)) >= len(errors)):
-        return ""
-    return (
+        return notes
+    return notes + (
         f"\nWarning: it may now have a syntax error at line {errors[0].line}: {errors[0].message}. "
         "If the code is valid, leave it: the parser does not know every form."
     )

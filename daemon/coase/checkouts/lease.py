@@ -9,6 +9,7 @@ from pathlib import Path
 import anyio
 from anyio.abc import ByteReceiveStream, ByteSendStream
 
+from coase.checkouts.files.staging import with_staged_edits
 from coase.checkouts.jobs import CommandResult, HarnessCommand, Job, JobKind
 from coase.checkouts.processes.framing import frame
 from coase.checkouts.processes.local import LocalCheckout, close_process
@@ -42,6 +43,7 @@ class Lease:
         # Cancelling would restart the checkout's process, which resets the files.
         with anyio.CancelScope(shield=True):
             result = await self._checkout.run_job(self._job(JobKind.COLLECT, known, ""))
+            result = await with_staged_edits(known, result)
         return result  # noqa: RET504 - mypy assumes that a scope can swallow errors
 
     @contextlib.asynccontextmanager

@@ -16,6 +16,7 @@ from coase.checkouts.cluster.driver_client import DriverClient
 from coase.checkouts.cluster.remote import RemoteAllocator, RemoteCheckout
 from coase.checkouts.cluster.uploads import build_node_config
 from coase.checkouts.ecosystems.registry import formattable_paths, relock_command, takes_paths
+from coase.checkouts.files.staging import with_staged_edits
 from coase.checkouts.jobs import CommandResult, Job, JobKind, PoolConfig, ResourceLimits
 from coase.checkouts.lease import Lease
 from coase.checkouts.processes.local import LocalCheckout
@@ -156,7 +157,8 @@ class Pool:
         edits = dict(draft.edits)
         job = Job(kind, draft.base.commit, edits, command, arguments, self.setup, owner, timeout)
         limiter = self._checks if kind is JobKind.CHECK else contextlib.nullcontext()
-        return await self._allocators[slot_kind(owner)].run_job(job, limiter)
+        result = await self._allocators[slot_kind(owner)].run_job(job, limiter)
+        return await with_staged_edits(draft, result)
 
 
 def slot_kind(owner: str) -> SlotKind:

@@ -9,6 +9,7 @@ from typing import TypeVar
 import pygit2
 from pygit2.enums import Option, RepositoryOpenFlag
 
+from coase.git.config import GitConfig
 from coase.records.errors import CoaseError
 
 T = TypeVar("T")
@@ -39,6 +40,7 @@ class ObjectStore:
 
     def __init__(self, root: Path) -> None:
         self._root = root
+        self.config = GitConfig(root)
         self.unwritten: dict[bytes, bytes] = {}
         self.reopen()
 

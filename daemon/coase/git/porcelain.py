@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+import signal
 import subprocess
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -29,13 +30,18 @@ class Git:
     root: Path
     variables: Mapping[str, str] = field(default_factory=dict)
     interactive: bool = False
+    settings: Mapping[str, str] = field(default_factory=dict)
 
     def __call__(self, *arguments: str, input: bytes = b"") -> str:
         return os.fsdecode(self.output(*arguments, input=input)).removesuffix("\n")
 
-    def output(self, *arguments: str, input: bytes = b"") -> bytes:
+    def output(self, *arguments: str, input: bytes = b"", timeout: float | None = None) -> bytes:
         with self.start(*arguments) as process:
-            output, errors = process.communicate(input)
+            try:
+                output, errors = process.communicate(input, timeout)
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGKILL)  # With the filter that it waits for.
+                raise GitError(f"`git {arguments[0]}` did not end in {timeout} s.") from None
         if process.returncode:
             message = (errors or output).decode(errors="replace").strip()
             raise GitError(message or f"`git {arguments[0]}` exited with {process.returncode}.")
@@ -53,9 +59,10 @@ class Git:
 
     def start(self, *arguments: str) -> "subprocess.Popen[bytes]":
         options = [] if self.interactive else _BACKGROUND_OPTIONS
+        settings = [word for each in self.settings.items() for word in ("-c", "=".join(each))]
         try:
             return subprocess.Popen(
-                ["git", "-C", self.root, *options, *arguments],
+                ["git", "-C", self.root, *options, *settings, *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pygit2
 
+from coase.git.attributes import is_attribute_file
 from coase.git.objects import ObjectKind, ObjectStore, object_id
 from coase.git.pack import PackBuilder
 from coase.git.pack_store import PackStore
@@ -13,6 +14,7 @@ from coase.git.snapshot import CommitSnapshot, TreeRewrite
 from coase.git.trees import EMPTY, Tree
 from coase.records.errors import CoaseError
 from coase.records.files import Edits
+from coase.records.text import printable
 
 _IDENTITY = "Coase <coase@coase.invalid>"
 _OWN_REFS = "refs/coase/"
@@ -48,7 +50,9 @@ class Batch:
         self.pack.add(ObjectKind.COMMIT, id, data)
         self._objects.unwritten.update(rewrite.blobs)
         self._blobs += rewrite.blobs
-        return CommitSnapshot(id.hex(), rewrite.root, self._objects)
+        inherits = not any(map(is_attribute_file, edits))
+        version = parent.attributes_version if parent and inherits else id.hex()
+        return CommitSnapshot(id.hex(), rewrite.root, self._objects, version)
 
     def write(self, ref: str) -> None:
         """Make the commits durable, and safe from `git gc` until `release`. Blocks."""
@@ -76,7 +80,7 @@ class Repository:
     def snapshot(self, commit: str) -> CommitSnapshot:
         found = self._commit(commit)
         root = Tree.read(self._objects, found.tree_id.raw)
-        return CommitSnapshot(str(found.id), root, self._objects)
+        return CommitSnapshot(str(found.id), root, self._objects, str(found.id))
 
     def resolve(self, ref: str) -> str | None:
         """The commit that a ref, or any other revision, names."""
@@ -174,6 +178,6 @@ def _commit_object(tree: str, first: str | None, second: str | None, message: st
     if second and second != first:
         parents += f"parent {second}\n"
     signature = f"{_IDENTITY} {int(time.time())} +0000"
-    message = message.replace("\0", "").strip()
+    message = printable(message).strip()
     text = f"tree {tree}\n{parents}author {signature}\ncommitter {signature}\n\n{message}\n"
     return text.encode(errors="replace")

@@ -16,6 +16,8 @@ class CommitSnapshot:
     commit: str
     root: Tree = field(compare=False, repr=False)
     objects: ObjectStore = field(compare=False, repr=False)
+    attributes_version: str = field(compare=False, repr=False)
+    """A commit with the same `.gitattributes` files. Most snapshots of a run name the same one."""
 
     @property
     def tree(self) -> str:

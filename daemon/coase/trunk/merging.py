@@ -10,6 +10,7 @@ from coase.syntax.merging.files import Merged, merge_file
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Clash, Conflict, MergeKind, Rebased
 from coase.trunk.renames import find_rename
+from coase.trunk.staging import has_same_attributes, restage
 
 _EASIEST_FIRST: list[MergeKind] = ["none", "clean", "syntax"]
 
@@ -20,9 +21,11 @@ def rebase(draft: Draft, onto: CommitSnapshot) -> Rebased | Conflict:
 
 
 def rebase_by_path(draft: Draft, onto: CommitSnapshot) -> Rebased | None:
-    """Rebase without reading any file. None if `onto` changed any of the draft's paths."""
+    """Rebase without reading any file. None if `onto` changed a path or its attributes."""
     before = list(map(draft.base.entry, draft.edits))
     if not all(map(same_entry, before, map(onto.entry, draft.edits))):
+        return None
+    if not has_same_attributes(draft, onto):
         return None
     rebased = Draft(onto, draft.edits)
     return None if None in before and rebased.obstacles() else Rebased(rebased, "none")
@@ -52,7 +55,12 @@ class _Rebase:
             if path not in self._rename_targets:
                 self._merge_path(path)
         edits = {path: file for path, file in self._edits.items() if not self._onto.has(path, file)}
-        for path, reason in Draft(self._onto, edits).obstacles().items():
+        obstacles = Draft(self._onto, edits).obstacles()
+        if not has_same_attributes(self._draft, self._onto):
+            staged = restage(self._draft, Draft(self._onto, edits))
+            edits |= staged.edits
+            obstacles |= staged.left_out
+        for path, reason in obstacles.items():
             self._clashes[path] = Clash(path, base.file(path), None, edits.pop(path), reason)
         if self._clashes:
             return Conflict(self._onto, Draft(self._onto, edits), list(self._clashes.values()))

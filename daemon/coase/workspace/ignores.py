@@ -3,8 +3,12 @@
 `pathspec` is not used here: it is slower, and disagrees with git on some negated patterns.
 """
 
+import functools
+import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+
+from coase.records.files import File
 
 _TOKEN = re.compile(r"(?<![^/])\*\*(?:/|$)|\*|\[[!^]?+\]?+(?:\[:\w+:\]|[^]])*\]|\\?.", re.DOTALL)
 _CLASSES = {"alpha": "a-zA-Z", "digit": "0-9", "alnum": "a-zA-Z0-9", "lower": "a-z", "upper": "A-Z"}
@@ -41,6 +45,51 @@ class IgnoreRules:
             groups = (found.lastgroup for found in (by_name, by_path) if found)
             return not self._negated[max(int(group[1:]) for group in groups if group)]
         return self._parent is not None and self._parent.is_ignored(path, name)
+
+
+class TreeIgnores:
+    """Applies the `.gitignore` files of a tree, and caches them: make a new one after a change.
+
+    `defaults` apply where no file has a rule. A folder with one of the `markers` in it is ignored.
+    """
+
+    def __init__(
+        self, read: Callable[[str], File | None], defaults: IgnoreRules, markers: Iterable[str] = ()
+    ) -> None:
+        self._read = read
+        self._defaults = defaults
+        self._markers = markers
+        self._rules: dict[str, IgnoreRules] = {}
+        self._folders = {"": False}
+
+    def file(self, path: str) -> bool:
+        return self.folder(posixpath.dirname(path)) or self._matches(path, "")
+
+    def folder(self, path: str) -> bool:
+        if path not in self._folders:
+            self._folders[path] = (
+                self.folder(posixpath.dirname(path))
+                or self._matches(path, "/")
+                or any(self._read(f"{path}/{mark}") for mark in self._markers)
+            )
+        return self._folders[path]
+
+    def _matches(self, path: str, suffix: str) -> bool:
+        folder, name = posixpath.split(path)
+        return self._rules_in(folder).is_ignored(path + suffix, name + suffix)
+
+    def _rules_in(self, folder: str) -> IgnoreRules:
+        if folder not in self._rules:
+            parent = self._rules_in(posixpath.dirname(folder)) if folder else self._defaults
+            file = self._read(posixpath.join(folder, ".gitignore"))
+            self._rules[folder] = parse_rules(file.content, folder, parent) if file else parent
+        return self._rules[folder]
+
+
+@functools.lru_cache(maxsize=256)
+def parse_rules(content: bytes, folder: str = "", parent: IgnoreRules | None = None) -> IgnoreRules:
+    lines = content.decode("utf-8-sig", "surrogateescape").splitlines()
+    return IgnoreRules(lines, folder and folder + "/", parent)
 
 
 def linguist_patterns(attributes: Iterable[str]) -> Iterable[str]:

@@ -111,7 +111,7 @@ async def test_a_change_of_equal_size_within_a_second_is_not_served_stale(make_w
     async with workspace.pool() as pool:
         for digit in "121":
             draft = workspace.draft({"m.py": f"print({digit})\n"})
-            assert await output(pool, draft, command) == f"print({digit})\n{digit}"
+            assert (await output(pool, draft, command)).startswith(f"print({digit})\n{digit}\n")
 
 
 async def test_a_deleted_package_cannot_be_imported(make_workspace):
@@ -234,7 +234,7 @@ async def test_lfs_objects_are_present_and_their_pointers_unchanged(make_workspa
     stored.write_text("large")
     async with workspace.pool() as pool:
         read = await run(pool, workspace.draft(), "touch *; cat fetched unfetched")
-        written = await run(pool, workspace.draft(), "echo > fetched")
+        written = await run(pool, workspace.draft(), "echo >> unfetched")
     assert (read.output, read.edits) == ("large" + pointer("0" * 64), {})
     assert not written.edits
-    assert "Git LFS: fetched" in written.output
+    assert "not fetched: unfetched" in written.output

@@ -4,19 +4,17 @@ Files that are in no commit never go back into a draft.
 """
 
 import os
-import re
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from coase.checkouts import disk
+from coase.git.attributes import lfs_object_name
 from coase.git.repository import Repository
 from coase.git.snapshot import CommitSnapshot
 from coase.records.errors import CoaseError
 from coase.records.files import SUBMODULE, File
 from coase.records.paths import matches
-
-_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\r?\noid sha256:([0-9a-f]{64})\r?\n")
 
 
 class WorkspaceSource:
@@ -61,11 +59,7 @@ class WorkspaceSource:
 
     def lfs_object(self, file: File) -> File | None:
         """Resolves an LFS pointer, if the user has fetched its object. Needs no git-lfs."""
-        if not (pointer := _LFS_POINTER.match(file.content)):
+        if not (name := lfs_object_name(file)):
             return None
-        stored = self.lfs_path(pointer[1].decode())
+        stored = self.lfs_path(name)
         return File(stored.read_bytes(), file.mode) if stored.is_file() else None
-
-
-def is_lfs_pointer(file: File | None) -> bool:
-    return bool(file and _LFS_POINTER.match(file.content))

@@ -8,13 +8,14 @@ from pathlib import Path
 from coase.checkouts.ecosystems.registry import is_lock_file
 from coase.checkouts.files.ignores import is_rule_file
 from coase.checkouts.files.inotify import InotifyWatcher
-from coase.checkouts.files.source import WorkspaceSource, is_lfs_pointer
+from coase.checkouts.files.source import WorkspaceSource
 from coase.checkouts.files.tree import MAX_FILE_BYTES, CheckoutTree
 from coase.checkouts.redaction import Redactor
-from coase.records.files import SUBMODULE, Edits, File
+from coase.git.attributes import is_attribute_file, lfs_object_name
+from coase.records.files import SUBMODULE, Edits, File, content_of
 from coase.records.paths import repo_path
-from coase.records.text import short_list
 from coase.trunk.draft import Draft
+from coase.trunk.staging import IGNORED, attributes_of, left_out_notes
 
 MAX_NEW_FILES = 5000
 MAX_NEW_BYTES = 100 << 20
@@ -37,6 +38,8 @@ class FileSync:
         # Each file as it was before setup, and after.
         self._setup_output: dict[str, tuple[File | None, File | None]] = {}
         paths = list(self._draft.paths())
+        # The files that `.gitattributes` makes differ from their stored form.
+        self._converted = attributes_of(self._draft).checked_out(paths)
         for path in {*paths, *self._copied, *self._update_submodules(paths)}:
             if file := self._expected(path):
                 self.tree.adopt(path, file)
@@ -47,15 +50,26 @@ class FileSync:
         With `keep_equal`, files that are already right are not rewritten, which a harness would
         notice.
         """
+        converted = list(self._converted)
         differing = self.mark_synced(draft)
-        paths = [*differing, *self._update_submodules(differing), *self._submodules]
+        reconverted = (
+            [*converted, *self._converted] if any(map(is_attribute_file, differing)) else []
+        )
+        paths = [*differing, *reconverted, *self._update_submodules(differing), *self._submodules]
         self._restore(paths, keep_equal=keep_equal)
+        self.tree.take_ignored()  # These are no news: a check or an earlier process left them.
         return differing
 
     def mark_synced(self, draft: Draft) -> Collection[str]:
         """Like `sync`, for a draft that was collected from these files and so needs no writes."""
         differing = draft.differing_paths(self._draft)
         self._draft = draft
+        stale = differing
+        if any(map(is_attribute_file, differing)):
+            stale = [*differing, *draft.paths()]
+        for path in stale:
+            self._converted.pop(path, None)
+        self._converted |= attributes_of(draft).checked_out(dict.fromkeys(stale)) if stale else {}
         return differing
 
     def keep_setup_output(self, output: Edits) -> None:
@@ -80,26 +94,25 @@ class FileSync:
         new_bytes = sum(size for size in sizes.values() if size <= MAX_FILE_BYTES)
         too_many = len(sizes) > MAX_NEW_FILES or new_bytes > MAX_NEW_BYTES
         edits: dict[str, File | None] = {}
-        left_out: dict[str, list[str]] = {}
+        left_out = dict.fromkeys(self.tree.take_ignored(), IGNORED)
         for path in paths:
             reason = _TOO_MANY if too_many and path in sizes else self._collect(path, edits)
             if reason:
-                left_out.setdefault(reason, []).append(path)
-        notes = (f"\n[Not kept, {why}: {short_list(names)}]" for why, names in left_out.items())
-        return edits, "".join(notes)
+                left_out[path] = reason
+        return edits, left_out_notes(left_out)
 
     def _collect(self, path: str, edits: dict[str, File | None]) -> str | None:
         """Adds the file to `edits` if it has changed, or returns the reason to leave it out."""
-        before, size = self._draft.file(path), self.tree.size(path)
-        file = self.tree.read(path, max(MAX_FILE_BYTES, len(before.content) if before else 0))
+        before, expected, size = self._draft.file(path), self._expected(path), self.tree.size(path)
+        file = self.tree.read(path, max(MAX_FILE_BYTES, len(content_of(expected))))
         if file is None and size > 0:
             return f"over {MAX_FILE_BYTES >> 20} MB"
-        if file == before or (path not in self._setup_output and file == self._expected(path)):
+        if file == before or (path not in self._setup_output and file == expected):
             return None
         if self._submodule_of(path):
             return "inside a submodule"
-        if file and is_lfs_pointer(before):
-            return "stored in Git LFS"
+        if file and lfs_object_name(expected):
+            return "its Git LFS object is not fetched"
         if file and self._redactor.leaked(before, file):
             return "holds a secret"
         if not before and not _git_can_store(path):
@@ -123,7 +136,7 @@ class FileSync:
         if path in self._setup_output and self._setup_output[path][0] == file:
             return self._setup_output[path][1]
         if file:
-            return self._source.lfs_object(file) or file
+            return self._source.lfs_object(file) or self._converted.get(path, file)
         if submodule := self._submodule_of(path):
             return self._submodules[submodule].get(path)
         return self._copied.get(path)

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from coase.checkouts import disk
 from coase.checkouts.ecosystems.registry import ECOSYSTEMS
-from coase.checkouts.files.ignores import CheckoutIgnores, is_rule_file
+from coase.checkouts.files.ignores import CheckoutIgnores, is_build_output, is_rule_file
 from coase.checkouts.files.inotify import InotifyWatcher
 from coase.records.errors import CoaseError
 from coase.records.files import EXECUTABLE, SUBMODULE, SYMLINK, File
@@ -31,6 +31,8 @@ class CheckoutTree:
         self._stamps: dict[str, disk.Stamp] = {}
         self._file_counts: Counter[str] = Counter()  # How many files were put below each folder.
         self._changed: set[str] = set()
+        self._ignored: dict[str, disk.Stamp] = {}
+        self._newly_ignored: set[str] = set()
         self._unwatched = {""}
         self._real_folders = {""}  # Seen to be folders, not symlinks, since a command last ran.
 
@@ -87,6 +89,14 @@ class CheckoutTree:
         )
         return set(self._changed)
 
+    def take_ignored(self) -> set[str]:
+        """Returns the ignored files that `changes` has found written since the last call.
+
+        The usual build output, and the contents of ignored folders, are not among them.
+        """
+        written, self._newly_ignored = self._newly_ignored, set()
+        return written
+
     def _scan(self, tops: list[str]) -> dict[str, disk.Stamp]:
         ignores = CheckoutIgnores(self.read)
         stamps = {}
@@ -98,11 +108,18 @@ class CheckoutTree:
             if not stat.S_ISDIR(found.st_mode):
                 if path in self._stamps or not ignores.file(path):
                     stamps[path] = disk.stamp(found)
+                elif not (is_build_output(path) or ignores.folder(posixpath.dirname(path))):
+                    self._note_ignored(path, disk.stamp(found))
             elif self._is_folder(path) and (self._file_counts[path] or not ignores.folder(path)):
                 self._watch.add(path)
                 prefix = path and path + "/"
                 pending += (prefix + entry.name for entry in (self._root / path).iterdir())
         return stamps
+
+    def _note_ignored(self, path: str, stamp: disk.Stamp) -> None:
+        if self._ignored.get(path) != stamp:
+            self._ignored[path] = stamp
+            self._newly_ignored.add(path)
 
     def _status(self, path: str) -> os.stat_result | None:
         reachable = self._is_folder(path.rpartition("/")[0])

@@ -15,10 +15,12 @@ from coase.journal.state import RunState
 from coase.records.errors import did_you_mean
 from coase.records.events import DecisionsShown
 from coase.records.files import File
+from coase.records.text import printable
 from coase.swarm.roles.registry import role_of
 from coase.trunk.change import Change
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Landed
+from coase.trunk.staging import filter_of
 from coase.trunk.trunk import Trunk
 
 Id = Annotated[
@@ -77,9 +79,9 @@ class DecisionTools:
         for it.
         """
         path, owner = f"{self._folder}/{id}.md", f"{self._state.run}/{agent.task}"
-        proposal = Decision(
-            id, path, title, topic, scope=tuple(scope or ()), owner=owner, text=text
-        )
+        title, topic, text = map(printable, (title, topic, text))
+        globs = tuple(map(printable, scope or ()))
+        proposal = Decision(id, path, title, topic, scope=globs, owner=owner, text=text)
         async with self._writing:
             decision = self._resolve(agent, proposal)
             if f"decision:{agent.call_id}" not in self._state.landings:
@@ -135,6 +137,11 @@ class DecisionTools:
         if not self._trunk.index.is_decision(decision.path):
             raise ToolError(
                 f"`{decision.id}` is the name of an index or a template. Use another id."
+            )
+        if name := filter_of(Draft(tip), decision.path):
+            raise ToolError(
+                f"No decision can be kept: git stores {decision.path} through its `{name}` filter. "
+                "Put it in the briefs, and tell the user to set `check.decisions` elsewhere."
             )
         try:
             draft = Draft(tip).changed(edits)

@@ -9,10 +9,11 @@ from pydantic import Field
 from coase.agents.agent import Agent
 from coase.agents.tools import ToolError
 from coase.records.files import SYMLINK, File
-from coase.records.text import count, text_of
+from coase.records.text import count, printable, text_of
 from coase.trunk.change import Change
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Landed
+from coase.trunk.staging import filter_of
 from coase.trunk.trunk import Trunk
 
 INDEX = "index.md"
@@ -43,6 +44,8 @@ class TrunkGuideStore:
         tip, path = Draft(self._trunk.tip), f"{self._folder}/{page}"
         if tip.mode(path) == SYMLINK:
             raise ToolError(f"{page} is a link to one of the user's files. Name another `page`.")
+        if name := filter_of(tip, path):
+            raise ToolError(f"No guide can be kept: git stores {path} through its `{name}` filter.")
         try:
             draft = tip.changed({path: File(text.encode(errors="replace")) if text else None})
         except ValueError as error:
@@ -99,7 +102,7 @@ class Guide:
             before = pages.get(page, "")
             if not (old or new.strip()):
                 return before or f"{page} is empty."
-            after = _edit(before, old, new)
+            after = _edit(before, old, printable(new))
             used = sum(map(_count_lines, (pages | {page: after}).values()))
             if used > self._budget and _count_lines(after) >= _count_lines(before):
                 raise ToolError(

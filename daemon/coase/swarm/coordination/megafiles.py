@@ -23,6 +23,7 @@ from coase.swarm.roles.decomposer import DECOMPOSER
 from coase.swarm.roles.registry import role_of
 from coase.trunk.change import Change
 from coase.trunk.draft import Draft
+from coase.trunk.staging import filter_of
 from coase.trunk.trunk import Trunk
 
 _HOLD_SECONDS = 20 * 60
@@ -90,6 +91,10 @@ class Megafiles:
         tip = self._trunk.tip
         if not (file := tip.file(path)):
             raise CoaseError(f"There is no file {path} on the run's branch.")
+        if name := filter_of(Draft(tip), path):
+            raise CoaseError(
+                f"{path} is stored through git's `{name}` filter, so it cannot be split."
+            )
         has_flag = self._flag_in(path)
         flagged = file.content if has_flag else with_megafile_flag(path, file.content, reason)
         if flagged is None:
