@@ -29,6 +29,10 @@ class CheckoutSlot:
         return self.folder / "scratch"
 
     @property
+    def junit(self) -> Path:
+        return self.scratch / "junit.xml"
+
+    @property
     def shims(self) -> Path:
         return self.folder / "bin"
 

@@ -114,7 +114,8 @@ class Grader:
         # Remove what agents left in the grader's folder, or it could replace the grader.
         cleared = dict.fromkeys([self.folder, *commit.paths(self.folder)])
         draft = Draft(commit).changed(cleared).changed(self.files)
-        result = await pool.check(draft, self.command, owner=VERIFIER, timeout=self.config.timeout)
+        command = f"export COASE_KEEP_GOING=0; {self.command}"  # It may score by an exit status.
+        result = await pool.check(draft, command, owner=VERIFIER, timeout=self.config.timeout)
         return score_of(result, self.config.tests)
 
     def _settings(self, places: Places, overrides: dict[str, Any]) -> Settings:
@@ -146,14 +147,18 @@ def score_of(result: CommandResult, tests: int | None) -> float:
     if result.timed_out:
         raise NoScoreError("The grader did not end within `grader.timeout`.", result)
     # A test runner quotes source and what the code printed, either of which may read as a score.
-    output = result.output.rstrip().rpartition("\n")[2] if result.tests else result.output
+    has_report = result.tests or "build_failed" in result.problems
+    output = result.output.rstrip().rpartition("\n")[2] if has_report else result.output
     if printed := _SCORE.findall(output):
         points, percent, maximum = printed[-1]
         whole = 100 if percent else float(maximum or 1)
         if not whole or float(points) > whole:
             raise NoScoreError("The score is not between 0 and 1.", result)
         return float(points) / whole
-    if ran := [status for status in (result.tests or {}).values() if status != "skipped"]:
+    ran = [status for status in (result.tests or {}).values() if status != "skipped"]
+    if "build_failed" in result.problems:
+        ran.append("failed")  # For the tests that could not be loaded.
+    if ran:
         return ran.count("passed") / max(len(ran), tests or 0)
     raise NoScoreError("The grader printed no `score:` line, and wrote no JUnit XML.", result)
 

@@ -1,31 +1,6 @@
-"""Checks report each test's result."""
-
-import shlex
-import sys
+"""Checks report each test's result in JUnit XML."""
 
 from tests.support.checkouts import check
-
-PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -m pytest -q"
-
-
-async def test_pytest_reports_each_test_without_configuration(make_workspace):
-    tests = (
-        "import pytest\n"
-        "def test_passes(): pass\n"
-        "def test_fails(): assert False\n"
-        "def test_is_skipped(): pytest.skip()\n"
-    )
-    workspace = make_workspace({"test_a.py": tests, "test_b.py": "import absent\n"})
-    async with workspace.pool("off", run={"setup": ""}) as pool:
-        result = await check(pool, workspace.draft(), PYTEST)
-        assert (await check(pool, workspace.draft(), "true")).tests is None
-    assert result.tests == {
-        "test_a::test_passes": "passed",
-        "test_a::test_fails": "failed",
-        "test_a::test_is_skipped": "skipped",
-        "test_b": "failed",
-    }
-    assert not result.edits
 
 
 async def test_only_reports_that_this_check_wrote_count(make_workspace):

@@ -141,10 +141,6 @@ class Ecosystem:
     """A format command that starts with one of these takes no paths."""
     report_globs: tuple[str, ...] = ()
     """The places in the project where test runners write JUnit XML reports."""
-    report_name: str | None = None
-    """The file in the checkout's scratch folder that a test runner is asked to write."""
-    request_report: Callable[[Path, Mapping[str, str]], Variables] = lambda _path, _variables: {}
-    """Given that file and the user's variables, returns the variables that ask for it."""
 
     inherited_variables: tuple[str, ...] = ()
     """Patterns for the user's variables that every command gets."""

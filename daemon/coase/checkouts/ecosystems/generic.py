@@ -4,7 +4,6 @@ import os
 
 from coase.checkouts.ecosystems.base import CheckoutContext, Ecosystem, Tooling
 
-_REPORT = "junit.xml"
 _REPORT_FOLDERS = (".", "build", "reports", "test-reports", "test-results", "test-results/*")
 
 
@@ -14,7 +13,7 @@ def _tooling(context: CheckoutContext) -> Tooling:
         variables={
             "HOME": config.home,
             "XDG_CACHE_HOME": slot.scratch / "cache",
-            "COASE_JUNIT": slot.scratch / _REPORT,
+            "COASE_JUNIT": slot.junit,
             "COASE_SLOT": str(slot.number),
             "TERM": "dumb",
             "NO_COLOR": "1",
@@ -36,7 +35,6 @@ ECOSYSTEM = Ecosystem(
     gitignore=(".env", ".DS_Store", "/build/", "/dist/"),
     formatters={"shfmt": (".sh", ".bash")},
     report_globs=tuple(f"{folder}/*.xml" for folder in _REPORT_FOLDERS),
-    report_name=_REPORT,
     inherited_variables=("LANG", "LANGUAGE", r"LC_\w+", "TZ", "USER", "LOGNAME"),
     index_variables=(
         "(HTTPS?|ALL|NO)_PROXY",

@@ -50,6 +50,7 @@ if [ ! -x {venv}/bin/python ]; then
     made=$(mktemp -d {venv}.XXXXXX) || exit
     PATH="$machine_path" {uv} venv -q --no-config --no-project --no-managed-python --offline \\
         --system-site-packages "$made" || exit
+    [ -z "$COASE_HOOKS" ] || ln -s "$COASE_HOOKS/coase.pth" "$made"/lib/*/site-packages
     [ -x {venv}/bin/python ] || ln -sfn "$made" {venv}
 fi
 exec {venv}/bin/python "$@"
@@ -130,12 +131,6 @@ def _setup_command(
 
 def _compiled_suffixes(read: Callable[[str], bytes]) -> tuple[str, ...]:
     return _COMPILED if _COMPILING_BUILD.search(read("pyproject.toml") + read("setup.py")) else ()
-
-
-def _request_pytest_report(report: Path, variables: Mapping[str, str]) -> Variables:
-    # Without the second option, one module that fails to import hides every other test.
-    options = shlex.join([f"--junitxml={report}", "--continue-on-collection-errors"])
-    return {"PYTEST_ADDOPTS": f"{variables.get('PYTEST_ADDOPTS', '')} {options}"}
 
 
 def _tooling(context: CheckoutContext) -> Tooling:
@@ -269,8 +264,6 @@ ECOSYSTEM = Ecosystem(
     gitignore=(".venv/", "__pycache__/", "*.egg-info/", ".coverage", *_TOOL_CACHES),
     bytecode_folders={".py": "__pycache__"},  # It misses a change of equal size within a second.
     formatters={"ruff|black|isort|yapf|autopep8": (".py", ".pyi")},
-    report_name="pytest.xml",
-    request_report=_request_pytest_report,
     inherited_variables=("PYENV_VERSION",),
     index_variables=(
         r"(PIP|UV)_(\w*INDEX\w*|FIND_LINKS|\w*MIRROR|PROXY|OFFLINE|\w*TIMEOUT)",

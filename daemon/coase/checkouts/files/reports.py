@@ -1,71 +1,68 @@
-"""Reads each test's result from the reports that a check wrote."""
+"""Attaches the runners' hooks to a check, and collects the reports that it wrote."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
-
-from defusedxml import ElementTree
 
 from coase.checkouts import disk
 from coase.checkouts.ecosystems.registry import ECOSYSTEMS
 from coase.checkouts.files.tree import CheckoutTree
+from coase.checkouts.jobs import CommandResult, PoolConfig
+from coase.checkouts.runners import chains
+from coase.checkouts.runners.installation import install_hooks
+from coase.checkouts.runners.results import combine, parse_call, parse_junit
 from coase.checkouts.slots import CheckoutSlot
-from coase.records.results import TestStatus
 
 _MAX_BYTES = 100 << 20
-_PRECEDENCE = ("skipped", "passed", "failed")
 _GLOBS = [glob for each in ECOSYSTEMS for glob in each.report_globs]
-_REQUESTS = [(each.report_name, each.request_report) for each in ECOSYSTEMS if each.report_name]
 
 
 class ReportReader:
     """Create this before a check starts, so that it can ignore the reports of earlier checks."""
 
-    def __init__(self, slot: CheckoutSlot, user_variables: Mapping[str, str]) -> None:
-        self._root = slot.tree
-        self._requested = {slot.scratch / name: request for name, request in _REQUESTS}
+    def __init__(self, slot: CheckoutSlot, config: PoolConfig, command: str) -> None:
+        self._root, self._folder, self._junit = slot.tree, slot.scratch / "reports", slot.junit
+        self._may_hide_links = chains.may_hide_links(command)
         self._old = self._find()
-        self.variables: dict[str, str | Path] = {}  # These make test runners write reports.
-        for path, request in self._requested.items():
-            disk.remove(path)
-            self.variables.update(request(path, user_variables))
+        disk.remove(self._junit)
+        disk.remove(self._folder)
+        self._folder.mkdir()
+        if not (hooks := slot.shims / "checks").exists():
+            install_hooks(hooks, config.environ.get("PATH", ""))
+        self.variables = {
+            "COASE_HOOKS": hooks,
+            "COASE_REPORTS": self._folder,
+            "COASE_ROOT": slot.tree.resolve(),
+        }
+        self.command = f'. "$COASE_HOOKS/coase_hooks/activate.sh"; {chains.instrument(command)}'
+        """The command to run, with `variables`, in place of the check's own."""
 
-    def read(self, tree: CheckoutTree) -> dict[str, TestStatus] | None:
-        """Returns each test's status, or None if the check wrote no report."""
-        files = [disk.read(path, _MAX_BYTES) for path in self._requested]
-        files += [tree.read(path, _MAX_BYTES) for path, _ in sorted(self._find() - self._old)]
-        parsed = (_parse_junit(file.content) for file in files if file)
-        reports = [cases for cases in parsed if cases is not None]
-        tests: dict[str, TestStatus] = {}
-        for cases in reports:
-            for name, status in cases:
-                tests[name] = max(status, tests.get(name, status), key=_PRECEDENCE.index)
-        return tests if reports else None
+    def read(self, result: CommandResult, tree: CheckoutTree) -> CommandResult:
+        """Adds the tests and the problems to the check's result."""
+        markers = [] if self._folder.is_symlink() else self._folder.glob("*.started")
+        calls = sorted((_changed(each), each.with_suffix(".json")) for each in markers)
+        reports = [parse_call(_content(report)) for _, report in calls]
+        # XML from the time of a call is the project's own copy of what the hook has reported.
+        spans = [range(start, _changed(report) + 1) for start, report in calls]
+        written = [(tree.read(path, _MAX_BYTES), time) for path, time in self._find() - self._old]
+        written.append((disk.read(self._junit, _MAX_BYTES), _changed(self._junit)))
+        junit = parse_junit(
+            file.content for file, time in written if file and not any(time in s for s in spans)
+        )
+        return combine(
+            result,
+            [*reports, junit] if junit else reports,
+            reached_end=(self._folder / chains.LAST_LINK).exists(),
+            may_hide_links=self._may_hide_links,
+        )
 
     def _find(self) -> set[tuple[str, int]]:
-        """Finds the path and change time of each report in the tree."""
-        return {
-            (str(path.relative_to(self._root)), found.st_ctime_ns)
-            for glob in _GLOBS
-            for path in self._root.glob(glob)
-            if (found := disk.status(path))
-        }
+        """Finds the path and change time of each JUnit XML file in the tree."""
+        paths = (path for glob in _GLOBS for path in self._root.glob(glob))
+        return {(str(path.relative_to(self._root)), _changed(path)) for path in paths}
 
 
-def _parse_junit(content: bytes) -> list[tuple[str, TestStatus]] | None:
-    """Returns each test and its status, or None if this is not JUnit XML."""
-    try:
-        root = ElementTree.fromstring(content)
-    except (ParseError, ValueError, LookupError):
-        return None
-    if root.tag not in ("testsuites", "testsuite"):
-        return None
-    cases: list[tuple[str, TestStatus]] = []
-    for case in root.iter("testcase"):
-        outcomes = {child.tag for child in case}
-        name = "::".join(filter(None, map(case.get, ("classname", "name"))))
-        if outcomes & {"failure", "error"}:
-            cases.append((name, "failed"))
-        else:
-            cases.append((name, "skipped" if "skipped" in outcomes else "passed"))
-    return cases
+def _changed(path: Path) -> int:
+    return found.st_ctime_ns if (found := disk.status(path)) else 0
+
+
+def _content(path: Path) -> bytes:
+    return file.content if (file := disk.read(path, _MAX_BYTES)) else b""

@@ -119,11 +119,11 @@ class Checkout:
         return replace(result, output=output, seconds=0, setup_failed=True)
 
     def _check(self, job: Job) -> CommandResult:
-        reports = ReportReader(self._slot, self._config.passed_variables)
-        result = self.shell.run(job.command, job.arguments, job.timeout, reports.variables)
+        reports = ReportReader(self._slot, self._config, job.command)
+        result = self.shell.run(reports.command, job.arguments, job.timeout, reports.variables)
         self._files.tree.changes()  # The command may have replaced a folder with a symlink.
-        tests = reports.read(self._files.tree)
-        tests = tests and {self._clean(name): status for name, status in tests.items()}
+        result = reports.read(result, self._files.tree)
+        tests = result.tests and {self._clean(name): each for name, each in result.tests.items()}
         output = self._clean(result.output)
         return replace(result, output=output, edits=self._files.new_lock_files(), tests=tests)
 
