@@ -46,7 +46,7 @@ async def main():
             print("idle", file=sys.stderr, flush=True)
         await anyio.sleep_forever()
 
-scan_pool._SCAN_TIMEOUT_SECONDS = 5
+scan_pool.scan_timeout = lambda file: 5
 anyio.run(main)
 """
 
@@ -91,7 +91,7 @@ def valid_files(name):
     return {f"{name}{number}.py": f"x = {number}\n" for number in range(12)}
 
 
-async def test_a_process_starts_only_under_load_and_ends_with_the_trunk(rig, faulty_parser):
+async def test_a_sidecar_starts_only_under_load_and_ends_with_the_trunk(rig, faulty_parser):
     async with rig.serving():
         assert await submit_all(rig, valid_files("a")) == {}
         assert sidecars() == []

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 import anyio.lowlevel
+import anyio.to_thread
 import regex
 from pydantic import Field
 
@@ -14,8 +15,8 @@ from coase.records.errors import did_you_mean
 from coase.records.files import SUBMODULE, SYMLINK
 from coase.records.paths import matches, repo_path
 from coase.records.text import Decoded, count, decode, gap
-from coase.syntax.outline import outline as parse_outline
 from coase.trunk.draft import Draft
+from coase.trunk.parsing import parse_outline
 
 _PAGE_LINES = 1000
 _FOOTER_CHARACTERS = 200
@@ -70,7 +71,7 @@ async def outline(agent: Agent, path: PathPattern = ".") -> str:
     draft = agent.draft
     if (file := draft.file(path := link_target(draft, path))) is None:
         return listing(_matching_paths(draft, path)) or "The repository has no files yet."
-    definitions = parse_outline(path, file.content)
+    definitions = await anyio.to_thread.run_sync(parse_outline, path, file.content)
     rows = [f"{'  ' * d.depth}{d.line}-{d.end_line}: {d.signature}" for d in definitions]
     size = count(len(lines_of(text_at(draft, path).text)), "line")
     page = rows_that_fit([f"{path}, {size}", *rows], agent.result_limit)

@@ -13,7 +13,7 @@ from coase.agents.reading import lines_of, link_target, numbered, text_at
 from coase.agents.tools import RepoPath, ToolError
 from coase.records.files import EXECUTABLE, REGULAR, Edits, File
 from coase.records.text import Decoded, count, decode
-from coase.syntax.errors import syntax_errors
+from coase.trunk.parsing import syntax_errors
 from coase.trunk.staging import stage
 
 _CONTEXT_LINES = 2
@@ -104,10 +104,14 @@ async def _save(agent: Agent, path: str, text: str, original: Decoded) -> str:
             f"{path} is in {original.encoding}, which has no {character}. Write it as an escape."
         ) from None
     notes = await _stage(agent, path, file)
+    return notes + await to_thread.run_sync(_syntax_warning, path, file, old)
+
+
+def _syntax_warning(path: str, file: File, old: File | None) -> str:
     errors = syntax_errors(path, file.content)
     if not errors or (old and len(syntax_errors(path, old.content)) >= len(errors)):
-        return notes
-    return notes + (
+        return ""
+    return (
         f"\nWarning: it may now have a syntax error at line {errors[0].line}: {errors[0].message}. "
         "If the code is valid, leave it: the parser does not know every form."
     )

@@ -13,6 +13,7 @@ from coase.spec.conversion import Conversion
 from coase.spec.folders import reading_order, walk
 from coase.spec.headings import split_lines
 from coase.spec.html import convert_html
+from coase.syntax.isolation import isolated
 
 STDIN = "stdin"
 MAX_CHARACTERS = 20_000_000  # About 6,000 pages.
@@ -137,14 +138,14 @@ def _decode_or_convert(path: str, content: bytes) -> str | Conversion:
         from coase.spec.pdf import convert_pdf  # Slow to import, and seldom needed.
 
         try:
-            return convert_pdf(content)
+            return isolated(convert_pdf, content, size=len(content))
         except ValueError as error:
             raise CoaseError(f"Cannot read {path} as a PDF: {error}.") from error
     if content and path.lower().endswith(".docx"):
         from coase.spec.word import convert_word
 
         try:
-            return convert_word(content)
+            return isolated(convert_word, content, size=len(content))
         except ValueError as error:
             raise CoaseError(f"Cannot read {path} as a Word file: {error}.") from error
     if (decoded := decode(content)) is None:

@@ -6,10 +6,10 @@ from typing import Self, TypeAlias
 
 from anyio import to_thread
 
-from coase.design.markers import Marker, markers_in, may_hold_markers
+from coase.design.markers import Marker, may_hold_markers
 from coase.records.files import File
-from coase.syntax.errors import syntax_errors
 from coase.trunk.draft import Draft
+from coase.trunk.parsing import markers_in, syntax_errors
 from coase.trunk.renames import find_rename
 from coase.trunk.scan import Scan, conflict_markers
 from coase.trunk.scan_pool import ScanPool

@@ -6,9 +6,10 @@ from coase.git.snapshot import CommitSnapshot
 from coase.git.trees import same_entry
 from coase.records.files import EXECUTABLE, REGULAR, File, content_of
 from coase.records.text import decode
-from coase.syntax.merging.files import Merged, merge_file
+from coase.syntax.merging.files import Merged
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Clash, Conflict, MergeKind, Rebased
+from coase.trunk.parsing import merge_file
 from coase.trunk.renames import find_rename
 from coase.trunk.staging import has_same_attributes, restage
 

@@ -15,6 +15,7 @@ from coase.trunk.secrets import SecretFinder
 from coase.trunk.statements import StatementCache, excerpt
 
 _CONFLICT_MARKER = re.compile(rb"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
+_SHARED_CACHE = StatementCache()
 
 
 class Scan(NamedTuple):
@@ -34,9 +35,9 @@ class Scan(NamedTuple):
 class Scanner:
     """Scans files. Its cache of earlier versions makes scans faster, and never changes a result."""
 
-    def __init__(self, secrets: SecretFinder) -> None:
+    def __init__(self, secrets: SecretFinder, statements: StatementCache | None = None) -> None:
         self._secrets = secrets
-        self._statements = StatementCache()
+        self._statements = statements or StatementCache()
 
     def scan(self, path: str, file: File) -> Scan:
         secrets = list(self._secrets.find(file.content))
@@ -51,6 +52,11 @@ class Scanner:
                 source = excerpt(source, valid, marker_offsets(source.text))
             markers = markers_of(source)
         return Scan(secrets, markers, conflict_markers(file.content), issues)
+
+
+def scan_file(path: str, content: bytes, mode: int, secrets: SecretFinder) -> Scan:
+    """Scan one file, with a cache that lasts as long as the process."""
+    return Scanner(secrets, _SHARED_CACHE).scan(path, File(content, mode))
 
 
 def conflict_markers(content: bytes) -> list[int]:

@@ -1,7 +1,6 @@
-"""Scans files for the gate: in a thread at first, and in sidecar processes under load.
+"""Scans files for the gate: one at a time at first, and streamed to sidecars under load.
 
-A parser holds the GIL, so under load a thread slows the whole daemon. docs/performance.md has the
-gain from the sidecars, and from having two.
+docs/performance.md has the gain from the sidecars, and from having two.
 """
 
 import logging
@@ -19,8 +18,10 @@ from anyio import to_thread
 from anyio.abc import UNIXSocketStream
 
 from coase.records.files import File
+from coase.syntax.isolation import parse_timeout
 from coase.trunk import sidecar
-from coase.trunk.scan import Scan, Scanner
+from coase.trunk.parsing import try_parse
+from coase.trunk.scan import Scan, scan_file
 from coase.trunk.secrets import SecretFinder
 from coase.trunk.work_queue import WorkQueue
 
@@ -32,8 +33,6 @@ _LONG_QUEUE, _READ_PAUSE_SECONDS = 8, 0.005
 _SIDECAR_BACKLOG_BYTES = 256 * 1024  # Parsing this much takes about as long as starting a sidecar.
 _BUFFER_BYTES = 1024 * 1024  # Keeps the sidecar busy through the event loop's longest turn.
 _START_TIMEOUT_SECONDS = 30
-_SCAN_TIMEOUT_SECONDS = 30
-_MIN_BYTES_PER_SECOND = 100_000
 # Raised when a sidecar has died or has stopped answering.
 SIDECAR_ERRORS = (anyio.EndOfStream, anyio.BrokenResourceError, TimeoutError)
 
@@ -71,11 +70,10 @@ class ScanPool:
 
 
 class _ScanWorker:
-    """Scans a queue of files in order, in a thread or in a sidecar of its own."""
+    """Scans a queue of files in order, from a thread or in a sidecar of its own."""
 
     def __init__(self, secrets: SecretFinder) -> None:
         self._secrets = secrets
-        self._scanner = Scanner(secrets)
         self.waiting = WorkQueue[_ScanJob]()
         self._started = WorkQueue[_ScanJob]()
 
@@ -115,11 +113,7 @@ class _ScanWorker:
         self._finish(*await to_thread.run_sync(lambda: [self._try_scan(*each) for each in files]))
 
     def _try_scan(self, path: str, file: File) -> Scan | None:
-        try:
-            return self._scanner.scan(path, file)
-        except Exception:
-            log.exception("Scanning %s failed.", path)
-            return None
+        return try_parse(scan_file, path, file.content, file.mode, self._secrets)
 
     async def _scan_in_sidecars(self) -> None:
         """Scan in a sidecar, replacing it whenever it fails. Returns only if none can start."""
@@ -206,7 +200,7 @@ class SidecarClient:
 
 def scan_timeout(file: File) -> int:
     """The seconds that a sidecar may spend on the file."""
-    return _SCAN_TIMEOUT_SECONDS + len(file.content) // _MIN_BYTES_PER_SECOND
+    return parse_timeout(len(file.content))
 
 
 @contextmanager

@@ -23,6 +23,7 @@ from coase.trunk.gate import Gate
 from coase.trunk.holds import Holds
 from coase.trunk.merging import hardest_merge, rebase, rebase_by_path
 from coase.trunk.outcomes import Conflict, Landed, Rebased, Refused, SubmitResult
+from coase.trunk.parsing import markers_of
 from coase.trunk.work_queue import WorkQueue
 from coase.workspace.exclusions import MAX_FILE_BYTES
 from coase.workspace.index import CheckIndex
@@ -90,7 +91,7 @@ class Writer:
         repository.restore_ref(self.ref, self.tip.commit)
         self._next = _PendingBatch(repository.batch(), self.tip)
         """The next batch, which is filled while the previous one is written."""
-        self.index = CheckIndex(gate.settings.check)
+        self.index = CheckIndex(gate.settings.check, markers_of)
         for path in self.tip.paths():
             if self.tip.size(path) <= MAX_FILE_BYTES:
                 self.index.update(path, _content(self.tip.file(path)))

@@ -1,6 +1,6 @@
 """The checker's in-memory index of a workspace. Callers supply the files; it reads none."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from coase.design import adr, rules
 from coase.design.catalog import Catalog
@@ -23,7 +23,10 @@ from coase.workspace.roots import CheckOptions
 class CheckIndex:
     """Indexes decisions and markers. Files may come in any order; findings are made on demand."""
 
-    def __init__(self, settings: CheckOptions) -> None:
+    def __init__(
+        self, settings: CheckOptions, find_markers: Callable[[Source], list[Marker]] = markers_of
+    ) -> None:
+        self._find_markers = find_markers
         self.settings = settings
         names = [name for name in settings.decisions.split("/") if name not in ("", ".")]
         self._folder = "".join(f"{name}/" for name in names)
@@ -124,7 +127,7 @@ class CheckIndex:
         is_code = style_for(source.path, source.language) not in (None, MARKDOWN)
         if is_code and lines > self.settings.megafile_lines:
             self._line_counts[path] = lines
-        if found := markers_of(source) if markers is None else markers:
+        if found := self._find_markers(source) if markers is None else markers:
             self._markers[path] = found
 
     def _update_decision(self, path: str, content: bytes | None) -> None:

@@ -9,7 +9,6 @@ import anyio
 from coase.agents.agent import Agent
 from coase.agents.reading import text_at
 from coase.agents.tools import RepoPath, ToolError
-from coase.design.marker_edits import with_megafile_flag, without_megafile_flag
 from coase.design.markers import MegafileFlag
 from coase.journal.ledger import Ledger
 from coase.journal.progress import TaskProgress
@@ -23,6 +22,7 @@ from coase.swarm.roles.decomposer import DECOMPOSER
 from coase.swarm.roles.registry import role_of
 from coase.trunk.change import Change
 from coase.trunk.draft import Draft
+from coase.trunk.parsing import with_megafile_flag, without_megafile_flag
 from coase.trunk.staging import filter_of
 from coase.trunk.trunk import Trunk
 

@@ -7,7 +7,7 @@ from typing import Literal
 from coase.agents.agent import Agent
 from coase.agents.tools import ToolResult
 from coase.checkouts.ecosystems.registry import is_lock_file
-from coase.design.markers import Citation, markers_in
+from coase.design.markers import Citation
 from coase.journal.ledger import Ledger
 from coase.records import events as e
 from coase.records.files import File, content_of
@@ -21,6 +21,7 @@ from coase.swarm.roles.arbiter import ARBITER
 from coase.trunk.change import Change, Constraints
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Conflict, Landed, Refused
+from coase.trunk.parsing import markers_in
 from coase.trunk.trunk import Trunk
 
 _RETRY_HOLD_SECONDS = 10 * 60  # While an arbiter redoes a merge that the tip has outdated.

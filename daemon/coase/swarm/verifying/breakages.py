@@ -4,7 +4,7 @@ from collections.abc import Set
 
 from coase.agents.commands import describe_result
 from coase.checkouts.jobs import CommandResult
-from coase.design.markers import Breaking, markers_in
+from coase.design.markers import Breaking
 from coase.journal.ledger import Ledger
 from coase.journal.progress import TaskProgress
 from coase.records import events as e
@@ -16,6 +16,7 @@ from coase.swarm.roles.registry import role_of
 from coase.swarm.roles.worker import WORKER
 from coase.swarm.verifying.undoer import Undoer
 from coase.trunk.change import Change
+from coase.trunk.parsing import markers_in
 
 _MAX_REPAIRS = 3  # For each failing check.
 
