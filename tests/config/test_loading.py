@@ -59,6 +59,7 @@ def test_a_file_saved_on_windows_reads_the_same(load, encoding):
         ("[run]\nworkers = 0", "`run.workers` should be greater than 0"),
         ('[run]\nmode = "swarm"', "should be 'tree', 'solo' or 'peers'"),
         ("budget = 5", "`budget` should be a table"),
+        ("[run]\nworkers =\xa02\n", "It has a no-break space"),
         ("[run\n", "coase.toml is not valid TOML"),
         ('[cluster]\naddress = "local"', ":2: `cluster.address` should be 'HOST:PORT'"),
         ("\0", "not a text file"),

@@ -133,3 +133,7 @@ def test_setting_a_field_adds_missing_front_matter():
     changed = with_fields(b"# T\n\n- Status: proposed\n", {"version": 2})
     decision = parse_decision("doc/adr/0001-t.md", changed)
     assert (decision.version, decision.status, decision.title) == (2, DecisionStatus.PROPOSED, "T")
+
+
+def test_a_title_may_follow_a_no_break_space():
+    assert parse_decision("a.md", "#\xa0Use cents\n".encode()).title == "Use cents"

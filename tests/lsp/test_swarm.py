@@ -220,3 +220,11 @@ async def test_commands_that_cannot_work_say_why(tmp_path):
         await user.do("coase.say")
         await user.hears("coase say TEXT")
     assert not (tmp_path / ".git/coase").exists()
+
+
+async def test_what_a_spec_folder_leaves_out_is_named(tmp_path):
+    git(tmp_path, "init")
+    files = {"spec/a.md": "# One\n", "spec/prices.xlsx": "", "coase.toml": "[run"}
+    async with User.on(tmp_path, files) as user:
+        await user.do("coase.run", "spec")
+        await user.hears("Left out of the spec: spec/prices.xlsx")

@@ -254,3 +254,7 @@ def test_a_bookmark_uses_its_position_when_its_title_is_missing_or_repeated(load
 def test_without_bookmarks_a_pdfs_pages_are_sections_and_a_range_counts_them(load):
     spec = Spec(load({"a.pdf": pdf([["One."], ["Two."], ["Three."]])}, "a.pdf:2-3"))
     assert (len(spec.sections), spec.wanted) == (3, ("page-2", "page-3"))
+
+
+def test_a_no_break_space_after_the_hashes_still_makes_a_heading(load):
+    assert list(Spec(load({"a.md": TEXT.replace(" ", "\xa0")})).sections) == ["café", "tea"]

@@ -63,7 +63,8 @@ def _read(path: Path, name: str) -> Table:
     try:
         table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise CoaseError(f"{name} is not valid TOML: {error}.") from error
+        hint = " It has a no-break space: type a plain one." if "\xa0" in text else ""
+        raise CoaseError(f"{name} is not valid TOML: {error}.{hint}") from error
     _validate(table, name, text)
     return table
 

@@ -11,7 +11,7 @@ from coase.records.errors import did_you_mean
 from coase.records.text import printable
 from coase.syntax.source import Source
 
-_TITLE = re.compile(r"^#(?:[ \t]+(.*))?$", re.MULTILINE)
+_TITLE = re.compile(r"^#(?:[ \t\xa0]+(.*))?$", re.MULTILINE)
 _VERSION = re.compile(r"[vV]?0*([1-9][0-9]{0,8})")
 _TOPIC_KEY = re.compile(r"^topic[ \t]*:", re.IGNORECASE | re.MULTILINE)
 

@@ -60,7 +60,8 @@ def front_matter_length(lines: Sequence[str]) -> int:
 
 def _markdown(lines: Sequence[str]) -> Iterator[HeadingSpan]:
     skipped = front_matter_length(lines)
-    tokens = _BLOCKS.parse("\n" * skipped + "\n".join(lines[skipped:]))
+    text = "\n".join(lines[skipped:]).replace("#\xa0", "# ")  # As pasted from a web page.
+    tokens = _BLOCKS.parse("\n" * skipped + text)
     for opening, inline in pairwise(tokens):
         if opening.type == "heading_open" and opening.level == 0 and opening.map:
             first, body = opening.map
