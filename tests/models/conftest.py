@@ -25,6 +25,7 @@ def closed_port():
 @pytest.fixture(autouse=True)
 def only_our_own_servers(monkeypatch):
     """A wrong default must fail the test, not reach a real provider or the user's own Ollama."""
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     stray_connections = []
     look_up, connect = socket.getaddrinfo, socket.socket.connect
 
@@ -38,7 +39,8 @@ def only_our_own_servers(monkeypatch):
         return look_up(host, port, *args, **kwargs)
 
     def checked_connect(self, address):
-        check(*address[:2])
+        if self.family != socket.AF_UNIX:
+            check(*address[:2])
         return connect(self, address)
 
     monkeypatch.setattr(socket, "getaddrinfo", checked_look_up)

@@ -27,8 +27,9 @@ SCRIPTED = "openai/scripted"
 
 
 @asynccontextmanager
-async def open_client(ledger, environ, endpoints=None, usd=10.0):
-    settings = Settings(endpoints={k: Endpoint(**v) for k, v in (endpoints or {}).items()})
+async def open_client(ledger, environ, endpoints=None, usd=10.0, effort=None):
+    endpoints = {name: Endpoint(**keys) for name, keys in (endpoints or {}).items()}
+    settings = Settings(endpoints=endpoints, effort=effort or {})
     models = ModelClient(settings, environ, BudgetGuard(ledger, usd), ledger, initial_backoff=0.001)
     try:
         yield models

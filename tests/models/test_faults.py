@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import socket
 import ssl
 import subprocess
 import threading
@@ -18,10 +19,13 @@ from tests.models.providers import (
     KEY,
     PAID,
     Anthropic,
+    Bedrock,
+    DeepSeek,
     Gemini,
     Ollama,
     OpenAIChat,
     OpenAIResponses,
+    OpenRouter,
 )
 from tests.support.model_server import Answer, ModelServer, Response
 from tests.support.programs import need
@@ -66,7 +70,7 @@ async def test_every_try_that_may_be_billed_is_charged_its_reservation(provider,
     assert reply.message["content"] == "Done."
     # Equal counts also show that litellm made no try of its own.
     assert len(server.received) == ledger.state.cost.by_role["worker"].calls == 6
-    assert ledger.state.cost.usd > 5 * 16_384 * 4.5e-6
+    assert ledger.state.cost.usd > 5 * 16_384 * 0.8e-6
 
 
 @pytest.mark.parametrize("provider", ALL)
@@ -83,8 +87,12 @@ async def test_a_call_that_times_out_is_tried_again_and_the_user_is_told(provide
 
 @pytest.mark.parametrize("provider", PAID)
 async def test_an_unreachable_provider_is_waited_for_at_no_cost(provider, ledger, closed_port):
-    endpoints = {provider.model: {"api_base": f"http://{closed_port}/v1"}}
-    async with open_client(ledger, {}, endpoints) as models, anyio.create_task_group() as group:
+    endpoint = {"api_base": f"http://{closed_port}/v1", "api_key_env": "A_KEY"}
+    endpoints = {provider.model: {**endpoint, "input_price": 1.0, "output_price": 5.0}}
+    async with (
+        open_client(ledger, {"A_KEY": KEY}, endpoints) as models,
+        anyio.create_task_group() as group,
+    ):
         group.start_soon(models.complete, request(provider.model))
         await ledger.until(lambda: ledger.state.notices)
         assert ledger.state.cost.usd == 0
@@ -176,11 +184,23 @@ async def test_an_untrusted_certificate_is_not_retried(ledger, tmp_path):
 NO_QUOTA = {"error": {"message": "You exceeded your current quota.", "code": "insufficient_quota"}}
 
 
+def over_the_cap(code):
+    error = {"type": "rate_limit_error", "message": "No.", "details": {"error_code": code}}
+    return Response({"type": "error", "error": error}, 429)
+
+
 @pytest.mark.parametrize(
     ("provider", "step", "advice"),
     [
         (Anthropic, Answer(status=401, text="invalid x-api-key"), "Set ANTHROPIC_API_KEY"),
         (Anthropic, Answer(status=400, text="Your credit balance is too low"), "Add credit"),
+        (Anthropic, over_the_cap("enforced_spend_limit_reached"), "raise its spending limit"),
+        (Anthropic, over_the_cap("contract_spend_limit_reached"), "raise its spending limit"),
+        (Bedrock, Answer(status=400, text="The provided model identifier is invalid."), "name"),
+        (Bedrock, Answer(status=400, text="with on-demand throughput isn't supported"), "profiles"),
+        (DeepSeek, Answer(status=402, text="Insufficient Balance"), "Add credit"),
+        (OpenRouter, Answer(status=403, text="Key limit exceeded"), "raise its spending limit"),
+        (OpenRouter, Answer(status=404, text="No endpoints support tool use"), '`tools = "json"`'),
         (Anthropic, Answer(status=404, text="model: claude"), "Check the model's name"),
         (OpenAIChat, Answer(status=401, text="Incorrect API key"), "Set OPENAI_API_KEY"),
         (OpenAIChat, Answer(status=402, text="Insufficient Balance"), "Add credit"),
@@ -209,12 +229,90 @@ async def test_an_error_that_only_the_user_can_fix_says_how(provider, step, advi
         (OpenAIChat, 429, "Request too large for gpt on tokens per min (TPM): Limit 30000"),
         (OpenAIResponses, 400, "Your input exceeds the context window of this model."),
         (Gemini, 400, "The input token count exceeds the maximum number of tokens allowed"),
+        (Bedrock, 400, "Input is too long for requested model."),
+        (OpenAIChat, 400, "The input is too long."),
+        (OpenAIChat, 400, "Current length is 9000 while limit is 8192"),  # Only litellm knows it.
+        (OpenRouter, 400, "This endpoint's maximum context length is 200000 tokens."),
         (Ollama, 400, "the input length exceeds the context length"),
     ],
 )
 async def test_a_prompt_that_is_too_long_raises_context_overflow(provider, status, text, ledger):
     error = await failure_of(provider, Answer(status=status, text=text), ledger)
     assert isinstance(error, ContextOverflowError)
+
+
+@pytest.mark.parametrize(
+    ("provider", "step"),
+    [
+        (Gemini, Answer(finish_reason="OTHER")),
+        (Gemini, Answer(text="Half of", finish_reason="LANGUAGE")),
+        (Bedrock, Answer(finish_reason="malformed_model_output")),
+        (DeepSeek, Answer(text="Half of", finish_reason="insufficient_system_resource")),
+        (Bedrock, Answer(status=429, text="Too many tokens, please wait before trying again.")),
+        (Bedrock, Answer(status=424, text="The system encountered an unexpected error.")),
+    ],
+)
+async def test_a_stop_that_may_not_recur_is_tried_again(provider, step, ledger):
+    with provider(step) as server:
+        async with open_client(ledger, server.environ) as models:
+            reply = await models.complete(request(server.model))
+    assert reply.message["content"] == "Done." and len(server.received) == 2
+    assert ledger.state.cost.usd < 0.02  # Its usage, not its reservation.
+
+
+async def test_a_reply_withheld_as_a_recitation_gets_a_correction(ledger):
+    with Gemini(Answer(finish_reason="RECITATION")) as server:
+        async with open_client(ledger, server.environ) as models:
+            reply = await models.complete(request(server.model))
+    assert "in your own words" in reply.correction
+    assert ledger.state.cost.by_role["worker"].output_tokens == 50
+
+
+@pytest.mark.parametrize(
+    ("cause", "advice"),
+    [
+        (ModuleNotFoundError("No module named 'google.auth'"), r"not installed \(No.*google.auth"),
+        (RuntimeError(f"The token {KEY} has no scope"), r"No request could be sent.*\[key]"),
+    ],
+)
+async def test_an_error_before_the_request_is_sent_is_neither_charged_nor_retried(
+    cause, advice, ledger, litellm, monkeypatch
+):
+    tries = []
+
+    def fail(*_, **__):
+        tries.append(cause)
+        raise cause
+
+    monkeypatch.setattr(litellm.AnthropicConfig, "transform_request", fail)
+    with Anthropic() as server:
+        async with open_client(ledger, server.environ) as models:
+            with pytest.raises(AccountError, match=advice):
+                await models.complete(request(server.model))
+    assert (len(tries), server.received, ledger.state.cost.usd) == (1, [], 0)
+
+
+async def test_a_dead_connection_is_probed_while_a_long_reply_is_awaited(ledger, monkeypatch):
+    probed, connect = [], socket.socket.connect
+
+    def spy(self, address):
+        idle = getattr(socket, "TCP_KEEPIDLE", None) or socket.TCP_KEEPALIVE
+        first, gap, count = (
+            self.getsockopt(socket.IPPROTO_TCP, option)
+            for option in (idle, socket.TCP_KEEPINTVL, socket.TCP_KEEPCNT)
+        )
+        if self.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE):
+            probed.append(first + gap * count)
+        return connect(self, address)
+
+    for provider in ALL:
+        with provider() as server, monkeypatch.context() as patch:
+            async with open_client(ledger, server.environ) as models:
+                await models.prepare([server.model])
+                patch.setattr(socket.socket, "connect", spy)
+                await models.complete(request(server.model))
+        assert 120 in probed, provider
+        probed.clear()
 
 
 @pytest.mark.parametrize("provider", ALL)

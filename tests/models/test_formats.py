@@ -1,7 +1,6 @@
 """The format of each provider's requests, and the parsing of its replies."""
 
 import copy
-import itertools
 import json
 
 import pytest
@@ -14,9 +13,9 @@ from tests.models.conversation import OPENING, READ, TOOLS, open_client, request
 from tests.models.providers import (
     ALL,
     KEY,
-    PAID,
-    SIGNATURE,
+    KEYED,
     Anthropic,
+    Bedrock,
     Gemini,
     Ollama,
     OpenAIChat,
@@ -44,28 +43,6 @@ async def test_tool_calls_are_parsed_and_their_results_are_sent(provider, ledger
     assert second.message["content"] == "Done."
     assert json.dumps(server.bodies[1]).count('"ok"') == 2
     assert len(server.received) == ledger.state.cost.by_role["worker"].calls == 2
-
-
-@pytest.mark.parametrize("provider", [Anthropic, OpenAIResponses, Gemini])
-async def test_thinking_survives_the_journal_and_is_replayed(provider, ledger):
-    with provider(Answer([READ])) as server:
-        async with open_client(ledger, server.environ) as models:
-            reply = await models.complete(request(server.model))
-            journalled = json.loads(json.dumps(reply.message))
-            await models.complete(request(server.model, with_results(OPENING, journalled)))
-    assert SIGNATURE in json.dumps(server.bodies[1])
-
-
-async def test_thinking_signed_for_another_prompt_is_dropped(ledger):
-    stale = Answer(status=400, text="messages.1.content.0: Invalid `signature` in `thinking` block")
-    with Anthropic(Answer([READ]), stale) as server:
-        async with open_client(ledger, server.environ) as models:
-            reply = await models.complete(request(server.model))
-            reply = await models.complete(
-                request(server.model, with_results(OPENING, reply.message))
-            )
-    assert reply.message["content"] == "Done."
-    assert [SIGNATURE in json.dumps(body) for body in server.bodies] == [False, True, False]
 
 
 @pytest.mark.parametrize(
@@ -143,11 +120,9 @@ async def test_ollama_is_told_its_window_and_not_to_truncate_the_prompt(ledger):
 
 
 @pytest.mark.parametrize("provider", ALL)
-@pytest.mark.parametrize("calls", [[READ], []])
-async def test_a_reply_at_the_output_limit_is_truncated_and_can_be_replayed(
-    provider, calls, ledger
-):
-    with provider(Answer(calls, finish_reason="length", output_tokens=16_384)) as server:
+async def test_a_reply_at_the_output_limit_is_truncated_and_can_be_replayed(provider, ledger):
+    long = Answer([READ], text="word " * 16_000, finish_reason="length", output_tokens=16_384)
+    with provider(long) as server:
         async with open_client(ledger, server.environ) as models:
             truncated = await models.complete(request(server.model))
             whole = await models.complete(
@@ -195,19 +170,6 @@ async def test_a_flawed_history_can_still_be_sent(provider, tools, ledger):
     assert len(server.received) == len(FLAWED)
 
 
-@pytest.mark.parametrize(("first", "second"), list(itertools.permutations(ALL, 2)))
-async def test_a_history_can_move_to_another_provider(first, second, ledger):
-    with first(Answer([READ, READ], text="Looking.")) as server:
-        async with open_client(ledger, server.environ) as models:
-            reply = await models.complete(request(server.model))
-    with second() as server:
-        async with open_client(ledger, server.environ) as models:
-            reply = await models.complete(
-                request(server.model, with_results(OPENING, reply.message))
-            )
-    assert reply.message["content"] == "Done."
-
-
 async def test_call_ids_are_unique_even_if_the_servers_are_not(ledger):
     calls = [{**READ, "id": id} for id in ("call_0", "call_0", "call_1", "")]
     history = [*OPENING, *FLAWED["no arguments"]]
@@ -245,6 +207,8 @@ async def test_malformed_arguments_come_back_as_written(ledger):
     ("provider", "answer"),
     [
         (Gemini, Answer(finish_reason="MALFORMED_FUNCTION_CALL")),
+        (Gemini, Answer(finish_reason="UNEXPECTED_TOOL_CALL")),
+        (Bedrock, Answer(finish_reason="malformed_tool_use")),
         (Ollama, Answer(status=500, text="error parsing tool call: raw='{', err=unexpected end")),
     ],
 )
@@ -264,7 +228,7 @@ async def test_a_filtered_reply_is_charged_and_not_retried(ledger):
     assert len(server.received) == 1 and ledger.state.cost.by_role["worker"].output_tokens == 50
 
 
-@pytest.mark.parametrize("provider", PAID)
+@pytest.mark.parametrize("provider", KEYED)
 async def test_keys_and_addresses_come_from_the_user_not_the_daemon(
     provider, ledger, monkeypatch, closed_port
 ):
@@ -277,7 +241,7 @@ async def test_keys_and_addresses_come_from_the_user_not_the_daemon(
     assert KEY in str(received.headers) and KEY not in received.path
 
 
-@pytest.mark.parametrize("provider", PAID)
+@pytest.mark.parametrize("provider", KEYED)
 async def test_an_endpoint_gets_no_key_that_it_did_not_name(provider, ledger, monkeypatch):
     with provider() as server:
         key_variable, base_variable = server.environ

@@ -103,3 +103,65 @@ async def test_an_unusable_reply_gets_a_correction_that_shows_the_form(answer, f
 async def test_plain_text_is_accepted_when_no_call_is_required(text, said, ledger):
     reply, _ = await reply_to(Answer(text=text), ledger, must_call=False)
     assert (reply.message, reply.correction) == ({"role": "assistant", "content": said}, None)
+
+
+REJECTED = json.dumps({"say": "", "call": {"tool": "delete", "arguments": {"path": "a.py"}}})
+THOUGHT = f'I could send {REJECTED}, or {{"half": but no.'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{THOUGHT}\n</think>\n{WRITTEN}",
+        f"{REJECTED} would be wrong.</think>{WRITTEN}",
+        f"<think>{THOUGHT}</think>{WRITTEN}",
+        f"\n<think>{THOUGHT}</think>\n```json\n{WRITTEN}\n```",
+        f"<think>It ends with </think>. {THOUGHT}</think>{WRITTEN}",
+        f"{THOUGHT}</seed:think>{WRITTEN}",
+        f"<reasoning>{THOUGHT}</reasoning>{WRITTEN}",
+        f"[THINK]{THOUGHT}[/THINK]{WRITTEN}",
+        f"{THOUGHT}◁/think▷{WRITTEN}",
+        f"<|channel>thought\n{THOUGHT}<channel|>{WRITTEN}",
+        f"<|channel|>analysis<|message|>{THOUGHT}<|end|><|channel|>final<|message|>{WRITTEN}",
+    ],
+)
+async def test_only_the_call_after_the_thinking_is_run(text, ledger):
+    reply, _ = await reply_to(Answer(text=text), ledger)
+    assert [call.name for call in calls_in(reply.message)] == ["read"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{THOUGHT}</think>",
+        f"{THOUGHT}</think>I will not.",
+        f"<think>{THOUGHT}",
+        f"I could send {REJECTED}, but this is better: {WRITTEN}",
+    ],
+)
+async def test_a_call_that_was_only_considered_gets_a_correction(text, ledger):
+    reply, _ = await reply_to(Answer(text=text), ledger)
+    assert not calls_in(reply.message) and "nothing was run" in reply.correction
+
+
+async def test_thinking_that_is_cut_off_before_any_tag_runs_nothing(ledger):
+    with Ollama(Answer(text=THOUGHT, finish_reason="length"), Answer(text=WRITTEN)) as server:
+        async with open_client(ledger, server.environ, {server.model: {"tools": "json"}}) as models:
+            reply = await models.complete(request(server.model, must_call=True))
+    assert [call.name for call in calls_in(reply.message)] == ["read"]
+    first, second = (body["options"]["num_predict"] for body in server.bodies)
+    assert first == 8192 and 30_000 < second < 32_768
+
+
+@pytest.mark.parametrize("before", ["", f"{THOUGHT}</think>"])
+async def test_a_tag_inside_a_calls_arguments_is_data(before, ledger):
+    arguments = {"path": f"<think>a</think>{REJECTED}"}
+    text = before + json.dumps({"call": {"tool": "read", "arguments": arguments}})
+    reply, _ = await reply_to(Answer(text=text), ledger)
+    assert [json.loads(call.arguments) for call in calls_in(reply.message)] == [arguments]
+
+
+async def test_thinking_is_no_part_of_a_plain_answer(ledger):
+    answer = Answer(text=f"{THOUGHT}</think>\nIt is in a.py.")
+    reply, _ = await reply_to(answer, ledger, must_call=False)
+    assert reply.message == {"role": "assistant", "content": "It is in a.py."}

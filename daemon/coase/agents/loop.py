@@ -11,7 +11,7 @@ from coase.agents.agent import Agent
 from coase.agents.compression import Compressor
 from coase.agents.gateway import ModelGateway
 from coase.agents.tools import ToolError, ToolResult
-from coase.models.errors import ContextOverflowError, RequestError
+from coase.models.errors import ContextOverflowError, OutputLimitError, RequestError
 from coase.models.messages import Reply, text_of
 from coase.records.errors import did_you_mean
 from coase.records.events import Event
@@ -75,9 +75,10 @@ class AgentLoop:
         self.deliver_notices(agent)
         try:
             reply = await self._request_reply(agent)
-        except (ContextOverflowError, RequestError) as error:
+        except (ContextOverflowError, OutputLimitError, RequestError) as error:
             retry = NextStep(kind="retry_with_model", subject=agent.task)
-            end_with_model_failure(agent, f"rejected the request: {error}", retry)
+            rejected = "" if isinstance(error, OutputLimitError) else "rejected the request: "
+            end_with_model_failure(agent, f"{rejected}{error}", retry)
             return
         events: list[Event] = [Replied(agent=agent.id, message=reply.message, cut=reply.truncated)]
         if not reply.message.get("tool_calls"):

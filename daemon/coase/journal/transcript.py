@@ -10,7 +10,8 @@ from coase.records.events import Event
 from coase.records.files import File
 from coase.records.tasks import Outcome
 
-_THINKING = ("thinking_blocks", "reasoning_items", "reasoning_content")
+BEFORE_SUMMARY = "before_summary"
+"""Set on a reply that was written under an earlier history, which some thinking is signed for."""
 
 
 @dataclass
@@ -51,15 +52,14 @@ class Transcript:
         """The messages to send to the model, with the compressed ones replaced by their summary."""
         assert self.start
         opening = "\n\n".join(filter(None, (self.start.opening, self.summary)))
-        # A provider refuses thinking that was signed under a history which has since changed.
-        unsigned = [
-            {key: value for key, value in message.items() if key not in _THINKING}
+        kept = [
+            {**message, BEFORE_SUMMARY: True} if message["role"] == "assistant" else message
             for message in self.messages[self.summarised : self.compressed_at]
         ]
         return [
             {"role": "system", "content": self.start.system},
             {"role": "user", "content": opening},
-            *unsigned,
+            *kept,
             *self.messages[self.compressed_at :],
         ]
 

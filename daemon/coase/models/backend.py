@@ -6,6 +6,8 @@ import logging
 import os
 import threading
 from collections.abc import Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
@@ -25,11 +27,28 @@ _ENVIRONMENT = {
     "EXPERIMENTAL_OPENAI_BASE_LLM_HTTP_HANDLER": "True",
     "AIOHTTP_CONNECTOR_LIMIT": str(_CONNECTIONS),
     "AIOHTTP_CONNECTOR_LIMIT_PER_HOST": str(_CONNECTIONS),
-    "AIOHTTP_SO_KEEPALIVE": "True",  # Routers drop a connection that is silent for minutes.
+    # A reply can take an hour. Probes keep routers from dropping the silent connection, and find
+    # a dead one within two minutes.
+    "AIOHTTP_SO_KEEPALIVE": "True",
+    "AIOHTTP_TCP_KEEPIDLE": "45",
+    "AIOHTTP_TCP_KEEPINTVL": "15",
+    "AIOHTTP_TCP_KEEPCNT": "5",
 }
 
 _load_lock = threading.Lock()
 _bundled_table: dict[str, Mapping[str, Any]] = {}
+
+
+@dataclass(slots=True)
+class Exchange:
+    """What litellm's result leaves out about one call."""
+
+    sent: bool = False
+    """False if litellm failed while it prepared the request, or fetched credentials."""
+    raw_response: str = ""
+
+
+_exchange: ContextVar[Exchange] = ContextVar("exchange")
 
 
 def load() -> ModuleType:
@@ -54,7 +73,18 @@ def providers() -> list[str]:
     return [getattr(provider, "value", provider) for provider in load().provider_list]
 
 
-async def complete(arguments: Mapping[str, Any]) -> Any:
+def takes_effort(model: str, provider: str) -> bool:
+    """Whether litellm can put a reasoning effort into this provider's own form."""
+    supported = load().get_supported_openai_params(model.removeprefix("responses/"), provider)
+    return "reasoning_effort" in (supported or ())
+
+
+def is_context_overflow(error: Exception) -> bool:
+    return isinstance(error, _load().ContextWindowExceededError)
+
+
+async def complete(arguments: Mapping[str, Any], exchange: Exchange) -> Any:
+    _exchange.set(exchange)
     return await _load().acompletion(**arguments)
 
 
@@ -83,12 +113,35 @@ def _load() -> ModuleType:
     logging.getLogger("LiteLLM").setLevel(logging.CRITICAL + 1)
     _bundled_table.update(litellm.model_cost)
     _disable_pricing()
+    litellm.input_callback.append(_exchange_recorder())
+    _keep_block_order_on_bedrock()
     # A mock call, so that a first call's imports and set-up do not block the event loop.
     messages = [{"role": "user", "content": "Ready?"}]
     litellm.completion(model="openai/gpt-5.4-mini", messages=messages, mock_response="Yes.")
     # Its objects are never freed, and each full garbage collection would scan them.
     gc.freeze()
     return litellm
+
+
+def _exchange_recorder() -> Any:
+    from litellm.integrations.custom_logger import CustomLogger
+
+    class Recorder(CustomLogger):
+        def log_pre_api_call(self, *_: Any, **__: Any) -> None:
+            _exchange.get(Exchange()).sent = True
+
+        def log_post_api_call(self, kwargs: Any, *_: Any, **__: Any) -> None:
+            if isinstance(raw := kwargs.get("original_response"), str):
+                _exchange.get(Exchange()).raw_response = raw
+
+    return Recorder()
+
+
+def _keep_block_order_on_bedrock() -> None:
+    """litellm moves all of a reply's thinking before its calls, and Claude refuses that."""
+    from litellm.litellm_core_utils.prompt_templates import factory
+
+    factory._sort_bedrock_assistant_content_blocks = lambda blocks: blocks
 
 
 def _disable_pricing() -> None:

@@ -46,6 +46,11 @@ class BudgetGuard:
         # First come, first served. Otherwise a stream of cheap calls would starve a planner's.
         self._queue = anyio.Lock(fast_acquire=True)
 
+    @property
+    def unspent(self) -> float:
+        """What is left if the calls in flight cost nothing."""
+        return self.usd - self._ledger.state.cost.usd
+
     @asynccontextmanager
     async def reserve(self, request: Request, usd: float) -> AsyncIterator[Reservation]:
         """Hold `usd` while the body makes the call, and settle however the body ends."""

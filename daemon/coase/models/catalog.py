@@ -1,6 +1,6 @@
 """Resolves a model's name to its address, prices and limits.
 
-The sources are the settings, litellm's table and, for Ollama, the server.
+The sources are the settings, litellm's table and, for Ollama and OpenRouter, the server.
 """
 
 from collections.abc import Mapping
@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from coase.config.settings import Endpoint
-from coase.models import backend, ollama
+from coase.models import backend, ollama, openrouter
 from coase.models.access import OLLAMA, ProviderAccess, access_to
+from coase.models.effort import levels_in
+from coase.models.errors import AccountError
 from coase.models.prices import Prices
 from coase.records.errors import CoaseError, did_you_mean
 
@@ -17,12 +19,16 @@ from coase.records.errors import CoaseError, did_you_mean
 _DEFAULT_WINDOW = 32_768
 # Enough for thinking and a long file. Every call reserves it, so a model's maximum costs too much.
 _OUTPUT_LIMIT = 16_384
+_OUTPUT_CEILING = 131_072
+_OPENROUTER = "openrouter"
 
 
 @dataclass(frozen=True, slots=True)
 class TokenLimits:
     context_window: int
     max_output_tokens: int
+    output_ceiling: int = _OUTPUT_CEILING
+    """The most that the output limit may be raised to, when thinking fills it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,19 +40,36 @@ class Model:
     access: ProviderAccess
     prices: Prices
     limits: TokenLimits
-    timeout: float
+    timeout: float | None
     native_tools: bool
     uses_cache_marks: bool
+    efforts: tuple[str, ...] | None
+    """The levels of reasoning effort that it takes. None if that is not known."""
+    thinks_on_a_budget: bool
+    """An older Claude, whose effort is sent as a number of tokens."""
+    reports_cost: bool
+    """A call is charged what its response says that it cost."""
+
+    @property
+    def reasons(self) -> bool:
+        """Whether it does, or may."""
+        return self.efforts != ()
+
+    @property
+    def is_self_hosted(self) -> bool:
+        return self.access.provider == OLLAMA or self.access.is_local
 
 
 def resolve_model(name: str, endpoint: Endpoint, environ: Mapping[str, str]) -> Model:
     """Blocking. Raises `CoaseError` if the model cannot be called or has no known price."""
     provider, bare = _split_name(name)
     access = access_to(name, provider, endpoint, environ)
-    entry = _ollama_entry(bare, access) if provider == OLLAMA else _table_entry(provider, bare)
+    entry = _entry(bare, access, endpoint)
     prices = _prices(name, endpoint, entry, free=provider == OLLAMA or access.is_local)
     calls_tools = entry.get("supports_function_calling") or not entry
-    if provider == OLLAMA or (provider == "openai" and endpoint.api_base and not entry):
+    if provider in (OLLAMA, _OPENROUTER) or (
+        provider == "openai" and endpoint.api_base and not entry
+    ):
         backend.register_model(f"{provider}/{bare}", provider)
     return Model(
         name=name,
@@ -54,10 +77,15 @@ def resolve_model(name: str, endpoint: Endpoint, environ: Mapping[str, str]) -> 
         access=access,
         prices=prices,
         limits=_limits(name, endpoint, entry),
-        timeout=endpoint.timeout or 600,
+        timeout=endpoint.timeout,
         native_tools=endpoint.tools == "native" if endpoint.tools else bool(calls_tools),
         uses_cache_marks=provider == "anthropic"
         or ("claude" in bare and provider != "openai" and "cache_read_input_token_cost" in entry),
+        efforts=_efforts(provider, bare, entry),
+        thinks_on_a_budget="claude" in bare
+        and provider not in ("openai", _OPENROUTER)
+        and bool(entry and not entry.get("supports_adaptive_thinking")),
+        reports_cost=provider == _OPENROUTER and endpoint.input_price is None,
     )
 
 
@@ -75,6 +103,27 @@ def _split_name(name: str) -> tuple[str, str]:
     )
 
 
+def _entry(bare: str, access: ProviderAccess, endpoint: Endpoint) -> Mapping[str, Any]:
+    if access.provider == OLLAMA:
+        return _ollama_entry(bare, access)
+    entry = _table_entry(access.provider, bare)
+    if entry or access.provider != _OPENROUTER:
+        return entry
+    try:
+        return openrouter.entry_for(bare, access)
+    except AccountError:
+        if endpoint.input_price is None:
+            raise
+        return {}
+
+
+def _efforts(provider: str, bare: str, entry: Mapping[str, Any]) -> tuple[str, ...] | None:
+    if not entry:
+        return None
+    levels = levels_in(entry, provider)
+    return levels if levels and backend.takes_effort(bare, provider) else ()
+
+
 def _table_entry(provider: str, bare: str) -> Mapping[str, Any]:
     table, bare = backend.table(), bare.removeprefix("responses/")
     if entry := table.get(f"{provider}/{bare}"):
@@ -88,6 +137,7 @@ def _ollama_entry(bare: str, access: ProviderAccess) -> Mapping[str, Any]:
     return {
         "max_input_tokens": min(capabilities.context_window or _DEFAULT_WINDOW, _DEFAULT_WINDOW),
         "supports_function_calling": capabilities.calls_tools,
+        "supports_reasoning": capabilities.thinks,
     }
 
 
@@ -117,7 +167,8 @@ def _limits(name: str, endpoint: Endpoint, entry: Mapping[str, Any]) -> TokenLim
             f'for a prompt. Lower `max_output_tokens` under [endpoints."{name}"], or raise '
             "`context_window`."
         )
-    return TokenLimits(int(window), int(output))
+    ceiling = min(entry.get("max_output_tokens") or _OUTPUT_CEILING, _OUTPUT_CEILING)
+    return TokenLimits(int(window), int(output), int(ceiling))
 
 
 def _suggestion(name: str) -> str:

@@ -14,12 +14,18 @@ from coase.config.settings import Endpoint, Settings, is_harness
 from coase.journal.ledger import Ledger
 from coase.models import backend, litellm_format
 from coase.models.budget import BudgetGuard, Reservation
+from coase.models.calls import Call, CallPlanner
 from coase.models.catalog import Model, TokenLimits, resolve_model
 from coase.models.choice import secrets_in
-from coase.models.errors import RequestError
+from coase.models.errors import (
+    AccountError,
+    BudgetSpentError,
+    ContextOverflowError,
+    RequestError,
+)
 from coase.models.estimator import TokenEstimator
-from coase.models.failures import StaleThinkingError, TransientFailure, classify
-from coase.models.messages import Reply, Request, calls_in, without_thinking
+from coase.models.failures import Failure, TransientFailure, classify, classify_stop
+from coase.models.messages import Reply, Request, calls_in
 from coase.models.throttle import OutageTracker, Throttle
 from coase.records.errors import CoaseError
 from coase.records.events import Noticed
@@ -63,6 +69,7 @@ class ModelClient:
         self._outages = OutageTracker(self._notify, initial_backoff)
         self._preparing = anyio.Lock()
         self._estimator = TokenEstimator()
+        self._planner = CallPlanner(settings.effort, self._estimator, budget, self._notify)
         self._call_ids: set[str] = set()
 
     async def prepare(self, names: Iterable[str]) -> None:
@@ -78,6 +85,8 @@ class ModelClient:
 
     def estimate_tokens(self, request: Request) -> int:
         """The likely size of the prompt."""
+        if model := self._models.get(request.model):
+            return self._planner.first_call(request, model).prompt.likely
         return self._estimator.estimate(request).likely
 
     async def complete(self, request: Request) -> Reply:
@@ -85,10 +94,7 @@ class ModelClient:
         if request.model not in self._models:
             await self.prepare([request.model])
         self._open_clients.add(self)
-        try:
-            reply = await self._complete_with_retries(request)
-        except StaleThinkingError:
-            reply = await self._complete_with_retries(_without_thinking(request))
+        reply = await self._complete_with_retries(request)
         self._assign_call_ids(reply, request)
         return reply
 
@@ -110,35 +116,50 @@ class ModelClient:
             resolve_model, name, self._endpoints[name], self._environ, abandon_on_cancel=True
         )
 
-    async def _complete_with_retries(self, original: Request) -> Reply:
+    async def _complete_with_retries(self, request: Request) -> Reply:
+        calls: dict[str, Call] = {}  # The next try, for the model and for its fallback.
         tries: Counter[str] = Counter()
         unreadable = 0
+        outcome: Reply | Call | TransientFailure
         while True:
-            model = self._model_for(original)
-            is_fallback = model.name != original.model
-            request = original
-            if is_fallback:  # Thinking is signed for one model.
-                request = replace(_without_thinking(original), model=model.name)
-            throttle = self._throttle_for(model.access.host)
-            prompt = self._estimator.estimate(request).at_most
-            worst_case = model.prices.worst_case(prompt, model.limits.max_output_tokens)
+            model = self._model_for(request)
+            call = calls.get(model.name) or self._planner.first_call(request, model)
             tries[model.name] += 1
-            await model.access.renew()
-            async with throttle.slot(), self._budget.reserve(request, worst_case) as reservation:
-                sent_at = anyio.current_time()
-                outcome = await self._send(request, model, reservation)
-                if isinstance(outcome, Reply):
-                    throttle.succeeded(anyio.current_time() - sent_at)
-                    self._outages.succeeded(model.name)
-                    plain = replace(outcome, message=without_thinking(outcome.message))
-                    return plain if is_fallback else outcome
-                wait = throttle.failed(outcome, sent_at, tries[model.name])
+            try:
+                outcome, wait = await self._try(call, tries[model.name])
+            except (RequestError, ContextOverflowError, AccountError, BudgetSpentError) as error:
+                outcome, wait = self._planner.after_refusal(call, error), 0.0
+            if isinstance(outcome, Reply) and outcome.crowded_out:
+                outcome = self._planner.after_long_thinking(call, outcome) or outcome
+            if isinstance(outcome, Reply):
+                self._planner.succeeded(call)
+                return outcome
+            if isinstance(outcome, Call):
+                calls[model.name] = outcome
+                tries[model.name] -= 1  # It is no sign of an outage.
+                continue
+            calls[model.name] = replace(call, timeouts=call.timeouts + outcome.timed_out)
             self._outages.failed(model.name, outcome, tries[model.name], wait)
             unreadable += outcome.unreadable
             if unreadable == _MAX_UNREADABLE_REPLIES:
                 raise RequestError(f"{model.name} gave {outcome.reason} {unreadable} times.")
-            if self._model_for(original) is model:
+            if self._model_for(request) is model:
                 await anyio.sleep(wait)
+
+    async def _try(self, call: Call, tries: int) -> tuple[Reply | TransientFailure, float]:
+        """The reply, or a failure and the seconds to wait after it."""
+        await call.model.access.renew()
+        throttle = self._throttle_for(call.model.access.host)
+        async with throttle.slot(), self._budget.reserve(call.request, call.worst_case) as held:
+            sent_at = anyio.current_time()
+            outcome = await self._send(call, held)
+            if isinstance(outcome, Exception):
+                raise outcome
+            if isinstance(outcome, TransientFailure):
+                return outcome, throttle.failed(outcome, sent_at, tries)
+            throttle.succeeded(anyio.current_time() - sent_at)
+            self._outages.succeeded(call.model.name)
+            return outcome, 0.0
 
     def _model_for(self, request: Request) -> Model:
         """The requested model or, during its outage, its fallback if the prompt fits that."""
@@ -147,33 +168,28 @@ class ModelClient:
             return model
         room = fallback.limits.context_window - fallback.limits.max_output_tokens
         is_down = self._outages.is_down(model.name, fallback.name)
-        if is_down and self.estimate_tokens(request) <= room:
+        if is_down and self._planner.first_call(request, fallback).prompt.likely <= room:
             self._outages.announce(model.name, fallback.name)
             return fallback
         return model
 
-    async def _send(
-        self, request: Request, model: Model, reservation: Reservation
-    ) -> Reply | TransientFailure:
-        arguments = litellm_format.arguments_for(request, model)
+    async def _send(self, call: Call, reservation: Reservation) -> Reply | Failure:
+        """Failures are returned, so that none is chained to litellm's, which may hold a key."""
+        model, exchange = call.model, backend.Exchange()
         try:
-            response = await backend.complete(arguments)
+            response = await backend.complete(litellm_format.arguments_for(call), exchange)
         except Exception as error:
-            outcome = classify(error, model, self._secrets)
-        else:
-            if usage := litellm_format.parse_usage(response):
-                reservation.charge(model.prices.cost(usage), usage)
-                self._estimator.record_count(request, usage.input_tokens)
-            if response.choices:
-                return litellm_format.parse_reply(response, request, model)
-            outcome = TransientFailure("an empty response", billed=True, unreadable=True)
-        # Outside the `except`, so that no error raised here chains litellm's, which may hold a key.
-        if isinstance(outcome, Exception):
-            reservation.refund()
-            raise outcome
-        if isinstance(outcome, TransientFailure) and not outcome.billed:
-            reservation.refund()
-        return outcome
+            outcome = classify(error, call, self._secrets, sent=exchange.sent)
+            unbilled = isinstance(outcome, TransientFailure) and not outcome.billed
+            if unbilled or isinstance(outcome, Exception):
+                reservation.refund()
+            return outcome
+        if usage := litellm_format.parse_usage(response):
+            reported = usage.reported_usd if model.reports_cost else None
+            reservation.charge(model.prices.cost(usage) if reported is None else reported, usage)
+            self._estimator.record_count(call.request, usage.input_tokens)
+        stopped = classify_stop(response, model, exchange.raw_response)
+        return stopped or litellm_format.parse_reply(response, call, exchange.raw_response)
 
     def _notify(self, text: str) -> None:
         self._ledger.record(Noticed(text=text))
@@ -185,7 +201,3 @@ class ModelClient:
             if not call.get("id") or call["id"] in self._call_ids:
                 call["id"] = f"call_{uuid.uuid4().hex}"
             self._call_ids.add(call["id"])
-
-
-def _without_thinking(request: Request) -> Request:
-    return replace(request, messages=[without_thinking(message) for message in request.messages])

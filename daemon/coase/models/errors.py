@@ -15,5 +15,17 @@ class RequestError(Exception):
     """The provider rejects this request, and would do so again."""
 
 
+class StaleThinkingError(RequestError):
+    """The history holds thinking that was signed for another prompt, model or account."""
+
+
+class EffortRefusedError(RequestError):
+    """The model, or the server in front of it, does not take this reasoning effort."""
+
+
+class OutputLimitError(Exception):
+    """The model only thinks, however high its output limit and however low its effort."""
+
+
 class ContextOverflowError(Exception):
     """The history does not fit in the model's context window."""

@@ -9,7 +9,8 @@ from typing import Any
 
 import pydantic_core
 
-from coase.models.messages import Message, text_of, without_thinking
+from coase.models.messages import Message, text_of
+from coase.models.thinking import without_thinking
 
 _INVALID_NAME_CHARACTER = re.compile(r"[^A-Za-z0-9_-]")
 _MAX_NAME_LENGTH = 64

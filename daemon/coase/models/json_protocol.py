@@ -3,7 +3,9 @@
 Histories are stored with native tool calls, and converted to text only when they are sent.
 """
 
+import contextlib
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,6 +23,19 @@ It calls one tool. The result comes back in the next message."""
 _PLAIN_ANSWER = 'To give your final answer, put it in "say" and set "call" to null.'
 # Lenient about raw line breaks in strings, which is how small models write files.
 _DECODER = json.JSONDecoder(strict=False)
+_OBJECT_START = r'\{\s*"'
+_TAG = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
+_THINKING_STARTS = (
+    rf"<{_TAG}>|\[THINK]|◁think▷|<\|channel\|?>(?:analysis|thought)|<\|START_THINKING\|>"
+)
+_THINKING_ENDS = (
+    rf"</{_TAG}>|\[/THINK]|◁/think▷|<channel\|>|<\|channel\|>final.{{0,40}}?<\|message\|>"
+    r"|<\|END_THINKING\|>"
+)
+_LANDMARK = re.compile(
+    f"(?P<object>{_OBJECT_START})|(?P<start>{_THINKING_STARTS})|(?P<end>{_THINKING_ENDS})"
+)
+_STARTS_WITH_OBJECT = re.compile(r"\s*(```\w*\s*)?\{")
 
 
 def schema_for(request: Request) -> dict[str, Any]:
@@ -61,9 +76,16 @@ def to_plain_text(messages: Sequence[Message], instructions: str | None = None) 
 
 def parse_reply(text: str, request: Request, *, truncated: bool) -> Reply:
     """Convert the model's JSON text to a reply with a native tool call, which has no id yet."""
+    text, objects = _after_thinking(text)
     plain = {"role": "assistant", "content": text}
-    if not request.must_call and '"call"' not in text and '"tool"' not in text:
+    has_no_call = '"call"' not in text and '"tool"' not in text
+    if not request.tools or (has_no_call and not request.must_call):
         return Reply(plain, truncated=truncated)
+    if not _STARTS_WITH_OBJECT.match(text):
+        if truncated:  # Where the prompt opens the thinking, nothing marks it until it ends.
+            return Reply({"role": "assistant", "content": ""}, truncated=True)
+        if any(each != objects[0] for each in objects):
+            return Reply(plain, correction=_correction("holds more than one JSON object"))
     try:
         parsed, _ = _DECODER.raw_decode(text, text.index("{"))  # Past any fence or preamble.
     except (ValueError, RecursionError) as error:
@@ -85,6 +107,30 @@ def parse_reply(text: str, request: Request, *, truncated: bool) -> Reply:
         names = ", ".join(tool.name for tool in request.tools)
         return Reply(plain, correction=_correction(f"names no tool (the tools are {names})"))
     return Reply({"role": "assistant", "content": say or text}, truncated=truncated)
+
+
+def _after_thinking(text: str) -> tuple[str, list[object]]:
+    """The reply without the thinking that a server left in it, and the JSON objects in that reply.
+
+    Many chat templates put the opening tag in the prompt, so only the closing tag is relied on. A
+    tag inside a JSON object is data, such as a line of a file that is being written.
+    """
+    start = position = 0
+    is_open = False
+    objects: list[object] = []
+    while found := _LANDMARK.search(text, position):
+        position = found.end()
+        if found["end"]:
+            start, is_open, objects = position, False, []
+        elif found["start"] and not text[start : found.start()].strip():
+            is_open = True
+        elif found["object"]:
+            with contextlib.suppress(ValueError, RecursionError):
+                parsed, position = _DECODER.raw_decode(text, found.start())
+                objects.append(parsed)
+    if is_open:
+        return "", []
+    return (text[start:].lstrip() if start else text), objects
 
 
 def _object(**properties: object) -> dict[str, Any]:

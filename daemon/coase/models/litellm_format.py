@@ -1,31 +1,37 @@
-"""Converts a request to litellm's arguments, and litellm's response to a reply."""
+"""Converts a call to litellm's arguments, and litellm's response to a reply."""
 
 import json
 from dataclasses import replace
 from typing import Any
 
-from coase.models import json_protocol
+from coase.models import json_protocol, thinking
 from coase.models.access import OLLAMA
+from coase.models.calls import Call
 from coase.models.catalog import Model
-from coase.models.errors import RequestError
 from coase.models.history import sanitize, without_surrogates
-from coase.models.messages import Message, Reply, Request, ToolSpec, text_of
+from coase.models.messages import Message, Reply, Request, ToolSpec, calls_in, is_empty, text_of
 from coase.models.prices import TokenUsage
 
 # For these providers, litellm gives `tool_calls` as the finish reason of a truncated call.
 _HIDES_TRUNCATION = {OLLAMA, "gemini", "vertex_ai"}
+_BYTES_PER_TOKEN = 3
 
 
-def arguments_for(request: Request, model: Model) -> dict[str, Any]:
+def arguments_for(call: Call) -> dict[str, Any]:
     """Sends few parameters: temperature, tool_choice and the like each fail on some model."""
+    request, model = call.request, call.model
     arguments: dict[str, Any] = {
         "model": model.route,
-        "max_tokens": model.limits.max_output_tokens,
-        "timeout": model.timeout,
+        "max_tokens": call.max_tokens,
+        "timeout": call.timeout,
         "max_retries": 0,  # Each try must have its own reservation.
         **model.access.arguments,
         **_conversation(request, model),
     }
+    if call.effort:
+        arguments["reasoning_effort"] = call.effort
+    if call.effort and model.efforts is None:  # Otherwise litellm refuses it for an unknown model.
+        arguments["allowed_openai_params"] = ["reasoning_effort"]
     if model.uses_cache_marks and request.tools:  # Without tools, no later turn reads the cache.
         arguments["cache_control_injection_points"] = _cache_marks(arguments["messages"])
     if model.access.provider == OLLAMA:  # By default it drops the start of a long prompt.
@@ -44,21 +50,37 @@ def parse_usage(response: Any) -> TokenUsage | None:
         output_tokens=usage.completion_tokens,
         cached_tokens=getattr(details, "cached_tokens", 0) or 0,
         cache_write_tokens=getattr(details, "cache_write_tokens", 0) or 0,
+        reasoning_tokens=getattr(usage.completion_tokens_details, "reasoning_tokens", 0) or 0,
+        reported_usd=_reported_cost(usage),
     )
 
 
-def parse_reply(response: Any, request: Request, model: Model) -> Reply:
-    choice = response.choices[0]
+def parse_reply(response: Any, call: Call, raw: str) -> Reply:
+    reply = _reply_in(response, call, raw)
+    crowded_out = reply.truncated and _is_mostly_thinking(reply, parse_usage(response))
+    return replace(reply, message=_json_copy(reply.message), crowded_out=crowded_out)
+
+
+def _reply_in(response: Any, call: Call, raw: str) -> Reply:
+    request, model, choice = call.request, call.model, response.choices[0]
     message: Message = choice.message.model_dump(exclude_none=True)
-    if choice.finish_reason == "content_filter":
-        raise RequestError(f"{model.name} declined to answer: its content filter stopped it.")
-    truncated = choice.finish_reason == "length" or _reached_output_limit(response, model)
-    if request.tools and not model.native_tools:
-        reply = json_protocol.parse_reply(text_of(message), request, truncated=truncated)
-        return replace(reply, message=_json_copy(reply.message))
-    for call in message.get("tool_calls", ()):
-        call["function"] = {"name": "", "arguments": "", **call.get("function", {})}
-    return Reply(_json_copy(message), truncated=truncated)
+    truncated = choice.finish_reason == "length" or _reached_output_limit(response, call)
+    for each in message.get("tool_calls", ()):
+        each["function"] = {"name": "", "arguments": "", **each.get("function", {})}
+    if model.native_tools:
+        message = thinking.annotate(message, model, raw, fresh_start=call.fresh_start)
+        return Reply(message, truncated=truncated)
+    return json_protocol.parse_reply(text_of(message), request, truncated=truncated)
+
+
+def _is_mostly_thinking(reply: Reply, usage: TokenUsage | None) -> bool:
+    if is_empty(reply.message):
+        return True
+    if not usage or not (usage.reasoning_tokens or thinking.has_thinking(reply.message)):
+        return False
+    # Measured by what is visible, since litellm counts only the summary of Claude's thinking.
+    visible = text_of(reply.message) + "".join(call.arguments for call in calls_in(reply.message))
+    return len(visible.encode()) / _BYTES_PER_TOKEN < usage.output_tokens / 2
 
 
 def _conversation(request: Request, model: Model) -> dict[str, Any]:
@@ -66,11 +88,13 @@ def _conversation(request: Request, model: Model) -> dict[str, Any]:
     if not request.tools:  # Anthropic refuses calls to tools that the request does not define.
         return {"messages": json_protocol.to_plain_text(messages)}
     if model.native_tools:
-        return {"messages": messages, "tools": _json_copy([_tool(t, model) for t in request.tools])}
+        tools = _json_copy([_tool(tool, model) for tool in request.tools])
+        return {"messages": thinking.for_the_wire(messages, model), "tools": tools}
     schema = {"name": "reply", "schema": _json_copy(json_protocol.schema_for(request))}
+    form = {"type": "json_schema", "json_schema": schema}
     return {
         "messages": json_protocol.to_plain_text(messages, json_protocol.instructions_for(request)),
-        "response_format": {"type": "json_schema", "json_schema": schema},
+        "response_format": {"type": "json_object"} if model.access.provider == "deepseek" else form,
         "drop_params": True,  # Where a provider takes no schema, only the instructions apply.
     }
 
@@ -92,15 +116,25 @@ def _cache_marks(messages: list[Message]) -> list[dict[str, Any]]:
 
     Anthropic looks only 20 blocks back from a mark, and a reply with many calls has more.
     """
-    replies = [n for n, message in enumerate(messages) if message["role"] == "assistant"]
-    ends = {0, len(messages) - 1, *(max(0, n - 1) for n in replies[-1:])}
+    is_reply = [message["role"] == "assistant" for message in messages]
+    prompt_ends = [n for n in range(len(messages) - 1) if is_reply[n + 1] and not is_reply[n]]
+    ends = {0, len(messages) - 1, *prompt_ends[-1:]}
     return [{"location": "message", "index": index} for index in sorted(ends)]
 
 
-def _reached_output_limit(response: Any, model: Model) -> bool:
+def _reported_cost(usage: Any) -> float | None:
+    """OpenRouter's. With the user's own key for a model's host, that host bills the rest."""
+    if not isinstance(cost := getattr(usage, "cost", None), int | float):
+        return None
+    details = getattr(usage, "cost_details", None) if getattr(usage, "is_byok", False) else None
+    return float(cost + ((details or {}).get("upstream_inference_cost") or 0))
+
+
+def _reached_output_limit(response: Any, call: Call) -> bool:
+    model = call.model
     if model.access.provider not in _HIDES_TRUNCATION or not (usage := parse_usage(response)):
         return False
-    room = model.limits.max_output_tokens
+    room = call.max_tokens
     if model.access.provider == OLLAMA:
         room = min(room, model.limits.context_window - usage.input_tokens)
     return usage.output_tokens >= room

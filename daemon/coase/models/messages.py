@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 Message = dict[str, Any]
 """One message in OpenAI's chat form."""
 
-_THINKING = {"thinking_blocks", "reasoning_content", "reasoning_items", "provider_specific_fields"}
-
 
 class ToolSpec(NamedTuple):
     name: str
@@ -48,6 +46,8 @@ class Reply:
     """The reply hit the output limit, so its last call may be incomplete."""
     correction: str | None = None
     """A message for the model, when it wrote a call that could not be parsed."""
+    crowded_out: bool = False
+    """It is truncated because thinking took most of the output limit, or all of it."""
 
 
 def calls_in(message: Message) -> list[ToolCall]:
@@ -64,6 +64,6 @@ def text_of(message: Message) -> str:
     return "\n".join(part.get("text", "") for part in content)
 
 
-def without_thinking(message: Message) -> Message:
-    """Drop a message's thinking, which is signed for one conversation and invalid in any other."""
-    return {key: value for key, value in message.items() if key not in _THINKING}
+def is_empty(message: Message) -> bool:
+    """Whether it has neither text nor a call. It may have thinking."""
+    return not (text_of(message).strip() or calls_in(message))

@@ -19,6 +19,7 @@ class Capabilities:
     context_window: int | None
     chats: bool
     calls_tools: bool
+    thinks: bool
 
 
 def installed(server: ProviderAccess) -> list[str]:
@@ -40,6 +41,7 @@ def capabilities_of(model: str, server: ProviderAccess) -> Capabilities:
         context_window=info.get(f"{info.get('general.architecture')}.context_length"),
         chats="completion" in capabilities,
         calls_tools="tools" in capabilities,
+        thinks="thinking" in capabilities,
     )
 
 

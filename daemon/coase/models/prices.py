@@ -15,6 +15,9 @@ class TokenUsage:
     output_tokens: int
     cached_tokens: int = 0
     cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+    """The part of the output that was thinking, where the provider says."""
+    reported_usd: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
