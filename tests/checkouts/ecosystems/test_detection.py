@@ -17,6 +17,7 @@ dev = ["ruff"]
 [tool.ruff.format]
 """
 NODE = '{"scripts": {"test": "vitest"}, "devDependencies": {"vitest": "*"}}'
+CTEST = "cmake -B build && cmake --build build && ctest --test-dir build --output-on-failure"
 RUFF = "ruff format --force-exclude"
 
 CASES = {
@@ -70,7 +71,9 @@ CASES = {
     "only the first of Maven and Gradle": (
         {"pom.xml": "", "build.gradle": "", "go.mod": ""},
         ProjectCommands(
-            "go test ./... && mvn -B -q -o test", "mvn -B -q test --fail-never", "gofmt -w"
+            "go test ./... && mvn -B -q -o test",
+            "mvn -B -q test -Dmaven.test.failure.ignore",
+            "gofmt -w",
         ),
     ),
     "a language before Make": (
@@ -80,6 +83,30 @@ CASES = {
     "just before CMake": (
         {"justfile": "test:", "CMakeLists.txt": ""},
         ProjectCommands("just test"),
+    ),
+    "a CTest suite before Make": (
+        {"Makefile": "test: demo", "CMakeLists.txt": "if(TESTS)\n  ENABLE_TESTING()\nendif()"},
+        ProjectCommands(CTEST),
+    ),
+    "Make before a CMake build without tests": (
+        {"Makefile": "test:", "CMakeLists.txt": "# enable_testing()"},
+        ProjectCommands("make test"),
+    ),
+    "a Makefile that calls CTest": (
+        {"Makefile": "test:\n\tctest --preset dev", "CMakeLists.txt": "include(CTest)"},
+        ProjectCommands("make test"),
+    ),
+    "a script that runs the tests": (
+        {"runtests.py": "", "shop/tests/prices.py": ""},
+        ProjectCommands("python runtests.py"),
+    ),
+    "a script that prepares what the tests need": (
+        {"tests/runtests.py": "", "tests/models/test_a.py": ""},
+        ProjectCommands("python tests/runtests.py"),
+    ),
+    "pytest, if declared, before a script": (
+        {"runtests.py": "", "requirements.txt": "pytest", "test_a.py": ""},
+        ProjectCommands(PYTEST, f"{INSTALL} -r requirements.txt"),
     ),
     "Python in a folder": (
         {"api/requirements.txt": "pytest", "api/test_a.py": ""},

@@ -1,4 +1,4 @@
-"""Real Python, Node and Rust projects in the sandbox."""
+"""Real Python, Node, Rust and Maven projects in the sandbox."""
 
 import json
 import subprocess
@@ -31,6 +31,20 @@ PYTHON = {
         "    def test_price(self): self.assertEqual(shop.PRICE, 2)\n"
     ),
 }
+POM = "<project><modelVersion>4.0.0</modelVersion>{}</project>".format
+PARENT = "<groupId>shop</groupId><artifactId>parent</artifactId><version>1</version>"
+MAVEN_SETTINGS = """\
+<?xml version="1.0" encoding="UTF-8"?>
+<settings xmlns="http://maven.apache.org/SETTINGS/1.0.0">
+  <!-- The old password was hidden-1. -->
+  <servers><server><id>ours</id><password>hidden-2</password></server></servers>
+  <mirrors>
+    <mirror><id>ours</id><mirrorOf>*</mirrorOf><url>{}</url></mirror>
+    <mirror><id>spare</id><mirrorOf>none</mirrorOf><url>file://me:hidden-3@localhost/</url></mirror>
+  </mirrors>
+  <profiles><profile><id>sign</id><properties><pin>hidden-4</pin></properties></profile></profiles>
+</settings>
+"""
 
 
 def detected(draft):
@@ -177,3 +191,37 @@ async def test_a_crate_that_setup_fetched_is_built_without_the_network(make_work
         async with workspace.pool() as pool:
             result = await check(pool, workspace.draft(), "cargo test --lib")
     assert "1 passed" in result.output and list(result.edits) == ["Cargo.lock"], result.output
+
+
+@pytest.mark.local
+async def test_maven_works_offline_with_a_mirror_and_its_setup_can_fail(make_workspace, tmp_path):
+    need("mvn")
+    workspace = make_workspace(
+        {"pom.xml": POM(f"<parent>{PARENT}</parent><artifactId>a</artifactId>")}
+    )
+    (release := tmp_path / "mirror/shop/parent/1").mkdir(parents=True)
+    (release / "parent-1.pom").write_text(POM(f"{PARENT}<packaging>pom</packaging>"))
+    (workspace.home / ".m2").mkdir()
+    settings = MAVEN_SETTINGS.format((tmp_path / "mirror").as_uri())
+    (workspace.home / ".m2/settings.xml").write_text(settings, encoding="utf-8-sig")
+    async with workspace.pool() as pool:
+        without_plugins = await run(pool, workspace.draft(), "true")
+        pool.setup = "mvn -B -q validate"
+        offline = "mvn -B -q -o validate && cat ../.m2/settings.xml && ! cat ~/.m2/settings.xml"
+        seen = await output(pool, workspace.draft(), offline)
+    assert without_plugins.setup_failed and "maven-resources-plugin" in without_plugins.output
+    assert "<id>ours</id>" in seen and "hidden" not in seen and "redacted" not in seen
+
+
+async def test_a_terminal_program_can_edit_lines_and_use_colour(make_workspace):
+    need("node")
+    workspace = make_workspace()
+    script = """
+        const input = new (require("stream").PassThrough)();
+        require("readline").createInterface({input, terminal: true}).on("line", console.log);
+        input.write("ab\\x7fc\\n");
+        console.log(require("tty").WriteStream.prototype.hasColors(2) && !process.env.NO_COLOR);
+    """
+    async with workspace.pool() as pool:
+        printed = await output(pool, workspace.draft({"edit.js": script}), "node edit.js")
+    assert sorted(printed.split()) == ["ac", "true"]

@@ -15,8 +15,8 @@ def _tooling(context: CheckoutContext) -> Tooling:
             "XDG_CACHE_HOME": slot.scratch / "cache",
             "COASE_JUNIT": slot.junit,
             "COASE_SLOT": str(slot.number),
-            "TERM": "dumb",
-            "NO_COLOR": "1",
+            # With `dumb` or NO_COLOR, healthy tests of terminal programs fail.
+            "TERM": "xterm",
             "PAGER": "cat",
             "EDITOR": "true",
             "GIT_PAGER": "cat",

@@ -27,6 +27,7 @@ _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
 _REQUIREMENTS = re.compile(
     r"(?:(?:dev|tests?)[-_])?requirements(?:[-_/](?:base|dev|tests?|testing))?\.txt"
 )
+_RUNNER_SCRIPTS = ("runtests.py", "run_tests.py", "tests/runtests.py", "tests/run_tests.py")
 _SAMPLED_TESTS = 20
 _TOOL_CACHES = (".mypy_cache/", ".pytest_cache/", ".ruff_cache/")
 # In a project with one of these and no Python manifest, Python files are only scripts.
@@ -88,8 +89,13 @@ def _test_command(files: ProjectFiles, uses_pytest: bool) -> str | None:
     if files.has("manage.py") and not uses_pytest:
         return "python manage.py test"
     tests = sorted(filter(_TEST_FILE.search, files.paths))
+    runner = next(filter(files.has, _RUNNER_SCRIPTS), None)
     is_python = files.has("pyproject.toml", "setup.py", "requirements.txt", "Pipfile")
-    if not tests or (files.has(*_OTHER_LANGUAGES) and not is_python):
+    if files.has(*_OTHER_LANGUAGES) and not is_python:
+        return None
+    if runner and not (tests and uses_pytest):
+        return f"python {runner}"
+    if not tests:
         return None
     if not uses_pytest and all(_unittest_finds(files, test) for test in tests):
         texts = map(files.text, tests[:_SAMPLED_TESTS])
