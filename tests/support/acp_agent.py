@@ -1,7 +1,9 @@
-"""A small harness: `python acp_agent.py URL`. Like a real one, it does what its model says.
+"""A small harness: `python acp_agent.py URL [PRESET]`. It does what its model says.
 
 Its own tools are `put`, `shell` and `browse`. `charge` reports a cost, `crash` exits, and
 `complain` answers with an error. Any other call goes to the session's MCP server.
+
+With a preset's name, it has the habits that `tests/trials/adapters.py` showed in the real one.
 """
 
 import asyncio
@@ -48,6 +50,8 @@ class McpClient:
 
 
 class ScriptedHarness:
+    modes = None
+
     def __init__(self, url):
         self._url = url
         self._messages = [{"role": "system", "content": "You are a harness."}]
@@ -61,7 +65,7 @@ class ScriptedHarness:
 
     async def new_session(self, cwd, mcp_servers, **_):
         self._folder, self._tools = Path(cwd), McpClient(*mcp_servers)
-        return schema.NewSessionResponse(session_id="only")
+        return schema.NewSessionResponse(session_id="only", modes=self.modes)
 
     async def cancel(self, **_):
         self._cancelled = True
@@ -108,31 +112,32 @@ class ScriptedHarness:
                 os._exit(3)
             case "complain":
                 raise acp.RequestError(-32000, arguments["words"])
-        title, kind = (name, KINDS[name]) if name in KINDS else (f"mcp__coase__{name}", "other")
         places = [schema.ToolCallLocation(path=arguments["path"])] if name == "put" else None
+        start = {"locations": places, "raw_input": arguments} | self._describe(name, arguments)
         await self._report(
-            schema.ToolCallStart(
-                session_update="tool_call",
-                tool_call_id=id,
-                title=title,
-                kind=kind,
-                locations=places,
-                raw_input=arguments,
-            )
+            schema.ToolCallStart(session_update="tool_call", tool_call_id=id, **start)
         )
-        permission = await self._client.request_permission(
-            session_id="only", tool_call=schema.ToolCallUpdate(tool_call_id=id), options=OPTIONS
-        )
-        allowed = permission.outcome.option_id == "allow_once"
+        allowed = await self._ask(schema.ToolCallUpdate(tool_call_id=id), name)
         result = await asyncio.to_thread(self._run_tool, name, arguments) if allowed else "Refused."
-        status = "completed" if allowed else "failed"
-        content = [schema.ContentToolCallContent(type="content", content=text(result))]
+        end = {"status": "completed" if allowed else "failed"} | self._describe_result(result)
         await self._report(
-            schema.ToolCallProgress(
-                session_update="tool_call_update", tool_call_id=id, status=status, content=content
-            )
+            schema.ToolCallProgress(session_update="tool_call_update", tool_call_id=id, **end)
         )
         return result
+
+    def _describe(self, name, arguments):
+        if name in KINDS:
+            return {"title": name, "kind": KINDS[name]}
+        return {"title": f"mcp__coase__{name}", "kind": "other"}
+
+    def _describe_result(self, result):
+        return {"content": [schema.ContentToolCallContent(type="content", content=text(result))]}
+
+    async def _ask(self, call, name):
+        permission = await self._client.request_permission(
+            session_id="only", tool_call=call, options=OPTIONS
+        )
+        return permission.outcome.option_id == "allow_once"
 
     def _run_tool(self, name, arguments):
         match name:
@@ -150,7 +155,64 @@ class ScriptedHarness:
         await self._client.session_update(session_id="only", update=update)
 
 
+class Claude(ScriptedHarness):
+    """Starts in a mode in which it asks about nothing."""
+
+    def __init__(self, url):
+        super().__init__(url)
+        offered = [schema.SessionMode(id=id, name=id) for id in ("auto", "default")]
+        self.modes = schema.SessionModeState(current_mode_id="auto", available_modes=offered)
+
+    async def set_session_mode(self, mode_id, **_):
+        self.modes.current_mode_id = mode_id
+
+    async def _ask(self, call, name):
+        return self.modes.current_mode_id == "auto" or await super()._ask(call, name)
+
+
+class Codex(ScriptedHarness):
+    """Never asks, calls an MCP tool a command, and puts output in `_meta`."""
+
+    def _describe(self, name, arguments):
+        if name in KINDS:
+            return super()._describe(name, arguments)
+        return {
+            "title": f"coase: {name}",
+            "kind": "execute",
+            "raw_input": {"server": "coase", "tool": name, "arguments": arguments},
+            "field_meta": {"is_mcp_tool_call": True},
+        }
+
+    def _describe_result(self, result):
+        return {"field_meta": {"terminal_output_delta": {"data": result}}}
+
+    async def _ask(self, call, name):
+        return True
+
+
+class Gemini(ScriptedHarness):
+    """Titles a call with its `command`, and names an MCP tool only when it asks."""
+
+    def _describe(self, name, arguments):
+        title = arguments.get("command") or f"{name} (coase MCP Server)"
+        return {"title": title, "kind": KINDS.get(name, "other"), "raw_input": None}
+
+    async def _ask(self, call, name):
+        if name not in KINDS:
+            call.field_meta = {"gemini-cli": {"mcp": {"server_name": "coase", "tool_name": name}}}
+        return await super()._ask(call, name)
+
+
+class OpenCode(ScriptedHarness):
+    """Asks about a folder as the kind `other`, whatever the call is."""
+
+    async def _ask(self, call, name):
+        return await super()._ask(call.model_copy(update={"kind": "other"}), name)
+
+
 if __name__ == "__main__":
     print("A banner, which is not a message.", flush=True)
     print("More than a pipe holds. " * 20_000, file=sys.stderr, flush=True)
-    asyncio.run(acp.run_agent(ScriptedHarness(sys.argv[1])))
+    presets = {"claude": Claude, "codex": Codex, "gemini": Gemini, "opencode": OpenCode}
+    harness = presets[sys.argv[2]] if sys.argv[2:] else ScriptedHarness
+    asyncio.run(acp.run_agent(harness(sys.argv[1])))

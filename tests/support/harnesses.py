@@ -27,6 +27,12 @@ def small_harness(url, *roles, **settings):
     return {"models": models, "harnesses": {"small": harness}}
 
 
+def imitation(url, preset, **settings):
+    """Config overrides in which the small harness stands in for a preset, as the worker."""
+    harness = {"command": [sys.executable, str(AGENT), url, preset], "read": [str(AGENT)]}
+    return {"models": {"worker": f"acp:{preset}"}, "harnesses": {preset: harness | settings}}
+
+
 def processes_with(word):
     """The processes whose command line contains `word`."""
     processes = psutil.process_iter(["cmdline"])

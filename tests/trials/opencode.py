@@ -12,19 +12,19 @@ scripted, so this shows that the machinery fits, and nothing about a model's ski
 import json
 import os
 import signal
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import tomlkit
 
 from tests.support.harnesses import END_TURN, processes_with
-from tests.support.model_server import Answer, ModelServer, Response
+from tests.support.model_server import Answer
 from tests.support.repositories import assert_sound, git, make_repository
 from tests.support.scripts import Scripts, call, configuration, task
 from tests.support.shell import Shell, eventually
+from tests.trials.isolation import run_with_only_loopback
+from tests.trials.streaming import ChatCompletions
 
 _SWITCHED_OFF = (
     *("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD"),
@@ -41,27 +41,8 @@ _TASKS = [
 _LONG_COMMAND = "sleep 987"
 
 
-class StreamingServer(ModelServer):
-    """OpenCode asks again without end unless its answer is streamed."""
-
-    def respond(self, received):
-        response = super().respond(received)
-        if response.status != 200 or not received.body.get("stream"):
-            return response
-        whole = response.body | {"object": "chat.completion.chunk"}
-        (choice,) = whole["choices"]
-        for index, each in enumerate(choice["message"].get("tool_calls", ())):
-            each["index"] = index
-        chunks = [
-            whole | {"choices": [{"index": 0, "delta": choice["message"]}], "usage": None},
-            whole
-            | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]},
-        ]
-        events = "".join(f"data: {each}\n\n" for each in [*map(json.dumps, chunks), "[DONE]"])
-        return Response(events.encode(), headers={"Content-Type": "text/event-stream"})
-
-
-def _opencode_variables(server):
+def variables(server):
+    """Points OpenCode at `server`, and switches off all that it would fetch."""
     provider = {
         "npm": "@ai-sdk/openai-compatible",
         "options": {"baseURL": server.url, "apiKey": "made-up"},
@@ -73,7 +54,6 @@ def _opencode_variables(server):
         "share": "disabled",
         **dict.fromkeys(["autoupdate", "snapshot", "lsp", "formatter"], False),
         "agent": {"title": {"disable": True}},
-        "permission": {"edit": "ask", "bash": "ask"},
         "provider": {"fake": provider},
     }
     return {
@@ -119,14 +99,14 @@ def _run_trial(home):
     scripts = Scripts()
     scripts.update({"m:root": _planner, "m:adder": _adder, "m:greeter": _greeter})
     root = home / "project"
-    with StreamingServer(scripts.answer) as server, Shell(root, home) as shell:
+    with ChatCompletions(scripts.answer) as server, Shell(root, home) as shell:
         make_repository(root, {"SPEC.md": "Add, and greet.\n", ".gitignore": "__pycache__/\n"})
         settings = configuration(
             server.url,
             models={"planner": "acp:opencode", "worker": "acp:opencode"},
             run={"verify": "true"},
             review={"lenses": ["transcript"]},
-            harnesses={"opencode": {"variables": _opencode_variables(server)}},
+            harnesses={"opencode": {"variables": variables(server)}},
         )
         (home / "config/coase").mkdir(parents=True)
         (home / "config/coase/config.toml").write_text(tomlkit.dumps(settings))
@@ -158,16 +138,6 @@ def _run_trial(home):
     return {"tasks": {each["id"]: each["state"] for each in status["tasks"]}}
 
 
-def _in_a_namespace(programs):
-    """OpenCode reaches for the network unasked, so it gets none, and a home of its own."""
-    path = os.pathsep.join([str(Path(programs).resolve()), os.environ["PATH"]])
-    with tempfile.TemporaryDirectory() as home:
-        isolated = ["unshare", "-n", "bash", "-c", 'ip link set lo up; exec "$@"', "_"]
-        bare = ["env", "-i", f"HOME={home}", f"PATH={path}"]
-        again = [sys.executable, "-m", __spec__.name, "--inside"]
-        return subprocess.run([*isolated, *bare, *again], check=False).returncode
-
-
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["--inside"]:
@@ -175,6 +145,6 @@ if __name__ == "__main__":
             result = _run_trial(Path.home())
             print(json.dumps(result | {"seconds": round(time.monotonic() - began)}))
         case [programs]:
-            sys.exit(_in_a_namespace(programs))
+            sys.exit(run_with_only_loopback([Path(programs).resolve()], __spec__.name, "--inside"))
         case _:
             sys.exit(__doc__)

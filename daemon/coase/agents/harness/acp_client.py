@@ -29,6 +29,8 @@ class AcpClient:
     _denied: Collection[str]  # Kinds of tool.
     _served: Collection[str]
     _calls: dict[str, schema.ToolCallUpdate] = field(default_factory=dict)  # In progress, by id.
+    _is_served: dict[str, bool] = field(default_factory=dict)  # The tool server records those.
+    _terminals: dict[str, str] = field(default_factory=dict)  # Output so far, by call.
     _emitted: set[str] = field(default_factory=set)
 
     async def session_update(self, session_id: str, update: object, **_: Any) -> None:
@@ -40,7 +42,7 @@ class AcpClient:
             case schema.ToolCallStart() | schema.ToolCallProgress():
                 call = self._merge_report(update)
                 if call.status in ("completed", "failed"):
-                    self._emit_once(call, _output(call))
+                    self._end_call(call)
                 else:
                     self._emit(TextReceived())
             case _:
@@ -65,15 +67,27 @@ class AcpClient:
             else schema.AllowedOutcome(outcome="selected", option_id=chosen)
         )
 
-    def _refusal_reason(self, call: schema.ToolCallUpdate) -> str | None:
-        """Decide a permission request without asking the user."""
-        if self._is_served(call):
-            return None
+    def _end_call(self, call: schema.ToolCallUpdate) -> None:
+        printed = self._terminals.pop(call.tool_call_id, "")
+        if reason := self._denial(call):  # Some calls are never put to the client.
+            self._emit_once(call, f"Do not repeat that call. {reason}", refused=True)
+        else:
+            self._emit_once(call, _output(call, printed))
+
+    def _denial(self, call: schema.ToolCallUpdate) -> str | None:
         if (kind := call.kind or "other") in self._denied:
             return f"Tools of the kind `{kind}` are not allowed in this run."
+        return None
+
+    def _refusal_reason(self, call: schema.ToolCallUpdate) -> str | None:
+        """Decide a permission request without asking the user."""
+        if self._is_served.get(call.tool_call_id):
+            return None
+        if reason := self._denial(call):
+            return reason
         for path in _paths(call):
             inside = Path(os.path.realpath(self._checkout / path)).is_relative_to(self._checkout)
-            if not inside and kind not in _READ_ONLY_KINDS:
+            if not inside and call.kind not in _READ_ONLY_KINDS:
                 return f"{path} is outside your checkout."
         return None
 
@@ -81,25 +95,56 @@ class AcpClient:
         id = report.tool_call_id
         known = self._calls.get(id) or schema.ToolCallUpdate(tool_call_id=id)
         changes = {name: value for name, value in report if value and name != "session_update"}
+        if known.kind and report.kind == "other":  # OpenCode asks about a folder as `other`.
+            del changes["kind"]
         call = self._calls[id] = known.model_copy(update=changes)
-        if self._is_served(call):  # The tool server records it. Its title may change later.
-            self._emitted.add(id)
+        self._classify(call, _declared_mcp_tool(report))
+        if printed := _terminal_output(report):
+            self._terminals[id] = self._terminals.get(id, "") + printed
         return call
 
+    def _classify(self, call: schema.ToolCallUpdate, declared: tuple[str, str] | None) -> None:
+        """Note whether this calls a swarm tool. A title may change, so the answer is kept."""
+        id = call.tool_call_id
+        if declared:
+            server, tool = declared
+            self._is_served[id] = server == SERVER_NAME and tool in self._served
+        elif id not in self._is_served and any(name in self._served for name in _titled(call)):
+            self._is_served[id] = True
+
     def _emit_once(self, call: schema.ToolCallUpdate, output: str, refused: bool = False) -> None:
-        del self._calls[call.tool_call_id]
-        if call.tool_call_id not in self._emitted:
-            self._emitted.add(call.tool_call_id)
+        del self._calls[id := call.tool_call_id]
+        if id not in self._emitted and not self._is_served.get(id):
+            self._emitted.add(id)
             self._emit(OwnToolUsed(call.kind or "other", _arguments(call), output, refused))
 
-    def _is_served(self, call: schema.ToolCallUpdate) -> bool:
-        """Whether this calls a swarm tool.
 
-        The title of a command or an edit is the model's own text, so that title is not trusted.
-        """
-        titles = [call.name, call.title if call.kind in (None, "other") else None]
-        found = (_SERVED_TOOL_NAME.match(title) for title in titles if title)
-        return any((each[1] or each[2]) in self._served for each in found if each)
+def _declared_mcp_tool(report: _ToolReport) -> tuple[str, str] | None:
+    """The server and the tool, from a harness that gives them apart from the title."""
+    match report.field_meta, report.raw_input:
+        case {"gemini-cli": {"mcp": {"server_name": str(server), "tool_name": str(tool)}}}, _:
+            return server, tool
+        case {"is_mcp_tool_call": True}, {"server": str(server), "tool": str(tool)}:  # Codex.
+            return server, tool
+    return None
+
+
+def _titled(call: schema.ToolCallUpdate) -> list[str]:
+    """The swarm tools that a call's name or title may mean.
+
+    The title of a command or an edit is the model's own text, so that title is not trusted.
+    """
+    titles = [call.name, call.title if call.kind in (None, "other") else None]
+    found = (_SERVED_TOOL_NAME.match(title) for title in titles if title)
+    return [each[1] or each[2] for each in found if each]
+
+
+def _terminal_output(report: _ToolReport) -> str:
+    """Codex sends what a command prints only in `_meta`."""
+    match report.field_meta:
+        case {"terminal_output_delta": {"data": str(text)}}:
+            return text
+    return ""
 
 
 def _paths(call: schema.ToolCallUpdate) -> list[str]:
@@ -111,16 +156,18 @@ def _paths(call: schema.ToolCallUpdate) -> list[str]:
 def _arguments(call: schema.ToolCallUpdate) -> dict[str, Any]:
     given = call.raw_input
     named = given if isinstance(given, dict) else {"input": given} if given else {}
+    if not named and (paths := _paths(call)):
+        named = {"paths": sorted(set(paths))}
     return {"title": call.title or call.name or "", **named}
 
 
-def _output(call: schema.ToolCallUpdate) -> str:
+def _output(call: schema.ToolCallUpdate, printed: str) -> str:
     texts = [
         each.content.text
         for each in call.content or ()
         if isinstance(each, schema.ContentToolCallContent)
         and isinstance(each.content, schema.TextContentBlock)
     ]
-    if not texts and (raw := call.raw_output):
+    if not texts and (raw := printed or call.raw_output):
         texts = [raw if isinstance(raw, str) else json.dumps(raw, ensure_ascii=False)]
     return "\n".join(["It failed.", *texts] if call.status == "failed" else texts)

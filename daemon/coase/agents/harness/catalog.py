@@ -10,6 +10,7 @@ from string import Template
 
 import anyio.to_thread
 
+from coase.agents.harness.permissions import SessionOptions, session_options
 from coase.checkouts.jobs import HarnessCommand
 from coase.config.harness_presets import PRESETS
 from coase.config.packages import require_package
@@ -24,6 +25,7 @@ class Harness:
     command: HarnessCommand
     denied: frozenset[str]  # The kinds of tool that it is refused.
     timeout: float
+    options: SessionOptions
 
 
 class HarnessCatalog:
@@ -66,14 +68,20 @@ def locate_harness(
         for glob in (*preset.env, *configured.env)
         for variable in fnmatch.filter(environ, glob)
     }
+    sandboxed = settings.sandbox.mode != "off"
+    denied = frozenset(
+        [*configured.deny, *["fetch"] * (sandboxed and not settings.sandbox.network)]
+    )
+    variables = preset.variables | passed | configured.variables
+    options = session_options(name, variables, denied, sandboxed=sandboxed)
+    readable = _existing_paths([*preset.read, *configured.read], environ, root)
     launch = HarnessCommand(
-        argv=(_find_program(name, command[0], environ, root), *command[1:]),
-        variables=preset.variables | passed | configured.variables,
-        readable=tuple(_existing_paths([*preset.read, *configured.read], environ, root)),
+        argv=(_find_program(name, command[0], environ, root), *command[1:], *options.arguments),
+        variables=options.variables,
+        readable=(*readable, *options.readable),
         writable=tuple(_existing_paths([*preset.write, *configured.write], environ, root)),
     )
-    offline = not settings.sandbox.network and settings.sandbox.mode != "off"
-    return Harness(launch, frozenset([*configured.deny, *["fetch"] * offline]), configured.timeout)
+    return Harness(launch, denied, configured.timeout, options)
 
 
 def exposed_paths(settings: Settings, environ: Mapping[str, str], root: Path) -> Iterator[Path]:

@@ -39,7 +39,7 @@ class HarnessSession:
     _group: TaskGroup
     _emit: Callable[[Step], None]
     _steps: ObjectReceiveStream[Step]
-    _timeout: float
+    _harness: Harness
     _id: str | None = None
     _interruptible: bool = False
 
@@ -54,10 +54,10 @@ class HarnessSession:
             await self._connection.cancel(session_id=self._id)
 
     async def next(self) -> Step:
-        with anyio.move_on_after(self._timeout):
+        with anyio.move_on_after(self._harness.timeout):
             return await self._steps.receive()
         error_type = HarnessUnusableError if self._id is None else HarnessLostError
-        return error_type(f"It sent nothing for {self._timeout:g} seconds.")
+        return error_type(f"It sent nothing for {self._harness.timeout:g} seconds.")
 
     async def _send_prompt(self, text: str) -> None:
         try:
@@ -84,8 +84,13 @@ class HarnessSession:
                 raise HarnessUnusableError(
                     f"It speaks version {version} of the protocol, not {acp.PROTOCOL_VERSION}."
                 )
-            folder = str(self.process.folder)
-            opened = await self._connection.new_session(cwd=folder, mcp_servers=[server])
+            options = self._harness.options
+            opened = await self._connection.new_session(
+                cwd=str(self.process.folder), mcp_servers=[server], **options.meta
+            )
+            offered = [mode.id for mode in opened.modes.available_modes] if opened.modes else []
+            if options.mode and options.mode in offered:
+                await self._connection.set_session_mode(opened.session_id, options.mode)
             return opened.session_id
         raise HarnessUnusableError(f"It did not start within {_START_SECONDS} seconds.")
 
@@ -119,9 +124,7 @@ async def open_session(
             try:
                 async with anyio.create_task_group() as group:
                     await group.start(tools.serve)
-                    yield HarnessSession(
-                        process, tools, connection, group, emit, steps, harness.timeout
-                    )
+                    yield HarnessSession(process, tools, connection, group, emit, steps, harness)
                     group.cancel_scope.cancel()
             finally:
                 with anyio.CancelScope(shield=True):
