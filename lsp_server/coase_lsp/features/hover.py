@@ -12,7 +12,8 @@ from lsprotocol import types as lsp
 
 from coase.design.decisions import Decision, parse_decision
 from coase.design.markers import Citation
-from coase.records.text import abridge, fence_for
+from coase.records.text import abridge, fence_for, printable
+from coase_lsp.markdown import inert_markdown
 from coase_lsp.project import Project
 from coase_lsp.server import Server
 
@@ -41,14 +42,14 @@ def register(server: Server) -> None:
 
 def describe(decision: Decision, notice: str = "") -> str:
     facts = [f"`{decision.id}` v{decision.version}", decision.status, decision.topic]
-    heading = _without_images(f"### {decision.title}\n\n{' · '.join(filter(None, facts))}")
-    text = _without_images(abridge(decision.text, _MAX_CHARACTERS))
+    heading = inert_markdown(f"### {decision.title}\n\n{' · '.join(filter(None, facts))}")
+    text = inert_markdown(abridge(decision.text, _MAX_CHARACTERS))
     return "\n\n".join(filter(None, [heading, notice, text]))
 
 
 async def _staleness_notice(project: Project, citation: Citation, decision: Decision) -> str:
     if replacement := project.index.catalog.replacement(decision):
-        return _without_images(f"**Superseded by `{replacement.id}`:** {replacement.title}")
+        return inert_markdown(f"**Superseded by `{replacement.id}`:** {replacement.title}")
     if citation.plain or citation.version >= decision.version:
         return ""
     cited = await _committed_version(project.root, decision.path, citation.version)
@@ -58,7 +59,7 @@ async def _staleness_notice(project: Project, citation: Citation, decision: Deci
     changes = list(difflib.unified_diff(_lines(cited), _lines(decision), lineterm="", n=1))[3:]
     if not changes:
         return f"**Only the version has changed since v{citation.version}.**"
-    diff = abridge(re.sub(r"(?m)^@@.*", " ...", "\n".join(changes)), _MAX_CHARACTERS)
+    diff = abridge(re.sub(r"(?m)^@@.*", " ...", printable("\n".join(changes))), _MAX_CHARACTERS)
     fence = fence_for(diff)
     return f"**Changed since v{citation.version}:**\n\n{fence}diff\n{diff}\n{fence}\n\n---"
 
@@ -66,11 +67,6 @@ async def _staleness_notice(project: Project, citation: Citation, decision: Deci
 def _lines(decision: Decision) -> list[str]:
     facts = [f"topic: {decision.topic}", f"scope: {', '.join(decision.scope)}"]
     return [*facts, f"# {decision.title}", *decision.text.split("\n")]
-
-
-def _without_images(markdown: str) -> str:
-    """An editor would fetch an image from wherever the repository says, so images become links."""
-    return markdown.replace("![", "!\u200b[")
 
 
 async def _committed_version(root: Path, path: str, version: int) -> Decision | None:
