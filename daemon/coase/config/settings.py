@@ -103,6 +103,8 @@ class BudgetSettings(SettingsSection):
     max_depth: PositiveInt = 4
     max_agents: PositiveInt = 200
     max_turns: PositiveInt = 60
+    max_splits: NonNegativeInt = 20
+    max_reconciliations: NonNegativeInt = 20
 
 
 class ReviewSettings(SettingsSection):

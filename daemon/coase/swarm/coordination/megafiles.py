@@ -17,6 +17,7 @@ from coase.records.errors import CoaseError
 from coase.records.files import File
 from coase.records.findings import Code
 from coase.records.tasks import ROOT, SplitFile, Task
+from coase.swarm.coordination.limits import TaskLimit
 from coase.swarm.prompts.rendering import render
 from coase.swarm.roles.decomposer import DECOMPOSER
 from coase.swarm.roles.registry import role_of
@@ -32,11 +33,12 @@ _MIN_SHARE_OF_LIMIT = 0.1  # Splitting a shorter file does not stop conflicts in
 
 
 class Megafiles:
-    def __init__(self, ledger: Ledger, trunk: Trunk, limit: int) -> None:
+    def __init__(self, ledger: Ledger, trunk: Trunk, limit: int, max_splits: int) -> None:
         self._ledger = ledger
         self._state = ledger.state
         self._trunk = trunk
         self._limit = limit
+        self._split_limit = TaskLimit(ledger, SplitFile, "budget.max_splits", max_splits)
         self._flagging = anyio.Lock()
         self._measured = 0  # The number of landings measured so far.
         self._unflagged: set[tuple[str, int]] = set()
@@ -48,15 +50,15 @@ class Megafiles:
         """
         text_at(Draft(self._trunk.tip), path)  # Raises unless it is a text file on the trunk.
         try:
-            return await self.flag(path, reason)
+            return await self.flag(path, reason, by_user=False)
         except CoaseError as error:
             raise ToolError(str(error)) from None
 
-    async def flag(self, path: str, reason: str) -> str:
+    async def flag(self, path: str, reason: str, *, by_user: bool = True) -> str:
         async with self._flagging:
             if splitting := [each for each in self._splits(path) if each.unfinished]:
                 return f"`{splitting[0].id}` is already splitting {path}."
-            return await self._open_split(path, reason)
+            return await self._open_split(path, reason, by_user=by_user)
 
     async def reconcile_state(self) -> None:
         for progress in list(self._state.tasks.values()):
@@ -69,10 +71,12 @@ class Megafiles:
             for path in self._measure():
                 works_alone = role_of(self._state.tasks[ROOT].task).works_alone
                 if not works_alone and (reason := self._reason_to_split(path)):
-                    with contextlib.suppress(CoaseError):  # It can hold no comment, or is held.
+                    with contextlib.suppress(CoaseError):  # It cannot be flagged, or not now.
                         self._ledger.record(e.Noticed(text=await self._open_split(path, reason)))
 
-    async def _open_split(self, path: str, reason: str) -> str:
+    async def _open_split(self, path: str, reason: str, *, by_user: bool = False) -> str:
+        if not by_user and (refusal := self._split_limit.refusal(f"{path} is not split")):
+            raise CoaseError(refusal)
         id = self._state.tasks.unused_id(f"split-{PurePosixPath(path).stem}")
         await self._add_flag(id, path, reason)
         task = Task(

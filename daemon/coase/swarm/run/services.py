@@ -34,7 +34,9 @@ class RunServices:
         self.branch = RunBranch(repo, trunk, ledger)
         self.branch.unsaved = Unsaved(config.places)
         self.attempt_closer = AttemptCloser(ledger, trunk)
-        self.megafiles = Megafiles(ledger, trunk, settings.check.megafile_lines)
+        self.megafiles = Megafiles(
+            ledger, trunk, settings.check.megafile_lines, settings.budget.max_splits
+        )
         self.undoer = Undoer(ledger, trunk)
         self.breakages = Breakages(ledger, self.undoer, settings.budget.breakage_minutes)
         bisector = Bisector(ledger.state, repo, checks)
