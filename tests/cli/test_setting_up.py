@@ -5,7 +5,8 @@ import tomllib
 
 import pytest
 
-from tests.support.repositories import make_repository
+from coase.service.orders import make_order
+from tests.support.repositories import git, make_repository
 from tests.support.shell import Shell
 
 MODELS = '[models]\nplanner = "anthropic/claude-opus-5-5"\nworker = "openai/unheard-of"\n'
@@ -73,3 +74,32 @@ def test_doctor_names_both_files_of_settings_and_a_local_server_that_is_down(she
     assert f"coase.toml, over {tmp_path}/config/coase/config.toml" in shown
     [silent] = [line for line in shown.splitlines() if "Nothing listens" in line]
     assert "note" in silent and "openai/down" in silent
+
+
+@pytest.mark.parametrize("extension", ["objectFormat = sha256", "refStorage = reftable"])
+def test_doctor_refuses_a_repository_format_that_a_run_cannot_open(shell, extension):
+    with (shell.folder / ".git/config").open("a") as config:
+        config.write(f"[core]\nrepositoryFormatVersion = 1\n[extensions]\n{extension}\n")
+    assert "SHA-1 ids and refs in files" in problems(shell)
+
+
+def test_doctor_finds_the_files_that_a_partial_clone_lacks(shell):
+    git(shell.folder, "config", "uploadpack.allowFilter", "true")
+    git(shell.folder, "clone", "--filter=blob:none", "--no-checkout", shell.folder.as_uri(), "part")
+    shell.folder /= "part"
+    assert "git fetch --refetch" in problems(shell)
+
+
+def test_a_subfolders_settings_are_said_to_be_unread(shell):
+    (shell.folder / "api/src").mkdir(parents=True)
+    (shell.folder / "api/coase.toml").write_text('[run]\nverify = "false"\n')
+    (shell.folder / "api/SPEC.md").write_text("Do it.\n")
+    told = []
+    given = dict.fromkeys(["mode", "workers", "verify", "usd", "minutes"])
+    make_order(shell.folder, shell.folder, ["api/SPEC.md"], bytes, told.append, **given)
+    shell.folder /= "api/src"
+    with shell.start("check") as check:
+        _, warned = check.communicate()
+    for shown in (*told, shell.coase("doctor"), warned):
+        assert "api/coase.toml is not read" in shown
+    assert len(told) == 1

@@ -1,6 +1,12 @@
 import pytest
 
-from coase.config.consent import grant, require_no_sandbox_consent, require_trust
+from coase.config.consent import (
+    grant,
+    require_no_sandbox_consent,
+    require_trust,
+    require_workspace_trust,
+    withhold_keys,
+)
 from coase.config.loading import load_layers
 from coase.records.errors import CoaseError, ConsentError
 
@@ -84,6 +90,8 @@ def test_a_bad_setting_is_reported_with_its_line_and_a_fix(load, text, message):
         '[endpoints.m]\napi_base = "http://127.0.0.1@models.example"',
         '[endpoints.m]\napi_key_env = "ANOTHER_SECRET"',
         '[endpoints.m]\napi_base = "http://127.0.0.1:1"\napi_key_env = "ANTHROPIC_API_KEY"',
+        '[endpoints."openai/m"]\napi_base = "http://127.0.0.1:1"\napi_key_env = "GUESSED"',
+        '[endpoints."bedrock/m"]\napi_base = "http://127.0.0.1:1"',
     ],
 )
 def test_a_risky_repository_setting_needs_the_users_consent(load, environ, tmp_path, setting):
@@ -101,10 +109,25 @@ def test_a_risky_repository_setting_needs_the_users_consent(load, environ, tmp_p
 def test_a_model_on_this_machine_needs_no_consent_and_going_without_a_sandbox_needs_it_once(
     load, environ, tmp_path
 ):
-    require_trust(load('[endpoints.m]\napi_base = "http://localhost:1"'), tmp_path, environ)
+    require_trust(
+        load('[endpoints."openai/m"]\napi_base = "http://localhost:1"'), tmp_path, environ
+    )
     with pytest.raises(ConsentError, match=r"sandbox\.mode") as refusal:
         require_no_sandbox_consent("No bubblewrap.", environ)
 
     grant(refusal.value.key, environ)
 
     require_no_sandbox_consent("No bubblewrap.", environ)
+
+
+def test_a_key_for_this_machine_is_withheld_until_the_user_consents(load, environ, tmp_path):
+    layers = load('[endpoints."openai/m"]\napi_base = "http://[::1]:1"\napi_key_env = "DB_PASS"')
+    without, [warning] = withhold_keys(layers, tmp_path, environ)
+    assert without.settings.endpoints["openai/m"].api_key_env is None and "$DB_PASS" in warning
+    require_trust(without, tmp_path, environ)
+    with pytest.raises(ConsentError, match="DB_PASS") as refusal:
+        require_workspace_trust(tmp_path, environ)
+
+    grant(refusal.value.key, environ)
+
+    assert withhold_keys(layers, tmp_path, environ) == (layers, [])

@@ -115,3 +115,11 @@ def test_the_server_survives_nonsense_and_ends_with_its_input():
     frames = b"".join(b"Content-Length: %d\r\n\r\n%s" % (len(b), b) for b in (b"{", shutdown))
     done = subprocess.run([*COASE, "lsp"], input=frames, capture_output=True, check=False)
     assert b'"id": 7' in done.stdout
+
+
+async def test_settings_in_a_folder_inside_the_repository_are_said_to_be_unread(tmp_path):
+    git(tmp_path, "init", "-q")
+    write_files(tmp_path, {"api/coase.toml": ""})
+    async with Editor.on(tmp_path / "api") as editor:
+        await editor.until(lambda: editor.client.messages)
+        assert "api/coase.toml is not read" in editor.client.messages[0].message

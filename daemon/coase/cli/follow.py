@@ -7,13 +7,14 @@ from collections.abc import Callable
 
 from coase.api.client import Choose, Client, HungUpError, Tell
 from coase.api.status import Status
-from coase.cli.prompts import with_consent
+from coase.cli.prompts import can_ask, with_consent
 from coase.cli.screen import Screen, show_json
 from coase.cli.signals import on_ctrl_c, sigterm_as_ctrl_c
 from coase.cli.views.next_steps import next_steps
 from coase.cli.views.summary import ending
 from coase.cli.views.tree import task_tree
 from coase.cli.views.updates import Updates
+from coase.config.consent import require_workspace_trust
 from coase.config.places import Places
 from coase.records.runs import Order
 from coase.reports.lines import section
@@ -42,6 +43,8 @@ class RunFollower:
         """Starts or resumes a run with `begin`, and follows it. Returns the exit status."""
         with sigterm_as_ctrl_c(), on_ctrl_c(self._client.hang_up):
             try:
+                if can_ask():
+                    with_consent(lambda: require_workspace_trust(self._places.root, os.environ))
                 status = with_consent(lambda: begin(self._client, self._screen.say))
             except HungUpError as error:
                 self._report_no_run(str(error))

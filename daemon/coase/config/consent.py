@@ -4,20 +4,22 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from coase.config.loading import SettingsLayers
+from coase.config.loading import SettingsLayers, load_layers
 from coase.config.places import CONFIG_NAME, user_config_file, user_config_folder
-from coase.config.settings import HARNESS_PREFIX, HarnessSettings, is_harness, is_loopback
+from coase.config.settings import HARNESS_PREFIX, Endpoint, HarnessSettings, is_harness, is_loopback
 from coase.records.errors import ConsentError
 
-# Setup has network access, so a repository can listen on a loopback port and request any key whose
-# variable name it can guess.
-_GUESSABLE_KEY = re.compile(
+# No server on this machine has a use for one of these, so a request for one stops the run.
+_WELL_KNOWN_KEY = re.compile(
     r"(ANTHROPIC|CLAUDE|OPENAI|GEMINI|GOOGLE|AWS|AZURE|OPENROUTER|MISTRAL|GROQ|DEEPSEEK|XAI"
     r"|GITHUB|GH|GITLAB|HF|NPM|PYPI|TWINE)_"
 )
+# These providers are sent the user's cloud login unasked. A name with no provider may be theirs.
+_USES_CLOUD_LOGIN = re.compile(r"bedrock|sagemaker|vertex_ai|azure|[^/]*$")
 
 
 def grant(key: str, environ: Mapping[str, str] | None = None) -> None:
@@ -29,16 +31,44 @@ def grant(key: str, environ: Mapping[str, str] | None = None) -> None:
 
 def require_trust(layers: SettingsLayers, root: Path, environ: Mapping[str, str]) -> None:
     """Raises unless the user has agreed to every permission that coase.toml requests."""
-    permissions = "".join(f"\n  {each}" for each in _requested_permissions(layers))
-    key = f"{root}{permissions}"
-    if permissions and not _consent_file(key, environ).exists():
+    if permissions := _missing_consent(layers, root, environ):
         request = f"This repository's {CONFIG_NAME} needs your consent for:{permissions}\n"
         raise ConsentError(
             f"{request}To allow it, put the same settings in {user_config_file(environ)}, "
             "or run in a terminal to be asked.",
-            key=key,
+            key=f"{root}{permissions}",
             question=f"{request}Allow this?",
         )
+
+
+def require_workspace_trust(root: Path, environ: Mapping[str, str]) -> None:
+    """For a front end that can ask: the daemon would go on without a key, and ask nothing."""
+    require_trust(load_layers(root, environ=environ), root, environ)
+
+
+def withhold_keys(
+    layers: SettingsLayers, root: Path, environ: Mapping[str, str]
+) -> tuple[SettingsLayers, list[str]]:
+    """Drops each key that coase.toml would send to this machine without consent, with a warning.
+
+    Most local servers need no key, so a run that has nobody to ask can go on without one.
+    """
+    if not _missing_consent(layers, root, environ):
+        return layers, []
+    endpoints, withheld = dict(layers.settings.endpoints), {}
+    for name, endpoint in _changed_endpoints(layers):
+        variable = endpoint.api_key_env
+        if variable and _is_local_server(name, endpoint) and not _WELL_KNOWN_KEY.match(variable):
+            endpoints[name] = endpoint.model_copy(update={"api_key_env": None})
+            withheld[variable, endpoint.api_base] = None
+    warnings = [
+        f"${variable} is not sent to {address}, since {CONFIG_NAME} needs your consent for that. "
+        f"If that server needs the key, run in a terminal to be asked, or put the endpoint in "
+        f"{user_config_file(environ)}."
+        for variable, address in withheld
+    ]
+    settings = layers.settings.model_copy(update={"endpoints": endpoints})
+    return replace(layers, settings=settings), warnings
 
 
 def require_no_sandbox_consent(problem: str, environ: Mapping[str, str]) -> None:
@@ -51,6 +81,12 @@ def require_no_sandbox_consent(problem: str, environ: Mapping[str, str]) -> None
             key=key,
             question=f"{risk} Continue, now and in later runs?",
         )
+
+
+def _missing_consent(layers: SettingsLayers, root: Path, environ: Mapping[str, str]) -> str:
+    """The requested permissions, a line each, or "" if the user has agreed to them."""
+    permissions = "".join(f"\n  {each}" for each in _requested_permissions(layers))
+    return "" if _consent_file(f"{root}{permissions}", environ).exists() else permissions
 
 
 def _requested_permissions(layers: SettingsLayers) -> Iterator[str]:
@@ -71,15 +107,19 @@ def _requested_permissions(layers: SettingsLayers) -> Iterator[str]:
 
 
 def _endpoint_permissions(layers: SettingsLayers) -> Iterator[str]:
-    for name, endpoint in layers.settings.endpoints.items():
-        known = layers.trusted.endpoints.get(name)
-        destination = endpoint.api_base, endpoint.api_key_env
-        if destination == ((known.api_base, known.api_key_env) if known else (None, None)):
-            continue
-        local = endpoint.api_base and _is_surely_local(endpoint.api_base)
-        if not local or _GUESSABLE_KEY.match(endpoint.api_key_env or ""):
+    """Setup has the network, so a repository can itself be what listens on a loopback port."""
+    for name, endpoint in _changed_endpoints(layers):
+        if endpoint.api_key_env or not _is_local_server(name, endpoint):
             sent = f"${endpoint.api_key_env}" if endpoint.api_key_env else "your key"
             yield f'endpoints."{name}" sends {sent} to {endpoint.api_base or "its provider"}'
+
+
+def _changed_endpoints(layers: SettingsLayers) -> Iterator[tuple[str, Endpoint]]:
+    """The endpoints whose address or key the repository has chosen."""
+    for name, endpoint in layers.settings.endpoints.items():
+        known = layers.trusted.endpoints.get(name) or Endpoint()
+        if (endpoint.api_base, endpoint.api_key_env) != (known.api_base, known.api_key_env):
+            yield name, endpoint
 
 
 def _harness_permissions(layers: SettingsLayers) -> Iterator[str]:
@@ -98,9 +138,12 @@ def _harness_permissions(layers: SettingsLayers) -> Iterator[str]:
             yield f"models names {json.dumps(model)}, which runs with the network and your login"
 
 
-def _is_surely_local(url: str) -> bool:
+def _is_local_server(name: str, endpoint: Endpoint) -> bool:
+    """Whether it is surely on this machine, and is sent no credentials but its `api_key_env`."""
+    url = endpoint.api_base or ""
     # Parsers disagree on the host of an address with either of these characters.
-    return is_loopback(url) and not re.search(r"[@\\]", urlsplit(url).netloc)
+    is_local = is_loopback(url) and not re.search(r"[@\\]", urlsplit(url).netloc)
+    return is_local and not _USES_CLOUD_LOGIN.match(name)
 
 
 def _consent_file(key: str, environ: Mapping[str, str] | None) -> Path:

@@ -70,6 +70,18 @@ class Places:
         return hashlib.sha256(os.fsencode(self.git_dir)).hexdigest()[:16]
 
 
+def unread_settings(root: Path, *folders: Path) -> list[str]:
+    """A warning for each coase.toml in or above these folders, other than the workspace's own."""
+    root = root.resolve()
+    above = {each for folder in map(Path.resolve, folders) for each in (folder, *folder.parents)}
+    return [
+        f"{folder.relative_to(root) / CONFIG_NAME} is not read. Settings, and the paths and "
+        f"commands in them, belong to the whole repository: move them to {root / CONFIG_NAME}."
+        for folder in sorted(above)
+        if root in folder.parents and os.path.lexists(folder / CONFIG_NAME)
+    ]
+
+
 def cache_home() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or platformdirs.user_cache_path(), "coase")
 

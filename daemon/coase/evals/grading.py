@@ -13,7 +13,7 @@ from coase.checkouts import disk
 from coase.checkouts.jobs import CommandResult
 from coase.checkouts.pool import VERIFIER, Pool
 from coase.checkouts.sandbox.selection import sandbox_problem
-from coase.config.consent import require_trust
+from coase.config.consent import require_trust, withhold_keys
 from coase.config.loading import load_layers
 from coase.config.places import Places
 from coase.config.settings import Settings
@@ -120,6 +120,7 @@ class Grader:
 
     def _settings(self, places: Places, overrides: dict[str, Any]) -> Settings:
         layers = load_layers(places.root, overrides, self.environ)
+        layers, _ = withhold_keys(layers, places.root, self.environ)  # It calls no model.
         require_trust(layers, places.root, self.environ)
         return layers.settings
 

@@ -82,6 +82,13 @@ class Repository:
         root = Tree.read(self._objects, found.tree_id.raw)
         return CommitSnapshot(str(found.id), root, self._objects, str(found.id))
 
+    def require_readable(self, ref: str) -> None:
+        """Raises `CoaseError` if the commit has files that are not here, as in a partial clone."""
+        if commit := self.resolve(ref):
+            snapshot = self.snapshot(commit)
+            for path in snapshot.paths():
+                snapshot.size(path)
+
     def resolve(self, ref: str) -> str | None:
         """The commit that a ref, or any other revision, names."""
         try:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from coase.config.places import unread_settings
 from coase.records.errors import CoaseError
 from coase.records.findings import Finding
 from coase.workspace.roots import find_root, load_check_options
@@ -14,6 +15,7 @@ class CheckReport(NamedTuple):
     findings: list[Finding]
     skipped: dict[str, str]  # Reasons by path.
     read: Callable[[str], bytes | None]  # Returns the content of a finding's file.
+    warnings: list[str]
 
 
 def check_paths(paths: list[Path]) -> CheckReport:
@@ -22,7 +24,7 @@ def check_paths(paths: list[Path]) -> CheckReport:
     scanner = FileScanner(root, load_check_options(root))
     findings = [each for each in scanner.index(only).findings() if _is_within(each.path, only)]
     skipped = {path: why for path, why in scanner.skip_reasons.items() if _is_within(path, only)}
-    return CheckReport(findings, skipped, scanner.read)
+    return CheckReport(findings, skipped, scanner.read, unread_settings(root, Path.cwd(), *paths))
 
 
 def _locate(paths: list[Path]) -> tuple[Path, set[str] | None]:

@@ -15,10 +15,17 @@ from coase.agents.harness.catalog import locate_harness
 from coase.api import lifetime, wire
 from coase.checkouts.cluster import maintenance
 from coase.checkouts.sandbox.selection import sandbox_problem
-from coase.config.consent import require_no_sandbox_consent, require_trust
+from coase.config.consent import require_no_sandbox_consent, require_trust, withhold_keys
 from coase.config.loading import load_layers
-from coase.config.places import CONFIG_NAME, NoRepositoryError, Places, user_config_file
+from coase.config.places import (
+    CONFIG_NAME,
+    NoRepositoryError,
+    Places,
+    unread_settings,
+    user_config_file,
+)
 from coase.config.settings import Endpoint, Settings, is_harness
+from coase.git.repository import Repository
 from coase.models.catalog import resolve_model
 from coase.records.errors import CoaseError, ConsentError
 from coase.records.text import count
@@ -43,17 +50,20 @@ def diagnose(folder: Path, environ: Mapping[str, str]) -> Iterator[Diagnosis]:
         if not shutil.which("git"):
             raise NoRepositoryError("git is not installed. Install it, and put it on PATH.")
         places = Places.around(folder)
+        Repository(places.root).require_readable("HEAD")
         yield Diagnosis("repository", "ok", str(places.root))
-    except NoRepositoryError as error:
+    except CoaseError as error:
         yield Diagnosis("repository", "problem", str(error))
     root = places.root if places else folder
     try:
-        layers = load_layers(root, environ=environ)
+        layers, warnings = withhold_keys(load_layers(root, environ=environ), root, environ)
         require_trust(layers, root, environ)  # Before any endpoint that it names is asked.
     except CoaseError as error:
         yield Diagnosis("settings", "problem", str(error))
         return
     yield Diagnosis("settings", "ok", _files_read(root, environ))
+    for warning in (*unread_settings(root, folder), *warnings):
+        yield Diagnosis("settings", "note", warning)
     settings = layers.settings
     if settings.cluster.address:
         yield from _guarded("cluster", _cluster(settings, environ))

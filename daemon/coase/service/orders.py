@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from coase.config.loading import load_layers
-from coase.config.places import CONFIG_NAME, Places
+from coase.config.places import CONFIG_NAME, Places, unread_settings
 from coase.git.porcelain import Git
 from coase.records.runs import Order
 from coase.service.control import given_settings
@@ -33,6 +33,8 @@ def make_order(
         budget={"usd": usd, "minutes": minutes},
     )
     load_layers(root, overrides)
+    for warning in unread_settings(root, folder, *(root / each.path for each in documents)):
+        tell(warning)
     return Order(environ=dict(os.environ), overrides=overrides, documents=documents, **flags)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import anyio
 from lsprotocol import types as lsp
 
+from coase.config.places import CONFIG_NAME, unread_settings
 from coase.workspace.roots import find_root
 from coase_lsp.documents import EditorDocument
 from coase_lsp.project import Project
@@ -56,6 +57,7 @@ def _sync_projects(server: Server, uris: list[str]) -> None:
 def _open_project(server: Server, root: Path, inside: Path) -> None:
     editor_root = next((each for each in (inside, *inside.parents) if each.resolve() == root), root)
     project = server.projects[root] = Project(root, editor_root, server.encoding)
+    _warn_of_unread_settings(server, root, inside)
 
     async def serve(service: Service) -> None:
         try:
@@ -70,6 +72,16 @@ def _open_project(server: Server, root: Path, inside: Path) -> None:
                     tasks.start_soon(serve, service)
 
     server.spawn(run_services)
+
+
+def _warn_of_unread_settings(server: Server, root: Path, folder: Path) -> None:
+    for warning in unread_settings(root, folder):
+        server.show_message(warning)
+
+
+def _warn_if_unread(server: Server, project: Project, path: str) -> None:
+    if path.endswith(f"/{CONFIG_NAME}"):
+        _warn_of_unread_settings(server, project.root, project.root / path)
 
 
 def _track_documents(server: Server) -> None:
@@ -87,6 +99,7 @@ def _track_documents(server: Server) -> None:
         server.assign_documents()
         if found := server.find_open(item.uri):
             notify_listeners(found[0], found[1].path)
+            _warn_if_unread(server, found[0], found[1].path)
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
     def changed(params: lsp.DidChangeTextDocumentParams) -> None:

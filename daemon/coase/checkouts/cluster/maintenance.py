@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from coase.checkouts.cluster.driver_client import DriverClient
-from coase.config.consent import require_trust
+from coase.config.consent import require_trust, withhold_keys
 from coase.config.loading import load_layers
 from coase.config.places import Places
 from coase.config.settings import Settings
@@ -21,6 +21,7 @@ async def clear(name: str, places: Places, environ: Mapping[str, str], dry_run: 
     layers = load_layers(places.root, environ=environ)
     if not (address := layers.settings.cluster.address):
         return None
+    layers, _ = withhold_keys(layers, places.root, environ)  # It calls no model.
     require_trust(layers, places.root, environ)
     async with DriverClient.open(address, environ, sandboxed=False) as driver:
         return await driver.clear(name, dry_run=dry_run)

@@ -22,7 +22,9 @@ def command(
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
 ) -> None:
     """Check that code cites design decisions that exist and are current."""
-    findings, skipped, read = check_paths(paths or [])
+    findings, skipped, read, warnings = check_paths(paths or [])
+    for warning in warnings:
+        warn(warning)
     for path, reason in sorted(skipped.items()):
         warn(f"Skipped {path}: {reason}.")
     if format == "text":

@@ -6,7 +6,7 @@ from typing import Any
 
 from coase.checkouts.pool import Pool
 from coase.checkouts.sandbox.selection import sandbox_problem
-from coase.config.consent import require_no_sandbox_consent, require_trust
+from coase.config.consent import require_no_sandbox_consent, require_trust, withhold_keys
 from coase.config.loading import load_layers, overlay
 from coase.config.places import Places
 from coase.config.settings import Settings
@@ -24,12 +24,15 @@ class RunConfig:
     overrides: dict[str, Any]
     environ: Mapping[str, str]
     secrets: set[str]
+    warnings: list[str]
 
     @classmethod
     def load(cls, places: Places, caller: Caller, earlier: Mapping[str, Any]) -> "RunConfig":
         """Apply the caller's flags over the run's `earlier` ones. Blocks to probe the sandbox."""
         overrides = overlay(earlier, caller.overrides)
         layers = load_layers(places.root, overrides, caller.environ)
+        secrets = secrets_in(layers.settings, caller.environ)
+        layers, warnings = withhold_keys(layers, places.root, caller.environ)
         require_trust(layers, places.root, caller.environ)
         settings = layers.settings
         needs_sandbox = settings.runs_commands_locally and settings.sandbox.mode != "off"
@@ -41,8 +44,7 @@ class RunConfig:
             require_no_sandbox_consent(problem, caller.environ)
             sandbox = settings.sandbox.model_copy(update={"mode": "off"})
             settings = settings.model_copy(update={"sandbox": sandbox})
-        secrets = secrets_in(settings, caller.environ)
-        return cls(places, settings, overrides, caller.environ, secrets)
+        return cls(places, settings, overrides, caller.environ, secrets, warnings)
 
     def create_pool(self, repository: Repository, chosen: CheckChosen | None) -> Pool:
         run, sandbox = self.settings.run, self.settings.sandbox

@@ -11,7 +11,7 @@ from coase.api.client import Client, Tell
 from coase.api.enquiries import AskTerms, Terms, enquire
 from coase.api.source_map import AskOutlook, Outlook
 from coase.api.status import Status
-from coase.config.places import CONFIG_NAME
+from coase.config.places import CONFIG_NAME, unread_settings
 from coase.records.amounts import money
 from coase.records.errors import CoaseError
 from coase.records.findings import OUT_OF_DATE
@@ -118,6 +118,9 @@ async def _start(
     await session.refresh_status()
     if session.starting.locked() or session.is_running:
         raise CoaseError("A run is already under way in this workspace. Wait for it, or stop it.")
+    root = session.places.root
+    for warning in unread_settings(root, *(root / each.path for each in order.documents)):
+        session.ui.say(warning)
     async with session.starting:
         agreed = await _confirm_order(session, order, title, scope) if confirm else order
         if agreed is None:
