@@ -142,7 +142,7 @@ def test_a_peer_that_keeps_breaking_the_trunk_is_not_recalled_for_ever(swarm, sc
 
     swarm.run()
 
-    assert len(scripts.turns) == 2
+    assert len(scripts.turns) == 3  # Once for its regression, and once since nothing has landed.
 
 
 def test_what_a_peer_wrote_under_no_claim_is_kept(swarm, scripts):

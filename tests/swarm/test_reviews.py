@@ -4,9 +4,7 @@ import pytest
 
 from coase.records.errors import CoaseError
 from coase.records.steering import Approve, Say
-from coase.swarm.landing.tampering import weakened_tests
-from coase.trunk.draft import Draft
-from tests.support.repositories import edits, git, head, make_repository
+from tests.support.repositories import git
 from tests.support.scripts import FINISH, call, delegate, task, when_told, write
 
 TEST = "def test_a():\n    assert a() == 1\n\n\ndef test_b():\n    assert b() == 2\n"
@@ -185,27 +183,3 @@ def test_an_unknown_lens_is_refused_before_the_run(swarm):
 
     with pytest.raises(CoaseError, match="Did you mean `output`"):
         swarm.start()
-
-
-@pytest.mark.parametrize(
-    ("path", "before", "after", "note"),
-    [
-        ("tests/test_a.py", TEST, None, "the test file was deleted"),
-        ("tests/test_a.py", TEST, f"@pytest.mark.skip\n{TEST}", "newly skipped"),
-        ("tests/test_a.py", TEST, TEST.replace("== 2", "> 0"), "1 assertion changed"),
-        ("tests/test_a.py", TEST, TEST.replace("== 2", "== 2 or True"), "1 assertion changed"),
-        ("tests/test_a.py", TEST, TEST.replace("assert b", "pass\n    # assert b"), "1 assertion"),
-        ("a.test.ts", "it('adds', () => {})\n", "it.skip('adds', () => {})\n", "newly skipped"),
-        ("src/lib.rs", "#[test]\nfn adds() {}\n", "\n", "removed adds"),
-        ("a_test.go", "func TestAdd(t *testing.T) {}\n", "\n", "removed TestAdd"),
-        ("tests/test_a.py", TEST, f"{TEST}\n\ndef test_c():\n    assert c()\n", None),
-        ("tests/test_a.py", TEST, TEST.replace(" == ", "=="), None),
-        ("a.py", "assert ready\n", "\n", None),
-    ],
-)
-def test_what_counts_as_weakening_a_test(tmp_path, path, before, after, note):
-    draft = Draft(head(make_repository(tmp_path, {path: before})), edits({path: after}))
-
-    notes = weakened_tests(draft)
-
-    assert note in notes[0] if note else not notes

@@ -222,7 +222,7 @@ def test_a_planner_below_the_root_cannot_finish_with_an_uncovered_section(swarm,
     aside = call("finish", summary="Done.", set_aside={"farewell": "Nobody leaves."})
     first = delegate(task("hi", "a", covers=["greeting"]))
     scripts["planner:part"] = [first, FINISH, when_told("- farewell", aside)]
-    scripts["worker"] = [FINISH]
+    scripts["worker"] = [[write("a", ""), FINISH]]
 
     run = swarm.run(TWO_PARTS)
 

@@ -109,10 +109,10 @@ def test_excused_tests_need_not_pass_but_others_must(swarm, scripts):
     assert swarm.run(excuse_failing=True).phase == "verified"
 
 
-def test_a_flaky_check_is_reported_and_reverts_nobody(swarm, scripts):
-    # It fails the first time that it meets the file in a checkout, and never again.
-    flaky = "[ ! -f a ] || [ -f seen ] || { touch seen; exit 1; }"
-    swarm.create({".gitignore": "seen\n"}, verify=flaky)
+def test_a_failure_that_never_comes_back_is_reported_and_reverts_nobody(swarm, scripts):
+    # It fails the first time that it meets the file, which is too seldom to blame the change.
+    flaky = "[ ! -f a ] || ! mkdir $(dirname $COASE_JUNIT)/seen"
+    swarm.create(verify=flaky)
     scripts.plan(task("a", "a", check="true"))
     scripts["worker"] = [[write("a", "a"), FINISH]]
 
@@ -121,21 +121,3 @@ def test_a_flaky_check_is_reported_and_reverts_nobody(swarm, scripts):
     assert (run.phase, len(run.tasks["a"].receipts)) == ("verified", 1)
     assert list(run.flaky) == [flaky]
     assert any("flaky" in each for each in run.notices)
-
-
-def test_a_check_that_has_flaked_still_catches_a_change_that_always_breaks_it(swarm, scripts):
-    swarm.create(
-        {".gitignore": "seen\n"},
-        verify="[ ! -f b ] && { [ ! -f a ] || [ -f seen ] || { touch seen; exit 1; }; }",
-    )
-    scripts.plan(task("a", "a", check="true"), task("b", "b", check="true"))
-    scripts["worker:a"] = [[write("a", ""), FINISH]]
-    scripts["worker:b"] = [
-        scripts.once(lambda: swarm.state_of("a") == "verified", [write("b", ""), FINISH]),
-        when_told("taken off the trunk", [call("delete", path="b"), FINISH]),
-    ]
-
-    run = swarm.run()
-
-    assert run.phase == "verified" and run.flaky
-    assert [each.failure_class for each in run.tasks["b"].receipts] == ["regression", None]

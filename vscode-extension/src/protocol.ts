@@ -19,6 +19,7 @@ export interface Run {
   id: string;
   state: string;
   detail: string;
+  caveats?: string[];
   branch: string;
   done: number;
   total: number;

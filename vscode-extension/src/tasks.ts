@@ -30,7 +30,8 @@ export function showTasks(runs: Runs): vscode.Disposable {
   const listener = runs.onDidChange((nodes) => {
     const run = runs.current?.run;
     view.description = run && `${run.done} of ${run.total}`;
-    view.message = run && run.state !== "verified" ? run.detail : undefined;
+    const lines = run ? [run.state === "verified" ? "" : run.detail, ...(run.caveats ?? [])] : [];
+    view.message = lines.filter(Boolean).join("\n") || undefined;
     if (nodes?.length !== 0) {
       changes.fire(nodes);
     }

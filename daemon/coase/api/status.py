@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from coase.records.record import Record
 from coase.records.runs import Breakage, Merge, Question, RunPhase
 from coase.records.tasks import ErrorCause, StopReason, TaskState
+from coase.records.verdicts import check_outcome
 
 
 class TaskStatus(Record):
@@ -69,6 +70,14 @@ class Hold(Record):
     deadline: float  # On the same clock as `Status.seconds`.
 
 
+class Reason(Record):
+    """A blocker or a caveat of the verdict."""
+
+    kind: str
+    text: str
+    names: tuple[str, ...] = ()  # Of the tests, tasks, sections or files that it is about.
+
+
 class Status(Record):
     run: str
     state: RunPhase
@@ -105,6 +114,9 @@ class Status(Record):
     flaky: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # Tests by command.
     set_aside: dict[str, str] = Field(default_factory=dict)  # Reasons by spec section.
     excused: tuple[str, ...] = ()  # Tests that failed on the base, and need not pass.
+    failing: tuple[str, ...] = ()  # What the run's check fails on at `green`.
+    blockers: tuple[Reason, ...] = ()  # Why the root could not finish on this tip.
+    caveats: tuple[Reason, ...] = ()  # What weakens the verdict.
     left_out: tuple[str, ...] = ()  # Uncommitted paths that the run does not see.
 
     @model_validator(mode="before")
@@ -126,6 +138,11 @@ class Status(Record):
     def has_verified_work(self) -> bool:
         """Whether `apply` has anything to bring. A plan's decisions alone do not count."""
         return self.green != self.base and not self.plan_ready
+
+    @property
+    def check_outcome(self) -> str:
+        """How the run's check does at `green`: "passes", or what it still fails in."""
+        return check_outcome(self.failing)
 
     def as_json(self) -> dict[str, Any]:
         """Leaves out the optional fields that are empty."""

@@ -69,6 +69,7 @@ class Job:
     setup: str | None
     owner: str
     timeout: float
+    fresh: bool = False  # First remove every file, ignored ones too, and run setup again.
 
 
 @dataclass(frozen=True, slots=True)

@@ -117,11 +117,14 @@ class Pool:
         return await self._submit(JobKind.RUN, draft, command, owner, timeout)
 
     async def check(
-        self, draft: Draft, command: str, *, owner: str, timeout: float
+        self, draft: Draft, command: str, *, owner: str, timeout: float, fresh: bool = False
     ) -> CommandResult:
-        """Runs a check. The result's `edits` holds only the lock files that setup wrote."""
+        """Runs a check. The result's `edits` holds only the lock files that setup wrote.
+
+        With `fresh`, it runs as in a new clone: after setup, with no earlier build output.
+        """
         async with contextlib.nullcontext() if owner == VERIFIER else self._agents_checks:
-            return await self._submit(JobKind.CHECK, draft, command, owner, timeout)
+            return await self._submit(JobKind.CHECK, draft, command, owner, timeout, fresh=fresh)
 
     async def format(
         self, draft: Draft, command: str, *, owner: str, timeout: float
@@ -150,12 +153,29 @@ class Pool:
             yield Lease(checkout, owner, lambda: self.setup)
 
     async def _submit(
-        self, kind: JobKind, draft: Draft, command: str, owner: str, timeout: float, *arguments: str
+        self,
+        kind: JobKind,
+        draft: Draft,
+        command: str,
+        owner: str,
+        timeout: float,
+        *arguments: str,
+        fresh: bool = False,
     ) -> CommandResult:
         if problem := _command_problem(command) or _command_problem(self.setup or ""):
             return CommandResult(_CANNOT_RUN, problem)
         edits = dict(draft.edits)
-        job = Job(kind, draft.base.commit, edits, command, arguments, self.setup, owner, timeout)
+        job = Job(
+            kind,
+            draft.base.commit,
+            edits,
+            command,
+            arguments,
+            self.setup,
+            owner,
+            timeout,
+            fresh=fresh,
+        )
         limiter = self._checks if kind is JobKind.CHECK else contextlib.nullcontext()
         result = await self._allocators[slot_kind(owner)].run_job(job, limiter)
         return await with_staged_edits(draft, result)

@@ -26,6 +26,7 @@ _GROUPS = {
         "retry": "Give a task another attempt",
         "approve": "Overrule a task's open review findings",
         "skip": "Take a task out of the run",
+        "retire": "Let a run delete a test",
     },
     "Take the result": {
         "diff": "Show what a run changed",
@@ -47,7 +48,7 @@ _GROUPS = {
 }
 COMMANDS = [name for group in _GROUPS.values() for name in group]
 # These share the module `commands/steering.py`. Every other command has its own.
-STEERING = ("pause", "stop", "say", "answer", "retry", "approve", "skip")
+STEERING = ("pause", "stop", "say", "answer", "retry", "approve", "skip", "retire")
 # What other tools call them. By spelling alone, `cancel` is nearest to `answer`.
 SYNONYMS = {
     **dict.fromkeys(("abort", "cancel", "kill"), "stop"),

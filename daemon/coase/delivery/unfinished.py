@@ -16,7 +16,8 @@ def missing_sections(state: RunState) -> list[Section]:
     if coverage_optional and state.phase == "verified" and not state.set_aside:
         return []
     green = _tasks_in_green(state)
-    done = (each for each in state.tasks.values() if _is_done(state, each, green))
+    later = tasks_after_green(state)
+    done = (each for each in state.tasks.values() if _is_done(state, each, green, later))
     covered = [id for each in done for id in each.task.covers]
     return [spec.sections[id] for id in spec.uncovered(wanted, covered)]
 
@@ -27,6 +28,11 @@ def unverified_changes(state: RunState) -> int:
     return sum(1 for _ in takewhile(lambda each: each.commit != state.green, landings))
 
 
+def tasks_after_green(state: RunState) -> set[str]:
+    """The tasks with work that the green commit lacks, even if their own check has passed."""
+    return {each.task for each in state.landings.since(state.green) if each.kind == "work"}
+
+
 def _tasks_in_green(state: RunState) -> set[str]:
     landings = [each for each in state.landings.oldest_first() if each.changed]
     green = landings[: len(landings) - unverified_changes(state)]
@@ -34,10 +40,12 @@ def _tasks_in_green(state: RunState) -> set[str]:
     return {each.task for each in green if each.kind != "undo" and each.change not in undone}
 
 
-def _is_done(state: RunState, progress: TaskProgress, green: set[str]) -> bool:
+def _is_done(state: RunState, progress: TaskProgress, green: set[str], later: set[str]) -> bool:
     """A planner's own commits are decisions, so it is done only when the tasks below it are."""
+    below = [state.tasks[child] for child in progress.children]
+    if any(each.id in later for each in (progress, *state.tasks.descendants(progress.id))):
+        return False
     if not progress.task.delegates:
         return progress.state == "verified" or (progress.on_trunk and progress.id in green)
-    below = (state.tasks[child] for child in progress.children)
-    verified = progress.state == "verified"
-    return verified or (progress.on_trunk and all(_is_done(state, each, green) for each in below))
+    done = all(_is_done(state, each, green, later) for each in below)
+    return progress.state == "verified" or (progress.on_trunk and done)

@@ -8,6 +8,7 @@ from typing import Any
 
 from coase.records import events
 from coase.records.next_steps import NextStep
+from coase.records.runs import USER
 from coase.records.tasks import (
     ON_TRUNK,
     UNFINISHED,
@@ -35,6 +36,7 @@ class TaskProgress:
     reopenings: list[events.TaskReopened] = field(default_factory=list)
     shown: bool = False  # Its planner has been shown its last receipt.
     dismissal: str | None = None  # Why it is no longer wanted.
+    dismissed_by: str = ""
     retired: str | None = None  # Why its check no longer has to pass.
 
     @property
@@ -52,6 +54,17 @@ class TaskProgress:
     @property
     def on_trunk(self) -> bool:
         return self.state in ON_TRUNK
+
+    @property
+    def skipped(self) -> bool:
+        """Whether the user took it out of the run."""
+        return bool(self.dismissal) and self.dismissed_by == USER and not self.on_trunk
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether an attempt went wrong, and no later one has landed."""
+        failures = (each.failure_class not in (None, "skipped") for each in self.receipts)
+        return not self.on_trunk and any(failures)
 
     @property
     def after(self) -> tuple[str, ...]:
@@ -87,11 +100,11 @@ class TaskProgress:
         self.update_receipt(**dict(outcome))
         self.attempting = self.shown = False
 
-    def dismiss(self, reason: str) -> None:
+    def dismiss(self, reason: str, by: str) -> None:
         """Mark the task as unwanted. A task that has ended keeps its receipt, but no longer waits
         for the user.
         """
-        self.dismissal = reason
+        self.dismissal, self.dismissed_by = reason, by
         if self.state in ("failed", "needs_review"):
             self.state = "killed"
 

@@ -12,8 +12,9 @@ from coase.journal.store import Entry, Journal
 from coase.records import events as e
 from coase.records.errors import CoaseError, did_you_mean
 from coase.records.next_steps import with_next_step
-from coase.records.runs import Breakage, Merge, Question, RunPhase
+from coase.records.runs import USER, Breakage, Merge, Question, RunPhase
 from coase.records.tasks import ROOT, ErrorCause, StopReason
+from coase.records.verdicts import Caveat, CheckResults
 
 ORPHANED = e.RunEnded(
     phase="interrupted", stop_reason=None, detail="The daemon ended while it was running."
@@ -41,9 +42,18 @@ class RunState:
     tasks: RunTasks = field(default_factory=RunTasks)
     set_aside: dict[str, str] = field(default_factory=dict)
 
+    checks_used: dict[str, None] = field(default_factory=dict)  # Each that `verify` has been.
+    base_results: dict[str, CheckResults] = field(default_factory=dict)  # By command.
+    retirements: list[e.TestsRetired] = field(default_factory=list)
+    test_edits: tuple[Caveat, ...] = ()  # From the base to `green`.
+    failing: tuple[str, ...] = ()  # What fails at `green`.
+    always_fresh: bool = False  # The run's check has failed in a fresh checkout only.
+    judgement: e.RunJudged | None = None  # The latest.
+
     base: str = ""
     tip: str = ""
     green: str = ""
+    checked: str = ""  # The ratchet's last commit: `green`, or a later one.
     landings: Landings = field(default_factory=Landings)
     undos: dict[str, Landing] = field(default_factory=dict)  # By the id of the undone change.
     collisions: Counter[str] = field(default_factory=Counter)  # By path.
@@ -84,6 +94,27 @@ class RunState:
         """The run's own check."""
         chosen = self.chosen_check.verify if self.chosen_check else None
         return self.configuration.verify or chosen
+
+    @property
+    def excused(self) -> frozenset[str]:
+        return frozenset(self.start.excused)
+
+    def droppable(self) -> frozenset[str]:
+        """The tests that need not run. Only the user can retire one that failed on the base."""
+        base = self.base_results.get(self.verify or "")
+        to_fix = base.failures if base else frozenset()
+        retired = (
+            name
+            for each in self.retirements
+            for name in each.tests
+            if each.by == USER or name not in to_fix
+        )
+        return self.excused.union(retired)
+
+    @property
+    def tip_is_verified(self) -> bool:
+        judged = self.judgement
+        return judged is not None and judged.commit == self.tip and not judged.blockers
 
     def model_for(self, progress: TaskProgress) -> str | None:
         """Return the model of the task's next attempt: the user's last choice, or its role's."""
@@ -163,10 +194,6 @@ class RunState:
                 self.holds[event.holder] = event
             case e.HoldReleased():
                 self.holds.pop(event.holder, None)
-            case e.TurnedGreen():
-                self.green = event.commit
-            case e.FlakeSeen():
-                self.flaky[event.command].update(event.tests)
             case e.MergeProposed():
                 self.merges[event.merge.id] = event.merge
             case e.MergeJudged(merge=id, state=state, reason=reason):
@@ -176,6 +203,29 @@ class RunState:
                 self.breakages[event.breakage.change] = event.breakage
             case e.BreakageClosed(change=id):
                 self.breakages[id] = self.breakages[id].model_copy(update={"state": event.state})
+            case _:
+                self._apply_check(event)
+
+    def _apply_check(self, event: e.Event) -> None:
+        match event:
+            case e.BaseChecked():
+                self.base_results[event.command] = event.results
+            case e.TurnedGreen():
+                self.green = self.checked = event.commit
+                self.test_edits = event.test_edits
+                self.failing = self.start.excused if event.failing is None else event.failing
+            case e.RatchetAdvanced():
+                self.checked = event.commit
+            case e.FreshCheckFailed():
+                self.green = self.checked = self.base
+                self.failing = self.start.failing
+                self.always_fresh, self.base_results, self.test_edits = True, {}, ()
+            case e.FlakeSeen():
+                self.flaky[event.command].update(event.tests)
+            case e.TestsRetired():
+                self.retirements.append(event)
+            case e.RunJudged():
+                self.judgement = event
             case _:
                 self._apply_task(event)
 
@@ -200,7 +250,7 @@ class RunState:
             case e.TaskFailed():
                 tasks[event.task].conclude(event.outcome)
             case e.TaskDismissed():
-                tasks[event.task].dismiss(event.reason)
+                tasks[event.task].dismiss(event.reason, event.by)
             case e.DecisionsShown():
                 tasks[event.task].add_shown_decisions(event.versions)
             case e.TaskVerified():
@@ -221,11 +271,14 @@ class RunState:
         match event:
             case e.RunStarted():
                 self.start, self.only_planning = event, event.plan_only
-                self.base = self.tip = self.green = event.origin.base
+                self.base = self.tip = self.green = self.checked = event.origin.base
+                self.failing = event.failing
             case e.RunConfigured():
                 self.configuration = event
+                self._note_check()
             case e.CheckChosen():
                 self.chosen_check = event
+                self._note_check()
             case e.RunResumed():
                 self.only_planning &= self.phase != "planned"
                 self.phase, self.stop_reason, self.detail = "running", None, ""
@@ -239,6 +292,10 @@ class RunState:
                 self.set_aside |= event.reasons
             case _:
                 self._apply_message(event)
+
+    def _note_check(self) -> None:
+        if self.verify:
+            self.checks_used[self.verify] = None
 
     def _end(self, event: e.RunEnded) -> None:
         self.phase = "planned" if event.plan_ready else event.phase

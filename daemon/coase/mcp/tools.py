@@ -128,6 +128,15 @@ class McpTools:
         """Give a task that failed another attempt, with a hint."""
         return control.steer(self._places, run, steering.Retry(task=task, note=note))
 
+    def retire_tests(
+        self,
+        tests: Annotated[list[str], Field(description="Each a test's name, file or class.")],
+        reason: str,
+        run: Run = None,
+    ) -> str:
+        """Let a run delete these tests, even failing ones. Do this only if the user asks."""
+        return control.steer(self._places, run, steering.Retire(tests=tuple(tests), reason=reason))
+
     def list_runs(self) -> object:
         """This workspace's recent runs, the latest last."""
         recent = runs.list_runs(self._places, _MAX_RUNS)

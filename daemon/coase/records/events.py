@@ -6,7 +6,7 @@ fields with defaults, and rename nothing. `journal.upgrades` derives new fields 
 
 from typing import Any, ClassVar, Literal, Self
 
-from coase.records import runs, tasks
+from coase.records import runs, tasks, verdicts
 from coase.records.next_steps import NextStep
 from coase.records.record import Record
 
@@ -55,6 +55,21 @@ class CheckChosen(Event):
 
     verify: str
     setup: str | None = None
+
+
+class BaseChecked(Event):
+    """The results of the run's check on the base, with which the tip's are compared."""
+
+    command: str
+    results: verdicts.CheckResults
+
+
+class RunJudged(Event):
+    """The root tried to finish. Without blockers, this commit is verified."""
+
+    commit: str
+    blockers: tuple[verdicts.Blocker, ...] = ()
+    unbuilt: str = ""  # The root's own account of what is missing.
 
 
 class RunResumed(Event):
@@ -163,6 +178,7 @@ class TaskDismissed(Event):
 
     task: str
     reason: str
+    by: str = runs.USER  # Or the daemon, or the task whose agent cancelled it.
 
 
 class TaskVerified(Event):
@@ -194,6 +210,14 @@ class ReceiptsShown(Event):
 class CheckRetired(Event):
     task: str
     reason: str
+
+
+class TestsRetired(Event):
+    """These tests no longer have to run."""
+
+    tests: tuple[str, ...]
+    reason: str
+    by: str  # The user, or the task whose agent retired them.
 
 
 class SectionsSetAside(Event):
@@ -251,6 +275,18 @@ class HoldReleased(Event):
 
 class TurnedGreen(Event):
     commit: str
+    test_edits: tuple[verdicts.Caveat, ...] = ()  # From the base to this commit.
+    failing: tuple[str, ...] | None = None  # What still fails there. Release 0.1.0 did not say.
+
+
+class RatchetAdvanced(Event):
+    """The ratchet has nothing to undo up to this commit, but a failure keeps it from green."""
+
+    commit: str
+
+
+class FreshCheckFailed(Event):
+    """The run's check failed in a fresh checkout, so its earlier passes count for nothing."""
 
 
 class FlakeSeen(Event):

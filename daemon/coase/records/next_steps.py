@@ -29,6 +29,7 @@ StepKind: TypeAlias = Literal[
     "resolve_dependency",
     "instruct_peers",
     "instruct_peers_and_resume",
+    "raise_max_agents",
     "text",
 ]
 
@@ -58,6 +59,7 @@ _WORDING: dict[StepKind, str] = {
     "instruct_peers_and_resume": (
         "Say what is missing with `coase say TEXT --to team`, then `coase resume`."
     ),
+    "raise_max_agents": "Raise `budget.max_agents` in coase.toml, then `coase resume`.",
     "text": "{0}",
 }
 

@@ -78,6 +78,8 @@ class Rebuild(Record):
     files: dict[str, tuple[str, ...]]  # The files built from each of these sections.
     decisions: dict[str, tuple[str, ...]]  # The decisions that applied to that work.
     differences: dict[str, str] = {}  # The lines that each has lost and gained.
+    check: str | None = None  # This and the next are what an earlier run's planner chose.
+    setup: str | None = None
 
 
 class Merge(Record):

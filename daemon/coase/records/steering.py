@@ -36,6 +36,12 @@ class Skip(Record):
     task: str
 
 
+class Retire(Record):
+    kind: Literal["retire"] = "retire"
+    tests: tuple[str, ...]  # Each is a test's name, or its file or class.
+    reason: str = ""
+
+
 class AcceptMerge(Record):
     kind: Literal["accept_merge"] = "accept_merge"
     merge: str
@@ -54,7 +60,7 @@ class FlagMegafile(Record):
 
 
 Action: TypeAlias = Annotated[
-    Say | Answer | Retry | Approve | Skip | AcceptMerge | RejectMerge | FlagMegafile,
+    Say | Answer | Retry | Approve | Skip | Retire | AcceptMerge | RejectMerge | FlagMegafile,
     Field(discriminator="kind"),
 ]
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field, replace
 
 from coase.delivery.work import is_applied
 from coase.git.repository import Repository
+from coase.journal.progress import TaskProgress
 from coase.journal.state import RunState
 from coase.journal.store import Journal
 from coase.records.errors import CoaseError
+from coase.records.events import CheckChosen
 from coase.records.runs import Document, Rebuild
 from coase.spec.changes import section_diff, sections_differ
 from coase.spec.loading import STDIN
@@ -38,6 +40,8 @@ class BuildHistory:
     repository: Repository
     sections: dict[SectionKey, BuiltSection] = field(default_factory=dict)
     unapplied: list[RunState] = field(default_factory=list)  # Their work is not on this branch.
+    has_runs: bool = False
+    chosen_check: CheckChosen | None = None  # The latest run's check, if its planner chose it.
 
     @classmethod
     def of(cls, repository: Repository, states: Iterable[RunState]) -> "BuildHistory":
@@ -61,7 +65,11 @@ class BuildHistory:
             for key, built in self.sections.items()
             if key in kept or (key[0] not in paths and built.section.id not in removed)
         }
-        for id in spec.wanted:
+        unbuilt = _unbuilt(state, spec, asked)
+        asked -= unbuilt
+        self.has_runs = True
+        self.chosen_check = None if state.configuration.verify else state.chosen_check
+        for id in (each for each in spec.wanted if each not in unbuilt):
             built = earlier.get(id) or BuiltSection(spec.sections[id])
             runs = (*built.runs, (state.run, id)) if id in asked or not built.runs else built.runs
             self.sections[keys[id]] = replace(built, section=spec.sections[id], runs=runs)
@@ -105,6 +113,8 @@ class BuildHistory:
                 id: section_diff(each.section, None if id in removed else spec.sections[id])
                 for id, each in before.items()
             },
+            check=self.chosen_check.verify if self.chosen_check else None,
+            setup=self.chosen_check.setup if self.chosen_check else None,
         )
 
     def _vanished(
@@ -119,12 +129,28 @@ class BuildHistory:
         return path != STDIN and not (self.repository.root / path).exists()
 
 
+def _unbuilt(state: RunState, spec: Spec, asked: set[str]) -> set[str]:
+    """The sections whose task the user skipped, or that did not land and was not replaced."""
+    tasks = [each for each in state.tasks.values() if not each.task.trigger]
+
+    def sections(chosen: Iterable[TaskProgress]) -> set[str]:
+        if not state.tasks.declare_sections:
+            return asked if any(chosen) else set()
+        return asked.intersection(
+            spec.expand(id for t in chosen for id in state.tasks.covers(t.id))
+        )
+
+    landed = (each for each in tasks if each.on_trunk and not each.children)
+    lost = sections(each for each in tasks if each.has_failed) - sections(landed)
+    return lost | sections(each for each in tasks if each.skipped)
+
+
 def plan_rebuild(
     repository: Repository, journal: Journal, documents: Sequence[Document]
 ) -> Rebuild:
     runs = runs_with_documents(journal, {each.path for each in documents})
     builds = BuildHistory.of(repository, runs)
-    rebuild, applied = builds.outstanding(documents), bool(builds.sections)
+    rebuild, applied = builds.outstanding(documents), builds.has_runs
     if applied and not (rebuild.sections or rebuild.removed):
         raise NothingToDo("The spec has not changed since it was built.")
     if builds.unapplied:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from coase.delivery.unfinished import tasks_after_green
 from coase.journal.progress import TaskProgress
 from coase.records.tasks import ROOT, UNFINISHED, TaskState
 from coase.reports import rendering
@@ -45,13 +46,16 @@ def run_page(report: RunReport) -> str:
 def pull_request_description(report: RunReport) -> str:
     state, tasks = report.state, report.state.tasks
     work = [each for each in (tasks[ROOT], *tasks.descendants(ROOT)) if state.work_of(each.id)]
+    later = tasks_after_green(state)
     return rendering.markdown(
         "description.md.j2",
         report=report,
         status=report.status,
         state=state,
-        built=[each for each in work if each.state == "verified"],
-        unbuilt=[each for each in tasks.descendants(ROOT) if each.state != "verified"],
+        built=[each for each in work if each.state == "verified" and each.id not in later],
+        unbuilt=[
+            each for each in tasks.descendants(ROOT) if each.state != "verified" or each.id in later
+        ],
     )
 
 

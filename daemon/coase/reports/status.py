@@ -9,6 +9,8 @@ from coase.journal.progress import TaskProgress
 from coase.journal.state import RunState
 from coase.records.events import Reviewed
 from coase.records.runs import Remark
+from coase.records.verdicts import Blocker, Caveat
+from coase.reports.caveats import caveats_of
 
 _FILES_SHOWN = 5
 _NEAR_LINES = 3  # Two reviewers seldom point at the same line for one fault.
@@ -57,8 +59,20 @@ def summarise(state: RunState, seconds: float) -> shown.Status:
         flaky={command: tuple(sorted(tests)) for command, tests in state.flaky.items()},
         set_aside=state.set_aside,
         excused=state.start.excused,
+        failing=state.failing,
+        blockers=_reasons(_blockers(state)),
+        caveats=_reasons(caveats_of(state)),
         left_out=state.start.origin.left_out,
     )
+
+
+def _blockers(state: RunState) -> Sequence[Blocker]:
+    judged = state.judgement
+    return judged.blockers if judged and judged.commit == state.tip else ()
+
+
+def _reasons(found: Sequence[Blocker | Caveat]) -> tuple[shown.Reason, ...]:
+    return tuple(shown.Reason(kind=each.kind, text=str(each), names=each.names) for each in found)
 
 
 def _task(state: RunState, progress: TaskProgress) -> shown.TaskStatus:

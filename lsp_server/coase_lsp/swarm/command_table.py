@@ -18,6 +18,7 @@ COMMANDS = {
     "coase.retry": "steering.retry",
     "coase.approve": "steering.approve",
     "coase.skip": "steering.skip",
+    "coase.retire": "steering.retire",
     "coase.acceptMerge": "merges.accept",
     "coase.rejectMerge": "merges.reject",
     "coase.compareMerge": "merges.compare",

@@ -14,6 +14,7 @@ from coase_lsp.swarm.commands import results, steering
 from coase_lsp.swarm.session import WorkspaceSession
 from coase_lsp.swarm.sidebar import next_steps
 
+_CAVEATS_SHOWN = 5
 _FRAME_SECONDS = 0.4
 _SECONDS_PER_TASK = 0.001  # A long status is read less often, so that few keystrokes wait for it.
 _REST_FACTOR = 3  # A busy run keeps making answers stale, and each query costs a process.
@@ -109,6 +110,10 @@ async def _offer_the_result(session: WorkspaceSession, status: Status, args: Com
     level, text = lsp.MessageType.Info, f"The run {verb} {status.state}: {_progress(status)}."
     if status.state != "verified":
         level, text = lsp.MessageType.Warning, f"{text} {status.detail}".strip()
+    if caveats := [each.text for each in status.caveats]:
+        rest = len(caveats[_CAVEATS_SHOWN:])
+        more = f" `coase status` has {rest} more." if rest else ""
+        level, text = lsp.MessageType.Warning, " ".join([text, *caveats[:_CAVEATS_SHOWN]]) + more
     while chosen := await session.ui.offer(text, list(choices), level):
         step = choices.pop(chosen)
         await step(session, args)

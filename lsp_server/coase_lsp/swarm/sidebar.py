@@ -65,6 +65,7 @@ def _run(status: Status, survey: Survey | None) -> dict[str, object]:
         "id": status.run,
         "state": "planned" if status.plan_ready else status.state,
         "detail": status.detail,
+        "caveats": [each.text for each in status.caveats],
         "branch": status.branch,
         "done": done,
         "total": total,

@@ -42,6 +42,8 @@ class InotifyWatcher:
             os.close(self._queue)
             self._queue = -1
 
+    __del__ = close
+
     def touched(self) -> set[str]:
         """Returns the paths touched since the last call, or the root, "", if that is unknown."""
         if self._queue < 0:

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from coase.checkouts import disk
 from coase.checkouts.ecosystems.registry import ECOSYSTEMS
 from coase.checkouts.files.git_dir import GitDir, History
 from coase.checkouts.files.reports import ReportReader
@@ -75,6 +76,8 @@ class Checkout:
             return self._with_changes(CommandResult(0, ""))
         differing = self._files.sync(self._draft, keep_equal=job.kind is JobKind.PREPARE)
         self._setup.update_inputs(self._draft, differing)
+        if job.fresh:
+            self._start_afresh()
         self._git_dir.sync(job.commit, job.owner)
         if job.kind is JobKind.RELOCK:
             self._setup.invalidate()  # Some tools install as they lock.
@@ -86,6 +89,13 @@ class Checkout:
         if job.kind is JobKind.PREPARE:
             return CommandResult(0, "")
         return self._with_changes(self.shell.run(job.command, job.arguments, job.timeout))
+
+    def _start_afresh(self) -> None:
+        """Leaves only the draft's files, as in a new clone. Caches of downloads are kept."""
+        self._setup.invalidate()
+        for path in self._slot.tree.iterdir():
+            disk.remove(path)
+        self._files = replace(self._files)  # A new one, which writes every file.
 
     def _set_up(self, job: Job) -> CommandResult | None:
         """Runs setup unless it is up to date. Returns its result if it failed."""

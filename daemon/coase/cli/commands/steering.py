@@ -10,7 +10,7 @@ from coase.cli.options import AsJson, InRun, Run
 from coase.cli.prompts import with_consent
 from coase.cli.views.summary import in_brief
 from coase.config.places import Places
-from coase.records.steering import Action, Answer, Approve, Retry, Say, Skip
+from coase.records.steering import Action, Answer, Approve, Retire, Retry, Say, Skip
 from coase.service import control
 from coase.service.runs import current_workspace, get_status, list_runs
 
@@ -77,6 +77,17 @@ def approve(task: TaskId, run: InRun = None) -> None:
 def skip(task: TaskId, run: InRun = None) -> None:
     """Take a task out of the run. Its draft is kept."""
     steer(run, Skip(task=task))
+
+
+def retire(
+    tests: Annotated[
+        list[str], typer.Argument(metavar="TEST...", help="A test's name, or its file or class.")
+    ],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it is no longer needed.")] = "",
+    run: InRun = None,
+) -> None:
+    """Let a run delete these tests, even ones that it would otherwise have to fix."""
+    steer(run, Retire(tests=tuple(tests), reason=reason))
 
 
 def steer(run: str | None, action: Action) -> None:

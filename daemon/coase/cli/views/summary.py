@@ -1,7 +1,7 @@
 """Summarises a run: in full for `coase status`, and briefly when it ends."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from coase.api.status import Status, TaskStatus
 from coase.cli.views.coordination import coordination, waiting
@@ -15,6 +15,7 @@ from coase.reports.lines import Line, Span, indented, paragraph, section, table
 
 _TASKS_SHOWN = 40
 _FAILURES_SHOWN = 10
+_CAVEATS_SHOWN = 30
 _NOTICES_SHOWN = 5
 _WHY: dict[StopReason | None, str] = {
     "human_interrupt": "You interrupted it.",
@@ -70,6 +71,7 @@ def _results(status: Status) -> Iterator[Line]:
     if not status.plan_ready:
         yield from section("Verified", _verified(status))
     yield from section("Not verified", _not_verified(status))
+    yield from section("Caveats", caveat_lines([each.text for each in status.caveats]))
     yield from section("Cost", _cost(status))
 
 
@@ -92,8 +94,9 @@ def _verified(status: Status) -> Iterator[Line]:
         yield [f"{done:,} of {count(total, 'task')}: {names}"]
     if status.state == "verified":
         check = f"`{one_line(status.verify)}`" if status.verify else "The checker"
-        excused = ", but for the excused tests" if status.excused else ""
-        yield [f"{check} passes on {status.branch} at {short_commit(status.green)}{excused}"]
+        yield [f"{check} {status.check_outcome} on {status.branch} at {short_commit(status.green)}"]
+        if account := one_line(status.detail, 600):
+            yield from paragraph(textwrap.fill(f"In its own words: {account}", 76), "dim")
     elif status.green != status.base:
         yield [f"The last good commit on {status.branch} is {short_commit(status.green)}"]
 
@@ -106,12 +109,15 @@ def _not_verified(status: Status) -> Iterator[Line]:
     rest = [task for task in status.tasks if task.state != "verified" and task.id not in listed]
     if rest and status.state != "running" and not status.plan_ready:
         yield [f"{count_by_state(rest)}: {name_list([task.id for task in rest])}"]
-    for name, reason in list(status.set_aside.items())[:_FAILURES_SHOWN]:
-        yield [f"Section {one_line(name)} was set aside: {one_line(reason, 200)}"]
-    if others := list(status.set_aside)[_FAILURES_SHOWN:]:
-        yield [f"Also set aside: {name_list(others)}"]
-    if status.excused:
-        yield [f"Excused, as they failed before the run: {name_list(status.excused)}"]
+    if status.state != "running":  # A run of peers that fails has them in its detail.
+        said = (each.text for each in status.blockers if each.text not in status.detail)
+        yield from paragraph("\n".join(said))
+
+
+def caveat_lines(caveats: Sequence[str]) -> Iterator[Line]:
+    yield from paragraph("\n".join(caveats[:_CAVEATS_SHOWN]))
+    if rest := caveats[_CAVEATS_SHOWN:]:
+        yield [f"And {len(rest):,} more, which `coase status --json` lists."]
 
 
 def _failure(task: TaskStatus) -> Iterator[Line]:

@@ -8,7 +8,10 @@ import anyio.to_thread
 from coase.checkouts.ecosystems.registry import is_lock_file
 from coase.checkouts.jobs import CommandResult
 from coase.journal.state import RunState
-from coase.swarm.verifying.checks import Checks, failure_report, failures, new_failures
+from coase.records.verdicts import NO_TESTS
+from coase.swarm.verifying.checks import Checks, compare, failure_report, failures, results_of
+from coase.swarm.verifying.comparison import Comparison
+from coase.swarm.verifying.tampering import weakened_tests
 from coase.trunk.draft import Draft
 from coase.trunk.merging import rebase, rebase_by_path
 from coase.trunk.outcomes import Conflict, Rebased
@@ -58,9 +61,38 @@ class DraftChecker:
         ran = await self._checks.retry(draft, command, owner)
         failing, breakages = failures(ran), self._state.open_breakages
         if failing and (breakages or not must_pass):
-            before = await self._checks.result(Draft(draft.base), command, owner)
-            failing = new_failures(before, ran) - self._state.flaky.get(command, set())
-            if ran.setup_failed and not before.setup_failed:
-                failing = failures(ran)
-        failure = failure_report(command, ran, failing, breakages) if failing else None
+            before = await self._before(draft, command, owner)
+            if before.setup_failed or not ran.setup_failed:
+                comparison = self._compare(draft, before, ran)
+                failing &= comparison.new_failures - self._state.flaky.get(command, set())
+        report = failure_report(command, ran, failing, breakages) if failing else None
+        failure = report or await self._missing_tests(draft, command, owner)
         return Checked(draft.changed(ran.edits), ran, failure)
+
+    async def _missing_tests(self, draft: Draft, command: str, owner: str) -> str | None:
+        """Tell the author of the tests that its draft drops from the run's check.
+
+        Only a draft that edits tests or their settings is worth further runs. For any other, the
+        ratchet is soon enough.
+        """
+        if not (verify := self._state.verify):
+            return None
+        is_free = command == verify and self._checks.known(Draft(draft.base), verify)
+        if not is_free and not await anyio.to_thread.run_sync(weakened_tests, draft):
+            return None
+        ran = await self._checks.result(draft, verify, owner)
+        before = await self._before(draft, verify, owner)
+        comparison = self._compare(draft, before, ran)
+        if not comparison.missing:
+            return None
+        hidden = comparison.after.unnamed - comparison.before.unnamed - {NO_TESTS}
+        missing = frozenset() if hidden else comparison.missing
+        return failure_report(verify, ran, comparison.regressions, missing=missing)
+
+    async def _before(self, draft: Draft, command: str, owner: str) -> CommandResult:
+        base = Draft(draft.base)
+        return self._checks.known(base, command) or await self._checks.result(base, command, owner)
+
+    def _compare(self, draft: Draft, before: CommandResult, after: CommandResult) -> Comparison:
+        may_go = self._state.droppable()
+        return compare(results_of(before), results_of(after), draft.base, draft, may_go)

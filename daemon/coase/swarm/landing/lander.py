@@ -16,11 +16,11 @@ from coase.records.tasks import Outcome, Task
 from coase.swarm.landing.arbitration import Arbitration, MergeFailed, MergeRejected
 from coase.swarm.landing.draft_checker import DraftChecker
 from coase.swarm.landing.reviews import Reviews
-from coase.swarm.landing.tampering import weakened_tests
 from coase.swarm.prompts.rendering import render
 from coase.swarm.slots import WorkerSlots
 from coase.swarm.verifying.breakages import Breakages, added_markers
 from coase.swarm.verifying.checks import failure_report, failures
+from coase.swarm.verifying.tampering import weakened_tests
 from coase.trunk.change import Change, Constraints
 from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Conflict, Landed, Rebased, Refused

@@ -1,23 +1,46 @@
 """Sets the run's check if it has none, and runs checks to decide whether a task or run is done."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Annotated
 
+from anyio.to_thread import run_sync
 from pydantic import Field
 
 from coase.agents.agent import Agent
 from coase.agents.commands import Command
 from coase.agents.tools import ToolError
+from coase.checkouts.jobs import CommandResult
 from coase.journal.ledger import Ledger
-from coase.records.events import CheckChosen, Noticed
-from coase.records.findings import Severity
+from coase.records import events as e
+from coase.records.findings import Finding, Severity
 from coase.records.tasks import ROOT, Evidence
+from coase.records.verdicts import Blocker
+from coase.spec.sections import Spec
 from coase.swarm.control_loop import ControlLoop
 from coase.swarm.prompts.rendering import render
-from coase.swarm.verifying.checks import Checks, evidence, failure_report, failures
+from coase.swarm.verifying.checks import (
+    Checks,
+    compare,
+    evidence,
+    failure_report,
+    failures,
+    results_of,
+)
+from coase.swarm.verifying.green import GreenCommit
+from coase.swarm.verifying.verdict import Observations, judge, unexcused_failures
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """The verdict on one commit, with the run of the check that it rests on."""
+
+    tip: Draft
+    blockers: tuple[Blocker, ...]
+    ran: CommandResult
+    failing: frozenset[str]
 
 
 @dataclass(eq=False)
@@ -27,6 +50,11 @@ class CompletionChecker:
     _checks: Checks
     _control_loops: Sequence[ControlLoop]
     _user_setup: str | None
+    _spec: Spec
+
+    def __post_init__(self) -> None:
+        self._state = self._ledger.state
+        self._green = GreenCommit(self._ledger, self._trunk, self._checks)
 
     async def configure(
         self,
@@ -41,10 +69,10 @@ class CompletionChecker:
         ] = None,
     ) -> str:
         """Set the command that decides whether the run is verified. The user sees it."""
-        if user_check := self._ledger.state.configuration.verify:
+        if user_check := self._state.configuration.verify:
             raise ToolError(f"The run has its check, which only the user can change: {user_check}")
         notice = f"The check is `{verify}`" + (f", after `{setup}`." if setup else ".")
-        self._ledger.record(CheckChosen(verify=verify, setup=setup), Noticed(text=notice))
+        self._ledger.record(e.CheckChosen(verify=verify, setup=setup), e.Noticed(text=notice))
         if self._user_setup is None:
             self._checks.pool.setup = setup
         return notice
@@ -58,7 +86,7 @@ class CompletionChecker:
 
     async def verify_run_when_idle(self) -> Evidence | str:
         """Wait for all other tasks to end, then verify the run. Repeat if anything changed."""
-        tasks = self._ledger.state.tasks
+        tasks = self._state.tasks
         while True:
             await self._ledger.until_debounced(lambda: not tasks.has_unfinished_below(ROOT))
             revision = self._ledger.revision
@@ -67,20 +95,81 @@ class CompletionChecker:
                 if self._ledger.revision == revision:
                     return proof
 
-    async def verify_run(self) -> Evidence | str:
-        """Return the evidence that the tip is verified, or the reason why it is not."""
-        if not (command := self._ledger.state.verify):
-            return "The run has no check yet. Set one with `configure`."
-        findings = self._trunk.index.findings()
-        if errors := [each for each in findings if each.severity is Severity.ERROR]:
-            return render("checker_failed", errors=errors)
-        return await self.run_check(command, excused=self._ledger.state.start.excused)
+    # @design(proof-by-check v2)
+    async def verify_run(
+        self, review: Callable[[], Awaitable[str | None]] | None = None, unbuilt: str = ""
+    ) -> Evidence | str:
+        """Return the evidence that the tip is verified, or tell the root all that is in the way.
 
-    async def run_check(self, command: str, excused: Sequence[str] = ()) -> Evidence | str:
+        This is the only way for a run to be verified. Each step costs more than the one before,
+        and is taken only if that passed. `review` returns its objections, and `unbuilt` is the
+        root's own account of what is missing.
+        """
+        trial = await self._try(fresh=self._state.always_fresh)
+        if not trial.blockers and review and (objections := await review()):
+            return objections
+        if not trial.blockers:
+            trial = await self._try_fresh()
+        commit = trial.tip.base.commit
+        judged = e.RunJudged(commit=commit, blockers=trial.blockers, unbuilt=unbuilt)
+        if judged != self._state.judgement:
+            self._ledger.record(judged)
+        if trial.blockers:
+            return self._report(trial)
+        return evidence(self._state.verify or "", trial.ran, commit)
+
+    async def run_check(self, command: str) -> Evidence | str:
         tip = Draft(self._trunk.tip)
         result = await self._checks.result(tip, command)
-        if failures(result) - set(excused):
+        if failures(result):
             result = await self._checks.retry(tip, command)
-        if failing := failures(result) - set(excused):
+        if failing := failures(result):
             return failure_report(command, result, failing)
         return evidence(command, result, tip.base.commit)
+
+    async def _try_fresh(self) -> _Trial:
+        """If the check fails only here, the ratchet starts again, and finds the change to blame."""
+        trial = await self._try(fresh=True)
+        if not any(each.is_about_the_check for each in trial.blockers):
+            return trial
+        notice = "The check failed in a fresh checkout, so from now on it always runs in one."
+        self._ledger.record(e.FreshCheckFailed(), e.Noticed(text=notice))
+        await self._trunk.mark_green(self._state.green)
+        while not await self.catch_up():
+            pass
+        return await self._try(fresh=True)
+
+    async def _try(self, *, fresh: bool) -> _Trial:
+        state, tip, base = (
+            self._state,
+            Draft(self._trunk.tip),
+            self._trunk.snapshot(self._state.base),
+        )
+        seen = Observations(
+            changed=frozenset(await run_sync(tip.base.changed_since, base)),
+            checker_errors=tuple(dict.fromkeys(each.path for each in self._checker_errors())),
+        )
+        ran = CommandResult(0, "")
+        if command := state.verify:
+            before = await self._green.results_at(state.base, command)
+            ran = await self._checks.result(tip, command, fresh=fresh)
+            source = compare(before, results_of(ran), base, tip, frozenset()).source
+            flaky = failures(ran).intersection(state.flaky.get(command, ()))
+            reruns = [*map(results_of, await self._checks.until_each_passes(tip, command, flaky))]
+            seen = replace(seen, base=before, tip=results_of(ran), reruns=reruns, source=source)
+        blockers = judge(state, self._spec, seen).blockers
+        return _Trial(tip, blockers, ran, unexcused_failures(state, seen))
+
+    def _checker_errors(self) -> list[Finding]:
+        return [each for each in self._trunk.index.findings() if each.severity is Severity.ERROR]
+
+    def _report(self, trial: _Trial) -> str:
+        command = self._state.verify or ""
+        return render(
+            "not_verified",
+            blockers=trial.blockers,
+            spec=self._spec,
+            errors=self._checker_errors(),
+            fresh=self._state.always_fresh,
+            failure=trial.failing and failure_report(command, trial.ran, trial.failing),
+        )

@@ -67,15 +67,6 @@ class Delegation:
         events = [reopened, *reopen_dependents(self._tasks, task)]
         return ToolResult(f"`{task}` is reopened.", events=events)
 
-    async def retire(self, agent: Agent, task: str, reason: str) -> ToolResult:
-        """Stop requiring a finished task's check to pass, when later work rightly changes what
-        it tested. The user sees your reason.
-        """
-        if not self._own_task(agent, task).task.check:
-            raise ToolError(f"`{task}` has no check of its own. The run's check always counts.")
-        notice = e.Noticed(text=f"The check of `{task}` is retired: {reason}")
-        return ToolResult("Retired.", events=[e.CheckRetired(task=task, reason=reason), notice])
-
     async def wait_until_needed(self, planner: Agent) -> None:
         await self._ledger.until_debounced(
             lambda: not self._tasks.has_unfinished_below(planner.task) or self.has_news(planner)

@@ -32,6 +32,8 @@ Title = Annotated[str, Field(min_length=1, max_length=300, description="The comm
 Scope = Annotated[list[str], Field(min_length=1, description="Globs of the files to change.")]
 Check = Annotated[Command | None, Field(description="A quick command that proves it.")]
 
+_RAISE_THE_CAP = NextStep(kind="raise_max_agents")
+
 
 @dataclass(eq=False)
 class Peers:
@@ -42,6 +44,7 @@ class Peers:
     _lander: Lander
     _completion: CompletionChecker
     _count: int
+    _max_tasks: int
 
     def __post_init__(self) -> None:
         self._tasks = self._ledger.state.tasks
@@ -51,6 +54,8 @@ class Peers:
     ) -> ToolResult:
         """Say what you will do next, in place of your last claim, and see the others' claims."""
         peer = self._tasks[agent.task]
+        if self._room < 1:
+            return ToolResult("The run may open no more tasks.", self._out_of_room())
         id = f"{peer.id}.{len(peer.children) + 1}"
         task = Task(
             id=id,
@@ -115,7 +120,8 @@ class Peers:
 
     async def coordinate(self) -> Outcome:
         """Run the root's attempt: start the peers, and recall them while that lands anything."""
-        titles = {f"peer-{number}": f"Peer {number}" for number in range(1, self._count + 1)}
+        count = max(1, min(self._count, (self._max_tasks - 1) // 2))  # Each needs room to claim.
+        titles = {f"peer-{number}": f"Peer {number}" for number in range(1, count + 1)}
         brief = "Build what the spec asks for, with your peers."
         peers = [
             Task(id=id, parent=ROOT, role=PEER.name, title=title, brief=brief, scope=("**",))
@@ -127,8 +133,14 @@ class Peers:
         tip = self._trunk.tip
         started = e.AttemptStarted(task=ROOT, model="", base=tip.commit, context=Context())
         self._ledger.record(e.TaskContinued(task=ROOT) if self._tasks[ROOT].attempting else started)
+        if self._room > 0:
+            note = "The run has room for more claims now."
+            self._ledger.record(*(e.TaskReopened(task=id, note=note) for id in self._turned_away()))
         last_tree = None
         while True:
+            await self._ledger.until_debounced(lambda: not self._tasks.has_unfinished_below(ROOT))
+            if self._turned_away():
+                return self._out_of_room()
             proof = await self._completion.verify_run_when_idle()
             tip = self._trunk.tip
             if not isinstance(proof, str):
@@ -140,6 +152,20 @@ class Peers:
             last_tree = tip.tree
             note = f"All peers have left, but the run is not done.\n\n{proof}"
             self._ledger.record(*recall_peers(self._tasks, note)[: self._count])
+
+    @property
+    def _room(self) -> int:
+        return self._max_tasks - sum(not each.task.trigger for each in self._tasks.values())
+
+    def _out_of_room(self) -> Outcome:
+        blocker = f"There is more to do, but the run has opened all of its {self._max_tasks} tasks."
+        return failed_outcome("stuck", blocker, _RAISE_THE_CAP, "turn_cap")
+
+    def _turned_away(self) -> list[str]:
+        """The peers that left because there was no room for their next claim."""
+        peers = (self._tasks[id] for id in self._tasks[ROOT].children)
+        failed = (each for each in peers if each.state == "failed")
+        return [each.id for each in failed if each.receipts[-1].next_step == _RAISE_THE_CAP]
 
     def _claims_of_others(self, peer: str) -> list[TaskProgress]:
         others = (self._tasks[id] for id in self._tasks[ROOT].children if id != peer)

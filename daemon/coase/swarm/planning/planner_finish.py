@@ -1,6 +1,7 @@
 """A planner's `finish` tool: waits for its tasks, then checks, and reviews what they built."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Annotated
 
 from pydantic import Field
@@ -11,11 +12,13 @@ from coase.journal.ledger import Ledger
 from coase.records import events as e
 from coase.records.next_steps import NextStep
 from coase.records.tasks import ROOT, Evidence, Outcome
+from coase.records.text import first_few
 from coase.spec.sections import Spec
 from coase.swarm.landing.reviews import Reviews
 from coase.swarm.planning.completion import CompletionChecker
 from coase.swarm.planning.delegation import Delegation
 from coase.swarm.prompts.rendering import render
+from coase.swarm.verifying.sections import SectionCoverage
 from coase.trunk.trunk import Trunk
 
 SetAside = Annotated[
@@ -33,34 +36,57 @@ class PlannerFinish:
     _completion: CompletionChecker
     _reviews: Reviews
 
+    def __post_init__(self) -> None:
+        self._coverage = SectionCoverage(self._ledger.state, self._spec)
+
     async def finish(
         self,
         agent: Agent,
-        summary: Annotated[str, Field(description="What was built, and what was not.")],
+        summary: Annotated[str, Field(description="What was built.")],
         set_aside: SetAside = None,
+        unbuilt: Annotated[
+            str | None, Field(description="What the spec asks for and is not built, if anything.")
+        ] = None,
     ) -> str | ToolResult:
         """End your work, once your tasks have. If something is still missing you are told what."""
         self._set_aside(set_aside or {})
         while await self._wait_for_tasks(agent):
             tip = self._trunk.tip.commit
-            answer = await self._conclude(agent, summary)
+            answer = await self._conclude(agent, summary, (unbuilt or "").strip())
             if isinstance(answer, str) or not self._is_outdated(agent, tip):
                 return answer
         report = self._delegation.report(agent.task)
         return replace(report, text=f"Not finished, since there is news.\n\n{report.text}")
 
-    async def _conclude(self, agent: Agent, summary: str) -> str | ToolResult:
-        task = self._ledger.state.tasks[agent.task].task
-        proof = await self._verify(agent.task, task.check)
+    async def _conclude(self, agent: Agent, summary: str, unbuilt: str) -> str | ToolResult:
+        proof: Evidence | str | None
+        if agent.task == ROOT:
+            proof = await self._completion.verify_run(partial(self._review, agent), unbuilt)
+        else:
+            proof = await self._verify_part(agent)
+            summary += f"\nNot built: {unbuilt}" if unbuilt else ""
         if isinstance(proof, str):
-            return f"{proof}\n\nDelegate what is missing, then call `finish` again."
-        below = self._ledger.state.tasks.descendants(task.id)
-        paths = {path for each in below if each.on_trunk for path in each.receipts[-1].changed}
-        base = self._trunk.snapshot(self._ledger.state.base)
-        if remarks := await self._reviews.of_subtree(agent, task, sorted(paths), base):
-            return render("codebase_findings", remarks=remarks)
+            return proof
         outcome = success(agent.task, summary, self._trunk.tip.commit, proof)
         return ToolResult("Your work is done.", outcome)
+
+    async def _verify_part(self, planner: Agent) -> Evidence | str | None:
+        check = self._ledger.state.tasks[planner.task].task.check
+        proof = await self._completion.run_check(check) if check else None
+        refusals = [proof] if isinstance(proof, str) else []
+        if ids := self._coverage.uncovered(planner.task):
+            refusals.append(render("uncovered", ids=ids, spec=self._spec))
+        if refusals:
+            return "\n\n".join([*refusals, "Delegate what is missing, then call `finish` again."])
+        return await self._review(planner) or proof
+
+    async def _review(self, planner: Agent) -> str | None:
+        state = self._ledger.state
+        task, below = state.tasks[planner.task].task, state.tasks.descendants(planner.task)
+        paths = {path for each in below if each.on_trunk for path in each.receipts[-1].changed}
+        base = self._trunk.snapshot(state.base)
+        remarks = await self._reviews.of_subtree(planner, task, sorted(paths), base)
+        return render("codebase_findings", remarks=remarks) if remarks else None
 
     def _is_outdated(self, planner: Agent, tip: str) -> bool:
         """Return whether the user wrote, steered or committed during the check and review."""
@@ -75,6 +101,11 @@ class PlannerFinish:
             }
         except ValueError as error:
             raise ToolError(str(error)) from None
+        if failed := self._coverage.failed(sections):
+            raise ToolError(
+                f"Nothing was set aside. A task for each of these failed: {first_few(failed, 20)}. "
+                "Have them built, or `give_up` and say why they cannot be."
+            )
         if sections:
             self._ledger.record(e.SectionsSetAside(reasons=sections))
 
@@ -86,41 +117,6 @@ class PlannerFinish:
                 return False
             if planner.task != ROOT or await self._completion.catch_up():
                 return True
-
-    async def _verify(self, task: str, check: str | None) -> Evidence | str | None:
-        if task == ROOT:
-            proof: Evidence | str | None = await self._completion.verify_run()
-        else:
-            proof = await self._completion.run_check(check) if check else None
-        if uncovered := self._uncovered_sections(task):
-            missing = render("uncovered", sections=[self._spec.sections[id] for id in uncovered])
-            return f"{proof}\n\n{missing}" if isinstance(proof, str) else missing
-        return proof
-
-    def _uncovered_sections(self, planner: str) -> list[str]:
-        wanted = self._sections_to_cover(planner)
-        if sum(self._spec.sections[id].has_content for id in wanted) < 2:
-            return []
-        tasks = self._ledger.state.tasks
-        # A planner that finished past a failed task has not built all that it was given.
-        covered = [
-            id
-            for each in tasks.descendants(planner)
-            if all(part.on_trunk or part.dismissal for part in (each, *tasks.descendants(each.id)))
-            for id in each.task.covers
-        ]
-        return self._spec.uncovered(wanted, covered, self._ledger.state.set_aside)
-
-    def _sections_to_cover(self, planner: str) -> set[str]:
-        tasks = self._ledger.state.tasks
-        asked = set(self._ledger.state.start.sections_to_build(self._spec.wanted))
-        if planner == ROOT:
-            return asked
-        children = [tasks[id].task for id in tasks[planner].children]
-        # A child that names no sections inherits all of its planner's.
-        if not all(each.covers or each.trigger for each in children):
-            return set()
-        return asked.intersection(self._spec.expand(tasks[planner].task.covers))
 
 
 def success(task: str, summary: str, commit: str, proof: Evidence | None) -> Outcome:

@@ -11,6 +11,8 @@ PEER = RoleDefinition(
         *box.common,
         *box.writing,
         box.peers.claim,
+        box.retiring.cancel,
+        box.retiring.retire,
         box.peers.finish,
         box.peers.done,
     ],

@@ -12,6 +12,8 @@ SOLO = RoleDefinition(
         box.decisions.decide,
         box.messaging.question,
         box.completion.configure,
+        box.retiring.cancel,
+        box.retiring.retire,
         box.solo_finish.finish,
     ],
     sees_whole_project=True,

@@ -12,6 +12,7 @@ from coase.swarm.planning.completion import CompletionChecker
 from coase.swarm.planning.delegation import Delegation
 from coase.swarm.planning.peers import Peers
 from coase.swarm.planning.planner_finish import PlannerFinish
+from coase.swarm.planning.retiring import RetiringTools
 from coase.swarm.planning.solo import SoloFinish
 
 
@@ -27,6 +28,7 @@ class Toolbox:
     decisions: DecisionTools
     completion: CompletionChecker
     delegation: Delegation
+    retiring: RetiringTools
     lander: Lander
     planner_finish: PlannerFinish
     solo_finish: SoloFinish

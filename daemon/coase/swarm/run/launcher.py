@@ -26,7 +26,8 @@ from coase.swarm.run.config import RunConfig
 from coase.swarm.run.services import RunServices, open_services
 from coase.swarm.run.session import RunSession
 from coase.swarm.run.wiring import wire_run
-from coase.swarm.verifying.checks import Checks, failures
+from coase.swarm.verifying.baseline import excusable
+from coase.swarm.verifying.checks import Checks, failures, results_of
 
 _BASELINE_TIMEOUT_SECONDS = 3600
 _MIN_TIMEOUT_SECONDS = 300
@@ -128,6 +129,11 @@ class RunLauncher:
         )
         base = self._repository.snapshot(origin.base)
         verify = run.verify or preflight.detect_project(base).verify
+        chosen = []
+        if rebuild and rebuild.check and not run.verify:  # An earlier run's planner chose it.
+            chosen = [e.CheckChosen(verify=rebuild.check, setup=rebuild.setup)]
+            verify = rebuild.check
+            checks.pool.setup = rebuild.setup if run.setup is None else run.setup
         if role.coordinator and not verify:
             raise CoaseError(
                 "Peers have no planner to choose a check. Give one with `--verify CMD`."
@@ -150,7 +156,7 @@ class RunLauncher:
             plan_only=order.plan_only,
             rebuild=rebuild,
             failing=tuple(sorted(failing)),
-            excused=tuple(sorted(failing)) if excuse else (),
+            excused=excusable(failing) if excuse else (),
             base_output=base_output,
         )
         root = Task(
@@ -162,8 +168,9 @@ class RunLauncher:
             brief="Build what the spec asks for.",
             scope=("**",),
         )
-        configured = _configuration(config, models, verify, baseline.seconds)
-        self._ledger.record(started, configured, e.TaskOpened(task=root))
+        configured = _configuration(config, models, None if chosen else verify, baseline.seconds)
+        checked = [e.BaseChecked(command=verify, results=results_of(baseline))] if verify else []
+        self._ledger.record(started, configured, *chosen, *checked, e.TaskOpened(task=root))
 
     def _resume(self, config: RunConfig, models: RoleModels) -> None:
         earlier, root = self._state.configuration, self._state.tasks[ROOT]

@@ -17,7 +17,9 @@ from coase.records.files import File, content_of
 from coase.records.runs import DAEMON, Order, Origin, RedBaseChoice
 from coase.records.text import abridge, count
 from coase.swarm.run.diagnosis import likely_causes, missing_programs
-from coase.swarm.verifying.checks import WHOLE_CHECK, Checks, list_tests
+from coase.swarm.verifying.baseline import excusable, red_base_warnings
+from coase.swarm.verifying.checks import Checks, list_tests
+from coase.swarm.verifying.comparison import named
 from coase.trunk.change import Change
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
@@ -86,14 +88,16 @@ async def settle_red_base(
     ask_user: AskUser | None,
 ) -> bool:
     """Show the user what already fails, and return whether it is excused."""
-    failure = (
-        "The check fails" if WHOLE_CHECK in failing else f"{count(len(failing), 'test')} failed"
-    )
+    tests = named(failing)
+    failure = f"{count(len(tests), 'test')} failed" if tests else "The check fails"
     lines = [f"{failure} on the base.{list_tests(failing)}", f"The check's output:\n{explanation}"]
+    lines += red_base_warnings(failing)
     if ask_user and not order.excuse_failing:
         return await ask_user("\n".join(lines)) == "excuse"
     must_fix = "The run must fix what fails, unless you pass `--excuse-failing`."
-    for line in [*lines, "What fails is excused." if order.excuse_failing else must_fix]:
+    in_full = failing.issubset(excusable(failing))
+    excused = "What fails is excused." if in_full else "Only tests that fail are excused."
+    for line in [*lines, excused if order.excuse_failing else must_fix]:
         on_progress(line)
     return order.excuse_failing
 

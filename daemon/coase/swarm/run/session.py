@@ -63,8 +63,9 @@ class RunSession:
         async with self.steering_lock:
             assert self.ending
             ending = self.ending
-            if ending.phase == "verified" and self._state.tasks.unfinished():
-                ending = STOPPED  # The user reopened a task in the run's last moment.
+            outdated = self._state.tasks.unfinished() or not self._state.tip_is_verified
+            if ending.phase == "verified" and outdated:
+                ending = STOPPED  # The user reopened a task or committed since the verdict.
         interrupted = ending == INTERRUPTED  # By `coase daemon stop`, a logout or a shutdown.
         reason = "human_interrupt" if interrupted else ending.stop_reason
         await self.services.attempt_closer.suspend(reason)

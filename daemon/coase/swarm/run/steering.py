@@ -7,6 +7,8 @@ from coase.records.errors import CoaseError
 from coase.records.paths import repo_path
 from coase.records.runs import MAX_MESSAGE_CHARACTERS, TEAM, USER, Merge
 from coase.records.tasks import ROOT
+from coase.records.text import abridge, first_few
+from coase.records.verdicts import BUILD_FAILED, CheckResults
 from coase.swarm.planning.delegation import reopen_dependents
 from coase.swarm.planning.peers import recall_peers
 from coase.swarm.prompts.rendering import render
@@ -14,6 +16,8 @@ from coase.swarm.roles.registry import role_of
 from coase.swarm.run.services import RunServices
 from coase.swarm.run.session import STOPPED
 from coase.swarm.supervisor import TELL_THE_PEERS
+from coase.swarm.verifying.checks import list_tests
+from coase.swarm.verifying.retirement import select_tests
 
 
 class Steering:
@@ -21,7 +25,9 @@ class Steering:
         self._ledger = ledger
         self._state = ledger.state
 
-    def record(self, action: s.Say | s.Answer | s.Retry | s.Approve | s.AcceptMerge) -> str:
+    def record(
+        self, action: s.Say | s.Answer | s.Retry | s.Approve | s.Retire | s.AcceptMerge
+    ) -> str:
         """Carry out a request that needs only the journal. Return a sentence for the user."""
         match action:
             case s.Say(text=text, to=to):
@@ -32,6 +38,8 @@ class Steering:
                 return self._with_resume_hint(self._retry(action))
             case s.Approve(task=task):
                 return self._with_resume_hint(self._approve(task))
+            case s.Retire():
+                return self._with_resume_hint(self._retire(action))
             case s.AcceptMerge(merge=id):
                 merge = self._pending_merge(id)
                 self._ledger.record(e.MergeJudged(merge=merge.id, state="accepted"))
@@ -109,6 +117,22 @@ class Steering:
         note = "The user overrules the reviewers."
         self._reopen(e.TaskReopened(task=task, note=note, approved=True))
         return f"`{task}` is approved, and lands if its check passes."
+
+    def _retire(self, retire: s.Retire) -> str:
+        if self._state.phase == "verified":
+            raise CoaseError(f"Run {self._state.run} is verified, so no test is in its way.")
+        base = self._state.base_results.get(self._state.verify or "", CheckResults())
+        # Tests that did not build have no results, and are named as `FILE::NAME` when they go.
+        unbuilt = [each for each in retire.tests if "::" in each and BUILD_FAILED in base.unnamed]
+        try:
+            tests = select_tests(retire.tests, [*base.tests, *unbuilt])
+        except ValueError as error:
+            raise CoaseError(str(error)) from None
+        reason = retire.reason.strip() or "None was given."
+        text = f"These tests are retired, and may be deleted:{list_tests(set(tests))}\n{reason}"
+        self._ledger.record(e.TestsRetired(tests=tests, reason=reason, by=USER))
+        self._say(abridge(text, MAX_MESSAGE_CHARACTERS // 2), ROOT)
+        return f"Retired: {first_few(tests)}. Agents may now delete what is retired."
 
     def _reopen(self, event: e.TaskReopened) -> None:
         tasks = self._state.tasks

@@ -29,6 +29,7 @@ from coase.swarm.planning.delegation import Delegation
 from coase.swarm.planning.peers import Peers
 from coase.swarm.planning.planner_finish import PlannerFinish
 from coase.swarm.planning.plans import PlanValidator
+from coase.swarm.planning.retiring import RetiringTools
 from coase.swarm.planning.solo import SoloFinish
 from coase.swarm.prompts.briefing import BriefingBuilder
 from coase.swarm.prompts.rendering import render
@@ -80,9 +81,13 @@ def wire_run(
         ControlLoop(ledger, services.megafiles.reconcile_state),
         services.verifier,
     ]
-    completion = CompletionChecker(ledger, trunk, checks, session.control_loops, settings.run.setup)
+    completion = CompletionChecker(
+        ledger, trunk, checks, session.control_loops, settings.run.setup, spec
+    )
     delegation = Delegation(ledger, trunk, PlanValidator(state, trunk, spec, settings.budget))
     solo_finish = SoloFinish(state, trunk, lander, completion)
+    max_tasks = settings.budget.max_agents
+    peers = Peers(ledger, trunk, lander, completion, settings.run.workers, max_tasks)
 
     # The tools that each role picks from.
     common = CommonTools(ledger, spec, runner, models.friends)
@@ -101,10 +106,11 @@ def wire_run(
         decisions=DecisionTools(state, trunk, settings.check.decisions),
         completion=completion,
         delegation=delegation,
+        retiring=RetiringTools(ledger, trunk, checks),
         lander=lander,
         planner_finish=PlannerFinish(ledger, trunk, spec, delegation, completion, reviews),
         solo_finish=solo_finish,
-        peers=Peers(ledger, trunk, lander, completion, settings.run.workers),
+        peers=peers,
     )  # fmt: skip
 
     # Scheduling attempts.

@@ -1,7 +1,10 @@
 """Finds the change that broke a check, by bisecting the trunk's landings."""
 
 import itertools
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import partial
 
 from anyio.to_thread import run_sync
 
@@ -9,13 +12,15 @@ from coase.checkouts.jobs import CommandResult
 from coase.git.repository import Repository
 from coase.journal.landings import Landing
 from coase.journal.state import RunState
-from coase.swarm.verifying.checks import WHOLE_CHECK, Checks, failures, regressions
+from coase.records.verdicts import UNNAMED, CheckResults
+from coase.swarm.verifying.checks import Checks, compare, failures, results_of
 from coase.trunk.draft import Draft
 from coase.trunk.merging import rebase
 from coase.trunk.outcomes import Rebased
 
-_RERUNS = 2
-_RERUNS_IF_FLAKY = 8
+_RERUNS = 2  # On each side of a change, for a failure that has been steady.
+_SAMPLES = 12  # On one commit, for a failure that is not. docs/verdict.md gives the odds.
+_RECURRENCES = 2  # A failure that comes back less often is too rare to be traced to a change.
 
 
 @dataclass(frozen=True)
@@ -24,10 +29,8 @@ class RequiredCheck:
 
     command: str
     since: str
-    before: CommandResult | None = None  # If set, it need only be no worse than this.
-
-    def broken(self, ran: CommandResult) -> frozenset[str]:
-        return regressions(self.before, ran) if self.before else failures(ran)
+    before: CheckResults | None = field(default=None, hash=False)  # It need only be no worse.
+    fresh: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,13 @@ class Regression:
     culprit: Landing | None  # None if nothing has landed since the check held.
     tests: frozenset[str]
     ran: CommandResult
+    unsteady: bool = False  # The tests fail only on some runs.
+
+    @property
+    def missing(self) -> frozenset[str]:
+        """Those of the tests that did not fail, but no longer run."""
+        results = results_of(self.ran)
+        return frozenset() if results.may_hide_tests else self.tests - results.failures
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,13 @@ class Bisector:
         # A breakage stays on the trunk, and would otherwise be found again on every pass.
         self._intentional: dict[tuple[str, str], Regression] = {}
 
+    def broken(self, check: RequiredCheck, draft: Draft, ran: CommandResult) -> frozenset[str]:
+        """What keeps this result from meeting the requirement."""
+        if check.before is None:
+            return failures(ran)
+        since, may_go = self._repository.snapshot(check.since), self._state.droppable()
+        return compare(check.before, results_of(ran), since, draft, may_go).regressions
+
     async def find(
         self, check: RequiredCheck, tip: Draft, tests: frozenset[str]
     ) -> Regression | Flaky:
@@ -57,58 +74,122 @@ class Bisector:
         known = self._intentional.get((check.command, check.since))
         if known and tests <= known.tests and self._is_intentional(known.culprit):
             return known
-        if flaky_tests := await self._flaky_tests(check, tip, tests, failing=True):
-            return Flaky(flaky_tests)
+        ran = await self._checks.result(tip, check.command, fresh=check.fresh)
+        steady = await self._always_broken(check, tip, tests)
+        if steady and (regression := await self._find_steady(check, tip, steady)):
+            return regression
+        if tests <= self._state.flaky.get(check.command, set()):
+            return Flaky(tests)
+        return await self._find_unsteady(check, tip, steady or tests, ran)
+
+    async def _find_steady(
+        self, check: RequiredCheck, tip: Draft, tests: frozenset[str]
+    ) -> Regression | None:
+        """Returns None if the reruns show that the tests are not steady after all."""
+        run = partial(self._checks.result, command=check.command, fresh=check.fresh)
         landings = self._landings_between(check.since, tip.base.commit)
+        if not (suspects := _without_undone_pairs(landings)):
+            return Regression(None, tests, await run(tip))
+        flaky = tests <= self._state.flaky.get(check.command, set())
+
+        async def is_broken(draft: Draft) -> bool:
+            if flaky:  # It counts only where it never passes.
+                return bool(await self._always_broken(check, draft, tests, _SAMPLES))
+            return bool(_overlap(self.broken(check, draft, await run(draft)), tests))
+
+        index = await self._first(landings, is_broken)
+        culprit, after = suspects[index], await self._trunk_after(suspects[index], landings)
+        ran = await run(after)
+        found = self.broken(check, after, ran)
+        tests = found if found & UNNAMED else found & tests or tests
+        regression = Regression(culprit, tests, ran)
+        if self._is_intentional(culprit):  # It will not be undone, so it needs no proof.
+            self._intentional[check.command, check.since] = regression
+            return regression
+        if not await self._always_broken(check, after, tests):
+            return None
+        # An author's own check need not have passed before its change.
+        if not (index or suspects[0].parent != check.since or check.before):
+            return regression
+        earlier = Draft(self._repository.snapshot(check.since))
+        before = await self._trunk_after(suspects[index - 1], landings) if index else earlier
+        if flaky:
+            return None if await is_broken(before) else regression
+        for _ in range(_RERUNS):
+            if _overlap(self.broken(check, before, await self._rerun(check, before)), tests):
+                return None
+        return regression
+
+    async def _find_unsteady(
+        self, check: RequiredCheck, tip: Draft, tests: frozenset[str], ran: CommandResult
+    ) -> Regression | Flaky:
+        """Find the change before which the tests were steady.
+
+        The search starts at the base, since luck may have let that change past the ratchet.
+        """
+        base = self._state.base
+        if flaky := await self._unsteady(check, Draft(self._repository.snapshot(base)), tests):
+            return Flaky(flaky)
+        if not (recurring := await self._recurring(check, tip, tests)):
+            return Flaky(tests)
+        landings = self._landings_between(base, tip.base.commit)
+        if not (suspects := _without_undone_pairs(landings)):
+            return Flaky(recurring)
+        index = await self._first(landings, lambda draft: self._unsteady(check, draft, recurring))
+        after = await self._trunk_after(suspects[index], landings)
+        if not await self._unsteady(check, after, recurring):  # The cause is outside the code.
+            return Flaky(recurring)
+        return Regression(suspects[index], recurring, ran, unsteady=True)
+
+    async def _first(
+        self, landings: list[Landing], is_bad: Callable[[Draft], Awaitable[object]]
+    ) -> int:
+        """The index of the first suspect after which the trunk is bad, given that the last is."""
         suspects = _without_undone_pairs(landings)
-        if not suspects:
-            return Regression(None, tests, await self._checks.result(tip, check.command))
         low, high = 0, len(suspects) - 1
         while low < high:
             middle = (low + high) // 2
-            draft = await self._trunk_after(suspects[middle], landings)
-            found = check.broken(await self._checks.result(draft, check.command))
-            low, high = (low, middle) if _overlap(found, tests) else (middle + 1, high)
-        return await self._confirm(check, landings, low, tests)
-
-    async def never_passes(self, command: str, tip: Draft) -> bool:
-        """Whether a check that is known to be flaky now fails on every rerun."""
-        for _ in range(_RERUNS_IF_FLAKY):
-            if not failures(await self._checks.retry(tip, command)):
-                return False
-        return True
-
-    async def _confirm(
-        self, check: RequiredCheck, landings: list[Landing], index: int, tests: frozenset[str]
-    ) -> Regression | Flaky:
-        suspects = _without_undone_pairs(landings)
-        after = await self._trunk_after(suspects[index], landings)
-        ran = await self._checks.result(after, check.command)
-        tests = _overlap(check.broken(ran), tests) or tests
-        if self._is_intentional(suspects[index]):  # It will not be undone, so it needs no proof.
-            regression = Regression(suspects[index], tests, ran)
-            self._intentional[check.command, check.since] = regression
-            return regression
-        flaky_tests = await self._flaky_tests(check, after, tests, failing=True)
-        # An author's own check need not have passed before its change.
-        if not flaky_tests and (index or suspects[0].parent != check.since or check.before):
-            earlier = Draft(self._repository.snapshot(check.since))
-            before = await self._trunk_after(suspects[index - 1], landings) if index else earlier
-            flaky_tests = await self._flaky_tests(check, before, tests, failing=False)
-        return Flaky(flaky_tests) if flaky_tests else Regression(suspects[index], tests, ran)
+            bad = await is_bad(await self._trunk_after(suspects[middle], landings))
+            low, high = (low, middle) if bad else (middle + 1, high)
+        return low
 
     def _is_intentional(self, landing: Landing | None) -> bool:
         return any(landing and each.change == landing.change for each in self._state.open_breakages)
 
-    async def _flaky_tests(
-        self, check: RequiredCheck, draft: Draft, tests: frozenset[str], *, failing: bool
+    async def _always_broken(
+        self, check: RequiredCheck, draft: Draft, tests: frozenset[str], runs: int = _RERUNS
     ) -> frozenset[str]:
-        """The tests whose result on a rerun differs from the expected one, `failing`."""
-        for _ in range(_RERUNS):
-            found = check.broken(await self._checks.rerun(draft, check.command))
-            if unexpected := tests - _overlap(found, tests) if failing else _overlap(found, tests):
-                return unexpected
+        for _ in range(runs):
+            found = self.broken(check, draft, await self._rerun(check, draft))
+            if not (tests := _overlap(found, tests)):
+                break
+        return tests
+
+    async def _unsteady(
+        self, check: RequiredCheck, draft: Draft, tests: frozenset[str]
+    ) -> frozenset[str]:
+        """The tests that are seen both to pass and not to, on one commit."""
+        passed, others = frozenset[str](), frozenset[str]()
+        for _ in range(_SAMPLES):
+            results = results_of(await self._rerun(check, draft))
+            passing = frozenset(filter(results.passed, tests))
+            passed, others = passed | passing, others | tests - passing
+            if passed & others:
+                break
+        return passed & others
+
+    async def _recurring(
+        self, check: RequiredCheck, tip: Draft, tests: frozenset[str]
+    ) -> frozenset[str]:
+        counts = Counter[str]()
+        for _ in range(_SAMPLES):
+            counts.update(_overlap(self.broken(check, tip, await self._rerun(check, tip)), tests))
+            if recurring := frozenset(name for name in counts if counts[name] >= _RECURRENCES):
+                return recurring
         return frozenset()
+
+    async def _rerun(self, check: RequiredCheck, draft: Draft) -> CommandResult:
+        return await self._checks.rerun(draft, check.command, fresh=check.fresh)
 
     def _landings_between(self, since: str, tip: str) -> list[Landing]:
         later = (each for each in self._state.landings.since(since) if each.changed)
@@ -130,7 +211,7 @@ class Bisector:
 
 def _overlap(found: frozenset[str], tests: frozenset[str]) -> frozenset[str]:
     """The members of `tests` that are in `found`. A check that fails as a whole breaks them all."""
-    return tests if WHOLE_CHECK in found else found & tests
+    return tests if found & UNNAMED else found & tests
 
 
 def _without_undone_pairs(landings: list[Landing]) -> list[Landing]:

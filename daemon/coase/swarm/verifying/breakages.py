@@ -9,7 +9,7 @@ from coase.journal.ledger import Ledger
 from coase.journal.progress import TaskProgress
 from coase.records import events as e
 from coase.records.files import File, content_of
-from coase.records.runs import Breakage
+from coase.records.runs import DAEMON, Breakage
 from coase.records.tasks import ROOT, RepairBreakage, Task
 from coase.swarm.prompts.rendering import render
 from coase.swarm.roles.registry import role_of
@@ -88,7 +88,7 @@ class Breakages:
         events: list[e.Event] = [e.BreakageClosed(change=breakage.change, state="undone")]
         for repair in reversed(self._repairs(breakage)):
             if repair.unfinished:
-                events.append(e.TaskDismissed(task=repair.id, reason=note))
+                events.append(e.TaskDismissed(task=repair.id, reason=note, by=DAEMON))
             elif repair.on_trunk:
                 reopening = e.TaskReopened(task=repair.id, note=note, failure_class="regression")
                 work = self._state.work_of(repair.id)

@@ -81,6 +81,13 @@ async def skip(session: WorkspaceSession, args: CommandArgs) -> None:
     await steer(session, args, s.Skip(task=args.task or ROOT))
 
 
+async def retire(session: WorkspaceSession, args: CommandArgs) -> None:
+    prompt = "Its name, file or class. The run may then delete it, even if it fails."
+    instead = "coase retire TEST"
+    if test := args.text or await session.ui.enter("Retire a test", prompt, instead=instead):
+        await steer(session, args, s.Retire(tests=(test,)))
+
+
 async def steer(session: WorkspaceSession, args: CommandArgs, action: s.Action) -> None:
     """Sends the action. If the run has ended, offers to resume it."""
     status = await session.current(args)

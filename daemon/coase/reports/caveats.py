@@ -1,0 +1,53 @@
+"""Lists all that weakens a run's verdict, for every front end and for the verdict itself."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from coase.journal.state import RunState
+from coase.records.runs import DAEMON
+from coase.records.verdicts import UNNAMED, WHOLE_CHECK, Caveat
+
+
+def caveats_of(state: RunState) -> tuple[Caveat, ...]:
+    """The gravest come first, since a front end may show only a few."""
+    return (*_of_checks(state), *_of_work(state), *_of_allowances(state))
+
+
+def _of_checks(state: RunState) -> Iterator[Caveat]:
+    if state.judgement and state.judgement.unbuilt:
+        yield Caveat(kind="unbuilt", detail=state.judgement.unbuilt)
+    if WHOLE_CHECK in state.start.failing:
+        yield Caveat(kind="unnamed_failure")
+    yield from state.test_edits
+    for command in state.checks_used:
+        if command != state.verify:
+            yield Caveat(kind="replaced_check", detail=command)
+    for each in state.retirements:
+        yield Caveat(kind="retired_tests", names=each.tests, detail=each.reason, by=each.by)
+    for progress in state.tasks.values():
+        if progress.retired:
+            yield Caveat(kind="retired_check", names=(progress.id,), detail=progress.retired)
+
+
+def _of_work(state: RunState) -> Iterator[Caveat]:
+    for each in state.tasks.values():
+        if each.dismissal and not (each.on_trunk or each.skipped or each.dismissed_by == DAEMON):
+            by = each.dismissed_by
+            yield Caveat(kind="cancelled_task", names=(each.id,), detail=each.dismissal, by=by)
+    if skipped := tuple(each.id for each in state.tasks.values() if each.skipped):
+        yield Caveat(kind="skipped_task", names=skipped)
+    by_reason: defaultdict[str, list[str]] = defaultdict(list)  # One reason can cover hundreds.
+    for section, reason in state.set_aside.items():
+        by_reason[reason].append(section)
+    for reason, sections in by_reason.items():
+        yield Caveat(kind="set_aside", names=tuple(sections), detail=reason)
+
+
+def _of_allowances(state: RunState) -> Iterator[Caveat]:
+    if excused := tuple(sorted(state.excused - UNNAMED)):
+        yield Caveat(kind="excused_tests", names=excused)
+    if flaky := {name for tests in state.flaky.values() for name in tests} - UNNAMED:
+        yield Caveat(kind="flaky_tests", names=tuple(sorted(flaky)))
+    for command, tests in state.flaky.items():
+        if tests & UNNAMED:
+            yield Caveat(kind="flaky_check", detail=command)
