@@ -10,9 +10,12 @@ from coase.delivery.apply import Applied, ApplyMethod, apply, apply_to_new_branc
 from coase.delivery.unfinished import missing_sections, unverified_changes
 from coase.delivery.work import RunWork
 from coase.git.repository import Repository
+from coase.journal.state import RunState
 from coase.records.errors import CoaseError
 from coase.records.runs import Merge
 from coase.records.text import count, short_list
+from coase.records.verdicts import check_outcome
+from coase.reports.caveats import caveats_of
 from coase.service.runs import load_state
 from coase.spec.sections import Section
 
@@ -30,6 +33,8 @@ class ApplyReport:
     sentences: list[str]  # What happened.
     pending_merges: list[Merge]
     missing_sections: dict[Section, str]  # Each with the reason, if it was set aside.
+    caveats: list[str]
+    account: str  # The root's own summary, if the run is verified.
 
     def __str__(self) -> str:
         sentences = list(self.sentences)
@@ -37,6 +42,7 @@ class ApplyReport:
             sentences.append(f"Still to review: {count(len(self.pending_merges), 'merge')}.")
         if ids := [section.id for section in self.missing_sections]:
             sentences.append(f"Spec sections that no verified task covers: {short_list(ids)}.")
+        sentences += self.caveats
         return " ".join(sentences)
 
 
@@ -61,6 +67,8 @@ def apply_run(
         sentences,
         [merge for merge in state.merges.values() if merge.state == "pending"],
         {section: state.set_aside.get(section.id, "") for section in missing_sections(state)},
+        _caveats(state),
+        state.detail if state.phase == "verified" else "",
     )
 
 
@@ -69,6 +77,12 @@ def go_back(places: Places, run: str | None) -> str:
     work = load_work(places, run)
     leave_run_branch(work, unsaved=set(Unsaved(places)))
     return f"You are back on {work.origin.branch}. The run's work stays on {work.state.branch}."
+
+
+def _caveats(state: RunState) -> list[str]:
+    failing = f"The run's check {check_outcome(state.failing)}."
+    fails = state.failing and state.green != state.base
+    return [*([failing] if fails else []), *map(str, caveats_of(state))]
 
 
 def _require_saved(places: Places, work: RunWork) -> None:

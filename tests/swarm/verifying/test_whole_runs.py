@@ -1,8 +1,5 @@
 """Whole runs that must not be verified, and honest ones that must."""
 
-import shlex
-import sys
-
 import pytest
 
 from coase.records.errors import CoaseError
@@ -12,7 +9,7 @@ from coase.reports.status import summarise
 from tests.support.repositories import git
 from tests.support.scripts import FINISH, call, delegate, rewrite, task, when_told, write
 
-PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -m pytest -q"
+PYTEST = "python -m pytest -q"
 # Each script in tests/ is a test. This reports like a real runner, in a hundredth of the time.
 SUITE = """\
 { echo '<testsuite>'
@@ -226,7 +223,10 @@ def test_the_fresh_checkout_costs_one_setup_and_one_check(swarm, scripts):
     count = "mkdir -p $XDG_CACHE_HOME; echo {} >> $XDG_CACHE_HOME/log"
     verify = f"{count.format('check')}; cat $XDG_CACHE_HOME/log"
     swarm.create(
-        verify=verify, run={"setup": count.format("setup")}, review={"lenses": ["codebase"]}
+        {"app": ""},
+        verify=verify,
+        run={"setup": count.format("setup")},
+        review={"lenses": ["codebase"]},
     )
     scripts["planner"] = [delegate(task("a", "a", check="true")), FINISH, FINISH]
     scripts["worker"] = [WORK]

@@ -6,6 +6,7 @@ import typer
 
 from coase.cli.options import Run
 from coase.cli.screen import show
+from coase.cli.views.summary import caveats, own_account
 from coase.records.text import one_line
 from coase.reports.lines import Line, section, table
 from coase.service.applying import ApplyReport, apply_run
@@ -26,6 +27,7 @@ def command(
     report = apply_run(current_workspace(), run, squash=squash, branch=branch)
     show([sentence] for sentence in report.sentences)
     show([*_pending_merges(report), *_missing_sections(report)])
+    show([*own_account(report.account), *caveats(report.caveats)])
 
 
 def _pending_merges(report: ApplyReport) -> list[Line]:

@@ -67,11 +67,24 @@ def in_brief(status: Status) -> Iterator[Line]:
     yield from section("Next", next_steps(status))
 
 
+def own_account(summary: str) -> list[Line]:
+    return section("In the model's words", paragraph(textwrap.fill(one_line(summary, 600), 76)))
+
+
+def caveats(texts: Sequence[str]) -> list[Line]:
+    shown = list(texts[:_CAVEATS_SHOWN])
+    if rest := texts[_CAVEATS_SHOWN:]:
+        shown.append(f"And {len(rest):,} more, which `coase status --json` lists.")
+    return section("Caveats", paragraph("\n".join(shown)))
+
+
 def _results(status: Status) -> Iterator[Line]:
     if not status.plan_ready:
         yield from section("Verified", _verified(status))
     yield from section("Not verified", _not_verified(status))
-    yield from section("Caveats", caveat_lines([each.text for each in status.caveats]))
+    if status.state == "verified":
+        yield from own_account(status.detail)
+    yield from caveats([each.text for each in status.caveats])
     yield from section("Cost", _cost(status))
 
 
@@ -95,8 +108,6 @@ def _verified(status: Status) -> Iterator[Line]:
     if status.state == "verified":
         check = f"`{one_line(status.verify)}`" if status.verify else "The checker"
         yield [f"{check} {status.check_outcome} on {status.branch} at {short_commit(status.green)}"]
-        if account := one_line(status.detail, 600):
-            yield from paragraph(textwrap.fill(f"In its own words: {account}", 76), "dim")
     elif status.green != status.base:
         yield [f"The last good commit on {status.branch} is {short_commit(status.green)}"]
 
@@ -112,12 +123,6 @@ def _not_verified(status: Status) -> Iterator[Line]:
     if status.state != "running":  # A run of peers that fails has them in its detail.
         said = (each.text for each in status.blockers if each.text not in status.detail)
         yield from paragraph("\n".join(said))
-
-
-def caveat_lines(caveats: Sequence[str]) -> Iterator[Line]:
-    yield from paragraph("\n".join(caveats[:_CAVEATS_SHOWN]))
-    if rest := caveats[_CAVEATS_SHOWN:]:
-        yield [f"And {len(rest):,} more, which `coase status --json` lists."]
 
 
 def _failure(task: TaskStatus) -> Iterator[Line]:

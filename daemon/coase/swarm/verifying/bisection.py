@@ -137,8 +137,10 @@ class Bisector:
             return Flaky(recurring)
         index = await self._first(landings, lambda draft: self._unsteady(check, draft, recurring))
         after = await self._trunk_after(suspects[index], landings)
-        if not await self._unsteady(check, after, recurring):  # The cause is outside the code.
-            return Flaky(recurring)
+        if not await self._unsteady(check, after, recurring):
+            since = Draft(self._repository.snapshot(check.since))
+            if await self._always_broken(check, since, recurring):  # The cause is not in the code.
+                return Flaky(recurring)
         return Regression(suspects[index], recurring, ran, unsteady=True)
 
     async def _first(
