@@ -19,6 +19,7 @@ import tomlkit
 
 from coase.models.messages import calls_in
 from tests.support.harnesses import END_TURN
+from tests.support.model_server import Answer
 from tests.support.repositories import git, make_repository
 from tests.support.scripts import Scripts, call, task
 from tests.support.shell import Shell
@@ -226,6 +227,18 @@ def test_a_harmless_command_is_denied_too(trial):
     trial.run()
 
     assert "__pycache__" not in trial.scripts.turns[1].latest
+
+
+def test_the_live_check_reaches_it(trial):
+    def reply(turn):
+        return Answer(text=turn.latest) if turn.step else trial.served("get_code", name="test")
+
+    trial.configure()
+    trial.scripts["m"] = reply
+
+    shown = trial.shell.coase("doctor", "--live")
+
+    assert f"acp:{trial.adapter.name} called a tool and read its result" in shown
 
 
 if __name__ == "__main__":

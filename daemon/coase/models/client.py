@@ -57,11 +57,14 @@ class ModelClient:
         ledger: Ledger,
         *,
         initial_backoff: float = 0.5,
+        max_tries: int | None = None,
     ) -> None:
+        """Without `max_tries`, an outage is waited out."""
         self._endpoints = defaultdict(Endpoint, settings.endpoints)
         self._environ = environ
         self._secrets = secrets_in(settings, environ)
         self._budget = budget
+        self._max_tries = max_tries
         self._ledger = ledger
         self._models: dict[str, Model] = {}
         self._fallbacks: dict[str, Model] = {}  # Keyed by the primary model.
@@ -143,6 +146,8 @@ class ModelClient:
             unreadable += outcome.unreadable
             if unreadable == _MAX_UNREADABLE_REPLIES:
                 raise RequestError(f"{model.name} gave {outcome.reason} {unreadable} times.")
+            if tries[model.name] == self._max_tries:
+                raise RequestError(f"{model.name} at {model.access.host} failed: {outcome.reason}.")
             if self._model_for(request) is model:
                 await anyio.sleep(wait)
 

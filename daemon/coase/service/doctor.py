@@ -1,4 +1,4 @@
-"""Checks that a run could start here. Nothing is spent, started or written."""
+"""Checks that a run could start here. Only the live check spends or starts anything."""
 
 import re
 import shutil
@@ -6,7 +6,7 @@ import socket
 import subprocess
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 from urllib.parse import urlsplit
 
 import anyio
@@ -26,11 +26,15 @@ from coase.config.places import (
 )
 from coase.config.settings import Endpoint, Settings, is_harness
 from coase.git.repository import Repository
+from coase.git.submodules import submodule_warning
 from coase.models.catalog import resolve_model
+from coase.records.amounts import cost
 from coase.records.errors import CoaseError, ConsentError
 from coase.records.text import count
 from coase.service.init import detect_commands
+from coase.service.live_check import Exchange, LiveCheck
 from coase.service.runs import run_ids
+from coase.swarm.roles.names import require_known_roles
 from coase.swarm.roles.role_models import RoleModels
 
 _ALWAYS_IN_A_CHECKOUT = {"python", "python3", "pip", "pip3", "uv", "uvx"}
@@ -41,10 +45,16 @@ class Diagnosis(NamedTuple):
     topic: str
     verdict: Literal["ok", "note", "problem"]  # A problem would stop a run from starting.
     text: str
+    figures: Mapping[str, Any] = {}  # What the text gives of a live check's model, time and cost.
+
+    def as_json(self) -> dict[str, Any]:
+        return {"topic": self.topic, "verdict": self.verdict, "text": self.text, **self.figures}
 
 
-def diagnose(folder: Path, environ: Mapping[str, str]) -> Iterator[Diagnosis]:
-    """Skips the checks that depend on one that failed."""
+def diagnose(
+    folder: Path, environ: Mapping[str, str], *, live: bool = False
+) -> Iterator[Diagnosis]:
+    """Skips the checks that depend on one that failed. With `live`, each model is called."""
     places = None
     try:
         if not shutil.which("git"):
@@ -52,12 +62,15 @@ def diagnose(folder: Path, environ: Mapping[str, str]) -> Iterator[Diagnosis]:
         places = Places.around(folder)
         Repository(places.root).require_readable("HEAD")
         yield Diagnosis("repository", "ok", str(places.root))
+        if warning := submodule_warning(places.root, "HEAD"):
+            yield Diagnosis("repository", "note", warning)
     except CoaseError as error:
         yield Diagnosis("repository", "problem", str(error))
     root = places.root if places else folder
     try:
         layers, warnings = withhold_keys(load_layers(root, environ=environ), root, environ)
         require_trust(layers, root, environ)  # Before any endpoint that it names is asked.
+        require_known_roles(layers.settings.effort)
     except CoaseError as error:
         yield Diagnosis("settings", "problem", str(error))
         return
@@ -71,7 +84,7 @@ def diagnose(folder: Path, environ: Mapping[str, str]) -> Iterator[Diagnosis]:
     if places:
         yield from _guarded("check", _commands(root, settings))
         yield from _guarded("state", _state(places))
-    yield from _guarded("models", _models(root, settings, environ))
+    yield from _guarded("models", _models(root, settings, environ, live))
 
 
 def _files_read(root: Path, environ: Mapping[str, str]) -> str:
@@ -150,15 +163,42 @@ def _state(places: Places) -> Iterator[Diagnosis]:
         yield Diagnosis("state", "note", text)
 
 
-def _models(root: Path, settings: Settings, environ: Mapping[str, str]) -> Iterator[Diagnosis]:
-    """No model is called, so a key is known to be set, but not to be good."""
+def _models(
+    root: Path, settings: Settings, environ: Mapping[str, str], live: bool
+) -> Iterator[Diagnosis]:
+    """Unless `live`, a key is known to be set, but not to be good."""
     models = RoleModels.choose(settings, environ, root)
     yield Diagnosis("models", "ok", models.note or f"{models.planner} plans, {models.worker} works")
-    for name in sorted(models.in_use):
+    endpoints = (settings.endpoints.get(name) for name in models.in_use)
+    fallbacks = {each.fallback for each in endpoints if each and each.fallback}
+    roles = {}
+    for name in sorted(models.in_use | fallbacks):
         try:
             yield _model(name, root, settings, environ)
+            roles[name] = "planner" if name == models.planner else "worker"
         except CoaseError as error:
             yield Diagnosis("models", "problem", str(error))
+    if live:
+        yield from _live(LiveCheck(root, settings, environ), roles)
+
+
+def _live(check: LiveCheck, roles: Mapping[str, str]) -> Iterator[Diagnosis]:
+    for name, role in roles.items():
+        yield _exchange(anyio.run(check.exchange_with, name, role))
+    figures = {"usd": check.usd, "unpriced_calls": check.unpriced_calls}
+    yield Diagnosis("cost", "ok", f"{cost(check)} in all", figures)
+
+
+def _exchange(exchange: Exchange) -> Diagnosis:
+    figures = {key: getattr(exchange, key) for key in ("model", "seconds", "usd", "unpriced_calls")}
+    if exchange.problem:
+        return Diagnosis("live", "problem", exchange.problem, figures)
+    spent = f"{exchange.seconds:.1f} s, cost {cost(exchange)}"
+    if exchange.repeated_result:
+        text = f"{exchange.model} called a tool and read its result: {spent}"
+        return Diagnosis("live", "ok", text, figures)
+    text = f"{exchange.model} called a tool, but did not repeat its result as asked: {spent}"
+    return Diagnosis("live", "note", text, figures)
 
 
 def _model(name: str, root: Path, settings: Settings, environ: Mapping[str, str]) -> Diagnosis:
@@ -166,7 +206,7 @@ def _model(name: str, root: Path, settings: Settings, environ: Mapping[str, str]
         program = locate_harness(name, settings, environ, root).command.argv[0]
         return Diagnosis("models", "ok", f"{name} is {program}, with its own login")
     access = resolve_model(name, settings.endpoints.get(name) or Endpoint(), environ).access
-    key = f", with ${access.key_variable}" if access.key else ""
+    key = f", with {access.credentials}" if access.credentials else ""
     text = f"{name} at {access.host}{key}"
     if access.base and access.is_local and not _listens(access.base):
         return Diagnosis("models", "note", f"{text}. Nothing listens there yet.")

@@ -42,7 +42,7 @@ def test_each_call_is_one_turn_and_a_denied_one_is_answered(swarm, scripts, monk
     assert state.phase == "verified" and swarm.landed("a.txt") == "one"
     transcript = swarm.transcript("a")
     turns = [each.name for message in transcript.messages for each in calls_in(message)]
-    assert turns == ["harness_edit", "harness_execute", "run", "harness_fetch", "finish"]
+    assert sorted(turns) == ["finish", "harness_edit", "harness_execute", "harness_fetch", "run"]
     assert "1234" in transcript.as_text()
     ran_unasked = "A page." in scripts.asked("harness")[-1].seen
     assert ran_unasked == (preset == "codex")

@@ -10,6 +10,7 @@ from coase.config.disk_space import require_disk_space
 from coase.config.places import Places
 from coase.delivery.origin import capture_origin
 from coase.git.repository import Repository
+from coase.git.submodules import submodule_warning
 from coase.journal.ledger import Ledger
 from coase.models.budget import BudgetGuard
 from coase.models.client import ModelClient
@@ -138,6 +139,8 @@ class RunLauncher:
             raise CoaseError(
                 "Peers have no planner to choose a check. Give one with `--verify CMD`."
             )
+        if warning := await to_thread.run_sync(submodule_warning, self._places.root, origin.base):
+            self._on_progress(warning)
         baseline = await preflight.take_baseline(checks, base, verify, self._on_progress)
         failing = failures(baseline)
         for line in preflight.describe_start(order, origin):
