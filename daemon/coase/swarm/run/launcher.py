@@ -59,7 +59,8 @@ class RunLauncher:
         require_known_roles(settings.effort)
         models = await to_thread.run_sync(RoleModels.choose, settings, environ, root)
         default_note = f"Planning with {models.planner}, working with {models.worker}."
-        self._on_progress(models.note or default_note)
+        for line in (*config.warnings, models.note or default_note):
+            self._on_progress(line)
         budget = BudgetGuard(self._ledger, settings.budget.usd)
         client = ModelClient(settings, environ, budget, self._ledger)
         harnesses = HarnessCatalog(settings, environ, root)

@@ -1,12 +1,14 @@
 """Commands to pause, resume and steer a run."""
 
 import math
+import os
 from collections.abc import Callable
 
 from anyio import from_thread
 
 from coase.api.client import Client, HungUpError, Tell
 from coase.api.status import Status
+from coase.config.consent import require_workspace_trust
 from coase.records import steering as s
 from coase.records.amounts import money
 from coase.records.errors import CoaseError
@@ -111,6 +113,7 @@ async def launch(session: WorkspaceSession, begin: Callable[[Client, Tell], Stat
     async with session.ui.progress("Coase", client.hang_up) as report:
         report("Starting.", None)
         try:
+            await session.ask(lambda _: require_workspace_trust(session.places.root, os.environ))
             outcome = await session.ask(
                 lambda client: begin(client, lambda line: from_thread.run_sync(report, line, None)),
                 client,
