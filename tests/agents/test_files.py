@@ -58,13 +58,14 @@ def without_numbers(page):
     ("before", "after"),
     [
         (b"one\r\ntwo\r\nthree\r\n", b"one\r\n2\r\n3\r\n"),
+        (b"one\rtwo\rthree\r", b"one\r2\r3\r"),
         (b"zero\none\r\ntwo\r\nthree", b"zero\none\r\n2\r\n3"),
         (codecs.BOM_UTF8 + b"two\nthree\n", codecs.BOM_UTF8 + b"2\n3\n"),
         (b"caf\xe9\ntwo\nthree\n", b"caf\xe9\n2\n3\n"),
         tuple(f"ファイルを保存する\n{x}".encode("cp932") for x in ("two\nthree", "2\n3")),
         ("설계\r\ntwo\r\nthree".encode("utf-16"), "설계\r\n2\r\n3".encode("utf-16")),
     ],
-    ids=["CRLF", "mixed endings", "a BOM", "Latin-1", "Shift-JIS", "UTF-16"],
+    ids=["CRLF", "CR", "mixed endings", "a BOM", "Latin-1", "Shift-JIS", "UTF-16"],
 )
 async def test_an_edit_changes_only_the_edited_lines(rig, before, after):
     agent = make_agent(rig, {"f": File(before, EXECUTABLE)})

@@ -102,8 +102,8 @@ def test_a_folder_gives_its_documents_in_reading_order_and_names_the_rest(load, 
 
 
 def test_the_folders_of_spec_kit_kiro_and_openspec_are_read_as_they_are(load, told):
-    wanted = ["proposal.md", "spec.md", "requirements.md", "plan.md", "design.md"]
-    wanted += ["contracts/api.ts", "contracts/openapi.yaml", "schema.sql", "tasks.md"]
+    wanted = ["proposal.md", "spec.md", "requirements.md", "contracts/api.ts"]
+    wanted += ["contracts/openapi.yaml", "schema.sql", "plan.md", "design.md", "tasks.md"]
     others = ["changes/archive/old/spec.md", "script.py", ".DS_Store", "~$lling.docx"]
 
     documents = load({f".kiro/{name}": TEXT for name in (*wanted, *others)}, ".kiro")
@@ -143,6 +143,15 @@ def test_a_contract_is_cut_at_its_own_parts_and_loses_no_line(load, name, text, 
         "\n", ""
     )
     assert spec.uncovered(spec.wanted, ids[:1]) == []
+
+
+def test_a_contract_is_covered_with_its_whole_feature_or_by_name(load):
+    files = {"f/spec.md": "# Notes\n## Adding\nAdd.\n", "f/contracts/api.yaml": "limit: 10\n"}
+    spec = Spec(load(files, "f"))
+
+    assert spec.uncovered(spec.wanted, ["notes"]) == []
+    assert spec.uncovered(spec.wanted, ["adding"]) == ["api"]
+    assert "f/contracts/api.yaml" in spec.outline(1000)
 
 
 def test_a_word_file_is_read_with_its_headings_and_tables(load):

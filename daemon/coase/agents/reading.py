@@ -14,7 +14,7 @@ from coase.agents.tools import RepoPath, ToolError
 from coase.records.errors import did_you_mean
 from coase.records.files import SUBMODULE, SYMLINK
 from coase.records.paths import matches, repo_path
-from coase.records.text import Decoded, count, decode, gap
+from coase.records.text import Decoded, count, decode, gap, with_line_feeds
 from coase.trunk.draft import Draft
 from coase.trunk.parsing import parse_outline
 
@@ -155,7 +155,7 @@ def text_at(draft: Draft, path: str) -> Decoded:
 
 def lines_of(text: str) -> list[str]:
     """Lines as git and editors count them: `splitlines` would also break at a form feed."""
-    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+    return with_line_feeds(text).removesuffix("\n").split("\n") if text else []
 
 
 def numbered(lines: list[str], first: int, last: int) -> str:
@@ -172,7 +172,7 @@ def compile_pattern(pattern: str) -> regex.Pattern[str]:
 
 def matching_lines(pattern: regex.Pattern[str], text: str) -> Iterator[tuple[int, str]]:
     """Each line in which a match starts, with its number."""
-    text = text.replace("\r\n", "\n")
+    text = with_line_feeds(text)
     number, start = 1, 0
     try:
         while start < len(text) and (hit := pattern.search(text, start, timeout=_MATCH_SECONDS)):

@@ -12,7 +12,7 @@ from coase.agents.partial_copies import refuse_gaps, refuse_unseen_losses
 from coase.agents.reading import lines_of, link_target, numbered, text_at
 from coase.agents.tools import RepoPath, ToolError
 from coase.records.files import EXECUTABLE, REGULAR, Edits, File
-from coase.records.text import Decoded, count, decode
+from coase.records.text import Decoded, count, decode, with_line_feeds
 from coase.trunk.parsing import syntax_errors
 from coase.trunk.staging import stage
 
@@ -31,8 +31,8 @@ async def write(agent: Agent, path: RepoPath, content: str) -> str:
     decoded = (old and decode(old.content)) or Decoded("")
     refuse_gaps(agent, decoded.text, content)
     refuse_unseen_losses(agent, path, decoded.text, content)
-    if decoded.newline == "\r\n":
-        content = _with_line_endings(content, "\r\n")
+    if decoded.newline != "\n":
+        content = _with_line_endings(content, decoded.newline)
     warning = await _save(agent, path, content, decoded)
     return f"Wrote {path}, {count(len(lines_of(content)), 'line')}.{warning}"
 
@@ -47,7 +47,7 @@ async def edit(
     path = link_target(agent.draft, path)
     decoded = text_at(agent.draft, path)
     refuse_gaps(agent, decoded.text, new)
-    start, end = _find_unique(decoded.text, old, path)
+    start, end = _find_unique(decoded, old, path)
     # In a file of mixed endings, new lines end as the line that they replace did.
     ending = re.search(r"\r?\n", decoded.text[start:])
     new = _with_line_endings(new, ending[0] if ending else decoded.newline)
@@ -55,8 +55,8 @@ async def edit(
     if text == decoded.text:
         raise ToolError("`old` and `new` are the same, so nothing changed.")
     warning = await _save(agent, path, text, decoded)
-    first = text.count("\n", 0, start) + 1
-    last = first + min(new.count("\n"), _ECHOED_LINES) + _CONTEXT_LINES
+    first = text.count(decoded.newline[-1], 0, start) + 1
+    last = first + min(new.count(decoded.newline[-1]), _ECHOED_LINES) + _CONTEXT_LINES
     echo = numbered(lines_of(text), max(first - _CONTEXT_LINES, 1), last)
     return f"Edited {path}:\n{echo}{warning}"
 
@@ -117,9 +117,10 @@ def _syntax_warning(path: str, file: File, old: File | None) -> str:
     )
 
 
-def _find_unique(text: str, old: str, path: str) -> tuple[int, int]:
+def _find_unique(file: Decoded, old: str, path: str) -> tuple[int, int]:
     if not old:
         raise ToolError("`old` is empty. Quote the text to replace, or use `write`.")
+    text = with_line_feeds(file.text) if file.newline == "\r" else file.text  # The same offsets.
     pattern = r"\r?\n".join(map(re.escape, old.replace("\r\n", "\n").split("\n")))
     spans = [each.span(1) for each in re.finditer(rf"(?=((?<!\r){pattern}))", text)]
     if not spans:

@@ -29,6 +29,8 @@ class Decoded:
     @property
     def newline(self) -> str:
         """The line ending that most lines have."""
+        if "\r" in self.text and "\n" not in self.text:
+            return "\r"
         return "\r\n" if 2 * self.text.count("\r\n") > self.text.count("\n") else "\n"
 
     @property
@@ -73,6 +75,11 @@ def decode(content: bytes) -> Decoded | None:
 def text_of(content: bytes | None) -> str:
     """The text in a file, or "" if the file is missing or binary."""
     return decoded.text if content and (decoded := decode(content)) else ""
+
+
+def with_line_feeds(text: str) -> str:
+    """A carriage return by itself ends a line only in a text that has no line feed."""
+    return text.replace("\r\n" if "\n" in text else "\r", "\n")
 
 
 def printable(text: str) -> str:

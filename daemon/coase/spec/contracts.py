@@ -20,6 +20,7 @@ _PARTS = {
 }
 _LEAD_IN = ("#", "//", "--", "@")  # Comments and tags belong to the part below them.
 
+MAIN_DOCUMENTS = ("readme", "index", "proposal", "spec", "requirements")
 DOCUMENT_SUFFIXES = (
     *(".md", ".markdown", ".mdx", ".txt", ".rst", ".rest"),
     *(".html", ".htm", ".xhtml", ".pdf", ".docx"),
@@ -31,6 +32,12 @@ def is_contract(path: str) -> bool:
     file = PurePosixPath(path.lower())
     in_folder = "contracts" in file.parent.parts and file.suffix not in DOCUMENT_SUFFIXES
     return file.suffix in _PARTS or in_folder
+
+
+def belongs_to(contract: str, document: str) -> bool:
+    """Whether the document is the main one of a folder that holds the contract."""
+    main = PurePosixPath(document)
+    return main.stem.lower() in MAIN_DOCUMENTS and main.parent in PurePosixPath(contract).parents
 
 
 def contract_parts(path: str, lines: Sequence[str]) -> Iterator[tuple[int, str]]:

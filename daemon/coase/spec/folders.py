@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from coase.spec.contracts import DOCUMENT_SUFFIXES, is_contract
+from coase.spec.contracts import DOCUMENT_SUFFIXES, MAIN_DOCUMENTS, is_contract
 
 # Made by git, an operating system or Word, and never part of a spec.
 _LITTER = re.compile(r"\.git(?:keep|ignore|attributes)?|\.DS_Store|Thumbs\.db|desktop\.ini|~\$.*")
-# The names that Spec Kit, Kiro and OpenSpec give their files: what to build, and then how.
-_FIRST = ("readme", "index", "proposal", "spec", "requirements", "plan", "design")
+# The names that Spec Kit, Kiro and OpenSpec use: what to build, and then how.
+_FIRST = (*MAIN_DOCUMENTS, "contracts", "plan", "design")
 
 
 def walk(folder: Path) -> Iterator[tuple[Path, bool]]:
@@ -26,9 +26,15 @@ def walk(folder: Path) -> Iterator[tuple[Path, bool]]:
 
 def reading_order(path: Path) -> list[str]:
     """A sort key that puts a folder's introduction first, and `2-b` before `10-a`."""
-    stem = path.stem.lower()
-    names = [*path.parent.parts, f"\0{_FIRST.index(stem)}" if stem in _FIRST else path.name]
+    stem = "contracts" if is_contract(f"{path.parent.name}/{path.name}") else path.stem.lower()
+    folders = (_rank(name) + name if name == "contracts" else name for name in path.parent.parts)
+    names = [*folders, _rank(stem) + path.name]
     return [re.sub(r"\d+", lambda number: number[0].zfill(12), name.lower()) for name in names]
+
+
+def _rank(name: str) -> str:
+    """A prefix that sorts before any file's name."""
+    return f"\0{_FIRST.index(name)}/" if name in _FIRST else ""
 
 
 def _is_entered(folder: Path) -> bool:

@@ -149,7 +149,9 @@ def _decode_or_convert(path: str, content: bytes) -> str | Conversion:
         except ValueError as error:
             raise CoaseError(f"Cannot read {path} as a Word file: {error}.") from error
     if (decoded := decode(content)) is None:
-        raise _NoTextError(f"{path} is not text. Save it as Markdown, HTML, PDF or Word's .docx.")
+        raise _NoTextError(
+            f"{path} is not text, or has a NUL character. Save it as Markdown, HTML, PDF or .docx."
+        )
     text = decoded.text
     is_page = path.lower().endswith(_WEB_PAGES) or text[:14].lower() == "<!doctype html"
     return convert_html(text) if is_page else text

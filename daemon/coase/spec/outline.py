@@ -74,6 +74,8 @@ def _line(nodes: Sequence[_Node], *, folded: bool) -> str:
     first = nodes[0].section
     if len(nodes) > 1:
         name = f"{first.id}{RANGE}{nodes[-1].section.id}"
+    elif nodes[0].depth and first.line == 1:  # A contract, below its feature's title.
+        name = f"{first.id}: {first.path}"
     elif first.title and slug(first.title) != first.id:
         name = f"{first.id}: {first.title[:_MAX_TITLE_CHARACTERS]}"
     else:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import PurePosixPath
 
+from coase.spec.contracts import belongs_to, is_contract
 from coase.spec.headings import HeadingSpan, find_headings, front_matter_length
 
 PART_CHARACTERS = 12_000
@@ -49,13 +50,26 @@ def slug(title: str) -> str:
 
 
 def split_into_sections(documents: Mapping[str, Sequence[str]]) -> Iterator[Section]:
-    """Yields the sections of the documents, which are given as lines by path."""
+    """Yields the sections of the documents, which are given as lines by path.
+
+    The contracts that follow a feature's main document go below its title, so a task that covers
+    the whole feature is given them too.
+    """
     taken: Counter[str] = Counter()
+    title: Section | None = None
     for path, lines in documents.items():
-        yield from _split_document(path, lines, taken)
+        if not (title and is_contract(path) and belongs_to(path, title.path)):
+            title = None
+        sections = list(_split_document(path, lines, taken, title.id if title else None))
+        if not is_contract(path):
+            tops = [each for each in sections if each.level and not each.parent]
+            title = tops[0] if len(tops) == 1 else None
+        yield from sections
 
 
-def _split_document(path: str, lines: Sequence[str], taken: Counter[str]) -> Iterator[Section]:
+def _split_document(
+    path: str, lines: Sequence[str], taken: Counter[str], above: str | None
+) -> Iterator[Section]:
     stem = PurePosixPath(path).stem
     headings = find_headings(path, lines)
     if any(map(str.strip, lines[: headings[0].first if headings else None])):
@@ -73,7 +87,7 @@ def _split_document(path: str, lines: Sequence[str], taken: Counter[str]) -> Ite
     for heading, end in zip(headings, ends, strict=False):
         ancestors = [each for each in ancestors if 0 < each.level < heading.level]
         breaks = [*_part_starts(lines, heading.body, end), end]
-        whole = section(heading, breaks[0], ancestors[-1].id if ancestors else None)
+        whole = section(heading, breaks[0], ancestors[-1].id if ancestors else above)
         ancestors.append(whole)
         yield whole
         for number, (first, last) in enumerate(pairwise(breaks), 2):

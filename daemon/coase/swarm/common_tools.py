@@ -58,7 +58,7 @@ class CommonTools:
         """A page of the first section's own text. The last page outlines the others."""
         text = self._spec.brief(ids[:1], sys.maxsize)
         # Each page ends with a line, unless one line fills it.
-        pages = re.findall(rf"(?s).{{1,{limit // 2}}}(?:\n|\Z)|.{{{limit // 2}}}", text)
+        pages: list[str] = re.findall(rf"(?s).{{1,{limit // 2}}}(?:\n|\Z)|.{{{limit // 2}}}", text)
         if page > len(pages):
             raise ToolError(f"`{ids[0]}` has {count(len(pages), 'page')}.")
         if page < len(pages):
