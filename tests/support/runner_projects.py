@@ -1,7 +1,7 @@
 """A small project for each test runner, which can be written with any tests.
 
 A suite is a dict from each test's name to what it does: "passed", "failed" or "skipped". A test
-asserts that 1 equals 1 or 2. A project has the suites `one` and `two`, each in a file of its own.
+compares the length of its name with a number. Each suite, such as `one`, has a file of its own.
 """
 
 import json
@@ -26,10 +26,10 @@ class Project:
     """The name by which Coase knows `{test}`."""
     layout: str = "{tests}"
     test: str
-    """A test's source, with `{test}`, `{value}` and `{skip}`."""
+    """A test's source, with `{test}`, `{wanted}`, `{value}` and `{skip}`."""
     skip: str
     deselect: Callable[[str], Mapping[str, str]]
-    """The settings files that leave out one test of the suite `one`."""
+    """The settings that leave out the only test of `one`, but not `two` or `three`."""
     settings: Mapping[str, str] = field(default_factory=dict)
     fail_fast: str
     """An option that stops the runner at the first failure."""
@@ -53,7 +53,8 @@ class Project:
             self.test.format(
                 test=test,
                 suite=suite,
-                value=1 if status == "passed" else 2,
+                wanted=len(test),
+                value=len(test) if status == "passed" else 0,
                 skip=self.skip.replace("TEST", test) if status == "skipped" else "",
             )
             for test, status in tests.items()
@@ -67,8 +68,8 @@ class Project:
         return {self.named(s, test): each for s in suites for test, each in suites[s].items()}
 
 
-def _package(test):
-    return {"package.json": json.dumps({"name": "x", "scripts": {"test": test}})}
+def makefile(command):
+    return {"Makefile": f"check:\n\t{command}\n"}
 
 
 _CARGO = '[package]\nname = "x"\nversion = "0.1.0"\nedition = "2021"\n[profile.dev]\ndebug = 0\n'
@@ -77,7 +78,7 @@ _JAVA = {
     "path": "src/test/java/{Suite}Test.java",
     "name": "{Suite}Test::{test}",
     "layout": "import org.junit.*;\n\npublic class {Suite}Test {{\n{tests}}}\n",
-    "test": "  {skip}@Test public void {test}() {{\n    Assert.assertEquals(1, {value});\n  }}",
+    "test": "  {skip}@Test public void {test}() {{\n    Assert.assertEquals({wanted}, {value});\n  }}",
     "skip": "@Ignore ",
 }
 _POM = """\
@@ -115,10 +116,10 @@ endforeach()
 _JAVASCRIPT = {"path": "test/{suite}.test.js", "name": "test/{suite}.test.js::sums::{test}"}
 _EXPECT = {
     "layout": "describe('sums', () => {{\n{tests}}});\n",
-    "test": "  test{skip}('{test}', () => {{\n    expect(1).toBe({value});\n  }});",
+    "test": "  test{skip}('{test}', () => {{\n    expect({wanted}).toBe({value});\n  }});",
     "skip": ".skip",
 }
-_ASSERT = "  it{skip}('{test}', () => {{\n    assert.equal(1, {value});\n  }});"
+_ASSERT = "  it{skip}('{test}', () => {{\n    assert.equal({wanted}, {value});\n  }});"
 
 PROJECTS = {
     "pytest": Project(
@@ -127,7 +128,7 @@ PROJECTS = {
         path="test_{suite}.py",
         name="test_{suite}::test_{test}",
         layout="import pytest\n\n{tests}",
-        test="{skip}def test_{test}():\n    assert 1 == {value}",
+        test="{skip}def test_{test}():\n    assert {wanted} == {value}",
         skip="@pytest.mark.skip\n",
         deselect=lambda test: {"pytest.ini": f"[pytest]\naddopts = -k 'not {test}'\n"},
         fail_fast="-x",
@@ -139,9 +140,9 @@ PROJECTS = {
         path="test_{suite}.py",
         name="test_{suite}.Sums::test_{test}",
         layout="import unittest\n\nclass Sums(unittest.TestCase):\n    maxDiff = None\n{tests}",
-        test="{skip}    def test_{test}(self):\n        self.assertEqual(1, {value})",
+        test="{skip}    def test_{test}(self):\n        self.assertEqual({wanted}, {value})",
         skip="    @unittest.skip('later')\n",
-        deselect=lambda test: {"test_a.py": f"import test_one\ndel test_one.Sums.test_{test}\n"},
+        deselect=lambda _: makefile("python -m unittest discover -p 'test_t*.py'"),
         fail_fast="-f",
     ),
     "node": Project(
@@ -152,8 +153,7 @@ PROJECTS = {
         "\ndescribe('sums', () => {{\n{tests}}});\n",
         test=_ASSERT,
         skip=".skip",
-        settings=_package("node --test"),
-        deselect=lambda test: _package(f"node --test --test-name-pattern='^(?!.*{test}|sums$)'"),
+        deselect=lambda _: makefile("node --test test/t*.js"),
         fail_fast="",
     ),
     "jest": Project(
@@ -161,7 +161,7 @@ PROJECTS = {
         program="jest",
         **_JAVASCRIPT,
         **_EXPECT,
-        settings=_package("jest -i") | {"jest.config.json": '{"transform": {}}'},
+        settings={"jest.config.json": '{"transform": {}}'},
         deselect=lambda test: {
             "jest.config.json": json.dumps({"transform": {}, "testNamePattern": f"^(?!.*{test})"})
         },
@@ -192,7 +192,7 @@ PROJECTS = {
         program="cargo",
         path="tests/{suite}.rs",
         name="tests/{suite}.rs::{test}",
-        test="{skip}#[test]\nfn {test}() {{\n    assert_eq!(1, {value});\n}}",
+        test="{skip}#[test]\nfn {test}() {{\n    assert_eq!({wanted}, {value});\n}}",
         skip="#[ignore]\n",
         settings={
             "Cargo.toml": _CARGO + "[lib]\ntest = false\ndoctest = false\n",
@@ -207,10 +207,11 @@ PROJECTS = {
         path="{suite}/{suite}_test.go",
         name="x/{suite}::Test_{test}",
         layout='package {suite}\n\nimport "testing"\n\nvar _ testing.T\n\n{tests}',
-        test='func Test_{test}(t *testing.T) {{\n{skip}\tif 1 != {value} {{ t.Fatal("no") }}\n}}',
+        test="func Test_{test}(t *testing.T) {{\n{skip}"
+        '\tif {wanted} != {value} {{ t.Fatal("no") }}\n}}',
         skip="\tt.Skip()\n",
         settings={"go.mod": "module x\n\ngo 1.19\n", "x.go": "package x\n"},
-        deselect=lambda _: {"one/go.mod": "module one\n\ngo 1.19\n"},
+        deselect=lambda _: makefile("go test -vet=off ./t..."),
         fail_fast="-failfast",
     ),
     "maven": Project(
@@ -238,10 +239,12 @@ PROJECTS = {
         program="ctest",
         path="test/{suite}.cmake",
         name="build::{test}",
-        test="add_test(NAME {test} COMMAND test 1 = {value})\n{skip}",
+        test="add_test(NAME {test} COMMAND test {wanted} = {value})\n{skip}",
         skip="set_tests_properties(TEST PROPERTIES DISABLED ON)",
         settings={"CMakeLists.txt": _CMAKE},
-        deselect=lambda _: {"CMakeLists.txt": _CMAKE.replace("*.cmake", "two.cmake")},
+        deselect=lambda test: {
+            "CMakeLists.txt": f"{_CMAKE}set_tests_properties({test} PROPERTIES DISABLED ON)"
+        },
         fail_fast="--stop-on-failure",
     ),
 }

@@ -65,9 +65,9 @@ async def test_a_here_document_is_left_alone(checked):
 
 
 async def test_both_calls_of_a_runner_count(checked):
-    source = UNITTEST.source("one", {"adds": "failed"}).replace("2", "int(os.environ['N'])")
+    source = UNITTEST.source("one", {"adds": "failed"}).replace("0", "int(os.environ['N'])")
     files = {"test_one.py": f"import os\n{source}"}
-    result = await checked("unittest", files, f"N=2 {RUN} && N=1 {RUN} && {RUN} -k absent")
+    result = await checked("unittest", files, f"N=0 {RUN} && N=4 {RUN} && {RUN} -k absent")
     name = UNITTEST.named("one", "adds")
     assert result.tests == {name: "failed", f"{name} #2": "passed"}
     assert "no_tests" not in result.problems
@@ -85,7 +85,7 @@ async def test_a_runner_that_a_test_starts_is_not_reported(checked):
 
 async def test_a_runner_that_exits_halfway_has_failed(checked):
     source = UNITTEST.source("one", {"adds": "passed"}).replace(
-        "self.assertEqual(1, 1)", "_exit(0)"
+        "self.assertEqual(4, 4)", "_exit(0)"
     )
     result = await checked("unittest", {"test_one.py": f"from os import _exit\n{source}"})
     assert (result.exit_code, result.problems) == (0, {"build_failed"})

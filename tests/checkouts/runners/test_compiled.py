@@ -1,5 +1,7 @@
 """Cargo, Go, Maven and CTest."""
 
+import pytest
+
 from tests.support.runner_projects import PROJECTS
 
 CRATE = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n'.format
@@ -108,3 +110,10 @@ async def test_ctest_keeps_its_own_report_and_fails_a_test_that_cannot_start(che
     result = await checked("ctest", {**project.settings, "test/one.cmake": tests}, command)
     assert result.tests == {"build::absent": "failed", "build::skips": "skipped"}
     assert result.problems == set()
+
+
+@pytest.mark.parametrize("target", ["make -C build test ARGS=-V", "cmake --build build -t test"])
+async def test_ctest_reports_behind_cmakes_test_target(checked, target):
+    project, tests = PROJECTS["ctest"], {"adds": "passed", "breaks": "failed"}
+    result = await checked("ctest", project.files(one=tests), f"cmake -B build && {target} && true")
+    assert (result.tests, result.problems) == (project.results(one=tests), set()), result.output

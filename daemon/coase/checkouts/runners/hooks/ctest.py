@@ -3,6 +3,7 @@
 import re
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -18,23 +19,28 @@ def runs_tests(args: list[str]) -> bool:
 
 
 def run(call: Call, program: str, args: list[str]) -> int:
-    folder = Path(_value(args, "--test-dir") or ".")
+    folder = Path(option(args, "--test-dir") or ".")
+    return run_with(call, folder, args, lambda options: subprocess.call([program, *options]))
+
+
+def run_with(call: Call, folder: Path, args: list[str], start: Callable[[list[str]], int]) -> int:
+    """`start` runs CTest in `folder` with the options that it is given, and returns the status."""
     args = [arg for arg in args if arg != "--stop-on-failure"]
     with tempfile.TemporaryDirectory() as temporary:
-        if own := _value(args, "--output-junit"):
+        if own := option(args, "--output-junit"):
             (report := folder / own).unlink(missing_ok=True)
         else:
             report = Path(temporary, "ctest.xml")
             args += ["--output-junit", str(report)]
-        status = subprocess.call([program, *args])
+        status = start(args)
         cases = ElementTree.parse(report).iter("testcase") if report.exists() else ()
         call.tests = [(f"{relative(folder)}::{case.get('name')}", _status(case)) for case in cases]
     return status
 
 
-def _value(args: list[str], option: str) -> str | None:
+def option(args: list[str], name: str) -> str | None:
     words = [word for arg in args for word in arg.split("=", 1)]
-    return words[words.index(option) + 1] if option in words[:-1] else None
+    return words[words.index(name) + 1] if name in words[:-1] else None
 
 
 def _status(case: ElementTree.Element) -> str:

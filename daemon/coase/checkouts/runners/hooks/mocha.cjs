@@ -3,9 +3,27 @@
 const { Call, wrap } = require("./call.cjs");
 
 exports.program = /\/mocha\/(bin\/_?mocha(\.js)?|lib\/cli\/cli\.js)$/;
-exports.library = /\/mocha\/lib\/mocha\.c?js$/;
+exports.library = /\/mocha\/lib\/(mocha|cli\/collect-files)\.c?js$/;
 
-exports.patch = ({ exports: Mocha }) => {
+exports.patch = (module) => {
+  if (module.exports.prototype?.run) patchMocha(module.exports);
+  else patchSearch(module);
+};
+
+/** Mocha exits at once if it finds no test file. */
+function patchSearch(module) {
+  const endEmpty = () => Call.begin()?.end(0);
+  wrap(module, "exports", (search, ...args) => {
+    process.prependListener("exit", endEmpty);
+    try {
+      return search(...args);
+    } finally {
+      process.off("exit", endEmpty);
+    }
+  });
+}
+
+function patchMocha(Mocha) {
   wrap(Mocha.prototype, "bail", (bail, on) => bail(on !== false && !process.env.COASE_REPORTS));
   wrap(Mocha.prototype, "run", function (run, done) {
     const call = Call.begin();
@@ -22,7 +40,7 @@ exports.patch = ({ exports: Mocha }) => {
     listen(runner, call, results);
     return runner;
   });
-};
+}
 
 function listen(runner, call, results) {
   const record = (test, status) => {

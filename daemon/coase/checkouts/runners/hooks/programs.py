@@ -5,7 +5,15 @@ import os
 import signal
 import sys
 
-RUNNERS = {"cargo": "cargo", "ctest": "ctest", "go": "go", "mvn": "maven", "mvnw": "maven"}
+RUNNERS = {
+    "cargo": "cargo",
+    "cmake": "cmake_makefile",
+    "make": "cmake_makefile",
+    "ctest": "ctest",
+    "go": "go",
+    "mvn": "maven",
+    "mvnw": "maven",
+}
 """A program's name, and the module here that wraps it.
 
 The module has `runs_tests(args)`, and `run(call, program, args)`, which returns the exit status.
