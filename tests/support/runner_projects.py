@@ -78,7 +78,8 @@ _JAVA = {
     "path": "src/test/java/{Suite}Test.java",
     "name": "{Suite}Test::{test}",
     "layout": "import org.junit.*;\n\npublic class {Suite}Test {{\n{tests}}}\n",
-    "test": "  {skip}@Test public void {test}() {{\n    Assert.assertEquals({wanted}, {value});\n  }}",
+    "test": "  {skip}@Test public void {test}() {{\n"
+    "    Assert.assertEquals({wanted}, {value});\n  }}",
     "skip": "@Ignore ",
 }
 _POM = """\
