@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from coase.models import backend
+from coase.models.choice import DEFAULTS
 from coase.models.errors import BudgetSpentError, ContextOverflowError, OutputLimitError
 from coase.models.messages import Request, calls_in
 from tests.models.conversation import (
@@ -17,6 +18,7 @@ from tests.models.conversation import (
     open_client,
     request,
     scripted_endpoints,
+    with_results,
 )
 from tests.models.providers import (
     PAID,
@@ -71,6 +73,23 @@ async def test_effort_is_sent_in_the_providers_form_at_the_nearest_level(
             await models.complete(request(model or server.model, effort_from="worker"))
     [body] = server.bodies
     assert sent in json.dumps(body)
+
+
+SERVERS = {"anthropic": Anthropic, "openai": OpenAIResponses, "gemini": Gemini}
+SERVERS |= {"openrouter": OpenRouter, "deepseek": DeepSeek, "bedrock": Bedrock}
+
+
+@pytest.mark.parametrize("provider", DEFAULTS)
+async def test_the_default_models_reason_and_take_their_thinking_back(provider, ledger):
+    with SERVERS[provider](*[Answer([READ, READ])] * 4) as server:
+        async with open_client(ledger, server.environ) as models:
+            for role, model in zip(("planner", "worker"), DEFAULTS[provider], strict=True):
+                reply = await models.complete(request(model, effort_from=role))
+                history = with_results(OPENING, reply.message)
+                await models.complete(request(model, history, effort_from=role))
+    effort = re.compile(r'(?:effort|thinkingLevel)": "(\w+)"')
+    sent = [effort.findall(json.dumps(body)) for body in server.bodies]
+    assert sent == [["high"], ["high"], ["medium"], ["medium"]] and not server.refusals
 
 
 @pytest.mark.parametrize(("capabilities", "think"), [(["thinking"], True), ([], None)])
