@@ -24,8 +24,8 @@ _DETAILS = "reasoning_details"  # OpenRouter's, which wrap the thinking of any p
 _THINKING = {*_SIGNED, _DETAILS, _EXTRAS, "reasoning_content", _SEGMENTS}
 _GEMINI_FORMAT = "google-gemini-v1"
 _SIGNATURE_IN_ID = "__thought__"  # litellm appends Gemini's signature to a call's id.
-_THINKING_KINDS = {"thinking", "redacted_thinking", "reasoningContent", "reasoning"}
-_CALL_KINDS = {"tool_use", "toolUse", "function_call"}
+_THINKING_KINDS = {"thinking", "redacted_thinking", "reasoningContent"}
+_CALL_KINDS = {"tool_use", "toolUse"}
 
 
 def annotate(message: Message, model: Model, raw: str, *, fresh_start: bool) -> Message:
@@ -38,7 +38,7 @@ def annotate(message: Message, model: Model, raw: str, *, fresh_start: bool) -> 
         message[_AUTHOR] = model.name
     if fresh_start:
         message[_FRESH_START] = model.name
-    if any(map(message.get, _SIGNED)) and len(segments := _segments_in(raw)) > 1:
+    if message.get("thinking_blocks") and len(segments := _segments_in(raw)) > 1:
         message[_SEGMENTS] = segments
     return message
 
@@ -152,28 +152,20 @@ def _segments_in(raw: str) -> list[dict[str, Any]]:
 
 
 def _blocks_in(raw: str) -> Iterator[tuple[str, str]]:
-    """The kind and the text of each block, in the format of Anthropic, Bedrock or /responses."""
+    """The kind and the text of each block, in the format of Anthropic or Bedrock."""
     match json.loads(raw) if raw.lstrip().startswith("{") else None:
         case {"content": [*blocks]} | {"output": {"message": {"content": [*blocks]}}}:
             pairs = [(b.get("type") or next(iter(b), ""), b.get("text", "")) for b in blocks]
-        case {"output": [*items]}:
-            pairs = [(item["type"], _text_of_item(item)) for item in items]
         case _:
             pairs = []
     return ((k, text) for k, text in pairs if text.strip() or k in _THINKING_KINDS | _CALL_KINDS)
 
 
-def _text_of_item(item: dict[str, Any]) -> str:
-    parts = item["content"] if item["type"] == "message" else ()
-    return "".join(part.get("text", "") for part in parts)
-
-
 def _in_original_order(message: Message, segments: list[dict[str, Any]]) -> Iterator[Message]:
     """One message for each segment. litellm joins them, and keeps their order."""
-    key = next(key for key in _SIGNED if message.get(key))
-    thinking, calls = message[key], message.get("tool_calls", [])
+    thinking, calls = message["thinking_blocks"], message.get("tool_calls", [])
     for segment in segments:
         n, m = segment["thinking"], segment["calls"]
-        parts = {key: thinking[:n], "content": segment["text"], "tool_calls": calls[:m]}
+        parts = {"thinking_blocks": thinking[:n], "content": segment["text"], "tool_calls": calls[:m]}
         thinking, calls = thinking[n:], calls[m:]
         yield {"role": "assistant", **{name: part for name, part in parts.items() if part}}
