@@ -166,6 +166,10 @@ def _in_original_order(message: Message, segments: list[dict[str, Any]]) -> Iter
     thinking, calls = message["thinking_blocks"], message.get("tool_calls", [])
     for segment in segments:
         n, m = segment["thinking"], segment["calls"]
-        parts = {"thinking_blocks": thinking[:n], "content": segment["text"], "tool_calls": calls[:m]}
+        parts = {
+            "thinking_blocks": thinking[:n],
+            "content": segment["text"],
+            "tool_calls": calls[:m],
+        }
         thinking, calls = thinking[n:], calls[m:]
         yield {"role": "assistant", **{name: part for name, part in parts.items() if part}}
