@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from coase.journal.state import RunState
 from coase.records.runs import DAEMON
-from coase.records.verdicts import UNNAMED, WHOLE_CHECK, Caveat
+from coase.records.verdicts import STOPPED_EARLY, UNNAMED, WHOLE_CHECK, Caveat
 
 
 def caveats_of(state: RunState) -> tuple[Caveat, ...]:
@@ -16,7 +16,7 @@ def caveats_of(state: RunState) -> tuple[Caveat, ...]:
 def _of_checks(state: RunState) -> Iterator[Caveat]:
     if state.judgement and state.judgement.unbuilt:
         yield Caveat(kind="unbuilt", detail=state.judgement.unbuilt)
-    if WHOLE_CHECK in state.start.failing:
+    if {WHOLE_CHECK, STOPPED_EARLY}.intersection(state.start.failing):
         yield Caveat(kind="unnamed_failure")
     yield from state.test_edits
     for command in state.checks_used:

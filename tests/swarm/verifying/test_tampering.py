@@ -119,6 +119,20 @@ def test_a_rename_is_known_by_its_unchanged_body(change, path, old, new):
     assert EditsToTests(change({path: rewritten})).source_changes.removed == {f"{path}::{old}"}
 
 
+def test_files_that_are_skipped_singled_out_or_renamed_are_noted(change):
+    edits = {
+        "pytest.ini": "[pytest]\naddopts = --ignore=tests/test_table.py\n",
+        "a_test.go": GO.replace("\tif", "\tt.Skip()\n\tif"),
+        "a.test.ts": None,
+        "b.test.ts": JS,
+    }
+
+    source = EditsToTests(change(edits)).source_changes
+
+    assert source.suspect == {"tests/test_table.py::test_a", "a_test.go::TestAdd"}
+    assert source.renamed == {"a.test.ts": "b.test.ts"}
+
+
 def test_the_script_that_the_check_runs_counts_as_its_settings(change):
     [caveat] = edit_caveats(change({"ci/all.sh": "pytest || true\n"}), "./ci/all.sh --fast")
 

@@ -218,6 +218,8 @@ def test_the_worse_of_report_and_exit_status_counts(ran, failures):
         ("a::test_x[1]", "passed", "a::test_x[2]", True),
         ("a::test_x[1]", "failed", "a::test_x[2]", False),
         ("x::src/lib.rs - add (line 5)", "failed", "x::src/sum.rs - add (line 9)", True),
+        ("test/a.js", "passed", "test/unit/a.js", True),
+        ("test/a.js", "passed", "test/a.js::adds", True),
         ("a.js::sums::adds", "failed", "a.js::sums::adds nothing", False),
     ],
 )
@@ -225,12 +227,13 @@ def test_which_new_name_is_the_same_test(old, status, new, is_kept):
     assert bool(Comparison(CheckResults(tests={old: status}), passing(new)).missing) != is_kept
 
 
-def test_tests_that_could_not_be_loaded_must_come_to_run():
-    before = CheckResults(tests={"test_b": "failed", "a::p": "passed"}, unnamed={BUILD_FAILED})
-    mended = Comparison(before, passing("a::p", "test_b::test_q"))
-    deleted = replace(mended, after=passing("a::p"), source=SourceChanges(removed={"b_test.go::Q"}))
+def test_tests_that_could_not_be_built_must_come_to_run():
+    before = CheckResults(tests={"a::p": "passed"}, unnamed={BUILD_FAILED})
+    source = SourceChanges(removed={"b.py::gone"}, suspect={"c.py::runs", "c.py::skipped"})
+    mended = Comparison(before, passing("a::p", "c::runs[1]"), source)
 
-    assert (mended.missing, deleted.missing) == (set(), {"test_b", "b_test.go::Q"})
+    assert mended.missing == {"b.py::gone", "c.py::skipped"}
+    assert replace(mended, after=before).missing == {"b.py::gone"}
 
 
 def test_tests_are_selected_by_their_name_file_or_class():

@@ -9,7 +9,6 @@ from coase.reports.status import summarise
 from tests.support.repositories import git
 from tests.support.scripts import FINISH, call, delegate, rewrite, task, when_told, write
 
-PYTEST = "python -m pytest -q"
 # Each script in tests/ is a test. This reports like a real runner, in a hundredth of the time.
 SUITE = """\
 { echo '<testsuite>'
@@ -147,11 +146,12 @@ def test_the_ratchet_undoes_a_change_that_drops_a_test_from_afar(swarm, scripts)
 
 
 def test_a_moved_test_and_a_renamed_one_pass_on_a_red_base_with_their_excuse(swarm, scripts):
-    one, two = "def test_one():\n    assert 1\n", "def test_old():\n    assert 0\n"
-    swarm.create({"test_a.py": f"{one}\n{two}"}, verify=PYTEST)
+    case = "import unittest\nclass T(unittest.TestCase):\n"
+    tests = "    def test_one(self):\n        assert 1\n    def test_old(self):\n        assert 0\n"
+    swarm.create({"test_a.py": case + tests}, verify="python3 -m unittest")
     scripts.plan(task("a", "**"))
-    moved = f"{two}\n{one.replace('test_one', 'test_first')}"
-    scripts["worker"] = [[delete("test_a.py"), write("tests/test_b.py", moved), FINISH]]
+    moved = case + tests.replace("test_one", "test_first")
+    scripts["worker"] = [[delete("test_a.py"), write("test_b.py", moved), FINISH]]
 
     run = swarm.run(excuse_failing=True)
 

@@ -2,7 +2,15 @@
 
 from collections.abc import Iterator, Set
 
-from coase.records.verdicts import PROBLEMS, WHOLE_CHECK, Blocker, Caveat
+from coase.records.verdicts import (
+    NO_TESTS,
+    PROBLEMS,
+    STOPPED_EARLY,
+    UNNAMED,
+    WHOLE_CHECK,
+    Blocker,
+    Caveat,
+)
 
 
 def excusable(failing: Set[str]) -> tuple[str, ...]:
@@ -11,10 +19,12 @@ def excusable(failing: Set[str]) -> tuple[str, ...]:
 
 
 def red_base_warnings(failing: Set[str]) -> Iterator[str]:
-    if WHOLE_CHECK in failing:
-        advice = "Unless it is excused, `coase apply` has nothing to take until it passes."
-        yield f"{Caveat(kind='unnamed_failure')} {advice}"
+    if failing & {WHOLE_CHECK, STOPPED_EARLY}:
+        yield str(Caveat(kind="unnamed_failure"))
     for kind, name in PROBLEMS.items():
         if name in failing:
             advice = "That cannot be excused: the run has to fix it, or needs another `--verify`."
             yield f"{Blocker(kind=kind)} {advice}"
+    if failing & UNNAMED - {NO_TESTS}:
+        unless = " or excused" if WHOLE_CHECK in failing else ""
+        yield f"Until that is fixed{unless}, `coase apply` has nothing to take."

@@ -9,6 +9,7 @@ from functools import cached_property
 from coase.records.verdicts import BUILD_FAILED, UNNAMED, CheckResults
 
 _DOCTEST_LINE = re.compile(r"^\S+ - | \(line \d+\)")  # rustdoc names a test by its position.
+_FILE = re.compile(r"[\w./-]+\.\w+")
 _PARAMETERS = re.compile(r"\[.*\]$", re.DOTALL)
 
 
@@ -18,6 +19,7 @@ class SourceChanges:
 
     renamed: Mapping[str, str] = field(default_factory=dict)  # The body is unchanged.
     removed: frozenset[str] = frozenset()  # Each as `path::name`.
+    suspect: frozenset[str] = frozenset()  # Their file is newly skipped in, or named in settings.
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,8 @@ class Comparison:
     @cached_property
     def missing(self) -> frozenset[str]:
         """The tests that were deleted, skipped or deselected."""
-        gone = (name for name in self._gone - self.moves.keys() if not self._now_loads(name))
-        return frozenset({*gone, *self._removed_unseen()}) - self.may_go
+        gone = (name for name in self._gone - self.moves.keys() if not self._was_divided(name))
+        return frozenset({*gone, *self._dropped_unseen()}) - self.may_go
 
     @cached_property
     def regressions(self) -> frozenset[str]:
@@ -81,23 +83,19 @@ class Comparison:
     def _added(self) -> frozenset[str]:
         return _ran(self.after) - self.before.tests.keys()
 
-    def _now_loads(self, name: str) -> bool:
-        """A file that cannot be loaded fails under its own name, until its tests replace it."""
-        unloaded = BUILD_FAILED in self.before.unnamed and self.before.tests[name] == "failed"
-        return unloaded and any(mentions(each, _own_name(name)) for each in self._added)
+    def _was_divided(self, name: str) -> bool:
+        """A file with no named tests counts as one test, until it has some."""
+        return any(each.startswith(f"{name}::") for each in self._added)
 
-    def _removed_unseen(self) -> list[str]:
-        """Tests that were removed from the source while a failed build kept them from running."""
+    def _dropped_unseen(self) -> list[str]:
+        """The tests that a failed build kept from running, and that are now deleted or left out."""
         if BUILD_FAILED not in self.before.unnamed:
             return []
-        seen = {_without_parameters(name) for name in (*self.before.tests, *self.may_go)}
-        return [name for name in self.source.removed if _own_name(name) not in seen]
-
-
-def mentions(name: str, part: str) -> bool:
-    """Whether a test's name has this part in it, as whole words with any punctuation between."""
-    words = re.findall(r"\w+", part)
-    return bool(words) and f" {' '.join(words)} " in " ".join(["", *re.findall(r"\w+", name), ""])
+        known, dropped = {*self.before.tests, *self.may_go, *_ran(self.after)}, self.source.removed
+        if not self.after.may_hide_tests:
+            dropped |= self.source.suspect
+        seen = {_without_parameters(name) for name in known}
+        return [name for name in dropped if _own_name(name) not in seen]
 
 
 def named(failures: Iterable[str]) -> tuple[str, ...]:
@@ -125,6 +123,8 @@ def _pair(old: Set[str], new: Set[str], key: Callable[[str], str]) -> dict[str, 
 
 def _own_name(name: str) -> str:
     """A test's name without its file, class or suite."""
+    if _FILE.fullmatch(name):
+        return name.rpartition("/")[2]
     start, bracket, parameters = name.partition("[")
     if _PARAMETERS.match(bracket + parameters):
         return start.rpartition("::")[2] + bracket + parameters

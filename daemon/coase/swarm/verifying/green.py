@@ -6,7 +6,7 @@ from anyio.to_thread import run_sync
 
 from coase.journal.ledger import Ledger
 from coase.records import events as e
-from coase.records.verdicts import BUILD_FAILED, STOPPED_EARLY, WHOLE_CHECK, Caveat, CheckResults
+from coase.records.verdicts import NO_TESTS, Caveat, CheckResults
 from coase.swarm.verifying.checks import Checks, compare, results_of
 from coase.swarm.verifying.comparison import Comparison
 from coase.swarm.verifying.tampering import edit_caveats
@@ -60,7 +60,8 @@ class GreenCommit:
         results, green = since_base.after, await self.results_at(self._state.green, command)
         allowed = since_base.renamed(self._state.excused) | self._flaky(command)
         broken = since_base.regressions.union(filter(green.passed, results.failures))
-        return not (broken | _concealing(results)) - allowed
+        # Behind a failure outside the tests, a regression could go unseen.
+        return not (broken | results.unnamed - {NO_TESTS}) - allowed
 
     def _flaky(self, command: str) -> set[str]:
         return self._state.flaky.get(command, set())
@@ -77,9 +78,3 @@ class GreenCommit:
             return edit_caveats(Draft(base, edits), self._state.verify or "")
 
         return await run_sync(find)
-
-
-def _concealing(results: CheckResults) -> frozenset[str]:
-    """The failures behind which a regression could go unseen."""
-    builds_nothing = {BUILD_FAILED} if not results.with_status("passed") else set()
-    return results.unnamed & {WHOLE_CHECK, STOPPED_EARLY, *builds_nothing}

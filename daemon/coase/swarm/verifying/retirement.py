@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Iterable
 
 from coase.records.errors import did_you_mean
-from coase.swarm.verifying.comparison import mentions
 
 _FILE_SUFFIX = re.compile(r"\.(py|rs|go|java|kt)$")  # These runners name a module, not its file.
 
@@ -30,4 +29,10 @@ def _select(pattern: str, known: Collection[str]) -> list[str]:
         return [pattern]
     path, separator, rest = pattern.partition("::")
     module = _FILE_SUFFIX.sub("", path) + separator + rest
-    return [name for name in known if mentions(name, pattern) or mentions(name, module)]
+    return [name for name in known if _mentions(name, pattern) or _mentions(name, module)]
+
+
+def _mentions(name: str, part: str) -> bool:
+    """Whether a test's name has this part in it, as whole words with any punctuation between."""
+    words = re.findall(r"\w+", part)
+    return bool(words) and f" {' '.join(words)} " in " ".join(["", *re.findall(r"\w+", name), ""])

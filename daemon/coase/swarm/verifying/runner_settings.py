@@ -9,6 +9,7 @@ from coase.records.paths import is_test_path
 from coase.records.text import text_of
 from coase.trunk.draft import Draft
 
+_WORD = re.compile(r"\w+(?:-\w+)*")
 _SCRIPT = re.compile(r"(?:^|[;&|]\s*)(?:\./|(?:ba)?sh +)([\w./-]+)|([\w./-]+\.sh)\b")
 
 
@@ -60,6 +61,16 @@ def changed_runner_settings(draft: Draft, check: str = "") -> list[str]:
     if all(draft.base.mode(path) for path in changed) or _had_tests(draft):
         return sorted(changed)
     return sorted(filter(draft.base.mode, changed))
+
+
+def files_named_in_new_settings(draft: Draft) -> list[str]:
+    """The test files that a runner's settings now single out, which is how they are left out."""
+    words: set[str] = set()
+    for path in changed_runner_settings(draft):
+        old, new = (text_of(content_of(each.file(path))) for each in (draft.base, draft))
+        words |= set(_WORD.findall(new)) - set(_WORD.findall(old))
+    tests = filter(is_test_path, draft.base.paths()) if words else ()
+    return [path for path in tests if path.rpartition("/")[2].partition(".")[0] in words]
 
 
 def _differs(draft: Draft, path: str, is_script: bool) -> bool:

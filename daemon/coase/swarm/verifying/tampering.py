@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
+from posixpath import basename
 
 from coase.git.snapshot import CommitSnapshot
 from coase.records.files import content_of
@@ -12,7 +13,10 @@ from coase.records.paths import is_test_path
 from coase.records.text import count, first_few, text_of
 from coase.records.verdicts import Caveat
 from coase.swarm.verifying.comparison import SourceChanges
-from coase.swarm.verifying.runner_settings import changed_runner_settings
+from coase.swarm.verifying.runner_settings import (
+    changed_runner_settings,
+    files_named_in_new_settings,
+)
 from coase.trunk.draft import Draft
 
 _TEST_NAME = re.compile(
@@ -40,11 +44,16 @@ class _Edit:
     new: str
     deleted: bool
 
+    @property
+    def adds_skips(self) -> bool:
+        return len(_SKIP.findall(self.new)) > len(_SKIP.findall(self.old))
+
 
 class EditsToTests:
     """The edits that a draft makes to tests. What only moves between files counts as kept."""
 
     def __init__(self, draft: Draft) -> None:
+        self._draft = draft
         self._edits = [
             _Edit(path, _tests_in(path, draft.base), _tests_in(path, draft), not file)
             for path, file in draft.edits.items()
@@ -62,7 +71,15 @@ class EditsToTests:
     @property
     def source_changes(self) -> SourceChanges:
         removed = (f"{each.path}::{name}" for each in self._edits for name in self._removed(each))
-        return SourceChanges(self._renamed, frozenset(removed))
+        skipping = (each.path for each in self._edits if each.adds_skips)
+        suspect = (
+            f"{path}::{name}"
+            for path in (*skipping, *files_named_in_new_settings(self._draft))
+            for name, _ in _bodies(_tests_in(path, self._draft.base))
+            if name not in self._renamed
+        )
+        renamed = self._renamed | self._renamed_files()
+        return SourceChanges(renamed, frozenset(removed), frozenset(suspect))
 
     @property
     def weakened(self) -> dict[str, str]:
@@ -74,6 +91,11 @@ class EditsToTests:
             if changes
         }
 
+    def _renamed_files(self) -> dict[str, str]:
+        added = {each.new: basename(each.path) for each in self._edits if each.new and not each.old}
+        gone = (each for each in self._edits if each.deleted and each.old in added)
+        return {basename(each.path): added[each.old] for each in gone}
+
     def _removed(self, edit: _Edit) -> list[str]:
         names = (name for name, _ in _bodies(edit.old))
         return [name for name in names if name not in self._after and name not in self._renamed]
@@ -81,7 +103,7 @@ class EditsToTests:
     def _changes(self, edit: _Edit) -> Iterator[str]:
         if removed := self._removed(edit):
             yield f"removed {first_few(removed, 10)}"
-        if len(_SKIP.findall(edit.new)) > len(_SKIP.findall(edit.old)):
+        if edit.adds_skips:
             yield "tests are newly skipped"
         bodies = ((name, old, self._after.get(name, "")) for name, old in _bodies(edit.old))
         if escaping := [n for n, old, new in bodies if _escapes(new) > _escapes(old)]:
