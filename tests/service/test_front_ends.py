@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import html
 import json
 import re
 
@@ -12,11 +13,13 @@ from coase.api.unsaved import Unsaved
 from coase.cli.fullscreen.app import WatchApp
 from coase.mcp.server import build_server
 from coase.records import events as e
+from coase.records.verdicts import CheckResults
 from coase.service.runs import get_status
 from tests.support import histories as h
 from tests.support.fullscreen import screen_text, shown
 from tests.support.repositories import git, make_repository
 from tests.support.sample_project import BASE, LIMITS, MERGED, sample_project
+from tests.support.scripts import FINISH, call, delegate, task, write
 from tests.support.shell import Shell, eventually
 from tests.support.user import User
 
@@ -159,6 +162,40 @@ async def test_all_count_the_same_tasks_and_show_the_same_transcript(project, tm
     assert "● write" in turns["log"] and turns == dict.fromkeys(turns, turns["log"])
     last_turn = turns["log"][turns["log"].rindex("Turn ") :]
     assert all(line in screen for line in last_turn.splitlines())
+
+
+async def test_all_show_the_same_caveat(tmp_path):
+    with sample_project(tmp_path) as project:
+        shell, report = project.shell, tmp_path / "report.html"
+        finish = call("finish", summary="Built.", unbuilt="No man page")
+        project.scripts["planner:root"] = [delegate(task("a", "a")), finish]
+        project.scripts["worker:a"] = [[write("a", "a"), FINISH]]
+        answers = {"run": shell.coase("run", "SPEC.md")}
+        async with front_ends(shell) as ask:
+            answers |= {
+                "status": shell.coase("status"),
+                "JSON": shell.json("status")["caveats"][0]["text"],
+                "MCP": await ask.mcp("watch_run"),
+                "side bar": ask.editor.run.caveats[0],
+                "pull request": shell.coase("report", "--html", str(report), "--markdown"),
+                "report": html.unescape(report.read_text()),
+                "apply": shell.coase("apply"),
+            }
+    caveat = "Left unbuilt, by the planner's own account: No man page"
+    assert not [name for name, text in answers.items() if caveat not in text]
+
+
+async def test_all_can_retire_a_test(orphan):
+    tests = {f"old::{name}": "failed" for name in ("shell", "assistant", "editor")}
+    checked = e.BaseChecked(command="make test", results=CheckResults(tests=tests))
+    h.journal(orphan.places, "r1", checked)
+    async with front_ends(orphan) as ask:
+        assert "has no test `new`" in orphan.coase("retire", "new", expect=2)
+        orphan.coase("retire", "shell", "--reason", "Obsolete.")
+        await ask.mcp("retire_tests", tests=["assistant"], reason="Obsolete.")
+        await ask.editor.do("coase.retire", text="editor")
+        await ask.editor.hears("Retired: old::editor")
+    assert [each["names"] for each in orphan.json("status")["caveats"]] == [[t] for t in tests]
 
 
 async def test_none_applies_over_an_unsaved_edit(project):

@@ -130,6 +130,11 @@ def swarm(tmp_path, monkeypatch, scripts):
         assert "Coase itself failed" not in made.state.detail
 
 
+def lacks_only_work(run):
+    """Whether the root called `finish`, and was refused only because no file had changed."""
+    return [each.kind for each in run.judgement.blockers] == ["nothing_landed"]
+
+
 def race(swarm, first, second, **more):
     """Tasks `first` and `second` make these calls from one base, and finish in that order."""
     scripts = swarm.scripts

@@ -5,6 +5,7 @@ from coase.swarm.coordination.decision_conflicts import most_similar
 from tests.support.model_server import Answer
 from tests.support.repositories import git
 from tests.support.scripts import FINISH, call, delegate, task, when_told, write
+from tests.support.swarm import lacks_only_work
 
 LOCAL = """\
 ---
@@ -106,7 +107,7 @@ def test_two_planners_that_pick_one_id_both_land(swarm, scripts):
     ]
     scripts["reconciler"] = [[decide("zone", supersedes=["zone-west"]), FINISH]]
 
-    assert swarm.run().phase == "verified"
+    assert lacks_only_work(swarm.run())
     assert TEXT in swarm.landed("docs/decisions/zone.md")
     assert "Local." in swarm.landed("docs/decisions/zone-west.md")
 
@@ -126,7 +127,7 @@ def test_only_a_person_changes_a_persons_decision(swarm, scripts):
         when_told("A person wrote", [yields, FINISH]),
     ]
 
-    assert swarm.run().phase == "verified"
+    assert lacks_only_work(swarm.run())
     assert swarm.landed("docs/decisions/local.md") == persons.strip()
 
 

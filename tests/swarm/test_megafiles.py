@@ -1,7 +1,7 @@
 """Files that are flagged, held and split."""
 
 from coase.records.steering import FlagMegafile
-from tests.support.scripts import FINISH, call, task, when_told, write
+from tests.support.scripts import FINISH, call, delegate, task, when_told, write
 
 A, B = "def a():\n    return 1\n", "def b():\n    return 2\n"
 WHOLE = f"{A}\n\n{B}"
@@ -86,7 +86,8 @@ def test_the_daemon_flags_a_file_that_changes_keep_colliding_in(swarm, scripts):
 
 def test_the_user_flags_a_file_after_a_run(swarm, scripts):
     swarm.create({"all.py": WHOLE})
-    scripts["planner"] = [FINISH, FINISH]
+    scripts["planner"] = [delegate(task("a", "a")), FINISH, FINISH]
+    scripts["worker"] = [[write("a", ""), FINISH]]
     scripts["decomposer"] = [when_told("Too much.", SPLIT)]
     swarm.run()
 

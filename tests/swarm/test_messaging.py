@@ -6,6 +6,7 @@ from coase.records.steering import Say
 from tests.support.model_server import Answer
 from tests.support.repositories import git
 from tests.support.scripts import FINISH, call, delegate, task, when_told, write
+from tests.support.swarm import lacks_only_work
 
 INDEX = "docs/field-guide/index.md"
 
@@ -58,7 +59,7 @@ def test_later_agents_get_the_board_the_team_channel_and_earlier_transcripts(swa
         when_told("42", FINISH),
     ]
 
-    assert swarm.run().phase == "verified"
+    assert lacks_only_work(swarm.run())
 
     opening = scripts.asked("worker", "b")[0].seen
     assert "Noise 24." in opening and "linking" not in opening
@@ -78,7 +79,7 @@ def test_a_message_travels_from_child_to_planner_to_sibling(swarm, scripts):
     listen = scripts.once(lambda: swarm.state.mail["b"], call("outline"))
     scripts["worker:b"] = [listen, when_told("The port is 7311.", FINISH)]
 
-    assert swarm.run().phase == "verified"
+    assert lacks_only_work(swarm.run())
 
 
 def test_the_user_speaks_to_an_agent_at_work(swarm, scripts):
@@ -158,7 +159,7 @@ def test_a_friend_chosen_by_kind_gets_the_whole_context_and_an_explorer_none(swa
 
     run = swarm.run()
 
-    assert run.phase == "verified"
+    assert lacks_only_work(run)
     assert "`kind` of `ask`: `design`" in scripts.asked("planner")[0].seen
     explorer = scripts.asked("worker")[0]
     assert "`ask`" not in explorer.seen
@@ -177,5 +178,5 @@ def test_the_explorers_of_one_reply_read_side_by_side(swarm, scripts):
 
     scripts["worker"] = [explore]
 
-    assert swarm.run().phase == "verified"
+    assert lacks_only_work(swarm.run())
     assert len(scripts.asked("worker")) == 2

@@ -95,7 +95,12 @@ def test_a_severe_finding_that_stays_open_waits_for_the_users_approval(swarm, sc
 
 def test_approved_work_that_now_conflicts_goes_whole_to_the_arbiter(swarm, scripts):
     swarm.create({"a.py": "X = 0\n"}, review={"lenses": ["output"], "rounds": 1})
-    scripts["planner"] = [delegate(task("a", "a.py")), delegate(task("b", "a.py")), FINISH, FINISH]
+    scripts["planner"] = [
+        delegate(task("a", "a.py")),
+        delegate(task("b", "a.py")),
+        call("give_up", reason="Ask the user."),
+        FINISH,
+    ]
     scripts["worker:a"] = [[write("a.py", "X = 1\n"), FINISH]]
     scripts["worker:b"] = [[write("a.py", "X = 2\n"), FINISH]]
     scripts["reviewer:a"] = [report("severe")]

@@ -10,7 +10,7 @@ from coase.journal.upgrades import upgrade
 from coase.swarm.roles import registry
 from coase.swarm.roles.definition import RoleDefinition
 from tests.support.model_server import Answer
-from tests.support.scripts import FINISH, call, when_told
+from tests.support.scripts import FINISH, call, when_told, write
 
 # Either side of a comparison, the subject of a `match`, or a literal name for a new task.
 USES_A_ROLE_NAME = re.compile(
@@ -45,17 +45,21 @@ def test_a_new_role_needs_only_its_definition(swarm, scripts, monkeypatch):
         name="inspector",
         prompt="explorer",
         model=lambda models: models.friend,
-        tools=lambda box: [inspect, box.planner_finish.finish],
+        tools=lambda box: [inspect, *box.writing, box.solo_finish.finish],
+        writes_code=True,
     )
     monkeypatch.setitem(registry.TASK_ROLES, inspector.name, inspector)
     monkeypatch.setitem(registry.ROOT_ROLES, "tree", inspector)
     swarm.create()
-    scripts["friend"] = [call("inspect"), when_told("Nothing is wrong.", FINISH)]
+    scripts["friend"] = [
+        call("inspect"),
+        when_told("Nothing is wrong.", [write("report", ""), FINISH]),
+    ]
 
     run = swarm.run()
 
     assert (run.phase, list(run.cost.by_role)) == ("verified", ["inspector"])
-    assert scripts.turns[0].tools == {"inspect", "finish"}
+    assert {"inspect", "finish"} <= scripts.turns[0].tools and "read" not in scripts.turns[0].tools
 
 
 def test_a_role_names_the_tool_that_ends_its_work(swarm, scripts, monkeypatch):
@@ -63,7 +67,8 @@ def test_a_role_names_the_tool_that_ends_its_work(swarm, scripts, monkeypatch):
         name="inspector",
         prompt="explorer",
         model=lambda models: models.friend,
-        tools=lambda box: [Tool(box.planner_finish.finish, "approve")],
+        tools=lambda box: [*box.writing, Tool(box.solo_finish.finish, "approve")],
+        writes_code=True,
         ending_tools=("approve",),
     )
     monkeypatch.setitem(registry.TASK_ROLES, inspector.name, inspector)
@@ -73,7 +78,7 @@ def test_a_role_names_the_tool_that_ends_its_work(swarm, scripts, monkeypatch):
     scripts["friend"] = [
         Answer(text="It looks fine."),
         when_told("or `approve` if your work is complete", [call("missing"), approve]),
-        when_told("Fix that, then call `approve`", approve),
+        when_told("Fix that, then call `approve`", [write("report", ""), approve]),
     ]
 
     assert swarm.run().phase == "verified"

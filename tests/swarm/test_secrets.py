@@ -2,6 +2,7 @@ import json
 
 from coase.records.steering import Say
 from tests.support.scripts import FINISH, call, task
+from tests.support.swarm import lacks_only_work
 
 KEY = "made-up-0123456789-abcdefghij"
 
@@ -23,7 +24,7 @@ def test_a_key_in_a_file_the_spec_or_a_message_reaches_no_prompt_or_journal(
 
     swarm.steer(Say(text=f"Try {KEY}.", to="a"))
 
-    assert swarm.end().phase == "verified"
+    assert lacks_only_work(swarm.end())
     assert scripts.asked("worker")[-1].seen.count("[secret]") >= 5
     assert KEY not in json.dumps(swarm.server.requests)
     assert not any(

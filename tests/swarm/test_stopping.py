@@ -7,6 +7,7 @@ import pytest
 from coase.records.steering import Retry, Say, Skip
 from tests.support.model_server import Answer
 from tests.support.scripts import FINISH, call, delegate, task, when_told, write
+from tests.support.swarm import lacks_only_work
 
 
 def start_with_waiting_worker(swarm):
@@ -77,13 +78,16 @@ def test_the_time_limit_stops_a_run(swarm, scripts):
     scripts["planner"] = [scripts.once(lambda: swarm.state.resumptions, FINISH)]
 
     assert swarm.run().stop_reason == "wall_clock"
-    assert swarm.resume(budget={"minutes": 5}).phase == "verified"
+    assert lacks_only_work(swarm.resume(budget={"minutes": 5}))
 
 
 def test_a_bad_key_pauses_the_run_once_and_fails_no_task(swarm, scripts):
     swarm.create()
     scripts.plan(*(task(name, name) for name in "abc"))
-    scripts["worker"] = [lambda turn: FINISH if swarm.state.resumptions else Answer(status=401)]
+    refused = Answer(status=401)
+    scripts["worker"] = [
+        lambda turn: [write(turn.task, ""), FINISH] if swarm.state.resumptions else refused
+    ]
 
     run = swarm.run()
 
@@ -112,7 +116,7 @@ def test_a_skipped_task_keeps_its_draft_and_those_after_it_go_on(swarm, scripts)
     swarm.create()
     scripts["planner"] = [delegate(task("a", "a"), task("b", "b", after=["a"])), FINISH, FINISH]
     scripts["worker:a"] = [write("a", "half"), scripts.once(lambda: False, FINISH)]
-    scripts["worker:b"] = [when_told("was skipped", FINISH)]
+    scripts["worker:b"] = [when_told("was skipped", [write("b", ""), FINISH])]
     swarm.start()
     scripts.wait(lambda: scripts.reached("a", 1))
 
