@@ -170,7 +170,8 @@ async def test_all_show_the_same_caveat(tmp_path):
         finish = call("finish", summary="Built.", unbuilt="No man page")
         project.scripts["planner:root"] = [delegate(task("a", "a")), finish]
         project.scripts["worker:a"] = [[write("a", "a"), FINISH]]
-        answers = {"run": shell.coase("run", "SPEC.md")}
+        (project.root / "ONE.md").write_text("Write a.\n")
+        answers = {"run": shell.coase("run", "ONE.md")}
         async with front_ends(shell) as ask:
             answers |= {
                 "status": shell.coase("status"),
