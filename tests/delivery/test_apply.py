@@ -107,10 +107,11 @@ async def test_a_failing_hooks_edits_are_saved_under_a_ref(user, apply):
     await build(user)
     user.hook("pre-commit", "echo x >> new.txt; exit 1")
     before = user.snapshot()
-    with pytest.raises(CoaseError, match="refs/coase/r1/refused"):
+    with pytest.raises(CoaseError, match="refs/coase/saved/r1-") as refusal:
         apply(squash=True)
     assert user.snapshot() == before
-    assert user.git("show", "refs/coase/r1/refused:new.txt") == "new\nx"
+    ref = user.git("for-each-ref", "--format=%(refname)", "refs/coase/saved")
+    assert ref in str(refusal.value) and user.git("show", f"{ref}:new.txt") == "new\nx"
 
 
 @with_and_without_here

@@ -71,7 +71,8 @@ async def test_unapplied_work_is_removed_only_when_asked(user, rest):
     command(["r1"])
     assert runs(user) == ["r1"]
     command(["r1"], unapplied=True)
-    assert runs(user) == [] and "coase" not in user.git("for-each-ref")
+    kept = user.git("for-each-ref", "--format=%(refname)", "refs/coase", "refs/heads/coase")
+    assert runs(user) == [] and kept == ("refs/heads/coase/r1" if rest == "own commit" else "")
 
 
 async def test_a_run_stays_while_it_alone_has_the_included_changes(user):

@@ -30,6 +30,10 @@ from tests.support.repositories import GIT_ENVIRONMENT, Contents, edits, git
 
 SPEC = "# Greeting\n\nSay hello.\n\n# Farewell\n\nSay goodbye.\n"
 LINES = "".join(f"line {number}\n" for number in range(1, 13))
+MODELS = dict.fromkeys(("planner", "worker"), "a/model")
+CONFIGURED = events.RunConfigured(
+    overrides={}, models=MODELS, verify="make test", check_seconds=1, usd=1, minutes=1
+)
 
 
 @dataclass
@@ -37,6 +41,7 @@ class AgentlessRun:
     ledger: Ledger
     trunk: Trunk
     branch: RunBranch
+    ending = events.RunEnded(phase="stopped", stop_reason="human_interrupt")
 
     @property
     def state(self) -> RunState:
@@ -137,6 +142,7 @@ class GitUser:
                 origin = capture_origin(repository, include_dirty=include_dirty, here=here)
                 documents = (Document(path="SPEC.md", text=SPEC),)
                 ledger.record(events.RunStarted(origin=origin, here=here, documents=documents))
+                ledger.record(CONFIGURED)
             else:
                 ledger.record(events.RunResumed())
             trunk = Trunk(repository, ledger, Gate(Settings(), ()))
@@ -146,5 +152,5 @@ class GitUser:
                 group.start_soon(trunk.serve)
                 yield run
                 await run.branch.catch_up()
-                ledger.record(events.RunEnded(phase="stopped", stop_reason="human_interrupt"))
+                ledger.record(run.ending)
                 group.cancel_scope.cancel()

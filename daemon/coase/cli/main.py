@@ -2,8 +2,10 @@
 
 import importlib
 import io
+import os
 import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import typer
@@ -11,6 +13,7 @@ import typer
 from coase.cli import command_list
 from coase.cli.options import PlainCommand
 from coase.cli.screen import show, warn
+from coase.config.places import NoRepositoryError, Places
 from coase.records.errors import CoaseError, did_you_mean
 
 
@@ -33,9 +36,21 @@ def _dispatch(arguments: list[str]) -> None:
         case ["version" | "--version" | "-V", *_]:
             print("coase", importlib.import_module("coase.api.wire").version())
         case [name, *rest] if name in command_list.COMMANDS:
+            _settle_interrupted_apply()
             _run(name, rest)
         case [name, *_]:
             raise CoaseError(f"`{name}` is not a command.{_guess(name)} See `coase --help`.")
+
+
+def _settle_interrupted_apply() -> None:
+    with suppress(NoRepositoryError, FileNotFoundError):
+        places = Places.around(Path.cwd())
+        # Git sets this variable for a commit's hooks. The user may be finishing the merge by hand.
+        if places.pending_commit.exists() and "GIT_INDEX_FILE" not in os.environ:
+            from coase.service.applying import settle_interrupted_apply
+
+            if sentence := settle_interrupted_apply(places):
+                warn(sentence)
 
 
 def _guess(word: str) -> str:

@@ -48,6 +48,11 @@ class Places:
         return self.state / "journal.sqlite"
 
     @property
+    def pending_commit(self) -> Path:
+        """The file that records a commit of `apply` while its hooks run."""
+        return self.state / "commit.json"
+
+    @property
     def package_cache(self) -> Path:
         """Downloads that this workspace's checkouts share."""
         return self.cache / "packages"

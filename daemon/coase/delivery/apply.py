@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from coase.delivery.included import files_before_and_after, tree_with_included
+from coase.delivery.applied import GREEN_TRAILER, RUN_TRAILER, returned_ref
+from coase.delivery.included import Files, IncludedChanges
 from coase.delivery.move_process import Move
 from coase.delivery.origin import BRANCHES, staged_versions
 from coase.delivery.task_commits import write_task_commits
-from coase.delivery.user_commit import commit_or_undo, run_hook
-from coase.delivery.work import GREEN_TRAILER, RUN_TRAILER, RunWork, SyncPoint
+from coase.delivery.user_commit import move_and_commit, run_hook, settle_commit
+from coase.delivery.work import RunWork, SyncPoint
 from coase.git.porcelain import GitError
 from coase.records.errors import CoaseError
 from coase.records.tasks import ROOT
@@ -29,46 +30,65 @@ class Applied:
     changed: tuple[str, ...] = ()
     switched: bool = False  # The user was moved off the run's branch.
     absorbed: tuple[str, ...] = ()  # Included files that were committed with the work.
+    restored: tuple[str, ...] = ()  # Included files that were put back on the disk.
+    saved: tuple[str, ...] = ()  # Sentences on how to get back the included changes that were not.
 
 
 def apply(work: RunWork, *, squash: bool) -> Applied:
-    """Merge the work into the starting branch, or raise `CoaseError` with nothing changed."""
-    _refuse_if_empty(work)
+    """Merge the work into the starting branch, or raise `CoaseError` with nothing changed.
+
+    With no work to merge, this still brings the user back from the run, with their own changes.
+    """
     with work.worktree.locked():  # The run may be going on, and its branch must stay put meanwhile.
-        work.worktree.recover()
-        applied = _apply(work, squash=squash)
+        settle_commit(work.worktree)
+        included = IncludedChanges(work)
+        if work.state.phase == "running" or not (work.on_branch or included.held):
+            _refuse_if_empty(work)
+        applied = _apply(work, included, squash=squash)
     if applied.method:
         with suppress(GitError):  # As in git, this hook cannot change the outcome.
             run_hook(work.git, "post-merge", str(int(squash)))
+    # This comes last, so that after an interruption the next `apply` reports what this one saved.
+    work.repository.set_ref(returned_ref(work.state.run), work.end.commit)
     return applied
 
 
-def _apply(work: RunWork, *, squash: bool) -> Applied:
-    ref, start = _destination_ref(work), work.worktree.head
+def _apply(work: RunWork, included: IncludedChanges, *, squash: bool) -> Applied:
+    ref, switching = _destination_ref(work), work.on_branch
     name, old = ref.removeprefix(BRANCHES), work.repository.resolve(ref)
-    sync_point = work.sync_point(old)
-    if work.repository.is_ancestor(work.end.commit, sync_point.run_commit.commit):
-        return Applied(name, None)
-    result = work.rebase_onto(work.snapshot(old), sync_point, name)
-    method = _choose_method(old, sync_point, squash=squash)
-    if not result.edits and method in ("squash", "rewrite"):
-        return Applied(name, None)
+    target, sync_point = work.snapshot(old), work.sync_point(old)
+    method: ApplyMethod | None = _choose_method(old, sync_point, squash=squash)
+    result = work.rebase_onto(target, sync_point, name)
+    has_history = work.empty or work.end.commit == sync_point.run_commit.commit
+    if not result.edits and (has_history or method in ("squash", "rewrite")):
+        method = None
 
-    move = _plan_move(work, ref, sync_point, result)
+    restored = () if switching else included.held
+    move, files = _plan_move(work, included, ref, result, work.changes_since(sync_point))
     if method in ("fast-forward", "rewrite"):
         new = work.end.commit
         if not sync_point.shares_history:
             new = write_task_commits(work, sync_point.run_commit, result, old)
         move = replace(move, commit=(old, new))
-    if blocked := work.worktree.move(move):
-        advice = " Commit or stash them, and apply again." if blocked.paths else ""
-        raise CoaseError(f"Nothing was applied, since {blocked.reason}.{advice}")
+    blocked = None
     if method in ("merge", "squash"):
         merging = work.end.commit if method == "merge" else None
-        rescue_ref = f"refs/coase/{work.state.run}/refused"
-        commit_or_undo(work.worktree, move, _commit_message(work, method), merging, rescue_ref)
-    absorbed = _absorbed_files(work, sync_point, result)
-    return Applied(name, method, tuple(result.edits), start != ref, absorbed)
+        message = _commit_message(work, method)
+        blocked = move_and_commit(work.worktree, work.state.run, move, message, merging)
+    elif method or switching or restored:
+        blocked = work.worktree.move(move)
+    if blocked:
+        advice = " Commit or stash them, and apply again." if blocked.paths else ""
+        raise CoaseError(f"Nothing was applied, since {blocked.reason}.{advice}")
+    return Applied(
+        name,
+        method,
+        tuple(result.edits),
+        switching,
+        tuple(p for p in _absorbed_files(work, sync_point, result) if p not in files.displaced),
+        tuple(path for path in restored if path not in files.displaced),
+        tuple(included.save(files.displaced, files.unstaged)),
+    )
 
 
 def apply_to_new_branch(work: RunWork, name: str, *, squash: bool) -> Applied:
@@ -92,29 +112,27 @@ def apply_to_new_branch(work: RunWork, name: str, *, squash: bool) -> Applied:
     return Applied(name, method, tuple(result.edits), absorbed=absorbed)
 
 
-def leave_run_branch(work: RunWork, unsaved: Collection[str]) -> None:
+def leave_run_branch(work: RunWork, unsaved: Collection[str]) -> Applied:
     """Switch back without the work. Unlike `git switch`, this keeps the included changes."""
-    state, origin, worktree = work.state, work.origin, work.worktree
-    if origin.branch is None:
+    state, origin, worktree, ref = work.state, work.origin, work.worktree, work.origin_ref
+    if not (origin.branch and ref):
         raise CoaseError("The run began on no branch. Switch to the one that you want.")
-    ref, own = BRANCHES + origin.branch, BRANCHES + state.branch
     with worktree.locked():
-        worktree.recover()
-        if worktree.head != own:
+        settle_commit(worktree)
+        if not work.on_branch:
             raise CoaseError(f"You are not on {state.branch}, so there is nothing to leave.")
         commit = work.repository.resolve(ref)
         if (origin.head and not commit) or worktree.worktrees_on(ref):
             raise CoaseError(f"{origin.branch} is gone, or is checked out elsewhere.")
-        head, target = work.snapshot(work.repository.resolve("HEAD")), work.snapshot(commit)
-        move = Move(
-            f"checkout: moving from {state.branch} to {origin.branch}",
-            head=(own, ref),
-            commit=(commit, commit),
-            index=(head.tree, target.tree),
-            files=(head.tree, tree_with_included(work, target)),
-        )
-        if blocked := worktree.move(move, unsaved):
+        included, unchanged = IncludedChanges(work), Draft(work.snapshot(commit))
+        move, files = _plan_move(work, included, ref, unchanged, unchanged)
+        reason = f"checkout: moving from {state.branch} to {origin.branch}"
+        if blocked := worktree.move(replace(move, reason=reason), unsaved):
             raise CoaseError(f"You are still on {state.branch}, since {blocked.reason}.")
+        saved = tuple(included.save(files.displaced, files.unstaged))
+        if not work.repository.resolve(marker := returned_ref(state.run)):
+            work.repository.set_ref(marker, origin.base)
+    return Applied(origin.branch, None, switched=True, saved=saved)
 
 
 def _refuse_if_empty(work: RunWork) -> None:
@@ -127,7 +145,7 @@ def _refuse_if_empty(work: RunWork) -> None:
 
 def _destination_ref(work: RunWork) -> str:
     """The ref to move. If the run started on a detached head, that is the current `HEAD`."""
-    worktree, branch, run_ref = work.worktree, work.origin.branch, BRANCHES + work.state.branch
+    worktree, branch, run_ref = work.worktree, work.origin.branch, work.branch_ref
     instead = "or take the work with `coase apply --branch NAME`."
     if operation := worktree.operation:
         raise CoaseError(f"A {operation} is in progress. Finish or abort it, {instead}")
@@ -152,18 +170,20 @@ def _choose_method(old: str | None, sync_point: SyncPoint, *, squash: bool) -> A
     return "fast-forward" if old in (None, sync_point.run_commit.commit) else "merge"
 
 
-def _plan_move(work: RunWork, ref: str, sync_point: SyncPoint, result: Draft) -> Move:
+def _plan_move(
+    work: RunWork, included: IncludedChanges, ref: str, result: Draft, run_changes: Draft
+) -> tuple[Move, Files]:
     """A move that brings the result to the index and the files, but keeps the branch's commit."""
     head, old = work.snapshot(work.repository.resolve("HEAD")), work.repository.resolve(ref)
-    batch = work.repository.batch()
-    drafts = (result, *files_before_and_after(work, sync_point, head, result))
+    files, batch = included.carry(head, result, run_changes), work.repository.batch()
+    drafts = (result, files.before, files.after)
     tree, before, after = (batch.commit(each.base, each.edits, "").tree for each in drafts)
     batch.write("apply")
     batch.release()
     # An included change may have been staged, and the run's first commits have that version.
     kept = (work.origin.base, *staged_versions(work.repository, work.origin))
     reason, refs = f"coase apply {work.state.run}", (work.worktree.head, ref)
-    return Move(reason, refs, (old, old), (head.tree, tree), (before, after), kept)
+    return Move(reason, refs, (old, old), (head.tree, tree), (before, after), kept), files
 
 
 def _absorbed_files(work: RunWork, sync_point: SyncPoint, result: Draft) -> tuple[str, ...]:

@@ -1,12 +1,14 @@
-"""Keeps the branch `coase/RUN` at the trunk's tip, and merges the user's commits on it."""
+"""Keeps the branch `coase/RUN` at the trunk's tip, and lands the user's changes to it."""
 
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 import anyio
 from anyio import to_thread
 
+from coase.delivery.branch_commits import BranchCommits, BranchEdit, cherry_pick
 from coase.delivery.conflicts import resolve_preferring_draft
 from coase.delivery.move_process import Move
 from coase.delivery.origin import BRANCHES, staged_versions
@@ -17,9 +19,8 @@ from coase.journal.ledger import Ledger
 from coase.records.errors import CoaseError
 from coase.records.events import Noticed
 from coase.records.runs import USER
-from coase.records.text import short_list
+from coase.records.text import count, short_list
 from coase.trunk.change import Change
-from coase.trunk.draft import Draft
 from coase.trunk.outcomes import Conflict
 from coase.trunk.trunk import Trunk
 
@@ -91,7 +92,7 @@ class RunBranch:
             return blocked
         position = await self._position()
         if position and position not in (self._last_merged, self._trunk.tip.commit):
-            await self._merge_commits_up_to(position)
+            await self._follow_user(position)
         self._last_merged, tip = position, self._trunk.tip.commit
         if position == tip:
             return None
@@ -106,37 +107,57 @@ class RunBranch:
     async def _position(self) -> str | None:
         return await to_thread.run_sync(self._repository.resolve, self._ref)
 
-    async def _merge_commits_up_to(self, commit: str) -> None:
-        found = await to_thread.run_sync(self._user_change, commit, self._trunk.tip.commit)
-        if not found:
-            return
-        draft, message = found
-        conflicted: set[str] = set()
-        while True:
-            change = Change(
-                f"{USER}:{commit}", USER, draft, message, merge_parent=commit, kind="user"
-            )
-            if not isinstance(outcome := await self._trunk.submit(change), Conflict):
-                break
-            conflicted.update(clash.path for clash in outcome.clashes)
-            draft = await to_thread.run_sync(resolve_preferring_draft, self._worktree.git, outcome)
-        if conflicted:
-            self._notify(
-                f"Your commit {commit[:8]} and the run both changed {short_list(conflicted)}. "
-                "Where they clashed, your version was kept."
-            )
-
-    def _user_change(self, commit: str, tip: str) -> tuple[Draft, str] | None:
-        fork = self._repository.merge_base(commit, tip)
-        if fork == commit:
-            return None
+    async def _follow_user(self, position: str) -> None:
+        """Merge the commits that the user has added, and undo those that they have dropped."""
+        tip = self._trunk.tip.commit
+        fork = await to_thread.run_sync(self._repository.merge_base, position, tip)
         if fork is None:
             raise CoaseError("it shares no history with the run. Rename it to get a new one")
-        base = self._repository.snapshot(fork)
-        edits = self._repository.snapshot(commit).edits_since(base)
-        options = ("-1", "--no-show-signature", "--format=%s")
-        subject = self._worktree.git("log", *options, commit, "--")
-        return Draft(base, edits), f'Merge "{subject}"'
+        commits = BranchCommits(self._repository, self._ledger.state, position)
+        edits = await to_thread.run_sync(commits.edits_for, tip)
+        for edit in edits:
+            await self._land(edit, await to_thread.run_sync(commits.subject, edit.commit))
+        discarded = await to_thread.run_sync(lambda: commits.discarded)
+        if dropped := [each.commit for each in reversed(edits) if each.commit in discarded]:
+            self._notify(
+                f"You dropped {count(len(dropped), 'commit')} of yours from {self._name}, so the "
+                f"run has too. To undo that: {cherry_pick(self._repository, dropped)}."
+            )
+        if fork == position and await self._has_lost_agent_work(position):
+            self._notify(
+                f"{self._name} was reset, but the run's own commits come back. To have their work "
+                "changed, use `coase say`, or commit the change yourself."
+            )
+
+    async def _land(self, edit: BranchEdit, subject: str) -> None:
+        change = Change(
+            edit.change,
+            USER,
+            edit.draft,
+            f'{"Drop" if edit.dropped else "Merge"} "{subject}"',
+            merge_parent=None if edit.undoes else edit.commit,
+            kind="user",
+            undoes=edit.undoes,
+        )
+        conflicted: set[str] = set()
+        while isinstance(outcome := await self._trunk.submit(change), Conflict):
+            conflicted.update(clash.path for clash in outcome.clashes)
+            draft = await to_thread.run_sync(resolve_preferring_draft, self._worktree.git, outcome)
+            change = replace(change, draft=draft)
+        if conflicted:
+            self._notify(
+                f"Your commit {edit.commit[:8]} and the run both changed {short_list(conflicted)}. "
+                f"Where they clashed, your {'earlier ' if edit.dropped else ''}version was kept."
+            )
+
+    async def _has_lost_agent_work(self, position: str) -> bool:
+        """Whether the branch has gone back over a commit that was not the user's."""
+        if not self._last_merged:
+            return False
+        span = f"{position}..{self._last_merged}"
+        lost = set((await to_thread.run_sync(self._worktree.git, "rev-list", span, "--")).split())
+        landings = self._ledger.state.landings.latest_first()
+        return any(each.commit in lost and each.changed and each.task != USER for each in landings)
 
     def _advance(self, old: str | None, new: str, unsaved: frozenset[str]) -> Blocked | None:
         with self._worktree.locked():

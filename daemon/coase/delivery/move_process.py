@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from coase.config.places import Places
 from coase.delivery.index import ScratchIndex, differences
@@ -48,9 +48,13 @@ class Move:
         with suppress(FileNotFoundError, json.JSONDecodeError):
             saved = json.loads(file.read_text())
             if saved["format"] == _FORMAT:
-                fields = saved["move"]
-                return cls(fields.pop("reason"), **{name: tuple(fields[name]) for name in fields})
+                return cls.from_json(saved["move"])
         return None
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        pairs = {name: tuple(each) for name, each in fields.items() if name != "reason"}
+        return cls(fields["reason"], **pairs)
 
 
 class _BusyError(Exception):

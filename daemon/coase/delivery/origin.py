@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from coase.delivery.commits import commit_tree
 from coase.delivery.index import copied_index, differences
+from coase.delivery.user_commit import settle_commit
 from coase.delivery.worktree import UserWorktree
 from coase.git.porcelain import EMPTY_TREE, Git, GitError
 from coase.records.errors import CoaseError
@@ -16,11 +18,6 @@ if TYPE_CHECKING:
 BRANCHES = "refs/heads/"
 
 _UNMERGED = {"DD", "AU", "UD", "UA", "DU", "AA", "UU"}
-_IDENTITY = {
-    f"GIT_{who}_{what}": value
-    for who in ("AUTHOR", "COMMITTER")
-    for what, value in (("NAME", "Coase"), ("EMAIL", "coase@coase.invalid"))
-}
 
 
 def uncommitted_paths(root: Path) -> list[str]:
@@ -30,7 +27,7 @@ def uncommitted_paths(root: Path) -> list[str]:
 
 def capture_origin(repository: "Repository", *, include_dirty: bool, here: bool) -> Origin:
     worktree = UserWorktree(repository.root)
-    worktree.recover()
+    settle_commit(worktree)
     status = _status(worktree.git)
     _check_can_start(worktree, status, include_dirty=include_dirty, here=here)
     head = repository.resolve("HEAD")
@@ -100,11 +97,3 @@ def _commit_changes(worktree: UserWorktree, head: str | None, left_out: list[str
         elif head and not index.differences(head):
             return head
         return commit_tree(git, index.git("write-tree"), parents, "Include uncommitted changes")
-
-
-def commit_tree(git: Git, tree: str, parents: list[str], message: str) -> str:
-    """Commit in Coase's name, which needs neither the user's identity nor their key."""
-    options = [word for parent in parents for word in ("-p", parent)]
-    return git.with_environment(**_IDENTITY)(
-        "commit-tree", "--no-gpg-sign", *options, "-m", message, tree
-    )

@@ -1,14 +1,16 @@
 """Rewrites a run's work as one commit for each task, with the user's identity and signature."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from coase.delivery.applied import GREEN_TRAILER, RUN_TRAILER
 from coase.delivery.conflicts import force_edits, rebase_preferring_draft
-from coase.delivery.work import GREEN_TRAILER, RUN_TRAILER, RunWork
+from coase.delivery.work import RunWork
 from coase.git.porcelain import GitError
 from coase.git.snapshot import CommitSnapshot
 from coase.records.errors import CoaseError
-from coase.records.files import File
+from coase.records.files import Edits, File
 from coase.records.runs import USER
 from coase.records.text import one_line, printable
 from coase.trunk.draft import Draft
@@ -69,11 +71,7 @@ def _group_by_task(work: RunWork, since: CommitSnapshot) -> list[_TaskCommit]:
     groups: list[_TaskCommit] = []
     by_task: dict[str, int] = {}
     by_path: dict[str, int] = {}
-    options = ("--first-parent", "--reverse", "--no-show-signature", "--format=%H %P%n%B")
-    for entry in work.git.fields("log", *options, f"{since.commit}..{work.end.commit}", "--"):
-        ids, _, message = entry.partition("\n")
-        commit, parent, *_ = ids.split()
-        edits = work.snapshot(commit).edits_since(work.snapshot(parent))
+    for commit, message, edits in _commits_since(work, since):
         task = tasks.get(commit, USER)
         at = by_task.get(task) if task != USER else None
         if at is None or any(by_path.get(path, at) > at for path in edits):
@@ -84,6 +82,29 @@ def _group_by_task(work: RunWork, since: CommitSnapshot) -> list[_TaskCommit]:
         groups[at].edits.update(edits)
         by_path.update(dict.fromkeys(edits, at))
     return groups
+
+
+def _commits_since(work: RunWork, since: CommitSnapshot) -> Iterator[tuple[str, str, Edits]]:
+    """Yields each commit's id, message and edits, with no trace of those that the user dropped."""
+    own, removals = work.user_commits, dict[str, Draft]()
+    additions = {
+        each.commit: id for id in own.dropped for each in own.landings[id][::2] if each.changed
+    }
+    undos = {each.commit: id for id in own.dropped for each in own.landings[id][1::2]}
+    options = ("--first-parent", "--reverse", "--no-show-signature", "--format=%H %P%n%B")
+    for entry in work.git.fields("log", *options, f"{since.commit}..{work.end.commit}", "--"):
+        ids, _, message = entry.partition("\n")
+        commit, parent, *merged = ids.split()
+        if commit in additions:
+            removals[additions[commit]] = own.removal(additions[commit]).draft
+            continue
+        edits = dict(work.snapshot(commit).edits_since(work.snapshot(parent)))
+        if not merged:
+            for removal in removals.values():
+                without = rebase_preferring_draft(work.git, removal, work.snapshot(commit)).edits
+                edits |= {path: without[path] for path in edits if path in without}
+        removals.pop(undos.get(commit, ""), None)
+        yield commit, own.message(merged[0]) if merged else message, edits
 
 
 def _commit_message(work: RunWork, group: _TaskCommit, *, last: bool) -> str:

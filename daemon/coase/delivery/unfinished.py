@@ -2,8 +2,10 @@
 
 from itertools import takewhile
 
+from coase.journal.landings import Landing
 from coase.journal.progress import TaskProgress
 from coase.journal.state import RunState
+from coase.records.runs import USER
 from coase.spec.sections import Section, Spec
 
 
@@ -23,9 +25,13 @@ def missing_sections(state: RunState) -> list[Section]:
 
 
 def unverified_changes(state: RunState) -> int:
-    """How many changes have landed since the green commit."""
+    """How many changes, other than the user's commits, have landed since the green commit."""
+    return sum(each.task != USER for each in _changes_after_green(state))
+
+
+def _changes_after_green(state: RunState) -> list[Landing]:
     landings = (each for each in state.landings.latest_first() if each.changed)
-    return sum(1 for _ in takewhile(lambda each: each.commit != state.green, landings))
+    return list(takewhile(lambda each: each.commit != state.green, landings))
 
 
 def tasks_after_green(state: RunState) -> set[str]:
@@ -35,7 +41,7 @@ def tasks_after_green(state: RunState) -> set[str]:
 
 def _tasks_in_green(state: RunState) -> set[str]:
     landings = [each for each in state.landings.oldest_first() if each.changed]
-    green = landings[: len(landings) - unverified_changes(state)]
+    green = landings[: len(landings) - len(_changes_after_green(state))]
     undone = {each.undoes for each in green}
     return {each.task for each in green if each.kind != "undo" and each.change not in undone}
 

@@ -1,10 +1,12 @@
 """A run's work to deliver: where it ends, how much of it a branch has, and what remains."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from coase.delivery.applied import RUN_TRAILER, earlier_applies
+from coase.delivery.branch_commits import BranchCommits
 from coase.delivery.conflicts import force_edits, rebase_preferring_draft
+from coase.delivery.ending import Ending, find_ending
 from coase.delivery.origin import BRANCHES
 from coase.delivery.worktree import UserWorktree
 from coase.git.porcelain import Git
@@ -12,15 +14,10 @@ from coase.git.repository import Repository
 from coase.git.snapshot import CommitSnapshot
 from coase.journal.state import RunState
 from coase.records.errors import CoaseError
-from coase.records.runs import USER
 from coase.records.text import short_list
 from coase.trunk.draft import Draft
 from coase.trunk.merging import rebase
 from coase.trunk.outcomes import Conflict
-
-RUN_TRAILER = "Coase-Run"
-GREEN_TRAILER = "Coase-Green"
-"""Marks a commit that `apply` created. Its value is the run's commit whose work it brings."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,15 +30,28 @@ class SyncPoint:
 
 
 class RunWork:
-    """The run's last green commit, and whatever the user has committed on top of it."""
+    """The run's last green commit, and the commits that the user has made on its branch."""
 
     def __init__(self, repository: Repository, state: RunState) -> None:
         self.repository = repository
         self.state = state
         self.origin = state.start.origin
         self.git = Git(repository.root, interactive=True)
-        self.branch_tip = repository.resolve(BRANCHES + state.branch)
-        self.end = repository.snapshot(self._last_commit())
+        self.origin_ref = BRANCHES + self.origin.branch if self.origin.branch else None
+        self.branch_ref = BRANCHES + state.branch
+
+    @cached_property
+    def user_commits(self) -> BranchCommits:
+        position = self.repository.resolve(self.branch_ref) or self.state.tip
+        return BranchCommits(self.repository, self.state, position)
+
+    @cached_property
+    def ending(self) -> Ending:
+        return find_ending(self.repository, self.state, self.user_commits)
+
+    @cached_property
+    def end(self) -> CommitSnapshot:
+        return self.repository.snapshot(self.ending.commit)
 
     @cached_property
     def worktree(self) -> UserWorktree:
@@ -57,13 +67,8 @@ class RunWork:
         return self.end.tree == self.repository.snapshot(self.origin.base).tree
 
     @property
-    def omits_user_commits(self) -> bool:
-        """Whether the user has commits on the run's branch that this work leaves out."""
-        tip, landings = self.branch_tip, self.state.landings.oldest_first()
-        commits = [each.commit for each in landings if each.task == USER]
-        if tip and not self.repository.is_ancestor(tip, self.state.tip):
-            commits.append(tip)
-        return bool(commits) and not self.repository.is_ancestor(commits[-1], self.end.commit)
+    def on_branch(self) -> bool:
+        return self.worktree.head == self.branch_ref
 
     def snapshot(self, commit: str | None) -> CommitSnapshot:
         return self.repository.snapshot(commit) if commit else self._empty_snapshot
@@ -74,15 +79,20 @@ class RunWork:
         if target is None:
             return SyncPoint(self.snapshot(since), self._empty_snapshot, not self.origin.included)
         since, branch_commit = self._last_apply(target) or (since, branch_commit)
-        fork = self.repository.merge_base(target, self.end.commit)
-        if shared := bool(fork and self.repository.is_ancestor(since, fork)):
-            since = branch_commit = fork or since
-        return SyncPoint(self.snapshot(since), self.snapshot(branch_commit), shared)
+        fork, dropped = self._fork(target), self.user_commits.dropped
+        if not (fork and self.repository.is_ancestor(since, fork)):
+            return SyncPoint(self.snapshot(since), self.snapshot(branch_commit), False)
+        # A merge would put the dropped commits in the branch's history.
+        can_merge = all(self.repository.is_ancestor(each, fork) for each in dropped)
+        return SyncPoint(self.snapshot(fork), self.snapshot(fork), can_merge)
+
+    def changes_since(self, sync_point: SyncPoint) -> Draft:
+        return Draft(sync_point.run_commit, self.end.edits_since(sync_point.run_commit))
 
     def rebase_onto(self, target: CommitSnapshot, sync_point: SyncPoint, name: str) -> Draft:
         """The work that a branch lacks, as a draft on it, without the run's included changes."""
         since = sync_point.run_commit
-        moved = rebase(Draft(since, self.end.edits_since(since)), target)
+        moved = rebase(self.changes_since(sync_point), target)
         if not isinstance(moved, Conflict):
             return moved.draft
         clashing = {clash.path for clash in moved.clashes}
@@ -102,21 +112,19 @@ class RunWork:
             "then `git merge NAME`."
         )
 
-    def _last_commit(self) -> str:
-        tip, green = self.branch_tip, self.state.green
-        # While the run goes on, what is beyond green may have landed since the journal was read.
-        settled = self.state.phase != "running" and green == self.state.tip
-        return tip if tip and settled and self.repository.is_ancestor(green, tip) else green
+    def _fork(self, target: str) -> str | None:
+        """The last commit of the work that `target` has."""
+        if not self.user_commits.dropped:
+            return self.repository.merge_base(target, self.end.commit)
+        # A dropped commit may have come from `target`, where it must not be undone.
+        lacking = self.git("rev-list", "--first-parent", self.end.commit, f"^{target}", "--")
+        return self.repository.resolve(f"{lacking.split()[-1]}^" if lacking else self.end.commit)
 
     def _last_apply(self, target: str) -> tuple[str, str] | None:
-        """The run's commit that an earlier `apply` went up to, and the commit that it made."""
-        wanted = [f"--grep={RUN_TRAILER}: {self.state.run}", f"--grep={GREEN_TRAILER}: "]
-        options = ["--no-show-signature", "--format=%H %B", "--fixed-strings", "--all-match"]
-        known = [f"^{self.origin.head}"] if self.origin.head else []
-        for entry in self.git.fields("log", *options, *wanted, target, *known, "--"):
-            green = green_trailer(entry)
-            if green and run_trailer(entry) == self.state.run and self.repository.resolve(green):
-                return green, entry.partition(" ")[0]
+        """How far an earlier `apply` went in the work as it is now, and the commit that it made."""
+        for end, commit in earlier_applies(self.git, self.state.run, self.origin.base, target):
+            if self.repository.resolve(end):
+                return self.repository.merge_base(end, self.end.commit) or end, commit
         return None
 
 
@@ -132,17 +140,3 @@ def is_applied(repository: Repository, state: RunState) -> bool:
     # A squash by hand may have dropped the trailers.
     kept = sum(map(repository.snapshot(head).has, edits, edits.values()))
     return not edits or 2 * kept > len(edits)
-
-
-def run_trailer(message: str) -> str | None:
-    return _trailer(message, RUN_TRAILER, r"\S+")
-
-
-def green_trailer(message: str) -> str | None:
-    return _trailer(message, GREEN_TRAILER, "[0-9a-f]{40}")
-
-
-def _trailer(message: str, key: str, value: str) -> str | None:
-    """The last match counts, since a model wrote the text above it. A squash may indent it."""
-    found: list[str] = re.findall(rf"^[ \t]*{key}: ({value})[ \t\r]*$", message, re.MULTILINE)
-    return found[-1] if found else None

@@ -71,14 +71,14 @@ class UserWorktree:
         return [each for each in (self, *others) if each.has_checked_out(ref)]
 
     @contextmanager
-    def locked(self) -> Iterator[int]:
+    def locked(self, *, wait: bool = True) -> Iterator[int]:
         """Exclude Coase's other processes. A move process inherits the lock, and may outlive us."""
         if self._lock_fd is not None:
             yield self._lock_fd
             return
         self.places.state.mkdir(mode=0o700, exist_ok=True)
         with (self.places.state / "move.lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
             self._lock_fd = lock.fileno()
             try:
                 yield self._lock_fd

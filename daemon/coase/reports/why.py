@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from coase.delivery.work import green_trailer, run_trailer
+from coase.delivery.applied import green_trailer, run_trailer
 from coase.design.decisions import parse_decision
 from coase.git.porcelain import Git, GitError
 from coase.git.repository import Repository

@@ -2,13 +2,18 @@
 
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from coase.api.unsaved import Unsaved
 from coase.config.places import Places
 from coase.delivery.apply import Applied, ApplyMethod, apply, apply_to_new_branch, leave_run_branch
+from coase.delivery.branch_commits import cherry_pick
+from coase.delivery.included import IncludedChanges
 from coase.delivery.unfinished import missing_sections, unverified_changes
+from coase.delivery.user_commit import settle_commit
 from coase.delivery.work import RunWork
+from coase.delivery.worktree import UserWorktree
 from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.records.errors import CoaseError
@@ -57,10 +62,18 @@ def apply_run(
     work = load_work(places, run)
     if branch is None:
         _require_saved(places, work)
-        sentences = list(_describe(work, apply(work, squash=squash)))
+        applied = apply(work, squash=squash)
+        sentences = list(_describe(work, applied))
+        if work.empty and not applied.method:
+            raise CoaseError(" ".join(sentences))
     else:
         sentences = list(_describe(work, apply_to_new_branch(work, branch, squash=squash)))
         sentences.append(f"Your files are untouched: `git switch {shlex.quote(branch)}` shows it.")
+        if held := IncludedChanges(work).held:
+            sentences.append(
+                f"Your uncommitted changes to {short_list(held)} stay with {work.state.branch} "
+                f"until `coase apply {work.state.run}`."
+            )
     state = work.state
     return ApplyReport(
         state.run,
@@ -75,8 +88,20 @@ def apply_run(
 def go_back(places: Places, run: str | None) -> str:
     """Switches from the run's branch to the one that it began on. Returns a sentence."""
     work = load_work(places, run)
-    leave_run_branch(work, unsaved=set(Unsaved(places)))
-    return f"You are back on {work.origin.branch}. The run's work stays on {work.state.branch}."
+    left = leave_run_branch(work, unsaved=set(Unsaved(places)))
+    sentences = [f"You are back on {left.branch}. The run's work stays on {work.state.branch}."]
+    if work.user_commits.commits:
+        sentences.append(f"So do your commits there, which `coase apply {work.state.run}` brings.")
+    return " ".join([*sentences, *left.saved])
+
+
+def settle_interrupted_apply(places: Places) -> str | None:
+    """Undoes an `apply` that was killed before its commit. Returns a sentence if there was one."""
+    worktree = UserWorktree(places.root)
+    # An `apply` that is alive has the lock, and this command may be one of its hooks.
+    with suppress(BlockingIOError), worktree.locked(wait=False):
+        return settle_commit(worktree)
+    return None
 
 
 def _caveats(state: RunState) -> list[str]:
@@ -97,8 +122,12 @@ def _require_saved(places: Places, work: RunWork) -> None:
 
 def _describe(work: RunWork, applied: Applied) -> Iterator[str]:
     state, branch = work.state, applied.branch
-    if applied.method is None:
+    if applied.method is None and (work.empty or state.green == state.base):
+        yield f"Run {state.run} has no verified work to apply."
+    elif applied.method is None:
         yield f"{branch} already has the verified work of run {state.run}."
+    elif state.green == state.base:
+        yield f"Run {state.run} has no verified work. Your own commits are applied to {branch}."
     else:
         changed = count(len(applied.changed), "file")
         yield f"Applied to {branch} {_METHODS[applied.method]}: {changed} from run {state.run}."
@@ -107,9 +136,29 @@ def _describe(work: RunWork, applied: Applied) -> Iterator[str]:
     if applied.absorbed:
         names = short_list(applied.absorbed)
         yield f"The work builds on your uncommitted changes to {names}, so those are committed."
+    if applied.restored:
+        yield f"Your uncommitted changes to {short_list(applied.restored)} are back."
+    yield from applied.saved
+    yield from _describe_user_commits(work)
     if later := unverified_changes(state):
         yield f"Left on {state.branch}, not yet verified: {count(later, 'change')}."
-    if work.omits_user_commits:
-        yield f"Commits of your own on {state.branch} are not part of this."
     if branch.startswith("coase/"):
         yield f"That is an earlier run's branch: `coase apply {branch}` takes it further."
+
+
+def _describe_user_commits(work: RunWork) -> Iterator[str]:
+    ending, branch = work.ending, work.state.branch
+    if ending.overruled:
+        yield (
+            f"Your commits on {branch} and the run both changed {short_list(ending.overruled)}. "
+            "Where they clashed, your version was kept."
+        )
+    for commits, reason in (
+        (ending.left, "that cannot be merged without the unverified work on"),
+        (work.user_commits.discarded, "that you dropped from"),
+    ):
+        if commits:
+            yield (
+                f"Left out: {count(len(commits), 'commit')} of yours {reason} {branch}. "
+                f"For a copy, run {cherry_pick(work.repository, commits)}."
+            )

@@ -15,7 +15,8 @@ from coase.checkouts.disk import remove, size
 from coase.config.places import Places
 from coase.delivery.cleanup import delete_run, unapplied_work
 from coase.delivery.index import SCRATCH_PREFIX
-from coase.delivery.origin import BRANCHES
+from coase.delivery.user_commit import settle_commit
+from coase.delivery.work import RunWork
 from coase.delivery.worktree import UserWorktree
 from coase.git.repository import Repository
 from coase.journal.state import RunState
@@ -37,7 +38,8 @@ def collect_garbage(
         if places.journal.exists():
             yield from _delete_runs(places, named, days, unapplied, dry_run)
         if not dry_run:
-            with UserWorktree(places.root).locked():
+            with (worktree := UserWorktree(places.root)).locked():
+                settle_commit(worktree)  # Its git may still be using one of these.
                 for leftover in places.state.glob(f"{SCRATCH_PREFIX}*"):  # From a killed daemon.
                     remove(leftover)
 
@@ -55,20 +57,27 @@ def _delete_runs(
     places: Places, named: list[str], days: int, unapplied: bool, dry_run: bool
 ) -> Iterator[str]:
     repository, worktree, recent = Repository(places.root), UserWorktree(places.root), 0
+    followers: dict[str | None, str] = {}  # The runs that stay, by the ref that they began on.
     with open_journal(places) as journal:
         # The latest run stays unless it is named, since `run --changed` starts from it.
-        for run in dict.fromkeys(named) or journal.runs()[:-1]:
-            state = RunState.read(journal, run)
-            if not named and time.time() - state.started_at < days * _DAY_SECONDS:
+        chosen = named or journal.runs()[:-1]
+        for run in reversed(journal.runs()):
+            work = RunWork(repository, RunState.read(journal, run))
+            if run not in chosen:
+                pass
+            elif not named and time.time() - work.state.started_at < days * _DAY_SECONDS:
                 recent += 1
-            elif worktree.worktrees_on(BRANCHES + state.branch):
+            elif worktree.worktrees_on(work.branch_ref):
                 yield f"Kept run {run}: its branch is checked out."
-            elif not unapplied and (reason := unapplied_work(repository, state)):
+            elif follower := followers.get(work.branch_ref):
+                yield f"Kept run {run}: run {follower} began on its branch."
+            elif not unapplied and (reason := unapplied_work(work)):
                 yield f"Kept run {run}: {reason}. --unapplied removes it."
             else:
-                if not dry_run:
-                    delete_run(repository, journal, state)
-                yield f"{_removed(dry_run)} run {run}."
+                kept = [] if dry_run else delete_run(work, journal)
+                yield " ".join([f"{_removed(dry_run)} run {run}.", *kept])
+                continue
+            followers[work.origin_ref] = run
     if recent:
         yield f"Kept the latest run, and {recent:,} more from the last {count(days, 'day')}."
 

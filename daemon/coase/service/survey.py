@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from coase.api.enquiries import Casualty, Intent, PlacedMerge, PlacedQuestion, Spot, Survey
 from coase.config.places import Places
-from coase.delivery.origin import BRANCHES
 from coase.delivery.work import RunWork
 from coase.git.snapshot import CommitSnapshot
 from coase.journal.state import RunState
@@ -25,11 +24,10 @@ def survey_run(places: Places, run: str) -> Survey:
     work = load_work(places, run)
     state, locator = work.state, _Locator(work)
     pending = [each for each in state.merges.values() if each.state == "pending"]
-    origin = work.origin.branch
     return Survey(
-        origin=origin,
+        origin=work.origin.branch,
         on_branch=locator.on_branch,
-        applied=_has_work(work, BRANCHES + origin if origin else "HEAD", work.end.commit),
+        applied=_has_work(work, work.origin_ref or "HEAD", work.end.commit),
         merges=tuple(map(locator.merge, pending)),
         questions=tuple(locator.questions()),
         casualties=tuple(c for each in state.open_breakages for c in locator.broken_lines(each)),
@@ -40,7 +38,7 @@ def survey_run(places: Places, run: str) -> Survey:
 class _Locator:
     def __init__(self, work: RunWork) -> None:
         self.texts: dict[str, str] = {}
-        self.on_branch = work.worktree.head == BRANCHES + work.state.branch
+        self.on_branch = work.on_branch
         self._work = work
         self._state = work.state
 

@@ -18,7 +18,10 @@ def command(
         int, typer.Option("--days", min=0, metavar="N", help="Keep the runs of the last N days.")
     ] = 30,
     unapplied: Annotated[
-        bool, typer.Option("--unapplied", help="Remove runs even if their work is then lost.")
+        bool,
+        typer.Option(
+            "--unapplied", help="Remove runs even if their work is then lost. Yours is kept."
+        ),
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
 ) -> None:
