@@ -32,7 +32,7 @@ class AttemptCloser:
         outcome = Outcome(
             state="killed",
             failure_class="skipped",
-            stop_reason="human_interrupt",
+            stop_reason="human_interrupt" if progress.skipped else "gave_up",
             blocker=progress.dismissal,
             next_step=NextStep(kind="retry_skipped", subject=progress.id),
         )
