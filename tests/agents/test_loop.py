@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.model_server import Answer
 from tests.support.scripts import FINISH, call, when_told, write
+from tests.support.swarm import lacks_only_work
 
 SOLO = {"mode": "solo"}
 
@@ -25,8 +26,7 @@ def test_a_bad_reply_changes_nothing_and_gets_a_correction(swarm, scripts, reply
     swarm.create(run=SOLO)
     scripts["planner"] = [reply, when_told(correction, FINISH)]
 
-    assert swarm.run().phase == "verified"
-    assert swarm.receipt("root").changed == ()
+    assert lacks_only_work(swarm.run())
 
 
 @pytest.mark.parametrize(

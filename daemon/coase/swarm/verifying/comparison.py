@@ -91,9 +91,9 @@ class Comparison:
         """The tests that a failed build kept from running, and that are now deleted or left out."""
         if BUILD_FAILED not in self.before.unnamed:
             return []
-        known, dropped = {*self.before.tests, *self.may_go, *_ran(self.after)}, self.source.removed
-        if not self.after.may_hide_tests:
-            dropped |= self.source.suspect
+        suspect = () if self.after.may_hide_tests else self.source.suspect
+        dropped = self.source.removed.union(suspect)
+        known = (*self.before.tests, *self.may_go, *_ran(self.after))
         seen = {_without_parameters(name) for name in known}
         return [name for name in dropped if _own_name(name) not in seen]
 
