@@ -7,7 +7,16 @@ from dataclasses import dataclass
 
 from tests.support.model_server import Answer
 
-ROLES = ("planner", "worker", "arbiter", "reconciler", "decomposer", "friend", "compressor")
+ROLES = (
+    "planner",
+    "worker",
+    "arbiter",
+    "reconciler",
+    "decomposer",
+    "examiner",
+    "friend",
+    "compressor",
+)
 WAIT_TIMEOUT_SECONDS = 90
 
 

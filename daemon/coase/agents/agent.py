@@ -25,11 +25,13 @@ class Role:
         tools: Iterable[Tool | ToolFunction],
         ending_tools: Sequence[str] = (),
         effort_from: str | None = None,
+        sees_trunk: bool = True,
     ) -> None:
         self.name = name
         self.prompt = prompt
         self.ending_tools = ending_tools
         self.effort_from = effort_from
+        self.sees_trunk = sees_trunk
         self.answers = not ending_tools  # It ends by replying in plain text.
         wrapped = (each if isinstance(each, Tool) else Tool(each) for each in tools)
         self.tools = {tool.spec.name: tool for tool in wrapped}

@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import Field, model_validator
 
+from coase.records.exam import SectionState
 from coase.records.record import Record
 from coase.records.runs import Breakage, Merge, Question, RunPhase
 from coase.records.tasks import ErrorCause, StopReason, TaskState
@@ -78,6 +79,13 @@ class Reason(Record):
     names: tuple[str, ...] = ()  # Of the tests, tasks, sections or files that it is about.
 
 
+class SectionStatus(Record):
+    id: str
+    title: str
+    state: SectionState
+    reason: str | None = None
+
+
 class Status(Record):
     run: str
     state: RunPhase
@@ -115,6 +123,7 @@ class Status(Record):
     set_aside: dict[str, str] = Field(default_factory=dict)  # Reasons by spec section.
     excused: tuple[str, ...] = ()  # Tests that failed on the base, and need not pass.
     failing: tuple[str, ...] = ()  # What the run's check fails on at `green`.
+    sections: tuple[SectionStatus, ...] = ()  # What the exam shows about each that is to be built.
     blockers: tuple[Reason, ...] = ()  # Why the root could not finish on this tip.
     caveats: tuple[Reason, ...] = ()  # What weakens the verdict.
     left_out: tuple[str, ...] = ()  # Uncommitted paths that the run does not see.

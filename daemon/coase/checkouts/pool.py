@@ -86,7 +86,7 @@ class Pool:
             kind: CheckoutAllocator(partial(LocalCheckout, config, kind), sys.maxsize)
             for kind in sizes
         }
-        self._sizes_on_nodes = sizes | {"agents": run.workers}
+        self._sizes_on_nodes: dict[SlotKind, int] = {**sizes, "agents": run.workers}
         at_once = run.workers if cluster else cores  # A cluster's own size is the limit there.
         self._checks = anyio.Semaphore(run.parallel_checks or at_once + 1)
         # Agents queue here first, so the verifier waits for one check at most, not for them all.

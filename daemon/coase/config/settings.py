@@ -19,6 +19,7 @@ ToolKind = Literal["read", "search", "edit", "delete", "move", "execute", "fetch
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max", "default"]
 
 HARNESS_PREFIX = "acp:"
+EXAM_LENS = "exam"
 _CLUSTER_ADDRESS = re.compile(r"(ray://)?(\w[\w.-]*|\[[\da-fA-F:.]+]):(?P<port>\d{1,5})", re.ASCII)
 
 
@@ -46,6 +47,7 @@ class ModelSettings(SettingsSection):
     arbiter: Text | None = None
     reconciler: Text | None = None
     decomposer: Text | None = None
+    examiner: Text | None = None
     friend: Text | None = None
     friends: dict[str, Text] = {}  # By kind of question, in place of `friend`.
     compressor: Text | None = None
@@ -108,8 +110,14 @@ class BudgetSettings(SettingsSection):
 
 
 class ReviewSettings(SettingsSection):
-    lenses: list[Text] = ["transcript", "output", "codebase"]
+    lenses: list[Text] = ["transcript", "output", "codebase", EXAM_LENS]
     rounds: PositiveInt = 3
+
+
+class ExamSettings(SettingsSection):
+    rounds: PositiveInt = 3
+    share: Annotated[float, Field(gt=0, le=1)] = 0.25  # Of `budget.usd`.
+    keep: bool = True
 
 
 class MergeSettings(SettingsSection):
@@ -157,11 +165,21 @@ class Settings(SettingsSection):
     run: RunSettings = Field(default_factory=RunSettings)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
     review: ReviewSettings = Field(default_factory=ReviewSettings)
+    exam: ExamSettings = Field(default_factory=ExamSettings)
     merge: MergeSettings = Field(default_factory=MergeSettings)
     check: CheckSettings = Field(default_factory=CheckSettings)
     guide: GuideSettings = Field(default_factory=GuideSettings)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     cluster: ClusterSettings = Field(default_factory=ClusterSettings)
+
+    @property
+    def has_exam(self) -> bool:
+        return EXAM_LENS in self.review.lenses
+
+    @property
+    def exam_usd(self) -> float:
+        """The most that examiners may spend."""
+        return self.exam.share * self.budget.usd
 
     @property
     def runs_commands_locally(self) -> bool:

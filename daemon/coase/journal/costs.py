@@ -28,8 +28,19 @@ class RunCost:
     in_flight: dict[str, CallReserved] = field(default_factory=dict)
 
     @property
+    def reserved(self) -> defaultdict[str, float]:
+        """The worst case of the calls in flight, by role."""
+        totals = defaultdict[str, float](float)
+        for call in self.in_flight.values():
+            totals[call.role] += call.usd
+        return totals
+
+    @property
     def unpriced_calls(self) -> int:
         return sum(usage.unpriced_calls for usage in self.by_role.values())
+
+    def spent_by(self, role: str) -> float:
+        return self.by_role[role].usd if role in self.by_role else 0.0
 
     def reserve(self, reserved: CallReserved) -> int:
         """Return the change in the number of unpriced calls."""

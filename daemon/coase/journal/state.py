@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from typing import Literal, Self
 
 from coase.journal.costs import RunCost
+from coase.journal.exam import ExamState
 from coase.journal.landings import Landing, Landings
 from coase.journal.progress import RunTasks, TaskProgress
 from coase.journal.store import Entry, Journal
 from coase.records import events as e
 from coase.records.errors import CoaseError, did_you_mean
+from coase.records.exam import ExamEvent
 from coase.records.next_steps import with_next_step
 from coase.records.runs import USER, Breakage, Merge, Question, RunPhase
 from coase.records.tasks import ROOT, ErrorCause, StopReason
@@ -41,6 +43,7 @@ class RunState:
 
     tasks: RunTasks = field(default_factory=RunTasks)
     set_aside: dict[str, str] = field(default_factory=dict)
+    exam: ExamState = field(default_factory=ExamState)
 
     checks_used: dict[str, None] = field(default_factory=dict)  # Each that `verify` has been.
     base_results: dict[str, CheckResults] = field(default_factory=dict)  # By command.
@@ -109,7 +112,9 @@ class RunState:
             for name in each.tests
             if each.by == USER or name not in to_fix
         )
-        return self.excused.union(retired)
+        return self.excused.union(
+            retired, self.exam.dropped_tests().difference(base.tests if base else ())
+        )
 
     @property
     def tip_is_verified(self) -> bool:
@@ -318,5 +323,7 @@ class RunState:
                 self.questions[id] = self.questions[id].model_copy(update={"answer": event.text})
             case e.Reviewed():
                 self.reviews.append(event)
+            case ExamEvent():
+                self.exam.apply(event)
             case e.DecisionCompared():
                 self.compared_decisions.add((event.decision, event.version))

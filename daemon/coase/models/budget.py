@@ -1,14 +1,14 @@
 """Keeps model calls within a run's budget, by reserving each call's worst-case cost first."""
 
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 import anyio
 
 from coase.journal.ledger import Ledger
-from coase.models.errors import BudgetSpentError
+from coase.models.errors import BudgetSpentError, ShareSpentError
 from coase.models.messages import Request
 from coase.models.prices import TokenUsage
 from coase.records.events import CallReserved, CallSettled
@@ -38,13 +38,16 @@ class Reservation:
 class BudgetGuard:
     """Keeps what is spent, plus the worst case of every call in flight, within `usd`."""
 
-    def __init__(self, ledger: Ledger, usd: float) -> None:
+    def __init__(self, ledger: Ledger, usd: float, shares: Mapping[str, float] = {}) -> None:
+        """`shares` has the most that each of some roles may spend."""
         self.usd = usd
+        self._shares = shares
         self._ledger = ledger
         self._in_flight = 0
         self._settled = anyio.Event()
         # First come, first served. Otherwise a stream of cheap calls would starve a planner's.
         self._queue = anyio.Lock(fast_acquire=True)
+        self._share_queue = anyio.Lock(fast_acquire=True)  # So that no other role waits on it.
 
     @property
     def unspent(self) -> float:
@@ -54,7 +57,11 @@ class BudgetGuard:
     @asynccontextmanager
     async def reserve(self, request: Request, usd: float) -> AsyncIterator[Reservation]:
         """Hold `usd` while the body makes the call, and settle however the body ends."""
-        if usd:
+        if usd and (share := self._shares.get(request.role)):
+            async with self._share_queue:
+                await self._wait_for_share(request, usd, share)
+                await self._wait_for_room(request, usd)
+        elif usd:
             await self._wait_for_room(request, usd)
         call = uuid.uuid4().hex
         self._ledger.record(
@@ -86,6 +93,19 @@ class BudgetGuard:
                         f"the next call to {request.model} could cost ${usd:.2f}."
                     )
                 await self._settled.wait()
+
+    async def _wait_for_share(self, request: Request, usd: float, share: float) -> None:
+        cost = self._ledger.state.cost
+        while True:
+            left = share - cost.spent_by(request.role)
+            if usd <= left - cost.reserved[request.role]:
+                return
+            if usd > left or not self._in_flight:
+                raise ShareSpentError(
+                    f"${max(left, 0):.2f} of the {request.role}s' ${share:.2f} is left, and the "
+                    f"next call to {request.model} could cost ${usd:.2f}."
+                )
+            await self._settled.wait()
 
     def _remaining(self) -> float:
         # From the ledger, so that a call whose settlement could not be written still counts.

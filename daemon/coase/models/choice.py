@@ -85,6 +85,7 @@ def _filled(given: ModelSettings, planner: str, worker: str) -> ModelSettings:
         arbiter=given.arbiter or planner,
         reconciler=given.reconciler or planner,
         decomposer=given.decomposer or planner,
+        examiner=given.examiner or planner,
         friend=given.friend or planner,
         compressor=given.compressor or next(compressors, helper),
         reviewers=given.reviewers or [helper],

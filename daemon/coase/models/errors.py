@@ -7,6 +7,10 @@ class BudgetSpentError(Exception):
     """The call's worst case exceeds the remaining budget, and no call in flight can free any."""
 
 
+class ShareSpentError(Exception):
+    """The call's worst case exceeds what is left of its role's share of the budget."""
+
+
 class AccountError(CoaseError):
     """No call can succeed until the user fixes a key, an account or a model's name."""
 

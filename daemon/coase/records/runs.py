@@ -13,6 +13,7 @@ ChangeKind: TypeAlias = Literal[
     "undo",  # The inverse of an earlier change.
     "decision",
     "guide",  # An edit of the Field Guide.
+    "exam",  # Adds, corrects or removes tests of the exam.
     "flag",  # Adds a megafile flag.
     "unflag",
     "user",  # The user's own commits to the run's branch.

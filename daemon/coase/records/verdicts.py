@@ -69,6 +69,8 @@ BlockerKind: TypeAlias = Literal[
     "missing_tests",
     "missing_tests_to_fix",
     "unconfirmed",
+    "failed_sections",
+    "unmarked",
 ]
 
 _BLOCKERS: dict[BlockerKind, str] = {
@@ -89,6 +91,8 @@ _BLOCKERS: dict[BlockerKind, str] = {
     "missing_tests_to_fix": (
         "Tests that had to be fixed no longer run: {names}. Only `coase retire` can drop them."
     ),
+    "failed_sections": "The exam fails for these sections: {names}.",
+    "unmarked": "The exam has not been marked yet.",
     "unconfirmed": "The check of a task that landed does not pass on the trunk.",
 }
 
@@ -123,6 +127,8 @@ CaveatKind: TypeAlias = Literal[
     "cancelled_task",
     "skipped_task",
     "set_aside",
+    "untested",
+    "overruled_test",
     "excused_tests",
     "flaky_tests",
     "flaky_check",
@@ -142,6 +148,8 @@ _CAVEATS: dict[CaveatKind, str] = {
     "cancelled_task": "Task {names} was cancelled by {by}: {detail}",
     "skipped_task": "Skipped by the user: {names}.",
     "set_aside": "Section {names} was set aside: {detail}",
+    "untested": "The exam does not prove {names}. {detail}",
+    "overruled_test": "The exam's check {names} was overruled by {by}: {detail}",
     "excused_tests": "Excused, as they failed before the run: {names}.",
     "flaky_tests": "Flaky, so one pass was enough: {names}.",
     "flaky_check": "A check is flaky, so one pass was enough: {detail}",

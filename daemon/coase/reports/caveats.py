@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from coase.journal.state import RunState
-from coase.records.runs import DAEMON
+from coase.records.runs import DAEMON, USER
 from coase.records.verdicts import STOPPED_EARLY, UNNAMED, WHOLE_CHECK, Caveat
+from coase.reports.exam import awaits_marking, section_statuses
 
 
 def caveats_of(state: RunState) -> tuple[Caveat, ...]:
     """The gravest come first, since a front end may show only a few."""
-    return (*_of_checks(state), *_of_work(state), *_of_allowances(state))
+    return (*_of_checks(state), *_of_work(state), *_of_exam(state), *_of_allowances(state))
 
 
 def _of_checks(state: RunState) -> Iterator[Caveat]:
@@ -41,6 +42,23 @@ def _of_work(state: RunState) -> Iterator[Caveat]:
         by_reason[reason].append(section)
     for reason, sections in by_reason.items():
         yield Caveat(kind="set_aside", names=tuple(sections), detail=reason)
+
+
+def _of_exam(state: RunState) -> Iterator[Caveat]:
+    for check in state.exam.checks.values():
+        for ruling in (each for each in check.rulings if not each.stands):
+            by = ruling.examiner
+            yield Caveat(kind="overruled_test", names=(check.id,), detail=ruling.reason, by=by)
+        if check.withdrawn_by_user:
+            reason = check.withdrawal or ""
+            yield Caveat(kind="overruled_test", names=(check.id,), detail=reason, by=USER)
+    if not state.exam.is_on or awaits_marking(state):
+        return
+    by_reason: defaultdict[str, list[str]] = defaultdict(list)
+    for section in (each for each in section_statuses(state) if each.state == "untested"):
+        by_reason[section.reason or ""].append(section.id)
+    for reason, sections in by_reason.items():
+        yield Caveat(kind="untested", names=tuple(sections), detail=reason)
 
 
 def _of_allowances(state: RunState) -> Iterator[Caveat]:

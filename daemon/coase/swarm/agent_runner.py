@@ -74,13 +74,21 @@ class AgentRunner:
         root_tools = definition.root_tools(self.toolbox) if is_root else ()
         tools = [*definition.tools(self.toolbox), *root_tools, *extra_tools]
         prompt = render(definition.prompt or definition.name, **facts)
-        return Role(definition.name, prompt, tools, definition.ending_tools, definition.effort_from)
+        return Role(
+            definition.name,
+            prompt,
+            tools,
+            definition.ending_tools,
+            definition.effort_from,
+            definition.sees_trunk,
+        )
 
     def brief(self, agent: Agent, template: str, facts: Facts, *events: Event) -> None:
         """Start an agent. The shared preamble comes first, so that providers can cache it."""
         context_size = self._gateway.max_prompt_characters(agent.model)
-        guide = self._guide.index()
-        rules = text_of(content_of(Draft(self._trunk.tip).linked_file("AGENTS.md")))
+        guide = self._guide.index() if agent.role.sees_trunk else ""
+        files = Draft(self._trunk.tip if agent.role.sees_trunk else agent.draft.base)
+        rules = text_of(content_of(files.linked_file("AGENTS.md")))
         # A resume may change the kinds of question, so they are not listed in the tool itself.
         kinds = sorted(self._models.friends) if "ask" in agent.role.tools else ()
         shared = render(

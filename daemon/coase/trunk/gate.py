@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 
 from coase.config.places import CONFIG_NAME
 from coase.config.settings import Settings
 from coase.design.catalog import is_in_force
 from coase.design.markers import Breaking, Citation, MalformedMarker, Marker
 from coase.design.rules import marker_finding
+from coase.records.exam import is_examiner
 from coase.records.findings import Severity
 from coase.records.paths import matches
 from coase.syntax.languages import language_for
@@ -34,8 +35,14 @@ _IN_EVERY_SCOPE = re.compile(
 class Gate:
     """Checks a change in two steps. `read` is slow; `refusal` is quick, and depends on the tip."""
 
-    def __init__(self, settings: Settings, secrets: Collection[str]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        secrets: Collection[str],
+        is_in_exam: Callable[[str], bool] = lambda _path: False,
+    ) -> None:
         self.settings = settings
+        self._is_in_exam = is_in_exam
         self.secrets = SecretFinder(secrets)
         self.scan_pool = ScanPool(self.secrets)
 
@@ -53,7 +60,9 @@ class Gate:
         if constraints is None or report is None:
             return None
         forbidden = {
-            path: why for path in draft.edits if (why := self._why_forbidden(draft, path, index))
+            path: why
+            for path in draft.edits
+            if (why := self._why_forbidden(change.task, draft, path, index))
         }
         allowed = [path for path in draft.edits if path not in forbidden]
         reasons = [
@@ -73,7 +82,7 @@ class Gate:
         reasons = [
             f"{path}: your change reaches this file once it is merged, and {why}"
             for path in merged.altered_from(change.draft)
-            if (why := self._why_forbidden(merged, path, index))
+            if (why := self._why_forbidden(change.task, merged, path, index))
         ]
         return self._refused(reasons)
 
@@ -89,10 +98,13 @@ class Gate:
             reasons[_MAX_REASONS:] = [f"And {len(reasons) - _MAX_REASONS:,} more."]
         return Refused([self.secrets.redact(reason) for reason in reasons]) if reasons else None
 
-    def _why_forbidden(self, draft: Draft, path: str, index: CheckIndex) -> str | None:
+    def _why_forbidden(self, author: str, draft: Draft, path: str, index: CheckIndex) -> str | None:
         if path.casefold() == CONFIG_NAME or matches(path, self.settings.run.protected):
             advice = _undo_advice(draft, path)
             return f"this path is protected, and no agent may change it. {advice}."
+        if self._is_in_exam(path) and not is_examiner(author):
+            advice = f"{_undo_advice(draft, path)}. If a test is wrong, a planner can `dispute` it."
+            return f"this file belongs to the exam, and no author may change it. {advice}"
         if index.is_decision(path):
             advice = f"{_undo_advice(draft, path)}, and tell your planner."
             return f"only planners and people write decisions. {advice}"

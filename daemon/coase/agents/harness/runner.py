@@ -64,7 +64,8 @@ class HarnessRunner:
 
         harness, costs = self._harnesses[agent.model], CostRecorder(self._ledger, agent)
         state = self._ledger.state
-        check = state.tasks[agent.task].task.check or state.verify or ""
+        progress = state.tasks.get(agent.task)  # An examiner has no task.
+        check = (progress and progress.task.check) or state.verify or ""
         async with self._pool.lease(agent.id) as lease:
             files = CheckoutSync(agent, lease, check)
             await files.update()

@@ -18,6 +18,7 @@ from coase.records.tasks import ROOT, Evidence
 from coase.records.verdicts import Blocker
 from coase.spec.sections import Spec
 from coase.swarm.control_loop import ControlLoop
+from coase.swarm.exam.marking import Marker
 from coase.swarm.prompts.rendering import render
 from coase.swarm.verifying.checks import (
     Checks,
@@ -51,6 +52,7 @@ class CompletionChecker:
     _control_loops: Sequence[ControlLoop]
     _user_setup: str | None
     _spec: Spec
+    _marker: Marker
 
     def __post_init__(self) -> None:
         self._state = self._ledger.state
@@ -105,9 +107,12 @@ class CompletionChecker:
         and is taken only if that passed. `review` returns its objections, and `unbuilt` is the
         root's own account of what is missing.
         """
-        trial = await self._try(fresh=self._state.always_fresh)
-        if not trial.blockers and review and (objections := await review()):
+        trial = await self._try_after(self._marker.mark_public)
+        is_ready = all(each.kind == "unmarked" for each in trial.blockers)
+        if is_ready and review and (objections := await review()):
             return objections
+        if is_ready and trial.blockers:
+            trial = await self._try_after(self._marker.mark_unseen)
         if not trial.blockers:
             trial = await self._try_fresh()
         commit = trial.tip.base.commit
@@ -126,6 +131,12 @@ class CompletionChecker:
         if failing := failures(result):
             return failure_report(command, result, failing)
         return evidence(command, result, tip.base.commit)
+
+    async def _try_after(self, marking: Callable[[], Awaitable[None]]) -> _Trial:
+        await marking()
+        while self._state.checked != self._state.tip and not await self.catch_up():
+            pass  # The exam's tests have landed, and the ratchet has yet to see them.
+        return await self._try(fresh=self._state.always_fresh)
 
     async def _try_fresh(self) -> _Trial:
         """If the check fails only here, the ratchet starts again, and finds the change to blame."""
@@ -165,11 +176,14 @@ class CompletionChecker:
 
     def _report(self, trial: _Trial) -> str:
         command = self._state.verify or ""
+        # The exam's own report has the failures of its tests.
+        examined = {name for each in self._state.exam.failing for name in each.failed_tests}
         return render(
             "not_verified",
             blockers=trial.blockers,
+            failing=self._state.exam.failing,
             spec=self._spec,
             errors=self._checker_errors(),
             fresh=self._state.always_fresh,
-            failure=trial.failing and failure_report(command, trial.ran, trial.failing),
+            failure=(rest := trial.failing - examined) and failure_report(command, trial.ran, rest),
         )

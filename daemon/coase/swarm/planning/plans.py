@@ -11,6 +11,7 @@ from coase.agents.tools import ToolArguments, ToolError
 from coase.config.settings import BudgetSettings
 from coase.journal.state import RunState
 from coase.records.errors import did_you_mean
+from coase.records.exam import is_examiner
 from coase.records.runs import DAEMON, TEAM, USER
 from coase.records.tasks import Task
 from coase.spec.sections import Spec
@@ -73,7 +74,8 @@ class PlanValidator:
         self, planner: str, each: Assignment, ids: list[str], known: set[str]
     ) -> Iterator[str]:
         decisions = self._trunk.index.decisions
-        if each.id in self._state.tasks or each.id in _RESERVED_IDS or ids.count(each.id) > 1:
+        is_reserved = each.id in _RESERVED_IDS or is_examiner(each.id)
+        if each.id in self._state.tasks or is_reserved or ids.count(each.id) > 1:
             yield "that id is taken. Choose another, or `retry` a task that failed."
         if not each.scope:
             yield "its scope is empty."

@@ -29,6 +29,8 @@ class RoleDefinition:
     """Further tools for the agent of the root task."""
     ending_tools: tuple[str, ...] = ("finish",)
     """The tools that return an `Outcome`, the usual one first. With none, a text reply ends it."""
+    sees_trunk: bool = True
+    """If not, it gets no Field Guide, and the `AGENTS.md` of its own draft."""
 
     # The remaining fields apply to the roles that tasks have, which `registry` lists.
 

@@ -13,6 +13,7 @@ PEER = RoleDefinition(
         box.peers.claim,
         box.retiring.cancel,
         box.retiring.retire,
+        *box.disputing,
         box.peers.finish,
         box.peers.done,
     ],

@@ -15,6 +15,7 @@ PLANNER = RoleDefinition(
         box.delegation.retry,
         box.retiring.cancel,
         box.retiring.retire,
+        *box.disputing,
         box.planner_finish.finish,
     ],
     root_tools=lambda box: [] if box.state.configuration.verify else [box.completion.configure],

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from coase.config.settings import ReviewSettings
+from coase.config.settings import EXAM_LENS, ReviewSettings
 from coase.records.errors import CoaseError, did_you_mean
 from coase.records.text import decode
 from coase.swarm.prompts.rendering import render
 from coase.swarm.roles.definition import RoleDefinition
 
-_BUILT_IN_LENSES = ("transcript", "output", "codebase")
+_BUILT_IN_LENSES = ("transcript", "output", "codebase", EXAM_LENS)
 
 REVIEWER = RoleDefinition(
     name="reviewer",
@@ -20,9 +20,9 @@ REVIEWER = RoleDefinition(
 
 
 def read_lenses(settings: ReviewSettings, root: Path) -> dict[str, str]:
-    """Return each lens's instructions. A name that is not built in is the path of a prompt file."""
+    """Return each reviewer's instructions. A lens that is not built in is a prompt file's path."""
     lenses = {}
-    for name in settings.lenses:
+    for name in (each for each in settings.lenses if each != EXAM_LENS):
         path = (root / name).resolve()
         if name in _BUILT_IN_LENSES:
             lenses[name] = render(f"lens_{name}")

@@ -16,6 +16,7 @@ class RoleModels:
     arbiter: str
     reconciler: str
     decomposer: str
+    examiner: str
     friend: str
     compressor: str
     friends: Mapping[str, str]
@@ -29,6 +30,8 @@ class RoleModels:
         choice = choose_models(settings, environ)
         models = choice.models.model_dump()
         models["friends"] = {kind.lower(): each for kind, each in settings.models.friends.items()}
+        if not settings.has_exam:  # So that a model which is never called needs no key.
+            models["examiner"] = models["planner"]
         return cls(**models, lenses=read_lenses(settings.review, root), note=choice.note)
 
     def reviewer_for(self, lens: str) -> str:
@@ -39,5 +42,5 @@ class RoleModels:
     def in_use(self) -> set[str]:
         """Every model that the run may call."""
         single = (self.planner, self.worker, self.arbiter, self.reconciler, self.decomposer)
-        advisers = (self.friend, *self.friends.values())
-        return {*single, *advisers, self.compressor, *(self.reviewers if self.lenses else ())}
+        others = (self.examiner, self.friend, *self.friends.values())
+        return {*single, *others, self.compressor, *(self.reviewers if self.lenses else ())}

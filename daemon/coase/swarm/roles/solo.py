@@ -14,6 +14,7 @@ SOLO = RoleDefinition(
         box.completion.configure,
         box.retiring.cancel,
         box.retiring.retire,
+        *box.disputing,
         box.solo_finish.finish,
     ],
     sees_whole_project=True,

@@ -23,6 +23,9 @@ class Toolbox:
     reading: Sequence[ToolFunction]
     common: Sequence[ToolFunction]  # Read the spec, ask, post, message and give up.
     writing: Sequence[ToolFunction]  # Change the draft, and run commands on it.
+    editing: Sequence[ToolFunction]  # As `writing`, and read the spec, but reach no other agent.
+    examining: Sequence[ToolFunction]
+    disputing: Sequence[ToolFunction]  # Empty if the run has no exam.
     state: RunState
     messaging: MessagingTools
     decisions: DecisionTools

@@ -8,6 +8,7 @@ from anyio import to_thread
 from coase.agents.harness.catalog import HarnessCatalog
 from coase.config.disk_space import require_disk_space
 from coase.config.places import Places
+from coase.config.settings import Settings
 from coase.delivery.origin import capture_origin
 from coase.git.repository import Repository
 from coase.git.submodules import submodule_warning
@@ -16,9 +17,11 @@ from coase.models.budget import BudgetGuard
 from coase.models.client import ModelClient
 from coase.records import events as e
 from coase.records.errors import CoaseError
+from coase.records.exam import ExamConfigured, ExamSection
 from coase.records.runs import Caller, Order, Rebuild
 from coase.records.tasks import ROOT, Task
 from coase.spec.sections import Spec
+from coase.swarm.roles.examiner import EXAMINER
 from coase.swarm.roles.names import require_known_roles
 from coase.swarm.roles.registry import ROOT_ROLES, TASK_ROLES
 from coase.swarm.roles.role_models import RoleModels
@@ -61,7 +64,7 @@ class RunLauncher:
         default_note = f"Planning with {models.planner}, working with {models.worker}."
         for line in (*config.warnings, models.note or default_note):
             self._on_progress(line)
-        budget = BudgetGuard(self._ledger, settings.budget.usd)
+        budget = BudgetGuard(self._ledger, settings.budget.usd, {EXAMINER.name: settings.exam_usd})
         client = ModelClient(settings, environ, budget, self._ledger)
         harnesses = HarnessCatalog(settings, environ, root)
         await harnesses.prepare(models.in_use)
@@ -84,6 +87,7 @@ class RunLauncher:
             base = self._repository.snapshot(self._state.base)
             await preflight.add_gitignore(services.trunk, base)
             spec = await to_thread.run_sync(Spec, self._state.start.documents)
+            self._configure_exam(spec, settings)
             session = RunSession(self._ledger, services, client, budget)
             wire_run(session, self._ledger, spec, settings, models, harnesses)
             yield session
@@ -175,6 +179,21 @@ class RunLauncher:
         configured = _configuration(config, models, None if chosen else verify, baseline.seconds)
         checked = [e.BaseChecked(command=verify, results=results_of(baseline))] if verify else []
         self._ledger.record(started, configured, *chosen, *checked, e.TaskOpened(task=root))
+
+    def _configure_exam(self, spec: Spec, settings: Settings) -> None:
+        asked = map(spec.sections.get, self._state.start.sections_to_build(spec.wanted))
+        configured = ExamConfigured(
+            sections=tuple(
+                ExamSection(id=each.id, title=each.title, ancestors=tuple(spec.ancestors(each.id)))
+                for each in asked
+                if each and each.has_content
+            ),
+            rounds=settings.exam.rounds if settings.has_exam else 0,
+            usd=settings.exam_usd,
+            keep=settings.exam.keep,
+        )
+        if configured != self._state.exam.configuration:
+            self._ledger.record(configured)
 
     def _resume(self, config: RunConfig, models: RoleModels) -> None:
         earlier, root = self._state.configuration, self._state.tasks[ROOT]

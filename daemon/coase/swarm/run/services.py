@@ -55,7 +55,7 @@ async def open_services(
     repo: Repository, ledger: Ledger, config: RunConfig, checks: Checks
 ) -> AsyncIterator[RunServices]:
     """The trunk lands changes for as long as this is open."""
-    gate = Gate(config.settings, config.secrets)
+    gate = Gate(config.settings, config.secrets, ledger.state.exam.is_published)
     trunk = await anyio.to_thread.run_sync(Trunk, repo, ledger, gate)
     services = RunServices(repo, ledger, config, trunk, checks)
     async with anyio.create_task_group() as group:

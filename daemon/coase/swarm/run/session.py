@@ -10,6 +10,7 @@ from coase.models.errors import AccountError, BudgetSpentError
 from coase.records.events import Noticed, RunEnded
 from coase.records.tasks import ROOT
 from coase.swarm.control_loop import ControlLoop
+from coase.swarm.exam.examiners import Examiners
 from coase.swarm.run.scheduler import Scheduler
 from coase.swarm.run.services import RunServices
 
@@ -26,6 +27,7 @@ class RunSession:
     # The wiring sets these after construction, because their agents use the session's gateway.
     scheduler: Scheduler
     control_loops: list[ControlLoop]
+    examiners: Examiners
 
     def __init__(
         self, ledger: Ledger, services: RunServices, models: ModelClient, budget: BudgetGuard
@@ -54,6 +56,7 @@ class RunSession:
             group.start_soon(self.scheduler.serve)
             for control_loop in self.control_loops:
                 group.start_soon(control_loop.serve)
+            group.start_soon(self.examiners.serve)
             group.start_soon(self.services.branch.follow)
             group.start_soon(self._watch_progress)
             await self._ending_set.wait()

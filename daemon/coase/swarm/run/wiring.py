@@ -20,6 +20,12 @@ from coase.swarm.coordination.decision_conflicts import DecisionConflictFinder
 from coase.swarm.coordination.decision_updates import DecisionUpdater
 from coase.swarm.coordination.decisions import DecisionTools
 from coase.swarm.coordination.messaging import MessagingTools
+from coase.swarm.exam.briefing import ExamBriefing
+from coase.swarm.exam.disputes import Disputes
+from coase.swarm.exam.examiners import Examiners
+from coase.swarm.exam.files import ExamFileStore
+from coase.swarm.exam.hand_in import HandIn
+from coase.swarm.exam.marking import Marker
 from coase.swarm.landing.arbitration import Arbitration
 from coase.swarm.landing.draft_checker import DraftChecker
 from coase.swarm.landing.lander import Lander
@@ -74,6 +80,16 @@ def wire_run(
     arbitration = Arbitration(ledger, trunk, checker, runner, settings.merge.review)
     lander = Lander(state, trunk, slots, checker, reviews, arbitration, services.breakages)
 
+    # The exam.
+    has_network = settings.sandbox.network or settings.sandbox.mode == "off"
+    exam_files = ExamFileStore(ledger, trunk)
+    exam_briefing = ExamBriefing(state, trunk, spec, exam_files, has_network)
+    examiners = Examiners(ledger, trunk, spec, runner, gateway, exam_briefing, models.examiner)
+    hand_in = HandIn(state.exam, spec, trunk, checks, checker)
+    marker = Marker(ledger, checks, examiners, exam_files)
+    disputes = Disputes(ledger, trunk, runner, checks, exam_briefing, exam_files, marker)
+    session.examiners = examiners
+
     # Planning, and deciding that the run is done.
     session.control_loops = [
         ControlLoop(ledger, DecisionConflictFinder(ledger, trunk, runner).reconcile_state),
@@ -82,7 +98,7 @@ def wire_run(
         services.verifier,
     ]
     completion = CompletionChecker(
-        ledger, trunk, checks, session.control_loops, settings.run.setup, spec
+        ledger, trunk, checks, session.control_loops, settings.run.setup, spec, marker
     )
     delegation = Delegation(ledger, trunk, PlanValidator(state, trunk, spec, settings.budget))
     solo_finish = SoloFinish(state, trunk, lander, completion)
@@ -101,6 +117,9 @@ def wire_run(
             services.guide.guide, common.give_up,
         ],
         writing=[write, edit, delete, run, services.megafiles.flag_megafile],
+        editing=[write, edit, delete, run, common.spec],
+        examining=[examiners.request_decision, common.give_up, hand_in.finish],
+        disputing=[disputes.dispute] if state.exam.is_on or state.exam.checks else [],
         state=state,
         messaging=messaging,
         decisions=DecisionTools(state, trunk, settings.check.decisions),
@@ -114,7 +133,6 @@ def wire_run(
     )  # fmt: skip
 
     # Scheduling attempts.
-    has_network = settings.sandbox.network or settings.sandbox.mode == "off"
     briefings = BriefingBuilder(ledger, trunk, spec, has_network)
     attempts = AttemptRunner(
         ledger, trunk, gateway, runner, briefings, delegation, lander, solo_finish

@@ -68,6 +68,8 @@ class Checks:
     ) -> CommandResult:
         ran = await self.pool.check(draft, command, owner=owner, timeout=self.seconds, fresh=fresh)
         self._results[self._key(draft, command, owner, fresh)] = ran
+        if fresh and not failures(ran):  # It would pass with build output too.
+            self._results.setdefault(self._key(draft, command, owner), ran)
         return ran
 
     async def until_each_passes(

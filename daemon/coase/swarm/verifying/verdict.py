@@ -16,6 +16,7 @@ from coase.records.verdicts import (
     CheckResults,
 )
 from coase.reports.caveats import caveats_of
+from coase.reports.exam import awaits_marking, section_statuses
 from coase.spec.sections import Spec
 from coase.swarm.roles.registry import role_of
 from coase.swarm.verifying.comparison import Comparison, SourceChanges, named
@@ -50,6 +51,8 @@ def judge(state: RunState, spec: Spec, seen: Observations) -> Verdict:
     blockers = [blocker for rule in _RULES for blocker in rule(state, spec, seen)]
     if not blockers and not _is_confirmed(state):
         blockers.append(Blocker(kind="unconfirmed"))
+    if not blockers and awaits_marking(state):  # Last, since a test is unseen only once.
+        blockers.append(Blocker(kind="unmarked"))
     return Verdict(tuple(blockers), caveats_of(state))
 
 
@@ -63,7 +66,11 @@ def unexcused_failures(state: RunState, seen: Observations) -> frozenset[str]:
 
 def _work_exists(state: RunState, spec: Spec, seen: Observations) -> Iterator[Blocker]:
     work = (state.landings[id] for task in state.tasks for id in state.work_of(task))
-    if not any(seen.changed.intersection(each.changed) for each in work):
+    if any(seen.changed.intersection(each.changed) for each in work) or awaits_marking(state):
+        return
+    # The exam may show that the spec was met already.
+    states = {each.state for each in section_statuses(state)}
+    if states - {"set_aside"} != {"proven"}:
         yield Blocker(kind="nothing_landed")
 
 
@@ -117,12 +124,19 @@ def _no_test_is_missing(state: RunState, spec: Spec, seen: Observations) -> Iter
     yield from _about("missing_tests_to_fix", named(missing - passed))
 
 
+def _exam_passes(state: RunState, spec: Spec, seen: Observations) -> Iterator[Blocker]:
+    if failing := state.exam.failing:
+        sections = dict.fromkeys(id for each in failing for id in each.check.covers)
+        yield Blocker(kind="failed_sections", names=tuple(sections))
+
+
 _RULES: Sequence[Callable[[RunState, Spec, Observations], Iterator[Blocker]]] = (
     _work_exists,
     _tasks_are_settled,
     _sections_are_covered,
     _checks_pass,
     _no_test_is_missing,
+    _exam_passes,
 )
 
 

@@ -22,6 +22,7 @@ from coase.swarm.verifying.checks import (
     results_of,
 )
 from coase.swarm.verifying.comparison import named
+from coase.swarm.verifying.exam_ratchet import ExamRatchet
 from coase.swarm.verifying.green import GreenCommit
 from coase.swarm.verifying.undoer import Undoer
 from coase.trunk.draft import Draft
@@ -45,6 +46,7 @@ class Verifier:
     def __post_init__(self) -> None:
         self._state = self._ledger.state
         self._green = GreenCommit(self._ledger, self._trunk, self._checks)
+        self._exam = ExamRatchet(self._state, self._checks, self._bisector)
         self._last_inputs: object = None
         self._busy: set[str] = set()  # Tasks whose work the pass under way does not see.
 
@@ -107,11 +109,13 @@ class Verifier:
         # After a failure in a fresh checkout, the ratchet starts again from before these tasks.
         later = {each.commit for each in self._state.landings.since(checked)}
         required: dict[RequiredCheck, list[TaskProgress]] = {}
+        only_exam = {each.kind for each in self._state.landings.since(checked)} == {"exam"}
         for each in tasks:
-            if each.task.check:
+            if each.task.check and not (only_exam and each.state == "verified"):
                 since = self._last_blameless_commit(each)
                 since = since if each.state == "landed" or since in later else checked
                 required.setdefault(RequiredCheck(each.task.check, since), []).append(each)
+        required |= {each: [] for each in self._exam.required_checks() if each not in required}
         if not (verify := self._state.verify):
             return list(required.items())
         before = await self._green.results_at(checked, verify)
@@ -130,6 +134,7 @@ class Verifier:
         """Run one check, and handle its failures. Returns whether it lets the ratchet move on."""
         ran = await self._run(check, tip)
         broken, flaky = self._bisector.broken(check, tip, ran), self._flaky(check.command)
+        broken = await self._exam.without_its_failures(check, tip, broken)
         if broken - flaky:
             broken -= flaky
         else:  # A flaky test counts again once it never passes.

@@ -1,0 +1,77 @@
+"""Collects the facts for an examiner's first message. None of them comes from an author's work."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from coase.agents.reading import listing
+from coase.design.decisions import Decision
+from coase.journal.exam import CheckProgress, ExaminerProgress
+from coase.journal.state import RunState
+from coase.records.text import text_of
+from coase.spec.sections import Spec
+from coase.swarm.exam.files import ExamFileStore
+from coase.swarm.prompts.rendering import Facts
+from coase.trunk.trunk import Trunk
+
+_WHOLE_SPEC_CHARACTERS = 24_000
+_MAX_LISTED = 100
+_WORDS_PER_CASE = 12
+_FEWEST_CASES, _MOST_CASES = 3, 250
+
+
+@dataclass(eq=False)
+class ExamBriefing:
+    _state: RunState
+    _trunk: Trunk
+    _spec: Spec
+    _files: ExamFileStore
+    _network: bool
+
+    def for_examiner(self, examiner: ExaminerProgress, decisions: Iterable[Decision]) -> Facts:
+        sections = examiner.sections
+        words = sum(len(self._spec.sections[id].body.split()) for id in sections)
+        caught = [
+            each
+            for each in self._state.exam.standing
+            if each.caught and not set(sections).isdisjoint(each.check.covers)
+        ]
+        return self._common(sections, decisions) | {
+            "tag": examiner.id.replace("-", ""),
+            "cases": min(max(words // _WORDS_PER_CASE, _FEWEST_CASES), _MOST_CASES),
+            "caught": [(_first_failures(each), self._tests_of(each)) for each in caught],
+        }
+
+    def for_dispute(
+        self, check: CheckProgress, reason: str, decisions: Iterable[Decision]
+    ) -> Facts:
+        facts = {"check": check, "reason": reason, "tests": self._tests_of(check)}
+        return self._common(check.check.covers, decisions) | facts
+
+    def _common(
+        self, sections: Collection[str], decisions: Iterable[Decision]
+    ) -> dict[str, object]:
+        base, spec = self._trunk.snapshot(self._state.base), self._spec
+        others = [id for id in spec.sections if id not in sections]
+        # Decisions that the base has are files there, which the examiner reads if it needs to.
+        tip, decisions = self._trunk.tip, list(decisions)
+        made = [each for each in decisions if base.file(each.path) != tip.file(each.path)]
+        return {
+            "sections": sections,
+            "spec": spec.brief(sections, 2 * _WHOLE_SPEC_CHARACTERS),
+            "rest": spec.brief(others, _WHOLE_SPEC_CHARACTERS) if others else "",
+            "decisions": made,
+            "older_decisions": [each for each in decisions if each not in made],
+            "files": listing(list(base.paths()), _MAX_LISTED),
+            "verify": self._state.verify,
+            "rebuild": self._state.start.rebuild,
+            "network": self._network,
+        }
+
+    def _tests_of(self, check: CheckProgress) -> dict[str, str]:
+        sources = {path: self._state.exam.sources[path] for path in check.check.files}
+        return {path: text_of(file.content) for path, file in self._files.contents(sources).items()}
+
+
+def _first_failures(check: CheckProgress) -> list[str]:
+    """Only the tests' names: their output may quote the work."""
+    return [name for name, status in check.marks[0].tests.items() if status == "failed"]

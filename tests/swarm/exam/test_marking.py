@@ -1,0 +1,153 @@
+"""What the exam proves, what it fails, and what becomes of its tests."""
+
+import pytest
+
+from coase.reports.exam import section_statuses
+from tests.support.exams import (
+    FITTED,
+    OWN_CHECK,
+    RIGHT,
+    SETTINGS,
+    SPEC,
+    WRONG,
+    examined,
+    expects,
+    sets,
+    then_fixed,
+)
+from tests.support.model_server import Answer
+from tests.support.scripts import FINISH, call, delegate, rewrite, task, when_told, write
+
+
+def states(state):
+    return {each.id: each.state for each in section_statuses(state)}
+
+
+def reason(state):
+    return section_statuses(state)[0].reason
+
+
+def test_right_work_is_proven_by_one_marking_and_keeps_its_tests(swarm):
+    examined(swarm, RIGHT)
+    state = swarm.run(SPEC)
+    assert (state.phase, states(state)) == ("verified", {"doubling": "proven", "tone": "untested"})
+    assert section_statuses(state)[1].reason == "A matter of taste."
+    assert "14622" in swarm.landed("exam-1.py", state.green)
+    assert [len(each.marks) for each in state.exam.checks.values()] == [1]
+    assert state.cost.by_role["examiner"].calls == 2
+
+
+def test_work_that_passes_only_its_own_test_is_not_verified(swarm, scripts):
+    examined(swarm, WRONG)
+    state = swarm.run(SPEC)
+    assert (state.phase, states(state)["doubling"]) == ("failed", "failed")
+    told = scripts.asked("planner")[-1].latest
+    assert all(part in told for part in ("doubling", "exam-1.py", "wanted 14622"))
+    assert list(state.exam.examiners) == ["exam-1"]
+
+
+def test_a_fix_that_fits_only_the_shown_case_fails_again(swarm, scripts):
+    examined(swarm, WRONG)
+    then_fixed(scripts, FITTED, "fit")
+    then_fixed(scripts, RIGHT)
+    scripts["examiner:exam-3"] = sets(expects(6, 12))
+    state = swarm.run(SPEC)
+    assert (state.phase, states(state)["doubling"]) == ("verified", "proven")
+    assert [each.caught for each in state.exam.checks.values()] == [True, True, False]
+    briefing = scripts.asked("examiner", "exam-2")[0].seen
+    assert "14622" in briefing and "Traceback" not in briefing
+
+
+def test_a_section_that_passes_only_tests_that_were_seen_is_untested(swarm, scripts):
+    examined(swarm, WRONG, exam={"rounds": 1})
+    then_fixed(scripts, FITTED)
+    state = swarm.run(SPEC)
+    assert (state.phase, states(state)["doubling"]) == ("verified", "untested")
+    assert "after its authors had seen them" in reason(state)
+
+
+def test_an_author_cannot_change_a_test_that_it_was_shown(swarm, scripts):
+    examined(swarm, WRONG)
+    scripts["planner:root"] += [delegate(task("fix", "**", check="true")), FINISH]
+    give_up = when_told("belongs to the exam", call("give_up", reason="No."))
+    scripts["worker:fix"] = [rewrite("exam-1.py", "pass\n"), FINISH, give_up]
+    assert swarm.run(SPEC).phase == "failed"
+    assert swarm.receipt("fix").blocker == "No."
+
+
+def test_a_failing_exam_in_the_suite_is_not_blamed_on_tasks(swarm, scripts):
+    suite = 'for test in exam-*.py; do [ ! -e "$test" ] || python3 "$test" || exit; done'
+    examined(swarm, WRONG, run={"verify": suite})
+    scripts.plan(task("a", "calc.py", covers=["doubling", "tone"], check=f"{OWN_CHECK} && {suite}"))
+    then_fixed(scripts, RIGHT)
+    state = swarm.run(SPEC)
+    assert (state.phase, len(state.tasks["a"].receipts), state.notices) == ("verified", 1, [])
+
+
+def test_tests_that_pass_without_the_work_prove_nothing_about_it(swarm, scripts):
+    examined(swarm, RIGHT)
+    scripts["examiner:exam-1"] = sets("assert 2 * 2 == 4\n")
+    state = swarm.run(SPEC)
+    assert (state.phase, reason(state)) == ("verified", "Its tests pass without the work too.")
+
+
+@pytest.mark.parametrize(
+    ("code", "phase", "doubling"), [(RIGHT, "verified", "proven"), (WRONG, "failed", "failed")]
+)
+def test_a_section_that_is_set_aside_is_examined_too(swarm, scripts, code, phase, doubling):
+    examined(swarm, "", {"calc.py": code})
+    reasons = {"doubling": "It is built already.", "tone": "It is built already."}
+    scripts["planner:root"] = [call("finish", summary="Nothing to do.", set_aside=reasons)]
+    state = swarm.run(SPEC)
+    assert (state.phase, states(state)) == (phase, {"doubling": doubling, "tone": "set_aside"})
+
+
+def test_a_run_that_changed_nothing_is_not_verified_by_an_empty_exam(swarm, scripts):
+    examined(swarm, "")
+    reasons = {"doubling": "Built.", "tone": "Built."}
+    scripts["planner:root"] = [call("finish", summary="Nothing to do.", set_aside=reasons)]
+    scripts["examiner:exam-1"] = [call("give_up", reason="Too vague.")]
+    assert swarm.run(SPEC).phase == "failed"
+
+
+@pytest.mark.parametrize(
+    ("settings", "notices"),
+    [({"exam": {"keep": False}}, 0), ({"run": {"verify": "! ls exam-*"}}, 1)],
+)
+def test_tests_are_not_kept_if_unwanted_or_if_they_break_the_project(swarm, settings, notices):
+    examined(swarm, RIGHT, **settings)
+    state = swarm.run(SPEC)
+    assert (state.phase, states(state)["doubling"]) == ("verified", "proven")
+    assert (swarm.landed("exam-1.py"), len(state.notices)) == ("", notices)
+
+
+@pytest.mark.parametrize(
+    ("settings", "step", "words"),
+    [
+        ({}, call("give_up", reason="Too vague."), "Too vague."),
+        ({}, Answer(status=400), "rejected the request"),
+        ({"exam": {"share": 0.001}}, None, "`exam.share`"),
+    ],
+)
+def test_an_examiner_that_fails_leaves_its_sections_untested(swarm, scripts, settings, step, words):
+    examined(swarm, RIGHT, **settings)
+    scripts["examiner:exam-1"] = [step]
+    state = swarm.run(SPEC)
+    assert (state.phase, states(state)["doubling"]) == ("verified", "untested")
+    assert words in reason(state)
+    assert state.cost.by_role["examiner"].usd <= state.exam.configuration.usd
+
+
+@pytest.mark.parametrize("mode", ["solo", "peers"])
+def test_the_other_modes_are_examined(swarm, scripts, mode):
+    swarm.create({".gitignore": "__pycache__/\n"}, run={"mode": mode, "workers": 1}, **SETTINGS)
+    scripts["examiner:exam-1"] = sets(expects(7311, 14622))
+    scripts["examiner"] = sets(expects(5, 10))
+    wrong, right = write("calc.py", WRONG), rewrite("calc.py", RIGHT)
+    scripts["planner:root"] = [wrong, FINISH, when_told("wanted 14622", right), FINISH]
+    claim, done = call("claim", title="Double", scope=["calc.py"]), call("done", reason="Built.")
+    again = when_told("wanted 14622", [claim, *right, FINISH])
+    scripts["worker"] = [[claim, wrong, FINISH], done, again, done]
+    state = swarm.run(SPEC)
+    assert (state.phase, states(state)["doubling"]) == ("verified", "proven")
+    assert list(state.exam.examiners) == ["exam-1", "exam-2"]
