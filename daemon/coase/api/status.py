@@ -127,6 +127,7 @@ class Status(Record):
     blockers: tuple[Reason, ...] = ()  # Why the root could not finish on this tip.
     caveats: tuple[Reason, ...] = ()  # What weakens the verdict.
     left_out: tuple[str, ...] = ()  # Uncommitted paths that the run does not see.
+    applied: bool = False  # `apply` has nothing left to bring. Only a run that has ended says so.
 
     @model_validator(mode="before")
     @classmethod

@@ -10,6 +10,8 @@ from coase.api.client import Client
 from coase.api.lifetime import greet
 from coase.api.status import Status
 from coase.config.places import Places
+from coase.delivery.applied import is_delivered, returned_ref
+from coase.git.porcelain import Git
 from coase.records.errors import CoaseError
 
 if TYPE_CHECKING:
@@ -46,7 +48,8 @@ def run_ids(places: Places) -> list[str]:
 
 
 def get_status(places: Places, run: str | None) -> Status:
-    return Client(places).look(run) or _status_from_journal(places, run)
+    status = Client(places).look(run) or _status_from_journal(places, run)
+    return status.model_copy(update={"applied": _is_applied(places, status)})
 
 
 def list_runs(places: Places, latest: int = 0) -> list[Status]:
@@ -78,6 +81,17 @@ def sync_with_daemon(places: Places, state: "RunState") -> "RunState":
         fields = live.model_dump(include=set(RunEnded.model_fields))
         state.apply_ending(RunEnded(phase=live.state, **fields))
     return state
+
+
+def _is_applied(places: Places, status: Status) -> bool:
+    if status.state == "running":
+        return False
+    git = Git(places.root)
+    if git.try_run("branch", "--show-current") == status.branch:
+        return False
+    if not status.has_verified_work:
+        return bool(git.try_run("rev-parse", "--verify", "--quiet", returned_ref(status.run)))
+    return is_delivered(git, status.run, status.base, status.green)
 
 
 def _read_state(places: Places, run: str | None) -> "RunState":

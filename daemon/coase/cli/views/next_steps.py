@@ -25,16 +25,23 @@ def _after_ending(status: Status) -> Iterator[tuple[str, str]]:
     yield from _merges(status)
     if status.state == "verified":
         yield f"diff {run}", "read what changed"
-        if status.has_verified_work:
-            yield f"apply {run}", "merge it into your branch"
+        yield from _application(status, "merge it into your branch")
         return
     if status.state == "failed":
         failed = [task.id for task in status.tasks if task.state == "failed"]
         yield f"receipts {run}", "see how each attempt ended"
         yield f"log {next((id for id in failed if id != ROOT), ROOT)} --run {run}", "read why"
     yield _resumption(status)
+    yield from _application(status, "take the part that is verified")
+
+
+def _application(status: Status, effect: str) -> Iterator[tuple[str, str]]:
+    if status.applied or status.plan_ready:
+        return
     if status.has_verified_work:
-        yield f"apply {run}", "take the part that is verified"
+        yield f"apply {status.run}", effect
+    elif status.here:
+        yield f"apply {status.run}", "go back to your branch, with your own changes"
 
 
 def _merges(status: Status) -> Iterator[tuple[str, str]]:
