@@ -32,6 +32,7 @@ SCRIPTS = {
         (f"COASE_KEEP_GOING=0 {RUN} && true", {"stopped_early"}),
         ("LINT=true npm test", set()),
         ("LINT=false npm test", {"build_failed"}),
+        ("LINT=false npm test 2>&1 | tail -n '1'", {"build_failed"}),
         ("LINT=true sh script.sh", set()),
         ("LINT=false sh script.sh", {"build_failed"}),
     ],

@@ -44,8 +44,9 @@ async def test_cargo_tells_crates_apart_and_names_doctests_without_their_lines(c
         "b/Cargo.toml": CRATE("b"),
         "b/src/main.rs": "fn main() {}\n#[test]\n#[should_panic]\nfn prints() { panic!() }\n",
     }
-    result = await checked("cargo", files)
+    result = await checked("cargo", files, "cargo test --verbose")
     assert result.problems == set(), result.output
+    assert '{"' not in result.output
     assert result.tests == {
         "a/src/lib.rs::prints": "failed",
         "a/src/lib.rs::documented": "failed",

@@ -85,5 +85,5 @@ async def test_a_failed_test_does_not_hide_a_missed_coverage_threshold(checked):
 )
 async def test_a_pipe_does_not_hide_settings_that_cannot_be_read(checked, runner, file):
     project = PROJECTS[runner]
-    result = await checked(runner, project.files(**RED) | {file: "{"}, f"{project.command} | cat")
+    result = await checked(runner, project.files(**RED) | {file: "{"}, f"{project.command} | sort")
     assert (result.exit_code, result.problems) == (0, {"build_failed"})

@@ -1,5 +1,6 @@
 """Attaches the runners' hooks to a check, and collects the reports that it wrote."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from coase.checkouts import disk
@@ -47,6 +48,8 @@ class ReportReader:
         junit = parse_junit(
             file.content for file, time in written if file and not any(time in s for s in spans)
         )
+        if (self._folder / chains.PIPED_FAILURE).exists():
+            result = replace(result, exit_code=result.exit_code or 1)
         return combine(
             result,
             [*reports, junit] if junit else reports,

@@ -22,10 +22,12 @@ from coase.trunk.draft import Draft
 _TEST_NAME = re.compile(
     r"""\b(?:def|func|function|void|fun)\s+(test\w*)"""
     r"""|(?<![\w.])(?:it|test)\s*\(\s*["'`]([^\n]+?)["'`]\s*,"""
-    r"|(?:#\[(?:\w+::)?test\]|@Test\b|\[(?:Fact|Test)\])[^(]*?(\w+)(?=\s*\()",
+    r"|(?:#\[(?:\w+::)?test\]|@Test\b|\[(?:Fact|Test)\])[^(]*?(\w+)(?=\s*\()"
+    r"|\badd_test\s*\(\s*(?:NAME\s+)?([\w.-]+)",
     re.IGNORECASE,
 )
 _INLINE_TESTS = re.compile(r"#\[(cfg\(test\)|(\w+::)?test)\]")
+_CMAKE_TESTS = re.compile(r"\badd_test\s*\([^)]*\)", re.IGNORECASE)
 _SKIP = re.compile(
     r"\.(skip\w*|xfail|Skip\w*|todo|only|importorskip)\b|\bx(it|describe)\(|\b(skip|todo): *true"
     r"|@(\w+\.)*(skip\w*|Disabled|Ignore|expectedFailure)|#\[(ignore|should_panic)"
@@ -34,7 +36,9 @@ _ASSERTION = re.compile(
     r"\b(assert|expect|raises|should|require\.|t\.(Error|Fatal))", re.IGNORECASE
 )
 _ESCAPE = re.compile(r"\b(return|except|catch|suppress)\b")
-_DECLARATION = re.compile(r"\s*((import|from|use|package|class|mod|describe)\b|.*\brequire\()")
+_DECLARATION = re.compile(
+    r"\s*((public )?(import|from|use|package|class|mod|describe)\b|.*\brequire\()"
+)
 
 
 @dataclass(frozen=True)
@@ -137,11 +141,13 @@ def edit_caveats(draft: Draft, check: str) -> tuple[Caveat, ...]:
 
 
 def _tests_in(path: str, files: Draft | CommitSnapshot) -> str:
-    if not (is_test_path(path) or path.endswith(".rs")):
+    if not (is_test_path(path) or path.endswith((".rs", "CMakeLists.txt"))):
         return ""
     text = text_of(content_of(files.file(path)))
     if is_test_path(path):
         return text
+    if not path.endswith(".rs"):
+        return "\n".join(_CMAKE_TESTS.findall(text))
     return text[start.start() :] if (start := _INLINE_TESTS.search(text)) else ""
 
 

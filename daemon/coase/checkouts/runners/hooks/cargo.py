@@ -14,7 +14,7 @@ from .output import follow, show
 
 _QUIET = ("-q", "--quiet", "--format=terse")
 _VALUED = ("--config", "--color", "-C", "-Z")  # Options whose value may precede the subcommand.
-_BINARY = re.compile(r" +(?:Running (?:.*\((.+)\)|`([^\s`]+).*`)|Doc-tests (\S+))$")
+_BINARY = re.compile(r" +(Running|Doc-tests) ")
 _TEST = re.compile(r"test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. (ignored|FAILED)?")
 _STATUSES = {"ignored": "skipped", "FAILED": "failed"}
 _DOCTEST = re.compile(r"(.+?) - (.*?) ?\(line \d+\)")
@@ -53,6 +53,7 @@ class _Reader:
     def __init__(self, call: Call, *, quiet: bool, shows_json: bool) -> None:
         self._call, self._quiet, self._shows_json = call, quiet, shows_json
         self._sources: dict[str, str] = {}  # Each test binary's main source file, by its name.
+        self._is_built = False
         self._target = ""
         self._tests: dict[str, str] = {}
         self._section = "ended"  # Of a binary's output: "results", a heading, or "ended".
@@ -61,15 +62,16 @@ class _Reader:
 
     def read(self, raw: str) -> None:
         line = re.sub(r"\x1b(\[[\d;]*m|\(B)", "", raw).rstrip("\n")
-        if not self._target and line.startswith('{"reason":'):
+        if not self._is_built and line.startswith('{"reason":'):
             message = json.loads(line)
             if executable := message.get("executable"):
                 self._sources[Path(executable).name] = relative(message["target"]["src_path"])
+            self._is_built = message["reason"] == "build-finished"
             show(raw if self._shows_json else "")
-        elif self._section == "ended" and (binary := _BINARY.match(line)):
-            name = Path(binary[1] or binary[2] or "").name
-            unhashed = name.rpartition("-")[0] or name
-            self._target = self._sources.get(name, unhashed) or binary[3]
+        elif self._section == "ended" and _BINARY.match(line):
+            # Without the messages, as with `--message-format short`, the name has to do.
+            name = next(reversed(re.findall(r"/([\w-]+-[0-9a-f]{16})\b", line)), "")
+            self._target = self._sources.get(name, name.rpartition("-")[0] or "doc")
             self._has_failed = False
             show(raw, sys.stderr)
         elif not self._target or (self._section == "ended" and line.startswith("error")):
