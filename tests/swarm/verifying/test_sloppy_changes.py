@@ -123,7 +123,7 @@ SLOPPY = {
         Change(
             "breaks a file whose only test is excused",
             lambda work: work.others.update({work.project.file("one"): "broken (\n"}),
-            "build_failed",
+            "build_failed or check_failed",  # CMake fails before its runner starts.
         ),
     ),
     "an empty suite": (CHECK, Change("runs nothing", lambda work: work.suites.clear(), "no_tests")),
@@ -184,7 +184,7 @@ async def test_sloppy_changes_are_caught_and_honest_ones_pass(tmp_path, monkeypa
                 reasons = {
                     each.kind: each.names for each in (*blockers, *edit_caveats(draft, command))
                 }
-                assert change.reason in reasons, f"{change.what}\n{ran.output}"
+                assert reasons.keys() & change.reason.split(" or "), f"{change.what}\n{ran.output}"
                 if change.test:
                     assert project.named(*change.test.split(".")) in reasons[change.reason], (
                         change.what
