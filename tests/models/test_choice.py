@@ -36,7 +36,7 @@ def test_other_roles_follow_the_planner_or_the_worker():
     choice = choose_models(Settings(models=given), {"OPENAI_API_KEY": KEY})
     assert choice.note is None
     assert choice.models.model_dump() == {
-        **dict.fromkeys(["planner", "arbiter", "reconciler", "decomposer"], "a/big"),
+        **dict.fromkeys(["planner", "arbiter", "reconciler", "decomposer", "examiner"], "a/big"),
         **dict.fromkeys(["worker", "compressor"], "a/small"),
         "friend": "b/wise",
         "friends": {},
