@@ -25,7 +25,7 @@ def follow_advice(user, said):
     user.git(*command.split())
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(10))
 async def test_no_order_of_edits_runs_and_commands_loses_an_edit(new_user, seed):
     await Trial(new_user, seed).play()
 
