@@ -1,5 +1,6 @@
-"""The `run` tool, which runs a shell command on an agent's draft."""
+"""The `run` tool, which runs a bash command on an agent's draft."""
 
+import signal
 from typing import Annotated
 
 from pydantic import Field
@@ -12,6 +13,7 @@ from coase.checkouts.pool import Pool
 from coase.records.text import abridge
 
 _MAX_SECONDS = 3600
+_BROKEN_PIPE = 128 + signal.SIGPIPE
 _CHECK_OUTPUT_CHARACTERS = 12_000
 
 Command = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=100_000)]
@@ -28,13 +30,17 @@ class CommandTools:
         command: Command,
         timeout: Annotated[float | None, Field(gt=0, description="Seconds.")] = None,
     ) -> str:
-        """Run a shell command at the root of a checkout of your files.
+        """Run a command in bash, at the root of a checkout of your files.
 
+        `pipefail` is on, as it is for your check: a pipe fails if any part does. `head` and
+        `grep -q` can make the part before them fail, so prefer `tail`, and `grep ... >/dev/null`.
         What it changes there becomes part of your work, unless .gitignore covers it, so put
         scratch files in /tmp. It has no input, and neither /tmp nor a process outlives it.
         """
         seconds = min(timeout or self._seconds, _MAX_SECONDS)
-        result = await self._pool.run(agent.draft, command, owner=agent.id, timeout=seconds)
+        result = await self._pool.run(
+            agent.draft, command, owner=agent.id, timeout=seconds, bash=True
+        )
         apply_edits(agent, result.edits)
         changed = f"\nIt changed:\n{listing(list(result.edits), 30)}" if result.edits else ""
         # Agents read files with commands too, and truncated output costs them a turn.
@@ -47,6 +53,11 @@ def describe_result(result: CommandResult, limit: int = _CHECK_OUTPUT_CHARACTERS
         status = "The project's setup failed, so the command did not run."
     elif result.timed_out:
         status = f"Stopped after {result.seconds:.0f} s, at its time limit."
+    elif result.exit_code == _BROKEN_PIPE:
+        status = (
+            f"Exit status {_BROKEN_PIPE}: part of a pipe was stopped early, because the next part, "
+            "such as `head` or `grep -q`, had read enough. It may have had no other fault."
+        )
     else:
         status = f"Exit status {result.exit_code}."
     return f"{status}\n{abridge(result.output, limit)}".rstrip()

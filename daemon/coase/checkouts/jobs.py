@@ -70,6 +70,7 @@ class Job:
     owner: str
     timeout: float
     fresh: bool = False  # First remove every file, ignored ones too, and run setup again.
+    bash: bool = False  # For a command that an agent wrote. The user's run in `/bin/sh`.
 
 
 @dataclass(frozen=True, slots=True)

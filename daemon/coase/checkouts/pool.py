@@ -112,19 +112,30 @@ class Pool:
                 for allocator in (*self._allocators.values(), *self._harnesses.values()):
                     await allocator.close()
 
-    async def run(self, draft: Draft, command: str, *, owner: str, timeout: float) -> CommandResult:
+    async def run(
+        self, draft: Draft, command: str, *, owner: str, timeout: float, bash: bool = False
+    ) -> CommandResult:
         """Runs a command. The result's `edits` holds the changes made by it and by setup."""
-        return await self._submit(JobKind.RUN, draft, command, owner, timeout)
+        return await self._submit(JobKind.RUN, draft, command, owner, timeout, bash=bash)
 
     async def check(
-        self, draft: Draft, command: str, *, owner: str, timeout: float, fresh: bool = False
+        self,
+        draft: Draft,
+        command: str,
+        *,
+        owner: str,
+        timeout: float,
+        fresh: bool = False,
+        bash: bool = False,
     ) -> CommandResult:
         """Runs a check. The result's `edits` holds only the lock files that setup wrote.
 
         With `fresh`, it runs as in a new clone: after setup, with no earlier build output.
         """
         async with contextlib.nullcontext() if owner == VERIFIER else self._agents_checks:
-            return await self._submit(JobKind.CHECK, draft, command, owner, timeout, fresh=fresh)
+            return await self._submit(
+                JobKind.CHECK, draft, command, owner, timeout, fresh=fresh, bash=bash
+            )
 
     async def format(
         self, draft: Draft, command: str, *, owner: str, timeout: float
@@ -160,22 +171,13 @@ class Pool:
         owner: str,
         timeout: float,
         *arguments: str,
-        fresh: bool = False,
+        **options: bool,
     ) -> CommandResult:
         if problem := _command_problem(command) or _command_problem(self.setup or ""):
             return CommandResult(_CANNOT_RUN, problem)
         edits = dict(draft.edits)
-        job = Job(
-            kind,
-            draft.base.commit,
-            edits,
-            command,
-            arguments,
-            self.setup,
-            owner,
-            timeout,
-            fresh=fresh,
-        )
+        commit = draft.base.commit
+        job = Job(kind, commit, edits, command, arguments, self.setup, owner, timeout, **options)
         limiter = self._checks if kind is JobKind.CHECK else contextlib.nullcontext()
         result = await self._allocators[slot_kind(owner)].run_job(job, limiter)
         return await with_staged_edits(draft, result)

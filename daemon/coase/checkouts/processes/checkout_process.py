@@ -88,7 +88,7 @@ class Checkout:
             return self._check(job)
         if job.kind is JobKind.PREPARE:
             return CommandResult(0, "")
-        return self._with_changes(self.shell.run(job.command, job.arguments, job.timeout))
+        return self._with_changes(self.shell.run(job))
 
     def _start_afresh(self) -> None:
         """Leaves only the draft's files, as in a new clone. Caches of downloads are kept."""
@@ -130,7 +130,7 @@ class Checkout:
 
     def _check(self, job: Job) -> CommandResult:
         reports = ReportReader(self._slot, self._config, job.command)
-        result = self.shell.run(reports.command, job.arguments, job.timeout, reports.variables)
+        result = self.shell.run(replace(job, command=reports.command), reports.variables)
         self._files.tree.changes()  # The command may have replaced a folder with a symlink.
         result = reports.read(result, self._files.tree)
         tests = result.tests and {self._clean(name): each for name, each in result.tests.items()}

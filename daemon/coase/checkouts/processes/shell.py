@@ -12,7 +12,7 @@ from coase.checkouts import disk
 from coase.checkouts.ecosystems.base import CheckoutContext, Variables
 from coase.checkouts.ecosystems.registry import ECOSYSTEMS
 from coase.checkouts.files.git_dir import git_shim, object_folders
-from coase.checkouts.jobs import CommandResult, HarnessCommand, HarnessLaunch, PoolConfig
+from coase.checkouts.jobs import CommandResult, HarnessCommand, HarnessLaunch, Job, PoolConfig
 from coase.checkouts.processes.launcher import Launcher
 from coase.checkouts.sandbox.base import Sandbox, SandboxPolicy
 from coase.checkouts.sandbox.selection import sandbox_type
@@ -20,6 +20,7 @@ from coase.checkouts.sandbox.toolchains import Toolchains
 from coase.checkouts.slots import CheckoutSlot
 
 _SHELL = ("/bin/sh", "-c")
+_BASH = ("/usr/bin/env", "bash", "--norc", "-o", "pipefail", "-c")
 _INHERITED = re.compile("|".join(name for each in ECOSYSTEMS for name in each.inherited_variables))
 _INDEX = re.compile("|".join(name for each in ECOSYSTEMS for name in each.index_variables), re.I)
 
@@ -57,12 +58,11 @@ class Shell:
         """Runs online, and without `CI`, which stops pnpm and yarn from updating a lock file."""
         return self._launch([*_SHELL, command], self._network_variables(True), timeout, True)
 
-    def run(
-        self, command: str, arguments: Sequence[str], timeout: float, *extra: Variables
-    ) -> CommandResult:
+    def run(self, job: Job, *extra: Variables) -> CommandResult:
         online = self._config.network or not self._config.sandboxed
         variables = _merge(self._command_variables(online), {"CI": "1"}, *extra)
-        return self._launch([*_SHELL, command, "sh", *arguments], variables, timeout, online)
+        shell = [*_BASH, job.command, "bash"] if job.bash else [*_SHELL, job.command, "sh"]
+        return self._launch([*shell, *job.arguments], variables, job.timeout, online)
 
     def prepare_harness(self, harness: HarnessCommand) -> HarnessLaunch:
         """A harness is online whatever the settings say, because it has to reach its model."""

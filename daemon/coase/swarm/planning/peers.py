@@ -30,7 +30,7 @@ from coase.trunk.trunk import Trunk
 
 Title = Annotated[str, Field(min_length=1, max_length=300, description="The commit's subject.")]
 Scope = Annotated[list[str], Field(min_length=1, description="Globs of the files to change.")]
-Check = Annotated[Command | None, Field(description="A quick command that proves it.")]
+Check = Annotated[Command | None, Field(description="A quick bash command that proves it.")]
 
 _RAISE_THE_CAP = NextStep(kind="raise_max_agents")
 
