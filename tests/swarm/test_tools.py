@@ -26,6 +26,21 @@ def test_an_arbiter_can_insist_too(swarm, scripts):
     assert (swarm.run().phase, swarm.landed("next.sh")) == ("verified", NEXT_MONTH.strip())
 
 
+def test_agents_get_bash_with_pipefail_and_the_users_check_keeps_its_meaning(swarm, scripts):
+    swarm.create({}, run={"verify": "false | true"})
+    scripts.plan(task("a", "**", check="[[ -d shop/cart ]] && cat done | wc -c"))
+    scripts["worker"] = [
+        call("run", command="mkdir -p shop/{cart,stock}; touch shop/cart/a; false | tail"),
+        when_told("Exit status 1.", call("run", command="yes | head -1")),
+        when_told("had read enough", FINISH),
+        when_told("No such file", write("done", "")),
+        FINISH,
+    ]
+
+    assert swarm.run().phase == "verified"
+    assert len(scripts.asked("worker")) == 5
+
+
 def test_a_linked_agents_file_reaches_agents(swarm, scripts):
     swarm.create({"AGENTS.md": File(b"CLAUDE.md", SYMLINK), "CLAUDE.md": "Prices are in cents.\n"})
     scripts.plan(task("a", "a"))

@@ -61,11 +61,12 @@ class CompletionChecker:
     async def configure(
         self,
         agent: Agent,
-        verify: Annotated[Command, Field(description="The usual command to run all tests.")],
+        verify: Annotated[Command, Field(description="The usual bash command to run all tests.")],
         setup: Annotated[
             Command | None,
             Field(
-                description="Installs dependencies. Leave it out for Python, Node, Rust and Go, "
+                description="Installs dependencies, in POSIX sh. "
+                "Leave it out for Python, Node, Rust and Go, "
                 "whose manifests are installed by themselves."
             ),
         ] = None,

@@ -32,7 +32,9 @@ class Assignment(ToolArguments):
     )
     scope: list[str] = Field(description="Globs of the files that it may change, its tests too.")
     check: Command | None = Field(
-        None, description="A quick command that fails now and passes when the task is done."
+        None,
+        description="A quick command that fails now and passes when the task is done. It runs in "
+        "bash with `pipefail`, so do not pipe into `head` or `grep -q`.",
     )
     after: list[str] | None = Field(
         None, description="Tasks whose code it needs before it can start."

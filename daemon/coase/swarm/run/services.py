@@ -31,6 +31,7 @@ class RunServices:
         settings = config.settings
         self.trunk = trunk
         self.checks = checks
+        checks.is_from_agent = lambda command: command != ledger.state.configuration.verify
         self.branch = RunBranch(repo, trunk, ledger)
         self.branch.unsaved = Unsaved(config.places)
         self.attempt_closer = AttemptCloser(ledger, trunk)

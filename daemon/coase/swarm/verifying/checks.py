@@ -1,6 +1,6 @@
 """Runs checks, and compares their results."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 
 from cachetools import LRUCache
 
@@ -36,6 +36,8 @@ class Checks:
     def __init__(self, pool: Pool, seconds: float) -> None:
         self.seconds = seconds
         self.pool = pool
+        self.is_from_agent: Callable[[str], bool] = lambda command: False
+        """Whether an agent wrote a check, which then gets the same shell as its `run` tool."""
         self.doubted: set[str] = set()
         """The commands that have both failed and passed on one draft of an agent's."""
         self._results: LRUCache[tuple[object, ...], CommandResult] = LRUCache(_CACHED_RESULTS)
@@ -66,7 +68,10 @@ class Checks:
     async def rerun(
         self, draft: Draft, command: str, owner: str = VERIFIER, *, fresh: bool = False
     ) -> CommandResult:
-        ran = await self.pool.check(draft, command, owner=owner, timeout=self.seconds, fresh=fresh)
+        bash = self.is_from_agent(command)
+        ran = await self.pool.check(
+            draft, command, owner=owner, timeout=self.seconds, fresh=fresh, bash=bash
+        )
         self._results[self._key(draft, command, owner, fresh)] = ran
         if fresh and not failures(ran):  # It would pass with build output too.
             self._results.setdefault(self._key(draft, command, owner), ran)
