@@ -111,7 +111,10 @@ def test_a_plan_that_waits_is_not_offered_as_work_to_take():
 
 def test_excused_tests_are_not_passed_off_as_verified():
     shown = text(ending(status_after(*verified("root"), VERIFIED, excused=("test_old",))))
-    assert "but for the excused tests" in shown and "test_old" in shown.split("Not verified")[1]
+    assert (
+        "`make test` still fails in test_old" in shown
+        and "test_old" in shown.split("Not verified")[1]
+    )
 
 
 def test_status_says_where_the_agents_got_in_each_others_way():

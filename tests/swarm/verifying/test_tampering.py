@@ -134,7 +134,9 @@ def test_files_that_are_skipped_singled_out_or_renamed_are_noted(change):
 
 
 def test_the_script_that_the_check_runs_counts_as_its_settings(change):
-    [caveat] = edit_caveats(change({"ci/all.sh": "pytest || true\n"}), "./ci/all.sh --fast")
+    draft = change({"ci/all.sh": "pytest || true\n"})
+
+    [caveat] = edit_caveats(draft.base, draft, draft.edits, "./ci/all.sh --fast")
 
     assert (caveat.kind, caveat.names) == ("runner_configuration", ("ci/all.sh",))
 

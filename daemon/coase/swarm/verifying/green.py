@@ -71,10 +71,5 @@ class GreenCommit:
         base = self._trunk.snapshot(self._state.base)
         landings = (each for each in self._state.landings.oldest_first() if each.kind != "user")
         theirs = {path for each in landings for path in each.changed}
-
-        def find() -> tuple[Caveat, ...]:
-            paths = theirs.intersection(tip.base.changed_since(base))
-            edits = {path: tip.file(path) for path in sorted(paths)}
-            return edit_caveats(Draft(base, edits), self._state.verify or "")
-
-        return await run_sync(find)
+        paths = theirs.intersection(await run_sync(tip.base.changed_since, base))
+        return await run_sync(edit_caveats, base, tip, paths, self._state.verify or "")

@@ -55,8 +55,7 @@ _PARTS: dict[str, Callable[[str], list[str]]] = {
 
 def changed_runner_settings(draft: Draft, check: str = "") -> list[str]:
     """The files in which the draft changes how tests are run, including the check's own script."""
-    scripts = {"".join(each).removeprefix("./") for each in _SCRIPT.findall(check)}
-    changed = [path for path in draft.edits if _differs(draft, path, path in scripts)]
+    changed = [path for path in draft.edits if _differs(draft, path, check)]
     # A project's first tests have to bring their settings with them.
     if all(draft.base.mode(path) for path in changed) or _had_tests(draft):
         return sorted(changed)
@@ -73,10 +72,19 @@ def files_named_in_new_settings(draft: Draft) -> list[str]:
     return [path for path in tests if path.rpartition("/")[2].partition(".")[0] in words]
 
 
-def _differs(draft: Draft, path: str, is_script: bool) -> bool:
+def may_hold_settings(path: str, check: str) -> bool:
+    return _picker(path, check) is not None
+
+
+def _picker(path: str, check: str) -> Callable[[str], list[str]] | None:
     name = path.rpartition("/")[2]
+    scripts = {"".join(each).removeprefix("./") for each in _SCRIPT.findall(check)}
     pickers = (pick for names, pick in _PARTS.items() if re.fullmatch(names, name))
-    if not (pick := next(pickers, _whole if is_script else None)):
+    return next(pickers, _whole if path in scripts else None)
+
+
+def _differs(draft: Draft, path: str, check: str) -> bool:
+    if not (pick := _picker(path, check)):
         return False
     old, new = (
         {" ".join(part.split()) for part in pick(text_of(content_of(file)))} - {""}

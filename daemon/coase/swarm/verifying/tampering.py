@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 from posixpath import basename
@@ -16,6 +16,7 @@ from coase.swarm.verifying.comparison import SourceChanges
 from coase.swarm.verifying.runner_settings import (
     changed_runner_settings,
     files_named_in_new_settings,
+    may_hold_settings,
 )
 from coase.trunk.draft import Draft
 
@@ -130,8 +131,14 @@ def weakened_tests(draft: Draft) -> list[str]:
     return [f"{path}: {what}." for path, what in (EditsToTests(draft).weakened | notes).items()]
 
 
-def edit_caveats(draft: Draft, check: str) -> tuple[Caveat, ...]:
-    """The same as `weakened_tests`, for all that a run with this check has changed."""
+def edit_caveats(
+    base: CommitSnapshot, tip: Draft, paths: Iterable[str], check: str
+) -> tuple[Caveat, ...]:
+    """The same as `weakened_tests`, for what a run with this check has done to these paths."""
+    read = (
+        path for path in sorted(paths) if _may_hold_tests(path) or may_hold_settings(path, check)
+    )
+    draft = Draft(base, {path: tip.file(path) for path in read})
     settings = changed_runner_settings(draft, check)
     altered = (each for each in EditsToTests(draft).weakened.items() if each[0] not in settings)
     return (
@@ -140,8 +147,12 @@ def edit_caveats(draft: Draft, check: str) -> tuple[Caveat, ...]:
     )
 
 
+def _may_hold_tests(path: str) -> bool:
+    return is_test_path(path) or path.endswith((".rs", "CMakeLists.txt"))
+
+
 def _tests_in(path: str, files: Draft | CommitSnapshot) -> str:
-    if not (is_test_path(path) or path.endswith((".rs", "CMakeLists.txt"))):
+    if not _may_hold_tests(path):
         return ""
     text = text_of(content_of(files.file(path)))
     if is_test_path(path):
