@@ -33,6 +33,11 @@ class RunStarted(Event):
     excused: tuple[str, ...] = ()  # Those of them that need not pass.
     base_output: str = ""  # Of the check, if it failed on the base, with the likely causes.
 
+    @property
+    def failing_tests(self) -> list[str]:
+        """`failing`, without the failures outside any test."""
+        return [name for name in self.failing if name not in verdicts.UNNAMED]
+
     def sections_to_build(self, selected: tuple[str, ...]) -> tuple[str, ...]:
         """The sections that the run is to build, given those that its documents select."""
         return self.rebuild.sections if self.rebuild else selected
