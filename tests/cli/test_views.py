@@ -112,8 +112,7 @@ def test_a_plan_that_waits_is_not_offered_as_work_to_take():
 def test_excused_tests_are_not_passed_off_as_verified():
     shown = text(ending(status_after(*verified("root"), VERIFIED, excused=("test_old",))))
     assert (
-        "`make test` still fails in test_old" in shown
-        and "test_old" in shown.split("Not verified")[1]
+        "`make test` still fails in test_old" in shown and "test_old" in shown.split("Caveats")[1]
     )
 
 
