@@ -95,3 +95,16 @@ def test_the_user_flags_a_file_after_a_run(swarm, scripts):
 
     assert swarm.resume().phase == "verified"
     assert swarm.landed("b.py") == B.strip()
+
+
+def test_splitting_stops_at_its_limit_and_says_so(swarm, scripts):
+    swarm.create({"all.py": A}, check={"megafile_lines": 5}, budget={"max_splits": 1})
+    scripts.plan(task("grow", "*.py"))
+    scripts["worker"] = [[write("all.py", WHOLE), FINISH]]
+    scripts["decomposer"] = [[write("all.py", A), write("more.py", WHOLE), FINISH]]
+
+    run = swarm.run()
+
+    assert [id for id in run.tasks if id.startswith("split")] == ["split-all"]
+    assert any("more.py is not split" in n and "`budget.max_splits`" in n for n in run.notices)
+    assert "@megafile" not in swarm.landed("more.py")

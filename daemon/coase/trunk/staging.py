@@ -44,10 +44,7 @@ class Staged:
 
     @property
     def notes(self) -> str:
-        filtered = {
-            path: f"Stored through git's `{name}` filter, so you and the checks see its output"
-            for path, name in self.filters.items()
-        }
+        filtered = {path: _filter_note(name) for path, name in self.filters.items()}
         return grouped_notes(filtered) + left_out_notes(self.left_out)
 
 
@@ -109,6 +106,12 @@ def grouped_notes(notes: Mapping[str, str]) -> str:
     for path, note in notes.items():
         paths[note].append(path)
     return "".join(f"\n[{note}: {short_list(names)}]" for note, names in paths.items())
+
+
+def _filter_note(name: str) -> str:
+    if name == _LFS:
+        return "Stored in Git LFS, so `read` shows a pointer, and commands see the content"
+    return f"Stored through git's `{name}` filter, so you and the checks see its output"
 
 
 def _lifts_filter(old: File | None, new: File | None) -> bool:
