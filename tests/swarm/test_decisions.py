@@ -154,3 +154,18 @@ def test_few_of_many_decisions_are_shown_to_a_model():
 
     assert most_similar(decision("utc", TEXT), others) == []
     assert most_similar(decision("utc", TEXT), others + alike) == alike[:5]
+
+
+def test_reconciling_stops_at_its_limit_and_goes_on_with_a_higher_one(swarm, scripts):
+    swarm.create(EARLIER, budget={"max_reconciliations": 0})
+    scripts["planner"] = [decide("utc"), FINISH, call("give_up", reason="A conflict."), FINISH]
+    scripts["reconciler"] = [decide("utc", supersedes=["local"]), FINISH]
+    scripts["worker"] = follow("utc v1")
+
+    run = swarm.run()
+
+    assert run.phase == "failed" and not scripts.asked("reconciler")
+    [notice] = [each for each in run.notices if "`budget.max_reconciliations`" in each]
+    assert "local, utc are left in conflict" in notice
+    scripts["planner"] = [FINISH] * 6
+    assert swarm.resume(budget={"max_reconciliations": 1}).phase == "verified"

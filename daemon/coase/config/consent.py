@@ -55,7 +55,8 @@ def withhold_keys(
     """
     if not _missing_consent(layers, root, environ):
         return layers, []
-    endpoints, withheld = dict(layers.settings.endpoints), {}
+    endpoints = dict(layers.settings.endpoints)
+    withheld: dict[tuple[str, str | None], None] = {}
     for name, endpoint in _changed_endpoints(layers):
         variable = endpoint.api_key_env
         if variable and _is_local_server(name, endpoint) and not _WELL_KNOWN_KEY.match(variable):

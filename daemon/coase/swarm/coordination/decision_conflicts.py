@@ -10,6 +10,7 @@ from coase.records.events import DecisionCompared, Event, TaskOpened
 from coase.records.paths import may_overlap
 from coase.records.tasks import ROOT, ReconcileDecisions, Task
 from coase.swarm.agent_runner import AgentRunner
+from coase.swarm.coordination.limits import TaskLimit
 from coase.swarm.prompts.rendering import render
 from coase.swarm.roles.judge import JUDGE
 from coase.swarm.roles.reconciler import RECONCILER
@@ -25,11 +26,12 @@ _WORD = re.compile(r"[^\W\d]\w{3,}")
 class DecisionConflictFinder:
     """Compares each new decision with the others, in at most one model call."""
 
-    def __init__(self, ledger: Ledger, trunk: Trunk, runner: AgentRunner) -> None:
+    def __init__(self, ledger: Ledger, trunk: Trunk, runner: AgentRunner, maximum: int) -> None:
         self._ledger = ledger
         self._state = ledger.state
         self._trunk = trunk
         self._runner = runner
+        self._limit = TaskLimit(ledger, ReconcileDecisions, "budget.max_reconciliations", maximum)
         self._last_catalog: object = None
 
     async def reconcile_state(self) -> None:
@@ -38,9 +40,16 @@ class DecisionConflictFinder:
                 key = decision.id, decision.version
                 if self._is_new(decision) and key not in self._state.compared_decisions:
                     rivals = catalog.rivals(decision) or await self._contradictions(decision)
-                    compared = DecisionCompared(decision=decision.id, version=decision.version)
-                    self._ledger.record(compared, *self._reconciliation([decision, *rivals]))
+                    self._record(decision, rivals)
             self._last_catalog = catalog
+
+    def _record(self, decision: Decision, rivals: Sequence[Decision]) -> None:
+        """Over the limit nothing is recorded, so that a run with a higher one opens the task."""
+        opened = self._reconciliation([decision, *rivals])
+        ids = ", ".join(sorted({each.id for each in (decision, *rivals)}))
+        if not (opened and self._limit.refusal(f"The decisions {ids} are left in conflict")):
+            compared = DecisionCompared(decision=decision.id, version=decision.version)
+            self._ledger.record(compared, *opened)
 
     def _is_new(self, decision: Decision) -> bool:
         base = self._trunk.snapshot(self._state.base)

@@ -91,8 +91,9 @@ def wire_run(
     session.examiners = examiners
 
     # Planning, and deciding that the run is done.
+    conflicts = DecisionConflictFinder(ledger, trunk, runner, settings.budget.max_reconciliations)
     session.control_loops = [
-        ControlLoop(ledger, DecisionConflictFinder(ledger, trunk, runner).reconcile_state),
+        ControlLoop(ledger, conflicts.reconcile_state),
         ControlLoop(ledger, DecisionUpdater(ledger, trunk).reconcile_state),
         ControlLoop(ledger, services.megafiles.reconcile_state),
         services.verifier,
