@@ -133,7 +133,7 @@ async def test_credentials_that_aws_calls_expired_are_named_as_such(connect, bed
     [
         ({}, "needs AWS credentials, and none are found"),
         ({"AWS_PROFILE": "absent"}, "(absent) could not be found"),
-        ({"AWS_PROFILE": "broken"}, "Check the credentials of the AWS profile `broken`"),
+        ({"AWS_PROFILE": "broken"}, "Check the credentials from the AWS profile `broken`"),
         ({"AWS_PROFILE": "sso"}, "Run `aws sso login --profile sso`"),
         ({"AWS_ACCESS_KEY_ID": "A"}, "missing: AWS_SECRET_ACCESS_KEY"),
         ({**VARIABLES, "AWS_CREDENTIAL_EXPIRATION": "2020-01-01T00:00:00Z"}, "have expired"),

@@ -156,7 +156,7 @@ class ScriptedHarness:
 
 
 class Claude(ScriptedHarness):
-    """Starts in a mode in which it asks about nothing."""
+    """Starts in a mode in which it asks about nothing, and sends notifications of its own."""
 
     def __init__(self, url):
         super().__init__(url)
@@ -165,6 +165,7 @@ class Claude(ScriptedHarness):
 
     async def set_session_mode(self, mode_id, **_):
         self.modes.current_mode_id = mode_id
+        await self._client.ext_notification("auth/status_update", {})
 
     async def _ask(self, call, name):
         return self.modes.current_mode_id == "auto" or await super()._ask(call, name)

@@ -116,7 +116,7 @@ class Trial:
         self.adapter, self.scripts, self.shell, self.home = adapter, scripts, shell, home
         self._variables = variables
 
-    def served(self, name, **arguments):
+    def served(self, name, /, **arguments):
         return call(self.adapter.prefix + name, **arguments)
 
     def configure(self, deny=(), **sections):

@@ -43,7 +43,11 @@ class AwsCredentials:
     def source(self) -> str:
         if self._from_variables:
             return "$AWS_ACCESS_KEY_ID"
-        return f"the AWS profile `{self._profile}`" if self._in_profile() else "this machine's role"
+        return (
+            f"the AWS profile `{self._profile}`"
+            if self._in_profile()
+            else "this machine's AWS role"
+        )
 
     @property
     def arguments(self) -> dict[str, str]:
@@ -70,14 +74,14 @@ class AwsCredentials:
     def remedy(self, complaint: str) -> str:
         """Advice for when AWS or botocore refuses the credentials with this text."""
         if not _EXPIRED.search(complaint):
-            return f"Check the credentials of {self.source}, and that they may use this model."
+            return f"Check the credentials from {self.source}, and that they may use this model."
         if self._from_variables:
             advice = "Export new ones."
         elif {"sso_session", "sso_start_url"} & self._in_profile():
             advice = f"Run `aws sso login --profile {self._profile}`."
         else:
             advice = "Sign in to AWS again."
-        return f"The AWS credentials of {self.source} have expired. {advice}"
+        return f"The credentials from {self.source} have expired. {advice}"
 
     def _fetch_keys(self) -> Any:
         from botocore.exceptions import BotoCoreError, ClientError

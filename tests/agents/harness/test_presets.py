@@ -24,7 +24,9 @@ def locate(preset, sandbox="auto", **settings):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_each_call_is_one_turn_and_a_denied_one_is_answered(swarm, scripts, monkeypatch, preset):
+def test_each_call_is_one_turn_and_a_denied_one_is_answered(
+    swarm, scripts, monkeypatch, caplog, preset
+):
     monkeypatch.setattr(tool_server, "ANSWER_TIMEOUT_SECONDS", WAIT_TIMEOUT_SECONDS)
     swarm.create()
     scripts.plan(task("a", "a.txt"))
@@ -44,6 +46,7 @@ def test_each_call_is_one_turn_and_a_denied_one_is_answered(swarm, scripts, monk
     turns = [each.name for message in transcript.messages for each in calls_in(message)]
     assert sorted(turns) == ["finish", "harness_edit", "harness_execute", "harness_fetch", "run"]
     assert "1234" in transcript.as_text()
+    assert "Method not found" not in caplog.text
     ran_unasked = "A page." in scripts.asked("harness")[-1].seen
     assert ran_unasked == (preset == "codex")
 

@@ -48,6 +48,9 @@ class AcpClient:
             case _:
                 self._emit(TextReceived())
 
+    async def ext_notification(self, method: str, params: object) -> None:
+        """Ignores a harness's own extensions, which the library would log as errors."""
+
     async def request_permission(
         self,
         session_id: str,
