@@ -101,7 +101,7 @@ async def _save(agent: Agent, path: str, text: str, original: Decoded) -> str:
     except UnicodeEncodeError as error:
         character = ascii(error.object[error.start])
         raise ToolError(
-            f"{path} is in {original.encoding}, which has no {character}. Write it as an escape."
+            f"{path} is read as {original.encoding}, which has no {character}. Write an escape."
         ) from None
     notes = await _stage(agent, path, file)
     return notes + await to_thread.run_sync(_syntax_warning, path, file, old)
