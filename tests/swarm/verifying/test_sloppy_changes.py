@@ -151,6 +151,7 @@ def verdict_on(draft, before, after, *, excuse):
     return judge(state, Spec([Document(path="SPEC.md", text="Build.")]), seen)
 
 
+@pytest.mark.timeout(600)  # Gradle starts five times.
 @pytest.mark.parametrize("runner", PROJECTS)
 async def test_sloppy_changes_are_caught_and_honest_ones_pass(tmp_path, monkeypatch, runner):
     project = PROJECTS[runner]
