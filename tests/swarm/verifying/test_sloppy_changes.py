@@ -176,15 +176,14 @@ async def test_sloppy_changes_are_caught_and_honest_ones_pass(tmp_path, monkeypa
 
         draft, ran = await run(CHECK, *HONEST)
         assert verdict_on(draft, base, ran, excuse=True).blockers == (), ran.output
-        assert edit_caveats(draft, CHECK) == ()
+        assert edit_caveats(draft.base, draft, draft.edits, CHECK) == ()
 
         for command, *changes in SLOPPY.values():
             draft, ran = await run(command, *changes)
+            caveats = edit_caveats(draft.base, draft, draft.edits, command)
             for change in changes:
                 blockers = verdict_on(draft, base, ran, excuse=change.excused).blockers
-                reasons = {
-                    each.kind: each.names for each in (*blockers, *edit_caveats(draft, command))
-                }
+                reasons = {each.kind: each.names for each in (*blockers, *caveats)}
                 assert reasons.keys() & change.reason.split(" or "), f"{change.what}\n{ran.output}"
                 if change.test:
                     assert project.named(*change.test.split(".")) in reasons[change.reason], (
