@@ -83,7 +83,10 @@ def scripted_authors(state, faulty):
         if paths:
             plan.append(each.task.model_dump(include={"id", "title", "brief", "scope", "covers"}))
             finish = call("finish", summary=each.receipt.summary)
-            scripts[f"worker:{each.id}"] = [[write(p, (faulty / p).read_text()) for p in paths], finish]
+            scripts[f"worker:{each.id}"] = [
+                [write(p, (faulty / p).read_text()) for p in paths],
+                finish,
+            ]
     scripts["planner:root"] = [delegate(*plan), call("finish", summary="Done.")]
     return scripts
 

@@ -24,11 +24,12 @@ def is_examiner(agent: str) -> bool:
 
 
 class ExamSection(Record):
-    """A section of the spec that has text of its own, and that the run is to build."""
+    """A section that has text of its own, and that the run is to build or to examine again."""
 
     id: str
     title: str
     ancestors: tuple[str, ...] = ()  # Nearest first.
+    built: bool = False  # By an earlier run. Its tests were retired with another section's.
 
 
 class ExamCheck(Record):

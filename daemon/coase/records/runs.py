@@ -71,6 +71,14 @@ class Origin(Record):
     left_out: tuple[str, ...] = ()  # Uncommitted paths that it lacks.
 
 
+class KeptCheck(Record):
+    """A check of an earlier run's exam, whose tests were committed."""
+
+    command: str
+    files: tuple[str, ...]
+    tests: tuple[str, ...]  # Empty if its runner names none.
+
+
 class Rebuild(Record):
     """The changes to a spec since it was last built."""
 
@@ -81,6 +89,9 @@ class Rebuild(Record):
     differences: dict[str, str] = {}  # The lines that each has lost and gained.
     check: str | None = None  # This and the next are what an earlier run's planner chose.
     setup: str | None = None
+    kept_checks: tuple[KeptCheck, ...] = ()
+    outdated_checks: tuple[KeptCheck, ...] = ()  # They test wording that is gone.
+    reexamined: tuple[str, ...] = ()  # The sections that those checks covered.
 
 
 class Merge(Record):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from coase.delivery.work import is_applied
 from coase.git.repository import Repository
@@ -11,12 +12,10 @@ from coase.journal.store import Journal
 from coase.records.errors import CoaseError
 from coase.records.events import CheckChosen
 from coase.records.runs import Document, Rebuild
+from coase.reports.kept_exam import KeptExam, SectionKey
 from coase.spec.changes import section_diff, sections_differ
 from coase.spec.loading import STDIN
 from coase.spec.sections import Section, Spec
-
-SectionKey = tuple[str, str]
-"""A document's path, and a section's id in that document alone. Ids can differ in a larger spec."""
 
 
 class NothingToDo(Exception):
@@ -41,6 +40,7 @@ class BuildHistory:
     sections: dict[SectionKey, BuiltSection] = field(default_factory=dict)
     unapplied: list[RunState] = field(default_factory=list)  # Their work is not on this branch.
     has_runs: bool = False
+    exam: KeptExam = field(default_factory=KeptExam)
     chosen_check: CheckChosen | None = None  # The latest run's check, if its planner chose it.
 
     @classmethod
@@ -68,6 +68,7 @@ class BuildHistory:
         unbuilt = _unbuilt(state, spec, asked)
         asked -= unbuilt
         self.has_runs = True
+        self.exam.add(state, spec, keys)
         self.chosen_check = None if state.configuration.verify else state.chosen_check
         for id in (each for each in spec.wanted if each not in unbuilt):
             built = earlier.get(id) or BuiltSection(spec.sections[id])
@@ -104,7 +105,11 @@ class BuildHistory:
         gone = (self.sections[key] for key in vanished if key[1] not in present)
         removed = {each.section.id: each for each in gone}
         before = {id: built[id] for id in sections if id in built} | removed
+        kept, outdated, lost_tests = self.exam.split(partial(self._is_reworded, spec, keys))
         return Rebuild(
+            kept_checks=kept,
+            outdated_checks=outdated,
+            reexamined=tuple(id for id, key in keys.items() if key in lost_tests),
             sections=sections,
             removed=tuple(removed),
             files={id: tuple(sorted(each.files)) for id, each in before.items()},
@@ -116,6 +121,15 @@ class BuildHistory:
             check=self.chosen_check.verify if self.chosen_check else None,
             setup=self.chosen_check.setup if self.chosen_check else None,
         )
+
+    def _is_reworded(
+        self, spec: Spec, keys: dict[str, SectionKey], key: SectionKey, earlier: Section
+    ) -> bool:
+        """Whether a section's earlier wording is gone. It may have moved to another file."""
+        if all(path != key[0] for path, _ in keys.values()) and not self._is_deleted(key[0]):
+            return False
+        namesakes = (spec.sections[id] for id, (_, name) in keys.items() if name == key[1])
+        return all(sections_differ(earlier, each) for each in namesakes)
 
     def _vanished(
         self, documents: Sequence[Document], keys: dict[str, SectionKey]

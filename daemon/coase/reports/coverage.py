@@ -8,7 +8,8 @@ from coase.api.source_map import Standing
 from coase.git.repository import Repository
 from coase.journal.progress import TaskProgress
 from coase.journal.state import RunState
-from coase.reports.builds import BuildHistory, SectionKey, section_keys
+from coase.reports.builds import BuildHistory, section_keys
+from coase.reports.kept_exam import SectionKey
 from coase.spec.sections import Section, Spec
 
 

@@ -57,7 +57,7 @@ class _Section:
             return SectionStatus(id=id, title=title, state="failed", reason=reason)
         aside, unseen = self._set_aside(), self._passed_unseen()
         # Passing on the base proves nothing about new work, but does show that none was needed.
-        needed_no_work = aside is not None or not self.has_work
+        needed_no_work = aside is not None or self.section.built or not self.has_work
         if any(needed_no_work or not each.check.passes_on_base for each in unseen):
             return SectionStatus(id=id, title=title, state="proven")
         if aside is not None:

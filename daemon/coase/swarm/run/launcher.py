@@ -8,7 +8,6 @@ from anyio import to_thread
 from coase.agents.harness.catalog import HarnessCatalog
 from coase.config.disk_space import require_disk_space
 from coase.config.places import Places
-from coase.config.settings import Settings
 from coase.delivery.origin import capture_origin
 from coase.git.repository import Repository
 from coase.git.submodules import submodule_warning
@@ -17,10 +16,10 @@ from coase.models.budget import BudgetGuard
 from coase.models.client import ModelClient
 from coase.records import events as e
 from coase.records.errors import CoaseError
-from coase.records.exam import ExamConfigured, ExamSection
 from coase.records.runs import Caller, Order, Rebuild
 from coase.records.tasks import ROOT, Task
 from coase.spec.sections import Spec
+from coase.swarm.exam.setup import configure_exam, retire_outdated_tests
 from coase.swarm.roles.examiner import EXAMINER
 from coase.swarm.roles.names import require_known_roles
 from coase.swarm.roles.registry import ROOT_ROLES, TASK_ROLES
@@ -87,7 +86,8 @@ class RunLauncher:
             base = self._repository.snapshot(self._state.base)
             await preflight.add_gitignore(services.trunk, base)
             spec = await to_thread.run_sync(Spec, self._state.start.documents)
-            self._configure_exam(spec, settings)
+            configure_exam(self._ledger, spec, settings)
+            await retire_outdated_tests(self._ledger, services.trunk)
             session = RunSession(self._ledger, services, client, budget)
             wire_run(session, self._ledger, spec, settings, models, harnesses)
             yield session
@@ -179,21 +179,6 @@ class RunLauncher:
         configured = _configuration(config, models, None if chosen else verify, baseline.seconds)
         checked = [e.BaseChecked(command=verify, results=results_of(baseline))] if verify else []
         self._ledger.record(started, configured, *chosen, *checked, e.TaskOpened(task=root))
-
-    def _configure_exam(self, spec: Spec, settings: Settings) -> None:
-        asked = map(spec.sections.get, self._state.start.sections_to_build(spec.wanted))
-        configured = ExamConfigured(
-            sections=tuple(
-                ExamSection(id=each.id, title=each.title, ancestors=tuple(spec.ancestors(each.id)))
-                for each in asked
-                if each and each.has_content
-            ),
-            rounds=settings.exam.rounds if settings.has_exam else 0,
-            usd=settings.exam_usd,
-            keep=settings.exam.keep,
-        )
-        if configured != self._state.exam.configuration:
-            self._ledger.record(configured)
 
     def _resume(self, config: RunConfig, models: RoleModels) -> None:
         earlier, root = self._state.configuration, self._state.tasks[ROOT]

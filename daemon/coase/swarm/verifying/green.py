@@ -67,9 +67,11 @@ class GreenCommit:
         return self._state.flaky.get(command, set())
 
     async def _test_edits(self, tip: Draft) -> tuple[Caveat, ...]:
-        """What agents have done to the base's tests. The user's own edits need no mention."""
+        """What authors have done to the base's tests. The user's own edits need no mention."""
         base = self._trunk.snapshot(self._state.base)
-        landings = (each for each in self._state.landings.oldest_first() if each.kind != "user")
+        landings = (
+            c for c in self._state.landings.oldest_first() if c.kind not in ("user", "exam")
+        )
         theirs = {path for each in landings for path in each.changed}
         paths = theirs.intersection(await run_sync(tip.base.changed_since, base))
         return await run_sync(edit_caveats, base, tip, paths, self._state.verify or "")

@@ -46,7 +46,7 @@ class Verifier:
     def __post_init__(self) -> None:
         self._state = self._ledger.state
         self._green = GreenCommit(self._ledger, self._trunk, self._checks)
-        self._exam = ExamRatchet(self._state, self._checks, self._bisector)
+        self._exam = ExamRatchet(self._state, self._checks, self._bisector, self._green)
         self._last_inputs: object = None
         self._busy: set[str] = set()  # Tasks whose work the pass under way does not see.
 
@@ -115,12 +115,12 @@ class Verifier:
                 since = self._last_blameless_commit(each)
                 since = since if each.state == "landed" or since in later else checked
                 required.setdefault(RequiredCheck(each.task.check, since), []).append(each)
-        required |= {each: [] for each in self._exam.required_checks() if each not in required}
         if not (verify := self._state.verify):
             return list(required.items())
         before = await self._green.results_at(checked, verify)
         whole = RequiredCheck(verify, checked, before, fresh=self._state.always_fresh)
-        return [(whole, []), *required.items()]
+        of_exams = await self._exam.required_checks(before)
+        return [(whole, []), *required.items(), *((each, []) for each in of_exams)]
 
     def _last_blameless_commit(self, progress: TaskProgress) -> str:
         """The last commit that cannot be to blame for the failure of a task's check."""
