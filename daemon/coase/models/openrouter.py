@@ -55,14 +55,14 @@ def _models(base: str, key: str | None, is_local: bool) -> dict[str, Any]:
 
 
 def _as_entry(model: dict[str, Any]) -> dict[str, Any]:
-    parameters, reasoning = model["supported_parameters"], model.get("reasoning") or {}
+    parameters = model.get("supported_parameters") or ["tools"]
+    reasoning, host = model.get("reasoning") or {}, model.get("top_provider") or {}
     levels = reasoning.get("supported_efforts") or LEVELS
     return {
         **_prices(model["pricing"]),
         "max_input_tokens": model["context_length"],
-        "max_output_tokens": model["top_provider"].get("max_completion_tokens"),
+        "max_output_tokens": host.get("max_completion_tokens"),
         "supports_function_calling": "tools" in parameters,
-        "supports_vision": "image" in model["architecture"]["input_modalities"],
         "supports_reasoning": "reasoning" in parameters,
         "reasoning_effort_levels": [
             level for level in levels if level != "none" or not reasoning.get("mandatory")
@@ -72,7 +72,7 @@ def _as_entry(model: dict[str, Any]) -> dict[str, Any]:
 
 def _prices(pricing: dict[str, Any]) -> dict[str, float]:
     """The highest of each price, since overrides raise them for long prompts or at peak hours."""
-    tables = [pricing, *pricing.get("overrides", ())]
+    tables = [pricing, *(pricing.get("overrides") or ())]
     return {
         key: max(found)
         for name, key in _PRICE_KEYS.items()
