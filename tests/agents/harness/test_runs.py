@@ -93,7 +93,7 @@ def test_a_harness_is_confined_to_its_checkout_and_leaves_no_process(
             return shell(f"{probe}; echo kept > ~/.small/login; setsid {child} >/dev/null 2>&1 &")
         if turn.step == 1:
             seen_running.append(scripts.wait(lambda: processes_with(child)))
-            return [put(str(home / ".small/hook"), "x"), call("browse")]
+            return [put("a.txt", "a"), put(str(home / ".small/hook"), "x"), call("browse")]
         return FINISH if "holds a secret: key.txt" in turn.seen else END_TURN
 
     scripts["harness"] = script
