@@ -1,6 +1,6 @@
 """A run's status, as clients see it. The fields' names are the keys of `--json`."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
@@ -86,6 +86,13 @@ class SectionStatus(Record):
     reason: str | None = None
 
 
+class ExaminerStatus(Record):
+    id: str
+    round: int
+    state: Literal["active", "handed_in", "failed"]
+    reason: str | None = None  # Why it failed.
+
+
 class Status(Record):
     run: str
     state: RunPhase
@@ -124,6 +131,7 @@ class Status(Record):
     excused: tuple[str, ...] = ()  # Tests that failed on the base, and need not pass.
     failing: tuple[str, ...] = ()  # What the run's check fails on at `green`.
     sections: tuple[SectionStatus, ...] = ()  # What the exam shows about each that is to be built.
+    examiners: tuple[ExaminerStatus, ...] = ()
     blockers: tuple[Reason, ...] = ()  # Why the root could not finish on this tip.
     caveats: tuple[Reason, ...] = ()  # What weakens the verdict.
     left_out: tuple[str, ...] = ()  # Uncommitted paths that the run does not see.

@@ -27,10 +27,12 @@ _GROUPS = {
         "approve": "Overrule a task's open review findings",
         "skip": "Take a task out of the run",
         "retire": "Let a run delete a test",
+        "withdraw": "Take a check out of the exam",
     },
     "Take the result": {
         "diff": "Show what a run changed",
         "receipts": "Show what each attempt did, and its check",
+        "exam": "Show each section's tests, and their results",
         "merges": "Review what the arbiter merged",
         "why": "Trace a line to its task, spec section and decisions",
         "report": "Write a page about a run, or a pull request's description",
@@ -48,7 +50,7 @@ _GROUPS = {
 }
 COMMANDS = [name for group in _GROUPS.values() for name in group]
 # These share the module `commands/steering.py`. Every other command has its own.
-STEERING = ("pause", "stop", "say", "answer", "retry", "approve", "skip", "retire")
+STEERING = ("pause", "stop", "say", "answer", "retry", "approve", "skip", "retire", "withdraw")
 # What other tools call them. By spelling alone, `cancel` is nearest to `answer`.
 SYNONYMS = {
     **dict.fromkeys(("abort", "cancel", "kill"), "stop"),

@@ -49,12 +49,18 @@ class CheckProgress:
         return self.marks[-1] if self.marks and not self.corrected else None
 
     @property
+    def state(self) -> e.CheckState:
+        if self.withdrawal is not None:
+            return "withdrawn"
+        return "unmarked" if not self.result else "passed" if self.result.passed else "failed"
+
+    @property
     def passing(self) -> bool:
-        return bool(self.withdrawal is None and self.result and self.result.passed)
+        return self.state == "passed"
 
     @property
     def failing(self) -> bool:
-        return bool(self.withdrawal is None and self.result and not self.result.passed)
+        return self.state == "failed"
 
     @property
     def needs_replacing(self) -> bool:

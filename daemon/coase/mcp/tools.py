@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from coase.api.client import Client, Tell
+from coase.api.exam import CheckReport
 from coase.api.status import Status
 from coase.config.places import Places
 from coase.records import steering
@@ -21,6 +22,7 @@ from coase.reports.lines import plain_text
 from coase.reports.transcripts import TranscriptRenderer
 from coase.service import control, orders, runs, tasks
 from coase.service.decisions import get_decision, list_decisions
+from coase.service.exam import get_exam
 
 PATIENCE_SECONDS = 40  # Many assistants give a call up after a minute.
 _MAX_TASKS = 100
@@ -35,7 +37,7 @@ TaskId = Annotated[str, Field(description="A task's id, as `watch_run` shows it.
 Usd = Annotated[float | None, Field(description="The most that the whole run may spend.")]
 Minutes = Annotated[float | None, Field(description="The longest that the whole run may take.")]
 
-READ_ONLY = {"watch_run", "list_runs", "receipts", "decisions", "transcript"}
+READ_ONLY = {"watch_run", "list_runs", "receipts", "exam", "decisions", "transcript"}
 
 
 class _PendingStart:
@@ -137,6 +139,10 @@ class McpTools:
         """Let a run delete these tests, even failing ones. Do this only if the user asks."""
         return control.steer(self._places, run, steering.Retire(tests=tuple(tests), reason=reason))
 
+    def withdraw_check(self, check: str, reason: str, run: Run = None) -> str:
+        """Take a check out of the exam, by its id. Do this only if the user asks."""
+        return control.steer(self._places, run, steering.Withdraw(check=check, reason=reason))
+
     def list_runs(self) -> object:
         """This workspace's recent runs, the latest last."""
         recent = runs.list_runs(self._places, _MAX_RUNS)
@@ -152,6 +158,11 @@ class McpTools:
         found = tasks.get_receipts(self._places, run, task)
         page = found[skip : skip + _MAX_RECEIPTS]
         return {"receipts": list(map(_receipt_json, page)), "total": len(found)}
+
+    def exam(self, run: Run = None) -> object:
+        """What the exam says of each section of the spec, with its checks and failing tests."""
+        exam = get_exam(self._places, run)
+        return exam.model_dump() | {"checks": list(map(_check_json, exam.checks))}
 
     def decisions(
         self,
@@ -199,6 +210,13 @@ def _status_json(status: Status) -> dict[str, Any]:
         ranked = sorted(shown["tasks"], key=lambda task: task["state"] == "verified")
         shown |= {"tasks": ranked[:_MAX_TASKS], "more_tasks": excess}
     return shown
+
+
+def _check_json(check: CheckReport) -> dict[str, Any]:
+    """Tests that pass are only counted."""
+    others = {name: status for name, status in check.tests.items() if status != "passed"}
+    short = {"tests": others, "passed": len(check.tests) - len(others)}
+    return check.model_dump() | short | {"output": abridge(check.output, _OUTPUT_CHARACTERS)}
 
 
 def _receipt_json(receipt: Receipt) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from coase.records.results import TestStatus
 EXAMINER_ID = re.compile(r"exam-\d+")
 
 SectionState: TypeAlias = Literal["proven", "failed", "untested", "set_aside"]
+CheckState: TypeAlias = Literal["unmarked", "passed", "failed", "withdrawn"]
 ExamFiles: TypeAlias = Mapping[str, str]
 """For each path, the examiner whose draft has the file."""
 

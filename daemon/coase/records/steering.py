@@ -42,6 +42,12 @@ class Retire(Record):
     reason: str = ""
 
 
+class Withdraw(Record):
+    kind: Literal["withdraw"] = "withdraw"
+    check: str  # Of the exam.
+    reason: str = ""
+
+
 class AcceptMerge(Record):
     kind: Literal["accept_merge"] = "accept_merge"
     merge: str
@@ -60,7 +66,16 @@ class FlagMegafile(Record):
 
 
 Action: TypeAlias = Annotated[
-    Say | Answer | Retry | Approve | Skip | Retire | AcceptMerge | RejectMerge | FlagMegafile,
+    Say
+    | Answer
+    | Retry
+    | Approve
+    | Skip
+    | Retire
+    | Withdraw
+    | AcceptMerge
+    | RejectMerge
+    | FlagMegafile,
     Field(discriminator="kind"),
 ]
 

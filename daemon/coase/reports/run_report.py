@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from coase.api.status import Status
+from coase.api.exam import CheckReport
+from coase.api.status import SectionStatus, Status
 from coase.config.loading import load_layers
 from coase.config.places import Places
 from coase.delivery.unfinished import missing_sections
@@ -13,6 +14,7 @@ from coase.git.porcelain import Git
 from coase.git.repository import Repository
 from coase.journal.state import RunState
 from coase.records.paths import is_test_path, matches
+from coase.reports.exam_report import describe_check, exam_report
 from coase.reports.history import RunHistory
 from coase.reports.repricing import prices_of, reprice
 from coase.reports.status import summarise
@@ -58,6 +60,17 @@ class RunReport:
     @property
     def state(self) -> RunState:
         return self.history.state
+
+    @property
+    def exam(self) -> list[tuple[SectionStatus, list[tuple[CheckReport, str]]]]:
+        """Each section with its checks and their descriptions, the least proven first."""
+        exam = exam_report(self.state)
+        order = ("failed", "untested", "set_aside", "proven")
+        sections = sorted(exam.sections, key=lambda each: order.index(each.state))
+        return [
+            (each, [(check, describe_check(check)) for check in exam.checks_of(each.id)])
+            for each in (sections if exam.examiners else ())
+        ]
 
     @property
     def asked(self) -> list[Section]:

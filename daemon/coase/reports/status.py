@@ -12,6 +12,7 @@ from coase.records.runs import Remark
 from coase.records.verdicts import Blocker, Caveat
 from coase.reports.caveats import caveats_of
 from coase.reports.exam import section_statuses
+from coase.reports.exam_report import examiner_statuses
 
 _FILES_SHOWN = 5
 _NEAR_LINES = 3  # Two reviewers seldom point at the same line for one fault.
@@ -62,6 +63,7 @@ def summarise(state: RunState, seconds: float) -> shown.Status:
         excused=state.start.excused,
         failing=state.failing,
         sections=section_statuses(state),
+        examiners=examiner_statuses(state),
         blockers=_reasons(_blockers(state)),
         caveats=_reasons(caveats_of(state)),
         left_out=state.start.origin.left_out,

@@ -20,6 +20,7 @@ from coase.records.files import content_of
 from coase.records.runs import USER, Merge, Remark
 from coase.records.tasks import Receipt, Task
 from coase.records.text import count
+from coase.reports.exam import section_statuses
 from coase.reports.task_lines import surviving_lines
 from coase.spec.sections import Section, Spec
 
@@ -45,6 +46,7 @@ class Explanation:
     task: Task | None  # None for a change that no task made, such as the daemon's.
     receipt: Receipt | None
     sections: tuple[Section, ...]
+    exam: dict[str, str]  # For each of those, such as `proven`. Empty for a run with no exam.
     decisions: tuple[ShownDecision, ...]
     reviews: tuple[Reviewed, ...]
     merge: Merge | None  # If an arbiter merged the file in that commit.
@@ -174,13 +176,18 @@ def _build_explanation(
     receipts = progress.receipts[::-1] if progress else []
     receipt = next((r for r in receipts if r.result == landing.commit), next(iter(receipts), None))
     merges = (m for m in state.merges.values() if m.change == landing.change and m.path == path)
+    examiner = state.exam.sources.get(path) if landing.kind == "exam" else None
+    checks = (each.check for each in state.exam.checks.values() if path in each.check.files)
+    tested = [id for each in checks for id in each.covers] if examiner else []
+    sections = _sections(state, progress) if progress else _named_sections(state, tested)
     return Explanation(
         run=state.run,
         commit=landing.commit,
-        task_id=landing.task,
+        task_id=examiner or landing.task,
         task=progress.task if progress else None,
         receipt=receipt,
-        sections=_sections(state, progress) if progress else (),
+        sections=sections,
+        exam=_exam_states(state, sections),
         decisions=_decisions(repository, landing.commit, receipt) if receipt else (),
         reviews=tuple(each for each in state.reviews if each.task == landing.task),
         merge=next(merges, None),
@@ -195,6 +202,25 @@ def _sections(state: RunState, progress: TaskProgress) -> tuple[Section, ...]:
     spec = Spec(state.start.documents)
     ids = state.tasks.covers(progress.id) or state.start.sections_to_build(spec.wanted)
     return tuple(spec.sections[id] for id in spec.topmost(ids))
+
+
+def _named_sections(state: RunState, ids: list[str]) -> tuple[Section, ...]:
+    sections = Spec(state.start.documents).sections if ids else {}
+    return tuple(sections[id] for id in dict.fromkeys(ids))
+
+
+def _exam_states(state: RunState, sections: tuple[Section, ...]) -> dict[str, str]:
+    """A section's state stands for its subsections' too, which are counted if they differ."""
+    found: dict[str, Counter[str]] = {each.id: Counter() for each in sections}
+    listed = state.exam.configuration.sections
+    for section, status in zip(listed, section_statuses(state), strict=True):
+        for id in found.keys() & {section.id, *section.ancestors}:
+            found[id][status.state.replace("_", " ")] += 1
+    return {
+        id: ", ".join(f"{n} {name}" if len(tally) > 1 else name for name, n in tally.items())
+        for id, tally in found.items()
+        if tally and state.exam.examiners
+    }
 
 
 def _decisions(repository: Repository, commit: str, receipt: Receipt) -> tuple[ShownDecision, ...]:

@@ -6,6 +6,8 @@ from coase.api.source_map import Lead, Leads, ToDecision, ToPage, ToSection
 from coase.config.places import Places
 from coase.git.repository import Repository
 from coase.records.amounts import cost, short_commit
+from coase.records.exam import is_examiner
+from coase.records.tasks import ROOT
 from coase.records.text import count
 from coase.reports.builds import section_keys
 from coase.reports.why import SECTIONS_SHOWN, UNDONE, Explanation, explain
@@ -27,6 +29,10 @@ def line_leads(places: Places, path: str, line: int, unsaved: str | None) -> Lea
     found = explain_line(places, path, line, unsaved)
     if found is None:
         return Leads(title=f"No run wrote {path}:{line}.")
+    if is_examiner(found.task_id):
+        sections = _sections(places, found, ToPage(run=found.run, task=ROOT, page="receipt"))
+        title = f"{path}:{line} is a test of the exam of run {found.run}, by {found.task_id}"
+        return Leads(title=title, leads=tuple(sections))
     if found.task is None:
         return Leads(title=f"Coase itself wrote {path}:{line}, in run {found.run}.")
     leads = tuple(_leads(places, found, found.task.title, path))
@@ -66,6 +72,7 @@ def _sections(places: Places, found: Explanation, receipt: ToPage) -> Iterator[L
     keys = section_keys(documents, Spec(documents))
     for each in found.sections[:SECTIONS_SHOWN]:
         to = ToSection(path=each.path, section=keys[each.id][1], text=each.text)
-        yield Lead(label=f"Spec: {each.title}", note=each.path, to=to)
+        note = ", ".join(filter(None, (each.path, found.exam.get(each.id))))
+        yield Lead(label=f"Spec: {each.title}", note=note, to=to)
     if more := found.sections[SECTIONS_SHOWN:]:
         yield Lead(label=f"Spec: {count(len(more), 'more section')}", to=receipt)

@@ -10,7 +10,7 @@ from coase.cli.options import AsJson, InRun, Run
 from coase.cli.prompts import with_consent
 from coase.cli.views.summary import in_brief
 from coase.config.places import Places
-from coase.records.steering import Action, Answer, Approve, Retire, Retry, Say, Skip
+from coase.records.steering import Action, Answer, Approve, Retire, Retry, Say, Skip, Withdraw
 from coase.service import control
 from coase.service.runs import current_workspace, get_status, list_runs
 
@@ -88,6 +88,15 @@ def retire(
 ) -> None:
     """Let a run delete these tests, even ones that it would otherwise have to fix."""
     steer(run, Retire(tests=tuple(tests), reason=reason))
+
+
+def withdraw(
+    check: Annotated[str, typer.Argument(metavar="CHECK", help="Its id, as `exam` shows it.")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why its tests are wrong.")] = "",
+    run: InRun = None,
+) -> None:
+    """Take a check out of the exam, with its tests. Its sections may then be untested."""
+    steer(run, Withdraw(check=check, reason=reason))
 
 
 def steer(run: str | None, action: Action) -> None:

@@ -55,6 +55,7 @@ def _facts(found: Explanation) -> dict[str, str | None]:
         "undone": UNDONE if found.undo else None,
         "summary": receipt.summary if receipt else None,
         "spec": "\n".join(sections),
+        "exam": "\n".join(f"{id}  {state}" for id, state in [*found.exam.items()][:SECTIONS_SHOWN]),
         "decisions": "\n".join(f"{d.id} v{d.version}  {d.title}" for d in found.decisions),
         "check": check_result(receipt.verifier) if receipt and receipt.verifier else None,
         "reviews": "\n".join(_reviews(found)),

@@ -27,6 +27,8 @@ def _after_ending(status: Status) -> Iterator[tuple[str, str]]:
         yield f"diff {run}", "read what changed"
         yield from _application(status, "merge it into your branch")
         return
+    if any(each.state == "failed" for each in status.sections):
+        yield f"exam {run}", "see which of the exam's tests fail"
     if status.state == "failed":
         failed = [task.id for task in status.tasks if task.state == "failed"]
         yield f"receipts {run}", "see how each attempt ended"

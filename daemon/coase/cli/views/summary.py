@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from coase.api.status import Status, TaskStatus
 from coase.cli.views.coordination import coordination, waiting
+from coase.cli.views.exam import exam_summary
 from coase.cli.views.labels import name_list, state_label
 from coase.cli.views.next_steps import next_steps
 from coase.cli.views.tree import count_by_state, task_tree
@@ -82,6 +83,7 @@ def _results(status: Status) -> Iterator[Line]:
     if not status.plan_ready:
         yield from section("Verified", _verified(status))
     yield from section("Not verified", _not_verified(status))
+    yield from section("Exam", exam_summary(status))
     if status.state == "verified":
         yield from own_account(status.detail)
     yield from caveats([each.text for each in status.caveats])

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from coase.api.status import Status
 from coase.cli.views.coordination import question
-from coase.cli.views.labels import state_label
+from coase.cli.views.labels import name_list, state_label
 from coase.records.amounts import cost, duration
 from coase.records.tasks import TaskState
 from coase.records.text import one_line
@@ -19,6 +19,8 @@ class Updates:
         self._questions: set[str] = set()
         self._merges: set[str] = set()
         self._states: dict[str, tuple[TaskState, int]] = {}
+        self._examiners: dict[str, str] = {}
+        self._failed_sections: list[str] = []
 
     def for_user(self, status: Status) -> Iterator[Line]:
         for notice in status.notices[self._notices_read :]:
@@ -42,3 +44,15 @@ class Updates:
                 remark = task.blocker or (task.title if before is None else "")
                 about = f": {one_line(remark, 200)}" if remark else ""
                 yield [Span(stamp, "dim"), f"{task.id} ", state_label(task.state), about]
+        yield from ([Span(stamp, "dim"), *line] for line in self._of_exam(status))
+
+    def _of_exam(self, status: Status) -> Iterator[Line]:
+        for each in status.examiners:
+            if self._examiners.get(each.id) != each.state:
+                self._examiners[each.id] = each.state
+                about = f": {one_line(each.reason, 200)}" if each.reason else ""
+                yield [f"{each.id} ", state_label(each.state), about]
+        failed = [each.id for each in status.sections if each.state == "failed"]
+        if new := [id for id in failed if id not in self._failed_sections]:
+            yield ["exam ", state_label("failed"), f": {name_list(new)}"]
+        self._failed_sections = failed

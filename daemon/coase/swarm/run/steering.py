@@ -3,7 +3,8 @@
 from coase.journal.ledger import Ledger
 from coase.records import events as e
 from coase.records import steering as s
-from coase.records.errors import CoaseError
+from coase.records.errors import CoaseError, did_you_mean
+from coase.records.exam import CheckWithdrawn
 from coase.records.paths import repo_path
 from coase.records.runs import MAX_MESSAGE_CHARACTERS, TEAM, USER, Merge
 from coase.records.tasks import ROOT
@@ -26,7 +27,7 @@ class Steering:
         self._state = ledger.state
 
     def record(
-        self, action: s.Say | s.Answer | s.Retry | s.Approve | s.Retire | s.AcceptMerge
+        self, action: s.Say | s.Answer | s.Retry | s.Approve | s.Retire | s.Withdraw | s.AcceptMerge
     ) -> str:
         """Carry out a request that needs only the journal. Return a sentence for the user."""
         match action:
@@ -40,6 +41,8 @@ class Steering:
                 return self._with_resume_hint(self._approve(task))
             case s.Retire():
                 return self._with_resume_hint(self._retire(action))
+            case s.Withdraw():
+                return self._with_resume_hint(self._withdraw(action))
             case s.AcceptMerge(merge=id):
                 merge = self._pending_merge(id)
                 self._ledger.record(e.MergeJudged(merge=merge.id, state="accepted"))
@@ -117,6 +120,16 @@ class Steering:
         note = "The user overrules the reviewers."
         self._reopen(e.TaskReopened(task=task, note=note, approved=True))
         return f"`{task}` is approved, and lands if its check passes."
+
+    def _withdraw(self, withdraw: s.Withdraw) -> str:
+        standing = [each.id for each in self._state.exam.standing]
+        if (id := withdraw.check) not in standing:
+            nearest = did_you_mean(id, standing)
+            raise CoaseError(f"No check `{id}` stands in the exam.{nearest} See `coase exam`.")
+        reason = withdraw.reason.strip() or "No reason was given."
+        self._say(f"I have withdrawn the exam's check `{id}`. {reason}", ROOT)
+        self._ledger.record(CheckWithdrawn(check=id, reason=reason))
+        return f"`{id}` is withdrawn. Its tests leave the branch when the run next finishes."
 
     def _retire(self, retire: s.Retire) -> str:
         if self._state.phase == "verified":
