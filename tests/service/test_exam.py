@@ -25,7 +25,7 @@ async def test_all_front_ends_name_the_section_that_failed(swarm, tmp_path):
     assert "1  failed    doubling" in shell.coase("status")
     assert "wanted 14622" in shell.coase("exam")
     assert "**Failed:** Doubling" in shell.coase("report", "--markdown")
-    shell.coase("report", "--out", str(tmp_path / "run.html"))
+    shell.coase("report", "--html", str(tmp_path / "run.html"))
     assert "wanted 14622" in (tmp_path / "run.html").read_text()
     places = Places.around(swarm.root)
     assert explain_line(places, "calc.py", 1).exam == dict(expected)
