@@ -1,6 +1,7 @@
 """One ACP session with a harness, from the start of its process to its exit."""
 
 import contextlib
+import logging
 import math
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
@@ -27,6 +28,10 @@ from coase.records.text import abridge, printable
 _START_SECONDS = 180
 _STDERR_SECONDS = 5
 _PROTOCOL_ERRORS = (acp.RequestError, ValidationError, ConnectionError)
+
+# The library logs a traceback for each optional notification that a client leaves out, such as
+# Codex's `auth/status_update`. Where no log is set up, Python would print those to the terminal.
+logging.getLogger("acp").addHandler(logging.NullHandler())
 
 
 @dataclass(eq=False)
