@@ -1,10 +1,12 @@
-"""Plants faults in the result of a repository's latest run, and sees what each lens catches.
+"""Measures what the exam and the reviews catch, on faults planted in the result of a run.
 
-python -m tests.trials.planted_faults exam|reviews REPOSITORY PATCHES
+python -m tests.trials.planted_faults mark REPOSITORY PATCHES
+python -m tests.trials.planted_faults replay REPOSITORY FOLDER LENS,... [PATCHES]
 
-PATCHES is a folder with a `.patch` file for each fault. `exam` tries them one at a time. `reviews`
-plants them all, repeats the run with scripted authors who hand in the faulty files, and prints what
-the reviewers of the repository's coase.toml find.
+PATCHES is a folder with a `.patch` file for each fault. `mark` tries them, one at a time, on the
+exam of the repository's latest run. `replay` repeats that run in a new FOLDER, with scripted
+authors who hand in its final files, and with the lenses on the models of its coase.toml. So a
+lens can be tried again on the same work, as it is or with all the faults in it.
 """
 
 import json
@@ -18,10 +20,13 @@ import tomlkit
 from coase.config.places import Places
 from coase.journal.state import RunState
 from coase.journal.store import Journal
+from coase.journal.transcript import Transcript
+from coase.models.messages import calls_in
+from coase.records.tasks import ROOT
 from tests.support.model_server import ModelServer
 from tests.support.repositories import git
 from tests.support.scripts import Scripts, call, configuration, delegate, write
-from tests.support.shell import Shell
+from tests.support.shell import COASE, Shell
 
 
 def latest_run(root):
@@ -41,60 +46,72 @@ def passes(command, folder):
     return not subprocess.run(script, shell=True, cwd=folder, capture_output=True).returncode
 
 
-def try_the_exam(root, patches, scratch):
+def mark(root, patches, scratch):
     state = latest_run(root)
     tree, checks = clone(root, state.green, scratch / "tree"), state.exam.standing
     assert all(passes(each.check.command, tree) for each in checks), "right work fails the exam"
     for patch in patches:
         git(tree, "apply", str(patch))
         caught = next((each.id for each in checks if not passes(each.check.command, tree)), None)
-        git(tree, "rm", "--quiet", *state.exam.published)
-        is_hidden = passes(state.verify, tree)
-        yield {"fault": patch.stem, "passes_own_tests": is_hidden, "caught_by": caught}
+        yield {"fault": patch.stem, "caught_by": caught}
         git(tree, "reset", "--quiet", "--hard")
 
 
-def try_the_reviews(root, patches, scratch):
+def replay(root, folder, lenses, patches, scratch):
     state = latest_run(root)
-    faulty = clone(root, state.green, scratch / "faulty")
+    work, project = clone(root, state.green, scratch / "work"), clone(root, state.base, folder)
     for patch in patches:
-        git(faulty, "apply", "--unidiff-zero", "-C1", str(patch))
-    scripts, project = scripted_authors(state, faulty), clone(root, state.base, scratch / "project")
+        git(work, "apply", "--unidiff-zero", "-C0", str(patch))
+    scripts = scripted_authors(root, state, work)
     theirs = tomlkit.parse((root / "coase.toml").read_text()).unwrap()
-    reviewers = theirs["models"]["reviewers"]
+    models = {role: theirs["models"][role] for role in ("reviewers", "examiner")}
     with ModelServer(scripts.answer) as server, Shell(project, scratch) as shell:
-        lenses = {"lenses": ["transcript", "output", "codebase"], "rounds": 1}
-        settings = configuration(server.url, run={"verify": "true"}, review=lenses)
-        settings["models"]["reviewers"] = reviewers
-        settings["endpoints"] |= {name: theirs["endpoints"][name] for name in reviewers}
+        # Faults that each pass the authors' tests alone may fail them together.
+        run = {"verify": "true" if patches else state.verify}
+        review = {"lenses": lenses, "rounds": 1}
+        settings = configuration(server.url, run=run, review=review, models=models)
+        for name in (models["examiner"], *models["reviewers"]):
+            settings["endpoints"][name] = theirs["endpoints"][name]
         (project / "coase.toml").write_text(tomlkit.dumps(settings))
         spec = [each.path for each in state.start.documents]
-        subprocess.run(["coase", "run", *spec], cwd=project, env=shell.environ, stdout=sys.stderr)
-    for review in latest_run(project).reviews:
-        yield {"lens": review.lens, "task": review.task, "findings": [*map(str, review.remarks)]}
+        subprocess.run([*COASE, "run", *spec], cwd=project, env=shell.environ, stdout=sys.stderr)
+    for each in latest_run(project).reviews:
+        yield {"lens": each.lens, "task": each.task, "findings": [*map(str, each.remarks)]}
 
 
-def scripted_authors(state, faulty):
-    """The run's plan again. Each file is written once, by the first task that changed it."""
+def scripted_authors(root, state, work):
+    """The run's decisions and plan again. The first task that changed a file writes it."""
     scripts, plan, written = Scripts(), [], set()
     for each in (each for each in state.tasks.values() if state.work_of(each.id)):
-        paths = [p for p in each.receipt.changed if p not in written and (faulty / p).exists()]
+        paths = [path for path in each.receipt.changed if path not in written]
         written.update(paths)
-        if paths:
-            plan.append(each.task.model_dump(include={"id", "title", "brief", "scope", "covers"}))
-            finish = call("finish", summary=each.receipt.summary)
-            scripts[f"worker:{each.id}"] = [
-                [write(p, (faulty / p).read_text()) for p in paths],
-                finish,
-            ]
-    scripts["planner:root"] = [delegate(*plan), call("finish", summary="Done.")]
+        files = [write(path, (work / path).read_text()) for path in paths]
+        scripts[f"worker:{each.id}"] = [files, call("finish", summary=each.receipt.summary)]
+        fields = each.task.model_dump(include={"id", "title", "brief", "covers"})
+        plan.append(fields | {"scope": ["**"], "check": "true", "after": [t["id"] for t in plan]})
+    with Journal(Places.around(root).journal) as journal:
+        messages = Transcript.read(journal, state.run, ROOT).messages
+    calls = (each for message in messages for each in calls_in(message))
+    decisions = [call("decide", **json.loads(c.arguments)) for c in calls if c.name == "decide"]
+    finish = call("finish", summary="Done.", set_aside=state.set_aside)
+    scripts["planner:root"] = [[*decisions, delegate(*plan)], finish]
     return scripts
 
 
+def patches_in(folder):
+    return sorted(Path(folder).resolve().glob("*.patch"))
+
+
 if __name__ == "__main__":
-    lens, repository, folder = sys.argv[1:]
-    trial = {"exam": try_the_exam, "reviews": try_the_reviews}[lens]
-    faults = sorted(Path(folder).resolve().glob("*.patch"))
     with tempfile.TemporaryDirectory() as temporary:
-        for result in trial(Path(repository).resolve(), faults, Path(temporary)):
+        match sys.argv[1:]:
+            case ["mark", repository, faults]:
+                results = mark(Path(repository).resolve(), patches_in(faults), Path(temporary))
+            case ["replay", repository, folder, lenses, *faults]:
+                folders = Path(repository).resolve(), Path(folder).resolve()
+                planted = [patch for each in faults for patch in patches_in(each)]
+                results = replay(*folders, lenses.split(","), planted, Path(temporary))
+            case _:
+                sys.exit(__doc__)
+        for result in results:
             print(json.dumps(result), flush=True)

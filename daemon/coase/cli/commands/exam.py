@@ -49,7 +49,7 @@ def _section(status: SectionStatus, checks: list[CheckReport]) -> Iterator[Line]
 def _details(check: CheckReport) -> Iterator[Line]:
     if check.state == "failed":
         failed = [name for name, status in check.tests.items() if status == "failed"]
-        yield from ([Span(one_line(name), "red")] for name in failed[:_FAILURES_SHOWN])
+        yield from paragraph("\n".join(map(one_line, failed[:_FAILURES_SHOWN])), "red")
         if rest := failed[_FAILURES_SHOWN:]:
             yield [f"and {len(rest):,} more"]
         yield from paragraph("\n".join(check.output.splitlines()[-_OUTPUT_LINES:]), "dim")

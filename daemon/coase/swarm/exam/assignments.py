@@ -8,7 +8,7 @@ from coase.journal.exam import ExamState
 from coase.records.exam import ExaminerAssigned
 from coase.spec.sections import Spec
 
-SHARE_CHARACTERS = 20_000
+SHARE_CHARACTERS = 32_000
 """The most spec that one examiner is given. With more, it tests each rule less closely."""
 
 

@@ -4,16 +4,20 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from coase.agents.reading import listing
+from coase.checkouts.ecosystems.registry import is_manifest
 from coase.design.decisions import Decision
 from coase.journal.exam import CheckProgress, ExaminerProgress
 from coase.journal.state import RunState
+from coase.records.files import content_of
 from coase.records.text import text_of
 from coase.spec.sections import Spec
+from coase.swarm.exam.assignments import SHARE_CHARACTERS
 from coase.swarm.exam.files import ExamFileStore
 from coase.swarm.prompts.rendering import Facts
 from coase.trunk.trunk import Trunk
 
-_WHOLE_SPEC_CHARACTERS = 24_000
+_OTHER_SECTIONS_CHARACTERS = 8000  # Beyond this they are only outlined.
+_MAX_MANIFESTS = 3
 _MAX_LISTED = 100
 _WORDS_PER_CASE = 12
 _FEWEST_CASES, _MOST_CASES = 3, 250
@@ -52,16 +56,21 @@ class ExamBriefing:
     ) -> dict[str, object]:
         base, spec = self._trunk.snapshot(self._state.base), self._spec
         others = [id for id in spec.sections if id not in sections]
+        paths = list(base.paths())
+        manifests = [path for path in paths if "/" not in path and is_manifest(path)][
+            :_MAX_MANIFESTS
+        ]
         # Decisions that the base has are files there, which the examiner reads if it needs to.
         tip, decisions = self._trunk.tip, list(decisions)
         made = [each for each in decisions if base.file(each.path) != tip.file(each.path)]
         return {
             "sections": sections,
-            "spec": spec.brief(sections, 2 * _WHOLE_SPEC_CHARACTERS),
-            "rest": spec.brief(others, _WHOLE_SPEC_CHARACTERS) if others else "",
+            "spec": spec.brief(sections, 2 * SHARE_CHARACTERS),
+            "rest": spec.brief(others, _OTHER_SECTIONS_CHARACTERS) if others else "",
             "decisions": made,
             "older_decisions": [each for each in decisions if each not in made],
-            "files": listing(list(base.paths()), _MAX_LISTED),
+            "files": listing(paths, _MAX_LISTED),
+            "manifests": {path: text_of(content_of(base.file(path))) for path in manifests},
             "verify": self._state.verify,
             "rebuild": self._state.start.rebuild,
             "network": self._network,

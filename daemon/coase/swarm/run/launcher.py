@@ -194,7 +194,8 @@ def _configuration(
 ) -> e.RunConfigured:
     return e.RunConfigured(
         overrides=config.overrides,
-        models={"planner": models.planner, "worker": models.worker},
+        models={"planner": models.planner, "worker": models.worker}
+        | ({"examiner": models.examiner} if config.settings.has_exam else {}),
         task_models={name: role.model(models) for name, role in TASK_ROLES.items()},
         verify=verify,
         check_seconds=check_seconds,
