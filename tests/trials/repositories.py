@@ -3,7 +3,7 @@
 python -m tests.trials.repositories FOLDER [NAME...]
 
 Each clone is copied first. Beside it, NAME.toml may hold the settings that its user would add to
-coase.toml, and NAME.task the files that the one worker writes. By default it writes a note.
+coase.toml, and `flags` for the run. NAME.task may hold the files that the one worker writes.
 """
 
 import json
@@ -52,6 +52,7 @@ def try_clone(clone, scratch):
     files = task_files(clone.with_name(f"{clone.name}.task")) or {"NOTE.md": "A note.\n"}
     settings_file = clone.with_name(f"{clone.name}.toml")
     added = tomllib.loads(settings_file.read_text()) if settings_file.exists() else {}
+    flags = added.pop("flags", [])
 
     scripts = Scripts()
     scripts.plan(task("add", *files))
@@ -65,7 +66,7 @@ def try_clone(clone, scratch):
         detected = tomllib.loads((root / "coase.toml").read_text())
         (root / "coase.toml").write_text(tomlkit.dumps(overlay(detected, added)))
         print(coase(shell, "doctor"), file=sys.stderr)
-        status = json.loads(coase(shell, "run", "SPEC.md", "--json") or "{}")
+        status = json.loads(coase(shell, "run", "SPEC.md", "--json", *flags) or "{}")
     return (
         clone.name,
         git(root, "rev-parse", "--short=8", "HEAD"),
