@@ -1,5 +1,6 @@
 """JavaScript and TypeScript, with npm, pnpm, yarn or bun."""
 
+import json
 import re
 from collections.abc import Mapping
 
@@ -45,6 +46,9 @@ def _tooling(context: CheckoutContext) -> Tooling:
     config, slot = context.config, context.slot
     settings = _without_logins(disk.read_text(config.home / ".npmrc"), context.index_variables)
     (npmrc := slot.folder / "npmrc").write_text(settings)
+    # Yarn 1 would keep a cache for each checkout. Unlike a variable, this leaves later Yarns alone.
+    yarn_cache = json.dumps(str(config.packages / "yarn-1"))
+    (yarnrc := slot.folder / ".yarnrc").write_text(f"cache-folder {yarn_cache}\n")
     return Tooling(
         variables={
             "npm_config_cache": slot.scratch / "npm",
@@ -62,7 +66,7 @@ def _tooling(context: CheckoutContext) -> Tooling:
             "npm_config_cache": config.packages / "npm",
         },
         path=[slot.tree / "node_modules/.bin"],
-        index_files=[npmrc, config.home / ".yarnrc", config.home / ".yarnrc.yml"],
+        index_files=[npmrc, yarnrc, config.home / ".yarnrc", config.home / ".yarnrc.yml"],
         index_values=_NPM_CA.findall(settings),
     )
 
