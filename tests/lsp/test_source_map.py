@@ -28,8 +28,9 @@ async def test_headings_follow_a_run_unsaved_edits_and_a_rebuild(open_project):
         project.proceed.set()
         await user.hears("The run is verified")
         lenses = await user.sees(SPEC, FAIR, "Verified, not applied: 1 task")
+        user.wishes = [f"{LIMITS}:14-16"]
         await user.execute(lenses["Code: 1 file"])
-        await user.hears("What has landed is on coase/")
+        assert ", on coase/" in user.offered[0] and "RATE * 3" in user.page
 
         await asyncio.to_thread(project.shell.coase, "daemon", "stop")
         await asyncio.to_thread(project.shell.coase, "apply", "--squash")

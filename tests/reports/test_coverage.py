@@ -1,11 +1,13 @@
 """The state that an editor shows for each heading, after runs that end in different ways."""
 
 from coase.config.places import Places
+from coase.service.exam_map import map_exam
 from coase.service.sections import spec_coverage
 from coase.syntax.source import Source
 from coase_lsp.swarm.headings import compare_headings
+from tests.support.exams import SETTINGS
 from tests.support.repositories import git
-from tests.support.scripts import FINISH, call, delegate, task, write
+from tests.support.scripts import FINISH, call, delegate, rewrite, task, write
 
 SPEC = "# Hi\n\nSay hello.\n\n# Bye\n\nSay goodbye.\n\n## Waving\n\nWave.\n"
 
@@ -100,3 +102,38 @@ def test_headings_of_one_name_in_two_files_are_told_apart(swarm, scripts):
 
     assert states(swarm, texts["a.md"], "a.md") == {"goals": "set_aside"}
     assert states(swarm, texts["b.md"], "b.md") == {"goals": "verified"}
+
+
+def test_a_heading_shows_the_exam_of_the_run_that_last_examined_its_words(swarm, scripts):
+    def examine(**word_by_sections):
+        files = [write(f"exam1_{w}.sh", f"grep -q {w} words\n") for w in word_by_sections.values()]
+        checks = [
+            {"covers": sections.split("_"), "check": f"sh exam1_{word}.sh"}
+            for sections, word in word_by_sections.items()
+        ]
+        scripts["examiner"] = [[*files, call("finish", summary="Set.", checks=checks)]]
+
+    def exams(text):
+        found = headings(swarm, text).items()
+        return {id: each.exam and (each.exam.state, each.exam.run) for id, each in found}
+
+    swarm.create(**SETTINGS, exam={"rounds": 1})
+    scripts.plan(task("all", "words", covers=["hi", "bye"]))
+    scripts["worker:all"] = [write("words", "hello goodbye\n"), FINISH]
+    examine(hi="hello", bye_waving="goodbye")
+    first, edited = ("proven", swarm.run(SPEC).run), SPEC.replace("goodbye", "adieu")
+    merge_branch(swarm)
+    assert exams(edited) == {"hi": first, "bye": None, "waving": first}
+
+    scripts.plan(task("adieu", "words", covers=["bye"]))
+    scripts["worker:adieu"] = [rewrite("words", "hello adieu\n"), FINISH]
+    examine(bye="adieu", waving="wave")
+    run = swarm.run(edited, changed=True).run
+    assert exams(edited) == {"hi": first, "bye": ("proven", run), "waving": ("failed", run)}
+    assert exams(SPEC)["bye"] == first
+    tree = map_exam(Places.around(swarm.root), ("SPEC.md",)).sections
+    assert [(check.at.path, check.at.run) for each in tree for check in each.checks] == [
+        ("exam1_hello.sh", None),
+        ("exam1_adieu.sh", run),
+        ("exam1_wave.sh", run),
+    ]

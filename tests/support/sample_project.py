@@ -78,6 +78,22 @@ import math
 def retry_after(missing: float, rate: float) -> int:
     return math.ceil(missing / rate)
 '''
+EXAM = "exam1_limits.py"
+_EXAM = """\
+import unittest
+
+from turnstile.limits import RATE, Client, capacity
+
+
+class Limits(unittest.TestCase):
+    def test_an_idle_client_may_burst(self):
+        self.assertGreater(capacity(Client("a")), RATE)
+
+    def test_paying_clients_get_more(self):
+        paying, free = Client("a", paying=True), Client("b")
+        self.assertGreater(capacity(paying), capacity(free))
+"""
+WITH_EXAM = {"review": {"lenses": ["exam"]}, "exam": {"rounds": 1}}
 
 
 def _task(id, title, brief, path, **more):
@@ -180,6 +196,14 @@ class SampleProject:
             rewrite(LIMITS, BURST),
             lambda turn: self.proceed.wait() and _finish("Tripled the capacity."),
         ]
+
+    def script_failing_exam(self):
+        """`script_one_section`, and an exam that finds the paid tier missing. Needs `WITH_EXAM`."""
+        self.script_one_section()
+        checks = [{"covers": ["fair-limits"], "check": f"python3 -m unittest {EXAM}"}]
+        untestable = dict.fromkeys(["turnstile", "dashboards"], "It states no rule.")
+        hand_in = call("finish", summary="Set.", checks=checks, untestable=untestable)
+        self.scripts["examiner"] = [write(EXAM, _EXAM), lambda _: self.proceed.wait() and hand_in]
 
     def script_rebuild(self):
         retry = _task(

@@ -212,6 +212,41 @@ def test_a_heading_leads_to_its_code_a_line_leads_back_and_a_change_is_rebuilt(w
         window.command("File: Save All Files")
 
 
+def test_a_failed_test_of_the_exam_leads_to_its_line_its_section_and_its_code(window, tmp_path):
+    page = window.page
+    with sample_project(tmp_path, **story.WITH_EXAM) as project:
+        project.script_failing_exam()
+        project.proceed.clear()
+        project.shell.coase("run", "SPEC.md", "--detach")
+        window.visit(project.root)
+        window.status.click()
+        window.row("exam-1, writing tests").click()
+        expect(window.text).to_contain_text(re.compile(r"exam-1\s\(examiner\)"))
+        window.command("Testing: Focus on Test Explorer View")
+        expect(window.row("SPEC.md")).to_be_visible()
+        project.proceed.set()
+        expect(window.row("SPEC.md (Failed)")).to_be_visible()
+
+        page.reload()
+        failed = window.row("test_paying_clients_get_more (Failed)")
+        expect(window.row("Fair limits (Failed)")).to_contain_text("Failed the exam")
+        failed.click()
+        window.is_at(story.EXAM, 12)
+        expect(page.locator(".test-output-peek")).to_contain_text(re.compile(r"30\snot\sgreater"))
+        page.screenshot(path=tmp_path / "failure.png")
+        press(failed, "Go to the Section")
+        window.is_at("SPEC.md", 5)
+        expect(window.lens("Failed the exam")).to_be_visible()
+        failed.hover()
+        press(failed, "Go to the Code")
+        window.choice(f"{LIMITS}:14-16").click()
+        window.is_at(LIMITS, 14)
+        failed.hover()
+        press(failed, "Withdraw the Check…")
+        window.enter("Withdraw exam-1.1", "Tiers come later.")
+        expect(window.row("Fair limits (Skipped)")).to_contain_text("Tiers come later.")
+
+
 def test_a_missing_program_gets_the_install_command(window, tmp_path):
     window.configure({"coase.path": str(tmp_path / "nowhere")})
     try:

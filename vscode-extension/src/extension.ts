@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import { editorCommands, commandTargets } from "./commands";
 import { runDemo } from "./demo";
 import { dialogs } from "./dialogs";
+import { Exam } from "./exam";
 import { Keys } from "./keys";
 import { Lists } from "./lists";
 import { Pages } from "./pages";
@@ -20,11 +21,14 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const lists = new Lists(runs);
   const pages = new Pages();
   const keys = new Keys(context.secrets);
-  const server = new Server(version, [runs, lists, pages, keys, dialogs, commandTargets(runs)]);
+  const exam = new Exam(pages);
+  const features = [runs, lists, pages, exam, keys, dialogs, commandTargets(runs)];
+  const server = new Server(version, features);
   running = server;
 
   context.subscriptions.push(
     lists,
+    exam,
     pages.register(),
     showTasks(runs),
     showStatus(runs),

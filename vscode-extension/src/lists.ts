@@ -1,10 +1,17 @@
-/** The side bar's flat lists: merges, questions and decisions. */
+/** The side bar's flat lists: merges, questions, examiners and decisions. */
 
 import * as vscode from "vscode";
 import { LanguageClient, Location } from "vscode-languageclient/node";
 import * as protocol from "./protocol";
 import { Runs, Workspace } from "./runs";
 import { ClientFeature, setContext } from "./server";
+
+const EXAMINER_STATES = {
+  active: ["writing tests", "loading~spin"],
+  paused: ["paused", "debug-pause"],
+  handed_in: ["handed in", "beaker"],
+  failed: ["failed", "error"],
+} as const;
 
 interface Row extends vscode.TreeItem {
   target?: protocol.Target;
@@ -40,12 +47,14 @@ class List implements vscode.TreeDataProvider<Row> {
 export class Lists implements ClientFeature, vscode.Disposable {
   private readonly merges = new List("coase.merges");
   private readonly questions = new List("coase.questions");
+  private readonly examiners = new List("coase.examiners");
   private readonly decisions = new List("coase.decisions");
 
   constructor(runs: Runs) {
     runs.onDidChange(() => {
       showPending(this.merges, "hasMerges", runs.all.flatMap(mergeRows));
       showPending(this.questions, "hasQuestions", runs.all.flatMap(questionRows));
+      showOrHide(this.examiners, "hasExaminers", runs.all.flatMap(examinerRows));
     });
   }
 
@@ -58,7 +67,7 @@ export class Lists implements ClientFeature, vscode.Disposable {
   }
 
   dispose(): void {
-    for (const list of [this.merges, this.questions, this.decisions]) {
+    for (const list of [this.merges, this.questions, this.examiners, this.decisions]) {
       list.view.dispose();
     }
   }
@@ -67,6 +76,12 @@ export class Lists implements ClientFeature, vscode.Disposable {
 function showPending(list: List, context: string, rows: Row[]): void {
   if (rows.length !== list.getChildren().length) {
     list.view.badge = { value: rows.length, tooltip: `${rows.length} waiting for you` };
+  }
+  showOrHide(list, context, rows);
+}
+
+function showOrHide(list: List, context: string, rows: Row[]): void {
+  if (rows.length !== list.getChildren().length) {
     void setContext(context, rows.length > 0);
   }
   list.show(rows);
@@ -95,6 +110,22 @@ function questionRows({ root, run, questions }: Workspace): Row[] {
     iconPath: new vscode.ThemeIcon("question"),
     command: question.location ? open(question.location) : undefined,
   }));
+}
+
+function examinerRows({ root, run, examiners = [] }: Workspace): Row[] {
+  return examiners.map(({ id, round, state, reason }) => {
+    const paused = state === "active" && run.state !== "running";
+    const [words, icon] = EXAMINER_STATES[paused ? "paused" : state];
+    const target = { uri: root, run: run.id, task: id };
+    return {
+      label: id,
+      description: `${words}, round ${round}`,
+      tooltip: reason ?? undefined,
+      accessibilityInformation: { label: `${id}, ${words}` },
+      iconPath: new vscode.ThemeIcon(icon),
+      command: { title: "Open", command: "coase.showTranscript", arguments: [target] },
+    };
+  });
 }
 
 function decisionRow({ id, title, version, status, uri }: protocol.Decision): Row {

@@ -23,15 +23,18 @@ export class Pages implements ClientFeature, vscode.TextDocumentContentProvider 
   }
 
   attach(client: LanguageClient): void {
-    client.onNotification(protocol.show, async ({ name, text }) => {
-      await vscode.window.showTextDocument(this.put("", name, text), { viewColumn: sideColumn() });
+    client.onNotification(protocol.show, async ({ name, text, selection }) => {
+      await vscode.window.showTextDocument(this.put("", name, text), {
+        viewColumn: sideColumn(),
+        selection: client.protocol2CodeConverter.asRange(selection),
+      });
     });
     client.onNotification(protocol.compare, (comparison) => this.compare(comparison));
   }
 
   private async compare({ title, files }: protocol.Comparison): Promise<void> {
     const rows = files.map(({ path, before, after }) => [
-      vscode.Uri.from({ scheme: SCHEME, path: `/${path}` }),
+      pageUri(path),
       before === null ? undefined : this.put("before", path, before),
       after === null ? undefined : this.put("after", path, after),
     ]);
@@ -41,12 +44,16 @@ export class Pages implements ClientFeature, vscode.TextDocumentContentProvider 
       : vscode.commands.executeCommand("vscode.changes", title, rows));
   }
 
-  private put(query: string, path: string, text: string): vscode.Uri {
-    const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${path}`, query });
+  put(query: string, path: string, text: string): vscode.Uri {
+    const uri = pageUri(path, query);
     this.texts.set(uri.toString(), text);
     this.changes.fire(uri);
     return uri;
   }
+}
+
+export function pageUri(path: string, query = ""): vscode.Uri {
+  return vscode.Uri.from({ scheme: SCHEME, path: `/${path}`, query });
 }
 
 /** The column beside the user's files. It never adds a third column. */

@@ -12,6 +12,9 @@ export interface Target {
   task?: string;
   merge?: string;
   question?: string;
+  spec?: string;
+  section?: string;
+  check?: string;
   confirm?: boolean;
 }
 
@@ -53,6 +56,13 @@ export interface Question {
   location: Location | null;
 }
 
+export interface Examiner {
+  id: string;
+  round: number;
+  state: "active" | "handed_in" | "failed";
+  reason: string | null;
+}
+
 export interface Status {
   root: string;
   run: Run | null;
@@ -60,6 +70,36 @@ export interface Status {
   tasks: Task[];
   merges: Merge[];
   questions: Question[];
+  examiners?: Examiner[];
+}
+
+export interface Page {
+  name: string;
+  text: string;
+}
+
+/** A line of a file, or of one of the exam's pages. */
+export type Place = { line: number } & ({ uri: string } | { page: string });
+
+/** A document, section, check or test. */
+export interface ExamItem {
+  id: string;
+  label: string;
+  description: string;
+  state?: "queued" | "passed" | "failed" | "skipped";
+  outdated?: boolean;
+  place?: Place;
+  failure?: Place;
+  /** It is also that of the item's children. */
+  output?: string;
+  target?: Target;
+  children?: ExamItem[];
+}
+
+export interface Exam {
+  root: string;
+  items: ExamItem[];
+  pages: Page[];
 }
 
 export interface Decision {
@@ -79,7 +119,8 @@ export const status = new NotificationType<Status>("coase/status");
 export const decisions = new NotificationType<{ root: string; decisions: Decision[] }>(
   "coase/decisions",
 );
-export const show = new NotificationType<{ name: string; text: string }>("coase/show");
+export const exam = new NotificationType<Exam>("coase/exam");
+export const show = new NotificationType<Page & { selection?: Range | null }>("coase/show");
 export const compare = new NotificationType<Comparison>("coase/compare");
 export const keys = new NotificationType<{ keys: { name: string; value: string }[] }>("coase/keys");
 export const confirm = new RequestType<

@@ -104,6 +104,6 @@ export class Server {
   }
 }
 
-export function setContext(name: string, value: boolean): Thenable<unknown> {
+export function setContext(name: string, value: boolean | string[]): Thenable<unknown> {
   return vscode.commands.executeCommand("setContext", `coase.${name}`, value);
 }

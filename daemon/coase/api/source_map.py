@@ -3,7 +3,10 @@
 from typing import Literal, TypeAlias
 
 from coase.api import wire
+from coase.api.exam import CheckReport
+from coase.records.exam import SectionState
 from coase.records.record import Record
+from coase.records.results import TestStatus
 from coase.records.runs import Document
 
 Standing: TypeAlias = Literal[
@@ -44,6 +47,23 @@ class AskCode(wire.Message):
     unsaved: dict[str, str]  # Texts by path.
 
 
+class AskTests(wire.Message):
+    path: str
+    section: str
+    run: str | None  # The one that built the wording in question. None is the latest.
+
+
+class AskExamMap(wire.Message):
+    paths: tuple[str, ...]
+
+
+class AskFile(wire.Message):
+    """Asks for a file's text as a run has it."""
+
+    run: str
+    path: str
+
+
 class AskWhy(wire.Message):
     path: str
     line: int  # From 1.
@@ -51,6 +71,15 @@ class AskWhy(wire.Message):
 
 
 # Answers.
+
+
+class ExamResult(Record):
+    """What a run's exam showed about a section."""
+
+    run: str
+    state: SectionState
+    reason: str
+    failing: tuple[str, ...]  # The ids of checks.
 
 
 class Version(Record):
@@ -63,6 +92,7 @@ class Version(Record):
     reason: str
     tasks: int
     files: int
+    exam: ExamResult | None = None  # From the run that last examined this text.
 
 
 class SpecCoverage(Record):
@@ -89,6 +119,12 @@ class Outlook(wire.Message):
 class ToLine(Record):
     path: str
     line: int  # From 1.
+    run: str | None = None  # If the line is in this run's version of the file, not the workspace's.
+
+
+class ToText(Record):
+    name: str
+    text: str
 
 
 class ToSection(Record):
@@ -114,9 +150,34 @@ class Lead(Record):
     label: str
     note: str = ""
     detail: str = ""
-    to: ToLine | ToSection | ToDecision | ToPage
+    to: ToLine | ToSection | ToDecision | ToPage | ToText
 
 
 class Leads(wire.Message):
     title: str  # If there are no leads, it says why.
     leads: tuple[Lead, ...] = ()
+
+
+class PlacedTest(Record):
+    name: str
+    status: TestStatus
+    at: ToLine | None
+    failure: ToLine | None  # The line of the test that the output names.
+
+
+class PlacedCheck(Record):
+    report: CheckReport
+    at: ToLine | None
+    failure: ToLine | None
+    tests: tuple[PlacedTest, ...]
+
+
+class ExaminedSection(Record):
+    to: ToSection
+    version: Version
+    checks: tuple[PlacedCheck, ...]
+
+
+class ExamMap(wire.Message):
+    sections: tuple[ExaminedSection, ...]
+    texts: dict[str, dict[str, str]]  # By run and path, of the test files that the workspace lacks.

@@ -3,13 +3,16 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from coase.api.source_map import Standing
+from coase.api.source_map import ExamResult, Standing
 from coase.git.repository import Repository
 from coase.journal.progress import TaskProgress
 from coase.journal.state import RunState
 from coase.reports.builds import BuildHistory, section_keys
+from coase.reports.exam import section_statuses
 from coase.reports.kept_exam import SectionKey
+from coase.spec.changes import sections_differ
 from coase.spec.sections import Section, Spec
 
 
@@ -20,6 +23,7 @@ class SectionOutcome:
     state: RunState
     section: Section
     tasks: tuple[TaskProgress, ...]
+    exam: ExamResult | None  # None if the run had no exam, or left the section out of it.
     standing: Standing
     reason: str = ""
 
@@ -33,10 +37,13 @@ class CoverageIndex:
         self._runs = {
             each.run: _RunCoverage(each, unapplied=each.run in unapplied) for each in states
         }
+        self._order = {run: number for number, run in enumerate(self._runs)}
         self.attempted: dict[SectionKey, SectionOutcome] = {}
         """Outcomes of unverified or unapplied runs that came after the section's last build."""
         self.known: dict[str, list[str]] = {}
         """The section ids that each document had in its latest run."""
+        self._reexamined: defaultdict[SectionKey, list[SectionOutcome]] = defaultdict(list)
+        """Outcomes of the runs that set new tests for a section without building it."""
         for run in self._runs.values():
             self._add_run(run)
 
@@ -52,14 +59,30 @@ class CoverageIndex:
     def history(self, key: SectionKey) -> list[SectionOutcome]:
         return self.builds_of(key) + ([self.attempted[key]] if key in self.attempted else [])
 
+    def examined(self, key: SectionKey, outcome: SectionOutcome) -> SectionOutcome | None:
+        """The outcome in the run that last examined this build of the section."""
+        later = (
+            each
+            for each in reversed(self._reexamined[key])
+            if self._order[each.state.run] > self._order[outcome.state.run]
+            and not sections_differ(each.section, outcome.section)
+        )
+        latest = next(later, outcome)
+        return latest if latest.exam else None
+
     def _add_run(self, run: "_RunCoverage") -> None:
         state, keys = run.state, section_keys(run.state.start.documents, run.spec)
         self.known |= {each.path: [] for each in state.start.documents}
         for path, id in keys.values():
             self.known[path].append(id)
-        if state.phase == "verified" and not run.unapplied:
-            for id in run.spec.wanted:
-                self.attempted.pop(keys[id], None)
+        for each in state.exam.configuration.sections:
+            if each.built:
+                self._reexamined[keys[each.id]].append(run.outcome(each.id))
+        if run.is_built:
+            for key in (keys[id] for id in run.spec.wanted):
+                self.attempted.pop(key, None)
+                outcomes = self._reexamined[key]
+                outcomes[:] = (each for each in outcomes if self._runs[each.state.run].is_built)
             return
         for id in state.start.sections_to_build(run.spec.wanted):
             outcome = run.outcome(id)
@@ -72,6 +95,7 @@ class _RunCoverage:
         self.state = state
         self.spec = Spec(state.start.documents)
         self.unapplied = unapplied
+        self.is_built = state.phase == "verified" and not unapplied
         self._covering: defaultdict[str | None, list[TaskProgress]] = defaultdict(list)
         """Tasks by section id. None has the tasks that name no section and inherit none."""
         for progress in (each for each in state.tasks.values() if not each.dismissal):
@@ -83,7 +107,7 @@ class _RunCoverage:
 
     def outcome(self, id: str) -> SectionOutcome:
         """The nearest enclosing section with tasks, or with a reason to set it aside, decides."""
-        section, tasks = self.spec.sections[id], list[TaskProgress]()
+        section, exam, tasks = self.spec.sections[id], self._exam.get(id), list[TaskProgress]()
         for each in (id, *self.spec.ancestors(id)):
             tasks += self._covering[each]
             if _are_building(tasks):
@@ -91,9 +115,26 @@ class _RunCoverage:
             reason = self.state.set_aside.get(each)
             if reason is not None and (each == id or each in self._fully_set_aside):
                 workers = self._without_delegators(tasks)
-                return SectionOutcome(self.state, section, workers, "set_aside", reason)
+                return SectionOutcome(self.state, section, workers, exam, "set_aside", reason)
         workers = self._without_delegators(tasks if self._declared else self._covering[None])
-        return SectionOutcome(self.state, section, workers, *self._standing(workers))
+        standing, reason = self._standing(workers)
+        if standing == "verified" and exam and exam.state == "failed":
+            standing = "landed"  # Its tasks pass their own checks, which is not enough.
+        return SectionOutcome(self.state, section, workers, exam, standing, reason)
+
+    @cached_property
+    def _exam(self) -> dict[str, ExamResult]:
+        exam = self.state.exam
+        failing = [each.check for each in exam.failing]
+        return {
+            each.id: ExamResult(
+                run=self.state.run,
+                state=each.state,
+                reason=each.reason or "",
+                failing=tuple(check.id for check in failing if each.id in check.covers),
+            )
+            for each in (section_statuses(self.state) if exam.is_on or exam.checks else ())
+        }
 
     def _without_delegators(self, tasks: Sequence[TaskProgress]) -> tuple[TaskProgress, ...]:
         """Drop the planners that passed the section on to another of these tasks."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from coase.api import enquiries, source_map, wire
 from coase.config.places import Places
 from coase.records.errors import CoaseError
-from coase.service import applying, diffs, pages, preview, runs, sections, survey, why
+from coase.service import applying, diffs, exam_map, pages, preview, runs, sections, survey, why
 
 
 def main(root: str) -> None:
@@ -57,6 +57,12 @@ def _answer(places: Places, query: wire.Message) -> wire.Message | str:  # noqa:
             return sections.section_tasks(places, query)
         case source_map.AskCode():
             return sections.section_code(places, query)
+        case source_map.AskTests():
+            return exam_map.section_tests(places, query)
+        case source_map.AskExamMap():
+            return exam_map.map_exam(places, query.paths)
+        case source_map.AskFile():
+            return exam_map.run_file(places, query.run, query.path)
         case source_map.AskWhy():
             return why.line_leads(places, query.path, query.line, query.unsaved)
     raise CoaseError(f"`{type(query).__name__}` is not a query.")

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from coase.config.places import Places
 from coase.records.amounts import money
+from coase.records.exam import is_examiner
 from coase.records.runs import Question
 from coase.records.tasks import ROOT, Receipt, Task
 from coase.records.text import abridge, fence_for, printable
@@ -48,7 +49,8 @@ def transcript_page(places: Places, run: str, task: str) -> str:
     for agent in own.assistants:
         log = get_log(places, run, agent)
         lines += section(f"{agent} ({log.role})", renderer.render(log.messages[1:]))
-    return plain_text([[get_task(places, run, task).task.title], *lines])
+    title = "An examiner" if is_examiner(task) else get_task(places, run, task).task.title
+    return plain_text([[title], *lines])
 
 
 def _question(asked: Question) -> str:

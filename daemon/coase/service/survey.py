@@ -1,7 +1,5 @@
 """Locates a run's open merges, questions and breakages in the workspace's files."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterator
 
 from coase.api.enquiries import Casualty, Intent, PlacedMerge, PlacedQuestion, Spot, Survey
@@ -12,12 +10,11 @@ from coase.journal.state import RunState
 from coase.records.runs import Breakage, Merge
 from coase.records.tasks import RepairBreakage
 from coase.records.text import abridge, decode
+from coase.reports.locations import locations_in
 from coase.service.applying import load_work
 from coase.spec.sections import Spec
 
 _BRIEF_CHARACTERS = 1200
-# As Python's tracebacks, most compilers and test runners, and tsc or MSBuild name a line.
-_LOCATION = re.compile(r'File "([^"\n]+)", line (\d+)|(?<![\w./@+-])([\w./@+-]+\.\w+)[:(](\d+)')
 
 
 def survey_run(places: Places, run: str) -> Survey:
@@ -79,7 +76,7 @@ class _Locator:
             return
         for commit, output in _failures(self._state, breakage):
             snapshot = self._work.snapshot(commit)
-            for path, lines in _locations_in(output, snapshot).items():
+            for path, lines in locations_in(output, snapshot.mode).items():
                 if spot := self._spot(snapshot, path, tuple((n, n) for n in sorted(lines))):
                     yield Casualty(
                         breakage=breakage.id,
@@ -115,14 +112,3 @@ def _failures(state: RunState, breakage: Breakage) -> Iterator[tuple[str, str]]:
             yield receipt.base if receipt else state.tip, each.task.brief
         elif each.state == "landed" and receipt and receipt.verifier and receipt.verifier.exit_code:
             yield receipt.verifier.commit, receipt.verifier.output
-
-
-def _locations_in(output: str, snapshot: CommitSnapshot) -> dict[str, set[int]]:
-    """Finds files by the longest suffix of each path, since the check ran in another folder."""
-    found = defaultdict(set)
-    for match in _LOCATION.finditer(output):
-        parts = [part for part in (match[1] or match[3]).split("/") if part not in ("", ".", "..")]
-        ends = ("/".join(parts[start:]) for start in range(len(parts)))
-        if path := next(filter(snapshot.mode, ends), None):
-            found[path].add(int(match[2] or match[4]))
-    return found

@@ -19,6 +19,7 @@ COMMANDS = {
     "coase.approve": "steering.approve",
     "coase.skip": "steering.skip",
     "coase.retire": "steering.retire",
+    "coase.withdraw": "steering.withdraw",
     "coase.acceptMerge": "merges.accept",
     "coase.rejectMerge": "merges.reject",
     "coase.compareMerge": "merges.compare",
@@ -28,6 +29,8 @@ COMMANDS = {
     "coase.showDiff": "results.show_diff",
     "coase.showTasks": "tracing.show_tasks",
     "coase.showCode": "tracing.show_code",
+    "coase.showTests": "tracing.show_tests",
+    "coase.showSection": "tracing.show_section",
     "coase.why": "tracing.why",
     "coase.apply": "results.apply",
     "coase.goBack": "results.go_back",
@@ -47,6 +50,8 @@ class CommandArgs:
     question: str | None = None
     decision: str | None = None
     section: str | None = None
+    spec: str | None = None  # The section's document as the run names it, in place of `uri`.
+    check: str | None = None
     text: str | None = None
     usd: float | None = None
     plan: bool = False

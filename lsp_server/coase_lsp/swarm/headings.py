@@ -9,7 +9,8 @@ import anyio
 from anyio import to_thread
 from lsprotocol import types as lsp
 
-from coase.api.source_map import SpecCoverage, Standing, Version
+from coase.api.source_map import ExamResult, SpecCoverage, Standing, Version
+from coase.records.exam import SectionState
 from coase.records.runs import Document
 from coase.records.text import count, first_few, one_line
 from coase.spec.changes import sections_differ
@@ -38,6 +39,13 @@ _WORDS: dict[HeadingState, str] = {
     "changed": "Changed since the run",
     "added": "Added since the run",
 }
+_EXAM_WORDS: dict[SectionState, str] = {
+    "proven": "Proven by the exam",
+    "failed": "Failed the exam",
+    "untested": "Untested",
+    "set_aside": "Set aside",
+}
+_WITHDRAWALS_SHOWN = 3
 _LENS_CHARACTERS = 60
 _REBUILD = "Rebuild what changed"
 
@@ -49,6 +57,12 @@ class Heading:
     state: HeadingState
     version: Version | None  # What has come of it so far.
     to_rebuild: bool
+
+    @property
+    def exam(self) -> ExamResult | None:
+        """The exam's result, if it is for these words and says more than the state does."""
+        exam = self.version.exam if self.version and self.state != "changed" else None
+        return None if exam and exam.state == self.state == "set_aside" else exam
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +85,7 @@ def _headings(sections: Mapping[str, Section], coverage: SpecCoverage) -> Iterat
     known = set(coverage.known)
     for id, section in sections.items():
         built, attempted = coverage.built.get(id), coverage.attempted.get(id)
-        version = next((each for each in (attempted, built) if _matches(section, each)), None)
+        version = next((each for each in (attempted, built) if is_same_text(section, each)), None)
         state: HeadingState
         if version:
             state = version.standing
@@ -80,12 +94,12 @@ def _headings(sections: Mapping[str, Section], coverage: SpecCoverage) -> Iterat
         else:
             state = "uncovered" if id in known else "added"
         if section.has_content or state not in ("uncovered", "planning"):
-            behind = bool(coverage.built) and not _matches(section, built)
+            behind = bool(coverage.built) and not is_same_text(section, built)
             to_rebuild = behind and state not in (*_IN_PROGRESS, "uncovered")
             yield Heading(id, section.line - 1, state, version, to_rebuild)
 
 
-def _matches(section: Section, version: Version | None) -> bool:
+def is_same_text(section: Section, version: Version | None) -> bool:
     if version is None:
         return False
     then = replace(section, title=version.title, body=version.body)
@@ -95,13 +109,16 @@ def _matches(section: Section, version: Version | None) -> bool:
 class HeadingAnnotations:
     def __init__(self, project: Project) -> None:
         self._can_rebuild = True
+        self._latest_run: str | None = None
         self._project = project
         self._specs: Mapping[str, SpecCoverage] = {}
         self._states: WeakKeyDictionary[Source, HeadingStates] = WeakKeyDictionary()
         self._lock = anyio.Lock()
 
-    def update(self, specs: Mapping[str, SpecCoverage], *, can_rebuild: bool) -> None:
-        self._can_rebuild = can_rebuild
+    def update(
+        self, specs: Mapping[str, SpecCoverage], latest_run: str | None, *, can_rebuild: bool
+    ) -> None:
+        self._latest_run, self._can_rebuild = latest_run, can_rebuild
         if specs != self._specs:
             self._specs, self._states = specs, WeakKeyDictionary()
 
@@ -117,6 +134,16 @@ class HeadingAnnotations:
                 known[source] = await to_thread.run_sync(
                     compare_headings, source, self._specs[path]
                 )
+
+    async def run_of(self, path: str, section: str) -> str | None:
+        """The run whose outcome the section's heading shows, if the file is open."""
+        await self.prepare(path)
+        buffer = self._project.buffers.get(path)
+        states = self._states.get(buffer.source) if buffer else None
+        versions = (
+            (each.version for each in states.headings if each.id == section) if states else ()
+        )
+        return next((each.run for each in versions if each), None)
 
     def lenses(self, document: EditorDocument) -> Iterator[lsp.CodeLens]:
         if not (states := self._states.get(document.source)):
@@ -138,15 +165,19 @@ class HeadingAnnotations:
             buttons.append(command("Show its tasks", "coase.showTasks", document.uri, **subject))
         if version and version.files:
             buttons.append(command("Go to its code", "coase.showCode", document.uri, **subject))
+        if heading.exam:
+            buttons.append(command("Show its tests", "coase.showTests", document.uri, **subject))
+            buttons += self._withdrawals(document, heading.exam)
         if self._can_rebuild and (heading.to_rebuild or self._states[document.source].removed):
             buttons.append(_rebuild(_REBUILD, document))
         yield from (lsp.CodeAction(each.title, command=each) for each in buttons)
 
     def hover(self, document: EditorDocument, at: lsp.Position) -> Iterator[str]:
         if heading := self._heading_at(document, at.line):
-            version = heading.version
-            run = f" \N{MIDDLE DOT} run {escape_markdown(version.run)}" if version else ""
-            yield f"**{_WORDS[heading.state]}**{run}\n\n{escape_markdown(_reason(heading))}".strip()
+            run = heading.version and heading.version.run
+            yield _hover(_WORDS[heading.state], run, _reason(heading))
+            if exam := heading.exam:
+                yield _hover(_EXAM_WORDS[exam.state], exam.run, exam.reason)
 
     def _heading_at(self, document: EditorDocument, row: int) -> Heading | None:
         states = self._states.get(document.source)
@@ -160,11 +191,31 @@ class HeadingAnnotations:
         elif version and version.tasks and heading.state not in ("changed", "planning"):
             title = f"{title}: {count(version.tasks, 'task')}"
         yield command(title, "coase.showTasks", document.uri, **subject)
+        if exam := heading.exam:
+            title = one_line(describe_exam(exam), _LENS_CHARACTERS)
+            yield command(title, "coase.showTests", document.uri, **subject)
+            yield from self._withdrawals(document, exam)[:_WITHDRAWALS_SHOWN]
         if heading.to_rebuild and self._can_rebuild:
             yield _rebuild(_REBUILD, document)
         if version and version.files:
             title = f"Code: {count(version.files, 'file')}"
             yield command(title, "coase.showCode", document.uri, **subject)
+
+    def _withdrawals(self, document: EditorDocument, exam: ExamResult) -> list[lsp.Command]:
+        fields = {"run": exam.run, "confirm": True}
+        return [
+            command(f"Withdraw {id}", "coase.withdraw", document.uri, check=id, **fields)
+            for id in (exam.failing if exam.run == self._latest_run else ())
+        ]
+
+
+def describe_exam(exam: ExamResult) -> str:
+    return ": ".join(filter(None, (_EXAM_WORDS[exam.state], exam.reason)))
+
+
+def _hover(state: str, run: str | None, reason: str) -> str:
+    source = f" \N{MIDDLE DOT} run {escape_markdown(run)}" if run else ""
+    return f"**{state}**{source}\n\n{escape_markdown(reason)}".strip()
 
 
 def _rebuild(title: str, document: EditorDocument) -> lsp.Command:

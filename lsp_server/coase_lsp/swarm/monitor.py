@@ -28,6 +28,8 @@ async def follow(session: WorkspaceSession) -> None:
         tasks.start_soon(_poll_status, session, known)
         tasks.start_soon(_poll, session, session.refresh_survey)
         tasks.start_soon(_poll, session, session.refresh_coverage)
+        if session.ui.is_extended:
+            tasks.start_soon(_poll, session, session.refresh_exam)
         while True:
             if (status := session.status) and _has_run_since(status, known):
                 args = CommandArgs(session.project.uri(""), run=status.run)

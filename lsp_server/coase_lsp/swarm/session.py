@@ -12,7 +12,7 @@ from lsprotocol import types as lsp
 from coase.api import wire
 from coase.api.client import Client
 from coase.api.enquiries import AskSurvey, Survey, enquire
-from coase.api.source_map import AskCoverage, Coverage
+from coase.api.source_map import AskCoverage, AskExamMap, Coverage, ExamMap
 from coase.api.status import Status
 from coase.config.consent import grant
 from coase.config.places import Places
@@ -22,6 +22,7 @@ from coase.records.text import first_few
 from coase_lsp.project import Project
 from coase_lsp.swarm.annotations import RunAnnotations
 from coase_lsp.swarm.command_table import CommandArgs
+from coase_lsp.swarm.exam_view import ExamView
 from coase_lsp.swarm.headings import HeadingAnnotations
 from coase_lsp.swarm.run_actions import is_prose
 from coase_lsp.swarm.sidebar import Sidebar
@@ -29,6 +30,7 @@ from coase_lsp.swarm.ui import EditorUI
 
 _Answer = TypeVar("_Answer")
 _Reply = TypeVar("_Reply", bound=wire.Message)
+_NO_EXAM = ExamMap(sections=(), texts={})
 
 
 class WorkspaceSession:
@@ -40,14 +42,17 @@ class WorkspaceSession:
         self.heading_annotations = HeadingAnnotations(project)
         self.status: Status | None = None
         self.survey: Survey | None = None
+        self.exam = _NO_EXAM
         self.started: str | None = None
         """The run that was last started from this editor."""
         self.starting = anyio.Lock()
         self._sidebar = Sidebar(ui, project, self.annotations)
+        self._exam_view = ExamView(ui, project)
         self._why_no_run = "This workspace has no runs yet."
         self._journal_stamp: object = None
         self._last_survey_inputs: object = None
         self._last_coverage_inputs: object = None
+        self._last_exam_inputs: object = None
         self._prose_paths: set[str] = set()  # All that has been open, and so may be again.
         self._status_lock = anyio.Lock()
         self._survey_lock = anyio.Lock()
@@ -119,8 +124,18 @@ class WorkspaceSession:
             query, self._last_coverage_inputs = AskCoverage(paths=tuple(self._prose_paths)), inputs
             idle = not self.is_running  # As of now: the answer may predate the run's end.
             coverage = await self._query(query, Coverage) if inputs else None
-            self.heading_annotations.update(coverage.specs if coverage else {}, can_rebuild=idle)
+            specs, run = coverage.specs if coverage else {}, self.status and self.status.run
+            self.heading_annotations.update(specs, run, can_rebuild=idle)
             self.ui.server.refresh_lenses(self.project)
+
+    async def refresh_exam(self) -> None:
+        """Reads the exam's tests of the latest run's spec again, if they may have changed."""
+        status = self.status
+        if (inputs := self._exam_inputs(status) if status else None) != self._last_exam_inputs:
+            self._last_exam_inputs = inputs
+            exam = await self._query(AskExamMap(paths=status.spec), ExamMap) if status else None
+            self.exam = exam or _NO_EXAM
+            await self._exam_view.update(self.exam, status)
 
     @property
     def is_running(self) -> bool:
@@ -157,8 +172,18 @@ class WorkspaceSession:
         if status.state != "running":
             return len(self._prose_paths), status.state, self._journal_stamp, self._head_stamps()
         in_sight = not self.project.buffers.keys().isdisjoint(status.spec)
-        progress = in_sight and ([each.state for each in status.tasks], status.set_aside)
+        states = [each.state for each in status.tasks]
+        progress = in_sight and (states, status.set_aside, status.sections)
         return len(self._prose_paths), status.run, status.plan_only, progress
+
+    def _exam_inputs(self, status: Status) -> object:
+        saved = [_stamp(self.project.root / path) for path in status.spec]
+        if status.state != "running":
+            return saved, status.state, self._journal_stamp, self._head_stamps()
+        # While a check fails it is marked again and again, which may leave its section as it was.
+        failing = any(each.state == "failed" for each in status.sections)
+        progress = failing and (status.blockers, status.tasks[:1], self._head_stamps())
+        return saved, status.run, status.sections, status.examiners, progress
 
     def _head_stamps(self) -> tuple[object, object]:
         """The first stamp changes with the branch, and the second with the commit too."""

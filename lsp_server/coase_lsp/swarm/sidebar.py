@@ -7,7 +7,7 @@ from coase_lsp.project import Project
 from coase_lsp.swarm.annotations import RunAnnotations
 from coase_lsp.swarm.ui import EditorUI
 
-_NO_RUN: dict[str, object] = {"run": None, "merges": [], "questions": []}
+_NO_RUN: dict[str, object] = {"run": None, "merges": [], "questions": [], "examiners": []}
 
 
 class Sidebar:
@@ -53,6 +53,7 @@ class Sidebar:
                 | self._location(questions.get(each.id))
                 for each in status.questions
             ],
+            "examiners": [each.model_dump() for each in status.examiners],
         }
 
     def _location(self, spot: Spot | None) -> dict[str, object]:

@@ -87,16 +87,17 @@ class EditorUI:
             "coase/enter", title=title, prompt=without_links(prompt), value=value
         )
 
-    async def show(self, name: str, text: str, folder: Path) -> None:
+    async def show(self, name: str, text: str, folder: Path, line: int | None = None) -> None:
         """Open a page to read. Other editors open only files, so it is written to `folder`."""
+        at = lsp.Range(*[lsp.Position(line - 1, 0)] * 2) if line else None
         if self.is_extended:
-            return self.send("coase/show", {"name": name, "text": text})
+            return self.send("coase/show", {"name": name, "text": text, "selection": at})
         file = folder / name.replace("/", "-")
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         file.write_text(text, encoding="utf-8", errors="replace")
         if not self.server.can_show_documents:
             return self.say(f"It is written to {file}.")
-        params = lsp.ShowDocumentParams(file.as_uri(), take_focus=True)
+        params = lsp.ShowDocumentParams(file.as_uri(), take_focus=True, selection=at)
         await self.server.window_show_document_async(params)
         return None
 

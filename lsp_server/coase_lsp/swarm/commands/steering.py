@@ -90,6 +90,20 @@ async def retire(session: WorkspaceSession, args: CommandArgs) -> None:
         await steer(session, args, s.Retire(tests=(test,)))
 
 
+async def withdraw(session: WorkspaceSession, args: CommandArgs) -> None:
+    ui, reason = session.ui, args.text
+    await session.current(args)
+    if args.confirm and reason is None:
+        title, effect = f"Withdraw {args.check}", "All its tests leave the exam, for good."
+        if ui.is_extended:
+            reason = await ui.enter(title, f"{effect} Why?", instead="coase withdraw CHECK")
+        elif await ui.confirm(f"{title}?", [effect], ["Withdraw"]):
+            reason = ""
+        if reason is None:
+            return
+    await steer(session, args, s.Withdraw(check=args.check or "", reason=reason or ""))
+
+
 async def steer(session: WorkspaceSession, args: CommandArgs, action: s.Action) -> None:
     """Sends the action. If the run has ended, offers to resume it."""
     status = await session.current(args)

@@ -5,10 +5,12 @@ from anyio import to_thread
 from coase.api import source_map as ask
 from coase.api import wire
 from coase.api.enquiries import enquire
-from coase.api.source_map import Lead, Leads, ToDecision, ToLine, ToPage, ToSection
+from coase.api.source_map import Lead, Leads, ToDecision, ToLine, ToPage, ToSection, ToText
 from coase.records.errors import CoaseError
+from coase.records.text import printable
 from coase_lsp.swarm.command_table import CommandArgs
 from coase_lsp.swarm.commands.results import show_task
+from coase_lsp.swarm.exam_view import page_name
 from coase_lsp.swarm.headings import sections_of
 from coase_lsp.swarm.run_actions import is_prose
 from coase_lsp.swarm.session import WorkspaceSession
@@ -26,6 +28,21 @@ async def show_code(session: WorkspaceSession, args: CommandArgs) -> None:
     await _offer(session, ask.AskCode(path=path, section=args.section or "", unsaved=unsaved))
 
 
+async def show_tests(session: WorkspaceSession, args: CommandArgs) -> None:
+    path, section = await _path(session, args), args.section or ""
+    run = await session.heading_annotations.run_of(path, section)
+    await _offer(session, ask.AskTests(path=path, section=section, run=run))
+
+
+async def show_section(session: WorkspaceSession, args: CommandArgs) -> None:
+    wanted = await _path(session, args), args.section
+    sections = (each.to for each in session.exam.sections)
+    to = next((each for each in sections if (each.path, each.section) == wanted), None)
+    if to is None:
+        raise CoaseError("That section is no longer in the exam.")
+    await _go_to_section(session, to)
+
+
 async def why(session: WorkspaceSession, args: CommandArgs) -> None:
     path = await _path(session, args)
     buffer = session.project.buffers.get(path)
@@ -36,6 +53,8 @@ async def why(session: WorkspaceSession, args: CommandArgs) -> None:
 
 async def _path(session: WorkspaceSession, args: CommandArgs) -> str:
     await session.current(args)
+    if args.spec:
+        return args.spec
     if (located := session.ui.server.locate(args.uri)) is None:
         raise CoaseError("Runs know nothing of a file outside the workspace.")
     return located[1]
@@ -53,8 +72,13 @@ async def _offer(session: WorkspaceSession, query: wire.Message) -> None:
 
 
 async def _follow(session: WorkspaceSession, lead: Lead) -> None:
-    project, server = session.project, session.ui.server
+    project, server, pages = session.project, session.ui.server, session.places.cache / "pages"
     match lead.to:
+        case ToLine(path=path, line=line, run=str(run)):
+            file = await enquire(session.places, ask.AskFile(run=run, path=path), wire.Sentence)
+            await session.ui.show(page_name(run, path), file.text, pages, line)
+        case ToText(name=name, text=text):
+            await session.ui.show(name, printable(text), pages)
         case ToLine(path=path, line=line):
             await server.go_to(project.line_start(path, line))
         case ToSection() as section:
