@@ -29,6 +29,8 @@ def test_the_demo_builds_a_working_program_and_shows_the_swarms_coordination(tmp
         assert (run["state"], run["cost"]["usd"], run["merges"]["arbiter"]) == ("verified", 0, 1)
         verified = {each["id"] for each in run["tasks"] if each["state"] == "verified"}
         assert {"update-module-api", "repair-weights", "split-ledger"} <= verified
+        assert {each["state"] for each in run["sections"]} == {"proven"}
+        assert "in-threes" in verified and len(shell.json("exam")["examiners"]) == 2
         assert not shell.json("daemon", "status")["running"]
         runs, _, advice = output.partition("Look around\n")
         assert "coase apply" not in runs

@@ -18,15 +18,17 @@ from coase.service.applying import apply_run
 
 _RECORDED = """\
 The replies are recorded: a model wrote them in an earlier run, from the prompts alone.
-The daemon, the checkouts, the checks and the commits are real, and nothing is spent."""
+That run had no exam. The daemon, checkouts, checks and commits are real, and nothing is spent."""
 
 _STAGED = """\
 These replies are staged: they were written to bring about a revised decision, a conflict,
-an intentional breakage and a megafile flag. What the daemon does about each is real."""
+an intentional breakage, a megafile flag and a fault that only the exam finds.
+What the daemon does about each is real."""
 
 _OVER = "The replies were served by this command, so the demo's runs cannot be resumed."
 
 _TRY = {
+    "coase exam": "what the exam caught, and what it proves",
     "coase merges show 1": "what the arbiter made of a conflict",
     "coase log weights": "what one agent was told, said and did",
     "coase why tally/settling.py:40": "the task, spec section and check behind a line",

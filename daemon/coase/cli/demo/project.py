@@ -18,7 +18,16 @@ from coase.records.runs import Document, Order
 Overrides: TypeAlias = dict[str, dict[str, Any]]
 
 _SPECS = ("SPEC.md", "CHANGES.md")
-_ROLES = ("planner", "worker", "arbiter", "reconciler", "decomposer", "friend", "compressor")
+_ROLES = (
+    "planner",
+    "worker",
+    "arbiter",
+    "reconciler",
+    "decomposer",
+    "examiner",
+    "friend",
+    "compressor",
+)
 _LENSES = ("transcript", "output", "codebase")
 
 
@@ -56,6 +65,8 @@ def replay_settings(recording: Recording, url: str) -> Overrides:
     settings["models"] = {role: names[role] for role in _ROLES}
     settings["models"]["reviewers"] = [names[lens] for lens in _LENSES]
     settings["review"]["lenses"] = [lens for lens in _LENSES if lens in recording.models]
+    if "examiner" in recording.models:
+        settings["review"]["lenses"].append("exam")
     settings["run"] |= {"setup": "", "format": "", "verify": recording.verify}
     if sandbox_problem():  # The commands are our own, so there is nothing to ask the user.
         settings["sandbox"]["mode"] = "off"

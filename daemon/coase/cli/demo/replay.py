@@ -16,7 +16,10 @@ Json = dict[str, Any]
 
 
 class Recording:
-    """Conversations by model and task, each a list of replies. A task may have several in turn."""
+    """Conversations by model and task, each a list of replies. A task may have several in turn.
+
+    A reply with `when` is given only once the agent has been told those words.
+    """
 
     def __init__(self, name: str) -> None:
         document = tomllib.loads(resources.files(__package__).joinpath(name).read_text("utf-8"))
@@ -33,10 +36,8 @@ class Recording:
             opening = json.dumps([request["model"], messages[:2]])
             if opening not in self._begun:
                 self._begun[opening] = self._take(request["model"], messages[1]["content"])
-        turn = sum(each["role"] == "assistant" for each in messages)
         replies = self._begun[opening]
-        # A last word that was held up, say by a message, is said again.
-        return replies[min(turn, len(replies) - 1)] if replies else None
+        return _reply_after(messages, replies) if replies else None
 
     def _take(self, model: str, opening: str) -> list[Json]:
         task = re.findall(r"^Task: (\S+)", opening, re.MULTILINE)
@@ -45,6 +46,17 @@ class Recording:
                 self._waiting.remove(each)
                 return list(each["reply"])
         return []
+
+
+def _reply_after(messages: list[Json], replies: list[Json]) -> Json:
+    """If there is no next reply yet, the last was held up, say by a message, and is said again."""
+    place = 0
+    turns = [number for number, each in enumerate(messages) if each["role"] == "assistant"]
+    for end in [*turns, len(messages)][1:]:
+        told = json.dumps(messages[:end])
+        if place + 1 < len(replies) and replies[place + 1].get("when", "") in told:
+            place += 1
+    return replies[place]
 
 
 @contextmanager
