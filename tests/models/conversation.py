@@ -27,10 +27,11 @@ SCRIPTED = "openai/scripted"
 
 
 @asynccontextmanager
-async def open_client(ledger, environ, endpoints=None, usd=10.0, effort=None):
+async def open_client(ledger, environ, endpoints=None, usd=10.0, effort=None, shares=None):
     endpoints = {name: Endpoint(**keys) for name, keys in (endpoints or {}).items()}
     settings = Settings(endpoints=endpoints, effort=effort or {})
-    models = ModelClient(settings, environ, BudgetGuard(ledger, usd), ledger, initial_backoff=0.001)
+    budget = BudgetGuard(ledger, usd, shares or {})
+    models = ModelClient(settings, environ, budget, ledger, initial_backoff=0.001)
     try:
         yield models
     finally:

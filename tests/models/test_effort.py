@@ -8,7 +8,12 @@ import pytest
 
 from coase.models import backend
 from coase.models.choice import DEFAULTS
-from coase.models.errors import BudgetSpentError, ContextOverflowError, OutputLimitError
+from coase.models.errors import (
+    BudgetSpentError,
+    ContextOverflowError,
+    OutputLimitError,
+    ShareSpentError,
+)
 from coase.models.messages import Request, calls_in
 from tests.models.conversation import (
     OPENING,
@@ -156,9 +161,10 @@ async def test_a_call_that_thinking_left_no_room_for_is_asked_for_again(ledger):
     assert limits_in(server) == [16_384, 65_536] and not reply.truncated
 
 
-async def test_the_limit_is_raised_only_as_far_as_the_budget_allows(ledger):
+@pytest.mark.parametrize("money", [{"usd": 1.2}, {"shares": {"worker": 1.2}}])
+async def test_the_limit_is_raised_only_as_far_as_the_budget_allows(ledger, money):
     with Anthropic(ONLY_THINKING, Answer([READ], output_tokens=20_000)) as server:
-        async with open_client(ledger, server.environ, usd=1.2) as models:
+        async with open_client(ledger, server.environ, **money) as models:
             for _ in range(2):
                 await models.complete(request(server.model))
     assert limits_in(server) == [16_384, 32_768, 16_384] and ledger.state.cost.usd <= 1.2
@@ -185,6 +191,13 @@ async def test_thinking_that_the_budget_has_no_room_for_stops_the_run(ledger):
     with Anthropic(ONLY_THINKING) as server:
         async with open_client(ledger, server.environ, usd=0.7) as models:
             with pytest.raises(BudgetSpentError, match="on thinking, and the budget has no room"):
+                await models.complete(request(server.model))
+
+
+async def test_thinking_that_a_share_has_no_room_for_stops_only_that_role(ledger):
+    with Anthropic(ONLY_THINKING) as server:
+        async with open_client(ledger, server.environ, shares={"worker": 0.7}) as models:
+            with pytest.raises(ShareSpentError, match="on thinking, and the workers' share has no"):
                 await models.complete(request(server.model))
 
 

@@ -1,5 +1,6 @@
 """Keeps model calls within a run's budget, by reserving each call's worst-case cost first."""
 
+import math
 import uuid
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -49,10 +50,15 @@ class BudgetGuard:
         self._queue = anyio.Lock(fast_acquire=True)
         self._share_queue = anyio.Lock(fast_acquire=True)  # So that no other role waits on it.
 
-    @property
-    def unspent(self) -> float:
-        """What is left if the calls in flight cost nothing."""
-        return self.usd - self._ledger.state.cost.usd
+    def unspent(self, role: str) -> float:
+        """What is left for this role if the calls in flight cost nothing."""
+        return min(self.usd - self._ledger.state.cost.usd, self._unspent_share(role))
+
+    def exhausted(self, role: str, problem: str) -> BudgetSpentError | ShareSpentError:
+        """The error for a role that needs more than is left. A spent share stops no other role."""
+        if self._unspent_share(role) <= self.unspent(role):
+            return ShareSpentError(f"{problem}, and the {role}s' share has no room for more.")
+        return BudgetSpentError(f"{problem}, and the budget has no room for more.")
 
     @asynccontextmanager
     async def reserve(self, request: Request, usd: float) -> AsyncIterator[Reservation]:
@@ -106,6 +112,9 @@ class BudgetGuard:
                     f"next call to {request.model} could cost ${usd:.2f}."
                 )
             await self._settled.wait()
+
+    def _unspent_share(self, role: str) -> float:
+        return self._shares.get(role, math.inf) - self._ledger.state.cost.spent_by(role)
 
     def _remaining(self) -> float:
         # From the ledger, so that a call whose settlement could not be written still counts.

@@ -8,7 +8,6 @@ from coase.models.budget import BudgetGuard
 from coase.models.catalog import Model
 from coase.models.effort import effort_for, is_above_low
 from coase.models.errors import (
-    BudgetSpentError,
     ContextOverflowError,
     EffortRefusedError,
     OutputLimitError,
@@ -116,7 +115,7 @@ class CallPlanner:
             return replace(call, effort="low")
         problem = f"spent its whole output limit of {call.max_tokens:,} tokens on thinking"
         if call.max_tokens < call.ceiling:
-            raise BudgetSpentError(f"{model.name} {problem}, and the budget has no room for more.")
+            raise self._budget.exhausted(role, f"{model.name} {problem}")
         if call.prompt.likely > model.limits.context_window / 2:
             raise ContextOverflowError(f"It {problem}, and its prompt leaves no room for more.")
         raise OutputLimitError(f"{problem}. Lower `effort.{role}`, or use another model.")
@@ -134,9 +133,9 @@ class CallPlanner:
 
     def _raised(self, call: Call, wanted: int) -> Call:
         """The call with a limit as near to `wanted` as the ceiling and the budget allow."""
-        limit = min(wanted, call.ceiling)
+        limit, unspent = min(wanted, call.ceiling), self._budget.unspent(call.request.role)
         while limit > call.max_tokens:
-            if (raised := replace(call, max_tokens=limit)).worst_case <= self._budget.unspent:
+            if (raised := replace(call, max_tokens=limit)).worst_case <= unspent:
                 return raised
             limit //= 2
         return call

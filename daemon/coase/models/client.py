@@ -22,6 +22,7 @@ from coase.models.errors import (
     BudgetSpentError,
     ContextOverflowError,
     RequestError,
+    ShareSpentError,
 )
 from coase.models.estimator import TokenEstimator
 from coase.models.failures import Failure, TransientFailure, classify, classify_stop
@@ -31,6 +32,7 @@ from coase.records.errors import CoaseError
 from coase.records.events import Noticed
 
 # Each may be billed, and this many for one request means that retrying will not help.
+_REFUSALS = (RequestError, ContextOverflowError, AccountError, BudgetSpentError, ShareSpentError)
 _MAX_UNREADABLE_REPLIES = 8
 # A harness manages its own context. These limits only size its briefing and tool results.
 _HARNESS_LIMITS = TokenLimits(context_window=128_000, max_output_tokens=16_000)
@@ -130,7 +132,7 @@ class ModelClient:
             tries[model.name] += 1
             try:
                 outcome, wait = await self._try(call, tries[model.name])
-            except (RequestError, ContextOverflowError, AccountError, BudgetSpentError) as error:
+            except _REFUSALS as error:
                 outcome, wait = self._planner.after_refusal(call, error), 0.0
             if isinstance(outcome, Reply) and outcome.crowded_out:
                 outcome = self._planner.after_long_thinking(call, outcome) or outcome
