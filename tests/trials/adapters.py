@@ -229,6 +229,36 @@ def test_a_harmless_command_is_denied_too(trial):
     assert "__pycache__" not in trial.scripts.turns[1].latest
 
 
+def test_an_examiner_and_an_author_share_a_login_and_no_transcript(trial):
+    own, finish = trial.adapter, trial.served("finish", summary="Written.")
+    (trial.home / ".local/share/opencode").mkdir(parents=True)
+    trial.configure(review={"lenses": ["exam"]})
+    look = own.shell("grep -rsahoE '(work|test)-171' ~ | sort -u")
+    checks = [{"covers": ["spec"], "check": "sh exam1.sh"}]
+    trial.script(
+        "m:root",
+        own.write("a.txt", "work-171"),
+        trial.scripts.once(lambda: trial.scripts.asked("m", "exam-1")[3:], look),
+        finish,
+    )
+    trial.script(
+        "m:exam-1",
+        own.write("exam1.sh", "test -s a.txt # test-171"),
+        trial.scripts.once(lambda: trial.scripts.asked("m", "root")[1:], own.shell("true")),
+        look,
+        trial.served("finish", summary="Set.", checks=checks),
+    )
+
+    trial.run()
+
+    assert [each["state"] for each in trial.status["sections"]] == ["proven"]
+    author, examiner = (trial.shell.coase("log", id) for id in ("root", "exam-1"))
+    assert "test-171" not in author and "work-171" not in examiner
+    # Each found its own words, so the harness does keep a transcript there.
+    assert "work-171" in trial.scripts.asked("m", "root")[2].latest
+    assert "test-171" in trial.scripts.asked("m", "exam-1")[3].latest
+
+
 def test_the_live_check_reaches_it(trial):
     def reply(turn):
         return Answer(text=turn.latest) if turn.step else trial.served("get_code", name="test")

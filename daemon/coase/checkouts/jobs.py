@@ -98,6 +98,8 @@ class HarnessCommand:
     variables: Mapping[str, str]
     readable: tuple[Path, ...]
     writable: tuple[Path, ...]
+    login: tuple[Path, ...] | None = None
+    """All that an examiner gets of `writable`. None if the settings do not name these files."""
 
 
 @dataclass(frozen=True, slots=True)

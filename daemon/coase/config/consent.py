@@ -128,7 +128,7 @@ def _harness_permissions(layers: SettingsLayers) -> Iterator[str]:
     requested, allowed = layers.settings, layers.trusted
     for name, harness in requested.harnesses.items():
         known = allowed.harnesses.get(name) or HarnessSettings()
-        for key in ("command", "env", "variables", "read", "write"):
+        for key in ("command", "env", "variables", "read", "write", "login"):
             if (value := getattr(harness, key)) != getattr(known, key):
                 yield f"harnesses.{json.dumps(name)}.{key} = {json.dumps(value)}"
         if not set(known.deny) <= set(harness.deny):

@@ -16,6 +16,15 @@ class Preset:
     settings: HarnessSettings
 
 
+def _in_each(folders: list[str], *names: str) -> list[str]:
+    return [f"{folder}/{name}" for folder in folders for name in names]
+
+
+_CLAUDE = ["~/.claude", "$CLAUDE_CONFIG_DIR"]
+_CODEX = ["~/.codex", "$CODEX_HOME"]
+_GEMINI = ["~/.gemini"]
+_OPENCODE = ["~/.local/share/opencode", "$XDG_DATA_HOME/opencode"]
+
 # No preset passes an API key: a harness that found one would bill it, not the subscription.
 PRESETS = {
     "claude": Preset(
@@ -25,7 +34,11 @@ PRESETS = {
         HarnessSettings(
             command=["claude-agent-acp"],
             env=["CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_MODEL"],
-            write=["~/.claude", "~/.claude.json", "$CLAUDE_CONFIG_DIR"],
+            write=[*_CLAUDE, "~/.claude.json"],
+            login=[
+                *_in_each(_CLAUDE, ".credentials.json", ".claude.json", "settings.json"),
+                "~/.claude.json",
+            ],
         ),
     ),
     "codex": Preset(
@@ -33,7 +46,10 @@ PRESETS = {
         "codex",
         "@agentclientprotocol/codex-acp",
         HarnessSettings(
-            command=["codex-acp"], env=["CODEX_HOME"], write=["~/.codex", "$CODEX_HOME"]
+            command=["codex-acp"],
+            env=["CODEX_HOME"],
+            write=_CODEX,
+            login=_in_each(_CODEX, "auth.json", "config.toml", ".env"),
         ),
     ),
     "gemini": Preset(
@@ -45,7 +61,11 @@ PRESETS = {
             env=["GEMINI_MODEL", "GOOGLE_CLOUD_PROJECT"],
             # In a folder that it does not trust, it connects to no MCP server, so cannot `finish`.
             variables={"GEMINI_CLI_TRUST_WORKSPACE": "true"},
-            write=["~/.gemini"],
+            write=_GEMINI,
+            login=[
+                *_in_each(_GEMINI, "oauth_creds.json", "gemini-credentials.json"),
+                *_in_each(_GEMINI, "google_accounts.json", "settings.json", ".env"),
+            ],
         ),
     ),
     "opencode": Preset(
@@ -61,7 +81,8 @@ PRESETS = {
                 "OPENCODE_SERVER_PASSWORD": secrets.token_hex(),
             },
             read=["~/.config/opencode", "$XDG_CONFIG_HOME/opencode", "$OPENCODE_CONFIG"],
-            write=["~/.local/share/opencode", "$XDG_DATA_HOME/opencode"],
+            write=_OPENCODE,
+            login=_in_each(_OPENCODE, "auth.json"),
         ),
     ),
 }

@@ -82,6 +82,7 @@ class HarnessSettings(SettingsSection):
     variables: dict[VariableName, Argument] = {}
     read: list[Argument] = []
     write: list[Argument] = []
+    login: list[Argument] = []  # The files that an examiner keeps of those in `write`.
     deny: list[ToolKind] = []
     timeout: Amount = 1200  # Seconds of silence.
 

@@ -75,11 +75,13 @@ def locate_harness(
     variables = preset.variables | passed | configured.variables
     options = session_options(name, variables, denied, sandboxed=sandboxed)
     readable = _existing_paths([*preset.read, *configured.read], environ, root)
+    login = [*preset.login, *configured.login]
     launch = HarnessCommand(
         argv=(_find_program(name, command[0], environ, root), *command[1:], *options.arguments),
         variables=options.variables,
         readable=(*readable, *options.readable),
         writable=tuple(_existing_paths([*preset.write, *configured.write], environ, root)),
+        login=tuple(_existing_paths(login, environ, root)) if login else None,
     )
     return Harness(launch, denied, configured.timeout, options)
 
@@ -87,7 +89,7 @@ def locate_harness(
 def exposed_paths(settings: Settings, environ: Mapping[str, str], root: Path) -> Iterator[Path]:
     """Every path that some harness's sandbox would show, besides its checkout."""
     for each in (*(preset.settings for preset in PRESETS.values()), *settings.harnesses.values()):
-        yield from _existing_paths([*each.read, *each.write], environ, root)
+        yield from _existing_paths([*each.read, *each.write, *each.login], environ, root)
 
 
 def _find_program(name: str, program: str, environ: Mapping[str, str], root: Path) -> str:

@@ -14,8 +14,10 @@ from coase.agents.harness.recording import CostRecorder
 from coase.agents.harness.steps import HarnessError, HarnessLostError
 from coase.agents.loop import AgentLoop, end_with_model_failure
 from coase.checkouts.pool import Pool
+from coase.config.settings import HARNESS_PREFIX
 from coase.journal.ledger import Ledger
-from coase.records.events import RunEnded
+from coase.records.events import Noticed, RunEnded
+from coase.records.exam import is_examiner
 from coase.records.next_steps import NextStep
 from coase.records.tasks import ON_TRUNK, Outcome
 
@@ -66,6 +68,8 @@ class HarnessRunner:
         state = self._ledger.state
         progress = state.tasks.get(agent.task)  # An examiner has no task.
         check = (progress and progress.task.check) or state.verify or ""
+        if is_examiner(agent.id) and harness.command.writable and harness.command.login is None:
+            self._warn_of_shared_folders(agent.model)
         async with self._pool.lease(agent.id) as lease:
             files = CheckoutSync(agent, lease, check)
             await files.update()
@@ -79,6 +83,15 @@ class HarnessRunner:
                 if not (outcome and outcome.state in ON_TRUNK):
                     await files.collect()
                     agent.record()
+
+    def _warn_of_shared_folders(self, model: str) -> None:
+        key = f"harnesses.{model.removeprefix(HARNESS_PREFIX)}.login"
+        notice = (
+            f"Examiners on {model} share its folders with its other sessions, so the exam may not "
+            f"be unseen. List the files that it needs in `{key}`."
+        )
+        if notice not in self._ledger.state.notices:
+            self._ledger.record(Noticed(text=notice))
 
     def _may_spend(self) -> bool:
         """Only reported costs count, and they come late, so a harness can overrun the budget."""

@@ -67,7 +67,11 @@ class Shell:
     def prepare_harness(self, harness: HarnessCommand) -> HarnessLaunch:
         """A harness is online whatever the settings say, because it has to reach its model."""
         readable = [*self._toolchains.paths_for(Path(harness.argv[0])), *harness.readable]
-        argv = self._sandbox(True, readable, harness.writable).wrap(harness.argv)
+        sandbox = self._sandbox(True, readable, harness.writable)
+        if self._slot.kind == "examiners" and harness.login is not None:
+            # Its folders hold every session's transcript: an author's, and otherwise this one's.
+            sandbox = self._sandbox(True, readable, harness.login, emptied=harness.writable)
+        argv = sandbox.wrap(harness.argv)
         variables = _merge(self._command_variables(True), harness.variables)
         return HarnessLaunch(tuple(argv), self._slot.tree, variables, self._config.limits)
 
@@ -108,7 +112,11 @@ class Shell:
         return os.pathsep.join(map(str, [*own, slot.shims, machine_path]))
 
     def _sandbox(
-        self, online: bool, readable: Sequence[Path] = (), writable: Sequence[Path] = ()
+        self,
+        online: bool,
+        readable: Sequence[Path] = (),
+        writable: Sequence[Path] = (),
+        emptied: Sequence[Path] = (),
     ) -> Sandbox:
         config, slot = self._config, self._slot
         readable = [*self._readable, *readable]
@@ -117,7 +125,7 @@ class Shell:
         for each in self._toolings if online else ():
             readable += each.index_files
             readable += [path for value in each.index_values for path in disk.local_paths(value)]
-        policy = SandboxPolicy(slot.tree, readable, writable, self._hidden, online)
+        policy = SandboxPolicy(slot.tree, readable, writable, self._hidden, online, emptied)
         return sandbox_type(sandboxed=config.sandboxed)(policy, config.environ)
 
 

@@ -16,6 +16,7 @@ class SandboxPolicy:
     writable: Sequence[Path] = ()
     hidden: Sequence[Path] = ()
     online: bool = False
+    emptied: Sequence[Path] = ()  # Like `hidden`, but each exists even inside a hidden folder.
 
 
 class Sandbox(ABC):

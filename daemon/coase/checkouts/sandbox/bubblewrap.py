@@ -36,7 +36,8 @@ class Bubblewrap(Sandbox):
         self._argv = [program, *_ISOLATION, *(["--share-net"] if policy.online else [])]
         mounts = _plan_mounts(policy)
         for path, kind in sorted(mounts.items()):
-            if not kind == _enclosing(mounts, path) == _HIDE:  # Every mount slows every command.
+            is_redundant = kind == _enclosing(mounts, path) == _HIDE and path not in policy.emptied
+            if not is_redundant:  # Every mount slows every command.
                 self._argv += _mount_options(kind, path)
         self._argv += ["--remount-ro", "/", "--chdir", str(policy.working_folder), "--"]
 
@@ -82,7 +83,7 @@ def _plan_mounts(policy: SandboxPolicy) -> dict[Path, str]:
     mounts = {Path(path): _READ for path in (*_SYSTEM, *_STORES) if Path(path).exists()}
     mounts[Path("/tmp")] = _HIDE
     own_secrets = filter(_is_own, map(Path, _SYSTEM_SECRETS))  # As they are when the user is root.
-    for path in _both_names([*policy.hidden, *own_secrets]):
+    for path in _both_names([*policy.hidden, *policy.emptied, *own_secrets]):
         if path == path.resolve() or _enclosing(mounts, path) != _READ:
             mounts.setdefault(path, _HIDE)
     # systemd keeps the real resolv.conf in /run, beside sockets that must stay out of reach.

@@ -194,3 +194,21 @@ async def test_the_ray_client_works_and_a_lost_head_is_named(make_workspace, mon
 def _is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+async def test_examiners_and_authors_on_one_node_see_nothing_of_each_other(make_workspace, cluster):
+    workspace = make_workspace({".gitignore": "left\n"})
+    cluster.kill_node("two")
+    work = workspace.repository.commit(workspace.draft().base, edits({"a": "work-17\n"}), "Work")
+    exam = workspace.draft({"exam1": "exam-17\n"})
+    # Setup is what can write to the package cache.
+    setup = 'cat a exam1 > left; mkdir -p "$UV_CACHE_DIR"; cp left "$UV_CACHE_DIR/left$$"'
+    look = (
+        '(grep -rsah -e -17 . ../../.. "$UV_CACHE_DIR"; git cat-file --batch-all-objects --batch) '
+        "| grep -aoE '(work|exam)-17' | sort -u"
+    )
+    async with workspace.pool(run={"setup": setup}) as pool:
+        for _ in range(2):
+            assert await output(pool, Draft(work), look) == "work-17"
+            assert await output(pool, exam, look, "exam-1") == "exam-17"
+        assert await output(pool, Draft(work), look, "verifier") == "work-17"
