@@ -1,10 +1,14 @@
 """A scripted run in which every role acts, and whose final files do not depend on timing."""
 
+import json
+
 from tests.support.model_server import Answer
 from tests.support.scripts import FINISH, Scripts, call, delegate, rewrite, task, write
 
-VERIFY = "python3 app.py"
-SETTINGS = {"run": {"verify": VERIFY}, "review": {"lenses": ["transcript", "output", "codebase"]}}
+VERIFY = 'python3 app.py && for t in exam*.sh; do [ ! -e "$t" ] || sh "$t" || exit; done'
+SECTION = "spec"
+LENSES = ["transcript", "output", "codebase", "exam"]
+SETTINGS = {"run": {"verify": VERIFY}, "review": {"lenses": LENSES}}
 FILES = {
     ".gitignore": "__pycache__/\n",
     "app.py": "import core\ncore.size()\n",
@@ -16,11 +20,38 @@ FILES = {
 }
 _UTC = {"id": "utc", "title": "UTC", "topic": "zone", "text": "Times are UTC."}
 _CORE = "# @breaking(units): size takes a unit.\ndef size(unit):\n    return 1\n"
+# The work fails the first test rightly and the second wrongly. The fourth is set after the fix.
+EXAM = {
+    "exam1_ice.sh": "grep -q cold ice",
+    "exam1_oil.sh": "grep -q x oil",
+    "exam1_note.sh": "grep -q reviewed note",
+    "exam3_ice.sh": "grep -q 'dry and cold' ice",
+}
 
 
 def _then_finish(*steps):
     """Take the steps, then repeat `finish`, since a new message can make one call fail."""
     return lambda turn: steps[turn.step] if turn.step < len(steps) else FINISH
+
+
+def _root(plan):
+    """Plan and finish. When the exam fails, dispute one check and have the work fixed."""
+    dispute = call("dispute", check="exam-1.2", reason="Nothing asks for y.")
+    fix = delegate(task("chill", "ice", check="sh exam1_ice.sh"))
+
+    def reply(turn):
+        said = json.dumps([each for each in turn.request["messages"] if each.get("tool_calls")])
+        if "The work fails the exam" not in turn.seen:
+            return FINISH if turn.step else plan
+        return dispute if "dispute" not in said else fix if "chill" not in said else FINISH
+
+    return reply
+
+
+def _sets(tests):
+    checks = [{"covers": [SECTION], "check": f"sh {path}"} for path in tests]
+    files = [write(path, f"{test}\n") for path, test in tests.items()]
+    return lambda turn: call("finish", summary="Set.", checks=checks) if turn.step else files
 
 
 def make_scripts():
@@ -37,10 +68,10 @@ def make_scripts():
         lambda: all(scripts.reached(id, 1) for id in ("two", "three")), FINISH
     )
     mixed = call("run", command="rm -f water; echo dry > ice")
+    first = {path: test for path, test in EXAM.items() if path.startswith("exam1")}
+    corrected = rewrite("exam1_oil.sh", f"{EXAM['exam1_oil.sh']}\n")
     scripts |= {
-        "planner:root": _then_finish(
-            [call("decide", **_UTC), call("guide", new="Be brief."), plan]
-        ),
+        "planner:root": _root([call("decide", **_UTC), call("guide", new="Be brief."), plan]),
         "planner:limits": _then_finish(delegate(*parts)),
         "worker:two": _then_finish(write("limit.py", "LIMIT = 2\n"), both_began),
         "worker:three": _then_finish(write("limit.py", "LIMIT = 3\n"), both_began),
@@ -61,6 +92,10 @@ def make_scripts():
         "decomposer": _then_finish([write("b.py", "B = 2\n"), *rewrite("all.py", "A = 1\n")]),
         "reconciler": _then_finish(call("decide", **_UTC, supersedes=["local"])),
         "worker:update-utc": _then_finish(write("clock.py", "# @design(utc v1)\nZONE = 'UTC'\n")),
+        "examiner:exam-1": _sets(first | {"exam1_oil.sh": "grep -q y oil"}),
+        "examiner:exam-2": [[*corrected, call("rule", stands=False, reason="It is x.")]],
+        "examiner:exam-3": _sets({"exam3_ice.sh": EXAM["exam3_ice.sh"]}),
+        "worker:chill": _then_finish(rewrite("ice", "dry and cold\n")),
     }
     return scripts
 

@@ -11,6 +11,6 @@ def test_a_run_that_is_killed_repeatedly_ends_like_an_uninterrupted_one(tmp_path
         "LIMIT = 5",
         "reviewed",
         "x",
-        "dry",
+        "dry and cold",
     ]
     assert "size('b')" in files["app.py"] and "UTC" in files["clock.py"] and "b.py" in files

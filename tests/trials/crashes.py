@@ -19,6 +19,7 @@ import tomlkit
 from coase.config.places import Places
 from coase.journal.state import RunState
 from coase.journal.store import Journal
+from coase.reports.exam import section_statuses
 from tests.support import every_role
 from tests.support.model_server import ModelServer
 from tests.support.repositories import assert_sound, git, make_repository
@@ -65,7 +66,9 @@ class Trial:
         assert state.cost.usd >= server.spent(1, 5) - 1e-9
         self._assert_nothing_twice(state, scripts, in_flight)
         assert_sound(self.root)
-        return self._files(state)
+        files = self._files(state)
+        self._assert_examined_once(state, files)
+        return files
 
     def _was_killed(self, rng):
         write = rng.randint(1, _WRITES_BETWEEN_KILLS) if rng else 0
@@ -98,6 +101,22 @@ class Trial:
         requests = collections.Counter(json.dumps(each.request) for each in scripts.turns)
         # A reply is journalled just after its cost, so one more call may be caught in between.
         assert requests.total() - len(requests) <= in_flight + self.kills
+
+    def _assert_examined_once(self, state, files):
+        """No test is lost, no examiner is started twice, and no marking is repeated."""
+        assert every_role.EXAM.items() <= files.items()
+        assert [each.state for each in section_statuses(state)] == ["proven"]
+        assert list(state.exam.examiners) == ["exam-1", "exam-3"]
+        checks = state.exam.checks.values()
+        assert [(len(each.disputes), len(each.rulings)) for each in checks if each.disputes] == [
+            (1, 1)
+        ]
+        assert {each.id: [mark.passed for mark in each.marks] for each in checks} == {
+            "exam-1.1": [False, True],  # It fails, and passes once the work is fixed.
+            "exam-1.2": [False, True, True],  # It is also marked when it has been corrected.
+            "exam-1.3": [True, True],
+            "exam-3.1": [True],
+        }
 
     def _files(self, state):
         paths = git(self.root, "ls-tree", "-r", "--name-only", state.branch).splitlines()
