@@ -178,6 +178,9 @@ class ExamState:
         if ruling.corrected:
             self.sources |= dict.fromkeys(ruling.corrected, ruling.examiner)
             progress.corrected = True
+            progress.check = progress.check.model_copy(
+                update={"passes_on_base": ruling.passes_on_base}
+            )
             progress.caught &= not ruling.cleared
         elif not ruling.stands:
             progress.withdrawal = ruling.reason

@@ -123,6 +123,7 @@ class DisputeRuled(ExamEvent):
     reason: str
     corrected: tuple[str, ...] = ()  # The files that the examiner put right.
     cleared: bool = False  # Once corrected, it passes on the commit on which it first failed.
+    passes_on_base: bool = False  # Once corrected.
     ambiguous: bool = False  # The spec allows both readings.
 
 

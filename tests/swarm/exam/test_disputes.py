@@ -51,3 +51,8 @@ def test_a_test_that_stands_cannot_be_disputed_again(swarm, scripts):
     scripts["planner:root"] += [DISPUTE, when_told("stands", DISPUTE), give_up]
     state = swarm.run(SPEC)
     assert (state.detail, section_statuses(state)[0].state) == ("No.", "failed")
+
+
+def test_a_test_that_is_corrected_until_it_tests_nothing_proves_nothing(swarm):
+    state = disputed(swarm, write("exam-1.py", "pass\n"), call("rule", stands=False, reason="No."))
+    assert section_statuses(state)[0].reason == "Its tests pass without the work too."

@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from coase.checkouts.jobs import CommandResult
 from coase.records import events as e
+from coase.records import exam as x
 from coase.records.runs import USER, Document
 from coase.records.verdicts import BUILD_FAILED, PROBLEMS, WHOLE_CHECK, CheckResults
+from coase.reports.exam import section_statuses
 from coase.spec.sections import Spec
 from coase.swarm.verifying.baseline import excusable
 from coase.swarm.verifying.checks import results_of
@@ -163,6 +165,55 @@ def test_a_run_is_verified_exactly_when_its_work_exists(plan, aside):
     assert ("cancelled_task" in kinds(verdict.caveats)) == any(
         "cancelled" in each for each in fates
     )
+
+
+def examined(number, fate, marks):
+    """The events of one examiner, with a check that is marked on the tip or on the base."""
+    id, check = f"exam-{number}", f"exam-{number}.1"
+    yield x.ExaminerAssigned(examiner=id, round=number, sections=("spec",))
+    if fate == "failed":
+        yield x.ExaminerFailed(examiner=id, reason="No.")
+    if fate in ("failed", "at work"):
+        return
+    fields = {"covers": ("spec",), "command": "true", "files": (), "passes_on_base": False}
+    checks = (x.ExamCheck(id=check, examiner=id, **fields),)
+    yield x.ExamHandedIn(examiner=id, summary="Set.", checks=checks, files=(), untestable={})
+    state = state_after(*begun(), *built())
+    for passed, on_tip in marks:
+        commit = state.tip if on_tip else state.base
+        yield x.CheckMarked(check=check, commit=commit, passed=passed, tests={}, output="")
+    if fate == "withdrawn":
+        yield x.CheckWithdrawn(check=check, reason="Wrong.")
+    if fate == "corrected":
+        yield x.DisputeRuled(check=check, examiner=id, stands=False, reason="", corrected=("a",))
+
+
+@settings(SEEDED, max_examples=300)
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from([*["handed in"] * 4, "failed", "at work", "withdrawn", "corrected"]),
+            st.lists(st.tuples(st.booleans(), st.booleans()), max_size=2),
+        ),
+        max_size=2,
+    )
+)
+def test_a_failed_or_unmarked_exam_is_never_verified(rounds):
+    section = x.ExamSection(id="spec", title="Spec")
+    events = [x.ExamConfigured(sections=(section,), rounds=2, usd=1, keep=True)]
+    events += [event for n, each in enumerate(rounds, 1) for event in examined(n, *each)]
+    state = state_after(*begun(), *built(), *events)
+
+    verdict = judge(state, ONE, Observations(changed=frozenset("a")))
+
+    standing = [marks for fate, marks in rounds if fate == "handed in"]
+    is_complete = rounds and not {fate for fate, _ in rounds} & {"at work", "corrected"}
+    all_pass = all(marks[-1:] == [(True, True)] for marks in standing)
+    is_owed_a_fresh_exam = len(rounds) == 1 and any(m and not m[0][0] for m in standing)
+    assert verdict.verified == bool(is_complete and all_pass and not is_owed_a_fresh_exam)
+    if verdict.verified:
+        passed_unseen = bool(standing) and standing[-1][0][0]
+        assert (section_statuses(state)[0].state == "proven") == passed_unseen
 
 
 def test_all_that_is_wrong_is_said_at_once():

@@ -136,14 +136,15 @@ class Disputes:
         # Without one of its files the check cannot run, so it is withdrawn whole.
         is_whole = all(after.values()) and not stands
         corrected = tuple(path for path in after if is_whole and after[path] != before[path])
-        cleared = False
+        cleared = passes_on_base = False
         if corrected:
-            draft = Draft(agent.draft.base, after)
+            draft, command = Draft(agent.draft.base, after), progress.check.command
             change = Change(agent.call_id, agent.task, draft, reason, constraints=Constraints())
             if refusals := await self._trunk.inspect(change):
                 return render("gate_refused", reasons=refusals)
+            passes_on_base = passes(await self._checks.result(draft, command, agent.id))
             first = overlay(Draft(self._trunk.snapshot(progress.marks[0].commit)), after)
-            cleared = passes(await self._checks.result(first, progress.check.command))
+            cleared = passes(await self._checks.result(first, command))
         ruling = DisputeRuled(
             check=progress.id,
             examiner=agent.id,
@@ -151,6 +152,7 @@ class Disputes:
             reason=reason,
             corrected=corrected,
             cleared=cleared,
+            passes_on_base=passes_on_base,
             ambiguous=bool(question),
         )
         events: list[Event] = [ruling]

@@ -69,6 +69,8 @@ class Examiners:
 
     async def wait(self) -> bool:
         """Wait until every examiner has ended. Return false if the root is needed first."""
+        if not self._exam.is_on:  # It was turned off on resuming, so no examiner is running.
+            return False
         self._assign()
         if not self._exam.unfinished():
             return True

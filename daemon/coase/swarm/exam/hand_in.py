@@ -17,9 +17,10 @@ from coase.records.files import File
 from coase.records.tasks import Outcome
 from coase.records.text import short_list
 from coase.spec.sections import Spec
+from coase.swarm.exam.marking import passes
 from coase.swarm.landing.draft_checker import DraftChecker
 from coase.swarm.prompts.rendering import render
-from coase.swarm.verifying.checks import Checks, failures
+from coase.swarm.verifying.checks import Checks
 from coase.trunk.change import Change, Constraints
 from coase.trunk.draft import Draft
 from coase.trunk.trunk import Trunk
@@ -112,7 +113,7 @@ class HandIn:
             covers=covers,
             command=proposed.check,
             files=tuple(named or draft.edits),
-            passes_on_base=not failures(ran),
+            passes_on_base=passes(ran),
         )
 
 

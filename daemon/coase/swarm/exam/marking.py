@@ -32,8 +32,12 @@ class Marker:
         self._marking = anyio.Lock()
 
     async def mark_public(self) -> None:
-        """Run again the checks that the authors have been shown."""
-        await self._mark([each for each in self._exam.standing if each.marks])
+        """Run again the checks that the authors have been shown.
+
+        An examiner's checks may share files, so if a kill left some unmarked, they are run too.
+        """
+        shown = {each.check.examiner for each in self._exam.checks.values() if each.marks}
+        await self._mark([each for each in self._exam.standing if each.check.examiner in shown])
 
     async def mark_unseen(self) -> None:
         """Wait for the examiners and run all checks, unless the root is needed first.

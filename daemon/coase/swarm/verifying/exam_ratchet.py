@@ -41,7 +41,8 @@ class ExamRatchet:
         if not (broken and exam.failing):
             return broken
         passing = exam.files_of([each for each in exam.standing if each.passing])
-        bare = tip.changed(dict.fromkeys(exam.published.keys() - passing.keys()))
+        # Not `published`, which is recorded only after the files land.
+        bare = tip.changed(dict.fromkeys(exam.sources.keys() - passing.keys()))
         ran = await self._checks.result(bare, check.command, fresh=check.fresh)
         return broken & self._bisector.broken(check, bare, ran)
 
