@@ -19,8 +19,8 @@ from coase.trunk.trunk import Trunk
 _OTHER_SECTIONS_CHARACTERS = 8000  # Beyond this they are only outlined.
 _MAX_MANIFESTS = 3
 _MAX_LISTED = 100
-_WORDS_PER_CASE = 12
-_FEWEST_CASES, _MOST_CASES = 3, 250
+_TEST_CHARACTERS_PER_WORD = 14  # Of the spec.
+_SHORTEST_EXAM, _LONGEST_EXAM = 600, 22_000
 
 
 @dataclass(eq=False)
@@ -41,7 +41,7 @@ class ExamBriefing:
         ]
         return self._common(sections, decisions) | {
             "tag": examiner.id.replace("-", ""),
-            "cases": min(max(words // _WORDS_PER_CASE, _FEWEST_CASES), _MOST_CASES),
+            "length": min(max(words * _TEST_CHARACTERS_PER_WORD, _SHORTEST_EXAM), _LONGEST_EXAM),
             "caught": [(_first_failures(each), self._tests_of(each)) for each in caught],
         }
 
