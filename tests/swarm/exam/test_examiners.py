@@ -69,6 +69,14 @@ def test_a_refused_exam_is_told_all_that_is_wrong(swarm, scripts):
     assert "nor in `untestable`: tone" in told and "leaves out test_calc.py" in told
 
 
+def test_the_authors_own_suite_is_not_an_exam(swarm, scripts):
+    examined(swarm, RIGHT, run={"verify": "test -s .gitignore"})
+    checks = [{"covers": ["doubling", "tone"], "check": "test -s .gitignore"}]
+    gives_up = when_told("the authors' own tests", call("give_up", reason="No."))
+    scripts["examiner:exam-1"] = [call("finish", summary="Set.", checks=checks), gives_up]
+    assert swarm.run(SPEC).exam.examiners["exam-1"].failure == "No."
+
+
 def test_an_examiner_has_the_root_decide_an_interface(swarm, scripts):
     examined(swarm, RIGHT)
     decision = call("decide", id="api", title="One function", topic="api", text="calc.double")

@@ -75,6 +75,18 @@ def test_an_author_cannot_change_a_test_that_it_was_shown(swarm, scripts):
     assert swarm.receipt("fix").blocker == "No."
 
 
+def test_a_test_whose_place_was_taken_lands_once_it_is_free(swarm, scripts):
+    examined(swarm, RIGHT, exam={"rounds": 1})
+    scripts.plan(task("a", "**", covers=["doubling", "tone"], check="true"))
+    scripts["worker:a"].insert(0, write("t", "A file, where the exam has a folder.\n"))
+    checks = [{"covers": ["doubling", "tone"], "check": "sh t/exam1.sh"}]
+    hand_in = call("finish", summary="Set.", checks=checks)
+    scripts["examiner:exam-1"] = [write("t/exam1.sh", "test -s calc.py\n"), hand_in]
+    scripts["planner:root"] += [delegate(task("free", "t", check="true")), FINISH]
+    scripts["worker:free"] = [call("run", command="rm t"), FINISH]
+    assert (swarm.run(SPEC).phase, swarm.landed("t/exam1.sh")) == ("verified", "test -s calc.py")
+
+
 def test_a_failing_exam_in_the_suite_is_not_blamed_on_tasks(swarm, scripts):
     suite = 'for test in exam-*.py; do [ ! -e "$test" ] || python3 "$test" || exit; done'
     examined(swarm, WRONG, run={"verify": suite})

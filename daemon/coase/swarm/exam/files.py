@@ -32,21 +32,22 @@ class ExamFileStore:
 
         A file that is already there stays as it is, since the user may have edited it.
         """
-        published = self._exam.published
-        new = {path: source for path, source in files.items() if published.get(path) != source}
+        published, tip = self._exam.published, self._trunk.tip
+        there = {path: source for path, source in published.items() if tip.mode(path)}
+        new = {path: source for path, source in files.items() if there.get(path) != source}
         edits = dict.fromkeys(published.keys() - files.keys()) | self.contents(new)
-        return overlay(Draft(self._trunk.tip), edits)
+        return overlay(Draft(tip), edits)
 
     async def publish(self, files: ExamFiles) -> None:
         """Make these the exam's files on the trunk."""
-        while files != self._exam.published:
-            draft = self.on_tip(files)
+        while (draft := self.on_tip(files)).edits or files != self._exam.published:
             verb = "Update" if self._exam.published else "Add"
             message = f"{verb} the exam's tests\n\nExaminers wrote them from the spec alone."
             id = f"exam:{draft.base.commit}:{draft.fingerprint}"
             change = Change(id, DAEMON, draft, message, kind="exam")
             if not draft.edits or isinstance(await self._trunk.submit(change), Landed):
                 self._ledger.record(ExamPublished(files=dict(files)))
+                return
 
     def _read_draft(self, examiner: str) -> Edits:
         return self._ledger.transcript(examiner).edits

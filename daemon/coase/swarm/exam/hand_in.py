@@ -11,7 +11,7 @@ from pydantic import Field
 from coase.agents.agent import Agent
 from coase.agents.commands import Command
 from coase.agents.tools import RepoPath, ToolArguments, ToolError, ToolResult
-from coase.journal.exam import ExamState
+from coase.journal.state import RunState
 from coase.records.exam import ExamCheck, ExamHandedIn
 from coase.records.files import File
 from coase.records.tasks import Outcome
@@ -38,11 +38,14 @@ class ProposedCheck(ToolArguments):
 
 @dataclass(eq=False)
 class HandIn:
-    _exam: ExamState
+    _state: RunState
     _spec: Spec
     _trunk: Trunk
     _checks: Checks
     _checker: DraftChecker
+
+    def __post_init__(self) -> None:
+        self._exam = self._state.exam
 
     async def finish(
         self,
@@ -66,6 +69,8 @@ class HandIn:
             *self._unaccounted(agent, {id for each in covers for id in each} | reasons.keys()),
             *_file_problems(agent, checks, files),
         ]
+        if not files and any(each.check == self._state.verify for each in checks):
+            problems.append(f"`{self._state.verify}` would run only the authors' own tests.")
         if problems:
             raise ToolError("\n".join(problems))
         draft = await self._checker.format(Draft(agent.draft.base, files), agent.id)

@@ -85,7 +85,7 @@ def wire_run(
     exam_files = ExamFileStore(ledger, trunk)
     exam_briefing = ExamBriefing(state, trunk, spec, exam_files, has_network)
     examiners = Examiners(ledger, trunk, spec, runner, gateway, exam_briefing, models.examiner)
-    hand_in = HandIn(state.exam, spec, trunk, checks, checker)
+    hand_in = HandIn(state, spec, trunk, checks, checker)
     marker = Marker(ledger, checks, examiners, exam_files)
     disputes = Disputes(ledger, trunk, runner, checks, exam_briefing, exam_files, marker)
     session.examiners = examiners
