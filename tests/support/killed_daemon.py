@@ -11,6 +11,7 @@ import anyio
 from coase.config.places import Places
 from coase.journal.store import Journal
 from coase.models import backend
+from coase.records.events import Event
 from coase.records.runs import Caller, Document, Order
 from coase.service.live_runs import LiveRuns
 from tests.support.shell import eventually
@@ -29,16 +30,21 @@ eventually(_others_are_idle)
 
 
 class DoomedJournal(Journal):
-    """Kills its process at a chosen write: just before it, just after, or some seconds later."""
+    """Kills its process at a chosen write: just before it, just after, or some seconds later.
 
-    def __init__(self, path, write, delay):
+    Only writes that hold an event of the class `kind` are counted.
+    """
+
+    def __init__(self, path, write, delay, kind=Event):
         super().__init__(path)
         self._writes = itertools.count(1)
         self._fatal = write
         self._delay = delay
+        self._kind = kind
 
     def append(self, run, entries):
-        fatal = next(self._writes) == self._fatal
+        counts = any(isinstance(each.event, self._kind) for each in entries)
+        fatal = counts and next(self._writes) == self._fatal
         if fatal and self._delay < 0:
             _die()
         stored = super().append(run, entries)
@@ -53,14 +59,14 @@ def _die():
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-def live(root, environ, write, delay):
+def live(root, environ, *doom):
     os.environ.update(environ)
-    anyio.run(_start_or_resume, Places.around(root), write, delay)
+    anyio.run(_start_or_resume, Places.around(root), *doom)
 
 
-async def _start_or_resume(places, write, delay):
+async def _start_or_resume(places, *doom):
     environ = dict(os.environ)
-    with DoomedJournal(places.journal, write, delay) as journal:
+    with DoomedJournal(places.journal, *doom) as journal:
         async with LiveRuns.open(places, journal) as runs:
             if journal.runs():
                 ledger = await runs.resume(None, Caller(environ=environ), str)

@@ -1,10 +1,13 @@
 """Kill a run with SIGKILL at random points, and see that it ends as an undisturbed one does.
 
 python -m tests.trials.crashes [KILLS] [SEED]
+
+Few of those points are in the exam, so one more run is killed before and after each of its events.
 """
 
 import collections
 import contextlib
+import itertools
 import json
 import multiprocessing
 import random
@@ -19,6 +22,7 @@ import tomlkit
 from coase.config.places import Places
 from coase.journal.state import RunState
 from coase.journal.store import Journal
+from coase.records.exam import ExamEvent
 from coase.reports.exam import section_statuses
 from tests.support import every_role
 from tests.support.model_server import ModelServer
@@ -27,6 +31,7 @@ from tests.support.scripts import configuration
 from tests.support.shell import eventually
 
 _WRITES_BETWEEN_KILLS = 60  # An undisturbed run makes about 400.
+_NEVER = itertools.repeat((0, 0))
 
 
 def _live(*arguments):
@@ -44,14 +49,14 @@ class Trial:
         self._environ = {f"XDG_{kind}_HOME": str(folder / kind) for kind in ("CONFIG", "CACHE")}
         self._folder = folder
 
-    def run(self, rng=None):
-        """Returns the run's final files. Without `rng`, the run is never killed."""
+    def run(self, dooms=_NEVER):
+        """Returns the run's final files. `dooms` has each life's arguments to `DoomedJournal`."""
         scripts, in_flight = every_role.make_scripts(), 0
         with ModelServer(scripts.answer) as server:
             settings = tomlkit.dumps(configuration(server.url, **every_role.SETTINGS))
             make_repository(self.root, {"coase.toml": settings, **every_role.FILES})
             acknowledged = set()
-            while self._was_killed(rng):
+            while self._was_killed(next(dooms)):
                 self.kills += 1
                 eventually(lambda: not self._leftover_processes())
                 refs = git(
@@ -70,12 +75,10 @@ class Trial:
         self._assert_examined_once(state, files)
         return files
 
-    def _was_killed(self, rng):
-        write = rng.randint(1, _WRITES_BETWEEN_KILLS) if rng else 0
-        delay = rng.choice([-1, 0, rng.uniform(0, 0.05)]) if rng else 0
+    def _was_killed(self, doom):
         forks = multiprocessing.get_context("forkserver")
         forks.set_forkserver_preload(["tests.support.killed_daemon"])
-        process = forks.Process(target=_live, args=(self.root, self._environ, write, delay))
+        process = forks.Process(target=_live, args=(self.root, self._environ, *doom))
         process.start()
         process.join(150)
         status = process.exitcode
@@ -125,12 +128,23 @@ class Trial:
         return {path: text.replace(state.run, "RUN") for path, text in texts.items()}
 
 
+def _at_random(rng):
+    while True:
+        yield rng.randint(1, _WRITES_BETWEEN_KILLS), rng.choice([-1, 0, rng.uniform(0, 0.05)])
+
+
+def try_exam_crashes(folder, expected):
+    trial = Trial(folder / "exam")
+    assert trial.run(itertools.cycle([(1, -1, ExamEvent), (1, 0, ExamEvent)])) == expected
+    return trial.kills
+
+
 def try_crashes(folder, kills, seed):
     expected = Trial(folder / "undisturbed").run()
     rng, done, runs = random.Random(seed), 0, 0
     while done < kills:
         trial = Trial(folder / f"run-{runs}")
-        files = trial.run(rng)
+        files = trial.run(_at_random(rng))
         differences = {path for path, _ in files.items() ^ expected.items()}
         assert not differences, f"{trial.root} differs in {differences}"
         done, runs = done + trial.kills, runs + 1
@@ -141,4 +155,5 @@ if __name__ == "__main__":
     kills, seed = [*map(int, sys.argv[1:]), *(200, 0)[len(sys.argv) - 1 :]]
     with tempfile.TemporaryDirectory() as scratch:
         result = try_crashes(Path(scratch), kills, seed)
-    print(json.dumps({key: result[key] for key in ("kills", "runs")}))
+        result["exam_kills"] = try_exam_crashes(Path(scratch), result.pop("files"))
+    print(json.dumps(result))
