@@ -80,11 +80,12 @@ def replay(root, folder, lenses, patches, scratch):
 
 
 def scripted_authors(root, state, work):
-    """The run's decisions and plan again. The first task that changed a file writes it."""
-    scripts, plan, written = Scripts(), [], set()
-    for each in (each for each in state.tasks.values() if state.work_of(each.id)):
-        paths = [path for path in each.receipt.changed if path not in written]
-        written.update(paths)
+    """The run's decisions and plan again. The last task that changed a file writes it."""
+    scripts, plan = Scripts(), []
+    tasks = [each for each in state.tasks.values() if state.work_of(each.id)]
+    writers = {path: each.id for each in tasks for path in each.receipt.changed}
+    for each in tasks:
+        paths = [path for path, writer in writers.items() if writer == each.id]
         files = [write(path, (work / path).read_text()) for path in paths]
         scripts[f"worker:{each.id}"] = [files, call("finish", summary=each.receipt.summary)]
         fields = each.task.model_dump(include={"id", "title", "brief", "covers"})
