@@ -1,5 +1,6 @@
 """Sends `coase/exam`: the exam as a tree of documents, sections, checks and tests."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -103,12 +104,12 @@ class _Tree:
         )
 
     def _tests(self, check: PlacedCheck, target: _Json) -> Iterator[_Json]:
-        for test in check.tests:
-            group, _, title = test.name.rpartition("::")
+        titles = [test.name.rpartition("::")[2] for test in check.tests]
+        uses = Counter(titles)
+        for test, title in zip(check.tests, titles, strict=True):
             yield _item(
                 f"{check.report.id}/{test.name}",
-                title or test.name,
-                group,
+                title if title and uses[title] == 1 else test.name,
                 state=test.status,
                 place=self._place(test.at),
                 failure=self._place(test.failure),
