@@ -73,7 +73,7 @@ class _Tree:
             "Changed since the run" if outdated else describe_exam(version.exam),
             state=None if section.checks else "skipped",
             outdated=outdated,
-            place=self._place(now and ToLine(path=to.path, line=now.line)),
+            place=self._place(ToLine(path=to.path, line=now.line) if now else None),
             target=target,
             children=[self._check(each, version.exam.run, target) for each in section.checks],
         )

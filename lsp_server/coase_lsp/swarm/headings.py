@@ -174,7 +174,7 @@ class HeadingAnnotations:
 
     def hover(self, document: EditorDocument, at: lsp.Position) -> Iterator[str]:
         if heading := self._heading_at(document, at.line):
-            run = heading.version and heading.version.run
+            run = heading.version.run if heading.version else None
             yield _hover(_WORDS[heading.state], run, _reason(heading))
             if exam := heading.exam:
                 yield _hover(_EXAM_WORDS[exam.state], exam.run, exam.reason)

@@ -124,7 +124,8 @@ class WorkspaceSession:
             query, self._last_coverage_inputs = AskCoverage(paths=tuple(self._prose_paths)), inputs
             idle = not self.is_running  # As of now: the answer may predate the run's end.
             coverage = await self._query(query, Coverage) if inputs else None
-            specs, run = coverage.specs if coverage else {}, self.status and self.status.run
+            specs = coverage.specs if coverage else {}
+            run = self.status.run if self.status else None
             self.heading_annotations.update(specs, run, can_rebuild=idle)
             self.ui.server.refresh_lenses(self.project)
 
