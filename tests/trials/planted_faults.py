@@ -13,6 +13,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import tomlkit
@@ -74,7 +75,13 @@ def replay(root, folder, lenses, patches, scratch):
             settings["endpoints"][name] = theirs["endpoints"][name]
         (project / "coase.toml").write_text(tomlkit.dumps(settings))
         spec = [each.path for each in state.start.documents]
-        subprocess.run([*COASE, "run", *spec], cwd=project, env=shell.environ, stdout=sys.stderr)
+        coase = partial(subprocess.run, cwd=project, env=shell.environ, stdout=sys.stderr)
+        coase([*COASE, "run", *spec])
+        while held := [
+            t.id for t in latest_run(project).tasks.values() if t.state == "needs_review"
+        ]:
+            coase([*COASE, "approve", held[0]])
+            coase([*COASE, "resume"])
     for each in latest_run(project).reviews:
         yield {"lens": each.lens, "task": each.task, "findings": [*map(str, each.remarks)]}
 
@@ -95,7 +102,7 @@ def scripted_authors(root, state, work):
     calls = (each for message in messages for each in calls_in(message))
     decisions = [call("decide", **json.loads(c.arguments)) for c in calls if c.name == "decide"]
     finish = call("finish", summary="Done.", set_aside=state.set_aside)
-    scripts["planner:root"] = [[*decisions, delegate(*plan)], finish]
+    scripts["planner:root"] = lambda turn: finish if turn.step else [*decisions, delegate(*plan)]
     return scripts
 
 
