@@ -63,7 +63,7 @@ def replay(root, folder, lenses, patches, scratch):
     work, project = clone(root, state.green, scratch / "work"), clone(root, state.base, folder)
     for patch in patches:
         git(work, "apply", "--unidiff-zero", "-C0", str(patch))
-    scripts = scripted_authors(root, state, work)
+    scripts = scripted_authors(root, state, work, must_build=not patches)
     theirs = tomlkit.parse((root / "coase.toml").read_text()).unwrap()
     models = {role: theirs["models"][role] for role in ("reviewers", "examiner")}
     with ModelServer(scripts.answer) as server, Shell(project, scratch) as shell:
@@ -86,13 +86,16 @@ def replay(root, folder, lenses, patches, scratch):
         yield {"lens": each.lens, "task": each.task, "findings": [*map(str, each.remarks)]}
 
 
-def scripted_authors(root, state, work):
-    """The run's decisions and plan again. The last task that changed a file writes it."""
+def scripted_authors(root, state, work, *, must_build):
+    """The run's decisions and plan again. The last task that changed a file writes it.
+
+    The parts may not build alone, so with `must_build` every task writes every file.
+    """
     scripts, plan = Scripts(), []
     tasks = [each for each in state.tasks.values() if state.work_of(each.id)]
     writers = {path: each.id for each in tasks for path in each.receipt.changed}
     for each in tasks:
-        paths = [path for path, writer in writers.items() if writer == each.id]
+        paths = [path for path, writer in writers.items() if must_build or writer == each.id]
         files = [write(path, (work / path).read_text()) for path in paths]
         scripts[f"worker:{each.id}"] = [files, call("finish", summary=each.receipt.summary)]
         fields = each.task.model_dump(include={"id", "title", "brief", "covers"})
