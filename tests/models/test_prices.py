@@ -10,16 +10,24 @@ NAMES = [name for pair in DEFAULTS.values() for name in pair]
 TIERED = ["anthropic/claude-haiku-5-5", "dashscope/qwen-flash"]
 
 
-def prices_of(name):
+def entry_of(name):
     table = backend.table()
-    return Prices.listed(table.get(name) or table[name.partition("/")[2]])
+    return table.get(name) or table[name.partition("/")[2]]
+
+
+def prices_of(name):
+    return Prices.listed(entry_of(name))
 
 
 @pytest.mark.parametrize("name", NAMES + TIERED)
 @pytest.mark.parametrize("prompt", [5_000, 150_000, 600_000])
 def test_costs_agree_with_litellm_at_every_length(name, prompt, litellm):
+    """Coase counts the list price all day, while litellm applies any discount of the hour."""
+    entry = entry_of(name)
+    rates = entry, entry | entry.get("off_peak_pricing", {})
+    costs = [Prices.listed(each).cost(TokenUsage(prompt, 700)) for each in rates]
     expected = litellm.cost_per_token(name, prompt_tokens=prompt, completion_tokens=700)
-    assert prices_of(name).cost(TokenUsage(prompt, 700)) == pytest.approx(sum(expected))
+    assert pytest.approx(sum(expected)) in costs and costs[0] >= costs[1]
 
 
 @settings(derandomize=True, deadline=None)
