@@ -193,6 +193,15 @@ async def test_consent_is_asked_for_and_a_start_can_be_cancelled(open_project):
     assert project.branch == "main" and not project.scripts.turns
 
 
+async def test_a_local_servers_key_that_is_not_allowed_does_not_stop_the_run(open_project):
+    endpoint = {"api_base": "http://127.0.0.1:1/v1", "api_key_env": "LOCAL_KEY"}
+    project = open_project(endpoints={"openai/never-called": endpoint})
+    async with User.on(project.root) as user:
+        await user.do("coase.run", plan=True)
+        assert "$LOCAL_KEY" in await user.hears("needs your consent")
+        await user.hears("The plan is ready")
+
+
 async def test_a_red_base_is_shown_and_asked_about_before_anything_is_spent(open_project):
     project = open_project(run={"verify": "cat absent.txt"})
     async with User.on(project.root) as user:

@@ -46,6 +46,13 @@ def require_workspace_trust(root: Path, environ: Mapping[str, str]) -> None:
     require_trust(load_layers(root, environ=environ), root, environ)
 
 
+def require_key_consent(root: Path, environ: Mapping[str, str]) -> None:
+    """Raises only if a run would go on without some key, for lack of consent."""
+    layers = load_layers(root, environ=environ)
+    if withhold_keys(layers, root, environ)[1]:
+        require_trust(layers, root, environ)
+
+
 def withhold_keys(
     layers: SettingsLayers, root: Path, environ: Mapping[str, str]
 ) -> tuple[SettingsLayers, list[str]]:

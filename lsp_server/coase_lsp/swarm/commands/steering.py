@@ -3,15 +3,16 @@
 import math
 import os
 from collections.abc import Callable
+from contextlib import suppress
 
 from anyio import from_thread
 
 from coase.api.client import Client, HungUpError, Tell
 from coase.api.status import Status
-from coase.config.consent import require_workspace_trust
+from coase.config.consent import require_key_consent
 from coase.records import steering as s
 from coase.records.amounts import money
-from coase.records.errors import CoaseError
+from coase.records.errors import CoaseError, ConsentError
 from coase.records.tasks import ROOT
 from coase_lsp.swarm.command_table import CommandArgs
 from coase_lsp.swarm.session import WorkspaceSession
@@ -127,7 +128,8 @@ async def launch(session: WorkspaceSession, begin: Callable[[Client, Tell], Stat
     async with session.ui.progress("Coase", client.hang_up) as report:
         report("Starting.", None)
         try:
-            await session.ask(lambda _: require_workspace_trust(session.places.root, os.environ))
+            with suppress(ConsentError):  # The run then goes on without that key, and says so.
+                await session.ask(lambda _: require_key_consent(session.places.root, os.environ))
             outcome = await session.ask(
                 lambda client: begin(client, lambda line: from_thread.run_sync(report, line, None)),
                 client,
