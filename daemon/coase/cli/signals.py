@@ -15,11 +15,8 @@ def on_ctrl_c(action: Callable[[], None]) -> Iterator[None]:
         action()
 
     before = signal.getsignal(signal.SIGINT)
-    signal.signal(signal.SIGINT, handle)
-    try:
+    with _handling(signal.SIGINT, handle):
         yield
-    finally:
-        signal.signal(signal.SIGINT, before)
 
 
 @contextlib.contextmanager
@@ -31,9 +28,14 @@ def sigterm_as_ctrl_c() -> Iterator[None]:
         current = signal.getsignal(signal.SIGINT)  # A background job starts with it ignored.
         (current if callable(current) else signal.default_int_handler)(signal.SIGINT, frame)
 
-    before = signal.getsignal(signal.SIGTERM)
-    signal.signal(signal.SIGTERM, handle)
+    with _handling(signal.SIGTERM, handle):
+        yield
+
+
+@contextlib.contextmanager
+def _handling(number: int, handler: Callable[[int, FrameType | None], None]) -> Iterator[None]:
+    before = signal.signal(number, handler)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        signal.signal(number, before)
