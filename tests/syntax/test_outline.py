@@ -49,6 +49,27 @@ def test_a_definition_has_its_lines_and_its_whole_signature():
     assert pack.signature == "def pack(row: Row, wide: bool) -> bytes"
 
 
+@pytest.mark.parametrize(
+    ("path", "text", "expected"),
+    [
+        (
+            "a.rs",
+            "//! No.\n\n/// A cell.\n#[derive(Eq)]\nenum V {\n  A,\n  B { n: u8, // n\n  },\n}",
+            "enum V { A, B { n: u8, } }  -- A cell.",
+        ),
+        ("a.py", '@cache\ndef f():\n    """Once,\n    only."""\n', "def f()  -- Once, only."),
+        (
+            "a.ts",
+            "/**\n * Kinds.\n */\nenum E {\n  A,\n  B = 2,\n}",
+            "enum E { A, B = 2 }  -- Kinds.",
+        ),
+        ("a.c", "#include <a.h>\nint f(void);\n", "int f(void);"),
+    ],
+)
+def test_a_description_has_the_comment_and_an_enums_variants(path, text, expected):
+    assert [each.description for each in outline(path, text.encode())] == [expected]
+
+
 def test_a_heading_spans_the_sections_below_it():
     found = outline("a.md", b"# One\n## Two\ntext\n# Three\n")
     assert [(each.line, each.end_line) for each in found] == [(1, 3), (2, 3), (4, 4)]

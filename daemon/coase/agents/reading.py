@@ -71,12 +71,12 @@ async def search(agent: Agent, pattern: str, path: PathPattern = ".") -> str:
 
 
 async def outline(agent: Agent, path: PathPattern = ".") -> str:
-    """List the files in a folder, or the definitions in a file with their line numbers."""
+    """List a folder's files, or a file's definitions with their comments and line numbers."""
     draft = agent.draft
     if (file := draft.file(path := link_target(draft, path))) is None:
         return listing(_matching_paths(draft, path)) or "The repository has no files yet."
     definitions = await anyio.to_thread.run_sync(parse_outline, path, file.content)
-    rows = [f"{'  ' * d.depth}{d.line}-{d.end_line}: {d.signature}" for d in definitions]
+    rows = [f"{'  ' * d.depth}{d.line}-{d.end_line}: {d.description}" for d in definitions]
     size = count(len(lines_of(text_at(draft, path).text)), "line")
     page = rows_that_fit([f"{path}, {size}", *rows], agent.result_limit)
     if rest := definitions[len(page) - 1 :]:

@@ -9,6 +9,8 @@ from tree_sitter import Node
 from coase.syntax.source import Source, TextPosition, text_of
 
 _SIGNATURE_CHARACTERS = 200
+_COMMENT_CHARACTERS = 300
+_VARIANTS_CHARACTERS = 4000
 _NODE_TYPES = {
     "function": """
         function_definition function_declaration generator_function_declaration function_signature
@@ -42,9 +44,16 @@ _NODE_TYPES = {
 _KINDS = {type: kind for kind, types in _NODE_TYPES.items() for type in types.split()}
 _CONTAINER_KINDS = {"class", "struct", "interface", "enum", "type", "impl", "module"}
 _FUNCTION_VALUES = {"arrow_function", "function_expression", "function", "generator_function"}
-_LOCAL_SCOPES = _FUNCTION_VALUES | {"lambda", "lambda_literal", "func_literal", "for_statement"}
+_LOCAL_SCOPES = _FUNCTION_VALUES | {
+    *("lambda", "lambda_literal", "func_literal", "for_statement", "enum_variant")
+}
 _NAME = re.compile(r"identifier$|^(?:name|constant|word|variable_name)$|_key$|_name$")
 _NAME_WRAPPERS = ("_declarator", "variable_declaration", "_element")
+_VARIANT_TYPES = {
+    *("enum_variant", "enumerator", "enum_constant", "enum_member_declaration"),
+    *("enum_assignment", "property_identifier", "enum_case"),
+}
+_COMMENT_LINE = re.compile(r"(?:/\*+|//+!?|[#*]+(?=\s|$)|(?=\*/))(.*?)(?:\*/)?")
 _HEADING = re.compile(r"(#{1,6})[ \t]+(\S.*)")
 
 
@@ -58,6 +67,14 @@ class Definition:
     end_line: int
     depth: int
     signature: str
+    comment: str = ""  # The one above it, or its docstring.
+    variants: str = ""  # An enum's, as they are written.
+
+    @property
+    def description(self) -> str:
+        """One line with all that a caller needs to know."""
+        declaration = f"{self.signature} {self.variants}".rstrip()
+        return f"{declaration}  -- {self.comment}" if self.comment else declaration
 
 
 def outline(path: str, content: bytes) -> list[Definition]:
@@ -105,7 +122,10 @@ def _definition(source: Source, node: Node, depth: int) -> Definition | None:
     start, end = source.start_of(node), source.end_of(node)
     first_row = source.start_of(name).row
     signature = _signature(source, node, first_row)
-    return Definition(text_of(name), kind, start.row + 1, end.row + 1, depth, signature)
+    variants = _variants(node) if kind == "enum" and end.row > first_row else ""
+    comment = _one_line(_docstring(node) or _comment_above(source, start.row), _COMMENT_CHARACTERS)
+    lines = start.row + 1, end.row + 1
+    return Definition(text_of(name), kind, *lines, depth, signature, comment, variants)
 
 
 def _name_of(node: Node) -> Node | None:
@@ -148,6 +168,35 @@ def _signature(source: Source, node: Node, first_row: int) -> str:
     lines = (line[:_SIGNATURE_CHARACTERS] for line in source.lines[first_row : last_row + 1])
     words = " ".join(" ".join(lines).split()).replace("( ", "(").replace(", )", ")")
     return words.replace(" )", ")").rstrip(" {:")[:_SIGNATURE_CHARACTERS]
+
+
+def _docstring(node: Node) -> str:
+    body = node.child_by_field_name("body")
+    first = body.named_child(0) if body and body.named_child_count else None
+    text = text_of(first) if first and first.type == "expression_statement" else ""
+    return text.strip('"') if text.startswith('"""') else ""
+
+
+def _comment_above(source: Source, row: int) -> str:
+    lines = []
+    for line in (source.lines[above].strip() for above in range(row - 1, -1, -1)):
+        if comment := _COMMENT_LINE.fullmatch(line):
+            lines.append(comment[1])
+        elif not line.startswith(("@", "#[")):  # A decorator or an attribute.
+            break
+    return " ".join(reversed(lines))
+
+
+def _variants(node: Node) -> str:
+    body = node.child_by_field_name("body")
+    members = body.named_children if body else ()
+    text = ", ".join(text_of(each) for each in members if each.type in _VARIANT_TYPES)
+    return text and f"{{ {_one_line(re.sub('//.*', '', text), _VARIANTS_CHARACTERS)} }}"
+
+
+def _one_line(text: str, limit: int) -> str:
+    words = " ".join(text.split())
+    return words if len(words) <= limit else f"{words[:limit]}..."
 
 
 def _headings(source: Source) -> list[Definition]:

@@ -11,6 +11,8 @@ from pydantic import Field
 
 from coase.agents.agent import Agent
 from coase.agents.tools import ToolArguments, ToolFunction, ToolResult
+from coase.checkouts.ecosystems.registry import is_lock_file
+from coase.git.patches import patch
 from coase.git.snapshot import CommitSnapshot
 from coase.journal.ledger import Ledger
 from coase.records.events import Noticed, Reviewed
@@ -60,7 +62,8 @@ class Reviews:
         lenses = [lens for lens in self._models.lenses if lens != "codebase"]
         if not (lenses and draft.edits):
             return ReviewResult()
-        earlier, facts = self._earlier_rounds(task.id, author.call_id), {**facts, "draft": draft}
+        earlier = self._earlier_rounds(task.id, author.call_id)
+        facts = {**facts, "draft": draft, "patch": _patch_to_review(draft)}
         last = {each.lens: each for reports in earlier for each in reports}
         if earlier and not _severe(_distinct(earlier[-1])) and self._changed(earlier[-1][0], draft):
             last = {}  # It passed, but a message sent it back, and it has been reworked since.
@@ -155,6 +158,13 @@ class Reviews:
         attempt, reports = len(state.tasks[task].receipts), state.current_reviews(task)
         rounds = {each.review: None for each in reports if each.attempt == attempt}
         return [self._reports(review) for review in rounds if review != current]
+
+
+def _patch_to_review(draft: Draft) -> str:
+    """The change, with lock files named but not shown: programs write them, at great length."""
+    locks = sorted(filter(is_lock_file, draft.edits))
+    shown = {path: file for path, file in draft.edits.items() if path not in locks}
+    return patch(draft.base, shown) + "".join(f"{path} changed too.\n" for path in locks)
 
 
 def _severe(remarks: Sequence[Remark]) -> list[Remark]:

@@ -13,7 +13,7 @@ from coase.syntax.languages import language_for
 from coase.syntax.outline import Definition
 from coase.trunk.parsing import parse_outline
 
-_MAX_CHARACTERS = 6000
+_MAX_CHARACTERS = 16_000
 _MAX_FILES = 20
 _UNLISTED_KINDS = ("heading", "table")
 _PACKAGE_FILES = ("__init__", "index", "lib", "mod")
@@ -59,4 +59,4 @@ def _is_public(definition: Definition, path: str) -> bool:
 
 
 def _row(definition: Definition) -> str:
-    return f"{'  ' * definition.depth}{definition.signature}"
+    return f"{'  ' * definition.depth}{definition.description}"
