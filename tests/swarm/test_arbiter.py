@@ -5,6 +5,7 @@ import pytest
 from coase.config.places import Places
 from coase.records.errors import CoaseError
 from coase.records.steering import AcceptMerge, RejectMerge
+from coase.reports.exam import section_statuses
 from coase.service.applying import apply_run, commit_to_push
 from coase.service.runs import get_status
 from tests.support.scripts import FINISH, call, rewrite, task, when_told, write
@@ -176,6 +177,18 @@ def test_rejecting_a_merge_keeps_later_work_and_spends_nothing_until_resumed(swa
     scripts["planner:root"].append(FINISH)
     assert swarm.resume().phase == "verified"
     assert swarm.landed("limits.py") == "LIMIT = 2\nOTHER = 3"
+
+
+def test_the_exam_proves_nothing_once_a_merge_that_it_marked_is_rejected(swarm, scripts):
+    collide(swarm, review={"lenses": ["exam"]})
+    checks = [{"covers": ["limit"], "check": "grep -q max limits.py"}]
+    scripts["examiner"] = [call("finish", summary="Set.", checks=checks)]
+    run = swarm.run("# Limit\n\nIt is the larger one.\n")
+    assert [each.state for each in section_statuses(run)] == ["proven"]
+
+    swarm.steer(RejectMerge(merge="1"))
+
+    assert [each.state for each in section_statuses(run)] == ["untested"]
 
 
 def test_rejecting_a_merge_reopens_a_dependent_that_then_fails(swarm, scripts):

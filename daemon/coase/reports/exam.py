@@ -60,7 +60,11 @@ class _Section:
         # Passing on the base proves nothing about new work, but does show that none was needed.
         needed_no_work = aside is not None or self.section.built or not self.has_work
         skipped = [name for each in unseen for name in each.tests_that("skipped")]
-        if not skipped and any(needed_no_work or not each.check.passes_on_base for each in unseen):
+        proofs = [each for each in unseen if needed_no_work or not each.check.passes_on_base]
+        if proofs and all(map(self._predates_an_undo, proofs)):
+            reason = "A change was undone after its tests passed."
+            return SectionStatus(id=id, title=title, state="untested", reason=reason)
+        if proofs and not skipped:
             return SectionStatus(id=id, title=title, state="proven")
         if aside is not None:
             return SectionStatus(id=id, title=title, state="set_aside", reason=aside)
@@ -69,6 +73,10 @@ class _Section:
         else:
             reason = "Its tests pass without the work too." if unseen else self._why_untested()
         return SectionStatus(id=id, title=title, state="untested", reason=reason)
+
+    def _predates_an_undo(self, check: CheckProgress) -> bool:
+        later = self.state.landings.since(check.marks[-1].commit)
+        return bool(self.state.pending_undos) or any(each.kind == "undo" for each in later)
 
     def _set_aside(self) -> str | None:
         """The reason. A heading's reason holds for those sections below it that no task built."""
