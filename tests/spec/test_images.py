@@ -119,7 +119,7 @@ See ![the cart][cart], but not `![](no.png)`.
         ("logo", "yellow"),
     ]
     assert spec.images(["shop"])[0][1].name == "art/my mock.png"
-    assert "base64,...)" in spec.text(["logo"])
+    assert "base64,...)" in spec.read("logo")
     assert not told
 
 

@@ -124,13 +124,18 @@ def test_a_range_covers_nothing_beyond_its_end():
     assert spec().resolve(["preamble..prices-tax"]) == ["preamble", "prices-tax"]
 
 
+def test_reading_a_range_includes_the_heading_that_it_starts_with():
+    text = spec().read("shop..prices-tax")
+    assert re.findall(r"\[section (.*)]", text) == ["shop", "prices-tax", "examples"]
+
+
 def test_a_documents_path_names_all_of_it():
     found = Spec([Document(path=path, text="# One\n## Part\n# Two\n") for path in ("a.md", "b.md")])
     assert [found.sections[id].path for id in found.expand(found.resolve(["b.md"]))] == ["b.md"] * 3
 
 
 def test_text_includes_subsections_labelled_with_their_ids():
-    text = spec().text(["prices-tax", "gone"])
+    text = spec().read("prices-tax")
     assert re.findall(r"\[section (.*)]", text) == ["prices-tax", "examples"] and "One and" in text
 
 
@@ -139,7 +144,7 @@ def test_a_selection_sets_what_is_wanted_and_the_rest_stays_readable():
     assert found.wanted == ("prices-tax", "examples")
     brief = found.brief(found.wanted, 1000)
     assert "Tax is added" in brief and "in cents" not in brief and "One and" not in brief
-    assert "in cents" in found.text(["prices-tax"]) and "Three" in found.brief(
+    assert "in cents" in found.read("prices-tax") and "Three" in found.brief(
         ["returns-examples"], 99
     )
 
@@ -166,7 +171,7 @@ def test_a_long_section_is_split_into_subsections():
     found = spec("# Long\n\n" + "".join(f"Rule {n} holds. {'Word ' * 99}\n\n" for n in range(200)))
     assert found.expand(["long"]) == list(found.sections) and "long-part-7" in found.sections
     assert max(len(each.text) for each in found.sections.values()) < 2 * PART_CHARACTERS
-    assert all(found.text(["long"]).count(f"Rule {n} ") == 1 for n in range(200))
+    assert all(found.read("long").count(f"Rule {n} ") == 1 for n in range(200))
 
 
 def test_800_chapters_are_each_named_in_20000_characters():

@@ -75,9 +75,10 @@ class Spec:
         while parent := self.sections[id].parent:
             yield (id := parent)
 
-    def text(self, ids: Iterable[str]) -> str:
-        """Returns the text of these sections and their subsections, each labelled with its id."""
-        return self._labelled(self.sections[id] for id in self.expand(ids))
+    def read(self, name: str) -> str:
+        """Returns the text of what `resolve` accepts, with subsections, each under its id."""
+        ids = {*self.expand(self._resolve(name)), *self._range(name)}
+        return self._labelled(each for each in self.sections.values() if each.id in ids)
 
     def brief(self, ids: Iterable[str], limit: int) -> str:
         """Returns the selected lines of exactly these sections, or an outline if too long."""
@@ -159,14 +160,20 @@ class Spec:
     def _resolve(self, name: str) -> list[str]:
         if name in self._lines and name not in self.sections:
             return self.topmost(id for id, each in self.sections.items() if each.path == name)
-        first, _, last = (each.strip() for each in name.partition(RANGE))
-        if not last.strip("."):
+        if not (span := self._range(name)):
             return [self.find(name).id]
+        # A heading in the range may also have sections beyond its end, which it must not cover.
+        beyond = set(self.ancestors(span[-1]))
+        return self.topmost(id for id in span if id not in beyond)
+
+    def _range(self, name: str) -> list[str]:
+        """Returns the ids from `FIRST` to `LAST`, or none if the name is not a range."""
+        first, _, last = (each.strip() for each in name.partition(RANGE))
+        if name in self._lines or not last.strip("."):
+            return []
         order = list(self.sections)
         start, end = sorted(order.index(self.find(each).id) for each in (first, last))
-        # A heading in the range may also have sections beyond its end, which it must not cover.
-        beyond = set(self.ancestors(order[end]))
-        return self.topmost(id for id in order[start : end + 1] if id not in beyond)
+        return order[start : end + 1]
 
     def _labelled(self, sections: Iterable[Section]) -> str:
         """Where there are several documents, each is named before its sections."""

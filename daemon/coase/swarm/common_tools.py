@@ -50,9 +50,9 @@ class CommonTools:
         if pattern:
             return self._search(agent, pattern, self._spec.expand(ids or self._spec.sections))
         limit = min(_SPEC_CHARACTERS, agent.result_limit)
-        if not ids:
+        if not (section and ids):
             return self._spec.outline(limit)
-        text = self._spec.text(ids)
+        text = self._spec.read(section)
         if len(text) <= limit:
             return with_images(self._spec, self._spec.expand(ids), text, agent)
         return with_images(
