@@ -5,6 +5,7 @@ import errno
 import itertools
 import os
 import stat
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -45,40 +46,44 @@ class ScratchFolder:
         return None
 
     def read(self, name: str, limit: int) -> bytes | None:
-        """The last `limit` bytes of a file. None if it is missing, or is not a regular file.
-
-        This runs outside the sandbox, in a folder that commands fill. So it follows no symlink.
-        """
-        parts = PurePosixPath(name).parts
-        if name.startswith("/") or ".." in parts:
-            return None
-        with contextlib.suppress(OSError, ValueError), contextlib.ExitStack() as stack:
-            opened = None
-            for part in (str(self.path), *parts):
-                opened = os.open(part, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=opened)
-                stack.callback(os.close, opened)
-            if opened is not None and stat.S_ISREG((found := os.fstat(opened)).st_mode):
-                size = min(found.st_size, limit)
-                return os.pread(opened, size, found.st_size - size)
+        """The last `limit` bytes of a file. None if it is missing, or is not a regular file."""
+        with contextlib.suppress(OSError), self._parent_of(name) as (folder, last):
+            opened = os.open(last, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+            try:
+                if stat.S_ISREG((found := os.fstat(opened)).st_mode):
+                    size = min(found.st_size, limit)
+                    return os.pread(opened, size, found.st_size - size)
+            finally:
+                os.close(opened)
         return None
 
     def write(self, name: str, content: bytes) -> None:
-        """Replaces a file, or raises `OSError`. Like `read`, this follows no symlink."""
-        *folders, last = parts = PurePosixPath(name).parts or ("..",)
-        if name.startswith("/") or ".." in parts or "\0" in name:
-            raise OSError(errno.EINVAL, "It is not a file in that folder")
+        """Replaces a file, or raises `OSError`."""
         self.create()
+        with self._parent_of(name, create=True) as (folder, last):
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(last, dir_fd=folder)
+            with open(last, "xb", opener=partial(os.open, dir_fd=folder)) as file:
+                file.write(content)
+
+    @contextlib.contextmanager
+    def _parent_of(self, name: str, *, create: bool = False) -> Iterator[tuple[int | None, str]]:
+        """Opens a file's folder, and yields its descriptor and the file's own name.
+
+        This runs outside the sandbox, in a folder that commands fill. So it follows no symlink.
+        """
+        *folders, last = parts = PurePosixPath(name).parts or ("..",)
+        if name.startswith("/") or ".." in parts or not name.isprintable():
+            raise OSError(errno.EINVAL, "It is not a file in that folder")
         with contextlib.ExitStack() as stack:
             opened = None
             for part in (str(self.path), *folders):
-                with contextlib.suppress(FileExistsError):
-                    os.mkdir(part, dir_fd=opened)
+                if create:
+                    with contextlib.suppress(FileExistsError):
+                        os.mkdir(part, dir_fd=opened)
                 opened = os.open(part, os.O_RDONLY | os.O_NOFOLLOW | os.O_DIRECTORY, dir_fd=opened)
                 stack.callback(os.close, opened)
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(last, dir_fd=opened)
-            with open(last, "xb", opener=partial(os.open, dir_fd=opened)) as file:
-                file.write(content)
+            yield opened, last
 
     async def remove(self) -> None:
         if self.path.exists():

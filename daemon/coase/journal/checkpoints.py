@@ -57,9 +57,7 @@ def read_state(journal: Journal, run: str) -> RunState:
             copy = _ValueUnpickler(io.BytesIO(zlib.decompress(saved.body))).load()
             if isinstance(copy, RunState) and copy.run == run:
                 seq, state = saved.seq, copy
-    for entry in journal.entries(run, after=seq):
-        state.apply(entry)
-    return state
+    return state.catch_up(journal, after=seq)
 
 
 class _ValueUnpickler(pickle.Unpickler):

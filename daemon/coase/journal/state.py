@@ -93,10 +93,13 @@ class RunState:
 
     @classmethod
     def read(cls, journal: Journal, run: str) -> Self:
-        state = cls(run)
-        for entry in journal.entries(run):
-            state.apply(entry)
-        return state
+        return cls(run).catch_up(journal, after=0)
+
+    def catch_up(self, journal: Journal, after: int) -> Self:
+        """Apply the stored events whose sequence numbers are above `after`."""
+        for entry in journal.entries(self.run, after=after):
+            self.apply(entry)
+        return self
 
     @property
     def public_phase(self) -> RunPhase:

@@ -3,7 +3,7 @@
 The journal stores only the facts, so the wording can change without touching stored runs.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Set
 from typing import Literal, TypeAlias
 
 from pydantic import field_serializer
@@ -50,6 +50,10 @@ class CheckResults(Record):
     @property
     def may_hide_tests(self) -> bool:
         return bool(self.unnamed - {NO_TESTS})
+
+    def without_hidden(self, broken: Set[str]) -> frozenset[str]:
+        """Leaves out the tests that count as broken only because the check never reached them."""
+        return self.failures.intersection(broken) if self.may_hide_tests else frozenset(broken)
 
 
 BlockerKind: TypeAlias = Literal[

@@ -144,12 +144,6 @@ class LiveRuns:
 
     async def steer(self, run: str | None, caller: Caller, action: s.Action) -> str:
         ledger = self.ledger(run)
-        said = await self._steer(ledger, caller, action)
-        if ledger.state.replayed:
-            return said.replace(s.how_to_resume(ledger.run), f" {s.NO_MORE_REPLIES}")
-        return said
-
-    async def _steer(self, ledger: Ledger, caller: Caller, action: s.Action) -> str:
         ledger.add_secrets(secrets_in(Settings(), caller.environ))
         steering = Steering(ledger)
         async with self._open_locks[ledger.run]:

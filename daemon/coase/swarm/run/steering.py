@@ -86,6 +86,8 @@ class Steering:
             detail = "You reopened it after it was verified."
             self._ledger.record(STOPPED.model_copy(update={"detail": detail}))
             result += " That reopens a run that was verified."
+        if self._state.replayed:
+            return f"{result} {s.NO_MORE_REPLIES}"
         return result + s.how_to_resume(self._state.run, self._state.phase == "planned")
 
     def _correct(self, text: str, to: str) -> str:

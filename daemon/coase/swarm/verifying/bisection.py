@@ -83,9 +83,8 @@ class Bisector:
         steady = await self._always_broken(check, tip, tests)
         if steady and (regression := await self._find_steady(check, tip, steady)):
             return regression
-        tests = steady or tests
-        if (results := results_of(ran)).may_hide_tests:  # A test that never ran is not unsteady.
-            tests = tests & results.failures or results.unnamed
+        results = results_of(ran)  # A test that never ran is not unsteady.
+        tests = results.without_hidden(steady or tests) or results.unnamed
         if tests <= self._state.flaky.get(check.command, set()):
             return Flaky(tests)
         return await self._find_unsteady(check, tip, tests, ran)

@@ -143,9 +143,8 @@ def failure_report(
 
 def facts_of(command: str, ran: CommandResult, failing: Set[str], missing: Set[str]) -> Facts:
     """The variables of a template that describes a failing check."""
-    results = results_of(ran)
     # After a failed build, a list of every test that could not run would hide the cause.
-    failed = failing & results.failures if results.may_hide_tests else failing
+    failed = results_of(ran).without_hidden(failing)
     return {
         "command": command,
         "tests": list_tests(failed - missing),
