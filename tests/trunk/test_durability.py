@@ -6,8 +6,10 @@ import sys
 from pathlib import Path
 
 import anyio
+import psutil
 import pytest
 
+from coase.checkouts.files.source import WorkspaceSource
 from coase.git.repository import Repository
 from coase.journal.store import Journal
 from tests.support.repositories import assert_sound, git, make_repository
@@ -144,6 +146,18 @@ async def test_packs_are_consolidated_and_other_programs_packs_are_left_alone(ro
     assert foreign in packs(root)
     assert len(packs(root)) <= 4
     assert_sound(root)
+
+
+def test_a_checkout_closes_the_packs_that_have_been_merged(root):
+    repository, source = Repository(root), WorkspaceSource(root)
+    descriptors = psutil.Process().num_fds()
+    for number in range(20):
+        source.snapshot(repository.commit(None, {}, f"{number}", REF).commit)
+
+    repository.consolidate()
+    source.snapshot(REF)
+
+    assert psutil.Process().num_fds() < descriptors + 5
 
 
 def test_packs_that_git_maintenance_has_indexed_stay(root):

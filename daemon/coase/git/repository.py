@@ -141,6 +141,10 @@ class Repository:
         self.packs.consolidate()
         if final:
             self.packs.merge_smallest()
+        self.close_deleted_packs()
+
+    def close_deleted_packs(self) -> None:
+        """Each would otherwise hold a descriptor and its disk space, until this process ends."""
         self._objects.reopen()
 
     def parents(self, commit: str) -> list[str]:

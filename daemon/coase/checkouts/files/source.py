@@ -24,6 +24,7 @@ class WorkspaceSource:
         self.repository = Repository(root)
 
     def snapshot(self, commit: str) -> CommitSnapshot:
+        self.repository.close_deleted_packs()  # The daemon merges packs as a run goes on.
         return self.repository.snapshot(commit)
 
     def submodule(self, path: str) -> "WorkspaceSource":
