@@ -220,7 +220,7 @@ async def test_links_within_the_repository_are_followed(rig):
     await use(agent, "delete", path="docs/main.py")
 
     assert await use(agent, "search", pattern="2", path="lib") == "src/app.py:2:     return 2"
-    assert await use(agent, "outline", path="lib") == "src/app.py\nsrc/new.py"
+    assert (await use(agent, "outline", path="lib")).startswith("src/app.py\nsrc/new.py\n")
     for path in ("loop", "git/config"):
         with pytest.raises(ToolError, match="symbolic link"):
             await use(agent, "write", path=path, content="")
@@ -235,7 +235,11 @@ async def test_search_and_outline_see_the_draft(rig):
 
     assert found == "src/app.py:1: def main():\nsrc/new.py:2: class Main:"
     assert "2-3: class Main" in await use(agent, "outline", path="src/new.py")
-    assert await use(agent, "outline", path="src") == "src/app.py\nsrc/new.py"
+    assert (await use(agent, "outline", path="src")).split("\n\n") == [
+        "src/app.py\nsrc/new.py",
+        "src/app.py defines:\ndef main()",
+        "src/new.py defines:\nx = 1\nclass Main",
+    ]
 
 
 def test_a_listing_opens_as_many_folders_as_fit():

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from coase import images
 from coase.agents.agent import Agent
+from coase.agents.interfaces import interfaces_of
 from coase.agents.tools import RepoPath, ToolError, ToolResult
 from coase.records.errors import did_you_mean
 from coase.records.files import SUBMODULE, SYMLINK
@@ -24,6 +25,7 @@ _FOOTER_CHARACTERS = 200
 _LINE_CHARACTERS = 2000
 _MATCH_CHARACTERS = 240
 _MAX_MATCHES = 100
+_MAX_OUTLINED_FILES = 30  # Of a larger folder, an agent wants only the names.
 _MAX_LISTED = 200
 _MATCH_SECONDS = 0.25  # A pattern that backtracks must not stall the other agents.
 
@@ -71,10 +73,10 @@ async def search(agent: Agent, pattern: str, path: PathPattern = ".") -> str:
 
 
 async def outline(agent: Agent, path: PathPattern = ".") -> str:
-    """List a folder's files, or a file's definitions with their comments and line numbers."""
+    """List a file's definitions, or a folder's files and what they make public."""
     draft = agent.draft
     if (file := draft.file(path := link_target(draft, path))) is None:
-        return listing(_matching_paths(draft, path)) or "The repository has no files yet."
+        return await _outline_folder(agent, _matching_paths(draft, path))
     definitions = await anyio.to_thread.run_sync(parse_outline, path, file.content)
     rows = [f"{'  ' * d.depth}{d.line}-{d.end_line}: {d.description}" for d in definitions]
     size = count(len(lines_of(text_at(draft, path).text)), "line")
@@ -82,6 +84,14 @@ async def outline(agent: Agent, path: PathPattern = ".") -> str:
     if rest := definitions[len(page) - 1 :]:
         page.append(f"[And {len(rest):,} more, from line {rest[0].line}. Find one with `search`.]")
     return "\n".join(page)
+
+
+async def _outline_folder(agent: Agent, paths: list[str]) -> str:
+    names = listing(paths) or "The repository has no files yet."
+    if len(paths) > _MAX_OUTLINED_FILES:
+        return names
+    interfaces = await interfaces_of(paths, agent.draft.file, agent.result_limit // 2)
+    return "\n\n".join([names, *(f"{path} defines:\n{text}" for path, text in interfaces.items())])
 
 
 def is_image(path: str) -> bool:

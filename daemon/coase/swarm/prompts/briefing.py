@@ -4,6 +4,7 @@ import functools
 import itertools
 from collections.abc import Iterable, Sequence
 
+from coase.agents.interfaces import interfaces_of
 from coase.agents.reading import listing
 from coase.design.decisions import Decision
 from coase.git.snapshot import CommitSnapshot
@@ -15,7 +16,6 @@ from coase.records.runs import TEAM
 from coase.records.tasks import Context, Task
 from coase.spec.sections import Spec
 from coase.swarm.coordination.board import current_entries
-from coase.swarm.prompts.interfaces import interfaces_of
 from coase.swarm.prompts.rendering import Facts
 from coase.swarm.roles.registry import role_of
 from coase.trunk.trunk import Trunk
@@ -43,7 +43,8 @@ class BriefingBuilder:
         """`context_size` is the number of characters that fit in the agent's context."""
         task, state = progress.task, self._state
         earlier = [state.tasks[id] for id in progress.after]
-        interfaces = await interfaces_of(earlier, self._trunk.tip)
+        written = (p for each in earlier if each.on_trunk for p in each.receipts[-1].changed)
+        interfaces = await interfaces_of(written, self._trunk.tip.file)
         ancestors = [each.task for each in state.tasks.ancestors(task.id)][::-1]
         decisions = self.decisions(task)
         context, in_force = self.context(task, decisions), self._trunk.index.decisions_in_force

@@ -1,13 +1,12 @@
-"""Outlines the code that earlier tasks wrote, which an author would otherwise read first."""
+"""Outlines what source files make public, so that an agent need not read them to use them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 
 import anyio.to_thread
 
-from coase.git.snapshot import CommitSnapshot
-from coase.journal.progress import TaskProgress
+from coase.records.files import File
 from coase.records.paths import is_test_path
 from coase.syntax.languages import language_for
 from coase.syntax.outline import Definition
@@ -20,13 +19,14 @@ _PACKAGE_FILES = ("__init__", "index", "lib", "mod")
 _PRIVATE = re.compile(r"(?:file)?private |pub\((?:self|super)\) ")
 
 
-async def interfaces_of(tasks: Iterable[TaskProgress], tip: CommitSnapshot) -> dict[str, str]:
+async def interfaces_of(
+    paths: Iterable[str], read: Callable[[str], File | None], limit: int = _MAX_CHARACTERS
+) -> dict[str, str]:
     """Public definitions by path. Where not all fit, those deepest in a package are left out."""
-    changed = (each.receipts[-1].changed for each in tasks if each.on_trunk)
-    paths = {p for each in changed for p in each if language_for(p) and not is_test_path(p)}
-    room, fitting = _MAX_CHARACTERS, {}
-    for path in sorted(paths, key=lambda each: (_depth(each), each))[:_MAX_FILES]:
-        if file := tip.file(path):
+    sources = {path for path in paths if language_for(path) and not is_test_path(path)}
+    room, fitting = min(limit, _MAX_CHARACTERS), {}
+    for path in sorted(sources, key=lambda each: (_depth(each), each))[:_MAX_FILES]:
+        if file := read(path):
             definitions = await anyio.to_thread.run_sync(parse_outline, path, file.content)
             text = "\n".join(map(_row, _public(definitions, path)))
             if text and len(text) <= room:
