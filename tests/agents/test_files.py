@@ -242,6 +242,13 @@ async def test_search_and_outline_see_the_draft(rig):
     ]
 
 
+async def test_a_folders_outline_leaves_out_a_block_with_nothing_public(rig):
+    code = "impl A {\n fn a() {\n }\n}\nimpl B {\n pub fn b() {\n }\n}\nimpl Copy for C {\n}\n"
+    listed = await use(make_agent(rig, {"crate/a.rs": code}), "outline", path="crate")
+
+    assert listed.splitlines()[3:] == ["impl B", "  pub fn b()", "impl Copy for C"]
+
+
 def test_a_listing_opens_as_many_folders_as_fit():
     paths = ["README.md", *(f"src/part{part}/{name}.py" for part in range(2) for name in range(9))]
 

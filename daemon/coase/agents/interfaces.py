@@ -17,6 +17,7 @@ _MAX_FILES = 20
 _UNLISTED_KINDS = ("heading", "table")
 _PACKAGE_FILES = ("__init__", "index", "lib", "mod")
 _PRIVATE = re.compile(r"(?:file)?private |pub\((?:self|super)\) ")
+_EMPTY_IMPL = re.compile(r"^impl\b(?!.* for ).*\n(?! )", re.MULTILINE)  # Rust's, with no trait.
 
 
 async def interfaces_of(
@@ -28,7 +29,8 @@ async def interfaces_of(
     for path in sorted(sources, key=lambda each: (_depth(each), each))[:_MAX_FILES]:
         if file := read(path):
             definitions = await anyio.to_thread.run_sync(parse_outline, path, file.content)
-            text = "\n".join(map(_row, _public(definitions, path)))
+            rows = (f"{_row(each)}\n" for each in _public(definitions, path))
+            text = _EMPTY_IMPL.sub("", "".join(rows)).rstrip()
             if text and len(text) <= room:
                 fitting[path], room = text, room - len(text)
     return dict(sorted(fitting.items()))
