@@ -36,7 +36,8 @@ def test_beside_a_long_spec_each_agent_gets_the_goal_and_only_its_own_part(swarm
 
 def test_a_worker_is_shown_what_the_tasks_before_it_defined(swarm, scripts):
     swarm.create()
-    scripts.plan(task("first", "**"), task("second", "**", after=["first"]))
+    later = task("second", "b", after=["first"]), task("third", "c", after=["second"])
+    scripts.plan(task("first", "**"), *later)
     code = (
         "class Pen:\n    def add(self, sheep: int) -> None:\n        hidden()\n\ndef _own(): ...\n"
     )
@@ -44,10 +45,11 @@ def test_a_worker_is_shown_what_the_tasks_before_it_defined(swarm, scripts):
     rust = "pub fn open() {}\nstruct Hinge {\n    pub creak: u8,\n}\npub(super) fn oil() {}\n"
     files += [write("gate.rs", rust)]
     scripts["worker:first"] = [[*files, FINISH]]
+    scripts["worker:second"] = [[write("b", "b"), FINISH]]
 
     swarm.run()
 
-    seen = scripts.asked("worker", "second")[0].seen
+    seen = scripts.asked("worker", "third")[0].seen
     assert "pen.py defines:" in seen and "  def add(self, sheep: int) -> None" in seen
     assert "pub fn open()" in seen
     assert not [each for each in ("hidden", "_own", "test_add", "creak", "oil(") if each in seen]

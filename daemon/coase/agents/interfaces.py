@@ -23,10 +23,11 @@ _EMPTY_IMPL = re.compile(r"^impl\b(?!.* for ).*\n(?! )", re.MULTILINE)  # Rust's
 async def interfaces_of(
     paths: Iterable[str], read: Callable[[str], File | None], limit: int = _MAX_CHARACTERS
 ) -> dict[str, str]:
-    """Public definitions by path. Where not all fit, those deepest in a package are left out."""
-    sources = {path for path in paths if language_for(path) and not is_test_path(path)}
+    """Public definitions by path. If not all fit, the deepest and then the last are left out."""
+    sources = (path for path in dict.fromkeys(paths) if language_for(path))
+    sources = (path for path in sources if not is_test_path(path))
     room, fitting = min(limit, _MAX_CHARACTERS), {}
-    for path in sorted(sources, key=lambda each: (_depth(each), each))[:_MAX_FILES]:
+    for path in sorted(sources, key=_depth)[:_MAX_FILES]:
         if file := read(path):
             definitions = await anyio.to_thread.run_sync(parse_outline, path, file.content)
             rows = (f"{_row(each)}\n" for each in _public(definitions, path))

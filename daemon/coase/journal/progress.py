@@ -191,6 +191,15 @@ class RunTasks(dict[str, TaskProgress]):
             yield self[child]
             yield from self.descendants(child)
 
+    def predecessors(self, task: str) -> list[TaskProgress]:
+        """The tasks that this one comes after, directly or not, nearest first."""
+        order, seen = [task], {task}
+        for id in order:
+            new = [each for each in self[id].after if each not in seen]
+            order += new
+            seen.update(new)
+        return [self[id] for id in order[1:]]
+
     def droppable(self, task: str) -> list[TaskProgress]:
         """This task and those below it, less any that has landed or is already dismissed."""
         subtree = (self[task], *self.descendants(task))

@@ -43,7 +43,8 @@ class BriefingBuilder:
         """`context_size` is the number of characters that fit in the agent's context."""
         task, state = progress.task, self._state
         earlier = [state.tasks[id] for id in progress.after]
-        written = (p for each in earlier if each.on_trunk for p in each.receipts[-1].changed)
+        landed = (each for each in state.tasks.predecessors(task.id) if each.on_trunk)
+        written = (path for each in landed for path in sorted(each.receipts[-1].changed))
         interfaces = await interfaces_of(written, self._trunk.tip.file)
         ancestors = [each.task for each in state.tasks.ancestors(task.id)][::-1]
         decisions = self.decisions(task)
