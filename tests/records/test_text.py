@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coase.records.text import abridge, decode, printable
+from coase.records.text import abridge, abridge_longest, decode, printable
 
 MARKS = [b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_LE]
 
@@ -74,6 +74,17 @@ def test_abridged_text_keeps_both_ends_and_says_what_is_missing():
         "[... 97 characters left out ...]",
         "...the end",
     ]
+
+
+def test_of_several_texts_only_the_longest_are_abridged():
+    long, longer = "b" * 500, "c" * 900
+
+    assert abridge_longest([longer, "a" * 100, long], 700) == [
+        abridge(longer, 300),
+        "a" * 100,
+        abridge(long, 300),
+    ]
+    assert abridge_longest([long, longer], 1400) == [long, longer]
 
 
 def test_text_that_is_abridged_twice_counts_all_that_is_missing():

@@ -69,7 +69,7 @@ class Compressor:
             abridge(transcript.start.opening, room // 5),
             transcript.summary,
             "# The turns to compress",
-            abridge(transcript.as_text(transcript.summarised, first_kept), room // 2),
+            transcript.as_text(transcript.summarised, first_kept, limit=room // 2),
             f"Write the summary now, in at most {words} words.",
         )
         messages = [

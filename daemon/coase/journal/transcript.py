@@ -1,6 +1,7 @@
 """One agent's state, computed by applying its events in order."""
 
 import json
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -11,6 +12,7 @@ from coase.records.events import Event
 from coase.records.files import File
 from coase.records.images import Image
 from coase.records.tasks import Outcome
+from coase.records.text import abridge_longest
 
 BEFORE_SUMMARY = "before_summary"
 """Set on a reply that was written under an earlier history, which some thinking is signed for."""
@@ -130,9 +132,10 @@ class Transcript:
         if event.unread is not None:
             self.unread = frozenset(event.unread)
 
-    def as_text(self, first: int = 0, last: int | None = None) -> str:
+    def as_text(self, first: int = 0, last: int | None = None, limit: int = sys.maxsize) -> str:
         """These messages for a reader: a person, or a model that is not the agent itself."""
-        return "\n\n".join(map(_as_text, self.messages[first:last]))
+        texts = [_as_text(each) for each in self.messages[first:last]]
+        return "\n\n".join(abridge_longest(texts, limit))
 
 
 def without_images(message: dict[str, Any], reason: str) -> dict[str, Any]:

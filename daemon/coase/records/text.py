@@ -103,6 +103,15 @@ def abridge(text: str, limit: int) -> str:
     return f"{text[:head]}\n{gap(missing)}\n{text[head - limit :]}"
 
 
+def abridge_longest(texts: Sequence[str], limit: int) -> list[str]:
+    """Shorten the longest texts to one length, so that together they have about `limit`."""
+    for shorter, length in enumerate(sorted(map(len, texts))):
+        if length > (share := limit // (len(texts) - shorter)):
+            return [abridge(each, share) for each in texts]
+        limit -= length
+    return list(texts)
+
+
 def gap(characters: int) -> str:
     """The mark that stands for text which was cut. `GAP` matches it."""
     return f"[... {characters:,} characters left out ...]"
