@@ -52,6 +52,7 @@ def test_a_worker_is_shown_what_the_tasks_before_it_defined(swarm, scripts):
     seen = scripts.asked("worker", "third")[0].seen
     assert "pen.py defines:" in seen and "  def add(self, sheep: int) -> None" in seen
     assert "pub fn open()" in seen
+    assert scripts.asked("planner")[-1].seen.count("and has spent $") == 2  # Again with receipts.
     assert not [each for each in ("hidden", "_own", "test_add", "creak", "oil(") if each in seen]
 
 

@@ -152,8 +152,8 @@ class Delegation:
     def report(self, planner: str) -> ToolResult:
         ended = list(self._unreported(planner))
         running = [each for each in self._tasks.descendants(planner) if each.unfinished]
-        snapshot, tip = self._trunk.snapshot, self._trunk.tip
-        text = render("receipts", ended=ended, running=running, snapshot=snapshot, tip=tip)
+        trunk = {"snapshot": self._trunk.snapshot, "tip": self._trunk.tip}
+        text = render("receipts", ended=ended, running=running, state=self._ledger.state, **trunk)
         return ToolResult(text, events=[e.ReceiptsShown(tasks=tuple(each.id for each in ended))])
 
     def _unreported(self, planner: str) -> Iterator[TaskProgress]:
