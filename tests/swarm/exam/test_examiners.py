@@ -16,6 +16,18 @@ from tests.support.scripts import FINISH, call, when_told, write
 EVERY_OBJECT = "git cat-file --batch-all-objects --batch"
 
 
+def test_with_a_reference_too_a_failure_starts_no_examiner_until_a_fix_begins(swarm, scripts):
+    examined(swarm, WRONG)
+    checks = [{"covers": [id], "check": f"grep {id} calc.py"} for id in ("doubling", "tone")]
+    scripts["examiner:exam-1"] = [call("finish", summary="Set.", checks=checks)]
+    scripts["planner:root"] += [call("give_up", reason="No.")]
+    manual = Document(path="manual.md", text="# Numbers\n\nThey are whole.\n", is_reference=True)
+
+    state = swarm.run({"SPEC.md": SPEC, "manual.md": manual})
+
+    assert state.exam.failing and list(state.exam.examiners) == ["exam-1"]
+
+
 def test_no_author_can_reach_the_exam_even_after_a_resume(swarm, scripts):
     examined(swarm, RIGHT)
     looks = [

@@ -111,7 +111,8 @@ class Examiners:
         state, root = self._state, self._state.tasks[ROOT]
         if state.only_planning or not state.verify:
             return False
-        may_grow = self._spec.reference and not self._exam.published
+        is_marked = any(each.marks for each in self._exam.checks.values())
+        may_grow = self._spec.reference and not is_marked  # A new task may cover more of it.
         if self._exam.examiners and not may_grow:
             return bool(self._exam.failing) and state.tasks.has_unfinished_below(ROOT)
         return bool(root.children) or not root.task.delegates
