@@ -20,6 +20,7 @@ class ExaminerProgress:
     warned: bool = False
     handed_in: e.ExamHandedIn | None = None
     failure: str | None = None
+    may_be_replaced: bool = False  # It failed, and the exam has been given more money since.
 
     @property
     def unfinished(self) -> bool:
@@ -107,7 +108,8 @@ class ExamState:
 
     def due_rounds(self) -> dict[str, int]:
         """For each section that needs a new examiner, that examiner's round."""
-        latest = {id: each.round for each in self.examiners.values() for id in each.sections}
+        counted = (each for each in self.examiners.values() if not each.may_be_replaced)
+        latest = {id: each.round for each in counted for id in each.sections}
         replaced = (each for each in self.checks.values() if each.needs_replacing)
         spent = {id for c in replaced for id in c.check.covers if c.round >= latest.get(id, 0)}
         due = (each.id for each in self.configuration.sections)
@@ -139,7 +141,7 @@ class ExamState:
     def apply(self, event: e.ExamEvent) -> None:
         match event:
             case e.ExamConfigured():
-                self.configuration = event
+                self._configure(event)
             case e.ExaminerAssigned(examiner=id):
                 self.examiners[id] = ExaminerProgress(id, event.round, event.sections)
             case e.DecisionsSentToExaminer():
@@ -156,6 +158,12 @@ class ExamState:
                 self.published = event.files
             case _:
                 self._apply_to_check(event)
+
+    def _configure(self, event: e.ExamConfigured) -> None:
+        if event.usd > self.configuration.usd:
+            for each in self.examiners.values():
+                each.may_be_replaced = each.failure is not None
+        self.configuration = event
 
     def _hand_in(self, event: e.ExamHandedIn) -> None:
         examiner = self.examiners[event.examiner]

@@ -194,6 +194,16 @@ def test_an_examiner_that_fails_leaves_its_sections_untested(swarm, scripts, set
     assert state.cost.by_role["examiner"].usd <= state.exam.configuration.usd
 
 
+def test_a_larger_budget_pays_for_the_examiner_that_could_not_start(swarm, scripts):
+    examined(swarm, RIGHT, exam={"share": 0.001})
+    scripts["planner:root"][1:] = [call("give_up", reason="Later."), FINISH]
+    assert swarm.run(SPEC).exam.examiners["exam-1"].failure
+
+    state = swarm.resume(budget={"usd": 10_000})
+
+    assert (state.phase, states(state)["doubling"]) == ("verified", "proven")
+
+
 @pytest.mark.parametrize("mode", ["solo", "peers"])
 def test_the_other_modes_are_examined(swarm, scripts, mode):
     swarm.create({".gitignore": "__pycache__/\n"}, run={"mode": mode, "workers": 1}, **SETTINGS)
