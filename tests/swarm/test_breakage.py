@@ -45,6 +45,8 @@ def test_breakage_that_is_not_repaired_in_time_is_undone(swarm, scripts):
     scripts.plan(task("breaker", "core.py"))
     scripts["worker:breaker"] = [[write("core.py", CORE), FINISH]]
     scripts["worker:repair-units"] = [scripts.once(lambda: False, FINISH)]
+    # The killed repair wakes the planner, which must not end the run before the author is told.
+    scripts["planner:root"][1] = scripts.once(lambda: scripts.reached("breaker", 1), FINISH)
 
     run = swarm.run()
 
