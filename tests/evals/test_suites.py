@@ -224,18 +224,21 @@ def test_results_that_cannot_be_read_say_why(tmp_path, stored, message):
 async def test_an_engine_is_graded_by_the_suites_files_and_not_its_own(write, tmp_path):
     need("bwrap")
     (tmp_path / "held-out/a.test").write_text(SCRIPT)
-    suite = write(SUITE.replace('command = "sh held-out/grade"', 'sqllogictest = "python db.py"'))
+    grader = 'build = "cp db.py built.py", sqllogictest = "python built.py"'
+    suite = write(SUITE.replace('command = "sh held-out/grade"', grader))
     places = make_workspace(tmp_path / "trial", {})
     repository = Repository(places.root)
     base = repository.snapshot("HEAD")
     built = edits({"db.py": ENGINE, "held-out/own.test": "statement ok\nNOT SQL\n"})
     tip = repository.commit(base, built, "Build", "refs/heads/built").commit
+    broken = repository.commit(repository.snapshot(tip), {"db.py": None}, "Break").commit
     history = RunHistory(histories.state_after())
     for event in (
         e.RunStarted(origin=Origin(branch=None, head=None, base=base.commit)),
         histories.begun()[1],
         e.ChangeLanded(change="c", task="a", commit=tip, parent=base.commit, changed=("db.py",)),
+        e.ChangeLanded(change="d", task="a", commit=broken, parent=tip, changed=("db.py",)),
     ):
         history.apply(Entry(event, 0, 0))
     points = await Grader.of(suite, os.environ).grade(places, history)
-    assert [(each.score, each.problem) for each in points] == [(0, None), (1, None)]
+    assert [(each.score, each.problem) for each in points] == [(0, None), (1, None), (0, None)]

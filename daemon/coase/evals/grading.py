@@ -115,7 +115,11 @@ class Grader:
         cleared = dict.fromkeys([self.folder, *commit.paths(self.folder)])
         draft = Draft(commit).changed(cleared).changed(self.files)
         command = f"export COASE_KEEP_GOING=0; {self.command}"  # It may score by an exit status.
-        result = await pool.check(draft, command, owner=VERIFIER, timeout=self.config.timeout)
+        if self.config.build:  # A commit that does not build is graded too.
+            command = f"sh -c {shlex.quote(self.config.build)}; {command}"
+        # In a used checkout, such a commit would be graded on an earlier one's program.
+        timeout = self.config.timeout
+        result = await pool.check(draft, command, owner=VERIFIER, timeout=timeout, fresh=True)
         return score_of(result, self.config.tests)
 
     def _settings(self, places: Places, overrides: dict[str, Any]) -> Settings:

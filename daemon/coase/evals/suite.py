@@ -30,6 +30,7 @@ _PATH_LISTS = ("spec", "reference")
 class GraderConfig(SettingsSection):
     folder: Text
     command: Text | None = None
+    build: Text | None = None
     sqllogictest: Text | None = None  # The command of the engine under test.
     tests: PositiveInt | None = None  # How many the JUnit XML should hold.
     timeout: Amount = 600
