@@ -87,9 +87,14 @@ def _group_by_task(work: RunWork, since: CommitSnapshot, target: str | None) -> 
     """
     chain = work.chain
     landings = ((run, each) for run in chain.runs for each in run.landings.oldest_first())
-    tasks = {each.commit: (run.run, each.task) for run, each in landings if each.changed}
+    # The exam's commits stay apart from Coase's others, which may come before any work.
+    tasks = {
+        each.commit: (run.run, each.task, each.kind == "exam")
+        for run, each in landings
+        if each.changed
+    }
     groups: list[_TaskCommit] = []
-    by_task: dict[tuple[str, str], int] = {}
+    by_task: dict[tuple[str, str, bool], int] = {}
     by_path: dict[str, int] = {}
     for commit, message, edits in _commits_since(work, since):
         if commit in chain.intakes or commit in chain.later_changes:
@@ -99,7 +104,7 @@ def _group_by_task(work: RunWork, since: CommitSnapshot, target: str | None) -> 
                 groups.append(_TaskCommit(None, before, [subject], dict(edits), merged))
             since, by_task = work.snapshot(commit), {}
             continue
-        run, task = key = tasks.get(commit, ("", USER))
+        run, task, _ = key = tasks.get(commit, ("", USER, False))
         at = by_task.get(key) if task != USER else None
         if at is None or any(by_path.get(path, at) > at for path in edits):
             at = by_task[key] = len(groups)
@@ -139,9 +144,9 @@ def _commit_message(work: RunWork, group: _TaskCommit, reword: Reword, *, last: 
     progress = next((each.tasks.get(task) for each in work.chain.runs if each.run == run), None)
     text = group.messages[-1]
     if len(group.messages) > 1:
-        subjects = dict.fromkeys(each.partition("\n")[0] for each in group.messages)
-        title = one_line(progress.task.title, None) if progress else task
-        text = f"{title}\n\n" + "\n".join(f"- {subject}" for subject in subjects)
+        subjects = list(dict.fromkeys(each.partition("\n")[0] for each in group.messages))
+        title = one_line(progress.task.title, None) if progress else subjects.pop(0)
+        text = "\n".join([title, "", *(f"- {subject}" for subject in subjects)]).strip()
     text = reword(text) if task else text
     trailers = {
         RUN_TRAILER: work.state.run if last else run,

@@ -2,7 +2,9 @@
 
 import pytest
 
+from coase.config.places import Places
 from coase.reports.exam import section_statuses
+from coase.service.applying import apply_run
 from tests.support.exams import (
     FITTED,
     OWN_CHECK,
@@ -192,6 +194,19 @@ def test_an_examiner_that_fails_leaves_its_sections_untested(swarm, scripts, set
     assert (state.phase, states(state)["doubling"]) == ("verified", "untested")
     assert words in reason(state)
     assert state.cost.by_role["examiner"].usd <= state.exam.configuration.usd
+
+
+def test_the_exams_tests_are_delivered_after_the_work_in_a_new_project(swarm, scripts):
+    swarm.create(**SETTINGS)
+    scripts.plan(task("a", "calc.py", covers=["doubling", "tone"], check=OWN_CHECK))
+    scripts["worker:a"] = [write("calc.py", RIGHT), FINISH]
+    scripts["examiner"] = sets(expects(5, 10))
+    swarm.run(SPEC)
+
+    apply_run(Places.around(swarm.root), None, branch="taken")
+
+    subjects = git(swarm.root, "log", "-3", "--format=%s", "taken").splitlines()
+    assert subjects == ["Add the exam's tests", "Do a", "Ignore build output and environments"]
 
 
 def test_a_larger_budget_pays_for_the_examiner_that_could_not_start(swarm, scripts):
