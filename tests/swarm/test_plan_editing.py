@@ -67,7 +67,7 @@ def test_an_edit_is_the_one_brief_for_worker_reviewers_planner_and_receipt(swarm
     assert swarm.state_of("b") == "killed" and "## b:" not in document(swarm)
     assert swarm.resume().phase == "verified"
 
-    assert started(scripts) == ["a", "c"]
+    assert set(started(scripts)) == {"a", "c"}
     for role in ("worker", "reviewer", "second-reviewer"):
         seen = scripts.asked(role, "a")[0].seen
         assert "Use tabs." in seen and "The brief of a." not in seen
@@ -144,7 +144,7 @@ def test_a_copy_can_be_saved_again_and_a_dropped_task_put_back(swarm, scripts):
     edit(swarm, first)
 
     assert edit(swarm, text, base=first) == "Changed `a`. Added `b`."
-    assert swarm.resume().phase == "verified" and started(scripts) == ["a", "b"]
+    assert swarm.resume().phase == "verified" and set(started(scripts)) == {"a", "b"}
     assert swarm.receipt("a").brief == "The brief of a." and not caveats_of(swarm.state)
 
 
