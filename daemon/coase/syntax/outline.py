@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
+from coase.records.text import one_line
 from coase.syntax.source import Source, TextPosition, text_of
 
 _SIGNATURE_CHARACTERS = 200
@@ -123,7 +124,7 @@ def _definition(source: Source, node: Node, depth: int) -> Definition | None:
     first_row = source.start_of(name).row
     signature = _signature(source, node, first_row)
     variants = _variants(node) if kind == "enum" and end.row > first_row else ""
-    comment = _one_line(_docstring(node) or _comment_above(source, start.row), _COMMENT_CHARACTERS)
+    comment = one_line(_docstring(node) or _comment_above(source, start.row), _COMMENT_CHARACTERS)
     lines = start.row + 1, end.row + 1
     return Definition(text_of(name), kind, *lines, depth, signature, comment, variants)
 
@@ -191,12 +192,7 @@ def _variants(node: Node) -> str:
     body = node.child_by_field_name("body")
     members = body.named_children if body else ()
     text = ", ".join(text_of(each) for each in members if each.type in _VARIANT_TYPES)
-    return text and f"{{ {_one_line(re.sub('//.*', '', text), _VARIANTS_CHARACTERS)} }}"
-
-
-def _one_line(text: str, limit: int) -> str:
-    words = " ".join(text.split())
-    return words if len(words) <= limit else f"{words[:limit]}..."
+    return text and f"{{ {one_line(re.sub('//.*', '', text), _VARIANTS_CHARACTERS)} }}"
 
 
 def _headings(source: Source) -> list[Definition]:
