@@ -220,7 +220,8 @@ async def test_links_within_the_repository_are_followed(rig):
     await use(agent, "delete", path="docs/main.py")
 
     assert await use(agent, "search", pattern="2", path="lib") == "src/app.py:2:     return 2"
-    assert (await use(agent, "outline", path="lib")).startswith("src/app.py\nsrc/new.py\n")
+    listed = await use(agent, "outline", path="lib")
+    assert listed == "src/app.py\nsrc/new.py\n\nsrc/app.py defines:\ndef main()"
     for path in ("loop", "git/config"):
         with pytest.raises(ToolError, match="symbolic link"):
             await use(agent, "write", path=path, content="")
