@@ -22,6 +22,16 @@ def test_menus_toggles_and_footers_go_and_all_between_them_stays():
     assert page.origins[0] == 3
 
 
+def test_a_list_of_contents_goes_but_not_a_heading_or_a_sentence_that_links_to_one():
+    page = convert_page(
+        f"""<h1>Pens</h1><p>{PROSE}</p><ul><li><a href="#g">1. Gates</a></ul>
+        <h2 id="g"><a href="#g">1. Gates</a></h2>
+        <p>Gates</p><p>See <a href="#g">1. Gates</a>.</p>"""
+    )
+    kept = "|".join(line[:13] for line in page.lines if line)
+    assert kept == "# Pens|A pen holds u|## 1. Gates|Gates|See 1. Gates."
+
+
 def test_a_short_page_keeps_everything():
     page = convert_page("<ul><li>One<li>Two</ul><h1>Title</h1><p>See <a href=a>this</a>")
     assert page.text == "- One\n- Two\n\n# Title\n\nSee this\n"

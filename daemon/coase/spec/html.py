@@ -20,6 +20,7 @@ _PERMALINK = re.compile(r"\s*(?:[¶§\uf0c1🔗]|(?<=\s)#)$")
 class Line(NamedTuple):
     text: str
     tags: Set[str]  # Those that start in it.
+    links_within_page: bool
 
 
 def convert_html(source: str, keeps: Callable[[Line], bool] = lambda _: True) -> Conversion:
@@ -36,6 +37,7 @@ class _HtmlConverter(HTMLParser):
         super().__init__()
         self._keeps = keeps
         self._tags: set[str] = set()  # Those that have started in the current line.
+        self._links_within_page = False
         self.conversion = Conversion()
         self._text = ""
         self._origin = 1
@@ -70,6 +72,8 @@ class _HtmlConverter(HTMLParser):
             case "img":
                 self.handle_data(dict(attrs).get("alt") or "")
                 self._images += filter(None, [dict(attrs).get("src")])
+            case "a":
+                self._links_within_page |= (dict(attrs).get("href") or "").startswith("#")
             case "sup":
                 self.handle_data("^")
 
@@ -94,7 +98,8 @@ class _HtmlConverter(HTMLParser):
     def end_line(self) -> None:
         text, self._text = self._text, ""
         if text.strip():
-            line, self._tags = Line(" ".join(text.split()), self._tags), set()
+            line = Line(" ".join(text.split()), self._tags, self._links_within_page)
+            self._tags, self._links_within_page = set(), False
             if self._keeps(line):
                 self._add_text(text)
             else:

@@ -1,4 +1,4 @@
-"""Converts a web page without the menus, footers and toggles around its main text."""
+"""Converts a web page without the menus, contents list, footers and toggles around its text."""
 
 import re
 import warnings
@@ -10,7 +10,8 @@ with warnings.catch_warnings(action="ignore"):  # That it could not download thr
     import trafilatura
 
 _LONGEST_MENU_LINE = 100
-_CONTENT_TAGS = {"h1", "h2", "h3", "h4", "h5", "h6", "pre"}
+_HEADING_TAGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
+_CONTENT_TAGS = {*_HEADING_TAGS, "pre"}
 _TOGGLE = re.compile(r"(?:\S+: )?(?:show|hide|expand|collapse)", re.IGNORECASE)
 
 
@@ -30,6 +31,8 @@ class _MainText:
         lines = list(filter(None, map(_letters, text.splitlines())))
         self._lines = set(lines)
         self._last = lines[-1] if lines else None
+        headings = convert_html(page, lambda line: bool(line.tags & _HEADING_TAGS))
+        self._headings = set(filter(None, map(_letters, headings.lines)))
         self._has_started = not lines
         self._has_ended = False
 
@@ -37,6 +40,8 @@ class _MainText:
         if "button" in line.tags and _TOGGLE.fullmatch(line.text):
             return False
         letters, is_long = _letters(line.text), len(line.text) > _LONGEST_MENU_LINE
+        if line.links_within_page and letters in self._headings and not line.tags & _CONTENT_TAGS:
+            return False
         if is_long or letters in self._lines or line.tags & _CONTENT_TAGS:
             self._has_started, self._has_ended = True, letters == self._last
             return True
