@@ -2,6 +2,8 @@
 
 import functools
 import itertools
+import posixpath
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from coase.agents.interfaces import interfaces_of
@@ -21,7 +23,7 @@ from coase.swarm.roles.registry import role_of
 from coase.trunk.trunk import Trunk
 
 _RECENT_MESSAGES = 20
-_FEW_FILES = 60
+_FEW_FILES = 250
 _MAX_LISTED = 100
 _WHOLE_SPEC_CHARACTERS = 16_000
 _MAX_SPEC_CHARACTERS = 120_000
@@ -116,4 +118,9 @@ class BriefingBuilder:
 def _list_files(tip: CommitSnapshot, is_complete: bool) -> str | None:
     """Unless `is_complete`, list the files only if there are few: the brief says where to look."""
     paths = list(itertools.islice(tip.paths(), None if is_complete else _FEW_FILES + 1))
-    return listing(paths, _MAX_LISTED) if is_complete or len(paths) <= _FEW_FILES else None
+    if len(paths) > _FEW_FILES:
+        return listing(paths, _MAX_LISTED) if is_complete else None
+    by_folder = defaultdict(list)
+    for folder, name in map(posixpath.split, paths):
+        by_folder[folder or "."].append(name)
+    return "\n".join(f"{folder}/: {', '.join(names)}" for folder, names in by_folder.items())
