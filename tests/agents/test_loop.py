@@ -20,6 +20,7 @@ SOLO = {"mode": "solo"}
         (call("wirte", path="a", content=""), "Did you mean `write`?"),
         (Answer([write("a", "half")], finish_reason="length"), "cut off"),
         ([call("edit", path="a", old="x", new="y"), FINISH], "an earlier call failed"),
+        ([call("run", command="false", must_pass=True), FINISH], "an earlier call failed"),
     ],
 )
 def test_a_bad_reply_changes_nothing_and_gets_a_correction(swarm, scripts, reply, correction):
@@ -27,6 +28,15 @@ def test_a_bad_reply_changes_nothing_and_gets_a_correction(swarm, scripts, reply
     scripts["planner"] = [reply, when_told(correction, FINISH)]
 
     assert lacks_only_work(swarm.run())
+
+
+def test_finish_follows_a_command_that_passed_or_did_not_have_to(swarm, scripts):
+    swarm.create(run=SOLO)
+    commands = [call("run", command="false"), call("run", command="touch a", must_pass=True)]
+    scripts["planner"] = [[*commands, FINISH]]
+
+    assert swarm.run().phase == "verified"
+    assert swarm.landed("a") == "" and len(scripts.turns) == 1
 
 
 @pytest.mark.parametrize(

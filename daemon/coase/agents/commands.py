@@ -3,8 +3,8 @@
 import contextlib
 import shlex
 import signal
-from collections.abc import AsyncIterator, Callable
-from typing import Annotated
+from collections.abc import AsyncIterator, Callable, Iterator
+from typing import Annotated, NamedTuple
 
 import anyio.to_thread
 from pydantic import Field
@@ -17,8 +17,11 @@ from coase.checkouts.jobs import CommandResult
 from coase.checkouts.pool import Pool
 from coase.checkouts.scratch import ScratchFolder
 from coase.images import MAX_FILE_BYTES
+from coase.journal.state import RunState
 from coase.records.errors import CoaseError
 from coase.records.events import Messaged
+from coase.records.exam import is_examiner
+from coase.records.files import Edits
 from coase.records.paths import repo_path
 from coase.records.runs import DAEMON
 from coase.records.tasks import ON_TRUNK
@@ -34,17 +37,23 @@ _BACKGROUND = (
     "Keep it running for your later commands, as for a server. The call returns when it listens "
     "on a port. No check can reach it."
 )
+_MUST_PASS = "If it fails, a `finish` later in this reply is not run."
 
 Command = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=100_000)]
 AnyPath = Annotated[str, Field(description="From the root, or $COASE_SCRATCH/NAME.")]
 
 
+class _Report(NamedTuple):
+    lines: list[str]
+    passed: bool  # A background command passes if it is still running.
+
+
 class CommandTools:
-    def __init__(self, pool: Pool, seconds: Callable[[], float], run: str) -> None:
+    def __init__(self, pool: Pool, seconds: Callable[[], float], state: RunState) -> None:
         """`seconds` gives the time limit for a command that names none."""
         self._pool = pool
         self._seconds = seconds
-        self._run = run
+        self._state = state
 
     @contextlib.asynccontextmanager
     async def attempt(self, agent: Agent) -> AsyncIterator[None]:
@@ -71,6 +80,7 @@ class CommandTools:
         command: Command,
         timeout: Annotated[float | None, Field(gt=0, description="Seconds.")] = None,
         background: Annotated[bool, Field(description=_BACKGROUND)] = False,
+        must_pass: Annotated[bool, Field(description=_MUST_PASS)] = False,
     ) -> ToolResult:
         """Run a command in bash, at the root of a checkout of your files.
 
@@ -81,7 +91,8 @@ class CommandTools:
         """
         seconds = min(timeout or (_START_SECONDS if background else self._seconds()), _MAX_SECONDS)
         lines = await self._take_endings(agent)
-        lines += await (self._start if background else self._wait_for)(agent, command, seconds)
+        report = await (self._start if background else self._wait_for)(agent, command, seconds)
+        lines += report.lines
         lines += await self._take_endings(agent)
         own = self._pool.background_of(agent.id)
         running = tuple(each.command for each in own.running) if own else ()
@@ -89,7 +100,8 @@ class CommandTools:
             await self._pool.end_background(agent.id)
         changed = running != agent.transcript.background
         events = [BackgroundChanged(agent=agent.id, commands=running)] if changed else []
-        return ToolResult("\n".join(filter(None, lines)), events=events)
+        text = "\n".join(filter(None, lines))
+        return ToolResult(text, events=events, failed=must_pass and not report.passed)
 
     async def read(
         self,
@@ -115,7 +127,7 @@ class CommandTools:
             raise ToolError(f"{path} was not written. {error.strerror}.") from None
         return f"Wrote {path}."
 
-    async def _wait_for(self, agent: Agent, command: str, seconds: float) -> list[str]:
+    async def _wait_for(self, agent: Agent, command: str, seconds: float) -> _Report:
         result = await self._pool.run(
             agent.draft,
             command,
@@ -124,12 +136,28 @@ class CommandTools:
             bash=True,
             scratch=self._scratch(agent),
         )
-        writing.apply_edits(agent, result.edits)
-        changed = f"It changed:\n{reading.listing(list(result.edits), 30)}" if result.edits else ""
         # Agents read files with commands too, and truncated output costs them a turn.
-        return [describe_result(result, limit=len(result.output)), changed]
+        output = describe_result(result, limit=len(result.output))
+        return _Report([output, *self._keep_edits(agent, result.edits)], result.exit_code == 0)
 
-    async def _start(self, agent: Agent, command: str, seconds: float) -> list[str]:
+    def _keep_edits(self, agent: Agent, edits: Edits) -> Iterator[str]:
+        """A formatter rewrites the exam's files too, and no author's change to them can land."""
+        exam, draft = self._state.exam, agent.draft
+        is_author = not is_examiner(agent.task)
+        dropped = [
+            path
+            for path in edits
+            if is_author and exam.is_published(path) and path not in draft.edits
+        ]
+        kept = {path: file for path, file in edits.items() if path not in dropped}
+        writing.apply_edits(agent, kept)
+        if kept:
+            yield f"It changed:\n{reading.listing(list(kept), 30)}"
+        if dropped:
+            files = reading.listing(dropped, 5)
+            yield f"Its changes were dropped from these files, which belong to the exam:\n{files}"
+
+    async def _start(self, agent: Agent, command: str, seconds: float) -> _Report:
         earlier = self._pool.background_of(agent.id)
         others = [each for each in earlier.running if each.command != command] if earlier else []
         if len(others) >= _MAX_BACKGROUND:
@@ -148,14 +176,14 @@ class CommandTools:
                 "the same command as its client."
             ) from None
         if isinstance(started, CommandResult):
-            return [describe_result(started)]
+            return _Report([describe_result(started)], passed=False)
         own = self._pool.background_of(agent.id)
         assert own
         if started.ending or started.monitor.returncode is not None:
-            return [own.log_of(started)]
+            return _Report([own.log_of(started)], passed=False)
         advice = self.browser_advice(agent) if started.ports else ""
         advice = "" if advice in agent.context_text() else advice
-        return [*describe_start(started, own), advice, own.log_of(started)]
+        return _Report([*describe_start(started, own), advice, own.log_of(started)], passed=True)
 
     async def _take_endings(self, agent: Agent) -> list[str]:
         own = self._pool.background_of(agent.id)
@@ -176,7 +204,7 @@ class CommandTools:
         return await self.run(agent, command)
 
     def _scratch(self, agent: Agent) -> ScratchFolder:
-        return self._pool.scratch_folder(f"{self._run}/{agent.id}")
+        return self._pool.scratch_folder(f"{self._state.run}/{agent.id}")
 
 
 def _in_repository(path: str) -> str:

@@ -111,7 +111,7 @@ class AgentLoop:
             result, mark = ToolResult(f"Error: {error}"), None
         else:
             result = ToolResult(answer) if isinstance(answer, str) else answer
-            mark = _progress_mark(agent, call["name"], result)
+            mark = None if result.failed else _progress_mark(agent, call["name"], result)
         text = abridge(result.text or "(nothing)", agent.result_limit)
         events = list(result.events)
         if result.outcome:

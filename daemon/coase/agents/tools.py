@@ -33,6 +33,7 @@ class ToolResult:
     outcome: Outcome | None = None  # Ends the agent's attempt.
     events: Sequence[Event] = ()
     images: Sequence[Image] = ()  # From `coase.images`. The text should name them.
+    failed: bool = False  # As after a `ToolError`, no later call of the reply ends the attempt.
 
 
 ToolFunction: TypeAlias = Callable[..., Awaitable[str | ToolResult]]

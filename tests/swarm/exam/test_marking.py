@@ -78,6 +78,17 @@ def test_an_author_cannot_change_a_test_that_it_was_shown(swarm, scripts):
     assert swarm.receipt("fix").blocker == "No."
 
 
+def test_an_authors_formatter_leaves_the_exam_as_it_is(swarm, scripts):
+    examined(swarm, WRONG)
+    then_fixed(scripts, RIGHT)
+    formatter = call("run", command="find . -name '*.py' -exec sed -i '$ a # Formatted.' {} +")
+    scripts["worker:fix"].insert(0, formatter)
+    state = swarm.run(SPEC)
+    assert state.phase == "verified"
+    assert "which belong to the exam:" in scripts.asked("worker", "fix")[1].latest
+    assert not any("Formatted" in swarm.landed(path) for path in state.exam.published)
+
+
 def test_a_test_whose_place_was_taken_lands_once_it_is_free(swarm, scripts):
     examined(swarm, RIGHT, exam={"rounds": 1})
     scripts.plan(task("a", "**", covers=["doubling", "tone"], check="true"))
