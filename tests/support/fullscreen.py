@@ -19,6 +19,7 @@ async def shown(pilot, text):
 async def respond(pilot, key, *reply):
     """Open a prompt and answer it. On a busy machine `press` alone would type too soon."""
     app = pilot.app
+    await until(pilot, lambda: key in app.active_bindings)
     await pilot.press(key)
     await shown(pilot, "Escape cancels.")
     await until(pilot, lambda: all(each.has_focus for each in app.screen.query("Input")))

@@ -47,7 +47,8 @@ class OpenAIResponses(OpenAIChat):
                 )
 
     def reply(self, answer, received):
-        unique, items, output = uuid.uuid4().hex[:16], [], []
+        unique = f"x{uuid.uuid4().hex[:16]}"  # litellm replaces a call's id if it is all digits.
+        items, output = [], []
         if answer.text:
             text = {"type": "output_text", "text": answer.text, "annotations": []}
             message = {"type": "message", "id": f"msg_{unique}", "role": "assistant"}
