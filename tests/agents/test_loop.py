@@ -97,3 +97,20 @@ def test_a_providers_context_error_leads_to_compression(swarm, scripts):
 
     assert swarm.run().phase == "verified"
     assert swarm.landed("a") == "a"
+
+
+def test_with_no_summary_from_the_compressor_each_turn_is_kept_in_short(swarm, scripts):
+    swarm.create(window=16_000, run=SOLO)
+    turns = iter(range(100))
+
+    def work(turn):
+        if "Your work so far" in turn.seen:
+            return FINISH
+        return call("run", command=f"echo step-{next(turns)}; seq 2000")
+
+    scripts["planner"] = work
+    scripts["compressor"] = [Answer(text="")]
+
+    assert lacks_only_work(swarm.run())
+    last = scripts.asked("planner")[-1].seen
+    assert all(f"step-{n}" in last for n in range(next(turns)))

@@ -43,7 +43,7 @@ class Compressor:
         first_kept = _first_kept_index(transcript, allowance if keep_latest else 0)
         if first_kept <= transcript.summarised:
             return dropped
-        text = await self._summarise(agent, first_kept, words=min(allowance // 8, 1200))
+        text = await self._summarise(agent, first_kept, allowance)
         summary = _HEADING + abridge(text, allowance)
         if agent.draft.edits:
             summary += abridge(f"\n\nFiles you have changed: {', '.join(agent.draft.edits)}", 2000)
@@ -52,15 +52,17 @@ class Compressor:
         )
         return True
 
-    async def _summarise(self, agent: Agent, first_kept: int, words: int) -> str:
-        """The compressor's summary. If it gives none, the turns themselves, to be abridged."""
+    async def _summarise(self, agent: Agent, first_kept: int, allowance: int) -> str:
+        """The compressor's summary. If it gives none, the turns themselves, each shortened."""
+        words = min(allowance // 8, 1200)
         with contextlib.suppress(OutputLimitError):
             reply = await self._gateway.complete(self._request(agent, first_kept, words))
             if text := text_of(reply.message).strip():
                 return text
         transcript = agent.transcript
-        turns = transcript.as_text(transcript.summarised, first_kept)
-        return f"{transcript.summary.removeprefix(_HEADING)}\n\n{turns}".strip()
+        earlier = abridge(transcript.summary.removeprefix(_HEADING), allowance // 3)
+        turns = transcript.as_text(transcript.summarised, first_kept, limit=allowance // 2)
+        return f"{earlier}\n\n{turns}".strip()
 
     def _request(self, agent: Agent, first_kept: int, words: int) -> Request:
         transcript, room = agent.transcript, self._gateway.max_prompt_characters(self._model)

@@ -14,7 +14,6 @@ from coase.agents.harness.session import HarnessSession
 from coase.agents.harness.tool_server import ANSWER_DEFERRED
 from coase.agents.loop import EMPTY_REPLY, AgentLoop
 from coase.models.messages import images_in
-from coase.records.text import abridge
 
 _ADDENDUM = resources.files(__package__).joinpath("addendum.md").read_text(encoding="utf-8")
 _HISTORY_CHARACTERS = 120_000
@@ -134,10 +133,10 @@ def _first_prompt(agent: Agent, session: HarnessSession) -> str:
         tools=", ".join(f"`{name}`" for name in session.tools.names) or "none",
     )
     parts = [agent.role.prompt, addendum.strip(), transcript.start.opening]
-    if history := transcript.as_text():
+    if history := transcript.as_text(limit=_HISTORY_CHARACTERS):
         parts += [
             "# What you have done so far",
-            abridge(history, _HISTORY_CHARACTERS),
+            history,
             "Your files are as those turns left them. Continue from there.",
         ]
     return "\n\n".join(parts)
