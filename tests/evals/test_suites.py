@@ -242,3 +242,4 @@ async def test_an_engine_is_graded_by_the_suites_files_and_not_its_own(write, tm
         history.apply(Entry(event, 0, 0))
     points = await Grader.of(suite, os.environ).grade(places, history)
     assert [(each.score, each.problem) for each in points] == [(0, None), (1, None), (0, None)]
+    assert not points[1].output and "cannot stat 'db.py'" in points[2].output

@@ -31,6 +31,7 @@ from coase.trunk.draft import Draft
 
 _RUNNER = "coase_sqllogictest.py"
 _PROBE_SECONDS = 60
+_OUTPUT_CHARACTERS = 1500
 _NUMBER = r"\d+(?:\.\d*)?(?:e-\d+)?|\.\d+"
 _SCORE = re.compile(
     rf"^[ \t]*score[ \t]*[:=][ \t]*({_NUMBER})[ \t]*(?:(%)|/[ \t]*({_NUMBER}))?[ \t\r]*$",
@@ -42,7 +43,7 @@ class NoScoreError(Exception):
     """The grader gave no score. The message has the reason and part of the output."""
 
     def __init__(self, reason: str, result: CommandResult) -> None:
-        super().__init__(f"{reason}\n{abridge(result.output, 1500)}".rstrip())
+        super().__init__(f"{reason}\n{abridge(result.output, _OUTPUT_CHARACTERS)}".rstrip())
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class Grader:
                         "and a harness's own paths. Move it elsewhere, such as your home folder."
                     )
             try:
-                await self._score(pool, base)
+                score_of(await self._run(pool, base), self.config.tests)
             except NoScoreError as error:
                 raise CoaseError(
                     f"The starting repository gets no score. {error}\nA grader must give one even "
@@ -103,14 +104,19 @@ class Grader:
         setup = state.chosen_check.setup if state.chosen_check else None
         async with self._pool(places, settings, setup) as pool:
             for landing in (TimedCommit(0, 0, state.base), *sample):
-                try:
-                    score = await self._score(pool, repository.snapshot(landing.commit))
-                    points.append(GradedCommit(**landing._asdict(), score=score))
-                except NoScoreError as error:
-                    points.append(GradedCommit(**landing._asdict(), score=0, problem=str(error)))
+                result = await self._run(pool, repository.snapshot(landing.commit))
+                points.append(self._graded(landing, result))
         return tuple(points)
 
-    async def _score(self, pool: Pool, commit: CommitSnapshot) -> float:
+    def _graded(self, landing: TimedCommit, result: CommandResult) -> GradedCommit:
+        try:
+            score = score_of(result, self.config.tests)
+        except NoScoreError as error:
+            return GradedCommit(**landing._asdict(), score=0, problem=str(error))
+        output = "" if score else abridge(result.output, _OUTPUT_CHARACTERS).strip()
+        return GradedCommit(**landing._asdict(), score=score, output=output)
+
+    async def _run(self, pool: Pool, commit: CommitSnapshot) -> CommandResult:
         # Remove what agents left in the grader's folder, or it could replace the grader.
         cleared = dict.fromkeys([self.folder, *commit.paths(self.folder)])
         draft = Draft(commit).changed(cleared).changed(self.files)
@@ -119,8 +125,7 @@ class Grader:
             command = f"sh -c {shlex.quote(self.config.build)}; {command}"
         # In a used checkout, such a commit would be graded on an earlier one's program.
         timeout = self.config.timeout
-        result = await pool.check(draft, command, owner=VERIFIER, timeout=timeout, fresh=True)
-        return score_of(result, self.config.tests)
+        return await pool.check(draft, command, owner=VERIFIER, timeout=timeout, fresh=True)
 
     def _settings(self, places: Places, overrides: dict[str, Any]) -> Settings:
         layers = load_layers(places.root, overrides, self.environ)

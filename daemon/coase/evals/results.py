@@ -52,6 +52,7 @@ class GradedCommit(Record):
     usd: float
     score: float  # From 0 to 1.
     problem: str | None = None  # Why the grader gave no score, which counts as 0.
+    output: str = ""  # Part of the grader's, if it gave a score of 0.
 
 
 class Trial(Record):

@@ -108,7 +108,7 @@ def _grade(suite: Suite, run: str, as_json: bool) -> None:
         for p in points
     ]
     show(table([header("COMMIT", "TIME", "COST", "SCORE"), *rows], right={1, 2, 3}))
-    show(paragraph(points[-1].problem or ""))
+    show(paragraph(points[-1].problem or points[-1].output))
 
 
 def _ending(results: EvalResults, folder: Path) -> Iterator[Line]:
