@@ -1,5 +1,7 @@
 """Review lenses, and how authors fix or rebut their findings."""
 
+import re
+
 import pytest
 
 from coase.records.errors import CoaseError
@@ -63,6 +65,20 @@ def test_each_lens_sees_a_file_once_and_only_what_it_judges_by(swarm, scripts):
     assert transcript.count("X199 = 199") == output.count("X199 = 199") == 1
     assert "42 passed" in transcript and "Count up." not in transcript
     assert "Count up." in output and "Count down." not in output
+
+
+def test_a_change_too_large_to_show_has_each_file_shown_whole_or_named(swarm, scripts):
+    swarm.create(window=16_000, review={"lenses": ["output"]})
+    scripts.plan(task("a", "**"))
+    make = 'for name in {a..l}; do seq -f "$name %g" 500 > $name.txt; done'
+    scripts["worker"] = [[call("run", command=make), FINISH]]
+
+    assert swarm.run().phase == "verified"
+
+    shown, _, named = scripts.asked("reviewer")[0].seen.partition("do not fit here")
+    whole = [name for name in "abcdefghijkl" if shown.count(f"\n+{name} ") == 500]
+    assert 0 < len(whole) < 12
+    assert whole + re.findall(r"(\w)\.txt", named) == list("abcdefghijkl")
 
 
 def test_only_the_lens_that_objected_looks_again_and_only_at_the_fix(swarm, scripts):

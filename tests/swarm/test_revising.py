@@ -57,6 +57,17 @@ def test_every_agent_is_told_of_a_request_and_each_request_is_answered_once(swar
     assert swarm.revise(SECOND).phase == "verified" and len(scripts.turns) == calls
 
 
+def test_the_review_of_a_revised_codebase_is_told_the_findings_that_are_known(swarm, scripts):
+    finding = {"path": "a.txt", "severity": "minor", "text": "A poor name."}
+    scripts["reviewer"] = [call("report", findings=[finding])]
+    built(swarm, scripts, review={"lenses": ["codebase"]})
+    then_rewritten(scripts, "second\n", call("reply", request=1, text="Done."))
+
+    assert swarm.revise(SECOND).phase == "verified"
+
+    assert ["A poor name." in each.seen for each in scripts.asked("reviewer")] == [False, True]
+
+
 def test_a_request_cannot_be_passed_over_in_silence(swarm, scripts):
     built(swarm, scripts)
     reply = call("reply", request=1, text="It already does.")

@@ -11,8 +11,6 @@ from pydantic import Field
 
 from coase.agents.agent import Agent
 from coase.agents.tools import ToolArguments, ToolFunction, ToolResult
-from coase.checkouts.ecosystems.registry import is_lock_file
-from coase.git.patches import patch
 from coase.git.snapshot import CommitSnapshot
 from coase.journal.ledger import Ledger
 from coase.records.events import Noticed, Reviewed
@@ -21,6 +19,7 @@ from coase.records.tasks import Outcome, Task
 from coase.spec.sections import Spec
 from coase.swarm.agent_runner import AgentRunner
 from coase.swarm.prompts.history import actions_of
+from coase.swarm.prompts.patches import patch_to_review
 from coase.swarm.prompts.rendering import Facts
 from coase.swarm.roles.reviewer import REVIEWER
 from coase.swarm.roles.role_models import RoleModels
@@ -63,7 +62,7 @@ class Reviews:
         if not (lenses and draft.edits):
             return ReviewResult()
         earlier = self._earlier_rounds(task.id, author.call_id)
-        facts = {**facts, "draft": draft, "patch": _patch_to_review(draft)}
+        facts = {**facts, "draft": draft, "patch": functools.partial(patch_to_review, draft)}
         last = {each.lens: each for reports in earlier for each in reports}
         if earlier and not _severe(_distinct(earlier[-1])) and self._changed(earlier[-1][0], draft):
             last = {}  # It passed, but a message sent it back, and it has been reworked since.
@@ -91,12 +90,18 @@ class Reviews:
             return ()
         draft = planner.draft
         files = {path: file for path in paths if (file := draft.file(path))}
-        shown = {"files": files, "base": base, "tip": draft.base}
+        shown = {"files": files, "base": base, "tip": draft.base, "known": self._minor_so_far(task)}
         await self._review(planner, task, "codebase", draft, "code", shown)
         if _severe(remarks := _distinct(self._reports(planner.call_id))):
             return remarks
         self._ledger.notify_once(*(f"Open review finding: {each}" for each in remarks))
         return ()
+
+    def _minor_so_far(self, planner: Task) -> list[Remark]:
+        """What earlier reviews of this planner's code found, and the user has been told of."""
+        reports = (each for each in self._ledger.state.reviews if each.task == planner.id)
+        told = (each.remarks for each in reports if not _severe(each.remarks))
+        return [remark for remarks in told for remark in remarks]
 
     def _has_one_review(self, planner: Task) -> bool:
         """Whether one task did all the work, so that its own reviewers have seen it together."""
@@ -158,13 +163,6 @@ class Reviews:
         attempt, reports = len(state.tasks[task].receipts), state.current_reviews(task)
         rounds = {each.review: None for each in reports if each.attempt == attempt}
         return [self._reports(review) for review in rounds if review != current]
-
-
-def _patch_to_review(draft: Draft) -> str:
-    """The change, with lock files named but not shown: programs write them, at great length."""
-    locks = sorted(filter(is_lock_file, draft.edits))
-    shown = {path: file for path, file in draft.edits.items() if path not in locks}
-    return patch(draft.base, shown) + "".join(f"{path} changed too.\n" for path in locks)
 
 
 def _severe(remarks: Sequence[Remark]) -> list[Remark]:
