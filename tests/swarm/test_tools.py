@@ -49,6 +49,20 @@ def test_a_linked_agents_file_reaches_agents(swarm, scripts):
     assert swarm.run().phase == "verified"
 
 
+def test_a_search_of_the_spec_shows_whole_paragraphs_unless_they_are_many(swarm, scripts):
+    paragraphs = [
+        f"Rule {n} {'applies to each parcel, ' * 40}but not to letters." for n in range(50)
+    ]
+    swarm.create()
+    scripts["planner"] = [call("spec", pattern="Rule 7 "), call("spec", pattern="Rule [0-9]")]
+
+    swarm.run("# Rules\n\n" + "\n\n".join(paragraphs))
+
+    few, many = (each.latest for each in scripts.turns[1:3])
+    assert few == f"[rules] {paragraphs[7]}"
+    assert many.count("] Rule ") == many.count("left out") == 50
+
+
 def test_a_long_section_and_a_long_file_are_read_without_gaps_in_a_small_window(swarm, scripts):
     rules = [f"Rule {number} applies to each parcel." for number in range(380)]
     swarm.create({"rules": "\n".join(rules)}, window=16_000)

@@ -196,8 +196,10 @@ def compile_pattern(pattern: str) -> regex.Pattern[str]:
         raise ToolError(f"Not a regular expression: {error}. Escape ( [ . * with \\.") from None
 
 
-def matching_lines(pattern: regex.Pattern[str], text: str) -> Iterator[tuple[int, str]]:
-    """Each line in which a match starts, with its number."""
+def matching_lines(
+    pattern: regex.Pattern[str], text: str, width: int = _MATCH_CHARACTERS
+) -> Iterator[tuple[int, str]]:
+    """Each line in which a match starts, with its number. A longer one is cut around the match."""
     text = with_line_feeds(text)
     number, start = 1, 0
     try:
@@ -205,10 +207,10 @@ def matching_lines(pattern: regex.Pattern[str], text: str) -> Iterator[tuple[int
             number += text.count("\n", start, hit.start())
             start = text.rfind("\n", 0, hit.start()) + 1
             end = text.find("\n", start) + 1 or len(text) + 1
-            skipped = max(hit.start() - start - _MATCH_CHARACTERS // 2, 0)
-            if end - start <= _MATCH_CHARACTERS:
+            skipped = max(hit.start() - start - width // 2, 0)
+            if end - start <= width:
                 skipped = 0
-            shown = _truncate(text[start + skipped : end - 1], _MATCH_CHARACTERS)
+            shown = _truncate(text[start + skipped : end - 1], width)
             yield number, f"{gap(skipped)} {shown}" if skipped else shown
             number, start = number + 1, end
     except TimeoutError:

@@ -26,6 +26,7 @@ from coase.swarm.roles.friend import FRIEND
 
 _SPEC_CHARACTERS = 24_000
 _MAX_MATCHES = 60
+_FOUND_CHARACTERS = 14_000
 
 
 @dataclass(eq=False)
@@ -74,12 +75,19 @@ class CommonTools:
 
     def _search(self, agent: Agent, pattern: str, ids: list[str]) -> str:
         compiled, sections = compile_pattern(pattern), self._spec.sections
-        lines = (
-            f"[{id}] {line}"
-            for id in ids
-            for _, line in matching_lines(compiled, sections[id].text)
-        )
-        found = list(itertools.islice(lines, _MAX_MATCHES + 1))
+
+        def matches(width: int) -> list[str]:
+            lines = (
+                f"[{id}] {line}"
+                for id in ids
+                for _, line in matching_lines(compiled, sections[id].text, width)
+            )
+            return list(itertools.islice(lines, _MAX_MATCHES + 1))
+
+        # A line of a spec is often a paragraph, and a part of one may not have the whole rule.
+        found = matches(_FOUND_CHARACTERS)
+        if sum(map(len, found)) > _FOUND_CHARACTERS:
+            found = matches(_FOUND_CHARACTERS // len(found))
         nothing = f"Nothing in the spec matches `{pattern}`."
         return first_matches(found, _MAX_MATCHES, agent) or nothing
 
