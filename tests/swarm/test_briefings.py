@@ -56,6 +56,18 @@ def test_a_worker_is_shown_what_the_tasks_before_it_defined(swarm, scripts):
     assert not [each for each in ("hidden", "_own", "test_add", "creak", "oil(") if each in seen]
 
 
+@pytest.mark.parametrize(("files", "listed"), [(200, True), (300, False)])
+def test_a_worker_is_shown_the_files_by_folder_unless_they_are_many(swarm, scripts, files, listed):
+    swarm.create({f"src/{n:03}.txt": "" for n in range(files)})
+    scripts.plan(task("a", "a"))
+    scripts["worker"] = [[write("a", "x\n"), FINISH]]
+
+    assert swarm.run().phase == "verified"
+
+    assert ("\nsrc/: 000.txt, 001.txt, " in scripts.asked("worker")[0].seen) == listed
+    assert "src/" in scripts.asked("planner")[0].seen
+
+
 def test_a_reference_need_not_be_covered_and_is_examined_where_it_is(swarm, scripts):
     swarm.create(**SETTINGS)
     scripts.plan(task("a", "**", covers=["goal", "manual/topic-7"]))
@@ -92,7 +104,7 @@ def test_a_reference_inside_the_specs_folder_is_not_built(tmp_path):
 
 def test_no_roles_first_request_grows_unnoticed(swarm, scripts):
     """Every turn pays for these. Raise a limit only for something that earns its tokens."""
-    limits = {"planner": 17_500, "worker": 11_500, "reviewer": 4200, "examiner": 9600}
+    limits = {"planner": 17_500, "worker": 11_800, "reviewer": 4200, "examiner": 9600}
     swarm.create(review={"lenses": ["output", "exam"]})
     scripts.plan(task("a", "a"))
     scripts["worker"] = [[write("a", "x\n"), FINISH]]
