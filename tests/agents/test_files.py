@@ -250,6 +250,22 @@ async def test_a_folders_outline_leaves_out_a_block_with_nothing_public(rig):
     assert listed.splitlines()[3:] == ["impl B", "  pub fn b()", "impl Copy for C"]
 
 
+@pytest.mark.parametrize(
+    ("name", "code", "shown"),
+    [
+        ("mod.rs", "use a::A;\npub use b::{\n    B, // Old.\n    C,\n};\n", "pub use b::{ B, C, }"),
+        ("index.ts", 'import a from "a"\r\nexport * from "./b"\r\n', 'export * from "./b"'),
+        ("index.js", "export {\n  a,\n} from './a';\n", "export { a, } from './a';"),
+        ("__init__.py", "import os\nfrom .a import (\n  A,  # noqa\n)\n", "from .a import ( A, )"),
+        ("plain.py", "from .a import A\nB = 1\n", "B = 1"),
+    ],
+)
+async def test_a_folders_outline_has_what_a_file_exports_from_others(rig, name, code, shown):
+    listed = await use(make_agent(rig, {f"part/{name}": code}), "outline", path="part")
+
+    assert listed.splitlines()[3:] == [shown]
+
+
 def test_a_listing_opens_as_many_folders_as_fit():
     paths = ["README.md", *(f"src/part{part}/{name}.py" for part in range(2) for name in range(9))]
 

@@ -8,6 +8,7 @@ import anyio.to_thread
 
 from coase.records.files import File
 from coase.records.paths import is_test_path
+from coase.records.text import one_line, text_of
 from coase.syntax.languages import language_for
 from coase.syntax.outline import Definition
 from coase.trunk.parsing import parse_outline
@@ -18,6 +19,12 @@ _UNLISTED_KINDS = ("heading", "table")
 _PACKAGE_FILES = ("__init__", "index", "lib", "mod")
 _PRIVATE = re.compile(r"(?:file)?private |pub\((?:self|super)\) ")
 _EMPTY_IMPL = re.compile(r"^impl\b(?!.* for ).*\n(?! )", re.MULTILINE)  # Rust's, with no trait.
+_REEXPORTS = {
+    (".rs",): r"pub(?:\(crate\))? use [^;]{1,4000}",
+    (".js", ".jsx", ".mjs", ".ts", ".tsx", ".mts"): r"export (?:type )?(?:\*|\{[^}]{1,4000}\}).*",
+    ("__init__.py",): r"from \S+ import (?:\([^)]{1,4000}\)|.*)",
+}
+_COMMENT = re.compile(r"\s(?://|#).*")
 
 
 async def interfaces_of(
@@ -29,12 +36,24 @@ async def interfaces_of(
     room, fitting = min(limit, _MAX_CHARACTERS), {}
     for path in sorted(sources, key=_depth)[:_MAX_FILES]:
         if file := read(path):
-            definitions = await anyio.to_thread.run_sync(parse_outline, path, file.content)
-            rows = (f"{_row(each)}\n" for each in _public(definitions, path))
-            text = _EMPTY_IMPL.sub("", "".join(rows)).rstrip()
+            text = await anyio.to_thread.run_sync(_interface, path, file.content)
             if text and len(text) <= room:
                 fitting[path], room = text, room - len(text)
     return dict(sorted(fitting.items()))
+
+
+def _interface(path: str, content: bytes) -> str:
+    definitions = map(_row, _public(parse_outline(path, content), path))
+    rows = "".join(f"{row}\n" for row in (*_reexports(path, content), *definitions))
+    return _EMPTY_IMPL.sub("", rows).rstrip()
+
+
+def _reexports(path: str, content: bytes) -> Iterator[str]:
+    """The statements that make public what is defined elsewhere."""
+    for endings, pattern in _REEXPORTS.items():
+        if path.endswith(endings):
+            statements = re.findall(f"(?m)^{pattern}", text_of(content))
+            yield from (one_line(_COMMENT.sub("", each), None) for each in statements)
 
 
 def _depth(path: str) -> int:
