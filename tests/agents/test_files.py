@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coase.agents.agent import Agent, Role
+from coase.agents.interfaces import interfaces_of
 from coase.agents.reading import listing, outline, read, search
 from coase.agents.tools import Tool, ToolError
 from coase.agents.writing import delete, edit, write
@@ -264,6 +265,12 @@ async def test_a_folders_outline_has_what_a_file_exports_from_others(rig, name, 
     listed = await use(make_agent(rig, {f"part/{name}": code}), "outline", path="part")
 
     assert listed.splitlines()[3:] == [shown]
+
+
+async def test_when_not_all_outlines_fit_a_packages_own_file_comes_first():
+    files = edits(dict.fromkeys(["db/index.rs", "db/mod.rs"], "pub fn open() {}\n"))
+
+    assert list(await interfaces_of(files, files.get, limit=20)) == ["db/mod.rs"]
 
 
 def test_a_listing_opens_as_many_folders_as_fit():

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import PurePosixPath
 
 import anyio.to_thread
 
@@ -16,7 +15,7 @@ from coase.trunk.parsing import parse_outline
 _MAX_CHARACTERS = 16_000
 _MAX_FILES = 20
 _UNLISTED_KINDS = ("heading", "table")
-_PACKAGE_FILES = ("__init__", "index", "lib", "mod")
+_PACKAGE_FILE = re.compile(r"(?:^|/)(?:__init__\.py|index\.m?[jt]sx?|(?:lib|mod)\.rs)$")
 _PRIVATE = re.compile(r"(?:file)?private |pub\((?:self|super)\) ")
 _EMPTY_IMPL = re.compile(r"^impl\b(?!.* for ).*\n(?! )", re.MULTILINE)  # Rust's, with no trait.
 _REEXPORTS = {
@@ -58,7 +57,7 @@ def _reexports(path: str, content: bytes) -> Iterator[str]:
 
 def _depth(path: str) -> int:
     """A package's own file stands where its folder does."""
-    return path.count("/") - (PurePosixPath(path).stem in _PACKAGE_FILES)
+    return path.count("/") - bool(_PACKAGE_FILE.search(path))
 
 
 def _public(definitions: Iterable[Definition], path: str) -> Iterator[Definition]:
