@@ -1,6 +1,7 @@
 """`coase demo`, as a new user runs it."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -46,7 +47,8 @@ def test_the_demo_builds_a_working_program_and_shows_the_swarms_coordination(tmp
         refusals = [shell.coase(*each, expect=2) for each in (["resume"], ["revise", "More."])]
         assert all("no more recorded replies" in each for each in (rejection, *refusals))
         assert "coase resume" not in rejection + shell.coase("status")
-        assert "You rejected the merge of thousands" in shell.coase("apply", expect=2)
+        refusal = shell.coase("apply", expect=2)  # It names the task that happened to land second.
+        assert re.match("You rejected the merge of (euro|thousands),", refusal)
 
     (shell.folder / "trip").write_text("ana paid €1'000 for ana, ben\n", encoding="utf-8")
     command = [sys.executable, "-m", "tally", "trip"]
