@@ -47,7 +47,8 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize("options", ["", "-p xdist.plugin -n 1"])
+# With the default temporary folder, xdist would spend minutes deleting what earlier suites left.
+@pytest.mark.parametrize("options", ["", "-p xdist.plugin -n 1 --basetemp=build"])
 async def test_pytest_in_a_subfolder_with_its_own_report(checked, options):
     files = {"app/test_a.py": PYTEST_KINDS, "app/pytest.ini": "[pytest]\nfilterwarnings = error\n"}
     command = (
