@@ -22,14 +22,14 @@ def test_menus_toggles_and_footers_go_and_all_between_them_stays():
     assert page.origins[0] == 3
 
 
-def test_a_list_of_contents_goes_but_not_a_heading_or_a_sentence_that_links_to_one():
+def test_a_list_of_contents_goes_but_no_other_link_to_a_heading():
+    link = '<a href="#gates">Gates</a>'
     page = convert_page(
-        f"""<h1>Pens</h1><p>{PROSE}</p><ul><li><a href="#g">1. Gates</a></ul>
-        <h2 id="g"><a href="#g">1. Gates</a></h2>
-        <p>Gates</p><p>See <a href="#g">1. Gates</a>.</p>"""
+        f"<h1>Pens</h1><ul><li>{link}</ul><p>See {link}.</p><h2>{link}</h2>"
+        f"<p>{PROSE} It needs:</p><ol><li>{link}</ol><p>Gates too. {PROSE}</p>"
     )
-    kept = "|".join(line[:13] for line in page.lines if line)
-    assert kept == "# Pens|A pen holds u|## 1. Gates|Gates|See 1. Gates."
+    kept = "|".join(line[:10] for line in page.lines if line)
+    assert kept == "# Pens|See Gates.|## Gates|A pen hold|1. Gates|Gates too."
 
 
 def test_a_short_page_keeps_everything():

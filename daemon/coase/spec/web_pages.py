@@ -35,17 +35,23 @@ class _MainText:
         self._headings = set(filter(None, map(_letters, headings.lines)))
         self._has_started = not lines
         self._has_ended = False
+        self._has_prose = False
 
     def keeps(self, line: Line) -> bool:
         if "button" in line.tags and _TOGGLE.fullmatch(line.text):
             return False
         letters, is_long = _letters(line.text), len(line.text) > _LONGEST_MENU_LINE
-        if line.links_within_page and letters in self._headings and not line.tags & _CONTENT_TAGS:
-            return False
+        self._has_prose |= is_long
+        if not self._has_prose and self._is_link_to_heading(line):
+            return False  # A list of contents. After the prose begins, such a list may be a rule.
         if is_long or letters in self._lines or line.tags & _CONTENT_TAGS:
             self._has_started, self._has_ended = True, letters == self._last
             return True
         return self._has_started and not (self._has_ended and "a" in line.tags)
+
+    def _is_link_to_heading(self, line: Line) -> bool:
+        is_link = line.links_within_page and not line.tags & _CONTENT_TAGS
+        return is_link and _letters(line.text) in self._headings
 
 
 def _letters(text: str) -> str:
