@@ -39,6 +39,14 @@ def test_finish_follows_a_command_that_passed_or_did_not_have_to(swarm, scripts)
     assert swarm.landed("a") == "" and len(scripts.turns) == 1
 
 
+def test_commands_that_keep_failing_are_progress_while_they_change_files(swarm, scripts):
+    swarm.create(run=SOLO)
+    command = call("run", command="echo x >> a; test $(wc -l < a) = 8", must_pass=True)
+    scripts["planner"] = lambda turn: [command, FINISH]
+
+    assert swarm.run().phase == "verified" and len(scripts.turns) == 8
+
+
 @pytest.mark.parametrize(
     "steps",
     [[call("edit", path="a", old="absent", new="b")], [write("a", "A"), write("a", "B")]],

@@ -3,7 +3,7 @@
 import contextlib
 import shlex
 import signal
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable
 from typing import Annotated, NamedTuple
 
 import anyio.to_thread
@@ -140,22 +140,20 @@ class CommandTools:
         output = describe_result(result, limit=len(result.output))
         return _Report([output, *self._keep_edits(agent, result.edits)], result.exit_code == 0)
 
-    def _keep_edits(self, agent: Agent, edits: Edits) -> Iterator[str]:
-        """A formatter rewrites the exam's files too, and no author's change to them can land."""
-        exam, draft = self._state.exam, agent.draft
-        is_author = not is_examiner(agent.task)
-        dropped = [
-            path
-            for path in edits
-            if is_author and exam.is_published(path) and path not in draft.edits
-        ]
+    def _keep_edits(self, agent: Agent, edits: Edits) -> list[str]:
+        """Add a command's changes to the draft, and say which. A formatter also rewrites the
+        exam's files, with which an author's work could not land, so those changes are dropped.
+        """
+        exam_files = () if is_examiner(agent.task) else self._state.exam.published
+        # If the draft has changed one already, the command may be putting it back.
+        dropped = [path for path in edits if path in exam_files and path not in agent.draft.edits]
         kept = {path: file for path, file in edits.items() if path not in dropped}
         writing.apply_edits(agent, kept)
-        if kept:
-            yield f"It changed:\n{reading.listing(list(kept), 30)}"
+        lines = [f"It changed:\n{reading.listing(list(kept), 30)}"] if kept else []
         if dropped:
             files = reading.listing(dropped, 5)
-            yield f"Its changes were dropped from these files, which belong to the exam:\n{files}"
+            lines.append(f"Its changes were dropped from these files of the exam:\n{files}")
+        return lines
 
     async def _start(self, agent: Agent, command: str, seconds: float) -> _Report:
         earlier = self._pool.background_of(agent.id)

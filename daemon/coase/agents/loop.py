@@ -111,13 +111,15 @@ class AgentLoop:
             result, mark = ToolResult(f"Error: {error}"), None
         else:
             result = ToolResult(answer) if isinstance(answer, str) else answer
-            mark = None if result.failed else _progress_mark(agent, call["name"], result)
+            mark = _progress_mark(agent, call["name"], result)
         text = abridge(result.text or "(nothing)", agent.result_limit)
         events = list(result.events)
         if result.outcome:
             events.append(AgentEnded(agent=agent.id, outcome=result.outcome))
-        images = tuple(result.images)
-        agent.record(CallAnswered(agent=agent.id, text=text, mark=mark, images=images), *events)
+        answered = CallAnswered(
+            agent=agent.id, text=text, mark=mark, images=tuple(result.images), failed=result.failed
+        )
+        agent.record(answered, *events)
 
 
 def end_with_model_failure(agent: Agent, problem: str, next_step: NextStep) -> None:
@@ -135,7 +137,7 @@ async def _call_tool(agent: Agent, name: str, arguments: str) -> str | ToolResul
     if name not in tools:
         known = ", ".join(tools) or "none; answer in plain text"
         raise ToolError(f"There is no tool `{name}`.{did_you_mean(name, tools)} Yours: {known}.")
-    if name in agent.role.ending_tools and None in transcript.marks[-1]:
+    if name in agent.role.ending_tools and transcript.has_failed_call:
         raise ToolError(f"Not run, since an earlier call failed. Fix that, then call `{name}`.")
     return await tools[name].function(agent, **tools[name].parse(arguments))
 

@@ -37,6 +37,7 @@ class Transcript:
     calls: list[dict[str, Any]] = field(default_factory=list)  # Of the latest reply.
     answered: int = 0
     call_was_sent: bool = False  # The first pending one.
+    has_failed_call: bool = False  # In the latest reply.
     cut: bool = False
     marks: list[list[str | None]] = field(default_factory=list)  # By turn, in this attempt.
     mail_read: int = 0
@@ -83,6 +84,7 @@ class Transcript:
                 self.calls, self.answered = event.message.get("tool_calls") or [], 0
                 self.turn, self.cut = self.turn + 1, event.cut
                 self.marks.append([])
+                self.has_failed_call = False
             case turns.CallSent() | turns.CallAnswered():
                 self._advance_call(event)
             case turns.Told():
@@ -104,6 +106,7 @@ class Transcript:
         else:
             self._add_tool_result(event.text, event.images)
             self.marks[-1].append(event.mark)
+            self.has_failed_call |= event.failed or event.mark is None
 
     def _add_tool_result(self, text: str, images: Sequence[Image] = ()) -> None:
         call = self.calls[self.answered]["id"]

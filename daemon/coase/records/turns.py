@@ -34,8 +34,9 @@ class CallSent(AgentEvent):
 
 class CallAnswered(AgentEvent):
     text: str
-    mark: str | None = None  # Equal for calls with the same result. None for a failed call.
+    mark: str | None = None  # Equal for calls with the same result. None for a refused call.
     images: tuple[Image, ...] = ()
+    failed: bool = False  # It ran, and its failure stops a `finish` in the same reply.
 
 
 class Told(AgentEvent):
