@@ -145,3 +145,15 @@ def test_a_projects_first_tests_may_bring_their_settings(tmp_path):
     base = Draft(head(make_repository(tmp_path, {"a.py": ""})))
 
     assert not weakened_tests(base.changed({"pytest.ini": File(b"[pytest]\n")}))
+
+
+@pytest.mark.parametrize("declaration", ["mod tests;", "use a::{b, c};"])
+def test_code_below_a_test_only_declaration_is_not_taken_for_tests(tmp_path, declaration):
+    code = f"#[cfg(test)]\n{declaration}\n{RUST}"
+    base = head(make_repository(tmp_path, {"src/lib.rs": code}))
+
+    def notes(old, new):
+        return weakened_tests(Draft(base, {"src/lib.rs": File(code.replace(old, new).encode())}))
+
+    assert notes("ready", "true") == []
+    assert notes("!(add())", "!(true)") == ["src/lib.rs: 1 assertion changed or removed."]

@@ -28,6 +28,7 @@ _TEST_NAME = re.compile(
     re.IGNORECASE,
 )
 _INLINE_TESTS = re.compile(r"#\[(cfg\(test\)|(\w+::)?test)\]")
+_TEST_ONLY_DECLARATION = re.compile(r"#\[cfg\(test\)\]\s*(?:use [^;]*|[^{;]*);")
 _CMAKE_TESTS = re.compile(r"\badd_test\s*\([^)]*\)", re.IGNORECASE)
 _SKIP = re.compile(
     r"\.(skip\w*|xfail|Skip\w*|todo|only|importorskip)\b|\bx(it|describe)\(|\b(skip|todo): *true"
@@ -159,7 +160,10 @@ def _tests_in(path: str, files: Draft | CommitSnapshot) -> str:
         return text
     if not path.endswith(".rs"):
         return "\n".join(_CMAKE_TESTS.findall(text))
-    return text[start.start() :] if (start := _INLINE_TESTS.search(text)) else ""
+    # The tests end the file, but a line such as `#[cfg(test)] mod tests;` may stand above its code.
+    declarations, rest = _TEST_ONLY_DECLARATION.findall(text), _TEST_ONLY_DECLARATION.sub("", text)
+    tests = [rest[start.start() :]] if (start := _INLINE_TESTS.search(rest)) else []
+    return "\n".join([*declarations, *tests])
 
 
 def _bodies(text: str) -> Iterator[tuple[str, str]]:
