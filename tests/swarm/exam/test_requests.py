@@ -1,7 +1,10 @@
 """A request that contradicts the spec overrules the exam's tests too."""
 
+from coase.journal.exam import CheckProgress
+from coase.records.exam import ExamCheck
 from coase.records.revisions import Request
 from coase.reports.exam import section_statuses
+from coase.swarm.prompts.rendering import render
 from tests.support.exams import RIGHT, SPEC, examined, expects, sets
 from tests.support.scripts import FINISH, call, delegate, rewrite, task, when_told, write
 
@@ -48,3 +51,12 @@ def test_with_no_money_for_a_ruling_the_check_stands(swarm, scripts):
 
     assert (state.phase, len(state.exam.standing)) == ("failed", 1)
     assert "the user can withdraw it" in scripts.asked("planner")[-1].seen
+
+
+def test_a_request_names_the_files_of_every_check_in_a_large_exam():
+    fields = {"examiner": "exam-1", "covers": (), "command": "true", "passes_on_base": False}
+    checks = [ExamCheck(id=f"exam-1.{n}", files=(f"exam_{n}.py",), **fields) for n in range(80)]
+
+    told = render("revision", requests=[(1, REQUEST)], exam=[CheckProgress(c, 1) for c in checks])
+
+    assert all(each.files[0] in told for each in checks)
