@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from coase.spec.conversion import Conversion
 
-_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+HEADING_LEVELS = {f"h{level}": level for level in range(1, 7)}
 _HIDDEN = {"script", "style", "title", "nav", "template", "svg", "noscript"}
 _SKIPPED_ROLES = {"navigation", "search", "contentinfo"}  # Repeated on each page of a site.
 # Elements whose end tag is never left out.
@@ -60,7 +60,7 @@ class _HtmlConverter(HTMLParser):
         self._boundary(tag)
         self._tags.add(tag)
         self._in_cell |= tag in ("td", "th")
-        self._level = _HEADINGS.get(tag, self._level)
+        self._level = HEADING_LEVELS.get(tag, self._level)
         self._verbatim |= tag == "pre"
         match tag:
             case "ul" | "ol":
@@ -124,9 +124,11 @@ class _HtmlConverter(HTMLParser):
             self.handle_data(" ")  # Word puts each cell's text in paragraphs.
         elif self._level and tag in _LINES:
             return  # Pages often wrap a heading's text in other elements.
-        elif tag == "pre" or (not self._verbatim and tag in (*_HEADINGS, *_LINES, *_PARAGRAPHS)):
+        elif tag == "pre" or (
+            not self._verbatim and tag in (*HEADING_LEVELS, *_LINES, *_PARAGRAPHS)
+        ):
             self.end_line()
-            if tag in _HEADINGS:
+            if tag in HEADING_LEVELS:
                 self._level = 0
             if tag in _PARAGRAPHS and not self._lists:
                 self.conversion.add_blank_line()

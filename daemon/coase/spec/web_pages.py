@@ -4,14 +4,13 @@ import re
 import warnings
 
 from coase.spec.conversion import Conversion
-from coase.spec.html import Line, convert_html
+from coase.spec.html import HEADING_LEVELS, Line, convert_html
 
 with warnings.catch_warnings(action="ignore"):  # That it could not download through SOCKS.
     import trafilatura
 
 _LONGEST_MENU_LINE = 100
-_HEADING_TAGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
-_CONTENT_TAGS = {*_HEADING_TAGS, "pre"}
+_CONTENT_TAGS = {*HEADING_LEVELS, "pre"}
 _TOGGLE = re.compile(r"(?:\S+: )?(?:show|hide|expand|collapse)", re.IGNORECASE)
 
 
@@ -31,7 +30,7 @@ class _MainText:
         lines = list(filter(None, map(_letters, text.splitlines())))
         self._lines = set(lines)
         self._last = lines[-1] if lines else None
-        headings = convert_html(page, lambda line: bool(line.tags & _HEADING_TAGS))
+        headings = convert_html(page, lambda line: not line.tags.isdisjoint(HEADING_LEVELS))
         self._headings = set(filter(None, map(_letters, headings.lines)))
         self._has_started = not lines
         self._has_ended = False
