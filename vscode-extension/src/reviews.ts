@@ -1,5 +1,6 @@
 /** A run's diff, with comment threads that are sent as one request for changes. */
 
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import { pageUri } from "./pages";
 import * as protocol from "./protocol";
@@ -20,8 +21,7 @@ export class Reviews implements vscode.Disposable {
   /** By run, then by id. */
   private readonly threads = new Map<string, Map<string, vscode.CommentThread>>();
   private readonly paths = new Map<string, string>();
-  private readonly ids = new WeakMap<vscode.CommentThread, string>();
-  private readonly labels = new WeakMap<vscode.CommentThread, string>();
+  private readonly lastReceived = new WeakMap<vscode.CommentThread, protocol.Thread>();
   private readonly listeners: vscode.Disposable[];
 
   constructor(
@@ -76,9 +76,10 @@ export class Reviews implements vscode.Disposable {
 
   private thread(
     review: protocol.Review,
-    { id, path, side, lines, label, resolved, comments }: protocol.Thread,
+    received: protocol.Thread,
     old: Map<string, vscode.CommentThread>,
   ): vscode.CommentThread {
+    const { id, path, side, lines } = received;
     const uri = uriOf({ ...review, side, path });
     const range = new vscode.Range(lines?.[0] ?? 0, 0, lines?.[1] ?? 0, 0);
     const known = old.get(id);
@@ -86,16 +87,29 @@ export class Reviews implements vscode.Disposable {
       known?.uri.toString() === uri.toString()
         ? known
         : this.controller.createCommentThread(uri, range, []);
+    // At any update of a thread, VS Code moves the focus to its comment that was last clicked.
+    const isSame = isDeepStrictEqual(this.lastReceived.get(thread), received);
+    if (!isSame || !thread.range?.isEqual(range)) {
+      this.update(thread, range, received);
+    }
+    return thread;
+  }
+
+  private update(
+    thread: vscode.CommentThread,
+    range: vscode.Range,
+    received: protocol.Thread,
+  ): void {
+    const { label, resolved, comments } = received;
     const editing = (thread.comments as Comment[]).filter(
       (each) => each.mode === vscode.CommentMode.Editing,
     );
     const { Collapsed, Expanded } = vscode.CommentThreadCollapsibleState;
     const { Resolved, Unresolved } = vscode.CommentThreadState;
-    if (this.labels.get(thread) !== label) {
+    if (thread.label !== label) {
       thread.collapsibleState = resolved ? Collapsed : Expanded; // Or it stays as the user left it.
     }
-    this.ids.set(thread, id);
-    this.labels.set(thread, label);
+    this.lastReceived.set(thread, received);
     Object.assign(thread, { range, label, state: resolved ? Resolved : Unresolved });
     // A body that is a string is shown as plain text, so a model's answer makes no link or image.
     thread.comments = comments.map(
@@ -110,12 +124,11 @@ export class Reviews implements vscode.Disposable {
           ...(pending && { label: "Pending", contextValue: "pending" }),
         },
     );
-    return thread;
   }
 
   private async add({ thread, text }: vscode.CommentReply): Promise<void> {
     const { root, run, side, path } = fileOf(thread.uri);
-    const id = this.ids.get(thread);
+    const id = this.lastReceived.get(thread)?.id;
     const range = thread.range && protocol.plainRange(thread.range);
     const count = () =>
       [...(this.threads.get(run)?.values() ?? [])].flatMap((t) => t.comments).length;
@@ -159,7 +172,7 @@ function setMode(comment: Comment, mode: vscode.CommentMode): void {
 
 function rewrite(comment: Comment, text: string): Thenable<unknown> {
   const { root, run } = fileOf(comment.thread.uri);
-  comment.mode = vscode.CommentMode.Preview;
+  setMode(comment, vscode.CommentMode.Preview);
   return execute("coase.editComment", { uri: root, run, comment: comment.id, text });
 }
 
