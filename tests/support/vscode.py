@@ -33,6 +33,7 @@ _SETTINGS = {
     "workbench.startupEditor": "none",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "workbench.welcomePage.walkthroughs.openOnInstall": False,
+    "workbench.quickOpen.closeOnFocusLost": False,  # Or an editor that is loading closes it.
     "workbench.reduceMotion": "on",
     "workbench.tips.enabled": False,
     "chat.disableAIFeatures": True,
@@ -58,6 +59,11 @@ class Window:
     def visit(self, folder):
         self.page.goto(f"{self._origin}?folder={quote(str(folder))}")
         self.page.locator(".monaco-workbench .explorer-folders-view, .pane-body").first.wait_for()
+
+    def reload(self):
+        """Unlike the browser's reload, this waits until the window's state is stored."""
+        with self.page.expect_navigation():
+            self.command("Developer: Reload Window")
 
     def configure(self, settings):
         self._settings.write_text(json.dumps(settings))
@@ -111,7 +117,7 @@ class Window:
         return self.page.locator(".part.sidebar").get_by_role("treeitem", name=name)
 
     def show_tasks(self):
-        """From the status bar. It waits for the focus, whose move would close the palette."""
+        """From the status bar. It returns once the focus has moved there."""
         self.status.click()
         expect(self.page.locator(".part.sidebar:focus-within")).to_contain_text("Tasks")
 
@@ -135,6 +141,16 @@ class Window:
         self.page.mouse.click(gutter["x"] + 2, line.bounding_box()["y"] + 8)
         expect(editor.locator(".comment-form .monaco-editor.focused")).to_be_visible()
         self.page.keyboard.type(text)
+
+    def edit_comment(self, text, addition):
+        thread = self.thread(text)
+        thread.locator(".comment-body").first.hover()
+        thread.get_by_label("Edit Comment").click()
+        expect(thread.locator(".monaco-editor.focused")).to_be_visible()
+        self.page.keyboard.press("End")
+        self.page.keyboard.type(addition)
+        thread.get_by_text("Save").click()
+        expect(thread.locator(".comment-body").first).to_have_text(text + addition)
 
     def quick_fix(self, title):
         """At the cursor. The menu ignores a click that comes without a movement of the pointer."""

@@ -83,7 +83,7 @@ def test_a_selection_is_planned_built_reviewed_and_applied(window, tmp_path):
         window.command("Coase: Resume")
         eventually(lambda: project.read(LIMITS) == story.MERGED)
 
-        page.reload()
+        window.reload()
         expect(window.status).to_contain_text("running: 2/3")
         window.status.click()
         expect(window.row("Say when to try again, active")).to_contain_text("worker")
@@ -131,18 +131,15 @@ def test_comments_on_the_diff_survive_a_reload_and_are_answered_by_one_revision(
         window.thread("Name it.").get_by_role("button", name="Add Comment").click()
         expect(window.thread("Name it.")).to_contain_text("Pending")
 
-        with page.expect_navigation():  # Unlike the browser's reload, this waits to save the tabs.
-            window.command("Developer: Reload Window")
-        window.thread("Name it.").locator(".comment-body").first.hover()
-        window.thread("Name it.").get_by_label("Edit Comment").click()
-        expect(window.thread("Name it.").locator(".monaco-editor.focused")).to_be_visible()
-        page.keyboard.press("End")
-        page.keyboard.type(" It is magic.")
-        window.thread("magic").get_by_text("Save").click()
-        expect(window.thread("magic").locator(".edit-container")).to_have_count(0)
+        window.reload()
+        window.edit_comment("Name it.", " It is magic.")
         window.comment("math.ceil", "Why round up?")
+        unchanged = window.thread("It is magic.")
+        unchanged.evaluate("it => it.addEventListener('focusin', () => it.tookFocus = true)")
         window.thread("Why").get_by_text("Request Changes…").click()
         expect(page.locator(".quick-input-message")).to_contain_text("This sends 2 comments")
+        expect(window.thread("Why")).to_contain_text("Pending")
+        assert not unchanged.evaluate("it => it.tookFocus")
         window.enter("Request changes", "")
 
         expect(window.thread("Why round up?")).to_contain_text(story.ANSWERS[1])
@@ -356,8 +353,9 @@ def test_a_failed_test_of_the_exam_leads_to_its_line_its_section_and_its_code(wi
         project.proceed.set()
         expect(window.row("SPEC.md (Failed)")).to_be_visible()
 
-        page.reload()
-        page.get_by_role("tab", name="Testing - 1 failed").click()
+        window.reload()
+        expect(page.get_by_role("tab", name="Testing - 1 failed")).to_be_visible()
+        window.command("Testing: Focus on Test Explorer View")
         window.row("SPEC.md (Failed)").locator(".monaco-tl-twistie").click(modifiers=["Alt"])
         failed = window.row("test_paying_clients_get_more (Failed)")
         expect(window.row("Failed the exam")).to_contain_text("Fair limits")
@@ -395,8 +393,7 @@ def test_the_overview_and_a_transcript_follow_a_run_and_survive_a_reload(window,
         view.get_by_text("Say when to try again").click()
         top = eventually(lambda: view.evaluate("() => scrollY"))
 
-        with page.expect_navigation():
-            window.command("Developer: Reload Window")
+        window.reload()
         expect(view.locator("#task-retry[open]")).to_be_visible()
         assert view.evaluate("() => scrollY") == top
         # No button has this command, so it must not run.

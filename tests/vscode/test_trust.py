@@ -24,7 +24,6 @@ def test_a_workspaces_own_coase_is_run_only_once_trusted_and_its_version_is_chec
 
         press(page.locator(".workspace-trust-editor"), "Trust")
         expect(page.locator(".workspace-trust-editor")).to_contain_text("You trust this folder")
-        page.reload()
         window.open("SPEC.md")
 
         # It is of another release, so the one on PATH is used.
