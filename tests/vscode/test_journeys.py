@@ -377,7 +377,7 @@ def test_a_failed_test_of_the_exam_leads_to_its_line_its_section_and_its_code(wi
 
 
 def test_the_overview_and_a_transcript_follow_a_run_and_survive_a_reload(window, tmp_path):
-    page, view = window.page, window.webview
+    view = window.webview
     trap = '<button data-command="coase.stop">Go</button><img src=x>'
     to_end = "() => document.documentElement.scrollHeight - innerHeight - scrollY"
     with sample_project(tmp_path) as project:
