@@ -1,5 +1,7 @@
 """A web page's menus are left out, and none of its own text."""
 
+import pytest
+
 from coase.spec.web_pages import convert_page
 
 PROSE = "A pen holds up to forty sheep, and refuses more until one of them has left again. " * 3
@@ -20,6 +22,17 @@ def test_menus_toggles_and_footers_go_and_all_between_them_stays():
     kept = "|".join(line[:10] for line in page.lines if line)
     assert kept == "# Pens|A pen hold|- RFC 3339|- RFC 4180|Press Save|## Gates|Gates too."
     assert page.origins[0] == 3
+
+
+@pytest.mark.parametrize("footer", ["<footer>{}</footer>", "<div><p>Pens Inc.</p>{}</div>"])
+def test_a_list_of_links_that_ends_the_text_is_not_taken_for_the_footer(footer):
+    links = '<ul><li><a href="a.html">{}</a><li><a href="b.html">{}</a></ul>'
+    page = convert_page(
+        f"<html><body><div><h1>Pens</h1><p>{PROSE}</p><p>{PROSE} Dates follow:</p>"
+        f"{links.format('RFC 3339', 'RFC 2822')}</div>"
+        f"{footer.format(links.format('Legal', 'Jobs'))}</body></html>"
+    )
+    assert [line for line in page.lines if line.startswith("-")] == ["- RFC 3339", "- RFC 2822"]
 
 
 def test_a_list_of_contents_goes_but_no_other_link_to_a_heading():

@@ -58,7 +58,6 @@ class _HtmlConverter(HTMLParser):
         if self._hidden:
             return
         self._boundary(tag)
-        self._tags.add(tag)
         self._in_cell |= tag in ("td", "th")
         self._level = HEADING_LEVELS.get(tag, self._level)
         self._verbatim |= tag == "pre"
@@ -76,6 +75,7 @@ class _HtmlConverter(HTMLParser):
                 self._links_within_page |= (dict(attrs).get("href") or "").startswith("#")
             case "sup":
                 self.handle_data("^")
+        self._tags.add(tag)
 
     def handle_endtag(self, tag: str) -> None:
         if self._hidden:

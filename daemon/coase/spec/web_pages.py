@@ -11,6 +11,7 @@ with warnings.catch_warnings(action="ignore"):  # That it could not download thr
 
 _LONGEST_MENU_LINE = 100
 _CONTENT_TAGS = {*HEADING_LEVELS, "pre"}
+_FOOTER_TAGS = {"div", "footer", "aside", "section", "table", "hr"}
 _TOGGLE = re.compile(r"(?:\S+: )?(?:show|hide|expand|collapse)", re.IGNORECASE)
 
 
@@ -34,6 +35,7 @@ class _MainText:
         self._headings = set(filter(None, map(_letters, headings.lines)))
         self._has_started = not lines
         self._has_ended = False
+        self._in_footer = False
         self._has_prose = False
 
     def keeps(self, line: Line) -> bool:
@@ -44,9 +46,12 @@ class _MainText:
         if not self._has_prose and self._is_link_to_heading(line):
             return False  # A list of contents. After the prose begins, such a list may be a rule.
         if is_long or letters in self._lines or line.tags & _CONTENT_TAGS:
-            self._has_started, self._has_ended = True, letters == self._last
+            self._has_started, self._has_ended, self._in_footer = True, letters == self._last, False
             return True
-        return self._has_started and not (self._has_ended and "a" in line.tags)
+        if not self._has_ended:
+            return self._has_started
+        self._in_footer |= bool(line.tags & _FOOTER_TAGS)
+        return "a" not in line.tags or ("li" in line.tags and not self._in_footer)
 
     def _is_link_to_heading(self, line: Line) -> bool:
         is_link = line.links_within_page and not line.tags & _CONTENT_TAGS
