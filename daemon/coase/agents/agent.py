@@ -117,6 +117,9 @@ class Agent:
         """All the text that is in the agent's context now."""
         return "\n".join(map(text_of, self.transcript.history()))
 
+    def may_edit(self, path: str) -> bool:
+        return self._trunk.may_edit(self.task, path)
+
     def replace_draft(self, draft: Draft) -> list[str]:
         """Switch to a draft that includes others' work. Returns the paths that changed."""
         paths = draft.differing_paths(self.draft)

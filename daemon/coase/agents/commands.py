@@ -17,10 +17,8 @@ from coase.checkouts.jobs import CommandResult
 from coase.checkouts.pool import Pool
 from coase.checkouts.scratch import ScratchFolder
 from coase.images import MAX_FILE_BYTES
-from coase.journal.state import RunState
 from coase.records.errors import CoaseError
 from coase.records.events import Messaged
-from coase.records.exam import is_examiner
 from coase.records.files import Edits
 from coase.records.paths import repo_path
 from coase.records.runs import DAEMON
@@ -49,11 +47,11 @@ class _Report(NamedTuple):
 
 
 class CommandTools:
-    def __init__(self, pool: Pool, seconds: Callable[[], float], state: RunState) -> None:
+    def __init__(self, pool: Pool, seconds: Callable[[], float], run: str) -> None:
         """`seconds` gives the time limit for a command that names none."""
         self._pool = pool
         self._seconds = seconds
-        self._state = state
+        self._run = run
 
     @contextlib.asynccontextmanager
     async def attempt(self, agent: Agent) -> AsyncIterator[None]:
@@ -141,19 +139,10 @@ class CommandTools:
         return _Report([output, *self._keep_edits(agent, result.edits)], result.exit_code == 0)
 
     def _keep_edits(self, agent: Agent, edits: Edits) -> list[str]:
-        """Add a command's changes to the draft, and say which. A formatter also rewrites the
-        exam's files, with which an author's work could not land, so those changes are dropped.
-        """
-        exam_files = () if is_examiner(agent.task) else self._state.exam.published
-        # If the draft has changed one already, the command may be putting it back.
-        dropped = [path for path in edits if path in exam_files and path not in agent.draft.edits]
-        kept = {path: file for path, file in edits.items() if path not in dropped}
+        """Add a command's changes to the draft, and say which."""
+        kept, notes = writing.drop_read_only(agent, edits)
         writing.apply_edits(agent, kept)
-        lines = [f"It changed:\n{reading.listing(list(kept), 30)}"] if kept else []
-        if dropped:
-            files = reading.listing(dropped, 5)
-            lines.append(f"Its changes were dropped from these files of the exam:\n{files}")
-        return lines
+        return [f"It changed:\n{reading.listing(list(kept), 30)}", *notes] if kept else notes
 
     async def _start(self, agent: Agent, command: str, seconds: float) -> _Report:
         earlier = self._pool.background_of(agent.id)
@@ -202,7 +191,7 @@ class CommandTools:
         return await self.run(agent, command)
 
     def _scratch(self, agent: Agent) -> ScratchFolder:
-        return self._pool.scratch_folder(f"{self._state.run}/{agent.id}")
+        return self._pool.scratch_folder(f"{self._run}/{agent.id}")
 
 
 def _in_repository(path: str) -> str:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from coase.agents.agent import Agent
 from coase.agents.partial_copies import refuse_gaps, refuse_unseen_losses
-from coase.agents.reading import lines_of, link_target, numbered, text_at
+from coase.agents.reading import lines_of, link_target, listing, numbered, text_at
 from coase.agents.tools import RepoPath, ToolError
 from coase.records.files import EXECUTABLE, REGULAR, Edits, File
 from coase.records.text import Decoded, count, decode, with_line_feeds
@@ -75,6 +75,18 @@ def apply_edits(agent: Agent, edits: Edits) -> None:
         agent.draft = agent.draft.changed(edits)
     except ValueError as error:
         raise ToolError(f"{error}.") from None
+
+
+def drop_read_only(agent: Agent, edits: Edits) -> tuple[Edits, list[str]]:
+    """A program's edits without those that could not land, and a note if there were any.
+
+    A formatter, for one, also rewrites protected files, decisions and the exam.
+    """
+    # If the draft has changed one already, the program may be putting it back.
+    kept = {p: file for p, file in edits.items() if p in agent.draft.edits or agent.may_edit(p)}
+    dropped = listing([path for path in edits if path not in kept], 5)
+    note = f"You may not change these files, so their changes were dropped:\n{dropped}"
+    return kept, [note] if len(kept) < len(edits) else []
 
 
 async def _stage(agent: Agent, path: str, file: File | None) -> str:

@@ -135,7 +135,7 @@ class StandaloneAgent:
             gateway = ModelGateway(client, _halt)
             runner = wire_agents(
                 ledger, trunk, guide, gateway, pool, harnesses, _halt, settings, models, mcp,
-                CommandTools(pool, lambda: 0, ledger.state), Spec(()),  # It has no `run` or spec.
+                CommandTools(pool, lambda: 0, ledger.run), Spec(()),  # It has no `run` or spec.
             )  # fmt: skip
             yield ledger, trunk, gateway, runner
 

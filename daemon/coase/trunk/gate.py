@@ -86,6 +86,10 @@ class Gate:
         ]
         return self._refused(reasons)
 
+    def may_edit(self, author: str, path: str, index: CheckIndex) -> bool:
+        """False if no change of this author's to the path could land, whatever its reason."""
+        return not self._why_read_only(author, path, index)
+
     def _new_complaints(self, report: ContentReport, constraints: Constraints) -> Iterator[str]:
         """A parser rejects some valid code, so it refuses once and then leaves it to the checks."""
         for each in report.complaints:
@@ -98,16 +102,19 @@ class Gate:
             reasons[_MAX_REASONS:] = [f"And {len(reasons) - _MAX_REASONS:,} more."]
         return Refused([self.secrets.redact(reason) for reason in reasons]) if reasons else None
 
-    def _why_forbidden(self, author: str, draft: Draft, path: str, index: CheckIndex) -> str | None:
+    def _why_read_only(self, author: str, path: str, index: CheckIndex) -> str | None:
         if path.casefold() == CONFIG_NAME or matches(path, self.settings.run.protected):
-            advice = _undo_advice(draft, path)
-            return f"this path is protected, and no agent may change it. {advice}."
+            return "this path is protected, and no agent may change it."
         if self._is_in_exam(path) and not is_examiner(author):
-            advice = f"{_undo_advice(draft, path)}. If a test is wrong, a planner can `dispute` it."
+            advice = "If a test is wrong, a planner can `dispute` it."
             return f"this file belongs to the exam, and no author may change it. {advice}"
         if index.is_decision(path):
-            advice = f"{_undo_advice(draft, path)}, and tell your planner."
-            return f"only planners and people write decisions. {advice}"
+            return "only planners and people write decisions. If one is wrong, tell your planner."
+        return None
+
+    def _why_forbidden(self, author: str, draft: Draft, path: str, index: CheckIndex) -> str | None:
+        if why := self._why_read_only(author, path, index):
+            return f"{why} {_undo_advice(draft, path)}."
         if (file := draft.edits[path]) and (reason := fsck.rejection_reason(path, file)):
             return f"git would reject this file: {reason}. {_undo_advice(draft, path)}."
         return None

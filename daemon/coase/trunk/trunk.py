@@ -66,6 +66,9 @@ class Trunk:
                 group.cancel_scope.cancel()
         raise failure
 
+    def may_edit(self, author: str, path: str) -> bool:
+        return self._gate.may_edit(author, path, self.index)
+
     async def inspect(self, change: Change) -> list[str]:
         """The gate's reasons to refuse the change now. The trunk must be serving."""
         refusal = self._gate.refusal(change, await self._gate.read(change), self.index)

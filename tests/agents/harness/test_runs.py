@@ -9,6 +9,7 @@ from coase.journal.transcript import Transcript
 from coase.records.amounts import cost, money, null_unknown_costs
 from coase.records.steering import Say
 from coase.reports.status import summarise
+from tests.support.decisions import decision
 from tests.support.harnesses import END_TURN, processes_with, put, shell, small_harness
 from tests.support.model_server import Answer
 from tests.support.repositories import git
@@ -180,6 +181,40 @@ def test_a_crashing_harness_is_restarted_and_then_fails(swarm, scripts, run, mon
     assert (receipt.state, receipt.failure_class) == ("failed", "model")
     assert "Exit status 3" in receipt.blocker and "out of memory" in receipt.blocker
     assert git(swarm.root, "show", f"{receipt.result}:a.txt") == "life\nlife"
+
+
+def test_a_restarted_harness_is_told_of_each_turn_of_a_long_history(
+    swarm, scripts, run, monkeypatch
+):
+    monkeypatch.setattr(step_loop, "_HISTORY_CHARACTERS", 6000)
+    swarm.create()
+    scripts.plan(task("a", "a.txt"))
+    steps = [shell(f"echo step-{n}; seq 2000") for n in range(6)]
+
+    def work(turn):
+        is_restarted = "What you have done so far" in turn.seen
+        return [put("a.txt", "a"), FINISH] if is_restarted else [*steps, call("crash", words="")]
+
+    scripts["harness"] = [work]
+
+    assert run().phase == "verified"
+    history = scripts.asked("harness", "a")[-1].seen.partition("What you have done so far")[2]
+    assert len(history) < 7000 and all(f"step-{n}" in history for n in range(6))
+
+
+@pytest.mark.parametrize("editor", ["harness", "command"])
+def test_a_formatters_changes_to_files_that_no_worker_may_edit_are_dropped(
+    swarm, scripts, run, editor
+):
+    fixed = {"vendor/a.txt": "old\n", "docs/decisions/rows.md": decision("rows")}
+    swarm.create(fixed | {"a.txt": "old\n"}, run={"protected": ["vendor"]})
+    scripts.plan(task("a", "**", check="grep -q formatted a.txt"))
+    formatter = f"sed -i '$ a formatted' a.txt {' '.join(fixed)}"
+    edit = shell(formatter) if editor == "harness" else call("run", command=formatter)
+    scripts["harness"] = [[edit, call("board", pattern="x")], when_told("were dropped", FINISH)]
+
+    assert run().phase == "verified"
+    assert swarm.receipt("a").changed == ("a.txt",)
 
 
 def test_a_usage_limit_pauses_the_run_and_fails_no_task(swarm, scripts, run, monkeypatch):

@@ -85,7 +85,7 @@ def test_an_authors_formatter_leaves_the_exam_as_it_is(swarm, scripts):
     scripts["worker:fix"].insert(0, formatter)
     state = swarm.run(SPEC)
     assert state.phase == "verified"
-    assert "dropped from these files of the exam:" in scripts.asked("worker", "fix")[1].latest
+    assert "their changes were dropped:" in scripts.asked("worker", "fix")[1].latest
     assert not any("Formatted" in swarm.landed(path) for path in state.exam.published)
 
 

@@ -3,6 +3,7 @@
 from coase.agents.agent import Agent
 from coase.agents.commands import describe_result
 from coase.agents.reading import listing
+from coase.agents.writing import drop_read_only
 from coase.checkouts.lease import Lease
 from coase.trunk.draft import Draft
 
@@ -28,13 +29,15 @@ class CheckoutSync:
             self._notes.append(result.output.strip())
         self._skipped_report = result.output
         self._synced = synced.changed(result.edits)
+        edits, notes = drop_read_only(self._agent, result.edits)
+        self._notes += notes
         # A swarm tool may have changed the draft while the harness kept editing.
         moved = self._agent.draft.differences(synced)
-        if late := [path for path, file in result.edits.items() if moved.get(path, file) != file]:
+        if late := [path for path, file in edits.items() if moved.get(path, file) != file]:
             self._notes.append(
                 f"These were replaced while you edited them. Edit them again:\n{listing(late)}"
             )
-        kept = {path: file for path, file in result.edits.items() if path not in moved}
+        kept = {path: file for path, file in edits.items() if path not in moved}
         self._agent.draft = self._agent.draft.changed(kept)
 
     async def update(self) -> None:

@@ -100,7 +100,7 @@ def wire_run(
     trunk, checks, pool = services.trunk, services.checks, services.checks.pool
 
     gateway, halt = session.gateway, functools.partial(session.end, graceful=True)
-    commands = CommandTools(pool, lambda: checks.limit.seconds, state)
+    commands = CommandTools(pool, lambda: checks.limit.seconds, state.run)
     trial_commands = TrialCommands(pool, lambda: checks.limit.seconds)
     runner = wire_agents(
         ledger, trunk, services.guide, gateway, pool, harnesses, halt, settings, models, mcp,
