@@ -115,6 +115,7 @@ def test_two_planners_that_pick_one_id_both_land(swarm, scripts):
     scripts["planner:west"] = [
         decide("zone", topic="clocks", text="Local."),
         when_told("reconciler", FINISH),
+        when_told("superseded", FINISH),  # If the reconciler is the quicker.
     ]
     scripts["reconciler"] = [[decide("zone", supersedes=["zone-west"]), FINISH]]
 
