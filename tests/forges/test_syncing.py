@@ -69,29 +69,33 @@ def test_a_review_is_acted_on_and_answered_once_whatever_is_lost(team, site):
 
 
 def follow_until_closed(team, site, number):
-    """Returns the requests of four idle looks, and each wait. Two failures come after those."""
-    idle, waits = [], []
+    """Returns the requests of four idle looks, and each wait. Two failures come after those.
 
-    def stop_counting():
+    Gitea's queued jobs change a pull request some time after a push, and each change is synced.
+    """
+    idle, waits, synced_at = [], [], []
+
+    def sync(pull):
+        synced_at.append(len(waits))
+        return team.sync(pull)
+
+    def between_looks():
+        while (idle_looks := len(waits) - synced_at[-1] - 1) < 4:
+            assert len(synced_at) <= 5, "it syncs though nothing changes"
+            if not idle_looks:
+                site.front.calls.clear()
+            yield
         idle.extend(site.front.calls)
-        site.front.fail_once("GET", site.rate_limit())
-
-    between_looks = [
-        lambda: None,  # Gitea has then worked out whether it can merge.
-        site.front.calls.clear,
-        *[lambda: None] * 3,
-        stop_counting,
-        lambda: site.front.fail_once("GET", LOST_BEFORE),
-        lambda: site.close(number),
-    ]
+        yield site.front.fail_once("GET", site.rate_limit())
+        yield site.front.fail_once("GET", LOST_BEFORE)
+        yield site.close(number)
 
     def sleep(seconds):
         waits.append(seconds)
-        between_looks.pop(0)()
+        next(steps)
 
-    assert (
-        follow(team.project, team.run, number, team.sync, team.told.append, sleep=sleep) == Synced()
-    )
+    steps = between_looks()
+    assert follow(team.project, team.run, number, sync, team.told.append, sleep=sleep) == Synced()
     return idle, waits
 
 
