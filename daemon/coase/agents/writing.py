@@ -84,9 +84,10 @@ def drop_read_only(agent: Agent, edits: Edits) -> tuple[Edits, list[str]]:
     """
     # If the draft has changed one already, the program may be putting it back.
     kept = {p: file for p, file in edits.items() if p in agent.draft.edits or agent.may_edit(p)}
-    dropped = listing([path for path in edits if path not in kept], 5)
-    note = f"You may not change these files, so their changes were dropped:\n{dropped}"
-    return kept, [note] if len(kept) < len(edits) else []
+    if not (dropped := [path for path in edits if path not in kept]):
+        return kept, []
+    files = listing(dropped, 5)
+    return kept, [f"You may not change these files, so their changes were dropped:\n{files}"]
 
 
 async def _stage(agent: Agent, path: str, file: File | None) -> str:
