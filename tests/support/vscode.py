@@ -151,6 +151,7 @@ class Window:
         self.page.keyboard.type(addition)
         thread.get_by_text("Save").click()
         expect(thread.locator(".comment-body").first).to_have_text(text + addition)
+        expect(thread.locator(".edit-container")).to_have_count(0)
 
     def quick_fix(self, title):
         """At the cursor. The menu ignores a click that comes without a movement of the pointer."""
